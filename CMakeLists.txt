@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+project(tile VERSION 0.1.0 DESCRIPTION "Dense Cholesky factorization on GPUs" LANGUAGES C)
+
+set(TILE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set_property(CACHE TILE_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(TILE_FORTRAN "Build the Fortran module if there is a compiler" ON)
+option(TILE_BUILD_PROGRAMS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TILE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TILE_WERROR "Treat warnings as errors" OFF)
+set(TILE_MATRICES "" CACHE PATH "A folder of Matrix Market files with expected.tsv, for the tests")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(CheckLanguage)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_library(TILE_OPENBLAS_LIBRARY openblas REQUIRED)
+include(cmake/cuda.cmake)
+if(TILE_FORTRAN)
+  check_language(Fortran)
+endif()
+if(TILE_FORTRAN AND CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  set(TILE_HAS_FORTRAN ON)
+endif()
+message(STATUS "tile: CUDA ${TILE_HAS_CUDA}, Fortran module ${TILE_HAS_FORTRAN}")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TILE_WERROR})
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wstrict-prototypes>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wformat=2;-Wundef;-Wvla>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-fno-exceptions>")
+
+include(cmake/library.cmake)
+include(cmake/install.cmake)
+
+if(TILE_BUILD_TESTS)
+  enable_testing()
+endif()
+if(TILE_BUILD_PROGRAMS OR TILE_BUILD_TESTS)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+endif()
+if(TILE_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

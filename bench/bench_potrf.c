@@ -1,0 +1,140 @@
+/* Chooses what to run. See --help. */
+#include "core/clock.h"
+#include "matrix_market.h"
+#include "output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_DEFAULT_SIZE = 256, LAST_DEFAULT_SIZE = 16384, LARGEST_DEFAULT_LAPACKE = 8192 };
+
+static const double default_run_seconds = 40;
+
+static bool any_wrong, any_missing;
+
+static bool peer_runs(const options *o, peer p, int64_t n) {
+    if (!gpu() && p != PEER_LAPACKE && p != PEER_GEMM)
+        return false;
+    if (o->peers)
+        return has(o->peers, (int)p);
+    return p != PEER_LAPACKE || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
+}
+
+static place place_of(peer p) {
+    if (p == PEER_CUSOLVER || (p == PEER_GEMM && gpu()))
+        return IN_DEVICE;
+    return p == PEER_CUSOLVER_PINNED ? IN_PINNED : IN_HOST;
+}
+
+static void add_result(trial *t, result wanted, result *results, int *count) {
+    print_progress(t, &wanted);
+    if (measure(t, &wanted)) {
+        results[(*count)++] = wanted;
+        any_wrong |= !wanted.verdict.right;
+        return;
+    }
+    print_progress(t, NULL);
+    fprintf(stderr, "skipped %s on %s memory: no room for n = %" PRId64 "\n",
+            wanted.implementation == TILE ? "tile" : peer_names[wanted.implementation],
+            place_names[wanted.where], t->in->n);
+    any_missing |= wanted.implementation == TILE;
+}
+
+static void run_trial(const options *o, const input *in, bool upper) {
+    trial t = trial_create(o, in, upper);
+    result *results = allocate(PLACES * MOST_VARIANTS + PEERS, sizeof *results);
+    int count = 0;
+    for (place where = IN_HOST; where < PLACES; where++)
+        for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++)
+            add_result(&t, (result){.implementation = TILE, .where = where, .variant = o->variants[v]},
+                       results, &count);
+    for (peer p = PEER_LAPACKE; p < PEERS; p++)
+        if (peer_runs(o, p, in->n))
+            add_result(&t, (result){.implementation = (int)p, .where = place_of(p), .variant = ""},
+                       results, &count);
+    print_results(&t, results, count);
+    free(results);
+    trial_destroy(&t);
+}
+
+static void run_input(const options *o, input in) {
+    in.bad_pivot = o->bad_pivot;
+    for (int upper = 0; upper < 2; upper++)
+        if (has(o->triangles, upper))
+            run_trial(o, &in, upper);
+    input_free(&in);
+}
+
+static void run_size(const options *o, int64_t n) {
+    for (element type = ELEMENT_S; type <= ELEMENT_Z; type++) {
+        /* Only one triangle of a host array is ever touched. */
+        double bytes = (double)n * (double)n * (double)element_size(type) / 2;
+        if (has(o->precisions, (int)type) && bytes > 4 * physical_memory())
+            die("n = %" PRId64 " is too large: its triangle takes %.3g GB", n, bytes / 1e9);
+        for (generator kind = DOMINANT; kind < GENERATORS; kind++)
+            if (has(o->precisions, (int)type) && has(o->generators, (int)kind))
+                run_input(o, input_generated(kind, type, n, 1));
+    }
+}
+
+/* Doubles the order for as long as the next one, at 8 times the work, would end in time. */
+static void run_default_sizes(const options *o) {
+    double end = seconds_now() + default_run_seconds, took = 0;
+    for (int64_t n = FIRST_DEFAULT_SIZE; n <= LAST_DEFAULT_SIZE; n *= 2) {
+        double start = seconds_now();
+        if (n > 4 * FIRST_DEFAULT_SIZE && start + 8 * took > end)
+            return;
+        run_size(o, n);
+        took = seconds_now() - start;
+    }
+}
+
+static view read_file(const char *path) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        die("%s: %s", path, strerror(errno));
+    char complaint[COMPLAINT_SIZE];
+    view stored = read_matrix_market(file, complaint);
+    fclose(file);
+    if (!stored.data)
+        die("%s: %s", path, complaint);
+    return stored;
+}
+
+static void choose_defaults(options *o, view stored) {
+    if (!o->precisions)
+        o->precisions = 1U << (stored.data ? stored.type : ELEMENT_D);
+    if (element_is_complex(stored.type) && o->precisions & (1U << ELEMENT_S | 1U << ELEMENT_D))
+        die("%s is complex: use --precision c or z", o->matrix);
+    if (!o->triangles)
+        o->triangles = 1;
+    if (!o->generators)
+        o->generators = 1U << DOMINANT;
+    if (!o->places)
+        o->places = 1U << IN_HOST | (gpu() && !getenv("TILE_DEVICES") ? 1U << IN_DEVICE : 0);
+    if (o->places != 1U << IN_HOST && !gpu())
+        die("--memory: pinned and device memory need a GPU, and there is none");
+    for (peer p = PEER_LAPACKE; p < PEERS; p++)
+        if (has(o->peers, (int)p) && !peer_runs(o, p, 0))
+            fprintf(stderr, "skipped %s: there is no GPU\n", peer_names[p]);
+}
+
+int main(int argc, char **argv) {
+    options o = parse_options(argc, argv);
+    view stored = o.matrix ? read_file(o.matrix) : (view){0};
+    print_machine(&o);
+    choose_defaults(&o, stored);
+    for (element type = ELEMENT_S; o.matrix && type <= ELEMENT_Z; type++)
+        if (has(o.precisions, (int)type))
+            run_input(&o, input_stored(stored, type));
+    for (int i = 0; i < o.size_count; i++)
+        run_size(&o, o.sizes[i]);
+    if (!o.matrix && !o.size_count)
+        run_default_sizes(&o);
+    free(stored.data);
+    if (any_wrong)
+        fprintf(stderr, "bench_potrf: a result was wrong\n");
+    return any_wrong ? 1 : any_missing && (o.size_count || o.matrix) ? 2 : 0;
+}

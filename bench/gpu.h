@@ -1,0 +1,30 @@
+/* The benchmark's own use of CUDA. In a build without it there is no GPU, and nothing else is
+ * called. Every failure is fatal. */
+#ifndef TILE_BENCH_GPU_H
+#define TILE_BENCH_GPU_H
+
+#include "support.h"
+
+typedef enum { IN_HOST, IN_PINNED, IN_DEVICE, PLACES } place;
+
+typedef struct {
+    /* NULL if there is no room. */
+    void *(*allocate)(place where, int64_t bytes);
+    void (*release)(place where, void *data);
+    void (*copy)(view to, view from);
+
+    /* cuSOLVER's potrf on an array in any place, with the copies that its users would write:
+     * the whole of a pageable array, one triangle of a pinned one. False if there is no room. */
+    bool (*potrf_prepare)(view a, place where);
+    void (*potrf)(view a, place where);
+    int (*potrf_info)(void);
+    void (*potrf_finish)(void);
+
+    /* c = a a^H, on the device. */
+    void (*gemm)(view c, view a);
+} gpu_functions;
+
+/* NULL without a GPU. */
+const gpu_functions *gpu(void);
+
+#endif

@@ -1,0 +1,5 @@
+#include "gpu.h"
+
+const gpu_functions *gpu(void) {
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* A Hermitian matrix whose entries can be had at any time, so that no copy of it need be kept. */
+#ifndef TILE_BENCH_INPUT_H
+#define TILE_BENCH_INPUT_H
+
+#include "support.h"
+
+typedef enum { DOMINANT, MATERN, GAUSSIAN, SCALED, GENERATORS, FROM_FILE = GENERATORS } generator;
+
+extern const char *const generator_names[];
+
+typedef struct site site;
+
+typedef struct {
+    generator kind;
+    element type;
+    int64_t n;
+    uint64_t seed;
+    int64_t bad_pivot; /* if not 0, this diagonal entry, counting from 1, is negative */
+    double nugget;
+    site *sites;
+    view stored;
+} input;
+
+input input_generated(generator kind, element type, int64_t n, uint64_t seed);
+/* `stored` holds the lower triangle, and must outlive the input. */
+input input_stored(view stored, element type);
+void input_free(input *in);
+
+/* Entry (row, col), for row >= col, as the input's precision holds it. */
+number input_entry(const input *in, int64_t row, int64_t col);
+/* Writes what lies on or below the diagonal of the block that starts at (row, col). */
+void input_write(const input *in, view block, int64_t row, int64_t col);
+
+#endif

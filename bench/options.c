@@ -1,0 +1,179 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <tile.h>
+
+const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned",
+                                  "gemm",    "none",     NULL};
+const char *const place_names[] = {"host", "pinned", "device", NULL};
+
+static const char usage[] =
+    "Usage: bench_potrf [OPTION]... [SIZES]\n"
+    "Times and checks tile's Cholesky factorization beside its peers.\n"
+    "A LIST has commas between its items, and every combination is run.\n"
+    "\n"
+    "  -n, --sizes LIST        orders N, ranges A:B that double, or ranges A:B:STEP\n"
+    "                          (default: from 256 up, for under a minute)\n"
+    "  -p, --precision LIST    s, d, c, z (default d)\n"
+    "  -u, --uplo LIST         L, U (default L)\n"
+    "      --layout col|row    (default col)\n"
+    "      --pad N             lda is n + N (default 0)\n"
+    "  -m, --memory LIST       host, pinned, device (default: host, and device with a GPU)\n"
+    "  -g, --generator LIST    dominant, matern, gaussian, scaled, or all (default dominant)\n"
+    "      --bad-pivot I       make diagonal entry I negative, to time a failing call\n"
+    "      --matrix FILE.mtx   factor a Matrix Market file instead\n"
+    "      --peers LIST        lapacke, cusolver (on device memory), cusolver-copy (plain\n"
+    "                          copies), cusolver-pinned (pinned copies of one triangle), gemm\n"
+    "                          (the ceiling), all or none (default: all that can run, but\n"
+    "                          lapacke beside a GPU only up to n = 8192)\n"
+    "  -r, --repeats N         timed runs after the first (default 3, more for small orders)\n"
+    "  -d, --devices DEVICES   TILE_DEVICES: host, 0,1 or sim,sim\n"
+    "      --nb N              TILE_NB, the tile size\n"
+    "      --math MATH         TILE_MATH: native, emulated or emulated-always\n"
+    "      --variant SETTINGS  run tile with these, such as 'TILE_NB=256 TILE_SYNC=block';\n"
+    "                          repeat the option to compare settings in one run\n"
+    "      --json              print one JSON object a line\n"
+    "  -h, --help              print this\n"
+    "\n"
+    "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options or the file.\n";
+
+static int64_t parse_number(const char *option, const char *text, int64_t least) {
+    char *end = NULL;
+    int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end || value < least || value > INT_MAX)
+        die("%s: \"%s\" is not a whole number from %" PRId64 " to %d", option, text, least, INT_MAX);
+    return value;
+}
+
+static void parse_sizes(options *o, char *list) {
+    for (char *item; (item = strsep(&list, ","));) {
+        int64_t first = parse_number("--sizes", strsep(&item, ":"), 1);
+        int64_t last = item ? parse_number("--sizes", strsep(&item, ":"), first) : first;
+        int64_t step = item ? parse_number("--sizes", item, 1) : 0;
+        for (int64_t n = first; n <= last; n += step ? step : n) {
+            if (o->size_count == MOST_SIZES)
+                die("--sizes: at most %d sizes fit one run", MOST_SIZES);
+            o->sizes[o->size_count++] = n;
+        }
+    }
+}
+
+static unsigned parse_set(const char *option, char *list, const char *const names[]) {
+    unsigned set = 0;
+    for (const char *item; (item = strsep(&list, ","));) {
+        char valid[128] = "";
+        unsigned found = 0;
+        for (int i = 0; names[i]; i++) {
+            if (strcasecmp(item, names[i]) == 0 || strcasecmp(item, "all") == 0)
+                found |= 1U << i;
+            snprintf(valid + strlen(valid), sizeof valid - strlen(valid), " %s", names[i]);
+        }
+        if (!found)
+            die("%s: \"%s\" is not one of:%s", option, item, valid);
+        set |= found;
+    }
+    return set;
+}
+
+enum { LAYOUT = 256, PAD, BAD_PIVOT, MATRIX, PEER_LIST, NB, MATH, VARIANT, JSON };
+
+static void take_option(options *o, int option) {
+    switch (option) {
+    case 'n':
+        parse_sizes(o, optarg);
+        break;
+    case 'p':
+        o->precisions = parse_set("--precision", optarg, (const char *[]){"s", "d", "c", "z", NULL});
+        break;
+    case 'u':
+        o->triangles = parse_set("--uplo", optarg, (const char *[]){"L", "U", NULL});
+        break;
+    case LAYOUT:
+        o->layout = parse_set("--layout", optarg, (const char *[]){"col", "row", NULL}) == 1
+                        ? TILE_COL_MAJOR
+                        : TILE_ROW_MAJOR;
+        break;
+    case PAD:
+        o->padding = parse_number("--pad", optarg, 0);
+        break;
+    case 'm':
+        o->places = parse_set("--memory", optarg, place_names);
+        break;
+    case 'g':
+        o->generators = parse_set("--generator", optarg, generator_names);
+        break;
+    case BAD_PIVOT:
+        o->bad_pivot = parse_number("--bad-pivot", optarg, 1);
+        break;
+    case MATRIX:
+        o->matrix = optarg;
+        break;
+    case PEER_LIST:
+        o->peers = parse_set("--peers", optarg, peer_names);
+        break;
+    case 'r':
+        o->repeats = parse_number("--repeats", optarg, 1);
+        break;
+    case 'd':
+        setenv("TILE_DEVICES", optarg, 1);
+        break;
+    case NB:
+        setenv("TILE_NB", optarg, 1);
+        break;
+    case MATH:
+        setenv("TILE_MATH", optarg, 1);
+        break;
+    case VARIANT:
+        if (o->variant_count == MOST_VARIANTS)
+            die("--variant: at most %d fit one run", MOST_VARIANTS);
+        o->variants[o->variant_count++] = optarg;
+        break;
+    case JSON:
+        o->json = true;
+        break;
+    case 'h':
+        fputs(usage, stdout);
+        exit(0);
+    default:
+        die("see --help");
+    }
+}
+
+options parse_options(int argc, char **argv) {
+    static const struct option known[] = {
+        {"sizes", required_argument, NULL, 'n'},
+        {"precision", required_argument, NULL, 'p'},
+        {"uplo", required_argument, NULL, 'u'},
+        {"layout", required_argument, NULL, LAYOUT},
+        {"pad", required_argument, NULL, PAD},
+        {"memory", required_argument, NULL, 'm'},
+        {"generator", required_argument, NULL, 'g'},
+        {"bad-pivot", required_argument, NULL, BAD_PIVOT},
+        {"matrix", required_argument, NULL, MATRIX},
+        {"peers", required_argument, NULL, PEER_LIST},
+        {"repeats", required_argument, NULL, 'r'},
+        {"devices", required_argument, NULL, 'd'},
+        {"nb", required_argument, NULL, NB},
+        {"math", required_argument, NULL, MATH},
+        {"variant", required_argument, NULL, VARIANT},
+        {"json", no_argument, NULL, JSON},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    options o = {.layout = TILE_COL_MAJOR};
+    for (int option; (option = getopt_long(argc, argv, "n:p:u:m:g:r:d:h", known, NULL)) != -1;)
+        take_option(&o, option);
+    for (int i = optind; i < argc; i++)
+        parse_sizes(&o, argv[i]);
+    if (o.matrix && (o.size_count || o.generators))
+        die("--matrix goes with neither sizes nor --generator");
+    if (!o.variant_count)
+        o.variants[o.variant_count++] = "";
+    return o;
+}

@@ -1,0 +1,41 @@
+#ifndef TILE_BENCH_OPTIONS_H
+#define TILE_BENCH_OPTIONS_H
+
+#include "gpu.h"
+#include "input.h"
+
+enum { MOST_SIZES = 256, MOST_VARIANTS = 32 };
+
+typedef enum {
+    PEER_LAPACKE,
+    PEER_CUSOLVER,
+    PEER_CUSOLVER_COPY,
+    PEER_CUSOLVER_PINNED,
+    PEER_GEMM,
+    PEERS
+} peer;
+
+extern const char *const peer_names[];
+extern const char *const place_names[];
+
+/* A set has a bit for each choice. An empty one stands for the default. */
+typedef struct {
+    int64_t sizes[MOST_SIZES];
+    int size_count;
+    unsigned precisions, triangles, places, generators, peers;
+    const char *variants[MOST_VARIANTS];
+    int variant_count;
+    const char *matrix;
+    int64_t repeats, padding, bad_pivot;
+    int layout;
+    bool json;
+} options;
+
+/* Exits on --help or a mistake. The library's settings are passed on as its variables. */
+options parse_options(int argc, char **argv);
+
+static inline bool has(unsigned set, int choice) {
+    return set >> choice & 1;
+}
+
+#endif

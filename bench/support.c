@@ -1,0 +1,61 @@
+#include "support.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 64, OPERATIONS_FOR_A_THREAD = 1 << 18 };
+
+void die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    fflush(NULL);
+    _exit(2);
+}
+
+void *allocate(int64_t count, size_t size) {
+    void *memory = calloc((size_t)max64(count, 1), size);
+    if (!memory)
+        die("no memory for %.3g GB", (double)count * (double)size / 1e9);
+    return memory;
+}
+
+double physical_memory(void) {
+    return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+}
+
+typedef struct {
+    pthread_t thread;
+    void (*body)(int, int, void *);
+    void *argument;
+    int part, parts;
+} share;
+
+static void *run_share(void *argument) {
+    const share *s = argument;
+    s->body(s->part, s->parts, s->argument);
+    return NULL;
+}
+
+void in_parallel(int64_t operations, void (*body)(int, int, void *), void *argument) {
+    cpu_set_t cores;
+    int64_t most = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+    int parts = (int)min64(min64(most, MOST_THREADS), 1 + operations / OPERATIONS_FOR_A_THREAD);
+    share shares[MOST_THREADS];
+    for (int part = 1; part < parts; part++) {
+        shares[part] = (share){.body = body, .argument = argument, .part = part, .parts = parts};
+        if (pthread_create(&shares[part].thread, NULL, run_share, &shares[part]))
+            die("cannot start a thread");
+    }
+    body(0, parts, argument);
+    for (int part = 1; part < parts; part++)
+        pthread_join(shares[part].thread, NULL);
+}

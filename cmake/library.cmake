@@ -1,0 +1,92 @@
+# libtile, shared and static, from one set of objects.
+add_library(tile_objects OBJECT
+  src/algorithms/potrf.c
+  src/algorithms/potrf_host.c
+  src/api/arguments.c
+  src/api/async.c
+  src/api/context.c
+  src/api/devices.c
+  src/api/fork.c
+  src/api/matrix.c
+  src/api/matrix_transfer.c
+  src/api/potrf.c
+  src/api/report.c
+  src/api/settings.c
+  src/api/turn.c
+  src/core/error.c
+  src/core/residues.c
+  src/fortran/externals.c
+  src/host/blas.c
+  src/host/copy.c
+  src/runtime/emulation.c
+  src/runtime/graph.c
+  src/runtime/home.c
+  src/runtime/job.c
+  src/runtime/operations.c
+  src/runtime/plan.c
+  src/runtime/progress.c
+  src/runtime/staging.c
+  src/runtime/trace.c
+  src/runtime/windows.c
+  src/runtime/worker.c
+  src/sim/backend.c
+  src/sim/kernels.c
+  src/sim/queue.c)
+set(object_targets tile_objects)
+set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads m)
+
+if(TILE_HAS_CUDA)
+  target_sources(tile_objects PRIVATE
+    cuda/backend.c
+    cuda/completion.c
+    cuda/driver.c
+    cuda/emulate.c
+    cuda/queues.c
+    cuda/tasks.c
+    src/api/streams.c)
+  target_link_libraries(tile_objects PRIVATE CUDA::cudart)
+  add_library(tile_kernels OBJECT cuda/copy_lower.cu cuda/residues.cu cuda/tiles.cu)
+  add_library(tile_hopper_kernels OBJECT cuda/hopper_products.cu)
+  set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  list(APPEND object_targets tile_kernels tile_hopper_kernels)
+  list(APPEND dependencies CUDA::cublas CUDA::cudart ${CMAKE_DL_LIBS} stdc++)
+else()
+  target_sources(tile_objects PRIVATE cuda/absent.c)
+endif()
+
+add_library(tile SHARED)
+add_library(tile_static STATIC)
+add_library(tile::tile ALIAS tile)
+add_library(tile::tile_static ALIAS tile_static)
+
+foreach(objects IN LISTS object_targets)
+  target_include_directories(${objects} PRIVATE include src cuda)
+  set_target_properties(${objects} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  target_sources(tile PRIVATE $<TARGET_OBJECTS:${objects}>)
+  target_sources(tile_static PRIVATE $<TARGET_OBJECTS:${objects}>)
+endforeach()
+
+foreach(library tile tile_static)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tile LINKER_LANGUAGE C)
+endforeach()
+
+set_target_properties(tile PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+# nodelete: the library's threads outlive a dlclose.
+target_link_options(tile PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
+
+if(TILE_HAS_FORTRAN)
+  set(TILE_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/fortran)
+  file(MAKE_DIRECTORY ${TILE_MODULE_DIRECTORY})
+  add_library(tile_module OBJECT src/fortran/tile.f90)
+  set_target_properties(tile_module PROPERTIES Fortran_MODULE_DIRECTORY ${TILE_MODULE_DIRECTORY})
+  foreach(library tile tile_static)
+    add_dependencies(${library} tile_module)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${TILE_MODULE_DIRECTORY}>)
+  endforeach()
+endif()

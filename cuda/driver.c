@@ -1,0 +1,50 @@
+/* The driver is opened by name, so that one build also runs on a machine without one. */
+#include "internal.h"
+
+#include "core/error.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+static __typeof__(cuPointerGetAttributes) *get_attributes;
+static __typeof__(cuTensorMapEncodeTiled) *encode_tiled;
+static pthread_once_t opened = PTHREAD_ONCE_INIT;
+
+static void open_driver(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!driver)
+        return;
+    *(void **)&get_attributes = dlsym(driver, "cuPointerGetAttributes");
+    *(void **)&encode_tiled = dlsym(driver, "cuTensorMapEncodeTiled");
+}
+
+/* The runtime's own query would start CUDA. This one fails while nobody has, and then no address
+ * can be a device's. */
+memory_kind tl_cuda_locate(const void *address, int *ordinal) {
+    pthread_once(&opened, open_driver);
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0, managed = 0;
+    void *answers[] = {&type, &managed, ordinal};
+    if (!get_attributes || get_attributes(3, asked, answers, (uintptr_t)address) != CUDA_SUCCESS)
+        return MEMORY_PAGEABLE;
+    if (managed)
+        return MEMORY_MANAGED;
+    if (type == CU_MEMORYTYPE_DEVICE)
+        return MEMORY_DEVICE;
+    return type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_PAGEABLE;
+}
+
+int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int moduli) {
+    pthread_once(&opened, open_driver);
+    const cuuint64_t extents[] = {(cuuint64_t)residues.cols, (cuuint64_t)residues.rows,
+                                  (cuuint64_t)moduli};
+    const cuuint64_t strides[] = {(cuuint64_t)residues.ld, (cuuint64_t)plane};
+    const cuuint32_t box[] = {PRODUCT_DEPTH, PRODUCT_ROWS, 1}, steps[] = {1, 1, 1};
+    CUresult result =
+        encode_tiled(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, residues.data, extents, strides, box,
+                     steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                     CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return result ? tl_fail(TILE_ERROR_DEVICE, "CUDA refused a tensor map: error %d", (int)result)
+                  : 0;
+}

@@ -1,0 +1,201 @@
+// INT8 products on Hopper's tensor cores, reduced to one byte each before they leave the chip.
+// That is a quarter of the traffic of cuBLAS's INT32 results. Built for sm_90a alone.
+//
+// One warp feeds a ring of shared-memory stages through the copy engine, and two warpgroups
+// multiply. Blocks run in pairs that share B: each loads half of it for both.
+#include "core/residues.h"
+#include "core/knob.h"
+#include "launch.cuh"
+
+namespace {
+
+constexpr int STAGES = 4, WARPGROUP = 128, CONSUMERS = 2 * WARPGROUP, THREADS = CONSUMERS + 32;
+constexpr int BOX_BYTES = PRODUCT_ROWS * PRODUCT_DEPTH;
+constexpr int STAGE_BYTES = BOX_BYTES + PRODUCT_COLS * PRODUCT_DEPTH;
+constexpr int SWIZZLE_ALIGNMENT = 1024, INSTRUCTION_DEPTH = 32;
+constexpr int SUMS = PRODUCT_ROWS * PRODUCT_COLS / CONSUMERS;
+constexpr int SHARED_BYTES = SWIZZLE_ALIGNMENT + STAGES * (STAGE_BYTES + 2 * sizeof(uint64_t));
+
+struct product_job {
+    unsigned *products;
+    int steps, diagonal, moduli, moduli_in_block;
+    reducer reducers[MODULI_DOUBLE];
+};
+
+// Shared-memory addresses of the stages and their barriers. Stages count on without wrapping.
+struct ring {
+    unsigned base;
+
+    __device__ unsigned data(int stage) const {
+        return base + stage % STAGES * STAGE_BYTES;
+    }
+    __device__ unsigned full(int stage) const {
+        return base + STAGES * STAGE_BYTES + stage % STAGES * sizeof(uint64_t);
+    }
+    __device__ unsigned empty(int stage) const {
+        return full(stage) + STAGES * sizeof(uint64_t);
+    }
+};
+
+__device__ void await_barrier(unsigned barrier, int parity) {
+    for (unsigned passed = 0; !passed;)
+        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
+                     "selp.u32 %0, 1, 0, p; }"
+                     : "=r"(passed)
+                     : "r"(barrier), "r"(parity)
+                     : "memory");
+}
+
+__device__ void synchronize_pair() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+// Tells both blocks of the pair that this warpgroup has finished with a stage.
+__device__ void release_stage(ring stages, int stage) {
+    if (threadIdx.x % WARPGROUP < PRODUCT_PAIR)
+        asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+                     "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(stages.empty(stage)),
+                     "r"(threadIdx.x % WARPGROUP)
+                     : "memory");
+}
+
+__device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const CUtensorMap &b,
+                           int2 corner, int k, int modulus) {
+    int half = static_cast<int>(blockIdx.x % PRODUCT_PAIR);
+    await_barrier(stages.empty(stage), (stage / STAGES + 1) % 2);
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(stages.full(stage)),
+                 "n"(STAGE_BYTES)
+                 : "memory");
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(stages.data(stage)),
+                 "l"(&a), "r"(stages.full(stage)), "r"(k), "r"(corner.x), "r"(modulus)
+                 : "memory");
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(
+                     stages.data(stage) + (1 + half) * BOX_BYTES),
+                 "l"(&b), "r"(stages.full(stage)), "r"(k), "r"(corner.y + half * PRODUCT_ROWS),
+                 "r"(modulus), "h"(static_cast<uint16_t>(3))
+                 : "memory");
+}
+
+// Rows of 128 bytes with the 128-byte swizzle, in groups of eight rows.
+__device__ uint64_t descriptor_of(unsigned address) {
+    return (address & 0x3ffffU) >> 4 | UINT64_C(1) << 16 | UINT64_C(64) << 32 | UINT64_C(1) << 62;
+}
+
+#define FOUR(d, i) "+r"(d[i]), "+r"(d[(i) + 1]), "+r"(d[(i) + 2]), "+r"(d[(i) + 3])
+#define EIGHT(d, i) FOUR(d, i), FOUR(d, (i) + 4)
+
+__device__ void start_product(int32_t (&d)[SUMS], unsigned a, unsigned b, int accumulate) {
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %130, 0;"
+        "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {"
+        "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,"
+        "%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,"
+        "%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,"
+        "%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82,%83,%84,%85,"
+        "%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102,%103,%104,"
+        "%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118,%119,%120,"
+        "%121,%122,%123,%124,%125,%126,%127"
+        "}, %128, %129, p; }"
+        : EIGHT(d, 0), EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24), EIGHT(d, 32), EIGHT(d, 40), EIGHT(d, 48), EIGHT(d, 56), EIGHT(d, 64), EIGHT(d, 72), EIGHT(d, 80), EIGHT(d, 88), EIGHT(d, 96), EIGHT(d, 104), EIGHT(d, 112), EIGHT(d, 120)
+        : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
+}
+
+// Multiplies over `steps` stages, starting with `first`.
+__device__ void multiply(int32_t (&sums)[SUMS], ring stages, int first, int steps) {
+    unsigned own_rows = threadIdx.x / WARPGROUP * (BOX_BYTES / 2);
+    for (int stage = first; stage < first + steps; stage++) {
+        await_barrier(stages.full(stage), stage / STAGES % 2);
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+        for (int k = 0; k < PRODUCT_DEPTH; k += INSTRUCTION_DEPTH)
+            start_product(sums, stages.data(stage) + own_rows + k,
+                          stages.data(stage) + BOX_BYTES + k, stage > first || k > 0);
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
+        if (stage > first)
+            release_stage(stages, stage - 1);
+    }
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    release_stage(stages, first + steps - 1);
+#pragma unroll
+    for (int32_t &sum : sums)
+        asm volatile("" : "+r"(sum)::"memory"); // no read may move above the wait
+}
+
+__device__ void store_residues(unsigned *block, const int32_t (&sums)[SUMS], reducer by) {
+#pragma unroll
+    for (int strip = 0; strip < SUMS / 4; strip++) {
+        unsigned word = 0;
+#pragma unroll
+        for (int e = 0; e < 4; e++)
+            word |= residue_reduce(by, sums[4 * strip + e]) << (8 * e);
+        block[strip * CONSUMERS + threadIdx.x] = word;
+    }
+}
+
+__global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 1)
+    products_kernel(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
+                    const __grid_constant__ product_job job) {
+    extern __shared__ char shared_bytes[];
+    int block_row = static_cast<int>(blockIdx.y * PRODUCT_PAIR + blockIdx.x % PRODUCT_PAIR);
+    int block_col = static_cast<int>(blockIdx.x / PRODUCT_PAIR);
+    int2 corner = {block_row * PRODUCT_ROWS, block_col * PRODUCT_COLS};
+    if (corner.y >= static_cast<int>(blockIdx.y + 1) * PRODUCT_PAIR * PRODUCT_ROWS + job.diagonal)
+        return;
+    auto start = static_cast<unsigned>(__cvta_generic_to_shared(shared_bytes));
+    ring stages = {(start + SWIZZLE_ALIGNMENT - 1) / SWIZZLE_ALIGNMENT * SWIZZLE_ALIGNMENT};
+    if (threadIdx.x < STAGES)
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
+                     "mbarrier.init.shared::cta.b64 [%1], %2;"
+                     "fence.mbarrier_init.release.cluster;" ::"r"(stages.full(threadIdx.x)),
+                     "r"(stages.empty(threadIdx.x)), "n"(CONSUMERS / WARPGROUP * PRODUCT_PAIR)
+                     : "memory");
+    synchronize_pair();
+
+    int first = static_cast<int>(blockIdx.z) * job.moduli_in_block;
+    int count = min(job.moduli_in_block, job.moduli - first);
+    if (threadIdx.x < CONSUMERS) {
+        int64_t block = int64_t{block_row} * (gridDim.x / PRODUCT_PAIR) + block_col;
+        int32_t sums[SUMS];
+        for (int i = 0; i < count; i++) {
+            multiply(sums, stages, i * job.steps, job.steps);
+            store_residues(job.products + (block * job.moduli + first + i) * (SUMS / 4 * CONSUMERS),
+                           sums, job.reducers[first + i]);
+        }
+    } else if (threadIdx.x == CONSUMERS) {
+        for (int i = 0; i < count; i++)
+            for (int step = 0; step < job.steps; step++)
+                load_stage(stages, i * job.steps + step, a, b, corner, step * PRODUCT_DEPTH,
+                           first + i);
+    }
+    // The other block may still signal this one's barriers.
+    synchronize_pair();
+}
+
+} // namespace
+
+cudaError_t tl_prepare_hopper_products(void) {
+    return cudaFuncSetAttribute(products_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                SHARED_BYTES);
+}
+
+cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensorMap maps[2],
+                                      cudaStream_t stream) {
+    // A block should outlast its start-up by far, and still give way soon to the critical path.
+    const int64_t depth_in_block = knob("K_DEPTH", 16384);
+    const task &work = piece->work;
+    int64_t groups = min64(work.moduli, ceil_div(work.moduli * work.in[0].cols, depth_in_block));
+    product_job job = {reinterpret_cast<unsigned *>(piece->products),
+                       static_cast<int>(ceil_div(work.in[0].cols, PRODUCT_DEPTH)),
+                       static_cast<int>(piece->diagonal),
+                       work.moduli,
+                       static_cast<int>(ceil_div(work.moduli, groups)),
+                       {}};
+    for (int i = 0; i < work.moduli; i++)
+        job.reducers[i] = tl_residue_system(work.moduli)->reducers[i];
+    dim3 grid(PRODUCT_PAIR * blocks_for(work.out.cols, PRODUCT_COLS),
+              blocks_for(work.out.rows, int64_t{PRODUCT_PAIR} * PRODUCT_ROWS),
+              blocks_for(work.moduli, job.moduli_in_block));
+    return launch(products_kernel, grid, THREADS, SHARED_BYTES, stream, maps[0], maps[1], job);
+}

@@ -1,0 +1,40 @@
+/* What the files of the CUDA back end share. core/backend.h describes the table's functions. */
+#ifndef TILE_CUDA_INTERNAL_H
+#define TILE_CUDA_INTERNAL_H
+
+#include "kernels.h"
+
+#include <cublas_v2.h>
+
+typedef struct {
+    cublasHandle_t cublas;
+    cudaMemPool_t pool; /* made on first use */
+    int ordinal;
+    bool hopper;
+} cuda_library;
+
+/* Turn a status into 0 or a TILE_ERROR_* code, with a message that says what was being done. */
+int tl_cuda_check(cudaError_t error, const char *doing);
+int tl_cublas_check(cublasStatus_t status, const char *doing);
+
+/* driver.c: the two driver calls that the runtime API lacks. */
+memory_kind tl_cuda_locate(const void *address, int *ordinal);
+int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int moduli);
+
+/* tasks.c */
+int tl_cuda_library_open(void **library);
+void tl_cuda_library_close(void *library);
+int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
+int tl_cuda_copy_now(view to, view from);
+/* Points cuBLAS at a stream and a workspace of that stream's own, which keeps results repeatable. */
+int tl_cublas_bind(const cuda_library *library, cudaStream_t stream, scratch space);
+
+/* emulate.c */
+int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
+                    scratch space);
+
+/* queues.c */
+int tl_cuda_queue_style(void *queue, queue_style *style);
+int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
+
+#endif

@@ -1,0 +1,44 @@
+/* The launchers of our own kernels. core/task.h gives each kernel's equation. */
+#ifndef TILE_CUDA_KERNELS_H
+#define TILE_CUDA_KERNELS_H
+
+#include "core/backend.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Once on each device, before tl_launch_tiles. */
+cudaError_t tl_prepare_tiles(void);
+/* POTRF, TRSM, HERK or GEMM. */
+cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream);
+
+cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_split(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_guard(const task *work, cudaStream_t stream);
+
+/* The Hopper kernel makes blocks of this many products, one byte each, in pairs of blocks. */
+enum { PRODUCT_ROWS = 128, PRODUCT_COLS = 256, PRODUCT_PAIR = 2, PRODUCT_DEPTH = 128 };
+
+/* Some rows of an EMULATE task: those entries (i, j) of `work.out` with j <= i + diagonal. */
+typedef struct {
+    task work;
+    int64_t diagonal;
+    char *products;
+    /* Of a column-major INT32 matrix for each modulus, or 0 for the Hopper kernel's blocks. */
+    int64_t products_ld;
+} product_piece;
+
+cudaError_t tl_prepare_hopper_products(void);
+cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensorMap maps[2],
+                                      cudaStream_t stream);
+cudaError_t tl_launch_reconstruct(const product_piece *piece, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

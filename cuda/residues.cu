@@ -1,0 +1,184 @@
+// Into and out of residues. The arithmetic itself is in core/residues.h.
+#include "arithmetic.cuh"
+#include "core/residues.h"
+#include "launch.cuh"
+
+namespace {
+
+constexpr int THREADS = 256;
+
+template <typename T>
+constexpr int MODULI = sizeof(T) == sizeof(float) ? MODULI_SINGLE : MODULI_DOUBLE;
+
+// A thread splits RESIDUE_ALIGNMENT entries of one row. A warp covers 8 rows and 4 such runs, so
+// that its reads and its writes both fill whole sectors.
+constexpr int SPLIT_RUNS = 4, SPLIT_ROWS = THREADS / SPLIT_RUNS;
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS)
+    split_kernel(strided<int8_t> residues, int64_t plane, strided<T> values, const double *scales,
+                 const __grid_constant__ residue_system system) {
+    int row = static_cast<int>(blockIdx.x * SPLIT_ROWS + threadIdx.x / SPLIT_RUNS);
+    int col = static_cast<int>(blockIdx.y * SPLIT_RUNS + threadIdx.x % SPLIT_RUNS) *
+              RESIDUE_ALIGNMENT;
+    if (row >= values.rows || col >= values.cols)
+        return;
+    double integers[RESIDUE_ALIGNMENT];
+#pragma unroll
+    for (int k = 0; k < RESIDUE_ALIGNMENT; k++)
+        integers[k] = residue_integer(values(row, col + k), scales[row]);
+#pragma unroll 1
+    for (int index = 0; index < MODULI<T>; index++) {
+        unsigned words[4] = {};
+#pragma unroll
+        for (int k = 0; k < RESIDUE_ALIGNMENT; k++)
+            words[k / 4] |= (residue_of(&system, index, integers[k]) & 0xffU) << (k % 4 * 8);
+        *reinterpret_cast<uint4 *>(&residues(row, col) + index * plane) =
+            make_uint4(words[0], words[1], words[2], words[3]);
+    }
+}
+
+constexpr int GUARD_ROWS = 4, GUARD_LANES = THREADS / GUARD_ROWS;
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS)
+    guard_kernel(strided<T> tile, strided<T> values, const double *scales, double limit) {
+    __shared__ double sums[GUARD_LANES][GUARD_ROWS];
+    int place = static_cast<int>(threadIdx.x % GUARD_ROWS);
+    int lane = static_cast<int>(threadIdx.x / GUARD_ROWS);
+    int row = min(static_cast<int>(blockIdx.x) * GUARD_ROWS + place, tile.rows - 1);
+    double squares = 0;
+#pragma unroll 16
+    for (int k = lane; k < values.cols; k += GUARD_LANES) {
+        double scaled = values(row, k) * scales[row];
+        squares = fma(scaled, scaled, squares);
+    }
+    sums[lane][place] = squares;
+    __syncthreads();
+    if (lane != 0)
+        return;
+    for (int other = 1; other < GUARD_LANES; other++)
+        squares += sums[other][place];
+    if (!(squares <= limit))
+        tile(row, row) = NAN;
+}
+
+template <typename T>
+struct reconstruction {
+    strided<T> c;
+    const double *row_scales, *col_scales;
+    int diagonal;
+    const char *products;
+    int64_t products_ld;
+};
+
+// A block finishes PRODUCT_ROWS x RECONSTRUCT_COLS entries, each thread those that the same thread
+// of the Hopper kernel multiplied.
+constexpr int RECONSTRUCT_COLS = 32;
+
+// The residues of a thread's four entries in one BLOCK_COLS, a byte each.
+template <typename T>
+__device__ unsigned four_residues(const reconstruction<T> &r, const residue_system &system,
+                                  int index, int row, int col) {
+    if (r.products_ld == 0) {
+        int64_t block = blockIdx.x * int64_t{(r.c.cols + PRODUCT_COLS - 1) / PRODUCT_COLS} +
+                        col / PRODUCT_COLS;
+        int64_t strip = (block * MODULI<T> + index) * (PRODUCT_COLS / BLOCK_COLS) +
+                        col % PRODUCT_COLS / BLOCK_COLS;
+        return __ldcs(reinterpret_cast<const unsigned *>(r.products) + strip * THREADS + threadIdx.x);
+    }
+    unsigned word = 0;
+    for (int e = 0; e < 4; e++) {
+        int i = min(row + entry_row(0, e), r.c.rows - 1), j = min(col + entry_col(0, e), r.c.cols - 1);
+        int64_t place = (int64_t{index} * r.c.cols + j) * r.products_ld + i;
+        word |= residue_reduce(system.reducers[index],
+                               reinterpret_cast<const int32_t *>(r.products)[place])
+                << (8 * e);
+    }
+    return word;
+}
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS, 4)
+    reconstruct_kernel(const reconstruction<T> r, const __grid_constant__ residue_system system) {
+    int row = static_cast<int>(blockIdx.x * PRODUCT_ROWS + threadIdx.x / 32 * BLOCK_ROWS);
+    int first = static_cast<int>(blockIdx.y) * RECONSTRUCT_COLS;
+    int end = min(min(first + RECONSTRUCT_COLS, r.c.cols), row + BLOCK_ROWS + r.diagonal);
+    if (row >= r.c.rows)
+        return;
+    double row_units[2];
+    for (int half = 0; half < 2; half++)
+        row_units[half] =
+            residue_unit(&system, r.row_scales[min(row + entry_row(0, 2 * half), r.c.rows - 1)]);
+    for (int col = first; col < end; col += BLOCK_COLS) {
+        unsigned words[MODULI<T>];
+        T entries[4];
+        bool inside[4];
+#pragma unroll
+        for (int index = 0; index < MODULI<T>; index++)
+            words[index] = four_residues(r, system, index, row, col);
+#pragma unroll
+        for (int e = 0; e < 4; e++) {
+            int i = row + entry_row(0, e), j = col + entry_col(0, e);
+            inside[e] = i < r.c.rows && j < r.c.cols && j <= i + r.diagonal;
+            entries[e] = inside[e] ? r.c(i, j) : 0;
+        }
+#pragma unroll
+        for (int e = 0; e < 4; e++) {
+            int i = row + entry_row(0, e), j = col + entry_col(0, e);
+            residue_sum sum = {};
+#pragma unroll
+            for (int index = 0; index < MODULI<T>; index++)
+                residue_add(&system, index, words[index] >> (8 * e) & 0xffU, &sum);
+            if (inside[e])
+                r.c(i, j) = static_cast<T>(residue_subtract(&system, entries[e], &sum, row_units[e / 2],
+                                                            residue_unit(&system, r.col_scales[j])));
+        }
+    }
+}
+
+const double *scales_in(view v) {
+    return reinterpret_cast<const double *>(v.data);
+}
+
+template <typename T>
+cudaError_t split(const task *work, cudaStream_t stream) {
+    dim3 grid(blocks_for(work->out.rows, SPLIT_ROWS),
+              blocks_for(work->out.cols, int64_t{SPLIT_RUNS} * RESIDUE_ALIGNMENT));
+    return launch(split_kernel<T>, grid, THREADS, 0, stream, strided<int8_t>(work->out),
+                  work->plane[0], strided<T>(work->in[0]), scales_in(work->in[1]),
+                  *tl_residue_system(work->moduli));
+}
+
+template <typename T>
+cudaError_t guard(const task *work, cudaStream_t stream) {
+    return launch(guard_kernel<T>, blocks_for(work->out.rows, GUARD_ROWS), THREADS, 0, stream,
+                  strided<T>(work->out), strided<T>(work->in[0]), scales_in(work->in[1]),
+                  tl_residue_system(work->moduli)->limit);
+}
+
+template <typename T>
+cudaError_t reconstruct(const product_piece *piece, cudaStream_t stream) {
+    const task &work = piece->work;
+    reconstruction<T> r = {strided<T>(work.out),  scales_in(work.in[2]),
+                           scales_in(work.in[3]), static_cast<int>(piece->diagonal),
+                           piece->products,       piece->products_ld};
+    dim3 grid(blocks_for(work.out.rows, PRODUCT_ROWS), blocks_for(work.out.cols, RECONSTRUCT_COLS));
+    return launch(reconstruct_kernel<T>, grid, THREADS, 0, stream, r,
+                  *tl_residue_system(work.moduli));
+}
+
+} // namespace
+
+cudaError_t tl_launch_split(const task *work, cudaStream_t stream) {
+    return (work->in[0].type == ELEMENT_S ? split<float> : split<double>)(work, stream);
+}
+
+cudaError_t tl_launch_guard(const task *work, cudaStream_t stream) {
+    return (work->out.type == ELEMENT_S ? guard<float> : guard<double>)(work, stream);
+}
+
+cudaError_t tl_launch_reconstruct(const product_piece *piece, cudaStream_t stream) {
+    return (piece->work.out.type == ELEMENT_S ? reconstruct<float> : reconstruct<double>)(piece,
+                                                                                          stream);
+}

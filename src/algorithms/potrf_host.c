@@ -1,0 +1,46 @@
+#include "algorithms/potrf.h"
+
+#include "core/error.h"
+#include "host/blas.h"
+#include "host/copy.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* Sums are subtracted in pieces that double, as on the devices. */
+enum { FIRST_SUM = 512 };
+
+static view block_of(view a, range rows, range cols) {
+    return view_block(a, rows.begin, cols.begin, range_length(rows), range_length(cols));
+}
+
+static int finish(view a, frontier done) {
+    /* The rows of a half-written panel that did not arrive: L(r, j) = (A - L L^H)(r, j) L(j, j)^-H */
+    range missing = {done.panel.begin + done.rows, a.rows};
+    range panel = {done.panel.begin, min64(done.panel.end, missing.begin)};
+    for (range k = {0}; k.end < panel.begin;) {
+        k = (range){k.end, min64(panel.begin, max64(FIRST_SUM, 2 * k.end))};
+        tl_host_gemm(block_of(a, missing, panel), block_of(a, missing, k), block_of(a, panel, k));
+    }
+    tl_host_trsm(block_of(a, missing, panel), block_of(a, panel, panel));
+
+    /* L(r, r) = chol(A(r, r) - L(r, :j) L(r, :j)^H) */
+    range rest = {panel.end, a.rows};
+    tl_host_herk(block_of(a, rest, rest), block_of(a, rest, (range){0, rest.begin}));
+    int info = range_length(rest) ? tl_host_potrf(block_of(a, rest, rest)) : 0;
+    return info ? (int)rest.begin + info : 0;
+}
+
+int tl_potrf_on_host(view a, frontier done) {
+    if (a.ld <= INT_MAX)
+        return finish(a, done);
+    /* The host's LAPACK counts in 32 bits. */
+    view packed = view_over(malloc((size_t)view_bytes(a)), a, 1);
+    if (!packed.data)
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory to pack a matrix with lda over 2^31");
+    tl_host_copy(NULL, packed, a, 0);
+    int info = finish(packed, done);
+    tl_host_copy(NULL, a, packed, 0);
+    free(packed.data);
+    return info;
+}

@@ -1,0 +1,184 @@
+/* tile_matrix: getting entries in and out. */
+#include "api/arguments.h"
+#include "api/fork.h"
+#include "api/matrix.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { HOST_FILL_WIDTH = 256 };
+
+typedef enum { INWARD, OUTWARD } direction;
+
+static int move_on_devices(const tile_matrix *m, home array, direction way) {
+    turn t;
+    int status = tl_turn_begin(&t, m->context);
+    if (status)
+        return status;
+    job j = tl_matrix_job(&t, m);
+    j.math = MATH_NATIVE;
+    j.home = array;
+    j.queue = m->team.workers[0]->backend->default_queue;
+    j.queue_device = array.device;
+    j.follows = array.kind == MEMORY_DEVICE && j.queue;
+    tiled work;
+    tl_job_begin(&work, &j);
+    if (tl_going(&work) && tl_next_window(&work)) {
+        for (range panel = tl_panel_at(&work, 0); range_length(panel) && tl_going(&work);
+             panel = tl_panel_at(&work, panel.end)) {
+            if (way == INWARD)
+                tl_load(&work, panel);
+            else
+                tl_store_next(&work, tl_order(&work));
+        }
+    }
+    status = tl_turn_end_job(&t, &work, &j);
+    tl_turn_end(&t);
+    return status;
+}
+
+static int move_host_array(const tile_matrix *m, view a, location place, direction way) {
+    if (m->shape.data) {
+        tl_host_copy(NULL, way == INWARD ? m->shape : a, way == INWARD ? a : m->shape, 0);
+        return 0;
+    }
+    bool direct = place.kind == MEMORY_PINNED && place.backend == m->team.workers[0]->backend;
+    return move_on_devices(m, (home){a, direct ? MEMORY_PINNED : MEMORY_PAGEABLE, 0}, way);
+}
+
+/* For an array on a device that holds no part of the matrix. */
+static int move_through_host(const tile_matrix *m, view a, location place, direction way) {
+    if (m->shape.data)
+        return tl_copy_triangle_now(place, way == INWARD ? m->shape : a,
+                                    way == INWARD ? a : m->shape);
+    view copy = view_over(malloc((size_t)view_bytes(a)), a, 1);
+    if (!copy.data)
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory to pass the array between devices");
+    int status = way == INWARD ? tl_copy_triangle_now(place, copy, a) : 0;
+    if (!status)
+        status = move_host_array(m, copy, (location){0}, way);
+    if (!status && way == OUTWARD)
+        status = tl_copy_triangle_now(place, a, copy);
+    free(copy.data);
+    return status;
+}
+
+static int move(tile_matrix *m, const void *array, int64_t lda, direction way) {
+    if (!m)
+        return tl_fail(-1, "matrix is NULL");
+    view a = m->shape;
+    location place;
+    int status = tl_check_array(m->layout, array, lda, 2, &a);
+    if (status || (status = tl_locate_array(a, 2, &place)))
+        return status;
+    if (way == OUTWARD && m->state == MATRIX_EMPTY)
+        return tl_fail(TILE_ERROR_STATE, "the matrix holds nothing: load or fill it first");
+    int holder = m->team.count - 1;
+    while (holder >= 0 && (m->team.workers[holder]->backend != place.backend ||
+                           m->team.workers[holder]->ordinal != place.ordinal))
+        holder--;
+    if (!is_on_device(place))
+        status = move_host_array(m, a, place, way);
+    else if (holder >= 0)
+        status = move_on_devices(m, (home){a, MEMORY_DEVICE, holder}, way);
+    else
+        status = move_through_host(m, a, place, way);
+    if (way == INWARD)
+        m->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
+    return status;
+}
+
+int tile_matrix_load(tile_matrix *matrix, const void *a, int64_t lda) {
+    return move(matrix, a, lda, INWARD);
+}
+
+int tile_matrix_read(tile_matrix *matrix, void *a, int64_t lda) {
+    return move(matrix, a, lda, OUTWARD);
+}
+
+typedef struct {
+    int device;
+    void *queue;
+} fill_site;
+
+static _Thread_local fill_site current_site = {TILE_DEVICE_HOST, NULL};
+
+int tile_current_device(void) {
+    return current_site.device;
+}
+
+void *tl_current_queue(void) {
+    return current_site.queue;
+}
+
+typedef struct {
+    tile_fill_function function;
+    void *user;
+    bool upper;
+} filler;
+
+static int fill_block(int device, void *queue, int64_t row, int64_t col, view block, void *argument) {
+    const filler *f = argument;
+    /* The library sees an upper triangle transposed. */
+    int64_t corner[] = {row, col}, extent[] = {block.rows, block.cols};
+    fill_site outer = current_site;
+    current_site = (fill_site){device, queue};
+    int result = f->function(corner[f->upper], corner[!f->upper], extent[f->upper],
+                             extent[!f->upper], block.data, block.ld, f->user);
+    current_site = outer;
+    if (!result)
+        return 0;
+    return tl_fail(TILE_ERROR_CALLBACK,
+                   "the fill function returned %d for the block at row %" PRId64 ", column %" PRId64,
+                   result, corner[f->upper], corner[!f->upper]);
+}
+
+static int fill_on_host(view a, filler *f) {
+    int status = 0;
+    for (int64_t col = 0; col < a.cols && !status; col += HOST_FILL_WIDTH) {
+        view block = view_block(a, col, col, a.rows - col, min64(HOST_FILL_WIDTH, a.cols - col));
+        status = fill_block(TILE_DEVICE_HOST, NULL, col, col, block, f);
+    }
+    return status;
+}
+
+/* A matrix that is kept on the host is filled on the devices too, a window at a time, so that a
+ * function which only launches kernels serves at every size. */
+static int fill_on_devices(turn *t, const tile_matrix *m, filler *f) {
+    job j = tl_matrix_job(t, m);
+    if (m->shape.data) {
+        j = tl_turn_job(t, tl_turn_team(t, m->shape.rows, 0), m->shape);
+        j.home = (home){m->shape, MEMORY_PAGEABLE, 0};
+    }
+    j.math = MATH_NATIVE;
+    tiled work;
+    tl_job_begin(&work, &j);
+    while (tl_going(&work) && tl_next_window(&work))
+        for (range panel = tl_panel_at(&work, work.window.cols.begin); range_length(panel);
+             panel = tl_panel_at(&work, panel.end))
+            tl_fill(&work, panel, fill_block, f);
+    tl_settle(&work, m->shape.cols);
+    return tl_turn_end_job(t, &work, &j);
+}
+
+static int fill(const tile_matrix *m, filler *f) {
+    if (m->shape.data && (tl_in_forked_child() || view_is_empty(m->shape)))
+        return fill_on_host(m->shape, f);
+    turn t;
+    int status = tl_turn_begin(&t, m->context);
+    if (status)
+        return status;
+    if (!t.why_no_device)
+        status = fill_on_devices(&t, m, f);
+    tl_turn_end(&t);
+    bool host_can_serve = m->shape.data && (t.why_no_device || status == TILE_ERROR_MEMORY);
+    return host_can_serve ? fill_on_host(m->shape, f) : status;
+}
+
+int tile_matrix_fill(tile_matrix *matrix, tile_fill_function function, void *user) {
+    if (!matrix || !function)
+        return matrix ? tl_fail(-2, "fill is NULL") : tl_fail(-1, "matrix is NULL");
+    int status = fill(matrix, &(filler){function, user, matrix->upper});
+    matrix->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
+    return status;
+}

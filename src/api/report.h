@@ -1,0 +1,15 @@
+/* The record of this thread's latest call, for tile_last_run() and TILE_VERBOSE. */
+#ifndef TILE_API_REPORT_H
+#define TILE_API_REPORT_H
+
+#include "api/context.h"
+
+void tl_report_begin(const char *routine, view a);
+/* Notes the devices and the plan of a job, and counts the call on each device. */
+void tl_report_job(const tiled *a);
+/* Notes that the host did the work, or the rest of it, and counts the call there. */
+void tl_report_host(tile_context *context, const char *why);
+/* Returns `result`, after giving a positive info its message. */
+int tl_report_end(const settings *s, int result);
+
+#endif

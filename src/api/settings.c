@@ -1,0 +1,241 @@
+#include "api/settings.h"
+
+#include "api/fork.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* A parser may explain a refusal in `detail`. */
+typedef bool parser(const char *text, settings *values, char detail[MESSAGE_SIZE]);
+
+static const char *skip_spaces(const char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* Steps over `word`, in any letter case, and the spaces around it. */
+static bool accept(const char **text, const char *word) {
+    const char *start = skip_spaces(*text);
+    if (strncasecmp(start, word, strlen(word)) != 0)
+        return false;
+    *text = skip_spaces(start + strlen(word));
+    return true;
+}
+
+static bool is_word(const char *text, const char *word) {
+    return accept(&text, word) && !*text;
+}
+
+/* The index of `text` among `words`, which end with NULL, or -1. */
+static int choice(const char *text, const char *const words[]) {
+    for (int i = 0; words[i]; i++)
+        if (is_word(text, words[i]))
+            return i;
+    return -1;
+}
+
+static bool accept_number(const char **text, int64_t *number) {
+    const char *start = skip_spaces(*text);
+    char *end = NULL;
+    errno = 0;
+    *number = strtoll(start, &end, 10);
+    *text = skip_spaces(end);
+    return isdigit((unsigned char)*start) && !errno;
+}
+
+static bool parse_count(const char *text, int64_t least, int64_t *value) {
+    int64_t number = AUTOMATIC;
+    if (!is_word(text, "auto") && !(accept_number(&text, &number) && !*text && number >= least))
+        return false;
+    *value = number;
+    return true;
+}
+
+static bool parse_switch(const char *text, bool *value) {
+    int found = choice(text, (const char *[]){"0", "1", "off", "on", NULL});
+    if (found >= 0)
+        *value = found % 2;
+    return found >= 0;
+}
+
+device_list tl_visible_gpus(void) {
+    device_list list = {.backend = tl_cuda_backend()};
+    if (!list.backend) {
+        tl_fail(0, "this build has no CUDA");
+        return list;
+    }
+    tl_note_devices_started();
+    list.count = list.backend->list(list.ordinals);
+    if (!list.count)
+        list.backend = NULL;
+    return list;
+}
+
+static bool gpus_exist(const device_list *list, char detail[MESSAGE_SIZE]) {
+    if (tl_in_forked_child())
+        return true;
+    device_list visible = tl_visible_gpus();
+    for (int i = 0; i < list->count; i++) {
+        bool found = false;
+        for (int j = 0; j < visible.count; j++)
+            found |= visible.ordinals[j] == list->ordinals[i];
+        if (found)
+            continue;
+        if (visible.count)
+            snprintf(detail, MESSAGE_SIZE, " (GPU %d is not among the %d usable)",
+                     list->ordinals[i], visible.count);
+        else
+            snprintf(detail, MESSAGE_SIZE, " (%.200s)", tile_last_error());
+        return false;
+    }
+    return true;
+}
+
+static bool parse_devices(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    device_list list = {.named = true};
+    if (is_word(text, "auto") || is_word(text, "host")) {
+        values->devices = is_word(text, "auto") ? (device_list){.count = AUTOMATIC} : list;
+        return true;
+    }
+    bool simulated = !isdigit((unsigned char)*skip_spaces(text));
+    do {
+        int64_t ordinal = list.count;
+        if (list.count == MAX_DEVICES ||
+            !(simulated ? accept(&text, "sim") : accept_number(&text, &ordinal)) ||
+            ordinal > INT32_MAX)
+            return false;
+        list.ordinals[list.count++] = (int)ordinal;
+    } while (accept(&text, ","));
+    if (*text || (!simulated && !gpus_exist(&list, detail)))
+        return false;
+    list.backend = simulated ? tl_sim_backend() : tl_cuda_backend();
+    values->devices = list;
+    return true;
+}
+
+static bool parse_nb(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    return parse_count(text, 1, &values->nb);
+}
+
+static bool parse_min_n(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    return parse_count(text, 0, &values->min_n);
+}
+
+static bool parse_device_memory(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    if (is_word(text, "auto"))
+        return parse_count(text, 0, &values->device_memory);
+    int64_t whole = 0;
+    if (!accept_number(&text, &whole))
+        return false;
+    double bytes = (double)whole, place = 0.1; /* strtod would follow the locale */
+    if (*text == '.')
+        for (text++; isdigit((unsigned char)*text); text++, place /= 10)
+            bytes += place * (*text - '0');
+    static const char *const units[] = {"K", "M", "G", "T"};
+    for (int unit = 0; unit < 4; unit++)
+        if (accept(&text, units[unit])) {
+            bytes = ldexp(bytes, 10 * (unit + 1));
+            accept(&text, "i");
+            break;
+        }
+    accept(&text, "B");
+    if (*text || bytes < 1 || bytes > 0x1p60)
+        return false;
+    values->device_memory = llround(bytes);
+    return true;
+}
+
+static bool parse_math(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    int found = choice(text, (const char *[]){"native", "emulated", "emulated-always", NULL});
+    if (found >= 0)
+        values->math = (math_mode)found;
+    return found >= 0;
+}
+
+static bool parse_sync(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    int found = choice(text, (const char *[]){"auto", "spin", "yield", "block", NULL});
+    if (found >= 0)
+        values->sync = (sync_policy)found;
+    return found >= 0;
+}
+
+static bool parse_peer_copies(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    return parse_switch(text, &values->peer_copies);
+}
+
+static bool parse_verbose(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    return parse_switch(text, &values->verbose);
+}
+
+static bool parse_trace(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    if (strlen(text) >= TRACE_PATH_SIZE)
+        return false;
+    FILE *file = *text ? fopen(text, "ae") : NULL;
+    if (*text && !file) {
+        snprintf(detail, MESSAGE_SIZE, " (%s)", strerror(errno));
+        return false;
+    }
+    if (file)
+        fclose(file);
+    snprintf(values->trace, sizeof values->trace, "%s", text);
+    return true;
+}
+
+static const struct {
+    const char *name, *default_text, *valid;
+    parser *parse;
+} table[SETTING_COUNT] = {
+    {"TILE_DEVICES", "auto",
+     "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as sim,sim",
+     parse_devices},
+    {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb},
+    {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n},
+    {"TILE_DEVICE_MEMORY", "auto", "auto or a size in bytes, K, M, G or T, such as 512M or 8G",
+     parse_device_memory},
+    {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math},
+    {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync},
+    {"TILE_PEER_COPIES", "1", "0 or 1", parse_peer_copies},
+    {"TILE_VERBOSE", "0", "0 or 1", parse_verbose},
+    {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace},
+};
+
+int tl_setting_find(const char *name) {
+    char names[MESSAGE_SIZE] = "";
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        if (name && strcmp(name, table[setting].name) == 0)
+            return setting;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, " %s", table[setting].name);
+    }
+    return tl_fail(TILE_ERROR_SETTING, "\"%.80s\" is not a setting. The settings are:%s",
+                   name ? name : "(null)", names);
+}
+
+const char *tl_setting_name(int setting) {
+    return table[setting].name;
+}
+
+const char *tl_setting_spelling(int setting, const char *text) {
+    return text && *skip_spaces(text) ? text : table[setting].default_text;
+}
+
+int tl_setting_parse(int setting, const char *text, settings *values) {
+    char detail[MESSAGE_SIZE] = "";
+    if (table[setting].parse(text, values, detail))
+        return 0;
+    return tl_fail(TILE_ERROR_SETTING, "%s=\"%.120s\" is not valid%s: use %s", table[setting].name,
+                   text, detail, table[setting].valid);
+}

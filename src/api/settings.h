@@ -1,0 +1,21 @@
+/* Reads settings from text. Nothing here locks. */
+#ifndef TILE_API_SETTINGS_H
+#define TILE_API_SETTINGS_H
+
+#include "core/error.h"
+#include "core/settings.h"
+
+enum { SETTING_COUNT = 9 };
+
+/* The setting with this variable's name, or TILE_ERROR_SETTING. */
+int tl_setting_find(const char *name);
+const char *tl_setting_name(int setting);
+/* The spelling that `text` is stored under: the default's if it is NULL or empty. */
+const char *tl_setting_spelling(int setting, const char *text);
+/* Changes one value, or returns TILE_ERROR_SETTING and leaves it alone. */
+int tl_setting_parse(int setting, const char *text, settings *values);
+
+/* Lists the visible GPUs. With none, this thread's message says why. */
+device_list tl_visible_gpus(void);
+
+#endif

@@ -1,0 +1,76 @@
+/* What the runtime asks of a kind of device. The rules are CUDA's: a queue runs in order, a wait
+ * binds to the event's latest record, and work goes to the selected device. A function that can
+ * fail returns 0 or a TILE_ERROR_* code and sets the thread's message. */
+#ifndef TILE_CORE_BACKEND_H
+#define TILE_CORE_BACKEND_H
+
+#include "core/task.h"
+
+enum { MAX_DEVICES = 16 };
+
+typedef enum { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
+
+enum { EVENT_BLOCKING = 1, EVENT_TIMED = 2 };
+
+/* Attributes for new queues, in a form that the back end alone reads. All zeros is the default. */
+typedef struct {
+    uint64_t words[16];
+} queue_style;
+
+/* Device memory that belongs to one queue, for a kernel's own use while it runs. */
+typedef struct {
+    char *data;
+    int64_t bytes;
+} scratch;
+
+typedef struct {
+    const char *prefix;  /* of a device's label: "cuda" gives cuda:0 */
+    int64_t slot_bytes;  /* the size of one staged copy */
+    void *default_queue; /* what a plain call on device memory waits for, if anything */
+
+    /* Lists the usable devices and returns their number. With none, the message says why. */
+    int (*list)(int ordinals[MAX_DEVICES]);
+    int (*name)(int ordinal, char *name, size_t size);
+    /* Starts no device, and so is cheap enough for the smallest call. */
+    memory_kind (*locate)(const void *address, int *ordinal);
+
+    int (*selected)(int *ordinal);
+    int (*select)(int ordinal);
+    /* Whether copies between the selected device and `peer` can go directly. */
+    bool (*reach)(int peer);
+
+    int (*memory)(size_t *available, size_t *total);
+    int (*allocate)(memory_kind kind, int64_t bytes, void **address);
+    void (*release)(memory_kind kind, void *address);
+    int (*allocate_in_order)(void *library, void *queue, int64_t bytes, void **address);
+    int (*release_in_order)(void *queue, void *address);
+    /* A blocking copy that needs no queue and no memory. */
+    int (*copy_now)(view to, view from);
+
+    /* `library` is whatever state the kernels need, such as a cuBLAS handle. */
+    int (*library_open)(void **library);
+    void (*library_close)(void *library);
+    int (*launch)(void *library, void *queue, const task *work, scratch space);
+
+    int (*queue_create)(const queue_style *style, bool urgent, void **queue);
+    void (*queue_drain)(void *queue);
+    void (*queue_destroy)(void *queue);
+    /* Whether the queue is part of a graph capture, and so not to be used for other work. */
+    bool (*queue_captured)(void *queue);
+    /* Gets the queue ready for work from the caller's code, and gives the handle that code uses. */
+    int (*queue_lend)(void *queue, void **handle);
+
+    int (*event_create)(int flags, void **event);
+    void (*event_destroy)(void *event);
+    int (*event_record)(void *event, void *queue);
+    int (*event_wait)(void *event, void *queue);
+    int (*event_query)(void *event, bool *done);
+    int (*event_synchronize)(void *event);
+    int (*event_elapsed)(void *from, void *to, double *seconds);
+} backend;
+
+const backend *tl_sim_backend(void);
+/* NULL in a build without CUDA. */
+const backend *tl_cuda_backend(void);
+
+#endif

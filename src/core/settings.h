@@ -1,0 +1,29 @@
+/* The values of a context's settings. docs/api.md describes each. */
+#ifndef TILE_CORE_SETTINGS_H
+#define TILE_CORE_SETTINGS_H
+
+#include "core/backend.h"
+
+typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS } math_mode;
+typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
+
+enum { AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
+
+typedef struct {
+    const backend *backend; /* NULL for the host */
+    int count;              /* AUTOMATIC until the visible GPUs have been listed */
+    int ordinals[MAX_DEVICES];
+    bool named; /* by the user, who then gets all of them on every problem */
+} device_list;
+
+typedef struct {
+    device_list devices;
+    int64_t nb, min_n, device_memory; /* or AUTOMATIC */
+    math_mode math;
+    sync_policy sync;
+    bool peer_copies, verbose;
+    char trace[TRACE_PATH_SIZE];
+    queue_style style;
+} settings;
+
+#endif

@@ -1,0 +1,154 @@
+#include "host/copy.h"
+
+#include "core/clock.h"
+#include "core/knob.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { MOST_HELPERS = 15, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
+
+/* Longer than the gap between two staged copies, which a sleeping thread would wake too late for. */
+static const double polling_seconds = 500e-6;
+
+struct copier {
+    pthread_t helpers[MOST_HELPERS];
+    int helper_count;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    bool closing;
+    atomic_bool eager;
+
+    view to, from;
+    int64_t diagonal, lines_in_part;
+    _Atomic int64_t unclaimed, unfinished;
+};
+
+/* Neither side is read again soon, and going past the cache saves a third of the traffic. */
+static void copy_past_cache(char *to, const char *from, size_t bytes) {
+#ifdef __SSE2__
+    size_t head = -(uintptr_t)to % CACHE_LINE;
+    if (bytes >= head + CACHE_LINE) {
+        memcpy(to, from, head);
+        size_t end = bytes - (bytes - head) % CACHE_LINE;
+        for (size_t at = head; at < end; at += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+        memcpy(to + end, from + end, bytes - end);
+        return;
+    }
+#endif
+    memcpy(to, from, bytes);
+}
+
+static void copy_lines(view to, view from, int64_t diagonal, range lines, bool past_cache) {
+    int64_t size = element_size(to.type);
+    for (int64_t line = lines.begin; line < lines.end; line++) {
+        range part = view_lower_part(to, line, diagonal);
+        char *target = to.data + line * view_pitch(to) + part.begin * size;
+        const char *source = from.data + line * view_pitch(from) + part.begin * size;
+        size_t bytes = (size_t)(range_length(part) * size);
+        if (past_cache)
+            copy_past_cache(target, source, bytes);
+        else
+            memcpy(target, source, bytes);
+    }
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+}
+
+static int streaming;
+static void copy_parts(copier *c) {
+    int64_t left = atomic_load(&c->unclaimed);
+    while (left > 0) {
+        if (!atomic_compare_exchange_weak(&c->unclaimed, &left, left - 1))
+            continue;
+        int64_t first = (left - 1) * c->lines_in_part;
+        range lines = {first, min64(first + c->lines_in_part, view_lines(c->to))};
+        copy_lines(c->to, c->from, c->diagonal, lines, streaming);
+        atomic_fetch_sub(&c->unfinished, 1);
+        left = atomic_load(&c->unclaimed);
+    }
+}
+
+/* False once the copier is closing. */
+static bool await_parts(copier *c) {
+    double until = seconds_now() + polling_seconds;
+    while (atomic_load(&c->eager) && seconds_now() < until) {
+        if (atomic_load(&c->unclaimed) > 0)
+            return true;
+        sched_yield();
+    }
+    pthread_mutex_lock(&c->lock);
+    while (!c->closing && atomic_load(&c->unclaimed) == 0)
+        pthread_cond_wait(&c->wake, &c->lock);
+    bool open = !c->closing;
+    pthread_mutex_unlock(&c->lock);
+    return open;
+}
+
+static void *help(void *argument) {
+    while (await_parts(argument))
+        copy_parts(argument);
+    return NULL;
+}
+
+copier *tl_copier_create(void) {
+    copier *c = calloc(1, sizeof *c);
+    if (!c)
+        return NULL;
+    pthread_mutex_init(&c->lock, NULL);
+    pthread_cond_init(&c->wake, NULL);
+    cpu_set_t cores;
+    int64_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
+    streaming = (int)knob("K_STREAM", 1);
+    while (c->helper_count < min64(wanted, knob("K_HELPERS", 11)) &&
+           pthread_create(&c->helpers[c->helper_count], NULL, help, c) == 0)
+        c->helper_count++;
+    return c;
+}
+
+void tl_copier_destroy(copier *c) {
+    if (!c)
+        return;
+    pthread_mutex_lock(&c->lock);
+    c->closing = true;
+    pthread_cond_broadcast(&c->wake);
+    pthread_mutex_unlock(&c->lock);
+    for (int i = 0; i < c->helper_count; i++)
+        pthread_join(c->helpers[i], NULL);
+    pthread_cond_destroy(&c->wake);
+    pthread_mutex_destroy(&c->lock);
+    free(c);
+}
+
+void tl_copier_set_eager(copier *c, bool eager) {
+    if (c)
+        atomic_store(&c->eager, eager);
+}
+
+void tl_host_copy(copier *c, view to, view from, int64_t diagonal) {
+    if (!c || view_bytes(to) <= PART_BYTES) {
+        copy_lines(to, from, diagonal, (range){0, view_lines(to)}, false);
+        return;
+    }
+    c->to = to;
+    c->from = from;
+    c->diagonal = diagonal;
+    c->lines_in_part = ceil_div(PART_BYTES, view_line_bytes(to));
+    int64_t parts = ceil_div(view_lines(to), c->lines_in_part);
+    atomic_store(&c->unfinished, parts);
+    pthread_mutex_lock(&c->lock);
+    atomic_store(&c->unclaimed, parts);
+    pthread_cond_broadcast(&c->wake);
+    pthread_mutex_unlock(&c->lock);
+    copy_parts(c);
+    while (atomic_load(&c->unfinished) > 0)
+        sched_yield();
+}

@@ -1,0 +1,18 @@
+/* Copies within host memory, on several threads: one alone cannot keep PCIe busy. */
+#ifndef TILE_HOST_COPY_H
+#define TILE_HOST_COPY_H
+
+#include "core/view.h"
+
+typedef struct copier copier;
+
+/* NULL if there is no memory for it. */
+copier *tl_copier_create(void);
+void tl_copier_destroy(copier *threads);
+/* Whether idle threads poll for a moment before they sleep. */
+void tl_copier_set_eager(copier *threads, bool eager);
+
+/* Copies the entries (i, j) with j <= i + diagonal, on this thread alone if `threads` is NULL. */
+void tl_host_copy(copier *threads, view to, view from, int64_t diagonal);
+
+#endif

@@ -1,0 +1,275 @@
+#include "runtime/graph.h"
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "runtime/region.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TASK_OUTPUTS = 2, TASK_REGIONS = TASK_OUTPUTS + TASK_INPUTS };
+
+/* A task that may still be running. */
+struct flight {
+    int lane;
+    region regions[TASK_REGIONS]; /* those written come first */
+    kernel kernel;
+    int64_t shape[3];
+};
+
+static int lane_count(const graph *g) {
+    return g->devices * QUEUE_COUNT;
+}
+
+static worker *worker_of(const graph *g, int lane) {
+    return g->workers[lane / QUEUE_COUNT];
+}
+
+static void *queue_of(const graph *g, int lane) {
+    return worker_of(g, lane)->queues[lane % QUEUE_COUNT];
+}
+
+static flight *flight_of(const graph *g, ticket t) {
+    return &g->flights[t % TASKS_IN_FLIGHT];
+}
+
+static int end_index(ticket t) {
+    return (int)(t % TASKS_IN_FLIGHT);
+}
+
+static int start_index(ticket t) {
+    return TASKS_IN_FLIGHT + end_index(t);
+}
+
+static void *end_event(const graph *g, ticket t) {
+    return worker_of(g, flight_of(g, t)->lane)->events[end_index(t)];
+}
+
+static const backend *backend_of(const graph *g) {
+    return g->workers[0]->backend;
+}
+
+bool tl_graph_check(graph *g, int status) {
+    if (!g->status)
+        g->status = status;
+    return !g->status;
+}
+
+static int record(graph *g, worker *w, int index, void *queue) {
+    void *event = NULL;
+    int status = tl_select(g->selection, w->backend, w->ordinal);
+    if (!status)
+        status = tl_worker_event(w, index, &event);
+    return status ? status : w->backend->event_record(event, queue);
+}
+
+/* Ties each device's clock to the host's, and names the rows. */
+static void start_trace(graph *g) {
+    static const char *const names[QUEUE_COUNT] = {"factor", "solve", "diagonal", "bulk 0",
+                                                   "bulk 1", "load",  "store"};
+    tl_trace_row(g->trace, TILE_DEVICE_HOST, "host", 0, "staging");
+    for (int d = 0; d < g->devices; d++) {
+        worker *w = g->workers[d];
+        if (!tl_graph_check(g, record(g, w, EVENT_BASE, w->queues[QUEUE_FACTOR])) ||
+            !tl_graph_check(g, w->backend->event_synchronize(w->events[EVENT_BASE])))
+            return;
+        g->base_time[d] = seconds_now();
+        char name[48];
+        snprintf(name, sizeof name, "device %d (%s:%d)", w->label, w->backend->prefix, w->ordinal);
+        for (int q = 0; q < QUEUE_COUNT; q++)
+            tl_trace_row(g->trace, w->label, name, q, names[q]);
+    }
+}
+
+static void trace_task(graph *g, ticket t) {
+    const flight *f = flight_of(g, t);
+    worker *w = worker_of(g, f->lane);
+    void *base = w->events[EVENT_BASE];
+    double begin = 0, end = 0, base_time = g->base_time[f->lane / QUEUE_COUNT];
+    if (tl_graph_check(g, w->backend->event_elapsed(base, w->events[start_index(t)], &begin)) &&
+        tl_graph_check(g, w->backend->event_elapsed(base, end_event(g, t), &end)))
+        tl_trace_span(g->trace, w->label, f->lane % QUEUE_COUNT, kernel_name(f->kernel), f->shape,
+                      base_time + begin, base_time + end);
+}
+
+void tl_graph_start(graph *g) {
+    size_t lanes = (size_t)lane_count(g);
+    g->oldest = g->next = 1;
+    g->flights = malloc(TASKS_IN_FLIGHT * sizeof *g->flights);
+    g->awaited = calloc(lanes * lanes, sizeof *g->awaited);
+    if (!g->flights || !g->awaited)
+        tl_graph_check(g, tl_fail(TILE_ERROR_MEMORY, "no host memory for the task graph"));
+    else if (g->trace)
+        start_trace(g);
+}
+
+void tl_graph_follow(graph *g, int device, void *queue) {
+    if (!g->status && tl_graph_check(g, record(g, g->workers[device], EVENT_ORIGIN, queue)))
+        g->origin = g->workers[device]->events[EVENT_ORIGIN];
+}
+
+static bool known_finished(const graph *g, ticket t) {
+    return t < g->oldest || t <= g->finished[flight_of(g, t)->lane];
+}
+
+bool tl_finished(graph *g, ticket t) {
+    if (g->status || known_finished(g, t))
+        return true;
+    bool done = false;
+    if (!tl_graph_check(g, backend_of(g)->event_query(end_event(g, t), &done)))
+        return true;
+    if (done)
+        g->finished[flight_of(g, t)->lane] = t;
+    return done;
+}
+
+bool tl_await(graph *g, ticket t) {
+    if (g->sync == SYNC_SPIN || g->sync == SYNC_YIELD) {
+        while (!tl_finished(g, t))
+            if (g->sync == SYNC_YIELD)
+                sched_yield();
+    } else if (!g->status && !known_finished(g, t) &&
+               tl_graph_check(g, backend_of(g)->event_synchronize(end_event(g, t)))) {
+        g->finished[flight_of(g, t)->lane] = t;
+    }
+    return !g->status;
+}
+
+static bool conflict(const flight *a, const flight *b) {
+    for (int i = 0; i < TASK_REGIONS; i++) {
+        int opposed = i < TASK_OUTPUTS ? TASK_REGIONS : TASK_OUTPUTS;
+        for (int j = 0; a->regions[i].lines && j < opposed; j++)
+            if (regions_overlap(&a->regions[i], &b->regions[j]))
+                return true;
+    }
+    return false;
+}
+
+bool tl_await_view(graph *g, view v) {
+    const flight host = {.regions = {region_of(v)}};
+    for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
+        if (!known_finished(g, t) && conflict(&host, flight_of(g, t)))
+            tl_await(g, t);
+    return !g->status;
+}
+
+/* Selects the lane's device, and on first use orders the lane after the origin. */
+static bool enter(graph *g, int lane) {
+    worker *w = worker_of(g, lane);
+    if (g->status || !tl_graph_check(g, tl_select(g->selection, w->backend, w->ordinal)))
+        return false;
+    if (!g->used[lane] && g->origin &&
+        !tl_graph_check(g, w->backend->event_wait(g->origin, queue_of(g, lane))))
+        return false;
+    g->used[lane] = true;
+    return true;
+}
+
+static ticket *awaited_by(const graph *g, int lane, ticket t) {
+    return &g->awaited[lane * lane_count(g) + flight_of(g, t)->lane];
+}
+
+static bool is_ordered_after(const graph *g, int lane, ticket t) {
+    return flight_of(g, t)->lane == lane || known_finished(g, t) || *awaited_by(g, lane, t) >= t;
+}
+
+static void order_after(graph *g, int lane, ticket t) {
+    if (tl_graph_check(g, backend_of(g)->event_wait(end_event(g, t), queue_of(g, lane))))
+        *awaited_by(g, lane, t) = t;
+}
+
+/* A task can be forgotten once nothing that is submitted later could overtake it. */
+static void retire_oldest(graph *g) {
+    if (g->asynchronous) {
+        for (int lane = 0; lane < lane_count(g); lane++)
+            if (!is_ordered_after(g, lane, g->oldest) && enter(g, lane))
+                order_after(g, lane, g->oldest);
+    } else if (tl_await(g, g->oldest) && g->trace) {
+        trace_task(g, g->oldest);
+    }
+    g->oldest++;
+}
+
+static bool begin_task(graph *g, int lane, const task *work) {
+    if (!g->status && g->next - g->oldest == TASKS_IN_FLIGHT)
+        retire_oldest(g);
+    if (!enter(g, lane))
+        return false;
+    flight *f = flight_of(g, g->next);
+    *f = (flight){.lane = lane,
+                  .regions = {region_of(work->out), region_of(work->info)},
+                  .kernel = work->kernel,
+                  .shape = {work->out.rows, work->out.cols, work->in[0].cols}};
+    for (int i = 0; i < TASK_INPUTS; i++)
+        f->regions[TASK_OUTPUTS + i] = region_of(work->in[i]);
+    /* Newest first, so one wait for each other lane is enough. */
+    for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
+        if (!is_ordered_after(g, lane, t) && conflict(f, flight_of(g, t)))
+            order_after(g, lane, t);
+    if (g->trace && !g->status)
+        tl_graph_check(g, record(g, worker_of(g, lane), start_index(g->next), queue_of(g, lane)));
+    return !g->status;
+}
+
+static ticket end_task(graph *g, int lane, int status) {
+    if (!tl_graph_check(g, status) ||
+        !tl_graph_check(g, record(g, worker_of(g, lane), end_index(g->next), queue_of(g, lane))))
+        return 0;
+    return g->next++;
+}
+
+ticket tl_submit(graph *g, int device, queue_id queue, const task *work) {
+    int lane = device * QUEUE_COUNT + (int)queue;
+    if (view_is_empty(work->out) || !begin_task(g, lane, work))
+        return 0;
+    worker *w = g->workers[device];
+    scratch space = queue < COMPUTE_QUEUES ? g->scratch[device][queue] : (scratch){0};
+    return end_task(g, lane, w->backend->launch(w->library, w->queues[queue], work, space));
+}
+
+ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) {
+    return tl_submit(g, device, queue, &(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
+}
+
+void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
+                     void *argument) {
+    int lane = device * QUEUE_COUNT + (int)queue;
+    void *handle = NULL;
+    if (!begin_task(g, lane, &(task){.kernel = KERNEL_FILL, .out = out}) ||
+        !tl_graph_check(g, backend_of(g)->queue_lend(queue_of(g, lane), &handle)))
+        return;
+    int status = function(handle, argument);
+    /* The caller's code may have left another device current. */
+    int asked = backend_of(g)->selected(&g->selection->current);
+    end_task(g, lane, status ? status : asked);
+}
+
+void tl_graph_join(graph *g, void *queue) {
+    for (int lane = 0; lane < lane_count(g); lane++) {
+        if (!g->used[lane])
+            continue;
+        worker *w = worker_of(g, lane);
+        int status = record(g, w, EVENT_ORIGIN, queue_of(g, lane));
+        if (!status)
+            status = w->backend->event_wait(w->events[EVENT_ORIGIN], queue);
+        /* The workspace is about to be released in `queue`'s order. */
+        if (status)
+            w->backend->queue_drain(queue_of(g, lane));
+        tl_graph_check(g, status);
+    }
+}
+
+int tl_graph_finish(graph *g) {
+    if (!g->asynchronous) {
+        for (ticket t = g->next - 1; t >= g->oldest; t--)
+            tl_await(g, t);
+        while (g->oldest < g->next && !g->status)
+            retire_oldest(g);
+    }
+    free(g->flights);
+    free(g->awaited);
+    g->flights = NULL;
+    g->awaited = NULL;
+    return g->status;
+}

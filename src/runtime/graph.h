@@ -1,0 +1,61 @@
+/* Turns the regions that tasks read and write into event waits between queues. The status is
+ * sticky: after a failure every function here does nothing. */
+#ifndef TILE_RUNTIME_GRAPH_H
+#define TILE_RUNTIME_GRAPH_H
+
+#include "core/settings.h"
+#include "runtime/trace.h"
+#include "runtime/worker.h"
+
+/* Tasks count from 1, so ticket 0 is always finished. */
+typedef int64_t ticket;
+
+typedef struct flight flight;
+
+typedef struct {
+    /* Set by the caller. Below, a `device` is an index into `workers`. */
+    worker *workers[MAX_DEVICES];
+    int devices;
+    selection *selection;
+    scratch scratch[MAX_DEVICES][COMPUTE_QUEUES];
+    sync_policy sync;
+    trace *trace;
+    bool asynchronous; /* the host never waits */
+
+    int status;
+    flight *flights;
+    ticket oldest, next;
+    void *origin;
+    double base_time[MAX_DEVICES];
+    /* For each lane, which is one queue of one device: */
+    bool used[MAX_DEVICES * QUEUE_COUNT];
+    ticket finished[MAX_DEVICES * QUEUE_COUNT]; /* the latest task that the host saw end */
+    ticket *awaited;                            /* the latest task of each lane that it waits for */
+} graph;
+
+/* The caller's code that a KERNEL_FILL task runs. `handle` is its way to use the queue. */
+typedef int guest_function(void *handle, void *argument);
+
+void tl_graph_start(graph *g);
+/* Orders all tasks after what is now in `queue`, a queue of the caller's on `device`. */
+void tl_graph_follow(graph *g, int device, void *queue);
+/* Orders what next enters the caller's `queue` after all tasks, even after a failure. */
+void tl_graph_join(graph *g, void *queue);
+/* Waits for all tasks, unless the graph is asynchronous, and returns the status. */
+int tl_graph_finish(graph *g);
+
+/* Keeps `status` if it is the first failure. True while there has been none. */
+bool tl_graph_check(graph *g, int status);
+
+ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
+ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
+void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
+                     void *argument);
+
+bool tl_finished(graph *g, ticket t);
+/* The two waits return true if all is well. */
+bool tl_await(graph *g, ticket t);
+/* Waits until the host may read and write `v`. */
+bool tl_await_view(graph *g, view v);
+
+#endif

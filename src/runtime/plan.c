@@ -1,0 +1,180 @@
+#include "runtime/plan.h"
+
+#include "core/knob.h"
+#include "core/residues.h"
+
+enum {
+    ALIGNMENT = 256,
+    /* Rows of residues that are a power of two apart would crowd into few cache sets. */
+    RESIDUE_PADDING = 128,
+    WIDEST_PANEL = 16384,
+    /* A tight memory cap halves the tile size down to this. Below it the host is faster. */
+    NARROWEST_SHRUNK_PANEL = 16,
+    WIDEST_INBOX = 8192,
+    LARGEST_SCRATCH = 4 << 20,
+    /* Measured limits: see docs/performance.md. */
+    SMALLEST_EMULATED_ORDER = 12288,
+    NARROWEST_EMULATED_WINDOW = 4096
+};
+
+static int64_t order_of(const problem *p) {
+    return p->shape.rows;
+}
+
+static const char *reason_not_to_emulate(const problem *p) {
+    if (p->math == MATH_NATIVE)
+        return "";
+    if (element_is_complex(p->shape.type))
+        return "complex arithmetic is not emulated";
+    if (p->math == MATH_EMULATED && order_of(p) < SMALLEST_EMULATED_ORDER)
+        return "n is too small for emulation to gain";
+    return NULL;
+}
+
+static int64_t automatic_nb(const problem *p) {
+    int64_t n = order_of(p);
+    if (n < 2048)
+        return n < 512 ? 64 : 256;
+    return knob("K_NB", 512);
+}
+
+tiling tl_tiling(const problem *p) {
+    int64_t nb = p->nb == AUTOMATIC ? automatic_nb(p) : min64(p->nb, WIDEST_PANEL);
+    if (!reason_not_to_emulate(p) && !(p->in_place && p->devices > 1))
+        nb = round_up(nb, RESIDUE_ALIGNMENT);
+    nb = max64(1, min64(nb, order_of(p)));
+    int64_t devices = max64(1, min64(p->devices, ceil_div(order_of(p), nb)));
+    return (tiling){p->shape, nb, (int)devices};
+}
+
+/* One kernel factors a matrix of moderate order faster than a sequence of panels does. */
+static int64_t last_panel(const problem *p, const plan *result) {
+    if (p->nb != AUTOMATIC || result->tiling.devices > 1 || result->streamed || result->moduli)
+        return 0;
+    if (p->in_place && order_of(p) <= knob("K_WHOLE", 8192))
+        return order_of(p);
+    return order_of(p) <= 1024 ? order_of(p) : knob("K_TAIL", 0);
+}
+
+view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols, char *data) {
+    view share = t->shape;
+    share.rows = tl_rows_from(t, device, first_row);
+    share.cols = cols;
+    return view_over(data, share, LINE_STEP);
+}
+
+view tl_residues_over(char *data, int64_t rows, int64_t cols) {
+    int64_t ld = round_up(cols, RESIDUE_ALIGNMENT) + RESIDUE_PADDING;
+    return (view){data, rows, cols, ld, ELEMENT_BYTE, true};
+}
+
+static int64_t tallest_share(const tiling *t, int64_t first_row) {
+    return round_up(max64(1, tl_rows_from(t, tl_owner(t, first_row), first_row)), LINE_STEP);
+}
+
+int64_t tl_window_width(const plan *p, int64_t first_row, int parts) {
+    if (!p->streamed && !p->moduli)
+        return p->tiling.shape.cols;
+    int64_t width = p->window_entries / parts / tallest_share(&p->tiling, first_row);
+    if (p->moduli)
+        width = min64(width, LONGEST_EXACT_SUM);
+    return round_down(round_down(width, LINE_STEP), p->tiling.nb);
+}
+
+static int64_t aligned(int64_t bytes) {
+    return round_up(bytes, ALIGNMENT);
+}
+
+/* Lays out all but the windows, and returns its size. */
+static int64_t plan_workspace(plan *p, int64_t budget) {
+    const tiling *t = &p->tiling;
+    int64_t n = t->shape.rows, size = element_size(t->shape.type);
+    int64_t padded_nb = round_up(t->nb, LINE_STEP);
+    int64_t bytes = WORDS_BYTES;
+    for (int q = 0; q < COMPUTE_QUEUES; q++) {
+        /* The panel kernel needs a counter for each 32 rows. cuBLAS takes what it is given. */
+        int64_t least = n / 8 + 64, wanted = min64(LARGEST_SCRATCH, n * n);
+        if (p->moduli && q >= QUEUE_BULK) {
+            /* INT8 products wait here for their reconstruction, as many rows as fit at a time. */
+            least += p->moduli * padded_nb * LINE_STEP * 4;
+            wanted = p->moduli * padded_nb * min64(round_up(n, 256), knob("K_PRODUCT_ROWS", 32768));
+        }
+        p->scratch[q] = aligned(max64(least, min64(wanted, budget / 64)));
+        bytes += p->scratch[q];
+    }
+    p->inbox_width = n;
+    if (t->devices > 1) {
+        int64_t affordable = budget / 64 / (padded_nb * (size + p->moduli));
+        p->inbox_width = max64(t->nb, round_down(min64(min64(n, WIDEST_INBOX), affordable), t->nb));
+        int64_t padded_width = round_up(p->inbox_width, LINE_STEP);
+        p->inbox = aligned(padded_nb * padded_width * size);
+        p->residue_inbox = p->moduli * aligned(padded_nb * (padded_width + RESIDUE_PADDING));
+    }
+    p->scales = p->moduli ? aligned(n * (int64_t)sizeof(double)) : 0;
+    return bytes + COMPUTE_QUEUES * (p->inbox + p->residue_inbox) + 2 * p->scales;
+}
+
+/* Sizes the windows to fill `room`, and returns whether they are wide enough. */
+static bool plan_windows(plan *p, int64_t room, int64_t narrowest) {
+    const tiling *t = &p->tiling;
+    int64_t rows = tallest_share(t, 0);
+    int64_t value_size = p->streamed ? element_size(t->shape.type) : 0;
+    int64_t padding = 2 * rows * RESIDUE_PADDING + 2 * (int64_t)ALIGNMENT;
+    int64_t whole = round_up(round_up(t->shape.cols, t->nb), LINE_STEP);
+    int64_t least = 2 * round_up(t->nb, LINE_STEP);
+    /* Wider windows of residues would save too little to be worth their memory. */
+    int64_t widest = p->streamed ? whole : min64(whole, knob("K_WINDOW", 12288));
+    int64_t affordable = (room / 2 - p->moduli * padding) / (rows * (value_size + p->moduli));
+    int64_t width = round_down(min64(max64(widest, least), affordable), 2 * (int64_t)LINE_STEP);
+    if (affordable >= whole + 2 * (int64_t)LINE_STEP && widest == whole)
+        width = round_up(whole, 2 * (int64_t)LINE_STEP);
+    p->window_entries = rows * width;
+    p->windows = width >= whole ? 1 : 2;
+    if (p->streamed)
+        p->values = p->window_entries * value_size;
+    if (p->moduli)
+        p->plane = round_down(p->window_entries + padding, 2 * (int64_t)ALIGNMENT);
+    p->bytes += p->windows * (p->window_entries * value_size + p->moduli * p->plane);
+    return width >= whole || width >= max64(least, narrowest);
+}
+
+static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int moduli,
+                    int64_t budget) {
+    *result = (plan){.tiling = t, .streamed = streamed, .moduli = moduli, .windows = 1};
+    result->last_panel = last_panel(p, result);
+    result->bytes = plan_workspace(result, budget);
+    if (!streamed && !p->in_place) {
+        result->values = aligned(tallest_share(&t, 0) * round_up(order_of(p), LINE_STEP) *
+                                 element_size(t.shape.type));
+        result->bytes += result->values;
+    }
+    int64_t narrowest = moduli && p->math == MATH_EMULATED ? NARROWEST_EMULATED_WINDOW : 0;
+    if ((streamed || moduli) && !plan_windows(result, budget - result->bytes, narrowest))
+        return false;
+    return result->bytes <= budget;
+}
+
+bool tl_plan(plan *result, const problem *p, int64_t budget) {
+    for (tiling t = tl_tiling(p);; t.nb /= 2) {
+        const char *why_native = reason_not_to_emulate(p);
+        if (!why_native && order_of(p) <= 2 * t.nb)
+            why_native = "with two panels or fewer there is no update to emulate";
+        if (!why_native && t.nb % RESIDUE_ALIGNMENT)
+            why_native = "the tile size is not a multiple of 16";
+        int moduli = element_is_single(t.shape.type) ? MODULI_SINGLE : MODULI_DOUBLE;
+        for (int streamed = 0; streamed <= !p->in_place; streamed++) {
+            if (!why_native && attempt(result, p, t, streamed, moduli, budget))
+                return true;
+            bool try_streamed_first =
+                !why_native && p->math == MATH_EMULATED_ALWAYS && !p->in_place && !streamed;
+            if (try_streamed_first && attempt(result, p, t, true, moduli, budget))
+                return true;
+            if (attempt(result, p, t, streamed, 0, budget)) {
+                result->why_native = why_native ? why_native : "the residues do not fit";
+                return true;
+            }
+        }
+        if (p->in_place || t.nb / 2 < NARROWEST_SHRUNK_PANEL)
+            return false;
+    }
+}

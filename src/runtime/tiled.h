@@ -1,0 +1,135 @@
+/* A matrix that is dealt to devices, as an algorithm sees it: columns come and go, and operations
+ * on ranges of tiles become tasks on whichever devices own them. */
+#ifndef TILE_RUNTIME_TILED_H
+#define TILE_RUNTIME_TILED_H
+
+#include "runtime/graph.h"
+#include "runtime/plan.h"
+#include "runtime/staging.h"
+
+/* Block columns from `first_row` down, each device's rows packed together. */
+typedef struct {
+    int64_t first_row, first_col;
+    view parts[MAX_DEVICES];
+} slab;
+
+/* Columns that are on the devices: their entries, and their residues if updates are emulated. */
+typedef struct {
+    range cols;
+    slab values, residues;
+} columns;
+
+/* The caller's array, when the devices work on a copy of it. */
+typedef struct {
+    view array; /* its data is NULL if there is none */
+    memory_kind kind;
+    int device;
+} home;
+
+/* What the home array holds: the factor left of `panel`, and in `panel`'s first `rows` rows. */
+typedef struct {
+    range panel;
+    int64_t rows;
+    bool unknown; /* a device has been writing to it directly */
+} frontier;
+
+typedef struct {
+    char *words, *inbox, *residue_inbox, *values, *residues;
+    view all_scales, own_scales;
+} workspace;
+
+/* The host runs this many panels ahead of the last whose info it has read. */
+enum { PANELS_AHEAD = 4, PENDING_PANELS = 2 * PANELS_AHEAD };
+
+typedef struct {
+    range cols;
+    ticket factored;
+} pending_panel;
+
+typedef struct {
+    graph graph;
+    staging *staging;
+    plan plan;
+    bool peer_copies;
+    workspace spaces[MAX_DEVICES];
+    home home;
+
+    slab whole; /* unless the plan is streamed */
+    columns window, previous, fetched;
+    int64_t windows_opened, fetches, loaded;
+    double *scales;
+
+    int *async_info; /* where an asynchronous call's kernels report */
+    pending_panel pending[PENDING_PANELS];
+    int64_t panels_submitted, panels_confirmed, confirmed;
+    int info;
+    frontier stored;
+} tiled;
+
+typedef enum { PRIORITY_BULK, PRIORITY_LOOKAHEAD } priority;
+
+static inline int64_t tl_order(const tiled *a) {
+    return a->plan.tiling.shape.rows;
+}
+
+/* False once a device has failed or a pivot is known to be bad. */
+static inline bool tl_going(const tiled *a) {
+    return !a->graph.status && !a->info;
+}
+
+/* windows.c: which columns are on the devices. */
+
+/* Divides each device's arena as the plan says. `parts` are the tiles of a problem in place. */
+void tl_lay_out(tiled *a, char *const arenas[], const view *parts);
+/* The rows among `rows` that `device` owns. */
+view tl_part(const tiled *a, const slab *s, int device, range rows, range cols);
+/* Makes the next columns a->window, and the last ones a->previous. False when none are left. */
+bool tl_next_window(tiled *a);
+/* The panel that starts at `col`. It is empty at the end of the window. */
+range tl_panel_at(const tiled *a, int64_t col);
+/* Brings back finished columns, as many of `cols` as fit, in place of a->previous. */
+const columns *tl_fetch(tiled *a, range cols);
+
+/* home.c: traffic with the caller's array. Without one, these do nothing. */
+
+/* Loads the window's columns up to the end of `panel`, unless they are loaded. */
+void tl_load(tiled *a, range panel);
+void tl_reload(tiled *a, const columns *to);
+/* Stores the next panel, down to row `end_row`. */
+void tl_store_next(tiled *a, int64_t end_row);
+/* Has `function` write a panel's lower part. It gets the device's label. */
+typedef int fill_function(int label, void *handle, int64_t row, int64_t col, view block,
+                          void *argument);
+void tl_fill(tiled *a, range panel, fill_function *function, void *argument);
+
+/* progress.c: reading info, and storing what is known to be good. */
+
+void tl_progress_start(tiled *a);
+/* Where the kernel that factors the next panel on `device` reports. */
+view tl_info_word(const tiled *a, int device);
+void tl_expect_info(tiled *a, range panel, ticket factored);
+/* Keeps the host from running too far ahead, and spends the wait on storing. */
+void tl_keep_pace(tiled *a);
+/* Stores the finished columns before `col`, or those before a bad pivot. */
+void tl_settle(tiled *a, int64_t col);
+
+/* operations.c: arithmetic on the window. */
+
+/* A(j:, j) -= L(j:, k) L(j, k)^H, for the panel j and the columns k of `source`. */
+void tl_update(tiled *a, range panel, const columns *source, range k, priority rank);
+/* L(j, j) = chol(A(j, j)) */
+void tl_factor_diagonal(tiled *a, range panel);
+/* L(j+1:, j) = A(j+1:, j) L(j, j)^-H */
+void tl_solve_below(tiled *a, range panel);
+
+/* emulation.c: the scales and residues of emulated updates. Without those, these do nothing. */
+
+/* Scales the rows by the diagonal of A, or goes native if that is not positive and finite. */
+void tl_scale_rows(tiled *a);
+/* Makes the residues of finished columns, from `first_row` down. */
+void tl_split(tiled *a, const columns *of, int64_t first_row, range cols);
+/* One device's part of tl_update. `row` is L(j, k), or the device's copy of it. */
+void tl_emulate_update(tiled *a, int device, queue_id queue, range panel, const columns *source,
+                       range k, view row);
+
+#endif

@@ -1,0 +1,91 @@
+#include "runtime/tiled.h"
+
+static char *take(char **next, int64_t bytes) {
+    char *taken = *next;
+    *next += bytes;
+    return taken;
+}
+
+static view scales_over(char *data, int64_t rows) {
+    return (view){data, rows, 1, max64(rows, 1), ELEMENT_D, false};
+}
+
+void tl_lay_out(tiled *a, char *const arenas[], const view *parts) {
+    const plan *p = &a->plan;
+    for (int d = 0; d < p->tiling.devices; d++) {
+        workspace *space = &a->spaces[d];
+        char *next = arenas[d];
+        space->words = take(&next, WORDS_BYTES);
+        for (int q = 0; q < COMPUTE_QUEUES; q++)
+            a->graph.scratch[d][q] = (scratch){take(&next, p->scratch[q]), p->scratch[q]};
+        space->inbox = take(&next, COMPUTE_QUEUES * p->inbox);
+        space->residue_inbox = take(&next, COMPUTE_QUEUES * p->residue_inbox);
+        space->all_scales = scales_over(take(&next, p->scales), tl_order(a));
+        space->own_scales = scales_over(take(&next, p->scales), tl_rows_from(&p->tiling, d, 0));
+        space->residues = take(&next, p->plane * p->windows * p->moduli);
+        space->values = next;
+        a->whole.parts[d] =
+            parts ? parts[d] : tl_share_over(&p->tiling, d, 0, tl_order(a), space->values);
+    }
+}
+
+view tl_part(const tiled *a, const slab *s, int device, range rows, range cols) {
+    const tiling *t = &a->plan.tiling;
+    int64_t first = tl_rows_before(t, device, rows.begin);
+    return view_block(s->parts[device], first - tl_rows_before(t, device, s->first_row),
+                      cols.begin - s->first_col, tl_rows_before(t, device, rows.end) - first,
+                      range_length(cols));
+}
+
+/* Places `cols` in one window's memory, from its start or from its middle. */
+static void place(const tiled *a, columns *c, range cols, int64_t first_row, int64_t window,
+                  int64_t half) {
+    const plan *p = &a->plan;
+    c->cols = cols;
+    c->residues.first_row = first_row;
+    c->residues.first_col = cols.begin;
+    c->values = p->streamed ? c->residues : a->whole;
+    for (int d = 0; d < p->tiling.devices; d++) {
+        const workspace *space = &a->spaces[d];
+        if (p->streamed)
+            c->values.parts[d] =
+                tl_share_over(&p->tiling, d, first_row, range_length(cols),
+                              space->values + window * p->values + half * (p->values / 2));
+        if (p->moduli)
+            c->residues.parts[d] = tl_residues_over(
+                space->residues + window * p->moduli * p->plane + half * (p->plane / 2),
+                tl_rows_from(&p->tiling, d, first_row), range_length(cols));
+    }
+}
+
+bool tl_next_window(tiled *a) {
+    int64_t begin = a->window.cols.end;
+    if (a->plan.streamed)
+        tl_settle(a, a->previous.cols.end);
+    if (begin == tl_order(a) || !tl_going(a))
+        return false;
+    a->previous = a->window;
+    range cols = {begin, min64(tl_order(a), begin + tl_window_width(&a->plan, begin, 1))};
+    place(a, &a->window, cols, begin, a->windows_opened++ % 2, 0);
+    return true;
+}
+
+range tl_panel_at(const tiled *a, int64_t col) {
+    bool last = tl_order(a) - col <= a->plan.last_panel;
+    return (range){col, min64(a->window.cols.end, last ? tl_order(a) : col + a->plan.tiling.nb)};
+}
+
+const columns *tl_fetch(tiled *a, range cols) {
+    int64_t first_row = a->window.cols.begin;
+    if (a->plan.streamed)
+        tl_settle(a, a->previous.cols.end);
+    cols.end = min64(cols.end, cols.begin + tl_window_width(&a->plan, first_row, 2));
+    /* One half of the previous window's memory fills while the other is read. */
+    place(a, &a->fetched, cols, first_row, a->windows_opened % 2, a->fetches++ % 2);
+    if (!tl_going(a))
+        return &a->fetched;
+    if (a->plan.streamed)
+        tl_reload(a, &a->fetched);
+    tl_split(a, &a->fetched, first_row, cols);
+    return &a->fetched;
+}

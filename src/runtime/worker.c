@@ -1,0 +1,111 @@
+#include "runtime/worker.h"
+
+#include <string.h>
+
+int tl_select(selection *s, const backend *b, int ordinal) {
+    if (s->backend != b) {
+        tl_selection_restore(s);
+        int status = b->selected(&s->original);
+        if (status)
+            return status;
+        s->backend = b;
+        s->current = s->original;
+    }
+    if (s->current == ordinal)
+        return 0;
+    int status = b->select(ordinal);
+    if (!status)
+        s->current = ordinal;
+    return status;
+}
+
+void tl_selection_restore(selection *s) {
+    if (s->backend && s->current != s->original)
+        s->backend->select(s->original);
+    s->backend = NULL;
+}
+
+static void destroy_events(worker *w) {
+    for (int i = 0; i < EVENT_COUNT; i++) {
+        if (w->events[i])
+            w->backend->event_destroy(w->events[i]);
+        w->events[i] = NULL;
+    }
+}
+
+static void destroy_queues(worker *w) {
+    tl_worker_drain(w);
+    destroy_events(w);
+    for (int q = 0; q < QUEUE_COUNT; q++) {
+        if (w->queues[q])
+            w->backend->queue_destroy(w->queues[q]);
+        w->queues[q] = NULL;
+    }
+}
+
+int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags) {
+    if (w->event_flags != event_flags || memcmp(&w->style, style, sizeof *style) != 0)
+        destroy_queues(w);
+    w->event_flags = event_flags;
+    w->style = *style;
+    if (w->queues[QUEUE_COUNT - 1])
+        return 0;
+    int status = tl_select(s, w->backend, w->ordinal);
+    if (!status && !w->library)
+        status = w->backend->library_open(&w->library);
+    for (int q = 0; q < QUEUE_COUNT && !status; q++)
+        status = w->backend->queue_create(style, q < QUEUE_BULK, &w->queues[q]);
+    if (status)
+        destroy_queues(w);
+    return status;
+}
+
+void tl_worker_drain(worker *w) {
+    for (int q = 0; q < QUEUE_COUNT; q++)
+        if (w->queues[q])
+            w->backend->queue_drain(w->queues[q]);
+}
+
+void tl_worker_close(worker *w, selection *s) {
+    if (!w->library)
+        return;
+    destroy_queues(w);
+    tl_worker_free_arena(w, s);
+    tl_select(s, w->backend, w->ordinal);
+    w->backend->library_close(w->library);
+    w->library = NULL;
+}
+
+int tl_worker_event(worker *w, int index, void **event) {
+    int status = w->events[index] ? 0 : w->backend->event_create(w->event_flags, &w->events[index]);
+    *event = w->events[index];
+    return status;
+}
+
+int tl_worker_allocate(worker *w, selection *s, int64_t bytes, char **address) {
+    void *allocated = NULL;
+    int status = tl_select(s, w->backend, w->ordinal);
+    if (!status)
+        status = w->backend->allocate(MEMORY_DEVICE, bytes, &allocated);
+    if (status)
+        return status;
+    *address = allocated;
+    tl_count(w, TILE_COUNT_BYTES_HELD, bytes);
+    _Atomic int64_t *most = &w->counts->of[TILE_COUNT_BYTES_HELD_AT_MOST];
+    *most = max64(*most, w->counts->of[TILE_COUNT_BYTES_HELD]);
+    return 0;
+}
+
+void tl_worker_free(worker *w, selection *s, int64_t bytes, char *address) {
+    if (!address)
+        return;
+    tl_select(s, w->backend, w->ordinal);
+    w->backend->release(MEMORY_DEVICE, address);
+    tl_count(w, TILE_COUNT_BYTES_HELD, -bytes);
+}
+
+void tl_worker_free_arena(worker *w, selection *s) {
+    tl_worker_free(w, s, w->arena_bytes, w->arena);
+    w->arena = NULL;
+    w->arena_bytes = 0;
+}

@@ -1,0 +1,80 @@
+/* A logical device: its queues, events and memory, all kept between calls. */
+#ifndef TILE_RUNTIME_WORKER_H
+#define TILE_RUNTIME_WORKER_H
+
+#include "core/backend.h"
+
+#include <stdatomic.h>
+#include <tile.h>
+
+typedef enum {
+    /* The critical path, at high priority. */
+    QUEUE_FACTOR,
+    QUEUE_SOLVE,
+    QUEUE_DIAGONAL,
+    /* Panels take the bulk queues in turn, so one's last wave is filled by the next one's work. */
+    QUEUE_BULK,
+    BULK_QUEUES = 2,
+    COMPUTE_QUEUES = QUEUE_BULK + BULK_QUEUES,
+    QUEUE_LOAD = COMPUTE_QUEUES,
+    QUEUE_STORE,
+    QUEUE_COUNT
+} queue_id;
+
+enum {
+    TASKS_IN_FLIGHT = 512,
+    /* An end and a start for each task in flight, then two for the call as a whole. */
+    EVENT_ORIGIN = 2 * TASKS_IN_FLIGHT,
+    EVENT_BASE,
+    EVENT_COUNT
+};
+
+enum { COUNTERS = TILE_COUNT_BYTES_HELD_AT_MOST + 1 };
+
+typedef struct {
+    _Atomic int64_t of[COUNTERS];
+} counters;
+
+/* Tracks the thread's current device through one call. Starts as all zeros. */
+typedef struct {
+    const backend *backend;
+    int original, current;
+} selection;
+
+typedef struct {
+    const backend *backend;
+    int ordinal;
+    int label; /* its place in the context's list */
+    counters *counts;
+
+    void *library; /* NULL while the worker is closed */
+    void *queues[QUEUE_COUNT];
+    queue_style style;
+    void *events[EVENT_COUNT];
+    int event_flags;
+    char *arena;
+    int64_t arena_bytes;
+} worker;
+
+/* Calls the back end only if another device is current. */
+int tl_select(selection *s, const backend *b, int ordinal);
+void tl_selection_restore(selection *s);
+
+/* Opens the worker, unless it is open with this style and these events already. */
+int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags);
+void tl_worker_drain(worker *w);
+/* Workers that have waited for each other must all be drained before any is closed. */
+void tl_worker_close(worker *w, selection *s);
+/* The worker's device must be selected. */
+int tl_worker_event(worker *w, int index, void **event);
+
+/* Device memory, counted as held by the worker. */
+int tl_worker_allocate(worker *w, selection *s, int64_t bytes, char **address);
+void tl_worker_free(worker *w, selection *s, int64_t bytes, char *address);
+void tl_worker_free_arena(worker *w, selection *s);
+
+static inline void tl_count(const worker *w, tile_counter counter, int64_t amount) {
+    atomic_fetch_add(&w->counts->of[counter], amount);
+}
+
+#endif
