@@ -23,16 +23,18 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
                                 cudaStream_t stream) {
     const task *work = &piece->work;
     const int32_t one = 1, zero = 0;
+    /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread. */
+    int rows = (int)round_up(work->out.rows, RESIDUE_ALIGNMENT);
+    int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
     int status = tl_cublas_bind(library, stream, (scratch){piece->products, 0});
     if (status)
         return status;
     return tl_cublas_check(
-        cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, (int)work->out.rows,
-                                   (int)work->out.cols, (int)work->in[0].cols, &one,
+        cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, (int)work->in[0].cols, &one,
                                    work->in[0].data, CUDA_R_8I, (int)work->in[0].ld, work->plane[0],
                                    work->in[1].data, CUDA_R_8I, (int)work->in[1].ld, work->plane[1],
                                    &zero, piece->products, CUDA_R_32I, (int)piece->products_ld,
-                                   piece->products_ld * work->out.cols, work->moduli,
+                                   piece->products_ld * cols, work->moduli,
                                    CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
         "multiplying residues");
 }
@@ -44,7 +46,7 @@ int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task
     int64_t most = round_down(for_each_modulus / round_up(cols, PRODUCT_COLS), PAIR_ROWS);
     bool on_hopper = library->hopper && most > 0 && knob("K_HOPPER", 1);
     if (!on_hopper)
-        most = round_down(for_each_modulus / cols / (int64_t)sizeof(int32_t), RESIDUE_ALIGNMENT);
+        most = round_down(for_each_modulus / round_up(cols, RESIDUE_ALIGNMENT) / (int64_t)sizeof(int32_t), RESIDUE_ALIGNMENT);
     int64_t step = round_up(ceil_div(rows, ceil_div(rows, most)),
                             on_hopper ? PAIR_ROWS : RESIDUE_ALIGNMENT);
     int status = 0;

@@ -69,7 +69,7 @@ struct reconstruction {
     const double *row_scales, *col_scales;
     int diagonal;
     const char *products;
-    int64_t products_ld;
+    int64_t products_ld, products_stride;
 };
 
 // A block finishes PRODUCT_ROWS x RECONSTRUCT_COLS entries, each thread those that the same thread
@@ -90,7 +90,7 @@ __device__ unsigned four_residues(const reconstruction<T> &r, const residue_syst
     unsigned word = 0;
     for (int e = 0; e < 4; e++) {
         int i = min(row + entry_row(0, e), r.c.rows - 1), j = min(col + entry_col(0, e), r.c.cols - 1);
-        int64_t place = (int64_t{index} * r.c.cols + j) * r.products_ld + i;
+        int64_t place = index * r.products_stride + j * r.products_ld + i;
         word |= residue_reduce(system.reducers[index],
                                reinterpret_cast<const int32_t *>(r.products)[place])
                 << (8 * e);
@@ -162,7 +162,7 @@ cudaError_t reconstruct(const product_piece *piece, cudaStream_t stream) {
     const task &work = piece->work;
     reconstruction<T> r = {strided<T>(work.out),  scales_in(work.in[2]),
                            scales_in(work.in[3]), static_cast<int>(piece->diagonal),
-                           piece->products,       piece->products_ld};
+                           piece->products,       piece->products_ld, piece->products_ld * round_up(work.out.cols, RESIDUE_ALIGNMENT)};
     dim3 grid(blocks_for(work.out.rows, PRODUCT_ROWS), blocks_for(work.out.cols, RECONSTRUCT_COLS));
     return launch(reconstruct_kernel<T>, grid, THREADS, 0, stream, r,
                   *tl_residue_system(work.moduli));

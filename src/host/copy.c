@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 enum { MOST_HELPERS = 15, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
@@ -46,6 +46,36 @@ static void copy_past_cache(char *to, const char *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
 
+static int streaming, ahead;
+__attribute__((target("avx512f"))) static void copy512(char *to, const char *from, size_t bytes, int nt, int ways) {
+    size_t head = -(uintptr_t)to % CACHE_LINE;
+    if (bytes < head + 1024) { memcpy(to, from, bytes); return; }
+    memcpy(to, from, head); to += head; from += head; bytes -= head;
+    size_t part = bytes / 64 / (size_t)ways * 64;
+    for (size_t at = 0; at < part; at += 64)
+        for (int w = 0; w < ways; w++) {
+            size_t o = at + (size_t)w * part;
+            if (ahead) _mm_prefetch(from + o + ahead, _MM_HINT_T1);
+            __m512i v = _mm512_loadu_si512(from + o);
+            if (nt) _mm512_stream_si512((void *)(to + o), v); else _mm512_store_si512(to + o, v);
+        }
+    memcpy(to + part * (size_t)ways, from + part * (size_t)ways, bytes - part * (size_t)ways);
+}
+static void copy128(char *to, const char *from, size_t bytes, int ways) {
+    size_t head = -(uintptr_t)to % CACHE_LINE;
+    if (bytes < head + 1024) { memcpy(to, from, bytes); return; }
+    memcpy(to, from, head); to += head; from += head; bytes -= head;
+    size_t part = bytes / 64 / (size_t)ways * 64;
+    for (size_t at = 0; at < part; at += 64)
+        for (int w = 0; w < ways; w++) {
+            size_t o = at + (size_t)w * part;
+            if (ahead) _mm_prefetch(from + o + ahead, _MM_HINT_T1);
+            __m128i v[4];
+            for (int i = 0; i < 4; i++) v[i] = _mm_loadu_si128((const __m128i *)(from + o) + i);
+            for (int i = 0; i < 4; i++) _mm_stream_si128((__m128i *)(to + o) + i, v[i]);
+        }
+    memcpy(to + part * (size_t)ways, from + part * (size_t)ways, bytes - part * (size_t)ways);
+}
 static void copy_lines(view to, view from, int64_t diagonal, range lines, bool past_cache) {
     int64_t size = element_size(to.type);
     for (int64_t line = lines.begin; line < lines.end; line++) {
@@ -53,7 +83,9 @@ static void copy_lines(view to, view from, int64_t diagonal, range lines, bool p
         char *target = to.data + line * view_pitch(to) + part.begin * size;
         const char *source = from.data + line * view_pitch(from) + part.begin * size;
         size_t bytes = (size_t)(range_length(part) * size);
-        if (past_cache)
+        if (past_cache && streaming >= 30) copy128(target, source, bytes, streaming % 10);
+        else if (past_cache && streaming >= 10) copy512(target, source, bytes, streaming < 20, streaming % 10);
+        else if (past_cache)
             copy_past_cache(target, source, bytes);
         else
             memcpy(target, source, bytes);
@@ -63,7 +95,6 @@ static void copy_lines(view to, view from, int64_t diagonal, range lines, bool p
 #endif
 }
 
-static int streaming;
 static void copy_parts(copier *c) {
     int64_t left = atomic_load(&c->unclaimed);
     while (left > 0) {
@@ -107,8 +138,8 @@ copier *tl_copier_create(void) {
     pthread_cond_init(&c->wake, NULL);
     cpu_set_t cores;
     int64_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
-    streaming = (int)knob("K_STREAM", 1);
-    while (c->helper_count < min64(wanted, knob("K_HELPERS", 11)) &&
+    streaming = (int)knob("K_STREAM", 1); ahead = (int)knob("K_AHEAD", 0);
+    while (c->helper_count < min64(wanted, knob("K_HELPERS", 14)) &&
            pthread_create(&c->helpers[c->helper_count], NULL, help, c) == 0)
         c->helper_count++;
     return c;

@@ -160,7 +160,7 @@ int tl_job_end(tiled *a, const job *j) {
     for (int d = 0; d < g->devices && status && !g->asynchronous; d++)
         tl_worker_drain(g->workers[d]);
     for (int d = 0; d < g->devices; d++)
-        if (status || g->workers[d]->arena_bytes > knob("K_KEEP", INT64_C(4) << 30))
+        if (status || g->workers[d]->arena_bytes > knob("K_KEEP", INT64_C(10) << 30))
             tl_worker_free_arena(g->workers[d], j->selection);
     tl_trace_finish(g->trace);
     free(a->scales);

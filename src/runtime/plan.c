@@ -5,8 +5,9 @@
 
 enum {
     ALIGNMENT = 256,
-    /* Rows of residues that are a power of two apart would crowd into few cache sets. */
+    /* Long rows of residues that are a power of two apart would crowd into few cache sets. */
     RESIDUE_PADDING = 128,
+    SHORTEST_PADDED_ROW = 8 * RESIDUE_PADDING,
     WIDEST_PANEL = 16384,
     /* A tight memory cap halves the tile size down to this. Below it the host is faster. */
     NARROWEST_SHRUNK_PANEL = 16,
@@ -35,7 +36,7 @@ static int64_t automatic_nb(const problem *p) {
     int64_t n = order_of(p);
     if (n < 2048)
         return n < 512 ? 64 : 256;
-    return knob("K_NB", 512);
+    return knob("K_NB", n < 8192 || !p->in_place ? 512 : 1024);
 }
 
 tiling tl_tiling(const problem *p) {
@@ -53,7 +54,7 @@ static int64_t last_panel(const problem *p, const plan *result) {
         return 0;
     if (p->in_place && order_of(p) <= knob("K_WHOLE", 8192))
         return order_of(p);
-    return order_of(p) <= 1024 ? order_of(p) : knob("K_TAIL", 0);
+    return order_of(p) <= 1024 ? order_of(p) : knob("K_TAIL", p->in_place ? 2048 : 0);
 }
 
 view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols, char *data) {
@@ -64,7 +65,8 @@ view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols,
 }
 
 view tl_residues_over(char *data, int64_t rows, int64_t cols) {
-    int64_t ld = round_up(cols, RESIDUE_ALIGNMENT) + RESIDUE_PADDING;
+    int64_t ld = round_up(cols, RESIDUE_ALIGNMENT);
+    ld += ld >= SHORTEST_PADDED_ROW ? RESIDUE_PADDING : 0;
     return (view){data, rows, cols, ld, ELEMENT_BYTE, true};
 }
 
@@ -106,9 +108,9 @@ static int64_t plan_workspace(plan *p, int64_t budget) {
     if (t->devices > 1) {
         int64_t affordable = budget / 64 / (padded_nb * (size + p->moduli));
         p->inbox_width = max64(t->nb, round_down(min64(min64(n, WIDEST_INBOX), affordable), t->nb));
-        int64_t padded_width = round_up(p->inbox_width, LINE_STEP);
-        p->inbox = aligned(padded_nb * padded_width * size);
-        p->residue_inbox = p->moduli * aligned(padded_nb * (padded_width + RESIDUE_PADDING));
+        p->inbox = aligned(padded_nb * round_up(p->inbox_width, LINE_STEP) * size);
+        p->residue_inbox =
+            p->moduli * aligned(padded_nb * tl_residues_over(NULL, padded_nb, p->inbox_width).ld);
     }
     p->scales = p->moduli ? aligned(n * (int64_t)sizeof(double)) : 0;
     return bytes + COMPUTE_QUEUES * (p->inbox + p->residue_inbox) + 2 * p->scales;
@@ -117,25 +119,23 @@ static int64_t plan_workspace(plan *p, int64_t budget) {
 /* Sizes the windows to fill `room`, and returns whether they are wide enough. */
 static bool plan_windows(plan *p, int64_t room, int64_t narrowest) {
     const tiling *t = &p->tiling;
-    int64_t rows = tallest_share(t, 0);
+    /* Each half of a window holds a panel at least, and starts on an aligned address. */
+    const int64_t step = 2 * (int64_t)LINE_STEP, least = round_up(2 * t->nb, step);
+    int64_t rows = tallest_share(t, 0), whole = round_up(round_up(t->shape.cols, t->nb), step);
     int64_t value_size = p->streamed ? element_size(t->shape.type) : 0;
-    int64_t padding = 2 * rows * RESIDUE_PADDING + 2 * (int64_t)ALIGNMENT;
-    int64_t whole = round_up(round_up(t->shape.cols, t->nb), LINE_STEP);
-    int64_t least = 2 * round_up(t->nb, LINE_STEP);
     /* Wider windows of residues would save too little to be worth their memory. */
-    int64_t widest = p->streamed ? whole : min64(whole, knob("K_WINDOW", 12288));
-    int64_t affordable = (room / 2 - p->moduli * padding) / (rows * (value_size + p->moduli));
-    int64_t width = round_down(min64(max64(widest, least), affordable), 2 * (int64_t)LINE_STEP);
-    if (affordable >= whole + 2 * (int64_t)LINE_STEP && widest == whole)
-        width = round_up(whole, 2 * (int64_t)LINE_STEP);
+    int64_t wanted = p->streamed ? whole : max64(least, round_up(knob("K_WINDOW", 8192), step));
+    /* Padding adds at most an eighth to the residues. */
+    int64_t affordable = room / 2 / (rows * (value_size + p->moduli + ceil_div(p->moduli, 8)));
+    int64_t width = min64(min64(whole, wanted), round_down(affordable, step));
     p->window_entries = rows * width;
-    p->windows = width >= whole ? 1 : 2;
+    p->windows = width == whole ? 1 : 2;
     if (p->streamed)
         p->values = p->window_entries * value_size;
     if (p->moduli)
-        p->plane = round_down(p->window_entries + padding, 2 * (int64_t)ALIGNMENT);
+        p->plane = p->window_entries + min64(p->window_entries / 8, 2 * rows * RESIDUE_PADDING);
     p->bytes += p->windows * (p->window_entries * value_size + p->moduli * p->plane);
-    return width >= whole || width >= max64(least, narrowest);
+    return width == whole || width >= max64(least, narrowest);
 }
 
 static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int moduli,

@@ -22,8 +22,8 @@ void tl_lay_out(tiled *a, char *const arenas[], const view *parts) {
         space->residue_inbox = take(&next, COMPUTE_QUEUES * p->residue_inbox);
         space->all_scales = scales_over(take(&next, p->scales), tl_order(a));
         space->own_scales = scales_over(take(&next, p->scales), tl_rows_from(&p->tiling, d, 0));
-        space->residues = take(&next, p->plane * p->windows * p->moduli);
-        space->values = next;
+        space->values = take(&next, p->values * (p->streamed ? p->windows : 1));
+        space->residues = next;
         a->whole.parts[d] =
             parts ? parts[d] : tl_share_over(&p->tiling, d, 0, tl_order(a), space->values);
     }

@@ -1,0 +1,52 @@
+/* The check that the benchmark and the other tests rely on. */
+#include "harness.h"
+
+#include <math.h>
+
+static void one_wrong_entry_anywhere_is_caught(void **state) {
+    (void)state;
+    for (uint64_t seed = 1, round = 0; round < 32; round++) {
+        specimen s = specimen_create(random_recipe(&seed, 300));
+        assert_int_equal(call_lapacke(s.host), 0);
+        assert_true(check_factor(&s.in, s.host).right);
+        int64_t row = draw(&seed, 0, 299), col = draw(&seed, 0, row);
+        number entry = get_entry(s.host, row, col);
+        double size = element_is_single(s.recipe.type) ? 0.1 : 1e-6;
+        entry.re += round % 8 ? size * sqrt(input_entry(&s.in, row, row).re) : (double)NAN;
+        set_entry(s.host, row, col, entry);
+        assert_false(check_factor(&s.in, s.host).right);
+        specimen_destroy(&s);
+    }
+}
+
+/* This keeps every row's length, and the row is not in the sample, so only the residual can tell. */
+static void a_wrong_sign_is_caught(void **state) {
+    (void)state;
+    specimen s = specimen_create((recipe){ELEMENT_D, 960, .kind = DOMINANT});
+    assert_int_equal(call_lapacke(s.host), 0);
+    set_entry(s.host, 504, 3, (number){-view_real(s.host, 504, 3), 0});
+    verdict v = check_factor(&s.in, s.host);
+    assert_true(v.error < 32 && !v.right);
+    specimen_destroy(&s);
+}
+
+static void the_log_determinant_does_not_overflow(void **state) {
+    (void)state;
+    static double entries[400][400];
+    view a = {(char *)entries, 400, 400, 400, ELEMENT_D, false};
+    for (int i = 0; i < 400; i++)
+        entries[i][i] = 10;
+    specimen s = specimen_of((recipe){ELEMENT_D, 400, .kind = FROM_FILE}, input_stored(a, ELEMENT_D));
+    assert_int_equal(call_lapacke(s.host), 0);
+    assert_true(fabs(check_factor(&s.in, s.host).logdet - 400 * log(10)) < 1e-11);
+    specimen_destroy(&s);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_wrong_entry_anywhere_is_caught),
+        cmocka_unit_test(a_wrong_sign_is_caught),
+        cmocka_unit_test(the_log_determinant_does_not_overflow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

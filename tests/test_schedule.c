@@ -1,0 +1,168 @@
+/* The order in which the runtime does things, on watched simulated devices. */
+#include "harness.h"
+#include "watcher.h"
+
+#include "api/potrf.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void use_devices(int count) {
+    char list[] = "sim,sim,sim,sim,sim,sim,sim,sim";
+    list[4 * count - 1] = '\0';
+    set("TILE_DEVICES", list);
+}
+
+static void assert_orderly(void) {
+    assert_int_equal(observed().races, 0);
+    assert_int_equal(observed().violations, 0);
+    assert_int_equal(unfinished_accesses(), 0);
+}
+
+static void no_race_under_delays_and_tight_caps(void **state) {
+    (void)state;
+    int out_of_core = 0, emulated = 0;
+    for (uint64_t seed = 1, round = 0; round < 64; round++) {
+        int devices = (int)round % 8 + 1;
+        recipe r = random_recipe(&seed, draw(&seed, 100, 150) + 25 * (int64_t)devices);
+        int64_t share = (r.n / devices + 32) * r.n * element_size(r.type);
+        bool capped = round / 8 % 4, emulating = round / 8 % 3 == 2;
+        use_devices(devices);
+        set_number("TILE_NB", draw(&seed, 9, 16));
+        set_number("TILE_DEVICE_MEMORY", !capped     ? INT32_MAX
+                                         : emulating ? 2 * share + 100000
+                                                     : share * draw(&seed, 75, 95) / 100);
+        set("TILE_MATH", emulating ? "emulated-always" : "native");
+        set("TILE_SYNC", round % 5 ? "auto" : "yield");
+        specimen s = specimen_create(r);
+        mischief tricks = {.delay_seed = seed, .no_peers = draw(&seed, 0, 1)};
+        tricks.refuse_pinning = draw(&seed, 0, 5) == 0;
+        watch(tricks);
+        assert_int_equal(specimen_factor(&s), 0);
+        assert_orderly();
+        assert_factor(&s, r.n);
+        out_of_core += strstr(tile_last_run(), "out of core") != NULL;
+        emulated += strstr(tile_last_run(), "math=emulated") != NULL;
+        watch((mischief){0});
+        specimen_destroy(&s);
+        assert_int_equal(tile_context_release(NULL), 0);
+        assert_int_equal(live_objects(), 0);
+    }
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    assert_true(out_of_core >= 16 && emulated >= 4);
+}
+
+/* Not every wait is needed, since some follow from others. Most are. */
+static void the_check_notices_a_missing_wait(void **state) {
+    (void)state;
+    const recipe r = {ELEMENT_D, 64, .memory = MEMORY_PAGEABLE};
+    set("TILE_NB", "16");
+    watch((mischief){0});
+    assert_factors(r);
+    assert_orderly();
+    int64_t waits = observed().waits, noticed = 0;
+    for (int64_t omitted = 1; omitted <= waits; omitted++) {
+        watch((mischief){.omit_wait = omitted});
+        assert_factors(r);
+        noticed += observed().races > 0;
+        if (omitted == 1)
+            assert_true(noticed); /* the first factorization no longer follows its tile's load */
+        tile_context_release(NULL);
+    }
+    print_message("%d of %d omitted waits were races\n", (int)noticed, (int)waits);
+    assert_true(noticed > waits / 2);
+}
+
+static void the_device_changes_only_for_a_task_on_another(void **state) {
+    (void)state;
+    const backend *b = tested_backend();
+    set("TILE_NB", "16");
+    for (int devices = 1; devices <= 4; devices += 3) {
+        use_devices(devices);
+        assert_factors((recipe){ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
+        int current = 7;
+        b->select(current);
+        watch((mischief){0});
+        assert_factors((recipe){ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
+        observations seen = observed();
+        assert_int_equal(seen.idle_selections, 0);
+        /* One device: there and back, however many launches. */
+        assert_true(devices == 1 ? seen.selections == 2 : seen.selections < seen.launches);
+        assert_true(seen.launches > 50);
+        b->selected(&current);
+        assert_int_equal(current, 7);
+    }
+    b->select(0);
+}
+
+/* Block row j has j + 1 tiles, and each device with a row below needs them all. */
+static void each_tile_is_sent_once_to_each_device_that_needs_it(void **state) {
+    (void)state;
+    enum { DEVICES = 3, TILES = 10, NB = 16, TILE_BYTES = NB * NB * sizeof(double) };
+    int64_t sent[DEVICES] = {0}, received[DEVICES] = {0};
+    for (int j = 0; j < TILES; j++)
+        for (int below = j + 1; below < TILES && below < j + DEVICES; below++) {
+            sent[j % DEVICES] += (int64_t)(j + 1) * TILE_BYTES;
+            received[below % DEVICES] += (int64_t)(j + 1) * TILE_BYTES;
+        }
+    use_devices(DEVICES);
+    set_number("TILE_NB", NB);
+    for (int calls = 1; calls <= 2; calls++) {
+        set("TILE_PEER_COPIES", calls == 1 ? "1" : "0");
+        watch((mischief){0});
+        assert_factors((recipe){ELEMENT_D, (int64_t)TILES * NB, .memory = MEMORY_PAGEABLE});
+        assert_int_equal(observed().peer_copies > 0, calls == 1);
+        for (int d = 0; d < DEVICES; d++) {
+            assert_int_equal(count_of(TILE_COUNT_BYTES_SENT, d), calls * sent[d]);
+            assert_int_equal(count_of(TILE_COUNT_BYTES_RECEIVED, d), calls * received[d]);
+        }
+    }
+    assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL),
+                     TILES * (TILES + 1) * TILE_BYTES);
+}
+
+/* Tiles of 2 make far more tasks than the runtime remembers. */
+static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
+    (void)state;
+    const backend *b = tested_backend();
+    void *queue = NULL, *info = NULL;
+    watch((mischief){0});
+    assert_false(b->queue_create(&(queue_style){{0}}, false, &queue) ||
+                 b->allocate(MEMORY_PINNED, sizeof(int), &info));
+    for (uint64_t seed = 1, round = 0; round < 6; round++) {
+        recipe r = random_recipe(&seed, round ? 260 : 0);
+        r.memory = MEMORY_DEVICE;
+        set("TILE_NB", round == 1 ? "2" : "30");
+        specimen s = specimen_create(r);
+        s.in.bad_pivot = round % 3 == 2 ? 100 : 0;
+        input_write(&s.in, s.host, 0, 0);
+        watch((mischief){.delay_seed = seed});
+        b->launch(NULL, queue, &(task){KERNEL_COPY, s.array, .in = {s.host}}, (scratch){0});
+        assert_int_equal(tl_potrf_async(r.type, s.layout, uplo_of(s.host, s.layout), r.n,
+                                        s.array.data, s.array.ld, info, queue),
+                         0);
+        b->launch(NULL, queue, &(task){KERNEL_COPY, s.host, .in = {s.array}}, (scratch){0});
+        assert_int_equal(observed().host_waits, 0);
+        b->queue_drain(queue);
+        assert_orderly();
+        assert_int_equal(*(int *)info, s.in.bad_pivot);
+        assert_factor(&s, s.in.bad_pivot ? s.in.bad_pivot - 1 : r.n);
+        specimen_destroy(&s);
+    }
+    assert_int_equal(tile_context_release(NULL), 0);
+    b->release(MEMORY_PINNED, info);
+    b->queue_destroy(queue);
+    assert_int_equal(live_objects(), 0);
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(no_race_under_delays_and_tight_caps),
+        context_test(the_check_notices_a_missing_wait),
+        context_test(the_device_changes_only_for_a_task_on_another),
+        context_test(each_tile_is_sent_once_to_each_device_that_needs_it),
+        context_test(an_asynchronous_call_is_ordered_by_its_queue_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
