@@ -41,6 +41,7 @@ if(TILE_HAS_CUDA)
     cuda/completion.c
     cuda/driver.c
     cuda/emulate.c
+    cuda/gemm.c
     cuda/queues.c
     cuda/tasks.c
     src/api/streams.c)
@@ -49,7 +50,7 @@ if(TILE_HAS_CUDA)
   add_library(tile_hopper_kernels OBJECT cuda/hopper_products.cu)
   set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)
-  list(APPEND dependencies CUDA::cublas CUDA::cudart ${CMAKE_DL_LIBS} stdc++)
+  list(APPEND dependencies CUDA::cublas CUDA::cublasLt CUDA::cudart ${CMAKE_DL_LIBS} stdc++)
 else()
   target_sources(tile_objects PRIVATE cuda/absent.c)
 endif()

@@ -26,9 +26,10 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
     /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread. */
     int rows = (int)round_up(work->out.rows, RESIDUE_ALIGNMENT);
     int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
-    int status = tl_cublas_bind(library, stream, (scratch){piece->products, 0});
-    if (status)
-        return status;
+    cublasStatus_t status = cublasSetStream(library->cublas, stream);
+    /* With no workspace, streams that share the handle share no memory. */
+    if (status || (status = cublasSetWorkspace(library->cublas, piece->products, 0)))
+        return tl_cublas_check(status, "changing stream");
     return tl_cublas_check(
         cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, (int)work->in[0].cols, &one,
                                    work->in[0].data, CUDA_R_8I, (int)work->in[0].ld, work->plane[0],

@@ -4,6 +4,7 @@
 
 #include "kernels.h"
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 
 typedef struct {
@@ -26,10 +27,9 @@ int tl_cuda_library_open(void **library);
 void tl_cuda_library_close(void *library);
 int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
 int tl_cuda_copy_now(view to, view from);
-/* Points cuBLAS at a stream and a workspace of that stream's own, which keeps results repeatable. */
-int tl_cublas_bind(const cuda_library *library, cudaStream_t stream, scratch space);
 
-/* emulate.c */
+/* gemm.c and emulate.c */
+int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
                     scratch space);
 

@@ -2,7 +2,6 @@
 #include "internal.h"
 
 #include "core/error.h"
-#include "core/knob.h"
 
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
@@ -51,37 +50,6 @@ void tl_cuda_library_close(void *library) {
     free(closed);
 }
 
-int tl_cublas_bind(const cuda_library *library, cudaStream_t stream, scratch space) {
-    cublasStatus_t status = cublasSetStream(library->cublas, stream);
-    if (!status)
-        status = cublasSetWorkspace(library->cublas, space.data, (size_t)space.bytes);
-    return tl_cublas_check(status, "changing stream");
-}
-
-static int gemm(const cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
-    static const float single_factors[2][2] __attribute__((aligned(16))) = {{-1, 0}, {1, 0}};
-    static const double double_factors[2][2] __attribute__((aligned(16))) = {{-1, 0}, {1, 0}};
-    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-    view c = work->out, left = work->in[c.row_major], right = work->in[!c.row_major];
-    if (max64(c.ld, max64(left.ld, right.ld)) > INT_MAX || left.cols <= knob("K_OWN", 0))
-        return tl_cuda_check(tl_launch_tiles(work, space, stream), "starting gemm");
-    int status = tl_cublas_bind(library, stream, space);
-    if (status)
-        return status;
-    bool single = element_is_single(c.type);
-    const void *minus_one = single ? (const void *)single_factors[0] : double_factors[0];
-    const void *one = single ? (const void *)single_factors[1] : double_factors[1];
-    cublasOperation_t adjoint = element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
-    cudaDataType type = types[c.type];
-    return tl_cublas_check(
-        cublasGemmEx(library->cublas, c.row_major ? adjoint : CUBLAS_OP_N,
-                     c.row_major ? CUBLAS_OP_N : adjoint, (int)left.rows, (int)right.rows,
-                     (int)left.cols, minus_one, left.data, type, (int)left.ld, right.data, type,
-                     (int)right.ld, one, c.data, type, (int)c.ld,
-                     single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT),
-        "starting gemm");
-}
-
 static cudaError_t copy(view to, view from, cudaStream_t stream) {
     size_t width = (size_t)view_line_bytes(to);
     /* A 2D copy takes no pitch past 2^31 - 1, so those go line by line. */
@@ -104,7 +72,7 @@ static int start(const cuda_library *library, cudaStream_t stream, const task *w
     cudaError_t error = cudaErrorNotSupported;
     switch (work->kernel) {
     case KERNEL_GEMM:
-        return gemm(library, stream, work, space);
+        return tl_cuda_gemm(library, stream, work, space);
     case KERNEL_EMULATE:
         return tl_cuda_emulate(library, stream, work, space);
     case KERNEL_POTRF:

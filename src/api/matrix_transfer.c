@@ -24,13 +24,11 @@ static int move_on_devices(const tile_matrix *m, home array, direction way) {
     tiled work;
     tl_job_begin(&work, &j);
     if (tl_going(&work) && tl_next_window(&work)) {
-        for (range panel = tl_panel_at(&work, 0); range_length(panel) && tl_going(&work);
-             panel = tl_panel_at(&work, panel.end)) {
-            if (way == INWARD)
-                tl_load(&work, panel);
-            else
-                tl_store_next(&work, tl_order(&work));
-        }
+        for (range panel = tl_panel_at(&work, 0); way == INWARD && range_length(panel);
+             panel = tl_panel_at(&work, panel.end))
+            tl_load(&work, panel);
+        work.confirmed = way == OUTWARD ? tl_order(&work) : 0;
+        tl_settle(&work, work.confirmed);
     }
     status = tl_turn_end_job(&t, &work, &j);
     tl_turn_end(&t);

@@ -44,7 +44,7 @@ int tl_factor_host_array(tile_context *context, const settings *s, view a, locat
     int status = run(&t, &work, &j);
     tl_turn_end(&t);
 
-    if (status && work.stored.unknown)
+    if (status && work.stored_directly)
         return data_lost(status);
     if (!status || (work.info && work.stored.panel.begin == work.info - 1))
         return work.info;
@@ -82,7 +82,7 @@ static int factor_device_array(tile_context *context, view a, location place) {
         status = run(&t, &work, &j);
     }
     /* While nothing has been stored, the array's own device can still do it all. */
-    bool in_place = !dealt || (status && !work.stored.unknown);
+    bool in_place = !dealt || (status && !work.stored_directly);
     if (in_place) {
         j.team.count = 1;
         j.home = (home){0};

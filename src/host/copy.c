@@ -1,7 +1,6 @@
 #include "host/copy.h"
 
 #include "core/clock.h"
-#include "core/knob.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -9,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
-#include <immintrin.h>
+#include <emmintrin.h>
 #endif
 
-enum { MOST_HELPERS = 15, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
+enum { MOST_HELPERS = 14, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
 
 /* Longer than the gap between two staged copies, which a sleeping thread would wake too late for. */
 static const double polling_seconds = 500e-6;
@@ -30,52 +29,30 @@ struct copier {
     _Atomic int64_t unclaimed, unfinished;
 };
 
-/* Neither side is read again soon, and going past the cache saves a third of the traffic. */
+/* Neither side is read again soon, and going past the cache saves a third of the traffic. Several
+ * runs advance together because the hardware prefetcher stops at the end of each page. */
 static void copy_past_cache(char *to, const char *from, size_t bytes) {
+    size_t done = 0;
 #ifdef __SSE2__
+    enum { RUNS = 4, PREFETCH_DISTANCE = 512, VECTORS = CACHE_LINE / sizeof(__m128i) };
     size_t head = -(uintptr_t)to % CACHE_LINE;
-    if (bytes >= head + CACHE_LINE) {
+    size_t run = bytes > head ? (bytes - head) / RUNS / CACHE_LINE * CACHE_LINE : 0;
+    for (size_t along = 0; along < run; along += CACHE_LINE)
+        for (size_t at = head + along; at < head + RUNS * run; at += run) {
+            const __m128i *source = (const void *)(from + at);
+            __m128i *target = (void *)(to + at);
+            _mm_prefetch(from + at + PREFETCH_DISTANCE, _MM_HINT_T1);
+            for (int i = 0; i < VECTORS; i++)
+                _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
+        }
+    if (run) {
         memcpy(to, from, head);
-        size_t end = bytes - (bytes - head) % CACHE_LINE;
-        for (size_t at = head; at < end; at += sizeof(__m128i))
-            _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
-        memcpy(to + end, from + end, bytes - end);
-        return;
+        done = head + RUNS * run;
     }
 #endif
-    memcpy(to, from, bytes);
+    memcpy(to + done, from + done, bytes - done);
 }
 
-static int streaming, ahead;
-__attribute__((target("avx512f"))) static void copy512(char *to, const char *from, size_t bytes, int nt, int ways) {
-    size_t head = -(uintptr_t)to % CACHE_LINE;
-    if (bytes < head + 1024) { memcpy(to, from, bytes); return; }
-    memcpy(to, from, head); to += head; from += head; bytes -= head;
-    size_t part = bytes / 64 / (size_t)ways * 64;
-    for (size_t at = 0; at < part; at += 64)
-        for (int w = 0; w < ways; w++) {
-            size_t o = at + (size_t)w * part;
-            if (ahead) _mm_prefetch(from + o + ahead, _MM_HINT_T1);
-            __m512i v = _mm512_loadu_si512(from + o);
-            if (nt) _mm512_stream_si512((void *)(to + o), v); else _mm512_store_si512(to + o, v);
-        }
-    memcpy(to + part * (size_t)ways, from + part * (size_t)ways, bytes - part * (size_t)ways);
-}
-static void copy128(char *to, const char *from, size_t bytes, int ways) {
-    size_t head = -(uintptr_t)to % CACHE_LINE;
-    if (bytes < head + 1024) { memcpy(to, from, bytes); return; }
-    memcpy(to, from, head); to += head; from += head; bytes -= head;
-    size_t part = bytes / 64 / (size_t)ways * 64;
-    for (size_t at = 0; at < part; at += 64)
-        for (int w = 0; w < ways; w++) {
-            size_t o = at + (size_t)w * part;
-            if (ahead) _mm_prefetch(from + o + ahead, _MM_HINT_T1);
-            __m128i v[4];
-            for (int i = 0; i < 4; i++) v[i] = _mm_loadu_si128((const __m128i *)(from + o) + i);
-            for (int i = 0; i < 4; i++) _mm_stream_si128((__m128i *)(to + o) + i, v[i]);
-        }
-    memcpy(to + part * (size_t)ways, from + part * (size_t)ways, bytes - part * (size_t)ways);
-}
 static void copy_lines(view to, view from, int64_t diagonal, range lines, bool past_cache) {
     int64_t size = element_size(to.type);
     for (int64_t line = lines.begin; line < lines.end; line++) {
@@ -83,9 +60,7 @@ static void copy_lines(view to, view from, int64_t diagonal, range lines, bool p
         char *target = to.data + line * view_pitch(to) + part.begin * size;
         const char *source = from.data + line * view_pitch(from) + part.begin * size;
         size_t bytes = (size_t)(range_length(part) * size);
-        if (past_cache && streaming >= 30) copy128(target, source, bytes, streaming % 10);
-        else if (past_cache && streaming >= 10) copy512(target, source, bytes, streaming < 20, streaming % 10);
-        else if (past_cache)
+        if (past_cache)
             copy_past_cache(target, source, bytes);
         else
             memcpy(target, source, bytes);
@@ -102,7 +77,7 @@ static void copy_parts(copier *c) {
             continue;
         int64_t first = (left - 1) * c->lines_in_part;
         range lines = {first, min64(first + c->lines_in_part, view_lines(c->to))};
-        copy_lines(c->to, c->from, c->diagonal, lines, streaming);
+        copy_lines(c->to, c->from, c->diagonal, lines, true);
         atomic_fetch_sub(&c->unfinished, 1);
         left = atomic_load(&c->unclaimed);
     }
@@ -138,8 +113,7 @@ copier *tl_copier_create(void) {
     pthread_cond_init(&c->wake, NULL);
     cpu_set_t cores;
     int64_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
-    streaming = (int)knob("K_STREAM", 1); ahead = (int)knob("K_AHEAD", 0);
-    while (c->helper_count < min64(wanted, knob("K_HELPERS", 14)) &&
+    while (c->helper_count < min64(wanted, MOST_HELPERS) &&
            pthread_create(&c->helpers[c->helper_count], NULL, help, c) == 0)
         c->helper_count++;
     return c;

@@ -130,6 +130,8 @@ static int prepare(tiled *a, const job *j) {
 void tl_job_begin(tiled *a, const job *j) {
     memset(a, 0, sizeof *a);
     a->staging = j->staging;
+    if (a->staging)
+        tl_staging_restart(a->staging);
     a->peer_copies = j->settings->peer_copies;
     a->home = j->home;
     a->async_info = j->async_info;

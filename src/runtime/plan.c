@@ -36,7 +36,9 @@ static int64_t automatic_nb(const problem *p) {
     int64_t n = order_of(p);
     if (n < 2048)
         return n < 512 ? 64 : 256;
-    return knob("K_NB", n < 8192 || !p->in_place ? 512 : 1024);
+    /* Wider tiles make fewer, larger copies between devices, and a shorter chain of launches. */
+    bool wide = p->devices > 1 ? n >= 16384 : p->in_place && n > 8192 && n < 16384;
+    return knob("K_NB", wide || (p->shape.type == ELEMENT_S && n > 8192) ? 1024 : 512);
 }
 
 tiling tl_tiling(const problem *p) {

@@ -57,29 +57,27 @@ static void confirm_next(tiled *a) {
         a->confirmed = cols.end;
 }
 
-static bool can_store(const tiled *a) {
-    return a->stored.panel.begin < a->confirmed;
+void tl_poll_info(tiled *a) {
+    while (tl_going(a) && a->panels_confirmed < a->panels_submitted &&
+           tl_finished(&a->graph, oldest_pending(a)->factored))
+        confirm_next(a);
 }
 
 void tl_keep_pace(tiled *a) {
     /* While the devices wait for loads, storing would only starve them further. */
-    while (tl_going(a) && a->panels_submitted - a->panels_confirmed > PANELS_AHEAD) {
-        if (can_store(a) && !tl_finished(&a->graph, oldest_pending(a)->factored))
-            tl_store_next(a, tl_order(a));
-        else
+    while (tl_going(a) && a->panels_submitted - a->panels_confirmed > PANELS_AHEAD)
+        if (tl_finished(&a->graph, oldest_pending(a)->factored) || !tl_store_piece(a))
             confirm_next(a);
-    }
 }
 
 void tl_settle(tiled *a, int64_t col) {
-    while (!a->async_info && !a->graph.status && a->stored.panel.begin < col) {
-        if (can_store(a))
-            tl_store_next(a, tl_order(a));
-        else if (!a->info)
-            confirm_next(a);
-        else if (a->stored.panel.begin < a->info - 1)
-            tl_store_next(a, a->info - 1); /* LAPACK leaves a factor before a bad pivot */
-        else
+    const int64_t *reached = a->home.array.data ? &a->stored.panel.begin : &a->confirmed;
+    while (!a->async_info && !a->graph.status && *reached < col) {
+        tl_poll_info(a);
+        if (tl_store_piece(a))
+            continue;
+        if (!tl_going(a) || *reached >= col)
             return;
+        confirm_next(a);
     }
 }

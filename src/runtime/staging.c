@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SLOTS = 4, RELAYS_PER_QUEUE = 2, RELAYS_PER_SLOT = 4 };
+enum { RELAYS_PER_QUEUE = 2, RELAYS_PER_SLOT = 4 };
 
 static void release(host_buffer *buffer) {
     if (buffer->pinned)
@@ -13,6 +13,11 @@ static void release(host_buffer *buffer) {
     else
         free(buffer->data);
     *buffer = (host_buffer){0};
+}
+
+void tl_staging_restart(staging *s) {
+    for (int slot = 0; slot < SLOTS; slot++)
+        s->uploads[slot] = 0;
 }
 
 void tl_staging_release(staging *s) {
@@ -48,22 +53,21 @@ static bool slots_ready(staging *s, graph *g) {
     if (!s->copier)
         s->copier = tl_copier_create();
     tl_copier_set_eager(s->copier, g->sync != SYNC_BLOCK);
-    return tl_host_buffer_ready(&s->slots, g, SLOTS * slot_bytes(g));
+    return tl_host_buffer_ready(&s->slots, g, slot_bytes(g) * 2 * SLOTS);
 }
 
-/* Piece `index` of a view that is cut, by rows, into equal pieces of at most `bytes`. */
-static range piece_of(view v, int64_t bytes, int64_t index) {
+/* The height of the equal pieces, of at most `bytes`, that a view is cut into. */
+static int64_t piece_rows(view v, int64_t bytes) {
     int64_t most = bytes / (v.cols * element_size(v.type));
-    int64_t rows = ceil_div(v.rows, ceil_div(v.rows, most));
-    return (range){min64(v.rows, index * rows), min64(v.rows, (index + 1) * rows)};
+    return ceil_div(v.rows, ceil_div(v.rows, most));
 }
 
-static view rows_of(view v, range rows) {
-    return view_rows(v, rows.begin, range_length(rows));
+int64_t tl_slot_rows(const graph *g, view v) {
+    return piece_rows(v, slot_bytes(g));
 }
 
-static view slot_for(const staging *s, const graph *g, int64_t index, view like) {
-    return view_over(s->slots.data + index % SLOTS * slot_bytes(g), like, 1);
+static view slot_for(const staging *s, const graph *g, int64_t slot, view like) {
+    return view_over(s->slots.data + slot * slot_bytes(g), like, 1);
 }
 
 static void copy_on_host(staging *s, graph *g, const char *name, view to, view from,
@@ -74,38 +78,31 @@ static void copy_on_host(staging *s, graph *g, const char *name, view to, view f
                   seconds_now());
 }
 
-void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
-    if (view_is_empty(to) || !slots_ready(s, g))
-        return;
-    for (int64_t index = 0;; index++) {
-        range rows = piece_of(to, slot_bytes(g), index);
-        if (!range_length(rows))
-            return;
-        view slot = slot_for(s, g, s->next_slot++, rows_of(to, rows));
-        if (!tl_await_view(g, slot))
-            return;
-        copy_on_host(s, g, "stage in", slot, rows_of(from, rows), diagonal + rows.begin);
-        tl_submit_copy(g, device, QUEUE_LOAD, rows_of(to, rows), slot);
-    }
+bool tl_upload_would_wait(const staging *s, graph *g) {
+    return !tl_finished(g, s->uploads[s->next_upload]);
 }
 
-int64_t tl_download(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
-    if (view_is_empty(to) || !slots_ready(s, g))
-        return 0;
-    int64_t requested = 0;
-    for (int64_t index = 0;; index++) {
-        for (; requested < index + SLOTS; requested++) {
-            view piece = rows_of(from, piece_of(to, slot_bytes(g), requested));
-            view slot = slot_for(s, g, s->next_slot + requested - index, piece);
-            tl_submit_copy(g, device, QUEUE_STORE, slot, piece);
-        }
-        range rows = piece_of(to, slot_bytes(g), index);
-        view slot = slot_for(s, g, s->next_slot, rows_of(to, rows));
-        if (!range_length(rows) || !tl_await_view(g, slot))
-            return rows.begin;
-        copy_on_host(s, g, "stage out", rows_of(to, rows), slot, diagonal + rows.begin);
-        s->next_slot++;
-    }
+void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
+    if (!slots_ready(s, g) || !tl_await(g, s->uploads[s->next_upload]))
+        return;
+    view slot = slot_for(s, g, s->next_upload, to);
+    copy_on_host(s, g, "stage in", slot, from, diagonal);
+    s->uploads[s->next_upload] = tl_submit_copy(g, device, QUEUE_LOAD, to, slot);
+    s->next_upload = (s->next_upload + 1) % SLOTS;
+}
+
+download tl_download_start(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
+    if (!slots_ready(s, g))
+        return (download){0};
+    view slot = slot_for(s, g, SLOTS + s->next_download, to);
+    s->next_download = (s->next_download + 1) % SLOTS;
+    return (download){tl_submit_copy(g, device, QUEUE_STORE, slot, from), to, slot, diagonal};
+}
+
+bool tl_download_finish(staging *s, graph *g, const download *d) {
+    if (tl_await(g, d->arrival) && d->arrival)
+        copy_on_host(s, g, "stage out", d->to, d->slot, d->diagonal);
+    return !g->status;
 }
 
 /* Each queue has relay buffers of its own, so bulk traffic does not hold up the critical path. */
@@ -113,14 +110,14 @@ static void relay(staging *s, graph *g, int source, view from, const view to[], 
     int64_t bytes = slot_bytes(g) / RELAYS_PER_SLOT;
     if (!tl_host_buffer_ready(&s->relays, g, bytes * QUEUE_COUNT * RELAYS_PER_QUEUE))
         return;
-    for (int64_t index = 0; range_length(piece_of(from, bytes, index)); index++) {
-        range rows = piece_of(from, bytes, index);
+    for (int64_t row = 0, step = piece_rows(from, bytes); row < from.rows; row += step) {
+        view piece = view_rows(from, row, min64(step, from.rows - row));
         int64_t place = (int64_t)queue * RELAYS_PER_QUEUE + s->next_relay[queue]++ % RELAYS_PER_QUEUE;
-        view buffer = view_over(s->relays.data + place * bytes, rows_of(from, rows), 1);
-        tl_submit_copy(g, source, queue, buffer, rows_of(from, rows));
+        view buffer = view_over(s->relays.data + place * bytes, piece, 1);
+        tl_submit_copy(g, source, queue, buffer, piece);
         for (int d = 0; d < g->devices; d++)
             if (!view_is_empty(to[d]))
-                tl_submit_copy(g, d, queue, rows_of(to[d], rows), buffer);
+                tl_submit_copy(g, d, queue, view_rows(to[d], row, piece.rows), buffer);
     }
 }
 

@@ -13,22 +13,42 @@ typedef struct {
     const backend *backend;
 } host_buffer;
 
+/* In each direction. */
+enum { SLOTS = 3 };
+
 /* Starts as all zeros, and takes what it needs on first use. */
 typedef struct {
     host_buffer slots, relays, words;
-    unsigned next_slot, next_relay[QUEUE_COUNT];
+    ticket uploads[SLOTS];
+    unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
     copier *copier;
 } staging;
 
+/* Forgets the tickets of an earlier graph. */
+void tl_staging_restart(staging *s);
 void tl_staging_release(staging *s);
 
 /* Gives the buffer its memory if it has none. True if all is well. */
 bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes);
 
-/* Both move the entries (i, j) with j <= i + diagonal, and touch no others of the host's. */
+/* How many rows of `v` to stage next. */
+int64_t tl_slot_rows(const graph *g, view v);
+
+/* Uploads and downloads fit one slot. They move the entries (i, j) with j <= i + diagonal, and
+ * touch no others of the host's. */
 void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
-/* Waits for the copy. Returns how many rows, from the top, it wrote: all, unless a device failed. */
-int64_t tl_download(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
+bool tl_upload_would_wait(const staging *s, graph *g);
+
+typedef struct {
+    ticket arrival;
+    view to, slot;
+    int64_t diagonal;
+} download;
+
+/* At most SLOTS may be under way, and they finish in order. */
+download tl_download_start(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
+/* Writes all of `to` and returns true, or none of it if a device has failed. */
+bool tl_download_finish(staging *s, graph *g, const download *d);
 
 /* Copies `from`, on `source`, to each device whose entry in `to` is not empty. */
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,

@@ -30,8 +30,12 @@ typedef struct {
 typedef struct {
     range panel;
     int64_t rows;
-    bool unknown; /* a device has been writing to it directly */
 } frontier;
+
+typedef struct {
+    download download; /* empty if a device writes the home array itself */
+    frontier reached;
+} pending_store;
 
 typedef struct {
     char *words, *inbox, *residue_inbox, *values, *residues;
@@ -63,7 +67,11 @@ typedef struct {
     pending_panel pending[PENDING_PANELS];
     int64_t panels_submitted, panels_confirmed, confirmed;
     int info;
-    frontier stored;
+
+    frontier requested, stored;
+    pending_store stores[SLOTS];
+    int64_t stores_started, stores_finished;
+    bool stored_directly; /* and so `stored` is no guide after a failure */
 } tiled;
 
 typedef enum { PRIORITY_BULK, PRIORITY_LOOKAHEAD } priority;
@@ -95,8 +103,9 @@ const columns *tl_fetch(tiled *a, range cols);
 /* Loads the window's columns up to the end of `panel`, unless they are loaded. */
 void tl_load(tiled *a, range panel);
 void tl_reload(tiled *a, const columns *to);
-/* Stores the next panel, down to row `end_row`. */
-void tl_store_next(tiled *a, int64_t end_row);
+/* Stores one more piece of the columns before a->confirmed, or of the factor before a bad pivot.
+ * False if there is none. */
+bool tl_store_piece(tiled *a);
 /* Has `function` write a panel's lower part. It gets the device's label. */
 typedef int fill_function(int label, void *handle, int64_t row, int64_t col, view block,
                           void *argument);
@@ -108,6 +117,8 @@ void tl_progress_start(tiled *a);
 /* Where the kernel that factors the next panel on `device` reports. */
 view tl_info_word(const tiled *a, int device);
 void tl_expect_info(tiled *a, range panel, ticket factored);
+/* Reads the info of panels that have been factored, without waiting for others. */
+void tl_poll_info(tiled *a);
 /* Keeps the host from running too far ahead, and spends the wait on storing. */
 void tl_keep_pace(tiled *a);
 /* Stores the finished columns before `col`, or those before a bad pivot. */

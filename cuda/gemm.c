@@ -1,0 +1,108 @@
+/* The bulk of the work: cuBLASLt's GEMM, with its widest kernel. An H100 runs these at its power
+ * limit, where the kernel that moves least data is the fastest, and cuBLAS's own choice is not. */
+#include "internal.h"
+
+#include <limits.h>
+
+enum { CANDIDATES = 16, SMALLEST_WIDE_RESULT = 32 * 128 * 128, VECTOR_BYTES = 16 };
+
+static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+
+/* C -= A B^H as cuBLAS sees it: in column-major terms, where a row-major C has its operands swapped. */
+typedef struct {
+    view left, right, c;
+    cublasLtMatmulDescOpaque_t operation;
+    cublasLtMatrixLayoutOpaque_t left_layout, right_layout, c_layout;
+} product;
+
+static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, view v) {
+    return cublasLtMatrixLayoutInit(layout, types[v.type], (uint64_t)(v.row_major ? v.cols : v.rows),
+                                    (uint64_t)view_lines(v), v.ld);
+}
+
+static cublasStatus_t describe(product *p, view c, view a, view b) {
+    *p = (product){.left = c.row_major ? b : a, .right = c.row_major ? a : b, .c = c};
+    cublasOperation_t adjoint = element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+    cublasStatus_t status = cublasLtMatmulDescInit(
+        &p->operation, element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+        types[c.type]);
+    if (!status)
+        status = cublasLtMatmulDescSetAttribute(
+            &p->operation, c.row_major ? CUBLASLT_MATMUL_DESC_TRANSA : CUBLASLT_MATMUL_DESC_TRANSB,
+            &adjoint, sizeof adjoint);
+    if (!status)
+        status = describe_matrix(&p->left_layout, p->left);
+    if (!status)
+        status = describe_matrix(&p->right_layout, p->right);
+    return status ? status : describe_matrix(&p->c_layout, c);
+}
+
+static bool is_aligned(view v) {
+    return ((uintptr_t)v.data | (uintptr_t)view_pitch(v) | (uintptr_t)view_line_bytes(v)) %
+               VECTOR_BYTES == 0;
+}
+
+static cublasStatus_t list_kernels(const cuda_library *library, product *p, scratch space,
+                                   cublasLtMatmulHeuristicResult_t found[CANDIDATES], int *count) {
+    bool aligned = is_aligned(p->left) && is_aligned(p->right) && is_aligned(p->c);
+    uint32_t alignment = aligned ? VECTOR_BYTES : (uint32_t)element_size(p->c.type);
+    uint64_t bytes = (uint64_t)space.bytes;
+    cublasLtMatmulPreferenceOpaque_t preference;
+    cublasStatus_t status = cublasLtMatmulPreferenceInit(&preference);
+    for (int which = CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
+         which <= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES && !status; which++)
+        status = cublasLtMatmulPreferenceSetAttribute(
+            &preference, (cublasLtMatmulPreferenceAttributes_t)which, &alignment, sizeof alignment);
+    if (!status)
+        status = cublasLtMatmulPreferenceSetAttribute(
+            &preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &bytes, sizeof bytes);
+    if (status)
+        return status;
+    return cublasLtMatmulAlgoGetHeuristic((cublasLtHandle_t)library->cublas, &p->operation,
+                                          &p->left_layout, &p->right_layout, &p->c_layout,
+                                          &p->c_layout, &preference, CANDIDATES, found, count);
+}
+
+static int width_rank(const cublasLtMatmulAlgo_t *algorithm) {
+    uint32_t tile = 0;
+    size_t written = 0;
+    cublasLtMatmulAlgoConfigGetAttribute(algorithm, CUBLASLT_ALGO_CONFIG_TILE_ID, &tile, sizeof tile,
+                                         &written);
+    if (tile == CUBLASLT_MATMUL_TILE_128x128)
+        return 2;
+    return tile == CUBLASLT_MATMUL_TILE_128x64;
+}
+
+static cublasStatus_t multiply(const cuda_library *library, cudaStream_t stream, product *p,
+                               scratch space) {
+    static _Alignas(VECTOR_BYTES) const float single_factors[2][2] = {{-1, 0}, {1, 0}};
+    static _Alignas(VECTOR_BYTES) const double double_factors[2][2] = {{-1, 0}, {1, 0}};
+    cublasLtMatmulHeuristicResult_t found[CANDIDATES];
+    int count = 0, chosen = 0;
+    cublasStatus_t status = list_kernels(library, p, space, found, &count);
+    if (status || !count)
+        return status ? status : CUBLAS_STATUS_NOT_SUPPORTED;
+    /* In the other precisions cuBLAS's first choice is as wide as any. */
+    if (p->c.type == ELEMENT_D && p->c.rows * p->c.cols >= SMALLEST_WIDE_RESULT)
+        for (int i = 1; i < count; i++)
+            chosen = width_rank(&found[i].algo) > width_rank(&found[chosen].algo) ? i : chosen;
+    bool single = element_is_single(p->c.type);
+    const void *minus_one = single ? (const void *)single_factors[0] : double_factors[0];
+    const void *one = single ? (const void *)single_factors[1] : double_factors[1];
+    return cublasLtMatmul((cublasLtHandle_t)library->cublas, &p->operation, minus_one, p->left.data,
+                          &p->left_layout, p->right.data, &p->right_layout, one, p->c.data,
+                          &p->c_layout, p->c.data, &p->c_layout, &found[chosen].algo, space.data,
+                          (size_t)space.bytes, stream);
+}
+
+int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+    product p;
+    cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
+    if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)
+        status = describe(&p, work->out, work->in[0], work->in[1]);
+    if (!status)
+        status = multiply(library, stream, &p, space);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+        return tl_cuda_check(tl_launch_tiles(work, space, stream), "starting gemm");
+    return tl_cublas_check(status, "starting gemm");
+}
