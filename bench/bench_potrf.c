@@ -48,7 +48,8 @@ static void run_trial(const options *o, const input *in, bool upper) {
     int count = 0;
     for (place where = IN_HOST; where < PLACES; where++)
         for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++)
-            add_result(&t, (result){.implementation = TILE, .where = where, .variant = o->variants[v]},
+            add_result(&t,
+                       (result){.implementation = TILE, .where = where, .variant = o->variants[v]},
                        results, &count);
     for (peer p = PEER_LAPACKE; p < PEERS; p++)
         if (peer_runs(o, p, in->n))

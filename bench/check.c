@@ -92,8 +92,8 @@ static void add_sample(int part, int parts, void *argument) {
         int64_t width = min64(BLOCK, c->col + c->strip.cols - col);
         for (int s = 0; s < c->samples; s++)
             for (int64_t k = 0; k < width; k++)
-                rows[s][k] = col + k <= c->sample[s] ? strip_entry(c, c->sample[s], col + k)
-                                                     : (number){0};
+                rows[s][k] =
+                    col + k <= c->sample[s] ? strip_entry(c, c->sample[s], col + k) : (number){0};
         for (int s = part; s < c->samples; s += parts)
             for (int t = 0; t < s; t++) {
                 wide sum = {0};
@@ -136,8 +136,8 @@ checker *checker_create(const input *in, int64_t order) {
         c->sums[p] = allocate(order, sizeof(wide));
         c->probes[p] = allocate(order, sizeof(double));
         for (int64_t i = 0; i < order; i++)
-            c->probes[p][i] = copysign(1 / sqrt(input_entry(in, i, i).re),
-                                       uniform((uint64_t)(i * PROBES + p)));
+            c->probes[p][i] =
+                copysign(1 / sqrt(input_entry(in, i, i).re), uniform((uint64_t)(i * PROBES + p)));
     }
     c->samples = (int)min64(order, SAMPLE);
     for (int s = 0; s < c->samples; s++)
@@ -172,8 +172,8 @@ static double worse(double a, double b) {
 
 static double scaled_error(const checker *c, int64_t i, int64_t j, wide product) {
     number entry = input_entry(c->in, i, j);
-    return (double)(hypotl(entry.re - product.re, entry.im - product.im) *
-                    fabs(c->probes[0][i]) * fabs(c->probes[0][j]));
+    return (double)(hypotl(entry.re - product.re, entry.im - product.im) * fabs(c->probes[0][i]) *
+                    fabs(c->probes[0][j]));
 }
 
 verdict checker_verdict(checker *c) {
@@ -193,7 +193,8 @@ verdict checker_verdict(checker *c) {
             v.error = worse(v.error, scaled_error(c, c->sample[s], c->sample[t], c->dots[s][t]));
     double u = unit_roundoff(c->in->type);
     v.error /= u;
-    /* Rounding errors add up like a random walk. A wrong tile is off by orders of magnitude more. */
+    /* Rounding errors add up like a random walk. A wrong tile is off by orders of magnitude more.
+     */
     double limit = 32 + 8 * sqrt((double)c->n);
     v.right = v.error <= limit && v.residual <= limit * u && isfinite(v.logdet);
     restart(c);

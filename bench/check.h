@@ -5,7 +5,8 @@
 #include "input.h"
 
 typedef struct {
-    /* |x^T (A - L L^H) y| / n for random x and y of entries +-1/sqrt(a(i,i)). Every entry counts. */
+    /* |x^T (A - L L^H) y| / n for random x and y of entries +-1/sqrt(a(i,i)). Every entry counts.
+     */
     double residual;
     /* max |A - L L^H|(i,j) / sqrt(a(i,i) a(j,j)) in units of the unit roundoff, summed in extended
      * precision, over the diagonal and all pairs from a sample of rows. */

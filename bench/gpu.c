@@ -78,7 +78,8 @@ static bool potrf_prepare(view a, place where) {
 
 static void move(view to, view from, place where) {
     if (where == IN_HOST)
-        check(cudaMemcpy(to.data, from.data, (size_t)(to.rows * view_pitch(to)), cudaMemcpyDefault));
+        check(
+            cudaMemcpy(to.data, from.data, (size_t)(to.rows * view_pitch(to)), cudaMemcpyDefault));
     for (int64_t col = 0; where == IN_PINNED && col < to.cols; col += TRIANGLE_STRIP) {
         int64_t rows = to.rows - col, cols = min64(TRIANGLE_STRIP, rows);
         start_copy(view_block(to, col, col, rows, cols), view_block(from, col, col, rows, cols));
@@ -116,13 +117,13 @@ static void gemm(view c, view a) {
     cuDoubleComplex one, zero = {0};
     write_number(c.type, &one, (number){1, 0});
     cudaDataType type = types[c.type];
-    check_library(
-        (int)cublasGemmEx(handle, CUBLAS_OP_N, element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T,
-                          (int)c.rows, (int)c.cols, (int)a.cols, &one, a.data, type, (int)a.ld,
-                          a.data, type, (int)a.ld, &zero, c.data, type, (int)c.ld,
-                          element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
-                          CUBLAS_GEMM_DEFAULT),
-        "cublasGemmEx");
+    check_library((int)cublasGemmEx(
+                      handle, CUBLAS_OP_N, element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T,
+                      (int)c.rows, (int)c.cols, (int)a.cols, &one, a.data, type, (int)a.ld, a.data,
+                      type, (int)a.ld, &zero, c.data, type, (int)c.ld,
+                      element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+                      CUBLAS_GEMM_DEFAULT),
+                  "cublasGemmEx");
     check(cudaStreamSynchronize(NULL));
 }
 

@@ -28,8 +28,8 @@ input input_generated(generator kind, element type, int64_t n, uint64_t seed) {
         uint64_t key = in.seed + 4 * (uint64_t)i;
         double scale = pow(10, decades * uniform(key + 2));
         double angle = element_is_complex(type) ? M_PI * uniform(key + 3) : 0;
-        in.sites[i] = (site){uniform(key) / 2, uniform(key + 1) / 2,
-                             {scale * cos(angle), scale * sin(angle)}};
+        in.sites[i] = (site){
+            uniform(key) / 2, uniform(key + 1) / 2, {scale * cos(angle), scale * sin(angle)}};
     }
     return in;
 }

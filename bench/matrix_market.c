@@ -69,8 +69,9 @@ static bool read_banner(reader *r) {
         return refuse(r, "%s", ferror(r->file) ? strerror(errno) : "the file is empty");
     if (r->word_count != 5 || !word_is(r, 1, "matrix") ||
         !(word_is(r, 0, "%%MatrixMarket") || word_is(r, 0, "%MatrixMarket")))
-        return refuse(r, "not a Matrix Market file: expected \"%%%%MatrixMarket matrix FORMAT FIELD "
-                         "SYMMETRY\" in ASCII or UTF-8 text");
+        return refuse(r,
+                      "not a Matrix Market file: expected \"%%%%MatrixMarket matrix FORMAT FIELD "
+                      "SYMMETRY\" in ASCII or UTF-8 text");
     r->coordinate = word_is(r, 2, "coordinate");
     r->is_complex = word_is(r, 3, "complex");
     r->general = word_is(r, 4, "general");
@@ -186,7 +187,8 @@ static bool place_entries(reader *r, view a) {
             e = (entry){e.col, e.row, e.line, {e.value.re, -e.value.im}};
         number before = get_entry(a, e.row, e.col);
         if (before.re != 0 || before.im != 0)
-            return refuse(r, "entry (%" PRId64 ",%" PRId64 ") is given twice", e.row + 1, e.col + 1);
+            return refuse(r, "entry (%" PRId64 ",%" PRId64 ") is given twice", e.row + 1,
+                          e.col + 1);
         set_entry(a, e.row, e.col, e.value);
     }
     return true;
@@ -196,7 +198,8 @@ static bool check_symmetry(reader *r, view a) {
     for (int64_t i = 0; r->general && i < r->count; i++) {
         entry e = r->entries[i];
         number mirror = get_entry(a, e.col, e.row);
-        double size = sqrt(fabs(view_real(a, e.row, e.row))) * sqrt(fabs(view_real(a, e.col, e.col)));
+        double size =
+            sqrt(fabs(view_real(a, e.row, e.row))) * sqrt(fabs(view_real(a, e.col, e.col)));
         r->line = e.line;
         if (hypot(e.value.re - mirror.re, e.value.im + mirror.im) > symmetry_tolerance * size)
             return refuse(r,

@@ -33,7 +33,8 @@ static view array_in(trial *t, place where) {
     if (!t->arrays[where])
         t->arrays[where] = where == IN_HOST ? malloc((size_t)bytes) : gpu()->allocate(where, bytes);
     if (where == IN_DEVICE && !t->strip)
-        t->strip = gpu()->allocate(IN_PINNED, a.rows * min64(a.rows, STRIP_WIDTH) * element_size(a.type));
+        t->strip =
+            gpu()->allocate(IN_PINNED, a.rows * min64(a.rows, STRIP_WIDTH) * element_size(a.type));
     a.data = where == IN_DEVICE && !t->strip ? NULL : t->arrays[where];
     return a;
 }
@@ -72,8 +73,8 @@ static verdict judge(const trial *t, view a, place where, int info) {
 
 trial trial_create(const options *o, const input *in, bool upper) {
     trial t = {.options = o, .in = in};
-    t.shape = (view){NULL, in->n, in->n, in->n + o->padding, in->type,
-                     upper != (o->layout == TILE_ROW_MAJOR)};
+    t.shape = (view){
+        NULL, in->n, in->n, in->n + o->padding, in->type, upper != (o->layout == TILE_ROW_MAJOR)};
     t.expected_info = in->bad_pivot <= in->n ? (int)in->bad_pivot : 0;
     if (in->kind == FROM_FILE) {
         view a = array_in(&t, IN_HOST);
@@ -178,7 +179,6 @@ static tile_context *context_for(const char *variant) {
         const char *name = strsep(&value, "=");
         if (!value)
             die("--variant: \"%s\" is not NAME=VALUE", name);
-        if (name[0] == 'K') { setenv(name, value, 1); continue; } //KNOB
         if (tile_context_set(context, name, value))
             die("--variant: %s", tile_last_error());
     }
@@ -196,7 +196,6 @@ bool measure(trial *t, result *r) {
         tile_context_use(context_for(r->variant));
         run_all(t, r, a);
         tile_context_destroy(tile_context_use(NULL));
-        { char *copy = strdup(r->variant), *rest = NULL; for (char *v = strtok_r(copy, " ", &rest); v; v = strtok_r(NULL, " ", &rest)) if (*v == 'K') unsetenv(strsep(&v, "=")); free(copy); } //KNOB
         return true;
     }
     bool on_gpu = r->implementation != PEER_LAPACKE;

@@ -9,8 +9,8 @@
 #include <strings.h>
 #include <tile.h>
 
-const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned",
-                                  "gemm",    "none",     NULL};
+const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned", "gemm",
+                                  "none",    NULL};
 const char *const place_names[] = {"host", "pinned", "device", NULL};
 
 static const char usage[] =
@@ -47,7 +47,8 @@ static int64_t parse_number(const char *option, const char *text, int64_t least)
     char *end = NULL;
     int64_t value = strtoll(text, &end, 10);
     if (end == text || *end || value < least || value > INT_MAX)
-        die("%s: \"%s\" is not a whole number from %" PRId64 " to %d", option, text, least, INT_MAX);
+        die("%s: \"%s\" is not a whole number from %" PRId64 " to %d", option, text, least,
+            INT_MAX);
     return value;
 }
 
@@ -89,7 +90,8 @@ static void take_option(options *o, int option) {
         parse_sizes(o, optarg);
         break;
     case 'p':
-        o->precisions = parse_set("--precision", optarg, (const char *[]){"s", "d", "c", "z", NULL});
+        o->precisions =
+            parse_set("--precision", optarg, (const char *[]){"s", "d", "c", "z", NULL});
         break;
     case 'u':
         o->triangles = parse_set("--uplo", optarg, (const char *[]){"L", "U", NULL});

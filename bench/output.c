@@ -172,7 +172,7 @@ static void print_where(const result *r) {
 
 static void print_table(const trial *t, const result *all, int count) {
     printf("\n%cpotrf, n = %" PRId64 ", uplo %c, %s\n%-15s %-6s %11s %9s", "sdcz"[t->in->type],
-           t->in->n, uplo_of(t->shape, t->options->layout), input_name(t), "", "memory",
+           t -> in -> n, uplo_of(t->shape, t->options->layout), input_name(t), "", "memory",
            "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
     printf(" %10s %8s %6s  ran on\n", "first (ms)", "residual", "error");
@@ -180,7 +180,8 @@ static void print_table(const trial *t, const result *all, int count) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
                potrf_flops(t->shape) / r->seconds / 1e9);
         print_ratios(r, all, count);
-        printf(" %10.2f %8.1e %6.1f", 1e3 * r->first_seconds, r->verdict.residual, r->verdict.error);
+        printf(" %10.2f %8.1e %6.1f", 1e3 * r->first_seconds, r->verdict.residual,
+               r->verdict.error);
         print_where(r);
         puts(r->verdict.right ? "" : "  WRONG");
     }

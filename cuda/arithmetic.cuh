@@ -111,8 +111,8 @@ __device__ void add_warp_product(T (&sum)[DOWN][ACROSS][4], A a, B b) {
         T left[DOWN][4], right[ACROSS][2];
 #pragma unroll
         for (int i = 0; i < DOWN * 4; i++)
-            left[i / 4][i % 4] = a(8 * (i / 4 * 2 + i % 2) + lane_group(),
-                                   lane_in_group() + 4 * (i % 4 / 2));
+            left[i / 4][i % 4] =
+                a(8 * (i / 4 * 2 + i % 2) + lane_group(), lane_in_group() + 4 * (i % 4 / 2));
 #pragma unroll
         for (int j = 0; j < ACROSS * 2; j++)
             right[j / 2][j % 2] = b(8 * (j / 2) + lane_group(), lane_in_group() + 4 * (j % 2));

@@ -22,7 +22,8 @@ static void open_driver(void) {
  * can be a device's. */
 memory_kind tl_cuda_locate(const void *address, int *ordinal) {
     pthread_once(&opened, open_driver);
-    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     unsigned type = 0, managed = 0;
     void *answers[] = {&type, &managed, ordinal};

@@ -2,7 +2,6 @@
  * at a time as the scratch holds. */
 #include "internal.h"
 
-#include "core/knob.h"
 #include "core/residues.h"
 
 enum { PAIR_ROWS = PRODUCT_PAIR * PRODUCT_ROWS };
@@ -23,7 +22,8 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
                                 cudaStream_t stream) {
     const task *work = &piece->work;
     const int32_t one = 1, zero = 0;
-    /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread. */
+    /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread.
+     */
     int rows = (int)round_up(work->out.rows, RESIDUE_ALIGNMENT);
     int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
     cublasStatus_t status = cublasSetStream(library->cublas, stream);
@@ -31,12 +31,12 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
     if (status || (status = cublasSetWorkspace(library->cublas, piece->products, 0)))
         return tl_cublas_check(status, "changing stream");
     return tl_cublas_check(
-        cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, (int)work->in[0].cols, &one,
-                                   work->in[0].data, CUDA_R_8I, (int)work->in[0].ld, work->plane[0],
-                                   work->in[1].data, CUDA_R_8I, (int)work->in[1].ld, work->plane[1],
-                                   &zero, piece->products, CUDA_R_32I, (int)piece->products_ld,
-                                   piece->products_ld * cols, work->moduli,
-                                   CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+        cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols,
+                                   (int)work->in[0].cols, &one, work->in[0].data, CUDA_R_8I,
+                                   (int)work->in[0].ld, work->plane[0], work->in[1].data, CUDA_R_8I,
+                                   (int)work->in[1].ld, work->plane[1], &zero, piece->products,
+                                   CUDA_R_32I, (int)piece->products_ld, piece->products_ld * cols,
+                                   work->moduli, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
         "multiplying residues");
 }
 
@@ -45,11 +45,13 @@ int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task
     int64_t rows = work->out.rows, cols = work->out.cols;
     int64_t for_each_modulus = space.bytes / work->moduli;
     int64_t most = round_down(for_each_modulus / round_up(cols, PRODUCT_COLS), PAIR_ROWS);
-    bool on_hopper = library->hopper && most > 0 && knob("K_HOPPER", 1);
+    bool on_hopper = library->hopper && most > 0;
     if (!on_hopper)
-        most = round_down(for_each_modulus / round_up(cols, RESIDUE_ALIGNMENT) / (int64_t)sizeof(int32_t), RESIDUE_ALIGNMENT);
-    int64_t step = round_up(ceil_div(rows, ceil_div(rows, most)),
-                            on_hopper ? PAIR_ROWS : RESIDUE_ALIGNMENT);
+        most = round_down(for_each_modulus / round_up(cols, RESIDUE_ALIGNMENT) /
+                              (int64_t)sizeof(int32_t),
+                          RESIDUE_ALIGNMENT);
+    int64_t step =
+        round_up(ceil_div(rows, ceil_div(rows, most)), on_hopper ? PAIR_ROWS : RESIDUE_ALIGNMENT);
     int status = 0;
     for (int64_t row = 0; row < rows && !status; row += step) {
         product_piece piece = {*work, work->lower ? row : cols, space.data, on_hopper ? 0 : step};

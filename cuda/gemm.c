@@ -8,7 +8,8 @@ enum { CANDIDATES = 16, SMALLEST_WIDE_RESULT = 32 * 128 * 128, VECTOR_BYTES = 16
 
 static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 
-/* C -= A B^H as cuBLAS sees it: in column-major terms, where a row-major C has its operands swapped. */
+/* C -= A B^H as cuBLAS sees it: in column-major terms, where a row-major C has its operands
+ * swapped. */
 typedef struct {
     view left, right, c;
     cublasLtMatmulDescOpaque_t operation;
@@ -16,7 +17,8 @@ typedef struct {
 } product;
 
 static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, view v) {
-    return cublasLtMatrixLayoutInit(layout, types[v.type], (uint64_t)(v.row_major ? v.cols : v.rows),
+    return cublasLtMatrixLayoutInit(layout, types[v.type],
+                                    (uint64_t)(v.row_major ? v.cols : v.rows),
                                     (uint64_t)view_lines(v), v.ld);
 }
 
@@ -39,7 +41,8 @@ static cublasStatus_t describe(product *p, view c, view a, view b) {
 
 static bool is_aligned(view v) {
     return ((uintptr_t)v.data | (uintptr_t)view_pitch(v) | (uintptr_t)view_line_bytes(v)) %
-               VECTOR_BYTES == 0;
+               VECTOR_BYTES ==
+           0;
 }
 
 static cublasStatus_t list_kernels(const cuda_library *library, product *p, scratch space,
@@ -66,8 +69,8 @@ static cublasStatus_t list_kernels(const cuda_library *library, product *p, scra
 static int width_rank(const cublasLtMatmulAlgo_t *algorithm) {
     uint32_t tile = 0;
     size_t written = 0;
-    cublasLtMatmulAlgoConfigGetAttribute(algorithm, CUBLASLT_ALGO_CONFIG_TILE_ID, &tile, sizeof tile,
-                                         &written);
+    cublasLtMatmulAlgoConfigGetAttribute(algorithm, CUBLASLT_ALGO_CONFIG_TILE_ID, &tile,
+                                         sizeof tile, &written);
     if (tile == CUBLASLT_MATMUL_TILE_128x128)
         return 2;
     return tile == CUBLASLT_MATMUL_TILE_128x64;
@@ -95,7 +98,8 @@ static cublasStatus_t multiply(const cuda_library *library, cudaStream_t stream,
                           (size_t)space.bytes, stream);
 }
 
-int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work,
+                 scratch space) {
     product p;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
     if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)

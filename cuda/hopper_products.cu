@@ -4,7 +4,6 @@
 // One warp feeds a ring of shared-memory stages through the copy engine, and two warpgroups
 // multiply. Blocks run in pairs that share B: each loads half of it for both.
 #include "core/residues.h"
-#include "core/knob.h"
 #include "launch.cuh"
 
 namespace {
@@ -53,10 +52,11 @@ __device__ void synchronize_pair() {
 // Tells both blocks of the pair that this warpgroup has finished with a stage.
 __device__ void release_stage(ring stages, int stage) {
     if (threadIdx.x % WARPGROUP < PRODUCT_PAIR)
-        asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
-                     "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(stages.empty(stage)),
-                     "r"(threadIdx.x % WARPGROUP)
-                     : "memory");
+        asm volatile(
+            "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+            "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(stages.empty(stage)),
+            "r"(threadIdx.x % WARPGROUP)
+            : "memory");
 }
 
 __device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const CUtensorMap &b,
@@ -98,7 +98,9 @@ __device__ void start_product(int32_t (&d)[SUMS], unsigned a, unsigned b, int ac
         "%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118,%119,%120,"
         "%121,%122,%123,%124,%125,%126,%127"
         "}, %128, %129, p; }"
-        : EIGHT(d, 0), EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24), EIGHT(d, 32), EIGHT(d, 40), EIGHT(d, 48), EIGHT(d, 56), EIGHT(d, 64), EIGHT(d, 72), EIGHT(d, 80), EIGHT(d, 88), EIGHT(d, 96), EIGHT(d, 104), EIGHT(d, 112), EIGHT(d, 120)
+        : EIGHT(d, 0), EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24), EIGHT(d, 32), EIGHT(d, 40),
+          EIGHT(d, 48), EIGHT(d, 56), EIGHT(d, 64), EIGHT(d, 72), EIGHT(d, 80), EIGHT(d, 88),
+          EIGHT(d, 96), EIGHT(d, 104), EIGHT(d, 112), EIGHT(d, 120)
         : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
 }
 
@@ -112,7 +114,8 @@ __device__ void multiply(int32_t (&sums)[SUMS], ring stages, int first, int step
         for (int k = 0; k < PRODUCT_DEPTH; k += INSTRUCTION_DEPTH)
             start_product(sums, stages.data(stage) + own_rows + k,
                           stages.data(stage) + BOX_BYTES + k, stage > first || k > 0);
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
+                         : "memory");
         if (stage > first)
             release_stage(stages, stage - 1);
     }
@@ -183,7 +186,7 @@ cudaError_t tl_prepare_hopper_products(void) {
 cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensorMap maps[2],
                                       cudaStream_t stream) {
     // A block should outlast its start-up by far, and still give way soon to the critical path.
-    const int64_t depth_in_block = knob("K_DEPTH", 16384);
+    const int64_t depth_in_block = 16384;
     const task &work = piece->work;
     int64_t groups = min64(work.moduli, ceil_div(work.moduli * work.in[0].cols, depth_in_block));
     product_job job = {reinterpret_cast<unsigned *>(piece->products),

@@ -43,8 +43,9 @@ static cudaError_t apply(const stream_style *style, cudaStream_t stream) {
         error = cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow,
                                        &(cudaStreamAttrValue){.accessPolicyWindow = style->window});
     if (!error && style->synchronization)
-        error = cudaStreamSetAttribute(stream, cudaStreamAttributeSynchronizationPolicy,
-                                       &(cudaStreamAttrValue){.syncPolicy = style->synchronization});
+        error =
+            cudaStreamSetAttribute(stream, cudaStreamAttributeSynchronizationPolicy,
+                                   &(cudaStreamAttrValue){.syncPolicy = style->synchronization});
     if (!error && style->domain)
         error = cudaStreamSetAttribute(stream, cudaStreamAttributeMemSyncDomain,
                                        &(cudaStreamAttrValue){.memSyncDomain = style->domain});

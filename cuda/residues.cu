@@ -19,8 +19,8 @@ __global__ void __launch_bounds__(THREADS)
     split_kernel(strided<int8_t> residues, int64_t plane, strided<T> values, const double *scales,
                  const __grid_constant__ residue_system system) {
     int row = static_cast<int>(blockIdx.x * SPLIT_ROWS + threadIdx.x / SPLIT_RUNS);
-    int col = static_cast<int>(blockIdx.y * SPLIT_RUNS + threadIdx.x % SPLIT_RUNS) *
-              RESIDUE_ALIGNMENT;
+    int col =
+        static_cast<int>(blockIdx.y * SPLIT_RUNS + threadIdx.x % SPLIT_RUNS) * RESIDUE_ALIGNMENT;
     if (row >= values.rows || col >= values.cols)
         return;
     double integers[RESIDUE_ALIGNMENT];
@@ -81,15 +81,17 @@ template <typename T>
 __device__ unsigned four_residues(const reconstruction<T> &r, const residue_system &system,
                                   int index, int row, int col) {
     if (r.products_ld == 0) {
-        int64_t block = blockIdx.x * int64_t{(r.c.cols + PRODUCT_COLS - 1) / PRODUCT_COLS} +
-                        col / PRODUCT_COLS;
+        int64_t block =
+            blockIdx.x * int64_t{(r.c.cols + PRODUCT_COLS - 1) / PRODUCT_COLS} + col / PRODUCT_COLS;
         int64_t strip = (block * MODULI<T> + index) * (PRODUCT_COLS / BLOCK_COLS) +
                         col % PRODUCT_COLS / BLOCK_COLS;
-        return __ldcs(reinterpret_cast<const unsigned *>(r.products) + strip * THREADS + threadIdx.x);
+        return __ldcs(reinterpret_cast<const unsigned *>(r.products) + strip * THREADS +
+                      threadIdx.x);
     }
     unsigned word = 0;
     for (int e = 0; e < 4; e++) {
-        int i = min(row + entry_row(0, e), r.c.rows - 1), j = min(col + entry_col(0, e), r.c.cols - 1);
+        int i = min(row + entry_row(0, e), r.c.rows - 1),
+            j = min(col + entry_col(0, e), r.c.cols - 1);
         int64_t place = index * r.products_stride + j * r.products_ld + i;
         word |= residue_reduce(system.reducers[index],
                                reinterpret_cast<const int32_t *>(r.products)[place])
@@ -131,8 +133,9 @@ __global__ void __launch_bounds__(THREADS, 4)
             for (int index = 0; index < MODULI<T>; index++)
                 residue_add(&system, index, words[index] >> (8 * e) & 0xffU, &sum);
             if (inside[e])
-                r.c(i, j) = static_cast<T>(residue_subtract(&system, entries[e], &sum, row_units[e / 2],
-                                                            residue_unit(&system, r.col_scales[j])));
+                r.c(i, j) =
+                    static_cast<T>(residue_subtract(&system, entries[e], &sum, row_units[e / 2],
+                                                    residue_unit(&system, r.col_scales[j])));
         }
     }
 }
@@ -160,9 +163,13 @@ cudaError_t guard(const task *work, cudaStream_t stream) {
 template <typename T>
 cudaError_t reconstruct(const product_piece *piece, cudaStream_t stream) {
     const task &work = piece->work;
-    reconstruction<T> r = {strided<T>(work.out),  scales_in(work.in[2]),
-                           scales_in(work.in[3]), static_cast<int>(piece->diagonal),
-                           piece->products,       piece->products_ld, piece->products_ld * round_up(work.out.cols, RESIDUE_ALIGNMENT)};
+    reconstruction<T> r = {strided<T>(work.out),
+                           scales_in(work.in[2]),
+                           scales_in(work.in[3]),
+                           static_cast<int>(piece->diagonal),
+                           piece->products,
+                           piece->products_ld,
+                           piece->products_ld * round_up(work.out.cols, RESIDUE_ALIGNMENT)};
     dim3 grid(blocks_for(work.out.rows, PRODUCT_ROWS), blocks_for(work.out.cols, RECONSTRUCT_COLS));
     return launch(reconstruct_kernel<T>, grid, THREADS, 0, stream, r,
                   *tl_residue_system(work.moduli));

@@ -109,7 +109,8 @@ __device__ inline int warp_first_row() {
 
 // x(:, strip) -= x(:, :strip) l(strip, :strip)^H for this warp's rows.
 template <typename T, bool ROW_MAJOR>
-__device__ void update_strip(square_tile<T, ROW_MAJOR> &x, square_tile<T, ROW_MAJOR> &l, int strip) {
+__device__ void update_strip(square_tile<T, ROW_MAJOR> &x, square_tile<T, ROW_MAJOR> &l,
+                             int strip) {
     T sum[1][1][4] = {};
 #pragma unroll 2
     for (int k = 0; k < strip; k += BLOCK_DEPTH)

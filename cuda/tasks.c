@@ -54,12 +54,14 @@ static cudaError_t copy(view to, view from, cudaStream_t stream) {
     size_t width = (size_t)view_line_bytes(to);
     /* A 2D copy takes no pitch past 2^31 - 1, so those go line by line. */
     if (max64(view_pitch(to), view_pitch(from)) <= INT_MAX)
-        return cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data, (size_t)view_pitch(from),
-                                 width, (size_t)view_lines(to), cudaMemcpyDefault, stream);
+        return cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data,
+                                 (size_t)view_pitch(from), width, (size_t)view_lines(to),
+                                 cudaMemcpyDefault, stream);
     cudaError_t error = cudaSuccess;
     for (int64_t line = 0; line < view_lines(to) && !error; line++)
-        error = cudaMemcpyAsync(to.data + line * view_pitch(to), from.data + line * view_pitch(from),
-                                width, cudaMemcpyDefault, stream);
+        error =
+            cudaMemcpyAsync(to.data + line * view_pitch(to), from.data + line * view_pitch(from),
+                            width, cudaMemcpyDefault, stream);
     return error;
 }
 
@@ -68,7 +70,8 @@ int tl_cuda_copy_now(view to, view from) {
     return tl_cuda_check(error ? error : cudaStreamSynchronize(cudaStreamLegacy), "copying");
 }
 
-static int start(const cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+static int start(const cuda_library *library, cudaStream_t stream, const task *work,
+                 scratch space) {
     cudaError_t error = cudaErrorNotSupported;
     switch (work->kernel) {
     case KERNEL_GEMM:

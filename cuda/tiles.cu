@@ -98,9 +98,9 @@ __device__ void subtract_products(const tile_job<T> &job, block_memory<T, ROW_MA
         int ahead = step + STAGES - 1, k = ahead * DEPTH;
         if (ahead < steps) {
             if (k / EDGE<T> >= ready)
-                ready = await_rows(job.shared_board, tile.x,
-                                   job.kind == KERNEL_POTRF ? tile.y : tile.x, k / EDGE<T> + 1,
-                                   memory.message);
+                ready =
+                    await_rows(job.shared_board, tile.x, job.kind == KERNEL_POTRF ? tile.y : tile.x,
+                               k / EDGE<T> + 1, memory.message);
             auto &stage = memory.stages[ahead % STAGES];
             stage[0].load(at<ROW_MAJOR>(job.a, row, k), job.a.ld, job.rows - row, depth - k);
             stage[1].load(at<ROW_MAJOR>(job.b, col, k), job.b.ld, job.cols - col, depth - k);

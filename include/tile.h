@@ -68,14 +68,14 @@ TILE_API int tile_device_memory(tile_context *context, int device, size_t *avail
                                 size_t *total);
 
 typedef enum {
-    TILE_COUNT_CALLS,            /* factorizations that the device took part in */
-    TILE_COUNT_RECOVERIES,       /* those that the host finished after a device failed */
-    TILE_COUNT_BYTES_LOADED,     /* from the caller's array */
-    TILE_COUNT_BYTES_RELOADED,   /* the part of those that is finished columns, read again */
-    TILE_COUNT_BYTES_STORED,     /* to the caller's array */
-    TILE_COUNT_BYTES_SENT,       /* finished tiles, to other devices */
-    TILE_COUNT_BYTES_RECEIVED,   /* finished tiles, from other devices */
-    TILE_COUNT_BYTES_HELD,       /* device memory in hand now */
+    TILE_COUNT_CALLS,          /* factorizations that the device took part in */
+    TILE_COUNT_RECOVERIES,     /* those that the host finished after a device failed */
+    TILE_COUNT_BYTES_LOADED,   /* from the caller's array */
+    TILE_COUNT_BYTES_RELOADED, /* the part of those that is finished columns, read again */
+    TILE_COUNT_BYTES_STORED,   /* to the caller's array */
+    TILE_COUNT_BYTES_SENT,     /* finished tiles, to other devices */
+    TILE_COUNT_BYTES_RECEIVED, /* finished tiles, from other devices */
+    TILE_COUNT_BYTES_HELD,     /* device memory in hand now */
     TILE_COUNT_BYTES_HELD_AT_MOST
 } tile_counter;
 

@@ -49,3 +49,16 @@ if(TILE_HAS_CUDA)
   target_link_libraries(test_streams PRIVATE tile_test_kernels)
   target_link_libraries(test_gpu_memory PRIVATE tile_test_kernels)
 endif()
+
+if(TILE_HAS_FORTRAN)
+  add_executable(test_fortran test_fortran.f90 without_module.f90)
+  target_link_libraries(test_fortran PRIVATE tile::tile)
+  add_test(NAME fortran COMMAND test_fortran)
+  set_tests_properties(fortran PROPERTIES ENVIRONMENT TILE_DEVICES=sim,sim)
+endif()
+
+find_package(Python3 3.9 REQUIRED)
+add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py
+  $<TARGET_FILE:bench_potrf> $<TARGET_FILE:example_c>)
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES LABELS unsanitized)

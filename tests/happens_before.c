@@ -25,8 +25,10 @@ static range bytes_of_line(const footprint *f, int64_t line) {
 
 /* Walks the lines of both in the order of their addresses. */
 static bool share_a_byte(const footprint *a, const footprint *b) {
-    if ((uintptr_t)a->v.data >= (uintptr_t)b->v.data + (uintptr_t)(view_lines(b->v) * view_pitch(b->v)) ||
-        (uintptr_t)b->v.data >= (uintptr_t)a->v.data + (uintptr_t)(view_lines(a->v) * view_pitch(a->v)))
+    if ((uintptr_t)a->v.data >=
+            (uintptr_t)b->v.data + (uintptr_t)(view_lines(b->v) * view_pitch(b->v)) ||
+        (uintptr_t)b->v.data >=
+            (uintptr_t)a->v.data + (uintptr_t)(view_lines(a->v) * view_pitch(a->v)))
         return false;
     for (int64_t i = 0, j = 0; i < view_lines(a->v) && j < view_lines(b->v);) {
         range x = bytes_of_line(a, i), y = bytes_of_line(b, j);

@@ -63,7 +63,8 @@ void specimen_fetch(const specimen *s);
 int specimen_factor(const specimen *s);
 
 bool sentinel_intact(const specimen *s);
-/* The leading block is the input's factor, about as exactly as LAPACK's, and the sentinel stands. */
+/* The leading block is the input's factor, about as exactly as LAPACK's, and the sentinel stands.
+ */
 void assert_factor(const specimen *s, int64_t order);
 /* Creates, factors, asserts and destroys. */
 void assert_factors(recipe r);

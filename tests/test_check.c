@@ -19,7 +19,8 @@ static void one_wrong_entry_anywhere_is_caught(void **state) {
     }
 }
 
-/* This keeps every row's length, and the row is not in the sample, so only the residual can tell. */
+/* This keeps every row's length, and the row is not in the sample, so only the residual can tell.
+ */
 static void a_wrong_sign_is_caught(void **state) {
     (void)state;
     specimen s = specimen_create((recipe){ELEMENT_D, 960, .kind = DOMINANT});
@@ -36,7 +37,8 @@ static void the_log_determinant_does_not_overflow(void **state) {
     view a = {(char *)entries, 400, 400, 400, ELEMENT_D, false};
     for (int i = 0; i < 400; i++)
         entries[i][i] = 10;
-    specimen s = specimen_of((recipe){ELEMENT_D, 400, .kind = FROM_FILE}, input_stored(a, ELEMENT_D));
+    specimen s =
+        specimen_of((recipe){ELEMENT_D, 400, .kind = FROM_FILE}, input_stored(a, ELEMENT_D));
     assert_int_equal(call_lapacke(s.host), 0);
     assert_true(fabs(check_factor(&s.in, s.host).logdet - 400 * log(10)) < 1e-11);
     specimen_destroy(&s);

@@ -45,7 +45,8 @@ static void emulate_product(view c, view a, int moduli, int64_t scratch_bytes) {
     b->library_close(library);
 }
 
-/* Rows of integers from tiny up to the largest norm allowed. The last is the negative of the first. */
+/* Rows of integers from tiny up to the largest norm allowed. The last is the negative of the first.
+ */
 static void write_integers(view a, double limit) {
     for (int64_t i = 0; i < a.rows; i++) {
         double largest = ldexp(sqrt(limit / DEPTH), -(int)(i % 7 * i % 24));
@@ -94,7 +95,8 @@ static void residues_are_right_at_the_extremes(void **state) {
     for (int index = 0; index < system->count; index++) {
         int64_t modulus = system->reducers[index].modulus;
         for (int64_t step = 0; step < 600; step++) {
-            int64_t sign = step % 2 ? -1 : 1, integer = sign * ((INT64_C(1) << 55) - 8 * (step / 2));
+            int64_t sign = step % 2 ? -1 : 1,
+                    integer = sign * ((INT64_C(1) << 55) - 8 * (step / 2));
             int residue = residue_of(system, index, (double)integer);
             assert_true(residue >= -128 && residue <= 127 && (integer - residue) % modulus == 0);
             int64_t product = sign * ((int64_t)LONGEST_EXACT_SUM * 128 * 128 - step / 2);

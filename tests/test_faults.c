@@ -9,8 +9,8 @@ typedef int operation(const specimen *s);
 static int factor_as_tile_matrix(const specimen *s) {
     tile_matrix *m = NULL;
     specimen_send(s);
-    int result = tile_matrix_create(&m, "sdcz"[s->recipe.type], s->layout,
-                                    uplo_of(s->host, s->layout), s->recipe.n);
+    int result = tile_matrix_create(&m, "sdcz"[s->recipe.type], s -> layout,
+                                    uplo_of(s->host, s->layout), s -> recipe.n);
     if (!result && !(result = tile_matrix_load(m, s->array.data, s->array.ld)) &&
         !(result = tile_matrix_potrf(m)))
         result = tile_matrix_read(m, s->array.data, s->array.ld);
@@ -121,7 +121,8 @@ static void refused_memory_means_less_is_used(void **state) {
     (void)state;
     set("TILE_NB", "16");
     const recipe r = {ELEMENT_D, 400, .memory = MEMORY_PAGEABLE};
-    run_with((mischief){.largest_allocation = 400000, .refuse_pinning = true}, r, 0, specimen_factor);
+    run_with((mischief){.largest_allocation = 400000, .refuse_pinning = true}, r, 0,
+             specimen_factor);
     assert_mentions(tile_last_run(), "out of core");
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
     run_with((mischief){.largest_allocation = 1}, r, 0, specimen_factor);

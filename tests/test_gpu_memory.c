@@ -46,6 +46,21 @@ static void a_device_array_s_offsets_are_64_bit(void **state) {
     assert_false(cudaFree(a.data));
 }
 
+/* Large enough to be copied to aligned lines, and then with a cap that leaves no room for that. */
+static void a_misaligned_device_array(void **state) {
+    (void)state;
+    for (int capped = 0; capped < 2; capped++) {
+        set("TILE_DEVICE_MEMORY", capped ? "200M" : "auto");
+        specimen s =
+            specimen_create((recipe){ELEMENT_S, 12289, .upper = capped, .memory = MEMORY_DEVICE});
+        int64_t before = count_of(TILE_COUNT_BYTES_LOADED, 0);
+        assert_int_equal(specimen_factor(&s), 0);
+        assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, 0) == before, capped);
+        assert_true(check_factor(&s.in, s.host).right && sentinel_intact(&s));
+        specimen_destroy(&s);
+    }
+}
+
 static void memory_taken_by_another_library(void **state) {
     (void)state;
     const recipe r = {ELEMENT_D, 5000, .memory = MEMORY_PAGEABLE};
@@ -95,6 +110,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         context_test(managed_and_partly_pinned_arrays),
         context_test(a_device_array_s_offsets_are_64_bit),
+        context_test(a_misaligned_device_array),
         context_test(memory_taken_by_another_library),
         context_test(the_host_finishes_when_the_gpu_dies),
     };

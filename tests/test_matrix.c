@@ -7,8 +7,8 @@
 
 static tile_matrix *matrix_for(const specimen *s) {
     tile_matrix *m = NULL;
-    assert_int_equal(tile_matrix_create(&m, "sdcz"[s->recipe.type], s->layout,
-                                        uplo_of(s->host, s->layout), s->recipe.n),
+    assert_int_equal(tile_matrix_create(&m, "sdcz"[s->recipe.type], s -> layout,
+                                        uplo_of(s->host, s->layout), s -> recipe.n),
                      0);
     return m;
 }
@@ -122,7 +122,8 @@ static void misuse_gets_a_clear_error(void **state) {
     assert_int_equal(tile_matrix_create(&m, 'q', TILE_COL_MAJOR, 'L', 4), -2);
     assert_int_equal(tile_matrix_create(&m, 'd', 0, 'L', 4), -3);
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', -4), -5);
-    assert_int_equal(tile_matrix_create(&m, 'z', TILE_COL_MAJOR, 'L', INT32_MAX), TILE_ERROR_MEMORY);
+    assert_int_equal(tile_matrix_create(&m, 'z', TILE_COL_MAJOR, 'L', INT32_MAX),
+                     TILE_ERROR_MEMORY);
     assert_null(m);
 
     set("TILE_NB", "64");

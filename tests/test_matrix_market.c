@@ -55,8 +55,10 @@ static void a_bad_file_gets_its_line_and_cause(void **state) {
         {BANNER "array real general\n%\n", "line 2: the file is truncated"},
         {BANNER "array real general\n2 3\n", "line 2: the matrix is not square"},
         {BANNER "array real general\n-2 -2\n", "line 2: \"-2\" is not a whole number"},
-        {BANNER "coordinate real general\n900000000 900000000 1\n", "line 2: order 900000000 is too"},
-        {BANNER "coordinate real general\n2 2 99999999999\n1 1 4\n", "line 3: the file is truncated"},
+        {BANNER "coordinate real general\n900000000 900000000 1\n",
+         "line 2: order 900000000 is too"},
+        {BANNER "coordinate real general\n2 2 99999999999\n1 1 4\n",
+         "line 3: the file is truncated"},
         {BANNER "coordinate real general\n2 2 2\n1 1 4\n2 2", "line 4: expected 3 numbers"},
         {BANNER "coordinate real general\n2 2 1\n1 1 4\n2 2 5\n", "line 4: there are more entries"},
         {BANNER "coordinate real general\n2 2 1\n0 0 4\n", "line 3: entry (0,0) is outside"},
@@ -64,7 +66,8 @@ static void a_bad_file_gets_its_line_and_cause(void **state) {
         {BANNER "coordinate real general\n2 2 1\n1 1 nan\n", "line 3: \"nan\" is not a finite"},
         {BANNER "coordinate real symmetric\n2 2 2\n2 1 4\n1 2 4\n", "line 4: entry (2,1) is given"},
         {BANNER "coordinate real general\n2 2 2\n1 1 4\n2 1 1\n", "line 4: the matrix is not symm"},
-        {BANNER "array complex general\n2 2\n4 0\n2 1\n2 1\n5 0\n", "line 4: the matrix is not Herm"},
+        {BANNER "array complex general\n2 2\n4 0\n2 1\n2 1\n5 0\n",
+         "line 4: the matrix is not Herm"},
         {BANNER "array complex symmetric\n2 2\n4 0\n2 1\n5 0\n", "line 4: a complex symmetric"},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {

@@ -38,7 +38,8 @@ static void check_row(char *row) {
     assert_string_equal(complaint, "");
     assert_int_equal(stored.rows, strtol(fields[1], NULL, 10));
     for (int upper = 0; upper < 2; upper++) {
-        bool slow = tested_backend() == tl_sim_backend() && stored.rows > LARGEST_SIMULATED_EMULATION;
+        bool slow =
+            tested_backend() == tl_sim_backend() && stored.rows > LARGEST_SIMULATED_EMULATION;
         set("TILE_MATH", upper && !slow ? "emulated-always" : "native");
         check_matrix(stored, upper, (int)strtol(fields[3], NULL, 10), strtod(fields[4], NULL));
     }

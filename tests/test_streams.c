@@ -7,9 +7,7 @@
 #include <stdatomic.h>
 #include <tile_cuda.h>
 
-static struct {
-    int gate, info;
-} *pinned;
+static struct { int gate, info; } * pinned;
 
 static void ok(cudaError_t error) {
     assert_string_equal(cudaGetErrorName(error), "cudaSuccess");
@@ -202,7 +200,8 @@ static void async_calls_refuse_what_they_cannot_order(void **state) {
     double on_host = 1;
     int info = 0;
     specimen s = device_specimen(&seed, 10);
-    assert_int_equal(tile_dpotrf_async(TILE_COL_MAJOR, 'L', 1, &on_host, 1, &pinned->info, NULL), -4);
+    assert_int_equal(tile_dpotrf_async(TILE_COL_MAJOR, 'L', 1, &on_host, 1, &pinned->info, NULL),
+                     -4);
     assert_int_equal(factor_async(&s, &info, NULL), -6);
     assert_int_equal(factor_async(&s, NULL, NULL), -6);
     assert_int_equal(tile_on_completion(NULL, &info, note_completion, NULL), -2);

@@ -15,8 +15,8 @@ typedef enum {
 } failure_kind;
 
 typedef struct {
-    uint64_t delay_seed;         /* 0 for no delays */
-    int64_t fail_at, omit_wait;  /* which call, and which wait, counting from 1; 0 for none */
+    uint64_t delay_seed;        /* 0 for no delays */
+    int64_t fail_at, omit_wait; /* which call, and which wait, counting from 1; 0 for none */
     failure_kind failure;
     bool refuse_pinning, no_peers;
     int64_t largest_allocation; /* 0 for any */
@@ -24,8 +24,8 @@ typedef struct {
 
 typedef struct {
     int64_t calls, waits, launches, host_waits;
-    int64_t races;       /* accesses with no order between them, one a write or a release */
-    int64_t violations;  /* of the rules in core/backend.h */
+    int64_t races;      /* accesses with no order between them, one a write or a release */
+    int64_t violations; /* of the rules in core/backend.h */
     int64_t selections, idle_selections; /* the latter had no use before the next */
     int64_t peer_copies;
 } observations;

@@ -1,15 +1,13 @@
 /* Left-looking Cholesky: each panel is loaded once, takes its updates, and is finished for good. */
 #include "algorithms/potrf.h"
 
-#include "core/knob.h"
-
 /* The end of the next sum to subtract. The first columns of L often hold most of A, and one long
  * sum would round all later terms at their size. Emulated sums are exact, so longer is better. */
 static int64_t end_of_sum(const tiled *a, range k) {
     if (a->plan.moduli)
         return k.end;
     int64_t nb = a->plan.tiling.nb;
-    return min64(k.end, max64(round_up(knob("K_FIRST", 512), nb), knob("K_GROW", 2) * k.begin));
+    return min64(k.end, max64(round_up(FIRST_SUM, nb), 2 * k.begin));
 }
 
 /* A(j:, j) -= L(j:, k) L(j, k)^H */

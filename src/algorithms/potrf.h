@@ -3,6 +3,9 @@
 
 #include "runtime/tiled.h"
 
+/* Sums of products are subtracted in pieces that double from this length. */
+enum { FIRST_SUM = 512 };
+
 /* A = L L^H. LAPACK's info is left in a->info, or for an asynchronous job on the device. */
 void tl_potrf(tiled *a);
 

@@ -7,15 +7,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Sums are subtracted in pieces that double, as on the devices. */
-enum { FIRST_SUM = 512 };
-
 static view block_of(view a, range rows, range cols) {
     return view_block(a, rows.begin, cols.begin, range_length(rows), range_length(cols));
 }
 
 static int finish(view a, frontier done) {
-    /* The rows of a half-written panel that did not arrive: L(r, j) = (A - L L^H)(r, j) L(j, j)^-H */
+    /* The rows of a half-written panel that did not arrive: L(r, j) = (A - L L^H)(r, j) L(j, j)^-H
+     */
     range missing = {done.panel.begin + done.rows, a.rows};
     range panel = {done.panel.begin, min64(done.panel.end, missing.begin)};
     for (range k = {0}; k.end < panel.begin;) {

@@ -29,8 +29,8 @@ int tl_check_array(int layout, const void *a, int64_t lda, int first, view *shap
     if (lda < least)
         return tl_fail(-first - 1, "lda is %" PRId64 ": it must be at least %" PRId64, lda, least);
     if (n > 1 && lda > INT64_MAX / element_size(shape->type) / n - 1)
-        return tl_fail(-first - 1, "lda is %" PRId64 ": no memory holds %" PRId64 " such lines", lda,
-                       n);
+        return tl_fail(-first - 1, "lda is %" PRId64 ": no memory holds %" PRId64 " such lines",
+                       lda, n);
     shape->data = (char *)(uintptr_t)a;
     shape->ld = n > 1 ? lda : 1;
     return 0;

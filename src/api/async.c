@@ -13,8 +13,8 @@ static bool is_captured(const async_lane *lane) {
 static async_lane *choose_lane(tile_context *context, location place, void *queue) {
     async_lane *oldest = NULL;
     for (async_lane *lane = context->lanes; lane < context->lanes + ASYNC_LANES; lane++) {
-        bool own = lane->worker.backend == place.backend &&
-                   lane->worker.ordinal == place.ordinal && lane->stream == queue;
+        bool own = lane->worker.backend == place.backend && lane->worker.ordinal == place.ordinal &&
+                   lane->stream == queue;
         /* The handle of the per-thread stream is the same in every thread. */
         if (own && (pthread_equal(lane->thread, pthread_self()) || !is_captured(lane)))
             return lane;

@@ -139,7 +139,8 @@ int tile_context_set(tile_context *context, const char *name, const char *value)
     if (setting < 0)
         return setting;
     if (context->matrices > 0 && strcmp(name, "TILE_DEVICES") == 0)
-        return tl_fail(TILE_ERROR_STATE, "TILE_DEVICES cannot change while a tile_matrix uses them");
+        return tl_fail(TILE_ERROR_STATE,
+                       "TILE_DEVICES cannot change while a tile_matrix uses them");
     tl_lock_settings();
     int status = apply(context, setting, value);
     tl_unlock_settings();

@@ -115,7 +115,8 @@ typedef struct {
     bool upper;
 } filler;
 
-static int fill_block(int device, void *queue, int64_t row, int64_t col, view block, void *argument) {
+static int fill_block(int device, void *queue, int64_t row, int64_t col, view block,
+                      void *argument) {
     const filler *f = argument;
     /* The library sees an upper triangle transposed. */
     int64_t corner[] = {row, col}, extent[] = {block.rows, block.cols};
@@ -127,7 +128,8 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
     if (!result)
         return 0;
     return tl_fail(TILE_ERROR_CALLBACK,
-                   "the fill function returned %d for the block at row %" PRId64 ", column %" PRId64,
+                   "the fill function returned %d for the block at row %" PRId64
+                   ", column %" PRId64,
                    result, corner[f->upper], corner[!f->upper]);
 }
 

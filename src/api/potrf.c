@@ -1,14 +1,14 @@
-/* tile_?potrf: chooses between the host and the devices, and falls back when a device lets it down. */
+/* tile_?potrf: chooses between the host and the devices, and falls back when a device lets it down.
+ */
 #include "api/potrf.h"
 
 #include "algorithms/potrf.h"
 #include "api/report.h"
-#include "core/knob.h"
 
 #include <stdlib.h>
 
-/* The order from which an H100 beats OpenBLAS on a host array: see docs/performance.md. */
-enum { CROSSOVER = 512 };
+/* Measured on an H100: see docs/performance.md. */
+enum { CROSSOVER = 256, SMALLEST_REALIGNED = 12288 };
 
 static int factor_on_host(tile_context *context, view a, frontier done, const char *why) {
     tl_report_host(context, why);
@@ -76,8 +76,11 @@ static int factor_device_array(tile_context *context, view a, location place) {
     j.queue = place.backend->default_queue;
     j.follows = j.queue != NULL;
     tiled work;
-    bool dealt = j.team.count > 1;
+    /* cuBLAS's fastest kernels need lines that start on 16 bytes, which is worth a copy. */
+    bool misaligned = ((uintptr_t)a.data | (uintptr_t)view_pitch(a)) % 16 != 0;
+    bool dealt = j.team.count > 1 || (misaligned && a.rows >= SMALLEST_REALIGNED);
     if (dealt) {
+        j.in_core = j.team.count == 1;
         j.home = (home){a, MEMORY_DEVICE, 0};
         status = run(&t, &work, &j);
     }

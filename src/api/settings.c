@@ -199,7 +199,8 @@ static const struct {
     parser *parse;
 } table[SETTING_COUNT] = {
     {"TILE_DEVICES", "auto",
-     "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as sim,sim",
+     "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as "
+     "sim,sim",
      parse_devices},
     {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb},
     {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n},
@@ -209,7 +210,8 @@ static const struct {
     {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync},
     {"TILE_PEER_COPIES", "1", "0 or 1", parse_peer_copies},
     {"TILE_VERBOSE", "0", "0 or 1", parse_verbose},
-    {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace},
+    {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long",
+     parse_trace},
 };
 
 int tl_setting_find(const char *name) {

@@ -28,7 +28,8 @@ void tile_dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int
     *info = renumbered(tile_dpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda));
 }
 
-void tile_cpotrf_(const char *uplo, const int *n, tile_complex_float *a, const int *lda, int *info) {
+void tile_cpotrf_(const char *uplo, const int *n, tile_complex_float *a, const int *lda,
+                  int *info) {
     *info = renumbered(tile_cpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda));
 }
 

@@ -13,7 +13,8 @@
 
 enum { MOST_HELPERS = 14, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
 
-/* Longer than the gap between two staged copies, which a sleeping thread would wake too late for. */
+/* Longer than the gap between two staged copies, which a sleeping thread would wake too late for.
+ */
 static const double polling_seconds = 500e-6;
 
 struct copier {

@@ -1,7 +1,8 @@
 #include "runtime/tiled.h"
 
 static view home_block(const tiled *a, range rows, range cols) {
-    return view_block(a->home.array, rows.begin, cols.begin, range_length(rows), range_length(cols));
+    return view_block(a->home.array, rows.begin, cols.begin, range_length(rows),
+                      range_length(cols));
 }
 
 static bool is_staged(const tiled *a, int64_t row, range cols) {
@@ -57,7 +58,8 @@ static download store_rows(tiled *a, range rows, range cols) {
 /* Starts as many stores as may be under way, and returns the oldest, or NULL. */
 static const pending_store *start_stores(tiled *a) {
     frontier *f = &a->requested;
-    while (a->home.array.data && !a->graph.status && a->stores_started - a->stores_finished < SLOTS) {
+    while (a->home.array.data && !a->graph.status &&
+           a->stores_started - a->stores_finished < SLOTS) {
         /* LAPACK leaves a factor before a bad pivot. */
         int64_t end_row = f->panel.begin < a->confirmed ? tl_order(a) : a->info - 1;
         if (f->panel.begin >= end_row)

@@ -1,11 +1,14 @@
 #include "runtime/job.h"
 
 #include "core/error.h"
-#include "core/knob.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Allocating and freeing cost 1 ms a GB, so up to this share of a card is kept for the next call.
+ */
+enum { KEPT_SHARE = 4 };
 
 /* Left for cuBLAS, kernel code and the application. */
 static const int64_t largest_headroom = INT64_C(512) << 20;
@@ -31,7 +34,7 @@ int tl_team_room(const team *t, selection *s, int64_t cap, int64_t *room) {
         tl_worker_free_arena(t->workers[d], s);
     *room = room_under(t, cap);
     for (int d = 0; d < t->count; d++) {
-        const worker *w = t->workers[d];
+        worker *w = t->workers[d];
         size_t available = 0, total = 0;
         int status = tl_select(s, w->backend, w->ordinal);
         if (!status)
@@ -41,6 +44,7 @@ int tl_team_room(const team *t, selection *s, int64_t cap, int64_t *room) {
         int sharers = 1;
         for (int other = 0; other < t->count; other++)
             sharers += other != d && t->workers[other]->ordinal == w->ordinal;
+        w->largest_kept_arena = (int64_t)total / KEPT_SHARE / sharers;
         *room = min64(*room, less_headroom((int64_t)available) / sharers);
     }
     return 0;
@@ -107,13 +111,15 @@ static int find_ordered_arena(plan *result, const problem *p, const job *j, char
 
 static int prepare(tiled *a, const job *j) {
     graph *g = &a->graph;
-    problem p = {j->shape, j->team.count, j->nb, j->parts != NULL, j->math};
+    problem p = {j->shape,         j->team.count, j->nb,
+                 j->parts != NULL, j->math,       !j->parts && !j->in_core};
     team t = j->team;
     p.devices = t.count = tl_tiling(&p).devices;
     int events = (g->sync == SYNC_BLOCK ? EVENT_BLOCKING : 0) | (g->trace ? EVENT_TIMED : 0);
     for (; g->devices < t.count; g->devices++) {
         g->workers[g->devices] = t.workers[g->devices];
-        int status = tl_worker_open(t.workers[g->devices], j->selection, &j->settings->style, events);
+        int status =
+            tl_worker_open(t.workers[g->devices], j->selection, &j->settings->style, events);
         if (status)
             return status;
     }
@@ -162,7 +168,7 @@ int tl_job_end(tiled *a, const job *j) {
     for (int d = 0; d < g->devices && status && !g->asynchronous; d++)
         tl_worker_drain(g->workers[d]);
     for (int d = 0; d < g->devices; d++)
-        if (status || g->workers[d]->arena_bytes > knob("K_KEEP", INT64_C(10) << 30))
+        if (status || g->workers[d]->arena_bytes > g->workers[d]->largest_kept_arena)
             tl_worker_free_arena(g->workers[d], j->selection);
     tl_trace_finish(g->trace);
     free(a->scales);

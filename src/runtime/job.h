@@ -16,10 +16,11 @@ typedef struct {
     const settings *settings;
 
     view shape;
-    int64_t nb;        /* or AUTOMATIC */
+    int64_t nb; /* or AUTOMATIC */
     math_mode math;
     home home;         /* the array to load from and store to, if any */
-    const view *parts; /* or the tiles, if they are on the devices already */
+    bool in_core;      /* fail, sooner than stream it through the devices */
+    const view *parts; /* the tiles, if they are on the devices already */
 
     /* The work follows what is in `queue`, the caller's, on the team's member `queue_device`. */
     bool follows;

@@ -1,6 +1,5 @@
 #include "runtime/plan.h"
 
-#include "core/knob.h"
 #include "core/residues.h"
 
 enum {
@@ -13,8 +12,13 @@ enum {
     NARROWEST_SHRUNK_PANEL = 16,
     WIDEST_INBOX = 8192,
     LARGEST_SCRATCH = 4 << 20,
-    /* Measured limits: see docs/performance.md. */
-    SMALLEST_EMULATED_ORDER = 12288,
+    /* Tuned on an H100. */
+    LARGEST_SINGLE_PANEL = 8192,
+    LARGEST_SINGLE_COPY = 1024,
+    WIDE_LAST_PANEL = 2048,
+    MOST_PRODUCT_ROWS = 32768,
+    WINDOW_RESIDUES_IN_ROW = 8192 * MODULI_DOUBLE,
+    SMALLEST_EMULATED_ORDER = 10240,
     NARROWEST_EMULATED_WINDOW = 4096
 };
 
@@ -36,9 +40,12 @@ static int64_t automatic_nb(const problem *p) {
     int64_t n = order_of(p);
     if (n < 2048)
         return n < 512 ? 64 : 256;
-    /* Wider tiles make fewer, larger copies between devices, and a shorter chain of launches. */
-    bool wide = p->devices > 1 ? n >= 16384 : p->in_place && n > 8192 && n < 16384;
-    return knob("K_NB", wide || (p->shape.type == ELEMENT_S && n > 8192) ? 1024 : 512);
+    /* Wider tiles make fewer and larger copies between devices. */
+    if (p->devices > 1)
+        return n >= 16384 ? 1024 : 512;
+    /* They also shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
+    bool wide = (p->in_place && n < 12288) || p->shape.type == ELEMENT_S;
+    return wide && n > LARGEST_SINGLE_PANEL && reason_not_to_emulate(p) ? 1024 : 512;
 }
 
 tiling tl_tiling(const problem *p) {
@@ -50,13 +57,13 @@ tiling tl_tiling(const problem *p) {
     return (tiling){p->shape, nb, (int)devices};
 }
 
-/* One kernel factors a matrix of moderate order faster than a sequence of panels does. */
+/* One kernel factors a block of moderate order faster than a sequence of panels does. */
 static int64_t last_panel(const problem *p, const plan *result) {
     if (p->nb != AUTOMATIC || result->tiling.devices > 1 || result->streamed || result->moduli)
         return 0;
-    if (p->in_place && order_of(p) <= knob("K_WHOLE", 8192))
+    if (order_of(p) <= (p->in_place ? LARGEST_SINGLE_PANEL : LARGEST_SINGLE_COPY))
         return order_of(p);
-    return order_of(p) <= 1024 ? order_of(p) : knob("K_TAIL", p->in_place ? 2048 : 0);
+    return p->in_place ? WIDE_LAST_PANEL : 0;
 }
 
 view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols, char *data) {
@@ -101,7 +108,7 @@ static int64_t plan_workspace(plan *p, int64_t budget) {
         if (p->moduli && q >= QUEUE_BULK) {
             /* INT8 products wait here for their reconstruction, as many rows as fit at a time. */
             least += p->moduli * padded_nb * LINE_STEP * 4;
-            wanted = p->moduli * padded_nb * min64(round_up(n, 256), knob("K_PRODUCT_ROWS", 32768));
+            wanted = p->moduli * padded_nb * min64(round_up(n, 256), MOST_PRODUCT_ROWS);
         }
         p->scratch[q] = aligned(max64(least, min64(wanted, budget / 64)));
         bytes += p->scratch[q];
@@ -126,7 +133,8 @@ static bool plan_windows(plan *p, int64_t room, int64_t narrowest) {
     int64_t rows = tallest_share(t, 0), whole = round_up(round_up(t->shape.cols, t->nb), step);
     int64_t value_size = p->streamed ? element_size(t->shape.type) : 0;
     /* Wider windows of residues would save too little to be worth their memory. */
-    int64_t wanted = p->streamed ? whole : max64(least, round_up(knob("K_WINDOW", 8192), step));
+    int64_t wanted =
+        p->streamed ? whole : max64(least, round_up(WINDOW_RESIDUES_IN_ROW / p->moduli, step));
     /* Padding adds at most an eighth to the residues. */
     int64_t affordable = room / 2 / (rows * (value_size + p->moduli + ceil_div(p->moduli, 8)));
     int64_t width = min64(min64(whole, wanted), round_down(affordable, step));
@@ -156,27 +164,42 @@ static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int
     return result->bytes <= budget;
 }
 
-bool tl_plan(plan *result, const problem *p, int64_t budget) {
-    for (tiling t = tl_tiling(p);; t.nb /= 2) {
-        const char *why_native = reason_not_to_emulate(p);
-        if (!why_native && order_of(p) <= 2 * t.nb)
-            why_native = "with two panels or fewer there is no update to emulate";
-        if (!why_native && t.nb % RESIDUE_ALIGNMENT)
-            why_native = "the tile size is not a multiple of 16";
-        int moduli = element_is_single(t.shape.type) ? MODULI_SINGLE : MODULI_DOUBLE;
-        for (int streamed = 0; streamed <= !p->in_place; streamed++) {
-            if (!why_native && attempt(result, p, t, streamed, moduli, budget))
-                return true;
-            bool try_streamed_first =
-                !why_native && p->math == MATH_EMULATED_ALWAYS && !p->in_place && !streamed;
-            if (try_streamed_first && attempt(result, p, t, true, moduli, budget))
-                return true;
-            if (attempt(result, p, t, streamed, 0, budget)) {
-                result->why_native = why_native ? why_native : "the residues do not fit";
-                return true;
-            }
-        }
-        if (p->in_place || t.nb / 2 < NARROWEST_SHRUNK_PANEL)
-            return false;
+static const char *reason_not_to_emulate_with(const problem *p, int64_t nb) {
+    const char *reason = reason_not_to_emulate(p);
+    if (!reason && order_of(p) <= 2 * nb)
+        return "with two panels or fewer there is no update to emulate";
+    if (!reason && nb % RESIDUE_ALIGNMENT)
+        return "the tile size is not a multiple of 16";
+    return reason;
+}
+
+static bool plan_with(plan *result, const problem *p, tiling t, int64_t budget) {
+    /* In order of preference. Staying in core is worth more than emulation, unless that is a must.
+     */
+    static const struct {
+        bool streamed, emulated, only_if_always;
+    } choices[] = {{false, true, false},
+                   {true, true, true},
+                   {false, false, false},
+                   {true, true, false},
+                   {true, false, false}};
+    const char *why_native = reason_not_to_emulate_with(p, t.nb);
+    int moduli = element_is_single(t.shape.type) ? MODULI_SINGLE : MODULI_DOUBLE;
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        bool emulated = choices[i].emulated;
+        if ((emulated && why_native) || (choices[i].streamed && !p->may_stream) ||
+            (choices[i].only_if_always && p->math != MATH_EMULATED_ALWAYS) ||
+            !attempt(result, p, t, choices[i].streamed, emulated ? moduli : 0, budget))
+            continue;
+        result->why_native = emulated || why_native ? why_native : "the residues do not fit";
+        return true;
     }
+    return false;
+}
+
+bool tl_plan(plan *result, const problem *p, int64_t budget) {
+    for (tiling t = tl_tiling(p); !plan_with(result, p, t, budget); t.nb /= 2)
+        if (!p->may_stream || t.nb / 2 < NARROWEST_SHRUNK_PANEL)
+            return false;
+    return true;
 }

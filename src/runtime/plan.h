@@ -23,6 +23,7 @@ typedef struct {
     /* The tiles are on the devices already, so the plan holds only workspace. */
     bool in_place;
     math_mode math;
+    bool may_stream;
 } problem;
 
 typedef struct {

@@ -112,7 +112,8 @@ static void relay(staging *s, graph *g, int source, view from, const view to[], 
         return;
     for (int64_t row = 0, step = piece_rows(from, bytes); row < from.rows; row += step) {
         view piece = view_rows(from, row, min64(step, from.rows - row));
-        int64_t place = (int64_t)queue * RELAYS_PER_QUEUE + s->next_relay[queue]++ % RELAYS_PER_QUEUE;
+        int64_t place =
+            (int64_t)queue * RELAYS_PER_QUEUE + s->next_relay[queue]++ % RELAYS_PER_QUEUE;
         view buffer = view_over(s->relays.data + place * bytes, piece, 1);
         tl_submit_copy(g, source, queue, buffer, piece);
         for (int d = 0; d < g->devices; d++)

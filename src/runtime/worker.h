@@ -53,7 +53,7 @@ typedef struct {
     void *events[EVENT_COUNT];
     int event_flags;
     char *arena;
-    int64_t arena_bytes;
+    int64_t arena_bytes, largest_kept_arena;
 } worker;
 
 /* Calls the back end only if another device is current. */

@@ -161,7 +161,8 @@ int tl_sim_event_record(void *event, void *queue) {
 }
 
 int tl_sim_event_wait(void *event, void *queue) {
-    return enqueue(queue, &(step){.function = await_step, .awaited = ((sim_event *)event)->recorded});
+    return enqueue(queue,
+                   &(step){.function = await_step, .awaited = ((sim_event *)event)->recorded});
 }
 
 int tl_sim_event_query(void *event, bool *done) {

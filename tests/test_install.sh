@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Usage: test_install.sh BUILD_DIRECTORY. Installs that build and uses it in each supported way.
+set -euxo pipefail
+source=$(realpath "$(dirname "$0")/..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cmake --install "$1" --prefix "$work/first"
+cd "$work"
+mv first prefix
+
+library=$(find "$work/prefix" -name libtile.so)
+readelf --dynamic "$library" | grep 'SONAME.*libtile.so.0'
+test -z "$(nm --dynamic --defined-only "$library" | grep -v ' tile_')"
+prefix/bin/bench_potrf --repeats 1 64
+
+read -ra flags <<<"$(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs tile)"
+cc -std=c11 "$source/examples/factor.c" "${flags[@]}" -lm -o by_pkg_config
+LD_LIBRARY_PATH=${library%/*} ./by_pkg_config
+if [ -e prefix/include/tile.mod ]; then
+    gfortran "$source/examples/factor.f90" "${flags[@]}" -o in_fortran
+    LD_LIBRARY_PATH=${library%/*} ./in_fortran
+fi
+
+use_with_cmake() {
+    cmake -S "$source/tests/consumer" -B "$1" -G Ninja "${@:2}"
+    cmake --build "$1"
+    "$1/shared_user"
+    "$1/static_user"
+    "$1/cxx_user"
+}
+use_with_cmake found -DCMAKE_PREFIX_PATH="$work/prefix"
+use_with_cmake fetched -DTILE_SOURCE="$source"

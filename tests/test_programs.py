@@ -1,0 +1,121 @@
+"""The benchmark and the library as a user meets them: by command line and variables."""
+
+import json
+import math
+import os
+import pathlib
+import subprocess
+import sys
+import tempfile
+import unittest
+
+BENCH, EXAMPLE = sys.argv[1:3]
+SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
+
+
+def run(*command, **variables):
+    plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
+    return subprocess.run(
+        command, env=plain | variables, capture_output=True, errors="replace", check=False
+    )
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+
+    def rows(self, *options, **variables):
+        done = run(BENCH, "--json", "-r", "1", "-m", "host", *options, **variables)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def matrix(self, name, last):
+        path = self.folder / name
+        path.write_text(f"%%MatrixMarket matrix array real symmetric\n2 2\n4\n2\n{last}\n")
+        return path
+
+
+class Benchmark(InFolder):
+    def test_every_combination_has_a_row(self):
+        options = "-n 40:160,50:70:20 -p s,z -u L,U -g all --peers lapacke,gemm".split()
+        rows = self.rows(*options, **SIMULATED)
+        self.assertEqual(len(rows), 5 * 2 * 2 * 4 * 3)
+        self.assertEqual({row["n"] for row in rows}, {40, 80, 160, 50, 70})
+        for ours, lapacke in zip(rows[::3], rows[1::3]):
+            self.assertEqual((ours["impl"], ours["info"], ours["right"]), ("tile", 0, True))
+            self.assertIn("sim:0", ours["ran"])
+            self.assertTrue(math.isclose(ours["logdet"], lapacke["logdet"], rel_tol=1e-3))
+            ratio = lapacke["seconds"] / ours["seconds"]
+            self.assertTrue(math.isclose(ours["speedup"]["lapacke"], ratio, rel_tol=1e-4))
+
+    def test_a_file_name_stays_text(self):
+        path = self.matrix('a "b"\\\n\té\udcff.mtx', 5)
+        (row,) = self.rows("--matrix", path, "--peers", "none")
+        self.assertEqual(row["input"], str(path).replace("\udcff", "\ufffd"))
+        self.assertAlmostEqual(row["logdet"], math.log(16))
+
+    def test_an_indefinite_file_reports_info(self):
+        (row,) = self.rows("--matrix", self.matrix("a.mtx", 1), "--peers", "none")
+        self.assertEqual((row["info"], row["logdet"]), (2, None))
+
+    def test_a_wrong_result_fails_the_run(self):
+        # 1e60 overflows single precision, so no factor can pass the check.
+        done = run(BENCH, "--matrix", self.matrix("a.mtx", 1e60), "-p", "s", "-r", "1")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("WRONG", done.stdout)
+
+    def test_the_table_names_the_machine_and_the_peers(self):
+        table = run(BENCH, "-r", "1", "100").stdout
+        for part in ("OpenBLAS with", "GFLOP/s", "vs lapacke", "first (ms)", "residual"):
+            self.assertIn(part, table)
+
+    def test_mistakes_are_named(self):
+        for options, cause in (
+            (["-n", "12x"], "12x"),
+            (["-n", "2000000000"], "too large"),
+            (["-p", "q"], "--precision"),
+            (["--nb", "0"], "TILE_NB"),
+            (["--variant", "TILE_SYNC=never", "8"], "spin"),
+            (["--matrix", self.folder / "none.mtx"], "No such file"),
+            (["--matrix", self.matrix("cut.mtx", "")], "line 5: the file is truncated"),
+        ):
+            done = run(BENCH, *options)
+            self.assertEqual(done.returncode, 2, options)
+            self.assertIn(cause, done.stderr)
+        self.assertIn("--matrix", run(BENCH, "--help").stdout)
+
+
+class Library(InFolder):
+    def test_it_is_silent_unless_asked(self):
+        self.assertEqual(run(EXAMPLE, **SIMULATED).stderr, "")
+        said = run(EXAMPLE, TILE_VERBOSE="1", **SIMULATED).stderr
+        self.assertRegex(
+            said, r"\Atile: dpotrf n=1000 devices=sim:0,sim:1 nb=64 math=native .*\n\Z"
+        )
+
+    def test_without_a_gpu_the_host_does_the_work_and_says_why(self):
+        done = run(EXAMPLE, TILE_VERBOSE="1", CUDA_VISIBLE_DEVICES="")
+        self.assertEqual(done.returncode, 0)
+        self.assertRegex(done.stderr, "devices=host .*host because .*(CUDA|GPU)")
+
+    def test_a_bad_variable_is_an_error(self):
+        done = run(EXAMPLE, TILE_MATH="fast")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, "TILE_MATH.*fast.*native, emulated or emulated-always")
+
+    def test_the_trace_has_every_call_and_a_row_for_each_stream(self):
+        path = self.folder / "trace.json"
+        path.write_text("an older trace")
+        self.rows("-n", "256", "--peers", "none", TILE_TRACE=str(path), **SIMULATED)
+        events = json.loads(path.read_text())["traceEvents"]
+        named = {(e["pid"], e["tid"]) for e in events if e["name"] == "thread_name"}
+        spans = sorted((e for e in events if e["ph"] == "X"), key=lambda e: e["ts"])
+        self.assertEqual(len(named), 1 + 2 * 7)
+        self.assertLessEqual({(e["pid"], e["tid"]) for e in spans}, named)
+        factored = [e["pid"] for e in spans if e["name"] == "potrf"]
+        self.assertEqual(factored, [1, 2, 1, 2] * 2)
+
+
+unittest.main(argv=sys.argv[:1])
