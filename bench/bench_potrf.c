@@ -8,7 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_DEFAULT_SIZE = 256, LAST_DEFAULT_SIZE = 16384, LARGEST_DEFAULT_LAPACKE = 8192 };
+enum {
+    FIRST_DEFAULT_SIZE = 256,
+    LAST_CERTAIN_SIZE = 1024,
+    LAST_DEFAULT_SIZE = 16384,
+    LARGEST_DEFAULT_LAPACKE = 8192
+};
 
 static const double default_run_seconds = 40;
 
@@ -85,7 +90,7 @@ static void run_default_sizes(const options *o) {
     double end = seconds_now() + default_run_seconds, took = 0;
     for (int64_t n = FIRST_DEFAULT_SIZE; n <= LAST_DEFAULT_SIZE; n *= 2) {
         double start = seconds_now();
-        if (n > 4 * FIRST_DEFAULT_SIZE && start + 8 * took > end)
+        if (n > LAST_CERTAIN_SIZE && start + 8 * took > end)
             return;
         run_size(o, n);
         took = seconds_now() - start;

@@ -42,7 +42,7 @@ static number strip_entry(const checker *c, int64_t row, int64_t col) {
 }
 
 static void add_block(checker *c, range rows, range cols, wide *sums) {
-    number block[BLOCK][BLOCK];
+    static _Thread_local number block[BLOCK][BLOCK];
     for (int64_t j = cols.begin; j < cols.end; j++) {
         number partial[PROBES] = {{0}};
         for (int64_t i = rows.begin; i < rows.end; i++) {
@@ -88,7 +88,7 @@ static void add_rows(int part, int parts, void *argument) {
 static void add_sample(int part, int parts, void *argument) {
     checker *c = argument;
     for (int64_t col = c->col; col < c->col + c->strip.cols; col += BLOCK) {
-        number rows[SAMPLE][BLOCK];
+        static _Thread_local number rows[SAMPLE][BLOCK];
         int64_t width = min64(BLOCK, c->col + c->strip.cols - col);
         for (int s = 0; s < c->samples; s++)
             for (int64_t k = 0; k < width; k++)

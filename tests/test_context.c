@@ -43,7 +43,8 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
         assert_mentions(tile_last_error(), settings[i].hint);
         assert_setting(*state, name, settings[i].good);
 
-        char *before = getenv(name) ? strdup(getenv(name)) : NULL;
+        const char *variable = getenv(name);
+        char *before = variable ? strdup(variable) : NULL;
         tile_context *other = NULL;
         setenv(name, settings[i].bad, 1);
         assert_int_equal(tile_context_create(&other), TILE_ERROR_SETTING);

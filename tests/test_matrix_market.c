@@ -30,8 +30,8 @@ static void every_spelling_gives_the_same_matrix(void **state) {
         BANNER "coordinate complex hermitian\n2 2 3\n1 1 4 0\n1 2 2 -1\n2 2 50 0\n",
         BANNER "array complex hermitian\n2 2\n4 0\n2 1\n50 0\n",
         BANNER "array complex general\n2 2\n4 0\n2 1\n2 -1\n50 0\n",
-        "\xef\xbb\xbf%%matrixmarket MATRIX Coordinate REAL Symmetric \r\n\r\n%\r\n 2\t2 3\r\n\r\n"
-        "1 1 0.4D+01\r\n2 1 20d-1 % a remark\r\n2 2 .5D2\r\n\r\n\r\n",
+        ("\xef\xbb\xbf%%matrixmarket MATRIX Coordinate REAL Symmetric \r\n\r\n%\r\n 2\t2 3\r\n\r\n"
+         "1 1 0.4D+01\r\n2 1 20d-1 % a remark\r\n2 2 .5D2\r\n\r\n\r\n"),
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         char complaint[COMPLAINT_SIZE];

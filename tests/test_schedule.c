@@ -98,7 +98,7 @@ static void the_device_changes_only_for_a_task_on_another(void **state) {
 /* Block row j has j + 1 tiles, and each device with a row below needs them all. */
 static void each_tile_is_sent_once_to_each_device_that_needs_it(void **state) {
     (void)state;
-    enum { DEVICES = 3, TILES = 10, NB = 16, TILE_BYTES = NB * NB * sizeof(double) };
+    enum { DEVICES = 3, TILES = 10, NB = 16, TILE_BYTES = sizeof(double) * NB * NB };
     int64_t sent[DEVICES] = {0}, received[DEVICES] = {0};
     for (int j = 0; j < TILES; j++)
         for (int below = j + 1; below < TILES && below < j + DEVICES; below++) {
@@ -145,7 +145,7 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
         assert_int_equal(observed().host_waits, 0);
         b->queue_drain(queue);
         assert_orderly();
-        assert_int_equal(*(int *)info, s.in.bad_pivot);
+        assert_memory_equal(info, &(int){(int)s.in.bad_pivot}, sizeof(int));
         assert_factor(&s, s.in.bad_pivot ? s.in.bad_pivot - 1 : r.n);
         specimen_destroy(&s);
     }

@@ -31,7 +31,7 @@ int tl_check_array(int layout, const void *a, int64_t lda, int first, view *shap
     if (n > 1 && lda > INT64_MAX / element_size(shape->type) / n - 1)
         return tl_fail(-first - 1, "lda is %" PRId64 ": no memory holds %" PRId64 " such lines",
                        lda, n);
-    shape->data = (char *)(uintptr_t)a;
+    shape->data = (char *)a;
     shape->ld = n > 1 ? lda : 1;
     return 0;
 }

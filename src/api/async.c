@@ -6,7 +6,7 @@
 
 static bool is_captured(const async_lane *lane) {
     void *queue = lane->worker.queues[QUEUE_FACTOR];
-    return queue && lane->worker.backend->queue_captured(queue);
+    return queue && lane->worker.backend && lane->worker.backend->queue_captured(queue);
 }
 
 /* The stream's own lane, or else the one unused for longest that no capture holds. */

@@ -138,8 +138,10 @@ static bool parse_device_memory(const char *text, settings *values, char detail[
         return false;
     double bytes = (double)whole, place = 0.1; /* strtod would follow the locale */
     if (*text == '.')
-        for (text++; isdigit((unsigned char)*text); text++, place /= 10)
+        for (text++; isdigit((unsigned char)*text); text++) {
             bytes += place * (*text - '0');
+            place /= 10;
+        }
     static const char *const units[] = {"K", "M", "G", "T"};
     for (int unit = 0; unit < 4; unit++)
         if (accept(&text, units[unit])) {

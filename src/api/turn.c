@@ -26,7 +26,9 @@ void tl_turn_close_devices(turn *t) {
 
 static void assign(turn *t, int index, const backend *b, int ordinal) {
     worker *w = &t->context->workers[index];
-    if (w->library && (w->backend != b || w->ordinal != ordinal))
+    if (w->backend == b && w->ordinal == ordinal)
+        return;
+    if (w->library)
         tl_turn_close_devices(t);
     w->backend = b;
     w->ordinal = ordinal;

@@ -8,11 +8,11 @@ typedef struct copier copier;
 
 /* NULL if there is no memory for it. */
 copier *tl_copier_create(void);
-void tl_copier_destroy(copier *threads);
+void tl_copier_destroy(copier *c);
 /* Whether idle threads poll for a moment before they sleep. */
-void tl_copier_set_eager(copier *threads, bool eager);
+void tl_copier_set_eager(copier *c, bool eager);
 
-/* Copies the entries (i, j) with j <= i + diagonal, on this thread alone if `threads` is NULL. */
-void tl_host_copy(copier *threads, view to, view from, int64_t diagonal);
+/* Copies the entries (i, j) with j <= i + diagonal, on this thread alone if `c` is NULL. */
+void tl_host_copy(copier *c, view to, view from, int64_t diagonal);
 
 #endif
