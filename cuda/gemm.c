@@ -98,8 +98,8 @@ static cublasStatus_t multiply(const cuda_library *library, cudaStream_t stream,
                           (size_t)space.bytes, stream);
 }
 
-int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work,
-                 scratch space) {
+static int subtract_product(const cuda_library *library, cudaStream_t stream, const task *work,
+                            scratch space) {
     product p;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
     if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)
@@ -109,4 +109,22 @@ int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *w
     if (status == CUBLAS_STATUS_NOT_SUPPORTED)
         return tl_cuda_check(tl_launch_tiles(work, space, stream), "starting gemm");
     return tl_cublas_check(status, "starting gemm");
+}
+
+int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work,
+                 scratch space) {
+    /* The widest kernels take columns of whole vectors, so a large product leaves its last rows
+     * to one of their own. */
+    int64_t rows = work->out.rows,
+            even = round_down(rows, VECTOR_BYTES / element_size(work->out.type));
+    task top = *work, bottom = *work;
+    top.out = view_rows(work->out, 0, even);
+    top.in[0] = view_rows(work->in[0], 0, even);
+    bottom.out = view_rows(work->out, even, rows - even);
+    bottom.in[0] = view_rows(work->in[0], even, rows - even);
+    if (even == rows || work->out.row_major || even * work->out.cols < SMALLEST_WIDE_RESULT ||
+        !is_aligned(top.out))
+        return subtract_product(library, stream, work, space);
+    int status = subtract_product(library, stream, &top, space);
+    return status ? status : subtract_product(library, stream, &bottom, space);
 }

@@ -42,7 +42,9 @@ static cudaError_t apply(const stream_style *style, cudaStream_t stream) {
     if (!error && style->window.num_bytes && ordinal == style->ordinal)
         error = cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow,
                                        &(cudaStreamAttrValue){.accessPolicyWindow = style->window});
-    if (!error && style->synchronization)
+    /* A stream that never had a policy set reports one that cannot be set. */
+    if (!error && style->synchronization > cudaSyncPolicyAuto &&
+        style->synchronization <= cudaSyncPolicyBlockingSync)
         error =
             cudaStreamSetAttribute(stream, cudaStreamAttributeSynchronizationPolicy,
                                    &(cudaStreamAttrValue){.syncPolicy = style->synchronization});

@@ -221,11 +221,14 @@ static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
         cudaStream_t model = NULL;
         cudaStreamAttrValue value = {.syncPolicy = cudaSyncPolicyYield};
         ok(cudaStreamCreateWithPriority(&model, cudaStreamNonBlocking, rank));
-        ok(cudaStreamSetAttribute(model, cudaStreamAttributeSynchronizationPolicy, &value));
+        bool yields = rank % 2;
+        if (yields)
+            ok(cudaStreamSetAttribute(model, cudaStreamAttributeSynchronizationPolicy, &value));
         assert_int_equal(tile_context_copy_stream_attributes(NULL, model), 0);
         ok(cudaStreamDestroy(model));
         assert_factors((recipe){ELEMENT_D, 100, .memory = MEMORY_DEVICE});
 
+        assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
         void **queues = ((tile_context *)*state)->workers[0].queues;
         int bulk = 0, lookahead = 0;
         ok(cudaStreamGetPriority(queues[QUEUE_BULK], &bulk));
@@ -234,7 +237,7 @@ static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
                                   &value));
         assert_int_equal(bulk, rank > greatest ? rank : greatest + 1);
         assert_true(lookahead < bulk);
-        assert_int_equal(value.syncPolicy, cudaSyncPolicyYield);
+        assert_int_equal(value.syncPolicy == cudaSyncPolicyYield, yields);
     }
 }
 

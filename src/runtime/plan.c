@@ -44,7 +44,7 @@ static int64_t automatic_nb(const problem *p) {
     if (p->devices > 1)
         return n >= 16384 ? 1024 : 512;
     /* They also shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
-    bool wide = (p->in_place && n < 12288) || p->shape.type == ELEMENT_S;
+    bool wide = (!p->may_stream && n < 12288) || p->shape.type == ELEMENT_S;
     return wide && n > LARGEST_SINGLE_PANEL && reason_not_to_emulate(p) ? 1024 : 512;
 }
 
@@ -63,7 +63,7 @@ static int64_t last_panel(const problem *p, const plan *result) {
         return 0;
     if (order_of(p) <= (p->in_place ? LARGEST_SINGLE_PANEL : LARGEST_SINGLE_COPY))
         return order_of(p);
-    return p->in_place ? WIDE_LAST_PANEL : 0;
+    return p->may_stream ? 0 : WIDE_LAST_PANEL;
 }
 
 view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols, char *data) {
