@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include <limits.h>
+#include <string.h>
 
 enum { CANDIDATES = 16, SMALLEST_WIDE_RESULT = 32 * 128 * 128, VECTOR_BYTES = 16 };
 
@@ -45,10 +46,13 @@ static bool is_aligned(view v) {
            0;
 }
 
+static bool all_aligned(const product *p) {
+    return is_aligned(p->left) && is_aligned(p->right) && is_aligned(p->c);
+}
+
 static cublasStatus_t list_kernels(const cuda_library *library, product *p, scratch space,
                                    cublasLtMatmulHeuristicResult_t found[CANDIDATES], int *count) {
-    bool aligned = is_aligned(p->left) && is_aligned(p->right) && is_aligned(p->c);
-    uint32_t alignment = aligned ? VECTOR_BYTES : (uint32_t)element_size(p->c.type);
+    uint32_t alignment = all_aligned(p) ? VECTOR_BYTES : (uint32_t)element_size(p->c.type);
     uint64_t bytes = (uint64_t)space.bytes;
     cublasLtMatmulPreferenceOpaque_t preference;
     cublasStatus_t status = cublasLtMatmulPreferenceInit(&preference);
@@ -76,10 +80,8 @@ static int width_rank(const cublasLtMatmulAlgo_t *algorithm) {
     return tile == CUBLASLT_MATMUL_TILE_128x64;
 }
 
-static cublasStatus_t multiply(const cuda_library *library, cudaStream_t stream, product *p,
-                               scratch space) {
-    static _Alignas(VECTOR_BYTES) const float single_factors[2][2] = {{-1, 0}, {1, 0}};
-    static _Alignas(VECTOR_BYTES) const double double_factors[2][2] = {{-1, 0}, {1, 0}};
+static cublasStatus_t choose_kernel(const cuda_library *library, product *p, scratch space,
+                                    cublasLtMatmulAlgo_t *algorithm) {
     cublasLtMatmulHeuristicResult_t found[CANDIDATES];
     int count = 0, chosen = 0;
     cublasStatus_t status = list_kernels(library, p, space, found, &count);
@@ -89,16 +91,47 @@ static cublasStatus_t multiply(const cuda_library *library, cudaStream_t stream,
     if (p->c.type == ELEMENT_D && p->c.rows * p->c.cols >= SMALLEST_WIDE_RESULT)
         for (int i = 1; i < count; i++)
             chosen = width_rank(&found[i].algo) > width_rank(&found[chosen].algo) ? i : chosen;
+    *algorithm = found[chosen].algo;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+/* Choosing costs several launches' time, so it is done once for all that it depends on. */
+static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch space,
+                                    const cublasLtMatmulAlgo_t **algorithm) {
+    int64_t form = p->c.type * 4 + p->c.row_major * 2 + all_aligned(p);
+    const int64_t key[CHOICE_KEY] = {p->c.rows,   p->c.cols, p->left.cols, p->left.ld,
+                                     p->right.ld, p->c.ld,   space.bytes,  form};
+    uint64_t hash = 0;
+    for (int i = 0; i < CHOICE_KEY; i++)
+        hash = (hash + (hash >> 32) + (uint64_t)key[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    gemm_choice *choice = &library->choices[(hash >> 32) % CHOICES];
+    *algorithm = &choice->algorithm;
+    if (memcmp(choice->key, key, sizeof key) == 0)
+        return CUBLAS_STATUS_SUCCESS;
+    cublasStatus_t status = choose_kernel(library, p, space, &choice->algorithm);
+    if (!status)
+        memcpy(choice->key, key, sizeof key);
+    return status;
+}
+
+static cublasStatus_t multiply(cuda_library *library, cudaStream_t stream, product *p,
+                               scratch space) {
+    static _Alignas(VECTOR_BYTES) const float single_factors[2][2] = {{-1, 0}, {1, 0}};
+    static _Alignas(VECTOR_BYTES) const double double_factors[2][2] = {{-1, 0}, {1, 0}};
+    const cublasLtMatmulAlgo_t *algorithm = NULL;
+    cublasStatus_t status = recall_kernel(library, p, space, &algorithm);
+    if (status)
+        return status;
     bool single = element_is_single(p->c.type);
     const void *minus_one = single ? (const void *)single_factors[0] : double_factors[0];
     const void *one = single ? (const void *)single_factors[1] : double_factors[1];
     return cublasLtMatmul((cublasLtHandle_t)library->cublas, &p->operation, minus_one, p->left.data,
                           &p->left_layout, p->right.data, &p->right_layout, one, p->c.data,
-                          &p->c_layout, p->c.data, &p->c_layout, &found[chosen].algo, space.data,
+                          &p->c_layout, p->c.data, &p->c_layout, algorithm, space.data,
                           (size_t)space.bytes, stream);
 }
 
-static int subtract_product(const cuda_library *library, cudaStream_t stream, const task *work,
+static int subtract_product(cuda_library *library, cudaStream_t stream, const task *work,
                             scratch space) {
     product p;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
@@ -111,8 +144,7 @@ static int subtract_product(const cuda_library *library, cudaStream_t stream, co
     return tl_cublas_check(status, "starting gemm");
 }
 
-int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work,
-                 scratch space) {
+int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     /* The widest kernels take columns of whole vectors, so a large product leaves its last rows
      * to one of their own. */
     int64_t rows = work->out.rows,

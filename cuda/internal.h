@@ -7,11 +7,19 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
+enum { CHOICES = 16384, CHOICE_KEY = 8 };
+
+typedef struct {
+    int64_t key[CHOICE_KEY];
+    cublasLtMatmulAlgo_t algorithm;
+} gemm_choice;
+
 typedef struct {
     cublasHandle_t cublas;
     cudaMemPool_t pool; /* made on first use */
     int ordinal;
     bool hopper;
+    gemm_choice choices[CHOICES];
 } cuda_library;
 
 /* Turn a status into 0 or a TILE_ERROR_* code, with a message that says what was being done. */
@@ -29,7 +37,7 @@ int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
 int tl_cuda_copy_now(view to, view from);
 
 /* gemm.c and emulate.c */
-int tl_cuda_gemm(const cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
                     scratch space);
 

@@ -70,8 +70,7 @@ int tl_cuda_copy_now(view to, view from) {
     return tl_cuda_check(error ? error : cudaStreamSynchronize(cudaStreamLegacy), "copying");
 }
 
-static int start(const cuda_library *library, cudaStream_t stream, const task *work,
-                 scratch space) {
+static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     cudaError_t error = cudaErrorNotSupported;
     switch (work->kernel) {
     case KERNEL_GEMM:

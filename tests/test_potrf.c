@@ -71,7 +71,7 @@ static void matrices_larger_than_the_cap(void **state) {
         recipe r = random_recipe(&seed, draw(&seed, 400, 520));
         if (r.memory == MEMORY_DEVICE && devices == 1)
             r.memory = MEMORY_PAGEABLE;
-        int64_t cap = r.n * r.n * element_size(r.type) / devices * draw(&seed, 60, 90) / 100;
+        int64_t cap = r.n * r.n * element_size(r.type) / devices * draw(&seed, 50, 90) / 100;
         int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
         set_number("TILE_DEVICE_MEMORY", cap);
         set_number("TILE_NB", draw(&seed, 16, 20));

@@ -23,7 +23,7 @@ static void free_parts(tile_matrix *m, selection *current) {
 
 /* Deals the matrix to `members`, if they can hold it and still have room to factor it. */
 static bool deal(tile_matrix *m, turn *t, team members) {
-    problem p = {m->shape, members.count, t->settings.nb, false, t->settings.math, false};
+    problem p = {m->shape, members.count, t->settings.nb, .math = t->settings.math};
     tiling tiles = tl_tiling(&p);
     members.count = p.devices = tiles.devices;
     if (members.count > 1)

@@ -111,8 +111,13 @@ static int find_ordered_arena(plan *result, const problem *p, const job *j, char
 
 static int prepare(tiled *a, const job *j) {
     graph *g = &a->graph;
-    problem p = {j->shape,         j->team.count, j->nb,
-                 j->parts != NULL, j->math,       !j->parts && !j->in_core};
+    problem p = {.shape = j->shape,
+                 .devices = j->team.count,
+                 .nb = j->nb,
+                 .in_place = j->parts != NULL,
+                 .math = j->math,
+                 .may_stream = !j->parts && !j->in_core,
+                 .staged = !j->parts && j->home.kind == MEMORY_PAGEABLE};
     team t = j->team;
     p.devices = t.count = tl_tiling(&p).devices;
     int events = (g->sync == SYNC_BLOCK ? EVENT_BLOCKING : 0) | (g->trace ? EVENT_TIMED : 0);

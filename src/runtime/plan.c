@@ -16,6 +16,10 @@ enum {
     LARGEST_SINGLE_PANEL = 8192,
     LARGEST_SINGLE_COPY = 1024,
     WIDE_LAST_PANEL = 2048,
+    TALLEST_STAGED_BLOCK = 4096,
+    FEWEST_STAGED_CYCLES = 4,
+    FEWEST_PANELS_IN_TWO_WINDOWS = 8,
+    FETCH_SHARE = 14,
     MOST_PRODUCT_ROWS = 32768,
     WINDOW_RESIDUES_IN_ROW = 8192 * MODULI_DOUBLE,
     SMALLEST_EMULATED_ORDER = 10240,
@@ -41,20 +45,26 @@ static int64_t automatic_nb(const problem *p) {
     if (n < 2048)
         return n < 512 ? 64 : 256;
     /* Wider tiles make fewer and larger copies between devices. */
-    if (p->devices > 1)
+    if (p->devices > 1 && !p->staged)
         return n >= 16384 ? 1024 : 512;
     /* They also shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
     bool wide = (!p->may_stream && n < 12288) || p->shape.type == ELEMENT_S;
     return wide && n > LARGEST_SINGLE_PANEL && reason_not_to_emulate(p) ? 1024 : 512;
 }
 
+static tiling tiling_with(const problem *p, int64_t nb) {
+    /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
+    int64_t tallest = min64(TALLEST_STAGED_BLOCK, order_of(p) / FEWEST_STAGED_CYCLES / p->devices);
+    int64_t block = p->staged ? max64(nb, round_down(tallest, nb)) : nb;
+    int64_t devices = max64(1, min64(p->devices, ceil_div(order_of(p), block)));
+    return (tiling){p->shape, nb, block, (int)devices};
+}
+
 tiling tl_tiling(const problem *p) {
     int64_t nb = p->nb == AUTOMATIC ? automatic_nb(p) : min64(p->nb, WIDEST_PANEL);
     if (!reason_not_to_emulate(p) && !(p->in_place && p->devices > 1))
         nb = round_up(nb, RESIDUE_ALIGNMENT);
-    nb = max64(1, min64(nb, order_of(p)));
-    int64_t devices = max64(1, min64(p->devices, ceil_div(order_of(p), nb)));
-    return (tiling){p->shape, nb, (int)devices};
+    return tiling_with(p, max64(1, min64(nb, order_of(p))));
 }
 
 /* One kernel factors a block of moderate order faster than a sequence of panels does. */
@@ -79,17 +89,35 @@ view tl_residues_over(char *data, int64_t rows, int64_t cols) {
     return (view){data, rows, cols, ld, ELEMENT_BYTE, true};
 }
 
-static int64_t tallest_share(const tiling *t, int64_t first_row) {
-    return round_up(max64(1, tl_rows_from(t, tl_owner(t, first_row), first_row)), LINE_STEP);
+int64_t tl_tallest_share(const tiling *t, int64_t first_row) {
+    int64_t rows = 1;
+    for (int d = 0; d < t->devices; d++)
+        rows = max64(rows, tl_rows_from(t, d, first_row));
+    return round_up(rows, LINE_STEP);
 }
 
-int64_t tl_window_width(const plan *p, int64_t first_row, int parts) {
-    if (!p->streamed && !p->moduli)
-        return p->tiling.shape.cols;
-    int64_t width = p->window_entries / parts / tallest_share(&p->tiling, first_row);
+static int64_t columns_that_fit(const plan *p, int64_t first_row) {
+    return p->window_entries / tl_tallest_share(&p->tiling, first_row);
+}
+
+static int64_t in_whole_panels(const plan *p, int64_t width) {
     if (p->moduli)
         width = min64(width, LONGEST_EXACT_SUM);
     return round_down(round_down(width, LINE_STEP), p->tiling.nb);
+}
+
+int64_t tl_fetch_width(const plan *p, int64_t first_row) {
+    int64_t width = columns_that_fit(p, first_row);
+    if (tl_has_only_window(p))
+        return round_up(max64(ceil_div(p->tiling.nb, 2), width / FETCH_SHARE), LINE_STEP);
+    return in_whole_panels(p, width / 2);
+}
+
+int64_t tl_window_width(const plan *p, int64_t first_row) {
+    if (!p->streamed && !p->moduli)
+        return p->tiling.shape.cols;
+    int64_t taken = tl_has_only_window(p) ? 2 * tl_fetch_width(p, first_row) : 0;
+    return in_whole_panels(p, columns_that_fit(p, first_row) - taken);
 }
 
 static int64_t aligned(int64_t bytes) {
@@ -130,7 +158,7 @@ static bool plan_windows(plan *p, int64_t room, int64_t narrowest) {
     const tiling *t = &p->tiling;
     /* Each half of a window holds a panel at least, and starts on an aligned address. */
     const int64_t step = 2 * (int64_t)LINE_STEP, least = round_up(2 * t->nb, step);
-    int64_t rows = tallest_share(t, 0), whole = round_up(round_up(t->shape.cols, t->nb), step);
+    int64_t rows = tl_tallest_share(t, 0), whole = round_up(round_up(t->shape.cols, t->nb), step);
     int64_t value_size = p->streamed ? element_size(t->shape.type) : 0;
     /* Wider windows of residues would save too little to be worth their memory. */
     int64_t wanted =
@@ -138,14 +166,20 @@ static bool plan_windows(plan *p, int64_t room, int64_t narrowest) {
     /* Padding adds at most an eighth to the residues. */
     int64_t affordable = room / 2 / (rows * (value_size + p->moduli + ceil_div(p->moduli, 8)));
     int64_t width = min64(min64(whole, wanted), round_down(affordable, step));
-    p->window_entries = rows * width;
+    bool enough = width == whole || width >= max64(least, narrowest);
     p->windows = width == whole ? 1 : 2;
+    /* Narrow windows wait on reloads, and one that is twice as wide needs far fewer. */
+    if (p->windows == 2 && !p->moduli && width < FEWEST_PANELS_IN_TWO_WINDOWS * t->nb) {
+        p->windows = 1;
+        width *= 2;
+    }
+    p->window_entries = rows * width;
     if (p->streamed)
         p->values = p->window_entries * value_size;
     if (p->moduli)
         p->plane = p->window_entries + min64(p->window_entries / 8, 2 * rows * RESIDUE_PADDING);
     p->bytes += p->windows * (p->window_entries * value_size + p->moduli * p->plane);
-    return width == whole || width >= max64(least, narrowest);
+    return enough;
 }
 
 static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int moduli,
@@ -154,7 +188,7 @@ static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int
     result->last_panel = last_panel(p, result);
     result->bytes = plan_workspace(result, budget);
     if (!streamed && !p->in_place) {
-        result->values = aligned(tallest_share(&t, 0) * round_up(order_of(p), LINE_STEP) *
+        result->values = aligned(tl_tallest_share(&t, 0) * round_up(order_of(p), LINE_STEP) *
                                  element_size(t.shape.type));
         result->bytes += result->values;
     }
@@ -198,7 +232,7 @@ static bool plan_with(plan *result, const problem *p, tiling t, int64_t budget) 
 }
 
 bool tl_plan(plan *result, const problem *p, int64_t budget) {
-    for (tiling t = tl_tiling(p); !plan_with(result, p, t, budget); t.nb /= 2)
+    for (tiling t = tl_tiling(p); !plan_with(result, p, t, budget); t = tiling_with(p, t.nb / 2))
         if (!p->may_stream || t.nb / 2 < NARROWEST_SHRUNK_PANEL)
             return false;
     return true;

@@ -9,10 +9,10 @@
 /* Lines of device storage are padded to this many elements. */
 enum { LINE_STEP = 16 };
 
-/* Block row i, of nb rows, belongs to device i mod `devices`. */
+/* Block row i belongs to device i mod `devices`. A block row is one or more tiles high. */
 typedef struct {
     view shape; /* the order, type and layout; no data */
-    int64_t nb;
+    int64_t nb, block;
     int devices;
 } tiling;
 
@@ -24,13 +24,14 @@ typedef struct {
     bool in_place;
     math_mode math;
     bool may_stream;
+    bool staged; /* it comes from pageable memory */
 } problem;
 
 typedef struct {
     tiling tiling;
     /* With one device, panels need not follow block rows. The last may be this wide. */
     int64_t last_panel;
-    bool streamed; /* the devices hold two windows of columns at a time, not the whole matrix */
+    bool streamed; /* the devices hold windows of columns, not the whole matrix */
     int moduli;    /* 0 for native arithmetic */
     const char *why_native;
 
@@ -47,13 +48,13 @@ typedef struct {
 } plan;
 
 static inline int tl_owner(const tiling *t, int64_t row) {
-    return (int)(row / t->nb % t->devices);
+    return (int)(row / t->block % t->devices);
 }
 
 /* How many of the rows before `row` belong to `device`. */
 static inline int64_t tl_rows_before(const tiling *t, int device, int64_t row) {
-    int64_t cycle = t->nb * t->devices;
-    return row / cycle * t->nb + min64(t->nb, max64(0, row % cycle - device * t->nb));
+    int64_t cycle = t->block * t->devices;
+    return row / cycle * t->block + min64(t->block, max64(0, row % cycle - device * t->block));
 }
 
 static inline int64_t tl_rows_from(const tiling *t, int device, int64_t row) {
@@ -62,7 +63,7 @@ static inline int64_t tl_rows_from(const tiling *t, int device, int64_t row) {
 
 /* The rows from `row` on that have one owner. */
 static inline range tl_run_at(const tiling *t, int64_t row) {
-    int64_t end = t->devices == 1 ? t->shape.rows : round_down(row, t->nb) + t->nb;
+    int64_t end = t->devices == 1 ? t->shape.rows : round_down(row, t->block) + t->block;
     return (range){row, min64(end, t->shape.rows)};
 }
 
@@ -74,8 +75,16 @@ view tl_residues_over(char *data, int64_t rows, int64_t cols);
 
 /* False if the problem cannot be done in `budget` bytes on each device. */
 bool tl_plan(plan *result, const problem *p, int64_t budget);
-/* How many columns, from `first_row` down, fit one of `parts` equal parts of a window. */
-int64_t tl_window_width(const plan *p, int64_t first_row, int parts);
+/* How many columns, from `first_row` down, fit a window, and one of the two buffers that older
+ * columns are fetched into. Those are the other window's halves, or lie before an only window. */
+int64_t tl_window_width(const plan *p, int64_t first_row);
+int64_t tl_fetch_width(const plan *p, int64_t first_row);
+/* The padded height of the largest share of the rows from `first_row` down. */
+int64_t tl_tallest_share(const tiling *t, int64_t first_row);
+
+static inline bool tl_has_only_window(const plan *p) {
+    return p->streamed && p->windows == 1 && !p->moduli;
+}
 
 /* Room for the info of panels in flight, at the start of an arena. */
 enum { WORDS_BYTES = 256 };

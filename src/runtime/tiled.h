@@ -91,7 +91,8 @@ static inline bool tl_going(const tiled *a) {
 void tl_lay_out(tiled *a, char *const arenas[], const view *parts);
 /* The rows among `rows` that `device` owns. */
 view tl_part(const tiled *a, const slab *s, int device, range rows, range cols);
-/* Makes the next columns a->window, and the last ones a->previous. False when none are left. */
+/* Makes the next columns a->window, and the last ones, if they stay, a->previous. False when none
+ * are left. */
 bool tl_next_window(tiled *a);
 /* The panel that starts at `col`. It is empty at the end of the window. */
 range tl_panel_at(const tiled *a, int64_t col);

@@ -37,10 +37,11 @@ view tl_part(const tiled *a, const slab *s, int device, range rows, range cols) 
                       range_length(cols));
 }
 
-/* Places `cols` in one window's memory, from its start or from its middle. */
+/* Places `cols` in one window's memory, `offset` entries from its start. */
 static void place(const tiled *a, columns *c, range cols, int64_t first_row, int64_t window,
-                  int64_t half) {
+                  int64_t offset) {
     const plan *p = &a->plan;
+    window %= p->windows;
     c->cols = cols;
     c->residues.first_row = first_row;
     c->residues.first_col = cols.begin;
@@ -48,25 +49,32 @@ static void place(const tiled *a, columns *c, range cols, int64_t first_row, int
     for (int d = 0; d < p->tiling.devices; d++) {
         const workspace *space = &a->spaces[d];
         if (p->streamed)
-            c->values.parts[d] =
-                tl_share_over(&p->tiling, d, first_row, range_length(cols),
-                              space->values + window * p->values + half * (p->values / 2));
+            c->values.parts[d] = tl_share_over(&p->tiling, d, first_row, range_length(cols),
+                                               space->values + window * p->values +
+                                                   offset * element_size(p->tiling.shape.type));
+        /* With residues, the only offset is half a window. */
         if (p->moduli)
             c->residues.parts[d] = tl_residues_over(
-                space->residues + window * p->moduli * p->plane + half * (p->plane / 2),
+                space->residues + window * p->moduli * p->plane + (offset ? p->plane / 2 : 0),
                 tl_rows_from(&p->tiling, d, first_row), range_length(cols));
     }
 }
 
+static int64_t fetch_entries(const plan *p, int64_t first_row) {
+    return tl_tallest_share(&p->tiling, first_row) * tl_fetch_width(p, first_row);
+}
+
 bool tl_next_window(tiled *a) {
+    const plan *p = &a->plan;
     int64_t begin = a->window.cols.end;
-    if (a->plan.streamed)
-        tl_settle(a, a->previous.cols.end);
+    bool only = tl_has_only_window(p);
+    if (p->streamed)
+        tl_settle(a, only ? begin : a->previous.cols.end);
     if (begin == tl_order(a) || !tl_going(a))
         return false;
-    a->previous = a->window;
-    range cols = {begin, min64(tl_order(a), begin + tl_window_width(&a->plan, begin, 1))};
-    place(a, &a->window, cols, begin, a->windows_opened++ % 2, 0);
+    a->previous = only ? (columns){.cols = {begin, begin}} : a->window;
+    range cols = {begin, min64(tl_order(a), begin + tl_window_width(p, begin))};
+    place(a, &a->window, cols, begin, a->windows_opened++, only ? 2 * fetch_entries(p, begin) : 0);
     return true;
 }
 
@@ -79,9 +87,10 @@ const columns *tl_fetch(tiled *a, range cols) {
     int64_t first_row = a->window.cols.begin;
     if (a->plan.streamed)
         tl_settle(a, a->previous.cols.end);
-    cols.end = min64(cols.end, cols.begin + tl_window_width(&a->plan, first_row, 2));
-    /* One half of the previous window's memory fills while the other is read. */
-    place(a, &a->fetched, cols, first_row, a->windows_opened % 2, a->fetches++ % 2);
+    cols.end = min64(cols.end, cols.begin + tl_fetch_width(&a->plan, first_row));
+    /* One buffer fills while the other is read. */
+    place(a, &a->fetched, cols, first_row, a->windows_opened,
+          a->fetches++ % 2 * fetch_entries(&a->plan, first_row));
     if (!tl_going(a))
         return &a->fetched;
     if (a->plan.streamed)
