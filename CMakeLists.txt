@@ -38,6 +38,7 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-fno-exceptions>")
 
 include(cmake/library.cmake)
+include(cmake/drop_in.cmake)
 include(cmake/install.cmake)
 
 if(TILE_BUILD_TESTS)

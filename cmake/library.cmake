@@ -33,7 +33,7 @@ add_library(tile_objects OBJECT
   src/sim/kernels.c
   src/sim/queue.c)
 set(object_targets tile_objects)
-set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads m)
+set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(TILE_HAS_CUDA)
   target_sources(tile_objects PRIVATE
@@ -50,7 +50,7 @@ if(TILE_HAS_CUDA)
   add_library(tile_hopper_kernels OBJECT cuda/hopper_products.cu)
   set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)
-  list(APPEND dependencies CUDA::cublas CUDA::cublasLt CUDA::cudart ${CMAKE_DL_LIBS} stdc++)
+  list(APPEND dependencies CUDA::cublas CUDA::cublasLt CUDA::cudart stdc++)
 else()
   target_sources(tile_objects PRIVATE cuda/absent.c)
 endif()

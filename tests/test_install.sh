@@ -4,7 +4,8 @@ set -euxo pipefail
 source=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cmake --install "$1" --prefix "$work/first"
+build=$(realpath "$1")
+cmake --install "$build" --prefix "$work/first"
 cd "$work"
 mv first prefix
 
@@ -20,6 +21,16 @@ if [ -e prefix/include/tile.mod ]; then
     gfortran "$source/examples/factor.f90" "${flags[@]}" -o in_fortran
     LD_LIBRARY_PATH=${library%/*} ./in_fortran
 fi
+
+# The linker drops every LAPACK here, since the drop-in is all that the program needs.
+gfortran "$source/tests/consumer/unchanged.f90" -L"${library%/*}" -Wl,--as-needed -ltile_lapack -o unchanged
+LD_LIBRARY_PATH=${library%/*} ./unchanged
+
+cpack --config "$build/CPackConfig.cmake" -B packages
+dpkg-deb --extract packages/*.deb from_deb
+from_deb/usr/bin/bench_potrf --repeats 1 64
+tar --extract --file packages/*.tar.gz --one-top-level=from_tarball --strip-components=1
+from_tarball/bin/bench_potrf --repeats 1 64
 
 use_with_cmake() {
     cmake -S "$source/tests/consumer" -B "$1" -G Ninja "${@:2}"

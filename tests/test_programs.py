@@ -111,11 +111,15 @@ class Library(InFolder):
         self.rows("-n", "256", "--peers", "none", TILE_TRACE=str(path), **SIMULATED)
         events = json.loads(path.read_text())["traceEvents"]
         named = {(e["pid"], e["tid"]) for e in events if e["name"] == "thread_name"}
-        spans = sorted((e for e in events if e["ph"] == "X"), key=lambda e: e["ts"])
+        spans = [e for e in events if e["ph"] == "X"]
         self.assertEqual(len(named), 1 + 2 * 7)
         self.assertLessEqual({(e["pid"], e["tid"]) for e in spans}, named)
-        factored = [e["pid"] for e in spans if e["name"] == "potrf"]
-        self.assertEqual(factored, [1, 2, 1, 2] * 2)
+        factored = [e for e in spans if e["name"] == "potrf"]
+        self.assertEqual([e["pid"] for e in factored], [1, 2, 1, 2] * 2)
+        # Only the times of one device in one call come from one clock.
+        for first in (0, 1, 4, 5):
+            earlier, later = factored[first], factored[first + 2]
+            self.assertLess(earlier["ts"] + earlier["dur"], later["ts"])
 
 
 unittest.main(argv=sys.argv[:1])

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Measured on an H100: see docs/performance.md. */
-enum { CROSSOVER = 256, SMALLEST_REALIGNED = 9216 };
+enum { SMALLEST_REALIGNED = 9216 };
 
 static int factor_on_host(tile_context *context, view a, frontier done, const char *why) {
     tl_report_host(context, why);

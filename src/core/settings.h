@@ -9,6 +9,9 @@ typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 
 enum { AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 
+/* The default TILE_MIN_N. Measured on an H100: see docs/performance.md. */
+enum { CROSSOVER = 256 };
+
 typedef struct {
     const backend *backend; /* NULL for the host */
     int count;              /* AUTOMATIC until the visible GPUs have been listed */

@@ -1,6 +1,8 @@
 #include "host/blas.h"
 
+#include <dlfcn.h>
 #include <math.h>
+#include <pthread.h>
 
 /* The Fortran interface takes everything by address, so one type fits all four precisions. */
 typedef void potrf_routine(const char *uplo, const int *n, void *a, const int *lda, int *info,
@@ -17,6 +19,7 @@ typedef void gemm_routine(const char *transa, const char *transb, const int *m, 
                           const void *b, const int *ldb, const void *beta, void *c, const int *ldc,
                           size_t transa_length, size_t transb_length);
 
+extern char *openblas_get_corename(void);
 extern potrf_routine spotrf_, dpotrf_, cpotrf_, zpotrf_;
 extern trsm_routine strsm_, dtrsm_, ctrsm_, ztrsm_;
 extern herk_routine ssyrk_, dsyrk_, cherk_, zherk_;
@@ -26,18 +29,33 @@ static const float single_one[2] = {1, 0}, single_minus_one[2] = {-1, 0};
 static const double double_one[2] = {1, 0}, double_minus_one[2] = {-1, 0};
 
 static const struct {
-    potrf_routine *potrf;
     trsm_routine *trsm;
     herk_routine *herk;
     gemm_routine *gemm;
     const char *adjoint;
     const void *one, *minus_one;
 } routines[] = {
-    [ELEMENT_S] = {spotrf_, strsm_, ssyrk_, sgemm_, "T", single_one, single_minus_one},
-    [ELEMENT_D] = {dpotrf_, dtrsm_, dsyrk_, dgemm_, "T", double_one, double_minus_one},
-    [ELEMENT_C] = {cpotrf_, ctrsm_, cherk_, cgemm_, "C", single_one, single_minus_one},
-    [ELEMENT_Z] = {zpotrf_, ztrsm_, zherk_, zgemm_, "C", double_one, double_minus_one},
+    [ELEMENT_S] = {strsm_, ssyrk_, sgemm_, "T", single_one, single_minus_one},
+    [ELEMENT_D] = {dtrsm_, dsyrk_, dgemm_, "T", double_one, double_minus_one},
+    [ELEMENT_C] = {ctrsm_, cherk_, cgemm_, "C", single_one, single_minus_one},
+    [ELEMENT_Z] = {ztrsm_, zherk_, zgemm_, "C", double_one, double_minus_one},
 };
+
+static potrf_routine *potrf_routines[] = {spotrf_, dpotrf_, cpotrf_, zpotrf_};
+
+/* The drop-in takes over potrf's names, and would send our own calls back to us. */
+static void bind_potrf_to_openblas(void) {
+    static const char *const names[] = {"spotrf_", "dpotrf_", "cpotrf_", "zpotrf_"};
+    Dl_info found;
+    void *openblas = dladdr(openblas_get_corename(), &found)
+                         ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD)
+                         : NULL;
+    for (element type = ELEMENT_S; openblas && type <= ELEMENT_Z; type++) {
+        void *own = dlsym(openblas, names[type]);
+        if (own)
+            *(void **)&potrf_routines[type] = own;
+    }
+}
 
 /* A view as Fortran sees its storage. */
 typedef struct {
@@ -54,7 +72,9 @@ static stored storage_of(view v) {
 int tl_host_potrf(view a) {
     stored s = storage_of(a);
     int info = 0;
-    routines[a.type].potrf(s.triangle, &s.rows, a.data, &s.ld, &info, 1);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, bind_potrf_to_openblas);
+    potrf_routines[a.type](s.triangle, &s.rows, a.data, &s.ld, &info, 1);
     /* OpenBLAS runs on past a NaN pivot, where reference LAPACK stops. */
     int accepted = info > 0 ? info - 1 : s.rows;
     for (int i = 0; i < accepted; i++)
