@@ -131,7 +131,7 @@ static void potrf(entry_point *entry, const char *uplo, const void *order, void 
 #define EXPORT(symbol, precision, is_wide)                                                         \
     TILE_API void symbol(const char *uplo, const void *n, void *a, const void *lda, void *info);   \
     void symbol(const char *uplo, const void *n, void *a, const void *lda, void *info) {           \
-        static entry_point entry = {#symbol, precision, is_wide, NULL};                            \
+        static entry_point entry = {.name = #symbol, .type = (precision), .wide = (is_wide)};      \
         potrf(&entry, uplo, n, a, lda, info);                                                      \
     }
 
