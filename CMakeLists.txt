@@ -3,6 +3,8 @@ project(tile VERSION 0.1.0 DESCRIPTION "Dense Cholesky factorization on GPUs" LA
 
 set(TILE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set_property(CACHE TILE_CUDA PROPERTY STRINGS AUTO ON OFF)
+set(TILE_MPI AUTO CACHE STRING "Build libtile_mpi and libtile_scalapack: AUTO, ON or OFF")
+set_property(CACHE TILE_MPI PROPERTY STRINGS AUTO ON OFF)
 option(TILE_FORTRAN "Build the Fortran module if there is a compiler" ON)
 option(TILE_BUILD_PROGRAMS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TILE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -25,7 +27,6 @@ if(TILE_FORTRAN AND CMAKE_Fortran_COMPILER)
   enable_language(Fortran)
   set(TILE_HAS_FORTRAN ON)
 endif()
-message(STATUS "tile: CUDA ${TILE_HAS_CUDA}, Fortran module ${TILE_HAS_FORTRAN}")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -39,7 +40,9 @@ add_compile_options(
 
 include(cmake/library.cmake)
 include(cmake/drop_in.cmake)
+include(cmake/mpi.cmake)
 include(cmake/install.cmake)
+message(STATUS "tile: CUDA ${TILE_HAS_CUDA}, Fortran module ${TILE_HAS_FORTRAN}, MPI ${TILE_HAS_MPI}")
 
 if(TILE_BUILD_TESTS)
   enable_testing()

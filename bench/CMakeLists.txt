@@ -2,16 +2,16 @@ find_library(TILE_LAPACKE_LIBRARY lapacke REQUIRED)
 find_path(TILE_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
 
 # Inputs and checks, which the tests share.
-add_library(tile_checks STATIC check.c input.c matrix_market.c routines.c support.c)
+add_library(tile_checks STATIC check.c input.c matrix_market.c ratios.c routines.c support.c)
 target_include_directories(tile_checks PUBLIC . ../include ../src)
 target_link_libraries(tile_checks PUBLIC
   ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads m)
 
-add_executable(bench_potrf bench_potrf.c gemm.c measure.c options.c output.c)
+add_executable(bench_potrf bench_potrf.c gemm.c measure.c options.c output.c workload.c)
 target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(bench_potrf PRIVATE tile_checks tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_potrf PRIVATE gpu.c)
+  target_sources(bench_potrf PRIVATE gpu.c gpu_family.c)
   target_link_libraries(bench_potrf PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
   target_sources(bench_potrf PRIVATE gpu_absent.c)
@@ -22,3 +22,14 @@ set_target_properties(bench_potrf PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH "$ORIGIN/${lib_from_bin}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS bench_potrf)
+
+add_executable(bench_drop_in bench_drop_in.c)
+target_link_libraries(bench_drop_in PRIVATE tile_checks ${CMAKE_DL_LIBS})
+set_target_properties(bench_drop_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_library(TILE_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
+if(TILE_HAS_MPI AND TILE_SCALAPACK_LIBRARY)
+  add_executable(bench_mpi bench_mpi.c)
+  target_link_libraries(bench_mpi PRIVATE tile_checks tile::tile_mpi ${TILE_SCALAPACK_LIBRARY})
+  set_target_properties(bench_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -27,6 +27,13 @@ static bool peer_runs(const options *o, peer p, int64_t n) {
     return p != PEER_LAPACKE || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
 }
 
+static bool peer_has(peer p, const arguments *shape) {
+    if (shape->routine == RUN_POTRF || p == PEER_LAPACKE)
+        return true;
+    return p == PEER_CUSOLVER && !shape->b.row_major &&
+           (shape->routine != RUN_POTRS_BATCHED || shape->b.cols == 1);
+}
+
 static place place_of(peer p) {
     if (p == PEER_CUSOLVER || (p == PEER_GEMM && gpu()))
         return IN_DEVICE;
@@ -47,8 +54,7 @@ static void add_result(trial *t, result wanted, result *results, int *count) {
     any_missing |= wanted.implementation == TILE;
 }
 
-static void run_trial(const options *o, const input *in, bool upper) {
-    trial t = trial_create(o, in, upper);
+static void run_trial(const options *o, trial t) {
     result *results = allocate(PLACES * MOST_VARIANTS + PEERS, sizeof *results);
     int count = 0;
     for (place where = IN_HOST; where < PLACES; where++)
@@ -57,7 +63,7 @@ static void run_trial(const options *o, const input *in, bool upper) {
                        (result){.implementation = TILE, .where = where, .variant = o->variants[v]},
                        results, &count);
     for (peer p = PEER_LAPACKE; p < PEERS; p++)
-        if (peer_runs(o, p, in->n))
+        if (peer_runs(o, p, t.in->n) && peer_has(p, &t.shape))
             add_result(&t, (result){.implementation = (int)p, .where = place_of(p), .variant = ""},
                        results, &count);
     print_results(&t, results, count);
@@ -65,11 +71,21 @@ static void run_trial(const options *o, const input *in, bool upper) {
     trial_destroy(&t);
 }
 
+static void run_routine(const options *o, const input *in, routine r) {
+    for (int upper = 0; upper < 2; upper++)
+        for (int i = 0; has(o->triangles, upper) && i < (has_sides(r) ? o->sides.count : 1); i++)
+            run_trial(o, trial_create(o, in, r, upper, o->sides.values[i]));
+}
+
 static void run_input(const options *o, input in) {
     in.bad_pivot = o->bad_pivot;
-    for (int upper = 0; upper < 2; upper++)
-        if (has(o->triangles, upper))
-            run_trial(o, &in, upper);
+    if (o->condition)
+        input_set_condition(&in, (double)o->condition);
+    for (routine r = RUN_POTRF; r < ROUTINES; r++)
+        if (has(o->routines, (int)r) && r == RUN_MIXED && element_is_single(in.type))
+            fprintf(stderr, "skipped mixed: it needs precision d or z\n");
+        else if (has(o->routines, (int)r))
+            run_routine(o, &in, r);
     input_free(&in);
 }
 
@@ -135,12 +151,12 @@ int main(int argc, char **argv) {
     for (element type = ELEMENT_S; o.matrix && type <= ELEMENT_Z; type++)
         if (has(o.precisions, (int)type))
             run_input(&o, input_stored(stored, type));
-    for (int i = 0; i < o.size_count; i++)
-        run_size(&o, o.sizes[i]);
-    if (!o.matrix && !o.size_count)
+    for (int i = 0; i < o.sizes.count; i++)
+        run_size(&o, o.sizes.values[i]);
+    if (!o.matrix && !o.sizes.count)
         run_default_sizes(&o);
     free(stored.data);
     if (any_wrong)
         fprintf(stderr, "bench_potrf: a result was wrong\n");
-    return any_wrong ? 1 : any_missing && (o.size_count || o.matrix) ? 2 : 0;
+    return any_wrong ? 1 : any_missing && (o.sizes.count || o.matrix) ? 2 : 0;
 }

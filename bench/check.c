@@ -165,11 +165,6 @@ void checker_add(checker *c, view strip, int64_t col) {
         c->logdet += 2 * logl(view_real(strip, j, j));
 }
 
-/* Unlike fmax, keeps a NaN. */
-static double worse(double a, double b) {
-    return a > b || isnan(a) ? a : b;
-}
-
 static double scaled_error(const checker *c, int64_t i, int64_t j, wide product) {
     number entry = input_entry(c->in, i, j);
     return (double)(hypotl(entry.re - product.re, entry.im - product.im) * fabs(c->probes[0][i]) *

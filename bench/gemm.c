@@ -24,7 +24,7 @@ static void multiply_on_host(view c, view a) {
             CblasColMajor, CblasNoTrans, CblasConjTrans, n, n, n, one, in, n, in, n, zero, out, n);
 }
 
-static void write_random(int part, int parts, void *argument) {
+static void write_operand(int part, int parts, void *argument) {
     const view *a = argument;
     for (int64_t j = part; j < a->cols; j += parts)
         for (int64_t i = 0; i < a->rows; i++) {
@@ -76,18 +76,18 @@ static void time_products(result *r, view c, view operand, view a, double share)
 
 bool measure_gemm(const trial *t, result *r) {
     bool on_gpu = r->where == IN_DEVICE;
-    int64_t n = min64(t->shape.rows, on_gpu ? LARGEST_ON_GPU : LARGEST_ON_HOST);
-    view a = {NULL, n, n, n, t->shape.type, false}, operand = a, c = a;
+    int64_t n = min64(t->in->n, on_gpu ? LARGEST_ON_GPU : LARGEST_ON_HOST);
+    view a = {NULL, n, n, n, t->in->type, false, false}, operand = a, c = a;
     c.data = on_gpu ? gpu()->allocate(IN_DEVICE, 2 * view_bytes(a)) : allocate(view_bytes(a), 1);
     if (!c.data)
         return false;
     a.data = allocate(view_bytes(a), 1);
-    in_parallel(n * n, write_random, &a);
+    in_parallel(n * n, write_operand, &a);
     operand.data = on_gpu ? c.data + view_bytes(a) : a.data;
     if (on_gpu)
         gpu()->copy(operand, a);
     double flops = (element_is_complex(a.type) ? 8 : 2) * pow((double)n, 3);
-    time_products(r, c, operand, a, potrf_flops(t->shape) / flops);
+    time_products(r, c, operand, a, flops_of(&t->shape) / flops);
     free(a.data);
     if (on_gpu)
         gpu()->release(IN_DEVICE, c.data);

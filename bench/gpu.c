@@ -1,13 +1,9 @@
-#include "gpu.h"
+#include "gpu_internal.h"
 
 #include <cublas_v2.h>
-#include <cuda_runtime_api.h>
-#include <cusolverDn.h>
 #include <stdlib.h>
 
 enum { TRIANGLE_STRIP = 512 };
-
-static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 
 static struct {
     cusolverDnHandle_t handle;
@@ -17,12 +13,12 @@ static struct {
     int *info;
 } solver;
 
-static void check(cudaError_t error) {
+void check(cudaError_t error) {
     if (error)
         die("CUDA failed: %s", cudaGetErrorString(error));
 }
 
-static void check_library(int status, const char *name) {
+void check_library(int status, const char *name) {
     if (status)
         die("%s failed with status %d", name, status);
 }
@@ -52,23 +48,32 @@ static void copy(view to, view from) {
     check(cudaStreamSynchronize(NULL));
 }
 
-static cublasFillMode_t triangle_of(view a) {
+cudaDataType cuda_type(view v) {
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    return types[v.type];
+}
+
+cublasFillMode_t triangle_of(view a) {
     return a.row_major ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
 }
 
-static bool potrf_prepare(view a, place where) {
+cusolverDnHandle_t solver_handle(void) {
     if (!solver.handle) {
         check_library((int)cusolverDnCreate(&solver.handle), "cusolverDnCreate");
         solver.info = allocate_in(IN_DEVICE, sizeof(int));
     }
+    return solver.handle;
+}
+
+static bool potrf_prepare(view a, place where) {
     solver.on_device = a;
     if (where != IN_DEVICE)
         solver.on_device.data = solver.copy = allocate_in(IN_DEVICE, a.rows * view_pitch(a));
     if (!solver.on_device.data)
         return false;
-    check_library((int)cusolverDnXpotrf_bufferSize(solver.handle, NULL, triangle_of(a), a.rows,
-                                                   types[a.type], solver.on_device.data, a.ld,
-                                                   types[a.type], &solver.device_bytes,
+    check_library((int)cusolverDnXpotrf_bufferSize(solver_handle(), NULL, triangle_of(a), a.rows,
+                                                   cuda_type(a), solver.on_device.data, a.ld,
+                                                   cuda_type(a), &solver.device_bytes,
                                                    &solver.host_bytes),
                   "cusolverDnXpotrf_bufferSize");
     solver.device_space = allocate_in(IN_DEVICE, (int64_t)solver.device_bytes + 1);
@@ -88,8 +93,8 @@ static void move(view to, view from, place where) {
 
 static void potrf(view a, place where) {
     move(solver.on_device, a, where);
-    check_library((int)cusolverDnXpotrf(solver.handle, NULL, triangle_of(a), a.rows, types[a.type],
-                                        solver.on_device.data, a.ld, types[a.type],
+    check_library((int)cusolverDnXpotrf(solver.handle, NULL, triangle_of(a), a.rows, cuda_type(a),
+                                        solver.on_device.data, a.ld, cuda_type(a),
                                         solver.device_space, solver.device_bytes, solver.host_space,
                                         solver.host_bytes, solver.info),
                   "cusolverDnXpotrf");
@@ -116,7 +121,7 @@ static void gemm(view c, view a) {
         check_library((int)cublasCreate(&handle), "cublasCreate");
     cuDoubleComplex one, zero = {0};
     write_number(c.type, &one, (number){1, 0});
-    cudaDataType type = types[c.type];
+    cudaDataType type = cuda_type(c);
     check_library((int)cublasGemmEx(
                       handle, CUBLAS_OP_N, element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T,
                       (int)c.rows, (int)c.cols, (int)a.cols, &one, a.data, type, (int)a.ld, a.data,
@@ -128,8 +133,9 @@ static void gemm(view c, view a) {
 }
 
 const gpu_functions *gpu(void) {
-    static const gpu_functions functions = {allocate_in, release,    copy,         potrf_prepare,
-                                            potrf,       potrf_info, potrf_finish, gemm};
+    static const gpu_functions functions = {
+        allocate_in,  release,        copy,       potrf_prepare, potrf, potrf_info,
+        potrf_finish, family_prepare, family_run, family_finish, gemm};
     int count = 0;
     return cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? &functions : NULL;
 }

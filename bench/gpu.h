@@ -3,7 +3,7 @@
 #ifndef TILE_BENCH_GPU_H
 #define TILE_BENCH_GPU_H
 
-#include "support.h"
+#include "routines.h"
 
 typedef enum { IN_HOST, IN_PINNED, IN_DEVICE, PLACES } place;
 
@@ -19,6 +19,11 @@ typedef struct {
     void (*potrf)(view a, place where);
     int (*potrf_info)(void);
     void (*potrf_finish)(void);
+
+    /* cuSOLVER's other routines, on device memory. It does a mixed solve as potrf and potrs. */
+    bool (*family_prepare)(const arguments *c);
+    void (*family_run)(const arguments *c);
+    void (*family_finish)(void);
 
     /* c = a a^H, on the device. */
     void (*gemm)(view c, view a);

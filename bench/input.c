@@ -96,3 +96,23 @@ static void write_lines(int part, int parts, void *argument) {
 void input_write(const input *in, view block, int64_t row, int64_t col) {
     in_parallel(block.rows * block.cols, write_lines, &(writing){in, block, row, col});
 }
+
+/* The largest eigenvalue is near the mean row sum, and the smallest near the nugget. */
+void input_set_condition(input *in, double condition) {
+    const int64_t rows = min64(in->n, 256);
+    double sum = 0;
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = 0; j < in->n; j++) {
+            number entry = covariance(in, i, j);
+            sum += hypot(entry.re, entry.im);
+        }
+    in->nugget = sum / (double)rows / condition;
+}
+
+void write_random(view v, uint64_t seed) {
+    for (int64_t col = 0; col < v.cols; col++)
+        for (int64_t row = 0; row < v.rows; row++) {
+            uint64_t key = scramble(seed) + (uint64_t)(col * v.rows + row);
+            set_entry(v, row, col, (number){uniform(key), uniform(~key)});
+        }
+}

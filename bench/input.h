@@ -24,11 +24,15 @@ typedef struct {
 input input_generated(generator kind, element type, int64_t n, uint64_t seed);
 /* `stored` holds the lower triangle, and must outlive the input. */
 input input_stored(view stored, element type);
+/* Sets a covariance's nugget so that its condition number is about this. */
+void input_set_condition(input *in, double condition);
 void input_free(input *in);
 
 /* Entry (row, col), for row >= col, as the input's precision holds it. */
 number input_entry(const input *in, int64_t row, int64_t col);
 /* Writes what lies on or below the diagonal of the block that starts at (row, col). */
 void input_write(const input *in, view block, int64_t row, int64_t col);
+/* Fills a whole view with entries from -1 to 1. */
+void write_random(view v, uint64_t seed);
 
 #endif

@@ -216,7 +216,7 @@ view read_matrix_market(FILE *file, char complaint[COMPLAINT_SIZE]) {
     view a = {0};
     *complaint = '\0';
     if (read_banner(&r) && read_size(&r) && read_entries(&r)) {
-        a = (view){NULL, r.n, r.n, r.n, r.is_complex ? ELEMENT_Z : ELEMENT_D, false};
+        a = (view){NULL, r.n, r.n, r.n, r.is_complex ? ELEMENT_Z : ELEMENT_D, false, false};
         a.data = allocate(view_bytes(a), 1);
         if (!place_entries(&r, a) || !check_symmetry(&r, a)) {
             free(a.data);

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "routines.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,22 +14,22 @@ enum { STRIP_WIDTH = 1024, LEAST_REPEATS = 3, MOST_REPEATS = 201 };
 /* Small orders are repeated for this long, checks included. */
 static const double repeating_seconds = 0.25;
 
-double potrf_flops(view a) {
-    double n = (double)a.rows;
-    return (element_is_complex(a.type) ? 4 : 1) * n * (n + 1) * (2 * n + 1) / 6;
+double flops_of(const arguments *shape) {
+    routine r = shape->routine;
+    double n = (double)shape->a.rows, third = n * (n + 1) * (2 * n + 1) / 6;
+    int thirds = r == RUN_POTRI ? 2 : r == RUN_POTRS || r == RUN_POTRS_BATCHED ? 0 : 1;
+    return (element_is_complex(shape->a.type) ? 4 : 1) * (double)shape->count *
+           (thirds * third + 2 * n * n * (double)shape->b.cols);
 }
 
-static int compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median(double *values, int count) {
-    qsort(values, (size_t)count, sizeof *values, compare);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+static bool is_potrf(const trial *t) {
+    return t->shape.routine == RUN_POTRF;
 }
 
 static view array_in(trial *t, place where) {
-    view a = t->shape;
+    view a = t->shape.a;
+    if (!is_potrf(t))
+        return workload_in(&t->workload, where) ? t->workload.copies[where].a : a;
     int64_t bytes = a.rows * view_pitch(a);
     if (!t->arrays[where])
         t->arrays[where] = where == IN_HOST ? malloc((size_t)bytes) : gpu()->allocate(where, bytes);
@@ -43,7 +44,11 @@ static view strip_of(view a, int64_t col) {
     return view_block(a, col, col, a.rows - col, min64(STRIP_WIDTH, a.cols - col));
 }
 
-static void restore(const trial *t, view a, place where) {
+static void restore(trial *t, view a, place where) {
+    if (!is_potrf(t)) {
+        workload_restore(&t->workload, where);
+        return;
+    }
     if (where != IN_DEVICE)
         input_write(t->in, a, 0, 0);
     for (int64_t col = 0; where == IN_DEVICE && col < a.cols; col += STRIP_WIDTH) {
@@ -53,9 +58,13 @@ static void restore(const trial *t, view a, place where) {
     }
 }
 
-static verdict judge(const trial *t, view a, place where, int info) {
+static verdict judge(trial *t, view a, place where, int info) {
     if (info != t->expected_info)
         return (verdict){NAN, NAN, NAN, false};
+    if (!is_potrf(t)) {
+        double ratio = workload_ratio(&t->workload, where);
+        return (verdict){ratio, NAN, NAN, ratio < PASSING_RATIO};
+    }
     if (info > 0)
         a = view_block(a, 0, 0, info - 1, info - 1);
     if (where != IN_DEVICE)
@@ -71,10 +80,33 @@ static verdict judge(const trial *t, view a, place where, int info) {
     return v;
 }
 
-trial trial_create(const options *o, const input *in, bool upper) {
-    trial t = {.options = o, .in = in};
-    t.shape = (view){
-        NULL, in->n, in->n, in->n + o->padding, in->type, upper != (o->layout == TILE_ROW_MAJOR)};
+static arguments shape_for(const options *o, const input *in, routine r, bool upper, int64_t nrhs) {
+    int64_t n = in->n, usual_batch = max64(1, min64(100000, 100000000 / n / n));
+    bool by_rows = o->layout == TILE_ROW_MAJOR;
+    arguments shape = {r, o->layout,
+                       .count = !is_batched(r) ? 1
+                                : o->batch     ? o->batch
+                                               : usual_batch};
+    shape.a = (view){NULL, n, n, n + o->padding, in->type, upper != by_rows, false};
+    if (has_sides(r))
+        shape.b =
+            (view){NULL, n, nrhs, (by_rows ? nrhs : n) + o->padding, in->type, by_rows, false};
+    if (r == RUN_MIXED)
+        shape.x = shape.b;
+    return shape;
+}
+
+trial trial_create(const options *o, const input *in, routine r, bool upper, int64_t nrhs) {
+    trial t = {.options = o, .in = in, .shape = shape_for(o, in, r, upper, nrhs)};
+    if (!is_potrf(&t)) {
+        double entries = (double)t.shape.count * (double)in->n * (double)(t.shape.a.ld + nrhs);
+        if (3 * entries * (double)element_size(in->type) > physical_memory())
+            die("n = %" PRId64 " is too large: %s is checked with three copies", in->n,
+                routine_names[r]);
+        if (workload_create(&t.workload, in, t.shape))
+            die("%s needs a factor: %s", routine_names[r], tile_last_error());
+        return t;
+    }
     t.expected_info = in->bad_pivot <= in->n ? (int)in->bad_pivot : 0;
     if (in->kind == FROM_FILE) {
         view a = array_in(&t, IN_HOST);
@@ -88,6 +120,10 @@ trial trial_create(const options *o, const input *in, bool upper) {
 }
 
 void trial_destroy(trial *t) {
+    if (!is_potrf(t)) {
+        workload_destroy(&t->workload);
+        return;
+    }
     free(t->arrays[IN_HOST]);
     for (place where = IN_PINNED; where < PLACES; where++)
         if (t->arrays[where])
@@ -120,23 +156,28 @@ static double cpu_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double run_once(const trial *t, result *r, view a, double *cpu_seconds) {
+static double run_once(trial *t, result *r, view a, double *cpu_seconds) {
+    arguments call = is_potrf(t) ? t->shape : t->workload.copies[r->where];
+    call.a = a;
     double cpu_before = cpu_now(), before = seconds_now();
     bool on_gpu = r->implementation != TILE && r->implementation != PEER_LAPACKE;
-    if (on_gpu)
+    if (on_gpu && is_potrf(t))
         gpu()->potrf(a, r->where);
+    else if (on_gpu)
+        gpu()->family_run(&call);
     else
-        r->info = r->implementation == TILE ? call_tile(a, t->options->layout) : call_lapacke(a);
+        r->info = r->implementation == TILE ? run_tile(&call) : run_lapacke(&call);
     double seconds = seconds_now() - before;
     *cpu_seconds = cpu_now() - cpu_before;
-    if (on_gpu)
+    r->iter = call.iter;
+    if (on_gpu && is_potrf(t))
         r->info = gpu()->potrf_info();
     if (r->implementation == TILE)
         snprintf(r->ran, sizeof r->ran, "%s", r->info < 0 ? tile_last_error() : tile_last_run());
     return seconds;
 }
 
-static void run_first(const trial *t, result *r, view a) {
+static void run_first(trial *t, result *r, view a) {
     restore(t, a, r->where);
     take_resident_peak();
     int64_t resident = take_resident_peak();
@@ -149,7 +190,7 @@ static void run_first(const trial *t, result *r, view a) {
             r->counts[counter][d] = tile_context_count(NULL, (tile_counter)counter, d);
 }
 
-static void run_all(const trial *t, result *r, view a) {
+static void run_all(trial *t, result *r, view a) {
     run_first(t, r, a);
     int asked = (int)t->options->repeats, most = asked ? asked : MOST_REPEATS;
     double *seconds = allocate(most, sizeof(double)), *cpu = allocate(most, sizeof(double));
@@ -200,10 +241,11 @@ bool measure(trial *t, result *r) {
     }
     bool on_gpu = r->implementation != PEER_LAPACKE;
     snprintf(r->ran, sizeof r->ran, "%s", on_gpu ? "cuda" : "host");
-    bool ready = !on_gpu || gpu()->potrf_prepare(a, r->where);
+    bool ready = !on_gpu || (is_potrf(t) ? gpu()->potrf_prepare(a, r->where)
+                                         : gpu()->family_prepare(&t->workload.copies[r->where]));
     if (ready)
         run_all(t, r, a);
     if (on_gpu)
-        gpu()->potrf_finish();
+        (is_potrf(t) ? gpu()->potrf_finish : gpu()->family_finish)();
     return ready;
 }

@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "options.h"
+#include "workload.h"
 
 #include <tile.h>
 
@@ -13,7 +14,8 @@ enum { TILE = PEERS, COUNTED = TILE_COUNT_BYTES_HELD_AT_MOST + 1, MOST_DEVICES =
 typedef struct {
     const options *options;
     const input *in;
-    view shape;
+    arguments shape;
+    workload workload; /* of a routine other than potrf, which has the rest */
     char *arrays[PLACES];
     char *strip; /* pinned, for passing a device array through the host */
     checker *checker;
@@ -26,8 +28,8 @@ typedef struct {
     const char *variant;
 
     double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
-    int repeats, info;
-    verdict verdict;
+    int repeats, info, iter;
+    verdict verdict; /* beyond potrf, its residual is LAPACK's ratio */
     char ran[1024];
 
     /* tile alone: the first call's extra memory and its counters for each device. */
@@ -35,16 +37,15 @@ typedef struct {
     int devices;
 } result;
 
-double potrf_flops(view a);
+/* A mixed solve counts as the posv that it replaces. */
+double flops_of(const arguments *shape);
 
-trial trial_create(const options *o, const input *in, bool upper);
+trial trial_create(const options *o, const input *in, routine r, bool upper, int64_t nrhs);
 void trial_destroy(trial *t);
 /* Fills in `r`, whose first three fields say what to run. False if there is no memory for it. */
 bool measure(trial *t, result *r);
 
 /* gemm.c: the time that potrf's operations would take at the rate of a large GEMM. */
 bool measure_gemm(const trial *t, result *r);
-
-double median(double *values, int count);
 
 #endif

@@ -1,8 +1,6 @@
 #include "options.h"
 
 #include <getopt.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,23 +13,29 @@ const char *const place_names[] = {"host", "pinned", "device", NULL};
 
 static const char usage[] =
     "Usage: bench_potrf [OPTION]... [SIZES]\n"
-    "Times and checks tile's Cholesky factorization beside its peers.\n"
+    "Times and checks tile's Cholesky routines beside its peers.\n"
     "A LIST has commas between its items, and every combination is run.\n"
     "\n"
     "  -n, --sizes LIST        orders N, ranges A:B that double, or ranges A:B:STEP\n"
     "                          (default: from 256 up, for under a minute)\n"
+    "  -R, --routine LIST      potrf, potrs, posv, mixed (dsposv and zcposv), trtri, lauum,\n"
+    "                          potri, potrf-batched, potrs-batched, or all (default potrf)\n"
+    "      --nrhs LIST         right-hand sides, written as sizes are (default 1)\n"
+    "      --batch N           matrices in a batch (default: 10^8 entries' worth, up to 100000)\n"
     "  -p, --precision LIST    s, d, c, z (default d)\n"
     "  -u, --uplo LIST         L, U (default L)\n"
     "      --layout col|row    (default col)\n"
     "      --pad N             lda is n + N (default 0)\n"
     "  -m, --memory LIST       host, pinned, device (default: host, and device with a GPU)\n"
     "  -g, --generator LIST    dominant, matern, gaussian, scaled, or all (default dominant)\n"
-    "      --bad-pivot I       make diagonal entry I negative, to time a failing call\n"
+    "      --condition K       give matern or gaussian the nugget for a condition near K\n"
+    "      --bad-pivot I       make diagonal entry I negative, to time a failing potrf\n"
     "      --matrix FILE.mtx   factor a Matrix Market file instead\n"
     "      --peers LIST        lapacke, cusolver (on device memory), cusolver-copy (plain\n"
     "                          copies), cusolver-pinned (pinned copies of one triangle), gemm\n"
     "                          (the ceiling), all or none (default: all that can run, but\n"
-    "                          lapacke beside a GPU only up to n = 8192)\n"
+    "                          lapacke beside a GPU only up to n = 8192). Routines other\n"
+    "                          than potrf have lapacke and cusolver\n"
     "  -r, --repeats N         timed runs after the first (default 3, more for small orders)\n"
     "  -d, --devices DEVICES   TILE_DEVICES: host, 0,1 or sim,sim\n"
     "      --nb N              TILE_NB, the tile size\n"
@@ -43,24 +47,15 @@ static const char usage[] =
     "\n"
     "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options or the file.\n";
 
-static int64_t parse_number(const char *option, const char *text, int64_t least) {
-    char *end = NULL;
-    int64_t value = strtoll(text, &end, 10);
-    if (end == text || *end || value < least || value > INT_MAX)
-        die("%s: \"%s\" is not a whole number from %" PRId64 " to %d", option, text, least,
-            INT_MAX);
-    return value;
-}
-
-static void parse_sizes(options *o, char *list) {
+static void parse_sizes(const char *option, char *list, number_list *sizes) {
     for (char *item; (item = strsep(&list, ","));) {
-        int64_t first = parse_number("--sizes", strsep(&item, ":"), 1);
-        int64_t last = item ? parse_number("--sizes", strsep(&item, ":"), first) : first;
-        int64_t step = item ? parse_number("--sizes", item, 1) : 0;
+        int64_t first = parse_number(option, strsep(&item, ":"), 1);
+        int64_t last = item ? parse_number(option, strsep(&item, ":"), first) : first;
+        int64_t step = item ? parse_number(option, item, 1) : 0;
         for (int64_t n = first; n <= last; n += step ? step : n) {
-            if (o->size_count == MOST_SIZES)
-                die("--sizes: at most %d sizes fit one run", MOST_SIZES);
-            o->sizes[o->size_count++] = n;
+            if (sizes->count == MOST_SIZES)
+                die("%s: at most %d sizes fit one run", option, MOST_SIZES);
+            sizes->values[sizes->count++] = n;
         }
     }
 }
@@ -82,12 +77,37 @@ static unsigned parse_set(const char *option, char *list, const char *const name
     return set;
 }
 
-enum { LAYOUT = 256, PAD, BAD_PIVOT, MATRIX, PEER_LIST, NB, MATH, VARIANT, JSON };
+enum {
+    LAYOUT = 256,
+    NRHS,
+    BATCH,
+    CONDITION,
+    PAD,
+    BAD_PIVOT,
+    MATRIX,
+    PEER_LIST,
+    NB,
+    MATH,
+    VARIANT,
+    JSON
+};
 
 static void take_option(options *o, int option) {
     switch (option) {
     case 'n':
-        parse_sizes(o, optarg);
+        parse_sizes("--sizes", optarg, &o->sizes);
+        break;
+    case 'R':
+        o->routines = parse_set("--routine", optarg, routine_names);
+        break;
+    case NRHS:
+        parse_sizes("--nrhs", optarg, &o->sides);
+        break;
+    case BATCH:
+        o->batch = parse_number("--batch", optarg, 1);
+        break;
+    case CONDITION:
+        o->condition = parse_number("--condition", optarg, 2);
         break;
     case 'p':
         o->precisions =
@@ -150,6 +170,10 @@ static void take_option(options *o, int option) {
 options parse_options(int argc, char **argv) {
     static const struct option known[] = {
         {"sizes", required_argument, NULL, 'n'},
+        {"routine", required_argument, NULL, 'R'},
+        {"nrhs", required_argument, NULL, NRHS},
+        {"batch", required_argument, NULL, BATCH},
+        {"condition", required_argument, NULL, CONDITION},
         {"precision", required_argument, NULL, 'p'},
         {"uplo", required_argument, NULL, 'u'},
         {"layout", required_argument, NULL, LAYOUT},
@@ -169,12 +193,20 @@ options parse_options(int argc, char **argv) {
         {0},
     };
     options o = {.layout = TILE_COL_MAJOR};
-    for (int option; (option = getopt_long(argc, argv, "n:p:u:m:g:r:d:h", known, NULL)) != -1;)
+    for (int option; (option = getopt_long(argc, argv, "n:R:p:u:m:g:r:d:h", known, NULL)) != -1;)
         take_option(&o, option);
     for (int i = optind; i < argc; i++)
-        parse_sizes(&o, argv[i]);
-    if (o.matrix && (o.size_count || o.generators))
+        parse_sizes("--sizes", argv[i], &o.sizes);
+    if (o.matrix && (o.sizes.count || o.generators))
         die("--matrix goes with neither sizes nor --generator");
+    if (o.condition && (!o.generators || o.generators & ~(1U << MATERN | 1U << GAUSSIAN)))
+        die("--condition needs --generator matern or gaussian");
+    if (!o.routines)
+        o.routines = 1U << RUN_POTRF;
+    if (o.bad_pivot && o.routines != 1U << RUN_POTRF)
+        die("--bad-pivot goes with potrf alone");
+    if (!o.sides.count)
+        o.sides.values[o.sides.count++] = 1;
     if (!o.variant_count)
         o.variants[o.variant_count++] = "";
     return o;

@@ -18,15 +18,19 @@ typedef enum {
 extern const char *const peer_names[];
 extern const char *const place_names[];
 
+typedef struct {
+    int64_t values[MOST_SIZES];
+    int count;
+} number_list;
+
 /* A set has a bit for each choice. An empty one stands for the default. */
 typedef struct {
-    int64_t sizes[MOST_SIZES];
-    int size_count;
-    unsigned precisions, triangles, places, generators, peers;
+    number_list sizes, sides;
+    unsigned routines, precisions, triangles, places, generators, peers;
     const char *variants[MOST_VARIANTS];
     int variant_count;
     const char *matrix;
-    int64_t repeats, padding, bad_pivot;
+    int64_t repeats, padding, bad_pivot, batch, condition;
     int layout;
     bool json;
 } options;

@@ -42,7 +42,8 @@ void print_machine(const options *o) {
     printf("Host: OpenBLAS with %s kernels on %d threads\n", openblas_get_corename(),
            openblas_get_num_threads());
     printf("Times are medians, with the first call apart. \"vs\" is the peer's time over this "
-           "one's.\nError is the scaled error in units of the unit roundoff.\n");
+           "one's.\nError is the scaled error in units of the unit roundoff, and ratio is LAPACK's "
+           "residual ratio.\n");
 }
 
 void print_progress(const trial *t, const result *r) {
@@ -116,7 +117,7 @@ static void json_extras(const result *r, const result *all, int count) {
 static void print_json(const trial *t, const result *r, const result *all, int count) {
     printf("{\"impl\":\"%s\",\"n\":%" PRId64, name_of(r), t->in->n);
     json_number("seconds", r->seconds);
-    json_number("gflops", potrf_flops(t->shape) / r->seconds / 1e9);
+    json_number("gflops", flops_of(&t->shape) / r->seconds / 1e9);
     json_number("info", r->info);
     json_number("residual", r->verdict.residual);
     json_number("logdet", r->verdict.logdet);
@@ -125,10 +126,14 @@ static void print_json(const trial *t, const result *r, const result *all, int c
     json_number("first_seconds", r->first_seconds);
     json_number("cpu_seconds", r->cpu_seconds);
     json_number("repeats", r->repeats);
+    json_text("routine", routine_names[t->shape.routine]);
+    json_number("nrhs", (double)t->shape.b.cols);
+    json_number("batch", (double)t->shape.count);
+    json_number("iter", r->iter);
     json_text("precision", (char[]){"sdcz"[t->in->type], 0});
-    json_text("uplo", (char[]){uplo_of(t->shape, t->options->layout), 0});
+    json_text("uplo", (char[]){uplo_of(t->shape.a, t->options->layout), 0});
     json_text("layout", t->options->layout == TILE_COL_MAJOR ? "col" : "row");
-    json_number("lda", (double)t->shape.ld);
+    json_number("lda", (double)t->shape.a.ld);
     json_text("memory", place_names[r->where]);
     json_text("input", input_name(t));
     json_text("ran", r->ran);
@@ -171,23 +176,39 @@ static void print_where(const result *r) {
 }
 
 static void print_table(const trial *t, const result *all, int count) {
-    printf("\n%cpotrf, n = %" PRId64 ", uplo %c, %s\n%-15s %-6s %11s %9s", "sdcz"[t->in->type],
-           t -> in -> n, uplo_of(t->shape, t->options->layout), input_name(t), "", "memory",
-           "time (ms)", "GFLOP/s");
+    routine which = t->shape.routine;
+    const char *mixed = element_is_complex(t->in->type) ? "cposv" : "sposv";
+    char precision = "sdcz"[t->in->type];
+    printf("\n%c%s, n = %" PRId64, precision, which == RUN_MIXED ? mixed : routine_names[which],
+           t->in->n);
+    if (has_sides(which))
+        printf(", nrhs = %" PRId64, t->shape.b.cols);
+    if (is_batched(which))
+        printf(", %" PRId64 " matrices", t->shape.count);
+    printf(", uplo %c, %s\n%-15s %-6s %11s %9s", uplo_of(t->shape.a, t->options->layout),
+           input_name(t), "", "memory", "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
-    printf(" %10s %8s %6s  ran on\n", "first (ms)", "residual", "error");
+    printf(" %10s %8s %6s  ran on\n", "first (ms)", which == RUN_POTRF ? "residual" : "ratio",
+           which == RUN_POTRF   ? "error"
+           : which == RUN_MIXED ? "iter"
+                                : "");
     for (const result *r = all; r < all + count; r++) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
-               potrf_flops(t->shape) / r->seconds / 1e9);
+               flops_of(&t->shape) / r->seconds / 1e9);
         print_ratios(r, all, count);
-        printf(" %10.2f %8.1e %6.1f", 1e3 * r->first_seconds, r->verdict.residual,
-               r->verdict.error);
+        printf(" %10.2f %8.1e", 1e3 * r->first_seconds, r->verdict.residual);
+        if (which == RUN_POTRF)
+            printf(" %6.1f", r->verdict.error);
+        else if (which == RUN_MIXED)
+            printf(" %6d", r->iter);
+        else
+            printf(" %6s", "");
         print_where(r);
         puts(r->verdict.right ? "" : "  WRONG");
     }
     if (count && all->info > 0)
         printf("info = %d: the matrix is not positive definite\n", all->info);
-    else if (count && t->in->kind == FROM_FILE)
+    else if (count && which == RUN_POTRF && t->in->kind == FROM_FILE)
         printf("log-determinant = %.15g\n", all->verdict.logdet);
 }
 

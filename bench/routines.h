@@ -1,13 +1,70 @@
-/* tile's and LAPACKE's potrf for an array of any precision. */
+/* tile's and LAPACKE's routines for arrays of any precision. */
 #ifndef TILE_BENCH_ROUTINES_H
 #define TILE_BENCH_ROUTINES_H
 
-#include "support.h"
+#include "ratios.h"
+
+/* Calls prefix##?##name for the precision ? of `type`. */
+#define FOR_TYPE(type, prefix, name, ...)                                                          \
+    ((type) == ELEMENT_S   ? prefix##s##name(__VA_ARGS__)                                          \
+     : (type) == ELEMENT_D ? prefix##d##name(__VA_ARGS__)                                          \
+     : (type) == ELEMENT_C ? prefix##c##name(__VA_ARGS__)                                          \
+                           : prefix##z##name(__VA_ARGS__))
+
+typedef enum {
+    RUN_POTRF,
+    RUN_POTRS,
+    RUN_POSV,
+    RUN_MIXED,
+    RUN_TRTRI,
+    RUN_LAUUM,
+    RUN_POTRI,
+    RUN_POTRF_BATCHED,
+    RUN_POTRS_BATCHED,
+    ROUTINES
+} routine;
+
+extern const char *const routine_names[];
+
+/* One call. The matrices of a batch follow each other in memory, with no gap. */
+typedef struct {
+    routine routine;
+    int layout;
+    view a, b, x; /* the triangle of `a` is the lower one of its view */
+    bool unit;
+    int iter;
+    int64_t count;
+    int *infos;
+    void *lists[2]; /* if set, tile gets these pointers to the batch's a and b */
+} arguments;
+
+static inline bool has_sides(routine r) {
+    return r == RUN_POTRS || r == RUN_POSV || r == RUN_MIXED || r == RUN_POTRS_BATCHED;
+}
+
+static inline bool takes_factor(routine r) {
+    return r != RUN_POTRF && r != RUN_POSV && r != RUN_MIXED && r != RUN_POTRF_BATCHED;
+}
+
+static inline bool is_batched(routine r) {
+    return r == RUN_POTRF_BATCHED || r == RUN_POTRS_BATCHED;
+}
+
+static inline view member_of_batch(view first, int64_t index) {
+    return view_in_batch(first, (spacing){view_storage(first), NULL}, index);
+}
 
 /* The `uplo` under which a view's lower triangle lies in an array of this layout. */
 char uplo_of(view a, int layout);
+
+int run_tile(arguments *call);
+/* Without LAPACKE's scan for NaN, so this is OpenBLAS's own time. A batch is a loop. */
+int run_lapacke(arguments *call);
+/* The same for potrf. */
 int call_tile(view a, int layout);
-/* Without LAPACKE's scan for NaN, so this is OpenBLAS's own time. */
 int call_lapacke(view a);
+
+/* The largest residual ratio of a call that turned `given` into `result`. `matrix` is A itself. */
+double ratio_of(view matrix, const arguments *given, const arguments *result, thoroughness how);
 
 #endif

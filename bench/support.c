@@ -1,6 +1,8 @@
 #include "support.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -28,6 +30,24 @@ void *allocate(int64_t count, size_t size) {
     return memory;
 }
 
+int64_t parse_number(const char *option, const char *text, int64_t least) {
+    char *end = NULL;
+    int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end || value < least || value > INT_MAX)
+        die("%s: \"%s\" is not a whole number from %" PRId64 " to %d", option, text, least,
+            INT_MAX);
+    return value;
+}
+
+static int compare(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, compare);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
 double physical_memory(void) {
     return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
 }
@@ -47,7 +67,8 @@ static void *run_share(void *argument) {
 
 void in_parallel(int64_t operations, void (*body)(int, int, void *), void *argument) {
     cpu_set_t cores;
-    int64_t most = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+    bool alone = operations < OPERATIONS_FOR_A_THREAD || sched_getaffinity(0, sizeof cores, &cores);
+    int64_t most = alone ? 1 : CPU_COUNT(&cores);
     int parts = (int)min64(min64(most, MOST_THREADS), 1 + operations / OPERATIONS_FOR_A_THREAD);
     share shares[MOST_THREADS];
     for (int part = 1; part < parts; part++) {

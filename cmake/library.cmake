@@ -1,36 +1,61 @@
 # libtile, shared and static, from one set of objects.
 add_library(tile_objects OBJECT
+  src/algorithms/grid_potrf.c
+  src/algorithms/grid_potrs.c
+  src/algorithms/inverse.c
   src/algorithms/potrf.c
   src/algorithms/potrf_host.c
-  src/api/arguments.c
+  src/algorithms/potrs.c
+  src/algorithms/refine.c
+  src/algorithms/triangular.c
   src/api/async.c
+  src/api/batch.c
+  src/api/batch_arguments.c
+  src/api/call.c
   src/api/context.c
   src/api/devices.c
+  src/api/diagonal.c
   src/api/fork.c
+  src/api/grid.c
+  src/api/inverse.c
+  src/api/jobs.c
   src/api/matrix.c
+  src/api/matrix_routines.c
   src/api/matrix_transfer.c
+  src/api/mixed.c
+  src/api/operand.c
   src/api/potrf.c
+  src/api/precisions.c
   src/api/report.c
   src/api/settings.c
+  src/api/solve.c
   src/api/turn.c
   src/core/error.c
   src/core/residues.c
   src/fortran/externals.c
   src/host/blas.c
   src/host/copy.c
+  src/host/entries.c
+  src/host/kernels.c
+  src/host/residues.c
+  src/runtime/batch.c
   src/runtime/emulation.c
   src/runtime/graph.c
   src/runtime/home.c
   src/runtime/job.c
+  src/runtime/member.c
   src/runtime/operations.c
   src/runtime/plan.c
   src/runtime/progress.c
+  src/runtime/sheet.c
+  src/runtime/sides.c
   src/runtime/staging.c
+  src/runtime/strips.c
   src/runtime/trace.c
+  src/runtime/transfer.c
   src/runtime/windows.c
   src/runtime/worker.c
   src/sim/backend.c
-  src/sim/kernels.c
   src/sim/queue.c)
 set(object_targets tile_objects)
 set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -46,7 +71,8 @@ if(TILE_HAS_CUDA)
     cuda/tasks.c
     src/api/streams.c)
   target_link_libraries(tile_objects PRIVATE CUDA::cudart)
-  add_library(tile_kernels OBJECT cuda/copy_lower.cu cuda/residues.cu cuda/tiles.cu)
+  add_library(tile_kernels OBJECT
+    cuda/entries.cu cuda/multiply.cu cuda/residues.cu cuda/small_batch.cu cuda/solve.cu cuda/tiles.cu)
   add_library(tile_hopper_kernels OBJECT cuda/hopper_products.cu)
   set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)

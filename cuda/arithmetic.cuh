@@ -1,5 +1,8 @@
-// One warp's matrix product in each of the four precisions, on the FP64 tensor cores where it can.
+// Numbers in the four precisions, and one warp's matrix product, on the FP64 tensor cores if it
+// can.
 #pragma once
+
+#include <type_traits>
 
 template <typename Real>
 struct alignas(2 * sizeof(Real)) complex {
@@ -37,6 +40,62 @@ __device__ complex<Real> operator-(complex<Real> x, complex<Real> y) {
 template <typename Real>
 __device__ complex<Real> operator*(complex<Real> x, Real y) {
     return {x.re * y, x.im * y};
+}
+
+template <typename Real>
+__device__ complex<Real> operator*(complex<Real> x, complex<Real> y) {
+    return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+}
+template <typename Real>
+__device__ complex<Real> operator+(complex<Real> x, complex<Real> y) {
+    return {x.re + y.re, x.im + y.im};
+}
+
+template <typename Real>
+__device__ Real conjugate(Real x, bool = true) {
+    return x;
+}
+template <typename Real>
+__device__ complex<Real> conjugate(complex<Real> x, bool wanted = true) {
+    return {x.re, wanted ? -x.im : x.im};
+}
+
+__device__ inline double magnitude(double x) {
+    return fabs(x);
+}
+__device__ inline double magnitude(complex<double> x) {
+    return hypot(x.re, x.im);
+}
+
+__device__ inline double reciprocal(double x) {
+    return 1 / x;
+}
+__device__ inline complex<double> reciprocal(complex<double> x) {
+    double inverse = 1 / magnitude(x); // the square of the magnitude could overflow
+    return conjugate(x) * inverse * inverse;
+}
+
+// The same number in another precision.
+template <typename To, typename Real>
+__device__ To converted(Real x) {
+    return static_cast<To>(x);
+}
+template <typename To, typename Real>
+__device__ To converted(complex<Real> x) {
+    return {static_cast<real<To>>(x.re), static_cast<real<To>>(x.im)};
+}
+
+template <typename T>
+using in_double = std::conditional_t<sizeof(T) == sizeof(real<T>), double, complex<double>>;
+
+// The value in lane `source` of each group of `width` lanes.
+template <typename Real>
+__device__ Real from_lane(Real x, int source, int width = 32) {
+    return __shfl_sync(~0U, x, source, width);
+}
+template <typename Real>
+__device__ complex<Real> from_lane(complex<Real> x, int source, int width = 32) {
+    return {from_lane(x.re, source, width), from_lane(x.im, source, width)};
 }
 
 // c + a conj(b)

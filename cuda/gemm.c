@@ -9,10 +9,12 @@ enum { CANDIDATES = 16, SMALLEST_WIDE_RESULT = 32 * 128 * 128, VECTOR_BYTES = 16
 
 static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 
-/* C -= A B^H as cuBLAS sees it: in column-major terms, where a row-major C has its operands
- * swapped. */
+/* A product as cuBLAS sees it: in column-major terms, where a row-major C has its factors swapped.
+ */
 typedef struct {
     view left, right, c;
+    int32_t operations[2];
+    cublasComputeType_t arithmetic;
     cublasLtMatmulDescOpaque_t operation;
     cublasLtMatrixLayoutOpaque_t left_layout, right_layout, c_layout;
 } product;
@@ -23,16 +25,25 @@ static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, view v) {
                                     (uint64_t)view_lines(v), v.ld);
 }
 
-static cublasStatus_t describe(product *p, view c, view a, view b) {
+static cublasOperation_t operation_on(view factor, view c) {
+    if (factor.row_major == c.row_major)
+        return CUBLAS_OP_N;
+    return factor.conjugate && element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+static cublasStatus_t describe(product *p, const task *work) {
+    view c = work->out, a = work->in[0], b = view_adjoint(work->in[1]);
     *p = (product){.left = c.row_major ? b : a, .right = c.row_major ? a : b, .c = c};
-    cublasOperation_t adjoint = element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
-    cublasStatus_t status = cublasLtMatmulDescInit(
-        &p->operation, element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
-        types[c.type]);
-    if (!status)
+    p->operations[0] = (int32_t)operation_on(p->left, c);
+    p->operations[1] = (int32_t)operation_on(p->right, c);
+    p->arithmetic = !element_is_single(c.type) ? CUBLAS_COMPUTE_64F
+                    : work->coarse             ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                               : CUBLAS_COMPUTE_32F;
+    cublasStatus_t status = cublasLtMatmulDescInit(&p->operation, p->arithmetic, types[c.type]);
+    for (int i = 0; i < 2 && !status; i++)
         status = cublasLtMatmulDescSetAttribute(
-            &p->operation, c.row_major ? CUBLASLT_MATMUL_DESC_TRANSA : CUBLASLT_MATMUL_DESC_TRANSB,
-            &adjoint, sizeof adjoint);
+            &p->operation, i ? CUBLASLT_MATMUL_DESC_TRANSB : CUBLASLT_MATMUL_DESC_TRANSA,
+            &p->operations[i], sizeof p->operations[i]);
     if (!status)
         status = describe_matrix(&p->left_layout, p->left);
     if (!status)
@@ -41,9 +52,7 @@ static cublasStatus_t describe(product *p, view c, view a, view b) {
 }
 
 static bool is_aligned(view v) {
-    return ((uintptr_t)v.data | (uintptr_t)view_pitch(v) | (uintptr_t)view_line_bytes(v)) %
-               VECTOR_BYTES ==
-           0;
+    return view_is_aligned(v) && view_line_bytes(v) % VECTOR_BYTES == 0;
 }
 
 static bool all_aligned(const product *p) {
@@ -98,9 +107,11 @@ static cublasStatus_t choose_kernel(const cuda_library *library, product *p, scr
 /* Choosing costs several launches' time, so it is done once for all that it depends on. */
 static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch space,
                                     const cublasLtMatmulAlgo_t **algorithm) {
-    int64_t form = p->c.type * 4 + p->c.row_major * 2 + all_aligned(p);
-    const int64_t key[CHOICE_KEY] = {p->c.rows,   p->c.cols, p->left.cols, p->left.ld,
-                                     p->right.ld, p->c.ld,   space.bytes,  form};
+    int64_t depth = p->c.row_major ? p->right.cols : p->left.cols;
+    const int64_t key[CHOICE_KEY] = {
+        p->c.rows,        p->c.cols,     depth,         p->left.ld,     p->right.ld,
+        p->c.ld,          space.bytes,   p->c.type,     p->c.row_major, p->operations[0],
+        p->operations[1], p->arithmetic, all_aligned(p)};
     uint64_t hash = 0;
     for (int i = 0; i < CHOICE_KEY; i++)
         hash = (hash + (hash >> 32) + (uint64_t)key[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -114,33 +125,22 @@ static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch s
     return status;
 }
 
-static cublasStatus_t multiply(cuda_library *library, cudaStream_t stream, product *p,
-                               scratch space) {
-    static _Alignas(VECTOR_BYTES) const float single_factors[2][2] = {{-1, 0}, {1, 0}};
-    static _Alignas(VECTOR_BYTES) const double double_factors[2][2] = {{-1, 0}, {1, 0}};
-    const cublasLtMatmulAlgo_t *algorithm = NULL;
-    cublasStatus_t status = recall_kernel(library, p, space, &algorithm);
-    if (status)
-        return status;
-    bool single = element_is_single(p->c.type);
-    const void *minus_one = single ? (const void *)single_factors[0] : double_factors[0];
-    const void *one = single ? (const void *)single_factors[1] : double_factors[1];
-    return cublasLtMatmul((cublasLtHandle_t)library->cublas, &p->operation, minus_one, p->left.data,
-                          &p->left_layout, p->right.data, &p->right_layout, one, p->c.data,
-                          &p->c_layout, p->c.data, &p->c_layout, algorithm, space.data,
-                          (size_t)space.bytes, stream);
-}
-
-static int subtract_product(cuda_library *library, cudaStream_t stream, const task *work,
-                            scratch space) {
+static int multiply(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     product p;
+    const cublasLtMatmulAlgo_t *algorithm = NULL;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
     if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)
-        status = describe(&p, work->out, work->in[0], work->in[1]);
+        status = describe(&p, work);
     if (!status)
-        status = multiply(library, stream, &p, space);
+        status = recall_kernel(library, &p, space, &algorithm);
+    if (!status)
+        status = cublasLtMatmul(
+            (cublasLtHandle_t)library->cublas, &p.operation,
+            scalar_of(p.c.type, work->plus ? 1 : -1), p.left.data, &p.left_layout, p.right.data,
+            &p.right_layout, scalar_of(p.c.type, !work->overwrite), p.c.data, &p.c_layout, p.c.data,
+            &p.c_layout, algorithm, space.data, (size_t)space.bytes, stream);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED)
-        return tl_cuda_check(tl_launch_tiles(work, space, stream), "starting gemm");
+        return tl_cuda_check(tl_launch_multiply(work, stream), "starting gemm");
     return tl_cublas_check(status, "starting gemm");
 }
 
@@ -156,7 +156,7 @@ int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, s
     bottom.in[0] = view_rows(work->in[0], even, rows - even);
     if (even == rows || work->out.row_major || even * work->out.cols < SMALLEST_WIDE_RESULT ||
         !is_aligned(top.out))
-        return subtract_product(library, stream, work, space);
-    int status = subtract_product(library, stream, &top, space);
-    return status ? status : subtract_product(library, stream, &bottom, space);
+        return multiply(library, stream, work, space);
+    int status = multiply(library, stream, &top, space);
+    return status ? status : multiply(library, stream, &bottom, space);
 }

@@ -7,7 +7,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
-enum { CHOICES = 16384, CHOICE_KEY = 8 };
+enum { CHOICES = 16384, CHOICE_KEY = 13 };
 
 typedef struct {
     int64_t key[CHOICE_KEY];

@@ -13,9 +13,21 @@ extern "C" {
 
 /* Once on each device, before tl_launch_tiles. */
 cudaError_t tl_prepare_tiles(void);
-/* POTRF, TRSM, HERK or GEMM. */
+/* POTRF, TRSM or HERK; or POTRF_BATCH, whose infos must be zero. */
 cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream);
 
+/* SOLVE, for each matrix if the task is a batch. */
+cudaError_t tl_launch_solve(const task *work, scratch space, cudaStream_t stream);
+/* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
+cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
+
+/* POTRF_BATCH up to this order, and POTRS_BATCH, which past it reads the factor for each side. */
+enum { LARGEST_SMALL_ORDER = 32 };
+cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
+
+cudaError_t tl_launch_add(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_norms(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_diagonal(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_guard(const task *work, cudaStream_t stream);

@@ -1,6 +1,7 @@
 // What every kernel file needs: views on the device, and a launch that returns its own error.
 #pragma once
 
+#include "arithmetic.cuh"
 #include "kernels.h"
 
 // A view whose layout is known only at run time.
@@ -9,16 +10,33 @@ struct strided {
     T *data;
     int64_t row_step, col_step;
     int rows, cols;
+    bool conjugated;
 
     explicit strided(view v)
         : data(reinterpret_cast<T *>(v.data)), row_step(v.row_major ? v.ld : 1),
           col_step(v.row_major ? 1 : v.ld), rows(static_cast<int>(v.rows)),
-          cols(static_cast<int>(v.cols)) {}
+          cols(static_cast<int>(v.cols)), conjugated(v.conjugate) {}
 
     __device__ T &operator()(int row, int col) const {
+        __builtin_assume(__isGlobal(data));
         return data[row * row_step + col * col_step];
     }
 };
+
+// Where matrix `index` of a batch starts.
+template <typename T>
+__device__ T *member_of(T *first, spacing apart, int64_t index) {
+    return reinterpret_cast<T *>(
+        apart.list ? apart.list[index] : reinterpret_cast<char *>(first) + index * apart.stride);
+}
+
+// Calls `function` with a zero of the element type.
+template <typename Function>
+cudaError_t with_type(element type, Function function) {
+    if (element_is_complex(type))
+        return element_is_single(type) ? function(complex<float>{}) : function(complex<double>{});
+    return element_is_single(type) ? function(float{}) : function(double{});
+}
 
 inline unsigned blocks_for(int64_t count, int64_t per_block) {
     return static_cast<unsigned>(ceil_div(count, per_block));

@@ -1,5 +1,4 @@
 // Into and out of residues. The arithmetic itself is in core/residues.h.
-#include "arithmetic.cuh"
 #include "core/residues.h"
 #include "launch.cuh"
 

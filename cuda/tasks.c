@@ -70,6 +70,33 @@ int tl_cuda_copy_now(view to, view from) {
     return tl_cuda_check(error ? error : cudaStreamSynchronize(cudaStreamLegacy), "copying");
 }
 
+static cudaError_t zero(view v, cudaStream_t stream) {
+    return cudaMemset2DAsync(v.data, (size_t)view_pitch(v), 0, (size_t)view_line_bytes(v),
+                             (size_t)view_lines(v), stream);
+}
+
+static cudaError_t factor_batch(const task *work, scratch space, cudaStream_t stream) {
+    if (work->out.rows <= LARGEST_SMALL_ORDER)
+        return tl_launch_small_batch(work, stream);
+    cudaError_t error = cudaMemsetAsync(work->info.data, 0, (size_t)view_bytes(work->info), stream);
+    return error ? error : tl_launch_tiles(work, space, stream);
+}
+
+static cudaError_t solve_batch(const task *work, scratch space, cudaStream_t stream) {
+    /* A warp for each matrix takes its right-hand sides in turn, and needs many to fill a GPU. */
+    const int64_t most_sides = 16, most_rereads = 2, matrices_for_each_row = 8;
+    int64_t n = work->out.rows, sides = work->out.cols;
+    if (n <= LARGEST_SMALL_ORDER
+            ? sides <= most_sides
+            : sides <= most_rereads && work->count >= matrices_for_each_row * n)
+        return tl_launch_small_batch(work, stream);
+    task backward = *work;
+    backward.in[0] = view_adjoint(work->in[0]);
+    backward.upper = true;
+    cudaError_t error = tl_launch_solve(work, space, stream);
+    return error ? error : tl_launch_solve(&backward, space, stream);
+}
+
 static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     cudaError_t error = cudaErrorNotSupported;
     switch (work->kernel) {
@@ -89,9 +116,29 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
         error = tl_launch_copy_lower(work, stream);
         break;
     case KERNEL_ZERO:
-        error = cudaMemset2DAsync(work->out.data, (size_t)view_pitch(work->out), 0,
-                                  (size_t)view_line_bytes(work->out), (size_t)view_lines(work->out),
-                                  stream);
+        error = zero(work->out, stream);
+        break;
+    case KERNEL_SOLVE:
+        error = tl_launch_solve(work, space, stream);
+        break;
+    case KERNEL_HEMM:
+    case KERNEL_ROW_SUMS:
+        error = tl_launch_multiply(work, stream);
+        break;
+    case KERNEL_ADD:
+        error = tl_launch_add(work, stream);
+        break;
+    case KERNEL_NORMS:
+        error = tl_launch_norms(work, stream);
+        break;
+    case KERNEL_DIAGONAL:
+        error = tl_launch_diagonal(work, stream);
+        break;
+    case KERNEL_POTRF_BATCH:
+        error = factor_batch(work, space, stream);
+        break;
+    case KERNEL_POTRS_BATCH:
+        error = solve_batch(work, space, stream);
         break;
     case KERNEL_SPLIT:
         error = tl_launch_split(work, stream);

@@ -1,7 +1,8 @@
-// POTRF, TRSM, HERK and GEMM as one kernel. A block takes one small tile of the result, subtracts
+// POTRF, TRSM and HERK as one kernel. A block takes one small tile of the result, subtracts
 // its sum of products, then factors or solves it. Where tiles need each other, blocks draw them in
 // column order and wait on a counter for each row of tiles. A block only ever waits for tiles drawn
 // before its own, so there is no deadlock, and a whole factorization needs one launch.
+#include "counters.cuh"
 #include "launch.cuh"
 #include "shared_tile.cuh"
 
@@ -28,6 +29,9 @@ struct tile_job {
     board *shared_board;
     int *info;
     int offset;
+    // A batch has a board for each matrix, and draws tile 0 of them all, then tile 1.
+    int count, board_ints;
+    spacing apart;
 };
 
 template <typename T, bool ROW_MAJOR>
@@ -44,21 +48,6 @@ struct block_memory {
 template <bool ROW_MAJOR, typename T>
 __device__ T *at(operand<T> m, int64_t row, int64_t col) {
     return m.data + (ROW_MAJOR ? row * m.ld + col : col * m.ld + row);
-}
-
-__device__ int load_acquire(const int *address) {
-    int value;
-    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
-    return value;
-}
-
-__device__ int tell_block(int &message, int value_in_first_thread) {
-    if (threadIdx.x == 0)
-        message = value_in_first_thread;
-    __syncthreads();
-    int value = message;
-    __syncthreads();
-    return value;
 }
 
 // Waits until both rows have `needed` final tiles, and returns how many they both have.
@@ -143,27 +132,39 @@ __device__ void compute_tile(const tile_job<T> &job, block_memory<T, ROW_MAJOR> 
     memory.result.store(at<ROW_MAJOR>(job.c, row, col), job.c.ld, rows, cols, on_diagonal);
 }
 
+template <typename T>
+__device__ board *board_of(const tile_job<T> &job, int member) {
+    return reinterpret_cast<board *>(reinterpret_cast<int *>(job.shared_board) +
+                                     member * job.board_ints);
+}
+
 template <typename T, bool ROW_MAJOR>
-__global__ void __launch_bounds__(TILE_THREADS, 2) tile_kernel(const tile_job<T> job) {
+__global__ void __launch_bounds__(TILE_THREADS, 2) tile_kernel(tile_job<T> job) {
     extern __shared__ __align__(16) char shared_bytes[];
     auto &memory = *reinterpret_cast<block_memory<T, ROW_MAJOR> *>(shared_bytes);
-    board *b = job.shared_board;
     int drawn = static_cast<int>(blockIdx.x);
-    if (b) {
+    if (job.shared_board) {
         // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
-        if (threadIdx.x == 0)
-            drawn = atomicAdd(&b->drawn, 1) ^ -*static_cast<volatile int *>(&b->failed);
+        if (threadIdx.x == 0) {
+            drawn = atomicAdd(&job.shared_board->drawn, 1);
+            drawn ^= -*static_cast<volatile int *>(&board_of(job, drawn % job.count)->failed);
+        }
         drawn = tell_block(memory.message, drawn);
     }
-    bool lower = job.kind == KERNEL_POTRF || job.kind == KERNEL_HERK;
-    int2 tile = tile_at(drawn < 0 ? ~drawn : drawn, (job.rows + EDGE<T> - 1) / EDGE<T>, lower);
+    int index = drawn < 0 ? ~drawn : drawn;
+    if (job.kind == KERNEL_POTRF) {
+        int member = index % job.count;
+        index /= job.count;
+        job.a.data = job.b.data = job.c.data = member_of(job.c.data, job.apart, member);
+        job.shared_board = board_of(job, member);
+        job.info += member;
+    }
+    bool lower = job.kind != KERNEL_TRSM;
+    int2 tile = tile_at(index, (job.rows + EDGE<T> - 1) / EDGE<T>, lower);
     if (drawn >= 0)
         compute_tile(job, memory, tile, lower && tile.x == tile.y);
-    __syncthreads();
-    if (b && threadIdx.x == 0)
-        asm volatile("red.release.gpu.global.max.s32 [%0], %1;" ::"l"(&b->finished[tile.x]),
-                     "r"(tile.y + 1)
-                     : "memory");
+    if (job.shared_board)
+        announce(&job.shared_board->finished[tile.x], tile.y + 1);
 }
 
 template <typename T>
@@ -173,27 +174,36 @@ operand<T> operand_of(view v) {
 
 template <typename T, bool ROW_MAJOR>
 cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
-    bool dependent = work->kernel == KERNEL_POTRF || work->kernel == KERNEL_TRSM;
-    view a = dependent ? work->out : work->in[0];
-    view b = work->kernel == KERNEL_POTRF ? a : work->in[work->kernel == KERNEL_GEMM];
-    tile_job<T> job = {work->kernel,
-                       operand_of<T>(work->out),
-                       operand_of<T>(a),
-                       operand_of<T>(b),
-                       static_cast<int>(work->out.rows),
-                       static_cast<int>(work->out.cols),
-                       static_cast<int>(a.cols),
-                       dependent ? reinterpret_cast<board *>(space.data) : nullptr,
-                       reinterpret_cast<int *>(work->info.data),
-                       static_cast<int>(work->offset)};
-    unsigned down = blocks_for(job.rows, EDGE<T>), across = blocks_for(job.cols, EDGE<T>);
-    bool lower = work->kernel == KERNEL_POTRF || work->kernel == KERNEL_HERK;
-    if (dependent)
-        if (cudaError_t error =
-                cudaMemsetAsync(space.data, 0, sizeof(board) + down * sizeof(int), stream))
-            return error;
-    return launch(tile_kernel<T, ROW_MAJOR>, lower ? down * (down + 1) / 2 : down * across,
-                  TILE_THREADS, sizeof(block_memory<T, ROW_MAJOR>), stream, job);
+    kernel kind = work->kernel == KERNEL_POTRF_BATCH ? KERNEL_POTRF : work->kernel;
+    bool dependent = kind != KERNEL_HERK;
+    view a = dependent ? work->out : work->in[0], b = kind == KERNEL_POTRF ? a : work->in[0];
+    int64_t down = ceil_div(work->out.rows, EDGE<T>), across = ceil_div(work->out.cols, EDGE<T>);
+    int64_t tiles = kind == KERNEL_TRSM ? down * across : down * (down + 1) / 2;
+    int64_t board_bytes = sizeof(board) + down * sizeof(int), count = max64(work->count, 1);
+    int64_t most = max64(1, min64(space.bytes / board_bytes, INT_MAX / tiles));
+    cudaError_t error = cudaSuccess;
+    for (int64_t first = 0; first < count && !error; first += most) {
+        task part = task_from(*work, first, min64(most, count - first));
+        tile_job<T> job = {kind,
+                           operand_of<T>(part.out),
+                           operand_of<T>(a),
+                           operand_of<T>(b),
+                           static_cast<int>(part.out.rows),
+                           static_cast<int>(part.out.cols),
+                           static_cast<int>(a.cols),
+                           dependent ? reinterpret_cast<board *>(space.data) : nullptr,
+                           reinterpret_cast<int *>(part.info.data),
+                           static_cast<int>(part.offset),
+                           static_cast<int>(part.count),
+                           static_cast<int>(board_bytes / sizeof(int)),
+                           part.apart[0]};
+        if (dependent)
+            error = cudaMemsetAsync(space.data, 0, part.count * board_bytes, stream);
+        if (!error)
+            error = launch(tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(tiles * part.count),
+                           TILE_THREADS, sizeof(block_memory<T, ROW_MAJOR>), stream, job);
+    }
+    return error;
 }
 
 template <typename T, bool ROW_MAJOR>

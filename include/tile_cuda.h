@@ -20,6 +20,124 @@ TILE_API int tile_cpotrf_async(int layout, char uplo, int64_t n, tile_complex_fl
 TILE_API int tile_zpotrf_async(int layout, char uplo, int64_t n, tile_complex_double *a,
                                int64_t lda, int *info, cudaStream_t stream);
 
+/* The other routines likewise. Every array is on the stream's GPU. Lists of pointers, infos and
+ * `logdet` may also be in pinned memory. */
+TILE_API int tile_spotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const float *a,
+                               int64_t lda, float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_dpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const double *a,
+                               int64_t lda, double *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_cpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                               const tile_complex_float *a, int64_t lda, tile_complex_float *b,
+                               int64_t ldb, cudaStream_t stream);
+TILE_API int tile_zpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                               const tile_complex_double *a, int64_t lda, tile_complex_double *b,
+                               int64_t ldb, cudaStream_t stream);
+
+TILE_API int tile_sposv_async(int layout, char uplo, int64_t n, int64_t nrhs, float *a, int64_t lda,
+                              float *b, int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_dposv_async(int layout, char uplo, int64_t n, int64_t nrhs, double *a,
+                              int64_t lda, double *b, int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_cposv_async(int layout, char uplo, int64_t n, int64_t nrhs, tile_complex_float *a,
+                              int64_t lda, tile_complex_float *b, int64_t ldb, int *info,
+                              cudaStream_t stream);
+TILE_API int tile_zposv_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                              tile_complex_double *a, int64_t lda, tile_complex_double *b,
+                              int64_t ldb, int *info, cudaStream_t stream);
+
+TILE_API int tile_strtri_async(int layout, char uplo, char diag, int64_t n, float *a, int64_t lda,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_dtrtri_async(int layout, char uplo, char diag, int64_t n, double *a, int64_t lda,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_ctrtri_async(int layout, char uplo, char diag, int64_t n, tile_complex_float *a,
+                               int64_t lda, int *info, cudaStream_t stream);
+TILE_API int tile_ztrtri_async(int layout, char uplo, char diag, int64_t n, tile_complex_double *a,
+                               int64_t lda, int *info, cudaStream_t stream);
+
+TILE_API int tile_slauum_async(int layout, char uplo, int64_t n, float *a, int64_t lda,
+                               cudaStream_t stream);
+TILE_API int tile_dlauum_async(int layout, char uplo, int64_t n, double *a, int64_t lda,
+                               cudaStream_t stream);
+TILE_API int tile_clauum_async(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
+                               cudaStream_t stream);
+TILE_API int tile_zlauum_async(int layout, char uplo, int64_t n, tile_complex_double *a,
+                               int64_t lda, cudaStream_t stream);
+
+TILE_API int tile_spotri_async(int layout, char uplo, int64_t n, float *a, int64_t lda, int *info,
+                               cudaStream_t stream);
+TILE_API int tile_dpotri_async(int layout, char uplo, int64_t n, double *a, int64_t lda, int *info,
+                               cudaStream_t stream);
+TILE_API int tile_cpotri_async(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_zpotri_async(int layout, char uplo, int64_t n, tile_complex_double *a,
+                               int64_t lda, int *info, cudaStream_t stream);
+
+TILE_API int tile_slogdet_async(int layout, char uplo, int64_t n, const float *a, int64_t lda,
+                                double *logdet, cudaStream_t stream);
+TILE_API int tile_dlogdet_async(int layout, char uplo, int64_t n, const double *a, int64_t lda,
+                                double *logdet, cudaStream_t stream);
+TILE_API int tile_clogdet_async(int layout, char uplo, int64_t n, const tile_complex_float *a,
+                                int64_t lda, double *logdet, cudaStream_t stream);
+TILE_API int tile_zlogdet_async(int layout, char uplo, int64_t n, const tile_complex_double *a,
+                                int64_t lda, double *logdet, cudaStream_t stream);
+
+TILE_API int tile_spotrf_batched_async(int layout, char uplo, int64_t n, float *const a[],
+                                       int64_t lda, int *info, int64_t count, cudaStream_t stream);
+TILE_API int tile_dpotrf_batched_async(int layout, char uplo, int64_t n, double *const a[],
+                                       int64_t lda, int *info, int64_t count, cudaStream_t stream);
+TILE_API int tile_cpotrf_batched_async(int layout, char uplo, int64_t n,
+                                       tile_complex_float *const a[], int64_t lda, int *info,
+                                       int64_t count, cudaStream_t stream);
+TILE_API int tile_zpotrf_batched_async(int layout, char uplo, int64_t n,
+                                       tile_complex_double *const a[], int64_t lda, int *info,
+                                       int64_t count, cudaStream_t stream);
+
+TILE_API int tile_spotrf_strided_batched_async(int layout, char uplo, int64_t n, float *a,
+                                               int64_t lda, int64_t stride, int *info,
+                                               int64_t count, cudaStream_t stream);
+TILE_API int tile_dpotrf_strided_batched_async(int layout, char uplo, int64_t n, double *a,
+                                               int64_t lda, int64_t stride, int *info,
+                                               int64_t count, cudaStream_t stream);
+TILE_API int tile_cpotrf_strided_batched_async(int layout, char uplo, int64_t n,
+                                               tile_complex_float *a, int64_t lda, int64_t stride,
+                                               int *info, int64_t count, cudaStream_t stream);
+TILE_API int tile_zpotrf_strided_batched_async(int layout, char uplo, int64_t n,
+                                               tile_complex_double *a, int64_t lda, int64_t stride,
+                                               int *info, int64_t count, cudaStream_t stream);
+
+TILE_API int tile_spotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                       float *const a[], int64_t lda, float *const b[], int64_t ldb,
+                                       int64_t count, cudaStream_t stream);
+TILE_API int tile_dpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                       double *const a[], int64_t lda, double *const b[],
+                                       int64_t ldb, int64_t count, cudaStream_t stream);
+TILE_API int tile_cpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                       tile_complex_float *const a[], int64_t lda,
+                                       tile_complex_float *const b[], int64_t ldb, int64_t count,
+                                       cudaStream_t stream);
+TILE_API int tile_zpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                       tile_complex_double *const a[], int64_t lda,
+                                       tile_complex_double *const b[], int64_t ldb, int64_t count,
+                                       cudaStream_t stream);
+
+TILE_API int tile_spotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                               const float *a, int64_t lda, int64_t stride_a,
+                                               float *b, int64_t ldb, int64_t stride_b,
+                                               int64_t count, cudaStream_t stream);
+TILE_API int tile_dpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                               const double *a, int64_t lda, int64_t stride_a,
+                                               double *b, int64_t ldb, int64_t stride_b,
+                                               int64_t count, cudaStream_t stream);
+TILE_API int tile_cpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                               const tile_complex_float *a, int64_t lda,
+                                               int64_t stride_a, tile_complex_float *b, int64_t ldb,
+                                               int64_t stride_b, int64_t count,
+                                               cudaStream_t stream);
+TILE_API int tile_zpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
+                                               const tile_complex_double *a, int64_t lda,
+                                               int64_t stride_a, tile_complex_double *b,
+                                               int64_t ldb, int64_t stride_b, int64_t count,
+                                               cudaStream_t stream);
+
 /* Runs on a thread of CUDA's, so it may call neither CUDA nor tile. */
 typedef void(CUDART_CB *tile_completion_function)(int info, void *user);
 

@@ -1,7 +1,7 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 
 # The static library lets tests reach the back ends.
-add_library(tile_harness STATIC harness.c)
+add_library(tile_harness STATIC exercise.c harness.c)
 target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
 
 # Builds test_<suite> and runs it once for each further argument, a value of TILE_DEVICES.
@@ -27,9 +27,15 @@ set(gpus 0 0,0 0,0-via-host 0,0,0,0 0,0,0,0-via-host)
 add_suite(potrf host sim sim,sim,sim sim,sim-via-host ${gpus})
 add_suite(hard_cases host sim sim,sim,sim ${gpus})
 add_suite(matrix host sim sim,sim,sim-via-host ${gpus})
+add_suite(solve host sim sim,sim,sim sim,sim-via-host ${gpus})
+add_suite(inverse host sim,sim 0 0,0)
+add_suite(mixed host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
+add_suite(batch host sim,sim 0 0,0)
+add_suite(matrix_routines host sim sim,sim,sim,sim 0 0,0 0,0,0,0-via-host)
 add_suite(emulation sim sim,sim,sim ${gpus})
 add_suite(real_matrices host sim,sim 0 0,0)
 add_suite(context sim,sim 0,0)
+add_suite(sharing sim,sim 0 0,0)
 add_suite(matrix_market host)
 add_suite(check host)
 
@@ -46,6 +52,7 @@ if(TILE_HAS_CUDA)
   target_link_libraries(tile_test_kernels PUBLIC CUDA::cudart)
   add_suite(streams 0 0,0)
   add_suite(gpu_memory 0)
+  add_suite(stream_routines 0)
   target_link_libraries(test_streams PRIVATE tile_test_kernels)
   target_link_libraries(test_gpu_memory PRIVATE tile_test_kernels)
 endif()
@@ -70,3 +77,7 @@ add_test(NAME drop_in_python
   COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py $<TARGET_FILE:tile_lapack>)
 set_tests_properties(drop_in_netlib:sim,sim drop_in_python PROPERTIES
   LABELS unsanitized SKIP_RETURN_CODE 77)
+
+if(TILE_HAS_MPI)
+  include(mpi.cmake)
+endif()

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A NaN in every precision, so using it spoils the result. */
-enum { SENTINEL = 0xff };
-
 static const backend *chosen_backend;
 
 void choose_devices(int argc, char **argv) {
@@ -86,12 +83,13 @@ recipe random_recipe(uint64_t *state, int64_t n) {
 
 static view whole_storage(view a) {
     int64_t bytes = max64(1, a.rows * view_pitch(a));
-    return (view){a.data, bytes, 1, bytes, ELEMENT_BYTE, false};
+    return view_of_bytes(a.data, bytes);
 }
 
 specimen specimen_of(recipe r, input in) {
     specimen s = {.recipe = r, .layout = r.row_layout ? TILE_ROW_MAJOR : TILE_COL_MAJOR, .in = in};
-    s.host = (view){NULL, r.n, r.n, max64(1, r.n + r.padding), r.type, r.upper != r.row_layout};
+    s.host =
+        (view){NULL, r.n, r.n, max64(1, r.n + r.padding), r.type, r.upper != r.row_layout, false};
     int64_t bytes = whole_storage(s.host).rows;
     s.host.data = memset(allocate(bytes, 1), SENTINEL, (size_t)bytes);
     input_write(&s.in, s.host, 0, 0);

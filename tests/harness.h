@@ -15,6 +15,8 @@
 #include "routines.h"
 
 enum { EXIT_SKIPPED = 77 };
+/* A byte that makes a NaN in every precision, so that using it spoils the result. */
+enum { SENTINEL = 0xff };
 
 /* Takes TILE_DEVICES from the program's argument, and exits as skipped if those are absent. */
 void choose_devices(int argc, char **argv);

@@ -1,5 +1,5 @@
 /* The check that the benchmark and the other tests rely on. */
-#include "harness.h"
+#include "exercise.h"
 
 #include <math.h>
 
@@ -34,7 +34,7 @@ static void a_wrong_sign_is_caught(void **state) {
 static void the_log_determinant_does_not_overflow(void **state) {
     (void)state;
     static double entries[400][400];
-    view a = {(char *)entries, 400, 400, 400, ELEMENT_D, false};
+    view a = view_packed(entries, ELEMENT_D, 400, 400);
     for (int i = 0; i < 400; i++)
         entries[i][i] = 10;
     specimen s =
@@ -44,10 +44,31 @@ static void the_log_determinant_does_not_overflow(void **state) {
     specimen_destroy(&s);
 }
 
+static void every_routine_s_ratio_catches_one_wrong_entry(void **state) {
+    (void)state;
+    for (uint64_t seed = 1, round = 0; round < 4 * (uint64_t)ROUTINES; round++) {
+        exercise_recipe r = random_exercise(&seed, (routine)(round % ROUTINES), 40);
+        r.a.kind = DOMINANT;
+        r.unit = false;
+        exercise e = exercise_create(r);
+        exercise_send(&e);
+        assert_int_equal(run_lapacke(&e.placed), 0);
+        exercise_fetch(&e);
+        thoroughness how = round % 2 ? ONE_PROBE : EVERY_COLUMN;
+        assert_true(ratio_of(e.matrix, &e.given, &e.result, how) < PASSING_RATIO);
+        view first = r.routine == RUN_MIXED ? e.result.x : r.nrhs ? e.result.b : e.result.a;
+        view last = member_of_batch(first, e.result.count - 1);
+        set_entry(last, 30, 0, (number){view_real(last, 30, 0) + view_real(last, 0, 0), 0});
+        assert_false(ratio_of(e.matrix, &e.given, &e.result, how) < PASSING_RATIO);
+        exercise_destroy(&e);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_wrong_entry_anywhere_is_caught),
         cmocka_unit_test(a_wrong_sign_is_caught),
+        cmocka_unit_test(every_routine_s_ratio_catches_one_wrong_entry),
         cmocka_unit_test(the_log_determinant_does_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,8 +65,8 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
 
 static void every_code_has_its_own_name(void **state) {
     (void)state;
-    const int codes[] = {0, 5, -3, -1100, -1101, -1102, -1103, -1104, -9999};
-    for (int i = 0; i < 9; i++)
+    const int codes[] = {0, 5, -3, -1100, -1101, -1102, -1103, -1104, -1105, -9999};
+    for (int i = 0; i < 10; i++)
         for (int j = 0; j < i; j++)
             assert_string_not_equal(tile_strerror(codes[i]), tile_strerror(codes[j]));
 }

@@ -23,7 +23,7 @@ static void emulate_product(view c, view a, int moduli, int64_t scratch_bytes) {
     for (int i = 0; i < ROWS; i++)
         ones[i] = 1;
     char *base = memory;
-    view scales = {base, ROWS, 1, ROWS, ELEMENT_D, false};
+    view scales = view_packed(base, ELEMENT_D, ROWS, 1);
     view device_c = view_over(base + part, c, 1), device_a = view_over(base + 2 * part, a, 1);
     view residues = tl_residues_over(base + 3 * part, ROWS, DEPTH);
     int64_t plane = round_down(part / moduli, 256);
@@ -60,9 +60,9 @@ static void write_integers(view a, double limit) {
 static void check_against_integers(element type, bool row_major, int64_t scratch_bytes) {
     int moduli = type == ELEMENT_S ? MODULI_SINGLE : MODULI_DOUBLE;
     view a = view_over(allocate(ROWS, DEPTH * sizeof(double)),
-                       (view){NULL, ROWS, DEPTH, 0, type, row_major}, 1);
+                       (view){NULL, ROWS, DEPTH, 0, type, row_major, false}, 1);
     view c = view_over(allocate(ROWS, COLS * sizeof(double)),
-                       (view){NULL, ROWS, COLS, 0, type, row_major}, 1);
+                       (view){NULL, ROWS, COLS, 0, type, row_major, false}, 1);
     write_integers(a, tl_residue_system(moduli)->limit);
     emulate_product(c, a, moduli, scratch_bytes);
     for (int64_t i = 0; i < ROWS; i++)

@@ -1,5 +1,5 @@
 /* A failure at each back-end call in turn, on watched simulated devices. */
-#include "harness.h"
+#include "exercise.h"
 #include "watcher.h"
 
 #include <string.h>
@@ -103,6 +103,65 @@ static void other_memory_gets_the_factor_or_an_error(void **state) {
                    specimen_factor);
 }
 
+static int64_t exercise_with(mischief plan, exercise_recipe r) {
+    watch((mischief){0});
+    tested_backend()->select(0);
+    exercise e = exercise_create(r);
+    exercise_send(&e);
+    watch(plan);
+    int result = run_tile(&e.placed);
+    observations seen = observed();
+    exercise_fetch(&e);
+    if (!result || (r.a.memory == MEMORY_PAGEABLE && r.sides_memory == MEMORY_PAGEABLE)) {
+        assert_int_equal(result, 0);
+        assert_exercise(&e);
+    } else {
+        assert_int_equal(result, TILE_ERROR_DEVICE);
+        assert_mentions(tile_last_error(), "injected failure");
+    }
+    assert_int_equal(seen.races + unfinished_accesses(), 0);
+    assert_int_equal(tile_context_release(NULL), 0);
+    exercise_destroy(&e);
+    assert_int_equal(live_objects(), 0);
+    return seen.calls;
+}
+
+/* Each call fails in one of the three ways, in turn. */
+static void fail_through(exercise_recipe r) {
+    int64_t calls = exercise_with((mischief){.refuse_pinning = r.routine == RUN_POTRI}, r);
+    assert_true(calls > 20);
+    for (int64_t at = 1; at <= calls; at++)
+        exercise_with((mischief){.fail_at = at,
+                                 .failure = (failure_kind)(at % FAILURE_KINDS),
+                                 .refuse_pinning = r.routine == RUN_POTRI},
+                      r);
+}
+
+/* Each result is larger than a staging buffer, so the host takes over with some of it written. */
+static void the_other_routines_finish_pageable_arrays_too(void **state) {
+    (void)state;
+    set("TILE_NB", "24");
+    fail_through(
+        (exercise_recipe){RUN_POTRS, {ELEMENT_Z, 40, .upper = true, .kind = MATERN}, .nrhs = 60});
+    fail_through((exercise_recipe){
+        RUN_POSV, {ELEMENT_Z, 30, .row_layout = true, .kind = MATERN}, .nrhs = 40});
+    fail_through((exercise_recipe){RUN_POTRI, .a = {ELEMENT_Z, 50, .upper = true, .kind = MATERN}});
+    fail_through(
+        (exercise_recipe){RUN_POTRF_BATCHED, {ELEMENT_D, 10, .kind = MATERN}, .count = 150});
+    fail_through((exercise_recipe){RUN_MIXED, {ELEMENT_D, 30, .kind = DOMINANT}, .nrhs = 2});
+}
+
+static void and_give_device_arrays_the_result_or_an_error(void **state) {
+    (void)state;
+    const recipe a = {ELEMENT_D, 30, .memory = MEMORY_DEVICE};
+    set("TILE_DEVICES", "sim");
+    set("TILE_NB", "16");
+    fail_through((exercise_recipe){RUN_POTRS, a, .nrhs = 3});
+    fail_through((exercise_recipe){RUN_POSV, a, .nrhs = 3, .sides_memory = MEMORY_DEVICE});
+    fail_through((exercise_recipe){RUN_MIXED, a, .nrhs = 3, .sides_memory = MEMORY_DEVICE});
+    fail_through((exercise_recipe){RUN_TRTRI, .a = a});
+}
+
 static void the_devices_serve_again_after_a_failure(void **state) {
     (void)state;
     const recipe r = {ELEMENT_D, 100, .memory = MEMORY_PAGEABLE};
@@ -137,6 +196,8 @@ int main(int argc, char **argv) {
         context_test(and_one_that_is_out_of_core),
         context_test(a_bad_pivot_is_still_found),
         context_test(other_memory_gets_the_factor_or_an_error),
+        context_test(the_other_routines_finish_pageable_arrays_too),
+        context_test(and_give_device_arrays_the_result_or_an_error),
         context_test(the_devices_serve_again_after_a_failure),
         context_test(refused_memory_means_less_is_used),
     };

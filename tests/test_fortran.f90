@@ -1,4 +1,4 @@
-! The generic interface in four precisions, LAPACK's argument numbers, and a caller with no module.
+! The generic interfaces in four precisions, LAPACK's argument numbers, and a caller with no module.
 program test_fortran
     use tile
     implicit none
@@ -40,7 +40,63 @@ program test_fortran
     d(30, 30) = 29
     call factor_without_module(n, d, lda, info)
     call expect(info == 30 .and. all(abs(d(:29, 29) - 1) < 1d-13), 'a zero pivot')
+
+    call solves_and_inverses()
+    call batches()
 contains
+    ! The inverse of min(i, j) is tridiagonal, and its determinant is 1.
+    subroutine solves_and_inverses()
+        double precision :: b(n, 2), x(n, 2), unused(1), logdet
+        complex(kind(1d0)) :: zb(n, 1), zx(n, 1), z_unused(1)
+        real :: s_unused(1)
+        complex :: c_unused(1)
+        integer :: iter
+
+        d = reshape([((min(i, j), i = 1, lda), j = 1, n)], [lda, n])
+        z = d * phase
+        b = d(:n, [3, 7])
+        zb = z(:n, [5])
+        call tile_dsposv('L', n, 2, d, lda, b, n, x, n, unused, s_unused, iter, info)
+        call expect(info == 0 .and. iter >= 0 .and. abs(x(3, 1) - 1) + abs(x(6, 2)) < 1d-11, 'dsposv')
+        call tile_zcposv('U', n, 1, z, lda, zb, n, zx, n, z_unused, c_unused, unused, iter, info)
+        call expect(info == 0 .and. abs(zx(5, 1) - 1) + abs(zx(6, 1)) < 1d-11, 'zcposv')
+        call tile_posv('U', n, 1, z, lda, zb, n, info)
+        call expect(info == 0 .and. all(abs(zb - zx) < 1d-11), 'posv')
+        call tile_potrf('L', n, d, lda, info)
+        call tile_potrs('L', n, 2, d, lda, b, n, info)
+        call expect(info == 0 .and. all(abs(b - x) < 1d-11), 'potrs')
+        call tile_potrs('L', n, 2, d, lda, b, n - 1, info)
+        call expect(info == -7, 'ldb')
+        call tile_logdet('L', n, 2 * d, lda, logdet, info)
+        call expect(info == 0 .and. abs(logdet - n * log(4d0)) < 1d-11, 'logdet')
+
+        s = real(d)
+        call tile_potri('L', n, d, lda, info)
+        call expect(info == 0 .and. all(abs(d(9:11, 9) - [2, -1, 0]) < 1d-11), 'potri')
+        call tile_trtri('L', 'Unit', n, s, lda, info)
+        call tile_lauum('L', n, s, lda, info)
+        call expect(info == 0 .and. all(abs(s(9:11, 9) - [2, -1, 0]) < 1e-5), 'trtri and lauum')
+        call tile_trtri('L', '?', n, s, lda, info)
+        call expect(info == -2, 'diag')
+    end subroutine
+
+    subroutine batches()
+        use, intrinsic :: iso_c_binding, only: c_loc
+        double precision, target :: a(2, 2, 2), b(2, 1, 2)
+        integer :: infos(2)
+
+        a = reshape([4, 2, 0, 5, 1, 1, 0, 1], shape(a))
+        b = reshape([6, 7, 12, 14], shape(b))
+        call tile_potrf_strided_batched('L', 2, a, 2, 4, infos, 2, info)
+        call expect(info == 0 .and. all(infos == [0, 2]), 'strided potrf')
+        call tile_potrs_strided_batched('L', 2, 1, a, 2, 0, b, 2, 2, 2, info)
+        call expect(info == 0 .and. all(abs(b(2, 1, :) - [1, 2]) < 1d-14), 'strided potrs')
+        a(:, :, 2) = reshape([1, 0, 0, 4], [2, 2])
+        call tile_dpotrf_batched('L', 2, [c_loc(a(1, 1, 2))], 2, infos, 1, info)
+        call tile_dpotrs_batched('L', 2, 1, [c_loc(a(1, 1, 2))], 2, [c_loc(b(1, 1, 2))], 2, 1, info)
+        call expect(info == 0 .and. abs(b(2, 1, 2) - 0.5d0) < 1d-14, 'lists')
+    end subroutine
+
     subroutine expect(holds, what)
         logical, intent(in) :: holds
         character(*), intent(in) :: what

@@ -28,7 +28,7 @@ static void managed_and_partly_pinned_arrays(void **state) {
 
 static void a_device_array_s_offsets_are_64_bit(void **state) {
     (void)state;
-    view a = {NULL, 3, 3, (INT64_C(1) << 31) + 1, ELEMENT_S, false};
+    view a = {NULL, 3, 3, (INT64_C(1) << 31) + 1, ELEMENT_S, false, false};
     if (cudaMalloc((void **)&a.data, (size_t)(2 * a.ld + 3) * sizeof(float))) {
         cudaGetLastError();
         skip();

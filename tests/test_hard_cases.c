@@ -148,7 +148,7 @@ static void offsets_are_64_bit(void **state) {
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (data == MAP_FAILED)
             skip();
-        view a = {data, n, n, lda, ELEMENT_S, upper};
+        view a = {data, n, n, lda, ELEMENT_S, upper, false};
         input in = input_generated(DOMINANT, ELEMENT_S, n, 1);
         input_write(&in, a, 0, 0);
         assert_int_equal(call_tile(a, TILE_COL_MAJOR), 0);

@@ -15,11 +15,19 @@ test -z "$(nm --dynamic --defined-only "$library" | grep -v ' tile_')"
 prefix/bin/bench_potrf --repeats 1 64
 
 read -ra flags <<<"$(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs tile)"
-cc -std=c11 "$source/examples/factor.c" "${flags[@]}" -lm -o by_pkg_config
-LD_LIBRARY_PATH=${library%/*} ./by_pkg_config
-if [ -e prefix/include/tile.mod ]; then
-    gfortran "$source/examples/factor.f90" "${flags[@]}" -o in_fortran
-    LD_LIBRARY_PATH=${library%/*} ./in_fortran
+cc -std=c11 "$source/examples/factor.c" "${flags[@]}" -lm -o in_c
+c++ "$source/tests/consumer/generic.cpp" "${flags[@]}" -o in_cxx
+gfortran "$source/examples/factor.f90" "${flags[@]}" -o in_fortran
+for program in in_c in_cxx in_fortran; do
+    LD_LIBRARY_PATH=${library%/*} "./$program"
+done
+
+with_mpi=OFF
+if [ -e prefix/include/tile_mpi.h ]; then
+    with_mpi=ON
+    read -ra flags <<<"$(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs tile_mpi)"
+    mpicc "$source/examples/cluster.c" "${flags[@]}" -lm -o with_mpi
+    LD_LIBRARY_PATH=${library%/*} ./with_mpi
 fi
 
 # The linker drops every LAPACK here, since the drop-in is all that the program needs.
@@ -38,6 +46,13 @@ use_with_cmake() {
     "$1/shared_user"
     "$1/static_user"
     "$1/cxx_user"
+    "$1/fortran_user"
 }
-use_with_cmake found -DCMAKE_PREFIX_PATH="$work/prefix"
-use_with_cmake fetched -DTILE_SOURCE="$source"
+use_with_cmake found -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_MPI=$with_mpi
+
+# A repository of the sources as they are now, committed or not. The kernels add only time here.
+git init --quiet --initial-branch=main origin
+cp -r "$source"/{CMakeLists.txt,cmake,cuda,include,src} origin
+git -C origin add --all
+git -C origin -c user.name=test -c user.email=test@example.org commit --quiet --message sources
+use_with_cmake fetched -DTILE_URL="file://$work/origin" -DTILE_CUDA=OFF

@@ -55,7 +55,7 @@ static int fill(int64_t row, int64_t col, int64_t rows, int64_t cols, void *bloc
     const specimen *s = f->specimen;
     if (++f->calls == f->fail_at)
         return 7;
-    view target = {block, rows, cols, ld, s->recipe.type, s->layout == TILE_ROW_MAJOR};
+    view target = {block, rows, cols, ld, s->recipe.type, s->layout == TILE_ROW_MAJOR, false};
     view made = view_over(allocate(view_bytes(target), 1), target, 1);
     view built = tile_current_device() == TILE_DEVICE_HOST ? target : made;
     for (int64_t i = row; i < row + rows; i++)

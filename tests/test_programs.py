@@ -50,6 +50,15 @@ class Benchmark(InFolder):
             ratio = lapacke["seconds"] / ours["seconds"]
             self.assertTrue(math.isclose(ours["speedup"]["lapacke"], ratio, rel_tol=1e-4))
 
+    def test_every_routine_is_timed_and_checked_beside_lapacke(self):
+        options = "-R all -n 70 --nrhs 1,3 --batch 4 -p z -u U --layout row --peers lapacke"
+        rows = self.rows(*options.split(), "-g", "matern", "--condition", "100", **SIMULATED)
+        self.assertEqual(len({row["routine"] for row in rows}), 9)
+        self.assertEqual([row["impl"] for row in rows], ["tile", "lapacke"] * 13)
+        for row in rows:
+            self.assertTrue(row["right"] and row["residual"] > 0, row)
+            self.assertEqual(row["iter"] > 0, row["routine"] == "mixed")
+
     def test_a_file_name_stays_text(self):
         path = self.matrix('a "b"\\\n\té\udcff.mtx', 5)
         (row,) = self.rows("--matrix", path, "--peers", "none")

@@ -1,8 +1,8 @@
 /* The order in which the runtime does things, on watched simulated devices. */
-#include "harness.h"
+#include "exercise.h"
 #include "watcher.h"
 
-#include "api/potrf.h"
+#include "api/routines.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +17,11 @@ static void assert_orderly(void) {
     assert_int_equal(observed().races, 0);
     assert_int_equal(observed().violations, 0);
     assert_int_equal(unfinished_accesses(), 0);
+}
+
+static void assert_nothing_is_left(void) {
+    assert_int_equal(tile_context_release(NULL), 0);
+    assert_int_equal(live_objects(), 0);
 }
 
 static void no_race_under_delays_and_tight_caps(void **state) {
@@ -45,11 +50,42 @@ static void no_race_under_delays_and_tight_caps(void **state) {
         emulated += strstr(tile_last_run(), "math=emulated") != NULL;
         watch((mischief){0});
         specimen_destroy(&s);
-        assert_int_equal(tile_context_release(NULL), 0);
-        assert_int_equal(live_objects(), 0);
+        assert_nothing_is_left();
     }
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
     assert_true(out_of_core >= 16 && emulated >= 4);
+}
+
+static void nor_in_the_other_routines(void **state) {
+    (void)state;
+    int out_of_core = 0;
+    for (uint64_t seed = 1, round = 0; round < 56; round++) {
+        int devices = (int)round % 5 + 1;
+        routine which =
+            round < 32 ? (routine)(RUN_POTRS + round % 8) : (routine)(RUN_POTRS + round % 2);
+        exercise_recipe r = random_exercise(&seed, which,
+                                            is_batched(which) ? 9
+                                            : round < 32      ? 120
+                                                              : 260);
+        r.count *= 8;
+        r.nrhs += r.nrhs && which != RUN_MIXED && round % 3 == 0 ? 70 : 0;
+        use_devices(devices);
+        set_number("TILE_NB", draw(&seed, 9, 16));
+        set_number("TILE_DEVICE_MEMORY",
+                   round < 32 ? INT32_MAX
+                              : (r.a.n / devices + 40) * r.a.n * element_size(r.a.type));
+        exercise e = exercise_create(r);
+        watch((mischief){.delay_seed = seed, .no_peers = draw(&seed, 0, 1)});
+        assert_int_equal(exercise_run(&e), 0);
+        assert_orderly();
+        assert_exercise(&e);
+        out_of_core += strstr(tile_last_run(), "out of core") != NULL;
+        watch((mischief){0});
+        exercise_destroy(&e);
+        assert_nothing_is_left();
+    }
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    assert_true(out_of_core >= 10);
 }
 
 /* Not every wait is needed, since some follow from others. Most are. */
@@ -138,8 +174,8 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
         input_write(&s.in, s.host, 0, 0);
         watch((mischief){.delay_seed = seed});
         b->launch(NULL, queue, &(task){KERNEL_COPY, s.array, .in = {s.host}}, (scratch){0});
-        assert_int_equal(tl_potrf_async(r.type, s.layout, uplo_of(s.host, s.layout), r.n,
-                                        s.array.data, s.array.ld, info, queue),
+        assert_int_equal(tl_call_potrf(r.type, s.layout, uplo_of(s.host, s.layout), r.n,
+                                       s.array.data, s.array.ld, &(stream_order){queue, info}),
                          0);
         b->launch(NULL, queue, &(task){KERNEL_COPY, s.host, .in = {s.array}}, (scratch){0});
         assert_int_equal(observed().host_waits, 0);
@@ -155,14 +191,56 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
     assert_int_equal(live_objects(), 0);
 }
 
+static void so_are_an_asynchronous_solve_and_inverse(void **state) {
+    (void)state;
+    const backend *b = tested_backend();
+    void *queue = NULL, *info = NULL;
+    watch((mischief){0});
+    assert_false(b->queue_create(&(queue_style){{0}}, false, &queue) ||
+                 b->allocate(MEMORY_PINNED, sizeof(int), &info));
+    set("TILE_NB", "12");
+    for (uint64_t seed = 1, round = 0; round < 9; round++) {
+        static const routine routines[] = {RUN_POTRS, RUN_POSV, RUN_POTRI};
+        exercise_recipe r = random_exercise(&seed, routines[round % 3], 110);
+        r.a.memory = r.sides_memory = MEMORY_DEVICE;
+        exercise e = exercise_create(r);
+        const arguments *c = &e.placed;
+        const stream_order order = {queue, r.routine == RUN_POTRS ? NULL : info};
+        char uplo = uplo_of(c->a, c->layout);
+        exercise_send(&e);
+        int unwritten = order.info ? -1 : 0;
+        b->copy_now(view_of_int(info), view_of_int(&unwritten));
+        watch((mischief){.delay_seed = seed});
+        assert_int_equal(r.routine == RUN_POTRI
+                             ? tl_call_inverse(r.a.type, ROUTINE_POTRI, c->layout, uplo, 'N', r.a.n,
+                                               c->a.data, c->a.ld, &order)
+                             : tl_call_solve(r.a.type, r.routine == RUN_POSV, c->layout, uplo,
+                                             r.a.n, r.nrhs, c->a.data, c->a.ld, c->b.data, c->b.ld,
+                                             &order),
+                         0);
+        assert_int_equal(observed().host_waits, 0);
+        b->queue_drain(queue);
+        assert_orderly();
+        assert_memory_equal(info, &(int){0}, sizeof(int));
+        exercise_fetch(&e);
+        assert_exercise(&e);
+        exercise_destroy(&e);
+    }
+    assert_int_equal(tile_context_release(NULL), 0);
+    b->release(MEMORY_PINNED, info);
+    b->queue_destroy(queue);
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
         context_test(no_race_under_delays_and_tight_caps),
+        context_test(nor_in_the_other_routines),
         context_test(the_check_notices_a_missing_wait),
         context_test(the_device_changes_only_for_a_task_on_another),
         context_test(each_tile_is_sent_once_to_each_device_that_needs_it),
         context_test(an_asynchronous_call_is_ordered_by_its_queue_alone),
+        context_test(so_are_an_asynchronous_solve_and_inverse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -114,7 +114,7 @@ static int allocate_block(memory_kind kind, int64_t bytes, void **address) {
     if (status || (status = sim->allocate(kind, bytes, address)))
         return status;
     memset(*address, 0xff, (size_t)bytes); /* NaN, should anything read it unwritten */
-    *block_at(NULL) = (view){*address, bytes, 1, bytes, ELEMENT_BYTE, false};
+    *block_at(NULL) = view_of_bytes(*address, bytes);
     live++;
     return 0;
 }
@@ -193,7 +193,7 @@ static int launch(void *library, void *queue, const task *work, scratch space) {
     q->clock.of[q - queues]++;
     note(q, work->out, true, work->kernel == KERNEL_SPLIT ? work->moduli : 1, work->plane[0]);
     note(q, work->info, true, 1, 0);
-    note(q, (view){space.data, space.bytes, 1, space.bytes, ELEMENT_BYTE, false}, true, 1, 0);
+    note(q, view_of_bytes(space.data, space.bytes), true, 1, 0);
     check_reach(work, work->out);
     for (int i = 0; i < TASK_INPUTS; i++) {
         bool residues = work->kernel == KERNEL_EMULATE && i < 2;

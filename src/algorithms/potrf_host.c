@@ -7,10 +7,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-static view block_of(view a, range rows, range cols) {
-    return view_block(a, rows.begin, cols.begin, range_length(rows), range_length(cols));
-}
-
 static int finish(view a, frontier done) {
     /* The rows of a half-written panel that did not arrive: L(r, j) = (A - L L^H)(r, j) L(j, j)^-H
      */
@@ -18,14 +14,15 @@ static int finish(view a, frontier done) {
     range panel = {done.panel.begin, min64(done.panel.end, missing.begin)};
     for (range k = {0}; k.end < panel.begin;) {
         k = (range){k.end, min64(panel.begin, max64(FIRST_SUM, 2 * k.end))};
-        tl_host_gemm(block_of(a, missing, panel), block_of(a, missing, k), block_of(a, panel, k));
+        tl_host_gemm(view_part(a, missing, panel), view_part(a, missing, k), view_part(a, panel, k),
+                     -1, 1);
     }
-    tl_host_trsm(block_of(a, missing, panel), block_of(a, panel, panel));
+    tl_host_trsm(view_part(a, missing, panel), view_part(a, panel, panel));
 
     /* L(r, r) = chol(A(r, r) - L(r, :j) L(r, :j)^H) */
     range rest = {panel.end, a.rows};
-    tl_host_herk(block_of(a, rest, rest), block_of(a, rest, (range){0, rest.begin}));
-    int info = range_length(rest) ? tl_host_potrf(block_of(a, rest, rest)) : 0;
+    tl_host_herk(view_part(a, rest, rest), view_part(a, rest, (range){0, rest.begin}));
+    int info = range_length(rest) ? tl_host_potrf(view_part(a, rest, rest)) : 0;
     return info ? (int)rest.begin + info : 0;
 }
 

@@ -1,7 +1,6 @@
-/* A factorization in the order of a queue of the caller's. */
-#include "algorithms/potrf.h"
+/* A job in the order of a queue of the caller's. */
+#include "api/dispatch.h"
 #include "api/fork.h"
-#include "api/potrf.h"
 #include "api/report.h"
 
 static bool is_captured(const async_lane *lane) {
@@ -41,29 +40,26 @@ static void claim(tile_context *context, async_lane *lane, const settings *s, lo
     lane->last_use = ++context->async_calls;
 }
 
-static int submit(tile_context *context, const settings *s, view a, location place, int *info,
-                  void *queue) {
-    async_lane *lane = choose_lane(context, place, queue);
+static int submit(call *c, job j, job_body *body, void *argument) {
+    async_lane *lane = choose_lane(c->context, c->device, c->order->queue);
     if (!lane)
         return tl_fail(TILE_ERROR_STATE, "a context serves at most %d graph captures at once",
                        ASYNC_LANES);
     selection current = {0};
-    claim(context, lane, s, place, queue, &current);
-    /* Emulation must read the diagonal first, and this call cannot wait for it. */
-    job j = {.team = {{&lane->worker}, 1},
-             .selection = &current,
-             .settings = s,
-             .shape = a,
-             .nb = s->nb,
-             .math = MATH_NATIVE,
-             .parts = &a,
-             .follows = true,
-             .queue = queue,
-             .async_info = info};
+    claim(c->context, lane, &c->settings, c->device, c->order->queue, &current);
+    j.team = (team){{&lane->worker}, 1};
+    j.selection = &current;
+    j.settings = &c->settings;
+    j.nb = c->settings.nb;
+    j.math = MATH_NATIVE; /* emulation must read the diagonal first, and this cannot wait for it */
+    j.follows = j.asynchronous = true;
+    j.queue = c->order->queue;
+    j.async_info = c->order->info;
     tiled work;
     tl_job_begin(&work, &j);
-    tl_potrf(&work);
-    if (s->math != MATH_NATIVE)
+    if (!work.graph.status)
+        body(&work, argument);
+    if (c->settings.math != MATH_NATIVE)
         work.plan.why_native = "the call is asynchronous";
     tl_report_job(&work);
     int status = tl_job_end(&work, &j);
@@ -71,37 +67,13 @@ static int submit(tile_context *context, const settings *s, view a, location pla
     return status;
 }
 
-/* Finds the device that runs the call. An empty matrix has no address, so `info` decides. */
-static int locate_operands(view a, const int *info, location *place) {
-    location of_info = tl_locate(info);
-    int status = tl_locate_array(a, 4, place);
-    if (status)
-        return status;
-    if (a.rows > 0 && !is_on_device(*place))
-        return tl_fail(-4, "a must be device or managed memory");
-    if (a.rows == 0)
-        *place = of_info;
-    if (!of_info.backend || of_info.backend != place->backend ||
-        (of_info.kind == MEMORY_DEVICE && of_info.ordinal != place->ordinal))
-        return tl_fail(-6, "info must point to pinned memory, or to memory on a's device");
-    return place->kind == MEMORY_PINNED ? place->backend->selected(&place->ordinal) : 0;
-}
-
-int tl_potrf_async(element type, int layout, char uplo, int64_t n, void *array, int64_t lda,
-                   int *info, void *queue) {
-    view a;
-    location place;
-    settings s;
-    tile_context *context = tl_context(NULL);
-    int status = tl_check_shape(type, layout, uplo, n, 1, &a);
-    if (status || (status = tl_check_array(layout, array, lda, 4, &a)) ||
-        (status = locate_operands(a, info, &place)) || (status = tl_context_settings(context, &s)))
-        return status;
+int tl_run_in_order(call *c, job j, job_body *body, void *argument) {
+    if (!c->device.backend)
+        return 0; /* every array is empty, and there is no result */
     tl_note_devices_started();
-    tl_context_find_devices(context, &s);
-    tl_report_begin("potrf_async", a);
-    pthread_mutex_lock(&context->lanes_lock);
-    status = submit(context, &s, a, place, info, queue);
-    pthread_mutex_unlock(&context->lanes_lock);
-    return tl_report_end(&s, status);
+    tl_context_find_devices(c->context, &c->settings);
+    pthread_mutex_lock(&c->context->lanes_lock);
+    int status = submit(c, j, body, argument);
+    pthread_mutex_unlock(&c->context->lanes_lock);
+    return status;
 }

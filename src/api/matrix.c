@@ -1,23 +1,16 @@
-/* tile_matrix: its storage, and its factorization. */
+/* tile_matrix: its storage. */
 #include "api/matrix.h"
 
-#include "algorithms/potrf.h"
 #include "api/fork.h"
-#include "api/potrf.h"
-#include "api/report.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t storage_bytes(view part) {
-    return view_lines(part) * view_pitch(part);
-}
-
 static void free_parts(tile_matrix *m, selection *current) {
     for (int d = 0; d < m->team.count; d++)
-        tl_worker_free(m->team.workers[d], current, storage_bytes(m->parts[d]), m->parts[d].data);
+        tl_worker_free(m->team.workers[d], current, view_storage(m->parts[d]), m->parts[d].data);
     m->team.count = 0;
 }
 
@@ -34,12 +27,12 @@ static bool deal(tile_matrix *m, turn *t, team members) {
     for (int d = 0; d < members.count; d++)
         m->parts[d] = tl_share_over(&tiles, d, 0, m->shape.cols, NULL);
     if (tl_team_room(&members, &t->selection, t->settings.device_memory, &room) ||
-        !tl_plan(&workspace_plan, &p, room - storage_bytes(m->parts[0])))
+        !tl_plan(&workspace_plan, &p, room - view_storage(m->parts[0])))
         return false;
     m->team = members;
-    m->nb = p.nb;
+    m->tiling = tiles;
     for (int d = 0; d < members.count; d++)
-        if (tl_worker_allocate(members.workers[d], &t->selection, storage_bytes(m->parts[d]),
+        if (tl_worker_allocate(members.workers[d], &t->selection, view_storage(m->parts[d]),
                                &m->parts[d].data)) {
             free_parts(m, &t->selection);
             return false;
@@ -78,20 +71,18 @@ int tile_matrix_create(tile_matrix **matrix, char precision, int layout, char up
     const char *letter = precision ? strchr(letters, tolower((unsigned char)precision)) : NULL;
     if (!letter)
         return tl_fail(-2, "precision must be 's', 'd', 'c' or 'z'");
-    view shape;
-    int status = tl_check_shape((element)(letter - letters), layout, uplo, n, 3, &shape);
-    if (status)
-        return status;
+    call c;
+    tl_call_start(&c, 2, (element)(letter - letters), layout, uplo, NULL);
+    tl_take_order(&c, n);
+    if (c.status)
+        return c.status;
     tile_matrix *m = malloc(sizeof *m);
     if (!m)
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a tile_matrix");
-    *m = (tile_matrix){.context = tl_context(NULL),
-                       .layout = layout,
-                       .upper = shape.row_major != (layout == TILE_ROW_MAJOR),
-                       .shape = shape};
+    *m = (tile_matrix){.context = c.context, .layout = layout, .upper = c.upper, .shape = c.shape};
     atomic_fetch_add(&m->context->references, 1);
     atomic_fetch_add(&m->context->matrices, 1);
-    status = find_storage(m);
+    int status = find_storage(m);
     if (status)
         tile_matrix_destroy(m);
     else
@@ -113,44 +104,30 @@ void tile_matrix_destroy(tile_matrix *m) {
     free(m);
 }
 
+void tl_matrix_call(call *c, const tile_matrix *m) {
+    tl_call_start(c, 0, m->shape.type, m->layout, m->upper ? 'U' : 'L', NULL);
+    tl_take_order(c, m->shape.rows);
+    c->argument = 1;
+    c->context = m->context;
+}
+
+operand tl_matrix_part(const tile_matrix *m, int device) {
+    const worker *w = m->team.workers[device];
+    return (operand){m->parts[device], .place = {MEMORY_DEVICE, w->backend, w->ordinal}};
+}
+
+operand tl_matrix_operand(const tile_matrix *m) {
+    operand o = m->team.count == 1 ? tl_matrix_part(m, 0) : (operand){.array = m->shape};
+    o.triangle = o.settled = true;
+    o.dealt = m->team.count > 1 ? m : NULL;
+    return o;
+}
+
 job tl_matrix_job(turn *t, const tile_matrix *m) {
     job j = tl_turn_job(t, m->team, m->shape);
-    j.nb = m->nb;
+    /* With several devices the tile size fixes who owns what. */
+    if (m->team.count > 1)
+        j.nb = m->tiling.nb;
     j.parts = m->parts;
     return j;
-}
-
-static int factor_on_devices(tile_matrix *m) {
-    turn t;
-    int status = tl_turn_begin(&t, m->context);
-    if (status)
-        return status;
-    job j = tl_matrix_job(&t, m);
-    tiled work;
-    tl_job_begin(&work, &j);
-    tl_potrf(&work);
-    tl_report_job(&work);
-    status = tl_turn_end_job(&t, &work, &j);
-    tl_turn_end(&t);
-    if (status && tl_job_started(&work))
-        m->state = MATRIX_EMPTY;
-    return status ? status : work.info;
-}
-
-int tile_matrix_potrf(tile_matrix *m) {
-    if (!m)
-        return tl_fail(-1, "matrix is NULL");
-    if (m->state != MATRIX_FILLED)
-        return tl_fail(TILE_ERROR_STATE, "the matrix %s: load or fill it first",
-                       m->state == MATRIX_EMPTY ? "holds nothing" : "has been factored already");
-    settings s;
-    int status = tl_context_settings(m->context, &s);
-    if (status)
-        return status;
-    tl_report_begin("potrf", m->shape);
-    int info = m->shape.data ? tl_factor_host_array(m->context, &s, m->shape, (location){0})
-                             : factor_on_devices(m);
-    if (info >= 0)
-        m->state = MATRIX_FACTORED;
-    return tl_report_end(&s, info);
 }

@@ -1,9 +1,9 @@
 #ifndef TILE_API_MATRIX_H
 #define TILE_API_MATRIX_H
 
-#include "api/context.h"
+#include "api/call.h"
 
-typedef enum { MATRIX_EMPTY, MATRIX_FILLED, MATRIX_FACTORED } matrix_state;
+typedef enum { MATRIX_EMPTY, MATRIX_FILLED, MATRIX_FACTORED, MATRIX_NOT_DEFINITE } matrix_state;
 
 struct tile_matrix {
     tile_context *context;
@@ -14,9 +14,18 @@ struct tile_matrix {
     view shape;
 
     team team;
-    int64_t nb; /* fixes who owns what, and so is AUTOMATIC only with one device */
+    tiling tiling;
     view parts[MAX_DEVICES];
 };
+
+/* Starts a call whose first argument is the matrix. */
+void tl_matrix_call(call *c, const tile_matrix *m);
+operand tl_matrix_operand(const tile_matrix *m);
+/* All of one device's rows. */
+operand tl_matrix_part(const tile_matrix *m, int device);
+
+typedef enum { INWARD, OUTWARD } direction;
+int tl_matrix_move(const tile_matrix *m, operand array, direction way);
 
 /* A job on the tiles of a matrix that is on the devices. */
 job tl_matrix_job(turn *t, const tile_matrix *m);

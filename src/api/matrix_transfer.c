@@ -1,26 +1,21 @@
 /* tile_matrix: getting entries in and out. */
-#include "api/arguments.h"
+#include "api/dispatch.h"
 #include "api/fork.h"
 #include "api/matrix.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { HOST_FILL_WIDTH = 256 };
 
-typedef enum { INWARD, OUTWARD } direction;
-
-static int move_on_devices(const tile_matrix *m, home array, direction way) {
+static int move_on_devices(const tile_matrix *m, operand array, direction way) {
     turn t;
     int status = tl_turn_begin(&t, m->context);
     if (status)
         return status;
     job j = tl_matrix_job(&t, m);
     j.math = MATH_NATIVE;
-    j.home = array;
-    j.queue = m->team.workers[0]->backend->default_queue;
-    j.queue_device = array.device;
-    j.follows = array.kind == MEMORY_DEVICE && j.queue;
+    j.home = tl_home_of(array, &m->team);
+    tl_follow_default_queue(&j, array);
     tiled work;
     tl_job_begin(&work, &j);
     if (tl_going(&work) && tl_next_window(&work)) {
@@ -35,63 +30,49 @@ static int move_on_devices(const tile_matrix *m, home array, direction way) {
     return status;
 }
 
-static int move_host_array(const tile_matrix *m, view a, location place, direction way) {
-    if (m->shape.data) {
-        tl_host_copy(NULL, way == INWARD ? m->shape : a, way == INWARD ? a : m->shape, 0);
-        return 0;
-    }
-    bool direct = place.kind == MEMORY_PINNED && place.backend == m->team.workers[0]->backend;
-    return move_on_devices(m, (home){a, direct ? MEMORY_PINNED : MEMORY_PAGEABLE, 0}, way);
-}
-
-/* For an array on a device that holds no part of the matrix. */
-static int move_through_host(const tile_matrix *m, view a, location place, direction way) {
+int tl_matrix_move(const tile_matrix *m, operand array, direction way) {
+    operand own = tl_matrix_operand(m);
     if (m->shape.data)
-        return tl_copy_triangle_now(place, way == INWARD ? m->shape : a,
-                                    way == INWARD ? a : m->shape);
-    view copy = view_over(malloc((size_t)view_bytes(a)), a, 1);
-    if (!copy.data)
-        return tl_fail(TILE_ERROR_MEMORY, "no host memory to pass the array between devices");
-    int status = way == INWARD ? tl_copy_triangle_now(place, copy, a) : 0;
-    if (!status)
-        status = move_host_array(m, copy, (location){0}, way);
-    if (!status && way == OUTWARD)
-        status = tl_copy_triangle_now(place, a, copy);
-    free(copy.data);
-    return status;
+        return way == INWARD ? tl_copy_now(own, array) : tl_copy_now(array, own);
+    if (!is_on_device(array.place) || tl_holder(&m->team, array.place) >= 0)
+        return move_on_devices(m, array, way);
+    /* The array is on a device that holds no part of the matrix. */
+    operand copy;
+    int status = tl_borrow(array, &copy);
+    if (status)
+        return status;
+    status = move_on_devices(m, copy, way);
+    int returned = tl_give_back(array, copy, !status && way == OUTWARD);
+    return status ? status : returned;
 }
 
-static int move(tile_matrix *m, const void *array, int64_t lda, direction way) {
+/* Moves inward leave the matrix in `state`. */
+static int move(tile_matrix *m, const void *a, int64_t lda, direction way, matrix_state state) {
     if (!m)
         return tl_fail(-1, "matrix is NULL");
-    view a = m->shape;
-    location place;
-    int status = tl_check_array(m->layout, array, lda, 2, &a);
-    if (status || (status = tl_locate_array(a, 2, &place)))
-        return status;
+    call c;
+    tl_matrix_call(&c, m);
+    operand array = tl_take_triangle(&c, a, lda);
+    if (c.status)
+        return c.status;
     if (way == OUTWARD && m->state == MATRIX_EMPTY)
         return tl_fail(TILE_ERROR_STATE, "the matrix holds nothing: load or fill it first");
-    int holder = m->team.count - 1;
-    while (holder >= 0 && (m->team.workers[holder]->backend != place.backend ||
-                           m->team.workers[holder]->ordinal != place.ordinal))
-        holder--;
-    if (!is_on_device(place))
-        status = move_host_array(m, a, place, way);
-    else if (holder >= 0)
-        status = move_on_devices(m, (home){a, MEMORY_DEVICE, holder}, way);
-    else
-        status = move_through_host(m, a, place, way);
+    int status = tl_matrix_move(m, array, way);
     if (way == INWARD)
-        m->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
+        m->state = status ? MATRIX_EMPTY : state;
     return status;
 }
 
 int tile_matrix_load(tile_matrix *matrix, const void *a, int64_t lda) {
-    return move(matrix, a, lda, INWARD);
+    return move(matrix, a, lda, INWARD, MATRIX_FILLED);
+}
+
+int tile_matrix_load_factor(tile_matrix *matrix, const void *a, int64_t lda) {
+    return move(matrix, a, lda, INWARD, MATRIX_FACTORED);
 }
 
 int tile_matrix_read(tile_matrix *matrix, void *a, int64_t lda) {
-    return move(matrix, a, lda, OUTWARD);
+    return move(matrix, a, lda, OUTWARD, MATRIX_EMPTY);
 }
 
 typedef struct {

@@ -14,44 +14,72 @@ static _Thread_local struct {
     double started, seconds;
     int result;
 
+    int grid[2]; /* or zeros */
     int devices, ordinals[MAX_DEVICES];
     const char *prefix, *why_native;
     int64_t nb;
-    bool emulated, streamed, on_host;
+    const char *math;
+    bool asynchronous, streamed, on_host, singular, data_lost;
+    uint32_t counted; /* a bit for each worker's label */
     char why_host[MESSAGE_SIZE];
 
     char line[2 * MESSAGE_SIZE];
 } run;
 
-void tl_report_begin(const char *routine, view a) {
+void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.routine = routine;
     run.shape = a;
     run.started = seconds_now();
-    run.devices = 0;
+    run.devices = run.grid[0] = 0;
     run.nb = 0;
     run.why_native = NULL;
-    run.emulated = run.streamed = run.on_host = false;
+    run.math = "native";
+    run.asynchronous = asynchronous;
+    run.streamed = run.on_host = run.singular = run.data_lost = false;
+    run.counted = 0;
 }
 
 void tl_report_job(const tiled *a) {
     if (!tl_job_started(a))
         return;
+    /* The factorization says more than the solve that follows it. */
+    if (run.devices && !a->panels_submitted)
+        return;
     run.devices = a->graph.devices;
     run.prefix = a->graph.workers[0]->backend->prefix;
     for (int d = 0; d < run.devices; d++) {
-        run.ordinals[d] = a->graph.workers[d]->ordinal;
-        tl_count(a->graph.workers[d], TILE_COUNT_CALLS, 1);
+        const worker *w = a->graph.workers[d];
+        run.ordinals[d] = w->ordinal;
+        tl_count(w, TILE_COUNT_CALLS, !(run.counted >> w->label & 1));
+        run.counted |= 1U << w->label;
     }
     run.nb = a->plan.last_panel == tl_order(a) ? tl_order(a) : a->plan.tiling.nb;
-    run.emulated = a->plan.moduli > 0;
+    run.math = a->plan.moduli ? "emulated" : a->plan.coarse ? "tf32" : "native";
     run.why_native = a->plan.why_native;
     run.streamed = a->plan.streamed;
 }
 
 void tl_report_host(tile_context *context, const char *why) {
-    run.on_host = true;
     *stpncpy(run.why_host, why, strnlen(why, MESSAGE_SIZE - 1)) = '\0';
-    atomic_fetch_add(&context->counts[HOST_COUNTERS].of[TILE_COUNT_CALLS], 1);
+    atomic_fetch_add(&context->counts[HOST_COUNTERS].of[TILE_COUNT_CALLS], !run.on_host);
+    run.on_host = true;
+}
+
+void tl_report_grid(const int places[2]) {
+    memcpy(run.grid, places, sizeof run.grid);
+}
+
+void tl_report_singular(void) {
+    run.singular = true;
+}
+
+int tl_data_lost(int status) {
+    run.data_lost = true;
+    return tl_fail(status, "%s. The array is partly overwritten", tile_last_error());
+}
+
+bool tl_data_was_lost(void) {
+    return run.data_lost;
 }
 
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
@@ -66,13 +94,17 @@ const char *tile_last_run(void) {
     run.line[0] = '\0';
     if (!run.routine)
         return run.line;
-    say("%c%s n=%" PRId64 " devices=", "sdcz"[run.shape.type], run.routine, run.shape.rows);
+    say("%s%c%s%s n=%" PRId64, run.grid[0] ? "p" : "", "sdcz"[run.shape.type], run.routine,
+        run.asynchronous ? "_async" : "", run.shape.rows);
+    if (run.grid[0])
+        say(" grid=%dx%d", run.grid[0], run.grid[1]);
+    say(" devices=");
     for (int d = 0; d < run.devices; d++)
         say("%s%s:%d", d ? "," : "", run.prefix, run.ordinals[d]);
     if (run.on_host || !run.devices)
         say("%s%s", run.devices ? "," : "", run.on_host ? "host" : "none");
-    say(" nb=%" PRId64 " math=%s time=%" PRId64 "us info=%d", run.nb,
-        run.emulated ? "emulated" : "native", (int64_t)(run.seconds * 1e6), run.result);
+    say(" nb=%" PRId64 " math=%s time=%" PRId64 "us info=%d", run.nb, run.math,
+        (int64_t)(run.seconds * 1e6), run.result);
     if (run.streamed)
         say(" (out of core)");
     if (run.why_native && *run.why_native)
@@ -85,7 +117,9 @@ const char *tile_last_run(void) {
 int tl_report_end(const settings *s, int result) {
     run.seconds = seconds_now() - run.started;
     run.result = result;
-    if (result > 0)
+    if (result > 0 && run.singular)
+        tl_fail(result, "diagonal entry %d is zero, so the triangle is singular", result);
+    else if (result > 0)
         tl_fail(result, "the leading minor of order %d is not positive definite", result);
     if (s->verbose)
         fprintf(stderr, "tile: %s%s%s\n", tile_last_run(), result ? ": " : "",

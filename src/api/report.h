@@ -4,11 +4,17 @@
 
 #include "api/context.h"
 
-void tl_report_begin(const char *routine, view a);
-/* Notes the devices and the plan of a job, and counts the call on each device. */
+void tl_report_begin(const char *routine, view a, bool asynchronous);
+/* Notes the devices and the plan of a job, and counts the call once on each device. */
 void tl_report_job(const tiled *a);
 /* Notes that the host did the work, or the rest of it, and counts the call there. */
 void tl_report_host(tile_context *context, const char *why);
+void tl_report_grid(const int places[2]);
+/* Notes that a positive info means a zero on the diagonal. */
+void tl_report_singular(void);
+/* Adds to this thread's message that an array is spoiled, and returns `status`. */
+int tl_data_lost(int status);
+bool tl_data_was_lost(void);
 /* Returns `result`, after giving a positive info its message. */
 int tl_report_end(const settings *s, int result);
 

@@ -34,9 +34,11 @@ const char *tile_strerror(int code) {
         return "the call is not allowed in this state";
     case TILE_ERROR_CALLBACK:
         return "the caller's function reported a failure";
+    case TILE_ERROR_COMMUNICATION:
+        return "MPI failed";
     default:
         if (code > 0)
-            return "the matrix is not positive definite";
+            return "the matrix is not positive definite, or the triangle is singular";
         return code > -100 ? "an argument is not valid" : "unknown error code";
     }
 }

@@ -4,45 +4,87 @@
 
 #include "core/view.h"
 
+/* POTRF, TRSM and HERK take views of one layout. In GEMM, SOLVE and HEMM, a complex factor is
+ * conjugate just where its layout differs from the result's, which is what BLAS can express. */
 typedef enum {
-    KERNEL_COPY,       /* out = in0, between any two memories */
-    KERNEL_COPY_LOWER, /* the same for the lower triangle, within one device */
-    KERNEL_ZERO,       /* out = 0 */
-    KERNEL_POTRF,      /* out = its Cholesky factor */
-    KERNEL_TRSM,       /* out = out * in0^-H, with in0 lower triangular */
-    KERNEL_HERK,       /* out -= in0 * in0^H, in the lower triangle */
-    KERNEL_GEMM,       /* out -= in0 * in1^H */
-    KERNEL_SPLIT,      /* out = the residues of in0, its rows scaled by in1 */
-    KERNEL_EMULATE,    /* out -= A * B^T, from their residues in0, in1 and scales in2, in3 */
-    KERNEL_GUARD,      /* out(i,i) = NaN where row i of in0, scaled by in1, could wrap */
-    KERNEL_FILL        /* the caller's function writes out; no back end runs it */
+    KERNEL_COPY,        /* out = in0, between any two memories */
+    KERNEL_COPY_LOWER,  /* the same for the lower triangle, within one device */
+    KERNEL_ZERO,        /* out = 0 */
+    KERNEL_POTRF,       /* out = its Cholesky factor */
+    KERNEL_TRSM,        /* out = out * in0^-H, with in0 lower triangular */
+    KERNEL_HERK,        /* out -= in0 * in0^H, in the lower triangle */
+    KERNEL_GEMM,        /* out -= in0 * in1^H */
+    KERNEL_SOLVE,       /* out = in0^-1 * out, with in0 triangular */
+    KERNEL_HEMM,        /* out -= A * in1, with the lower triangle of the Hermitian A in in0 */
+    KERNEL_ROW_SUMS,    /* out = |A| * in1, likewise, with out and in1 real doubles */
+    KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
+    KERNEL_NORMS,       /* out(j) = the largest |re| + |im| in column j of diag(in1) * in0 */
+    KERNEL_DIAGONAL,    /* out = 2 sum log |in0(i,i)|; info = the first i with in0(i,i) = 0 */
+    KERNEL_POTRF_BATCH, /* POTRF for each matrix, with an info for each */
+    KERNEL_POTRS_BATCH, /* out = in0^-H * in0^-1 * out, for each pair */
+    KERNEL_SPLIT,       /* out = the residues of in0, its rows scaled by in1 */
+    KERNEL_EMULATE,     /* out -= A * B^T, from their residues in0, in1 and scales in2, in3 */
+    KERNEL_GUARD,       /* out(i,i) = NaN where row i of in0, scaled by in1, could wrap */
+    KERNEL_FILL         /* the caller's function writes out; no back end runs it */
 } kernel;
 
 enum { TASK_INPUTS = 4 };
 
+/* What ADD takes of in0. */
+typedef enum {
+    TAKE_ALL,
+    TAKE_HERMITIAN, /* the lower triangle, with a real diagonal; nothing above it is written */
+    TAKE_TRIANGLE   /* the lower triangle, and zeros above it */
+} portion;
+
 typedef struct {
     kernel kernel;
     view out;
-    view in[TASK_INPUTS];
+    view in[TASK_INPUTS]; /* a scale that is left empty counts as ones; scales are doubles */
     /* POTRF: unless it is set already, the int in `info` gets `offset` plus LAPACK's info. */
     view info;
     int64_t offset;
     /* A view of residues shows the first modulus. The others follow, `plane` bytes apart. */
     int moduli;
     int64_t plane[2];
-    /* EMULATE: out starts on the diagonal, and nothing above it is written. */
-    bool lower;
+    /* A batch: `out` and in0 show the first of `count` matrices. Dependencies see only those. */
+    int64_t count;
+    spacing apart[2];
+
+    portion take;
+    bool lower;     /* EMULATE: out starts on the diagonal, and nothing above it is written */
+    bool upper;     /* SOLVE: the triangle is the upper one */
+    bool unit;      /* SOLVE, ADD: the triangle's diagonal is ones, and is not read */
+    bool plus;      /* GEMM: add the product */
+    bool overwrite; /* GEMM, ADD: as if out were zero */
+    bool coarse;    /* GEMM in single precision: the factors may be rounded to TF32 */
 } task;
 
 static inline const char *kernel_name(kernel k) {
-    static const char *const names[] = {"copy", "copy lower", "zero",    "potrf", "trsm", "herk",
-                                        "gemm", "split",      "emulate", "guard", "fill"};
+    static const char *const names[] = {
+        "copy",        "copy lower", "zero",     "potrf", "trsm",  "herk",     "gemm",
+        "solve",       "hemm",       "row sums", "add",   "norms", "diagonal", "potrf batch",
+        "potrs batch", "split",      "emulate",  "guard", "fill"};
     return names[k];
 }
 
 static inline view view_of_int(void *address) {
-    view word = {(char *)address, sizeof(int), 1, sizeof(int), ELEMENT_BYTE, false};
-    return word;
+    return view_of_bytes(address, sizeof(int));
+}
+
+/* The part of a batch task that starts with matrix `first`. */
+static inline task task_from(task batch, int64_t first, int64_t count) {
+    view *operands[] = {&batch.out, &batch.in[0]};
+    for (int i = 0; i < 2; i++)
+        if (batch.apart[i].list)
+            batch.apart[i].list += first;
+        else if (operands[i]->data)
+            operands[i]->data += first * batch.apart[i].stride;
+    if (batch.info.data)
+        batch.info =
+            view_of_bytes((int *)(void *)batch.info.data + first, count * (int64_t)sizeof(int));
+    batch.count = count;
+    return batch;
 }
 
 #endif

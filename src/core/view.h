@@ -14,6 +14,7 @@ typedef struct {
     int64_t rows, cols, ld;
     element type;
     bool row_major;
+    bool conjugate; /* the entries are the conjugates of those stored */
 } view;
 
 typedef struct {
@@ -40,6 +41,12 @@ static inline int64_t round_down(int64_t a, int64_t step) {
     return a / step * step;
 }
 
+/* How many of the indices before `end` fall to `place`, when blocks of nb are dealt in turn. */
+static inline int64_t dealt_before(int64_t end, int64_t nb, int64_t place, int64_t places) {
+    int64_t cycle = nb * places;
+    return end / cycle * nb + min64(nb, max64(0, end % cycle - place * nb));
+}
+
 static inline int64_t range_length(range r) {
     return r.end - r.begin;
 }
@@ -55,6 +62,17 @@ static inline bool element_is_complex(element type) {
 
 static inline bool element_is_single(element type) {
     return type == ELEMENT_S || type == ELEMENT_C;
+}
+
+static inline element element_in_single(element type) {
+    return element_is_complex(type) ? ELEMENT_C : ELEMENT_S;
+}
+
+/* -1, 0 or 1 as an element, for BLAS. */
+static inline const void *scalar_of(element type, int value) {
+    static const float singles[3][4] __attribute__((aligned(16))) = {{-1}, {0}, {1}};
+    static const double doubles[3][2] __attribute__((aligned(16))) = {{-1}, {0}, {1}};
+    return element_is_single(type) ? (const void *)singles[value + 1] : doubles[value + 1];
 }
 
 /* A line is what lies together in memory: a column, or a row of a row-major view. */
@@ -94,6 +112,44 @@ static inline view view_rows(view v, int64_t row, int64_t rows) {
     return view_block(v, row, 0, rows, v.cols);
 }
 
+static inline view view_cols(view v, int64_t col, int64_t cols) {
+    return view_block(v, 0, col, v.rows, cols);
+}
+
+static inline view view_part(view v, range rows, range cols) {
+    return view_block(v, rows.begin, cols.begin, range_length(rows), range_length(cols));
+}
+
+static inline view view_transpose(view v) {
+    view transpose = {v.data, v.cols, v.rows, v.ld, v.type, !v.row_major, v.conjugate};
+    return transpose;
+}
+
+static inline view view_adjoint(view v) {
+    v.conjugate = !v.conjugate;
+    return view_transpose(v);
+}
+
+/* A column-major matrix with no padding. */
+static inline view view_packed(void *data, element type, int64_t rows, int64_t cols) {
+    view packed = {(char *)data, rows, cols, max64(rows, 1), type, false, false};
+    return packed;
+}
+
+static inline view view_of_bytes(void *data, int64_t bytes) {
+    return view_packed(data, ELEMENT_BYTE, bytes, 1);
+}
+
+/* What a view takes in memory, padding included. */
+static inline int64_t view_storage(view v) {
+    return view_lines(v) * view_pitch(v);
+}
+
+/* Whether every line starts on 16 bytes, as the fastest kernels need. */
+static inline bool view_is_aligned(view v) {
+    return ((uintptr_t)v.data | (uintptr_t)view_pitch(v)) % 16 == 0;
+}
+
 /* A view of `like`'s shape over other memory, its lines padded to a multiple of `step`. */
 static inline view view_over(char *data, view like, int64_t step) {
     like.data = data;
@@ -103,7 +159,7 @@ static inline view view_over(char *data, view like, int64_t step) {
 
 /* The diagonal of a square view, as one column with a line for each entry. */
 static inline view view_diagonal(view v) {
-    view diagonal = {v.data, v.rows, 1, v.ld + 1, v.type, true};
+    view diagonal = {v.data, v.rows, 1, v.ld + 1, v.type, true, v.conjugate};
     return diagonal;
 }
 
@@ -115,6 +171,17 @@ static inline range view_lower_part(view v, int64_t line, int64_t diagonal) {
         part.end = v.rows;
     }
     return part;
+}
+
+/* How the matrices of a batch follow the first: a number of bytes apart, or as listed. */
+typedef struct {
+    int64_t stride;
+    char *const *list;
+} spacing;
+
+static inline view view_in_batch(view first, spacing apart, int64_t index) {
+    first.data = apart.list ? apart.list[index] : first.data + index * apart.stride;
+    return first;
 }
 
 /* The real part of an entry in host memory. */

@@ -25,8 +25,8 @@ struct copier {
     bool closing;
     atomic_bool eager;
 
-    view to, from;
-    int64_t diagonal, lines_in_part;
+    task copy;
+    int64_t diagonal, lines, lines_in_part;
     _Atomic int64_t unclaimed, unfinished;
 };
 
@@ -54,17 +54,23 @@ static void copy_past_cache(char *to, const char *from, size_t bytes) {
     memcpy(to + done, from + done, bytes - done);
 }
 
-static void copy_lines(view to, view from, int64_t diagonal, range lines, bool past_cache) {
-    int64_t size = element_size(to.type);
-    for (int64_t line = lines.begin; line < lines.end; line++) {
-        range part = view_lower_part(to, line, diagonal);
-        char *target = to.data + line * view_pitch(to) + part.begin * size;
-        const char *source = from.data + line * view_pitch(from) + part.begin * size;
-        size_t bytes = (size_t)(range_length(part) * size);
-        if (past_cache)
-            copy_past_cache(target, source, bytes);
-        else
-            memcpy(target, source, bytes);
+/* Lines count on from one matrix of a batch to the next. */
+static void copy_lines(const task *copy, int64_t diagonal, range lines, bool past_cache) {
+    int64_t size = element_size(copy->out.type), in_matrix = view_lines(copy->out);
+    for (int64_t next = lines.begin; next < lines.end;) {
+        view to = view_in_batch(copy->out, copy->apart[0], next / in_matrix);
+        view from = view_in_batch(copy->in[0], copy->apart[1], next / in_matrix);
+        for (int64_t line = next % in_matrix; line < in_matrix && next < lines.end;
+             line++, next++) {
+            range part = view_lower_part(to, line, diagonal);
+            char *target = to.data + line * view_pitch(to) + part.begin * size;
+            const char *source = from.data + line * view_pitch(from) + part.begin * size;
+            size_t bytes = (size_t)(range_length(part) * size);
+            if (past_cache)
+                copy_past_cache(target, source, bytes);
+            else
+                memcpy(target, source, bytes);
+        }
     }
 #ifdef __SSE2__
     _mm_sfence();
@@ -77,8 +83,8 @@ static void copy_parts(copier *c) {
         if (!atomic_compare_exchange_weak(&c->unclaimed, &left, left - 1))
             continue;
         int64_t first = (left - 1) * c->lines_in_part;
-        range lines = {first, min64(first + c->lines_in_part, view_lines(c->to))};
-        copy_lines(c->to, c->from, c->diagonal, lines, true);
+        range lines = {first, min64(first + c->lines_in_part, c->lines)};
+        copy_lines(&c->copy, c->diagonal, lines, c->copy.count == 1);
         atomic_fetch_sub(&c->unfinished, 1);
         left = atomic_load(&c->unclaimed);
     }
@@ -139,16 +145,17 @@ void tl_copier_set_eager(copier *c, bool eager) {
         atomic_store(&c->eager, eager);
 }
 
-void tl_host_copy(copier *c, view to, view from, int64_t diagonal) {
-    if (!c || view_bytes(to) <= PART_BYTES) {
-        copy_lines(to, from, diagonal, (range){0, view_lines(to)}, false);
+void tl_host_copy_batch(copier *c, const task *copy, int64_t diagonal) {
+    int64_t lines = copy->count * view_lines(copy->out);
+    if (!c || copy->count * view_bytes(copy->out) <= PART_BYTES) {
+        copy_lines(copy, diagonal, (range){0, view_is_empty(copy->out) ? 0 : lines}, false);
         return;
     }
-    c->to = to;
-    c->from = from;
+    c->copy = *copy;
     c->diagonal = diagonal;
-    c->lines_in_part = ceil_div(PART_BYTES, view_line_bytes(to));
-    int64_t parts = ceil_div(view_lines(to), c->lines_in_part);
+    c->lines = lines;
+    c->lines_in_part = ceil_div(PART_BYTES, view_line_bytes(copy->out));
+    int64_t parts = ceil_div(lines, c->lines_in_part);
     atomic_store(&c->unfinished, parts);
     pthread_mutex_lock(&c->lock);
     atomic_store(&c->unclaimed, parts);
@@ -157,4 +164,10 @@ void tl_host_copy(copier *c, view to, view from, int64_t diagonal) {
     copy_parts(c);
     while (atomic_load(&c->unfinished) > 0)
         sched_yield();
+}
+
+void tl_host_copy(copier *c, view to, view from, int64_t diagonal) {
+    task copy = {.out = to, .count = 1};
+    copy.in[0] = from;
+    tl_host_copy_batch(c, &copy, diagonal);
 }

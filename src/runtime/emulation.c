@@ -10,7 +10,7 @@ static view diagonal_on_host(tiled *a, char *spare) {
     const tiling *t = &a->plan.tiling;
     if (a->home.array.data && a->home.kind != MEMORY_DEVICE)
         return view_diagonal(a->home.array);
-    view diagonal = {spare, tl_order(a), 1, 1, t->shape.type, true};
+    view diagonal = {spare, tl_order(a), 1, 1, t->shape.type, true, false};
     if (a->home.array.data)
         tl_submit_copy(&a->graph, a->home.device, QUEUE_STORE, diagonal,
                        view_diagonal(a->home.array));

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "host/kernels.h"
 #include "runtime/region.h"
 
 #include <sched.h>
@@ -27,7 +28,7 @@ static worker *worker_of(const graph *g, int lane) {
 }
 
 static void *queue_of(const graph *g, int lane) {
-    return worker_of(g, lane)->queues[lane % QUEUE_COUNT];
+    return g->only_queue ? g->only_queue : worker_of(g, lane)->queues[lane % QUEUE_COUNT];
 }
 
 static flight *flight_of(const graph *g, ticket t) {
@@ -110,7 +111,7 @@ void tl_graph_follow(graph *g, int device, void *queue) {
 }
 
 static bool known_finished(const graph *g, ticket t) {
-    return t < g->oldest || t <= g->finished[flight_of(g, t)->lane];
+    return !t || t < g->oldest || t <= g->finished[flight_of(g, t)->lane];
 }
 
 bool tl_finished(graph *g, ticket t) {
@@ -221,15 +222,27 @@ static ticket end_task(graph *g, int lane, int status) {
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work) {
     int lane = device * QUEUE_COUNT + (int)queue;
-    if (view_is_empty(work->out) || !begin_task(g, lane, work))
+    if (g->status || (view_is_empty(work->out) && view_is_empty(work->info)))
+        return 0;
+    if (!g->devices)
+        tl_host_run(work);
+    if (!g->devices || !begin_task(g, lane, work))
         return 0;
     worker *w = g->workers[device];
     scratch space = queue < COMPUTE_QUEUES ? g->scratch[device][queue] : (scratch){0};
-    return end_task(g, lane, w->backend->launch(w->library, w->queues[queue], work, space));
+    return end_task(g, lane, w->backend->launch(w->library, queue_of(g, lane), work, space));
 }
 
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) {
     return tl_submit(g, device, queue, &(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
+}
+
+ticket tl_submit_product(graph *g, int device, queue_id queue, view c, view a, view b, task how) {
+    how.kernel = KERNEL_GEMM;
+    how.out = c;
+    how.in[0] = a;
+    how.in[1] = view_adjoint(b);
+    return a.cols ? tl_submit(g, device, queue, &how) : 0;
 }
 
 void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,

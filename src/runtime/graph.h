@@ -1,5 +1,6 @@
 /* Turns the regions that tasks read and write into event waits between queues. The status is
- * sticky: after a failure every function here does nothing. */
+ * sticky: after a failure every function here does nothing. A graph of all zeros has no devices,
+ * and runs each task at once on the host. */
 #ifndef TILE_RUNTIME_GRAPH_H
 #define TILE_RUNTIME_GRAPH_H
 
@@ -21,6 +22,7 @@ typedef struct {
     sync_policy sync;
     trace *trace;
     bool asynchronous; /* the host never waits */
+    void *only_queue;  /* if set, a queue of the caller's that takes every task of the one device */
 
     int status;
     flight *flights;
@@ -49,6 +51,8 @@ bool tl_graph_check(graph *g, int status);
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
+/* Submits c -= a b, or what the flags of `how` say. */
+ticket tl_submit_product(graph *g, int device, queue_id queue, view c, view a, view b, task how);
 void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
                      void *argument);
 

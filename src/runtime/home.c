@@ -1,10 +1,5 @@
 #include "runtime/tiled.h"
 
-static view home_block(const tiled *a, range rows, range cols) {
-    return view_block(a->home.array, rows.begin, cols.begin, range_length(rows),
-                      range_length(cols));
-}
-
 static bool is_staged(const tiled *a, int64_t row, range cols) {
     return a->home.kind == MEMORY_PAGEABLE || (a->home.kind == MEMORY_PINNED && row < cols.end);
 }
@@ -17,21 +12,15 @@ static range next_rows(const tiled *a, int64_t row, range cols, int64_t end_row)
         rows.end = min64(rows.end, cols.end);
     rows.end = min64(rows.end, end_row);
     if (is_staged(a, row, cols))
-        rows.end = row + tl_slot_rows(&a->graph, home_block(a, rows, cols));
+        rows.end = row + tl_slot_rows(&a->graph, view_part(a->home.array, rows, cols));
     return rows;
-}
-
-static void send_one(tiled *a, int source, view from, int target, view to, queue_id queue) {
-    view targets[MAX_DEVICES] = {0};
-    targets[target] = to;
-    tl_send(a->staging, &a->graph, source, from, targets, queue, a->peer_copies);
 }
 
 static void store_diagonal_on_device(tiled *a, int owner, view to, view tile) {
     int device = a->home.device;
     if (owner != device) {
         view copy = view_over(a->spaces[device].inbox, tile, LINE_STEP);
-        send_one(a, owner, tile, device, copy, QUEUE_STORE);
+        tl_move(a, owner, tile, device, copy, QUEUE_STORE);
         tile = copy;
     }
     tl_submit(&a->graph, device, QUEUE_STORE,
@@ -41,7 +30,8 @@ static void store_diagonal_on_device(tiled *a, int owner, view to, view tile) {
 static download store_rows(tiled *a, range rows, range cols) {
     const columns *from = cols.begin < a->window.cols.begin ? &a->previous : &a->window;
     int owner = tl_owner(&a->plan.tiling, rows.begin);
-    view part = tl_part(a, &from->values, owner, rows, cols), to = home_block(a, rows, cols);
+    view part = tl_part(a, &from->values, owner, rows, cols),
+         to = view_part(a->home.array, rows, cols);
     tl_count(a->graph.workers[owner], TILE_COUNT_BYTES_STORED, view_bytes(part));
     if (is_staged(a, rows.begin, cols))
         return tl_download_start(a->staging, &a->graph, owner, to, part, rows.begin - cols.begin);
@@ -51,7 +41,7 @@ static download store_rows(tiled *a, range rows, range cols) {
     else if (rows.begin < cols.end)
         store_diagonal_on_device(a, owner, to, part);
     else
-        send_one(a, owner, part, a->home.device, to, QUEUE_STORE);
+        tl_move(a, owner, part, a->home.device, to, QUEUE_STORE);
     return (download){0};
 }
 
@@ -101,9 +91,9 @@ static void load_rows(tiled *a, const slab *to, int64_t first_row, range cols, b
     for (range rows = {0, first_row}; rows.end < tl_order(a) && !a->graph.status;) {
         rows = next_rows(a, rows.end, cols, tl_order(a));
         int owner = tl_owner(&a->plan.tiling, rows.begin);
-        view part = tl_part(a, to, owner, rows, cols), from = home_block(a, rows, cols);
+        view part = tl_part(a, to, owner, rows, cols), from = view_part(a->home.array, rows, cols);
         if (a->home.kind == MEMORY_DEVICE)
-            send_one(a, a->home.device, from, owner, part, QUEUE_LOAD);
+            tl_move(a, a->home.device, from, owner, part, QUEUE_LOAD);
         else if (is_staged(a, rows.begin, cols))
             upload(a, owner, part, from, rows.begin - cols.begin);
         else
@@ -120,11 +110,11 @@ void tl_load(tiled *a, range panel) {
     a->loaded = panel.end;
 }
 
-void tl_reload(tiled *a, const columns *to) {
+void tl_reload(tiled *a, const columns *to, bool again) {
     int64_t nb = a->plan.tiling.nb;
     for (int64_t col = to->cols.begin; col < to->cols.end; col += nb)
-        load_rows(a, &to->values, to->values.first_row, (range){col, min64(col + nb, to->cols.end)},
-                  true);
+        load_rows(a, &to->values, max64(col, to->values.first_row),
+                  (range){col, min64(col + nb, to->cols.end)}, again);
 }
 
 typedef struct {

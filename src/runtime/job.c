@@ -115,9 +115,13 @@ static int prepare(tiled *a, const job *j) {
                  .devices = j->team.count,
                  .nb = j->nb,
                  .in_place = j->parts != NULL,
-                 .math = j->math,
-                 .may_stream = !j->parts && !j->in_core,
-                 .staged = !j->parts && j->home.kind == MEMORY_PAGEABLE};
+                 .math = j->untiled ? MATH_NATIVE : j->math,
+                 .may_stream = !j->parts && !j->in_core && !j->untiled,
+                 .staged = !j->parts && j->home.array.data && j->home.kind == MEMORY_PAGEABLE,
+                 .untiled = j->untiled,
+                 .spare = j->spare,
+                 .sides = j->sides};
+    p.sides.cols = min64(p.sides.cols, tl_widest_copy(j->team.workers[0]->backend, p.sides.type));
     team t = j->team;
     p.devices = t.count = tl_tiling(&p).devices;
     int events = (g->sync == SYNC_BLOCK ? EVENT_BLOCKING : 0) | (g->trace ? EVENT_TIMED : 0);
@@ -129,9 +133,9 @@ static int prepare(tiled *a, const job *j) {
             return status;
     }
     char *arenas[MAX_DEVICES] = {0};
-    int status = j->async_info ? find_ordered_arena(&a->plan, &p, j, &arenas[0])
-                               : find_arenas(&a->plan, &p, &t, j);
-    for (int d = 0; d < t.count && !j->async_info; d++)
+    int status = j->asynchronous ? find_ordered_arena(&a->plan, &p, j, &arenas[0])
+                                 : find_arenas(&a->plan, &p, &t, j);
+    for (int d = 0; d < t.count && !j->asynchronous; d++)
         arenas[d] = t.workers[d]->arena;
     if (!status)
         tl_lay_out(a, arenas, j->parts);
@@ -148,13 +152,15 @@ void tl_job_begin(tiled *a, const job *j) {
     a->async_info = j->async_info;
     graph *g = &a->graph;
     g->selection = j->selection;
-    g->asynchronous = j->async_info != NULL;
+    g->asynchronous = j->asynchronous;
     g->sync = g->asynchronous ? SYNC_AUTO : j->settings->sync;
     g->trace = g->asynchronous ? NULL : tl_trace_start(j->settings->trace);
     if (!tl_graph_check(g, prepare(a, j)))
         return;
     tl_graph_start(g);
-    if (j->follows)
+    if (j->follows && j->joins_queue)
+        g->only_queue = j->queue;
+    else if (j->follows)
         tl_graph_follow(g, j->queue_device, j->queue);
 }
 
@@ -172,10 +178,13 @@ int tl_job_end(tiled *a, const job *j) {
     int status = tl_graph_finish(g);
     for (int d = 0; d < g->devices && status && !g->asynchronous; d++)
         tl_worker_drain(g->workers[d]);
+    if (status && g->only_queue)
+        g->workers[0]->backend->queue_drain(g->only_queue);
     for (int d = 0; d < g->devices; d++)
         if (status || g->workers[d]->arena_bytes > g->workers[d]->largest_kept_arena)
             tl_worker_free_arena(g->workers[d], j->selection);
     tl_trace_finish(g->trace);
     free(a->scales);
+    free(a->host_spare);
     return status;
 }

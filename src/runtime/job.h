@@ -21,12 +21,17 @@ typedef struct {
     home home;         /* the array to load from and store to, if any */
     bool in_core;      /* fail, sooner than stream it through the devices */
     const view *parts; /* the tiles, if they are on the devices already */
+    bool untiled;      /* these three as in a problem */
+    int64_t spare;
+    view sides;
 
     /* The work follows what is in `queue`, the caller's, on the team's member `queue_device`. */
     bool follows;
     void *queue;
     int queue_device;
-    /* If set, the job is asynchronous: it reports here, and `queue` follows it in turn. */
+    bool joins_queue; /* short, serial work goes into `queue` itself, which spares a hand-over */
+    /* The host never waits, `queue` follows the work in turn, and any info goes to `async_info`. */
+    bool asynchronous;
     int *async_info;
 } job;
 

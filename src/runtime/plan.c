@@ -3,7 +3,6 @@
 #include "core/residues.h"
 
 enum {
-    ALIGNMENT = 256,
     /* Long rows of residues that are a power of two apart would crowd into few cache sets. */
     RESIDUE_PADDING = 128,
     SHORTEST_PADDED_ROW = 8 * RESIDUE_PADDING,
@@ -12,6 +11,7 @@ enum {
     NARROWEST_SHRUNK_PANEL = 16,
     WIDEST_INBOX = 8192,
     LARGEST_SCRATCH = 4 << 20,
+    SIDES_SHARE = 4,
     /* Tuned on an H100. */
     LARGEST_SINGLE_PANEL = 8192,
     LARGEST_SINGLE_COPY = 1024,
@@ -31,7 +31,7 @@ static int64_t order_of(const problem *p) {
 }
 
 static const char *reason_not_to_emulate(const problem *p) {
-    if (p->math == MATH_NATIVE)
+    if (p->math == MATH_NATIVE || p->math == MATH_COARSE)
         return "";
     if (element_is_complex(p->shape.type))
         return "complex arithmetic is not emulated";
@@ -42,13 +42,16 @@ static const char *reason_not_to_emulate(const problem *p) {
 
 static int64_t automatic_nb(const problem *p) {
     int64_t n = order_of(p);
+    if (p->untiled)
+        return 512;
     if (n < 2048)
         return n < 512 ? 64 : 256;
     /* Wider tiles make fewer and larger copies between devices. */
     if (p->devices > 1 && !p->staged)
         return n >= 16384 ? 1024 : 512;
     /* They also shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
-    bool wide = (!p->may_stream && n < 12288) || p->shape.type == ELEMENT_S;
+    bool wide =
+        (!p->may_stream && n < 12288) || (p->shape.type == ELEMENT_S && p->math != MATH_COARSE);
     return wide && n > LARGEST_SINGLE_PANEL && reason_not_to_emulate(p) ? 1024 : 512;
 }
 
@@ -56,7 +59,8 @@ static tiling tiling_with(const problem *p, int64_t nb) {
     /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
     int64_t tallest = min64(TALLEST_STAGED_BLOCK, order_of(p) / FEWEST_STAGED_CYCLES / p->devices);
     int64_t block = p->staged ? max64(nb, round_down(tallest, nb)) : nb;
-    int64_t devices = max64(1, min64(p->devices, ceil_div(order_of(p), block)));
+    int64_t devices =
+        p->untiled ? p->devices : max64(1, min64(p->devices, ceil_div(order_of(p), block)));
     return (tiling){p->shape, nb, block, (int)devices};
 }
 
@@ -69,7 +73,8 @@ tiling tl_tiling(const problem *p) {
 
 /* One kernel factors a block of moderate order faster than a sequence of panels does. */
 static int64_t last_panel(const problem *p, const plan *result) {
-    if (p->nb != AUTOMATIC || result->tiling.devices > 1 || result->streamed || result->moduli)
+    if (p->nb != AUTOMATIC || p->untiled || result->tiling.devices > 1 || result->streamed ||
+        result->moduli)
         return 0;
     if (order_of(p) <= (p->in_place ? LARGEST_SINGLE_PANEL : LARGEST_SINGLE_COPY))
         return order_of(p);
@@ -86,7 +91,7 @@ view tl_share_over(const tiling *t, int device, int64_t first_row, int64_t cols,
 view tl_residues_over(char *data, int64_t rows, int64_t cols) {
     int64_t ld = round_up(cols, RESIDUE_ALIGNMENT);
     ld += ld >= SHORTEST_PADDED_ROW ? RESIDUE_PADDING : 0;
-    return (view){data, rows, cols, ld, ELEMENT_BYTE, true};
+    return (view){data, rows, cols, ld, ELEMENT_BYTE, true, false};
 }
 
 int64_t tl_tallest_share(const tiling *t, int64_t first_row) {
@@ -124,15 +129,38 @@ static int64_t aligned(int64_t bytes) {
     return round_up(bytes, ALIGNMENT);
 }
 
-/* Lays out all but the windows, and returns its size. */
-static int64_t plan_workspace(plan *p, int64_t budget) {
+static int64_t sides_bytes(view sides, int64_t rows, int64_t cols) {
+    carver sizes = {0};
+    sides.rows = rows;
+    sides.cols = cols;
+    carve(&sizes, sides);
+    return sizes.used;
+}
+
+/* Right-hand sides go through the devices in groups that take a share of the memory. */
+static int64_t plan_sides(plan *p, view sides, int64_t budget) {
+    const tiling *t = &p->tiling;
+    if (view_is_empty(sides))
+        return 0;
+    int64_t rows = tl_tallest_share(t, 0), exchanged = t->devices > 1 ? t->block : 0;
+    int64_t affordable = budget / SIDES_SHARE / ((rows + 2 * exchanged) * element_size(sides.type));
+    p->sides_width = ceil_div(sides.cols, ceil_div(sides.cols, max64(1, affordable)));
+    p->sides = sides_bytes(sides, rows, p->sides_width);
+    p->exchange = exchanged ? sides_bytes(sides, exchanged, p->sides_width) : 0;
+    return p->sides + 2 * p->exchange;
+}
+
+/* Lays out the kernels' and the updates' workspace, and returns its size. */
+static int64_t plan_workspace(plan *p, bool untiled, int64_t budget) {
     const tiling *t = &p->tiling;
     int64_t n = t->shape.rows, size = element_size(t->shape.type);
     int64_t padded_nb = round_up(t->nb, LINE_STEP);
     int64_t bytes = WORDS_BYTES;
     for (int q = 0; q < COMPUTE_QUEUES; q++) {
         /* The panel kernel needs a counter for each 32 rows. cuBLAS takes what it is given. */
-        int64_t least = n / 8 + 64, wanted = min64(LARGEST_SCRATCH, n * n);
+        int64_t least = n / 8 + 64,
+                wanted = untiled ? LARGEST_SCRATCH
+                                 : min64(LARGEST_SCRATCH, n * max64(n, p->sides_width));
         if (p->moduli && q >= QUEUE_BULK) {
             /* INT8 products wait here for their reconstruction, as many rows as fit at a time. */
             least += p->moduli * padded_nb * LINE_STEP * 4;
@@ -142,7 +170,7 @@ static int64_t plan_workspace(plan *p, int64_t budget) {
         bytes += p->scratch[q];
     }
     p->inbox_width = n;
-    if (t->devices > 1) {
+    if (t->devices > 1 && !untiled) {
         int64_t affordable = budget / 64 / (padded_nb * (size + p->moduli));
         p->inbox_width = max64(t->nb, round_down(min64(min64(n, WIDEST_INBOX), affordable), t->nb));
         p->inbox = aligned(padded_nb * round_up(p->inbox_width, LINE_STEP) * size);
@@ -186,8 +214,12 @@ static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int
                     int64_t budget) {
     *result = (plan){.tiling = t, .streamed = streamed, .moduli = moduli, .windows = 1};
     result->last_panel = last_panel(p, result);
-    result->bytes = plan_workspace(result, budget);
-    if (!streamed && !p->in_place) {
+    result->coarse = p->math == MATH_COARSE;
+    result->nb_is_set = p->nb != AUTOMATIC;
+    result->spare = aligned(p->spare);
+    result->bytes = result->spare + plan_sides(result, p->sides, budget);
+    result->bytes += plan_workspace(result, p->untiled, budget);
+    if (!streamed && !p->in_place && !p->untiled) {
         result->values = aligned(tl_tallest_share(&t, 0) * round_up(order_of(p), LINE_STEP) *
                                  element_size(t.shape.type));
         result->bytes += result->values;

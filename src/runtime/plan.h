@@ -3,11 +3,9 @@
 #ifndef TILE_RUNTIME_PLAN_H
 #define TILE_RUNTIME_PLAN_H
 
+#include "core/carver.h"
 #include "core/settings.h"
 #include "runtime/worker.h"
-
-/* Lines of device storage are padded to this many elements. */
-enum { LINE_STEP = 16 };
 
 /* Block row i belongs to device i mod `devices`. A block row is one or more tiles high. */
 typedef struct {
@@ -25,6 +23,11 @@ typedef struct {
     math_mode math;
     bool may_stream;
     bool staged; /* it comes from pageable memory */
+
+    /* No matrix is dealt, and the work needs only `spare`. */
+    bool untiled;
+    int64_t spare; /* bytes on each device, for the algorithm to lay out */
+    view sides;    /* the most right-hand sides that it would gain from dealing at once */
 } problem;
 
 typedef struct {
@@ -33,6 +36,8 @@ typedef struct {
     int64_t last_panel;
     bool streamed; /* the devices hold windows of columns, not the whole matrix */
     int moduli;    /* 0 for native arithmetic */
+    bool coarse;   /* updates may round to TF32 */
+    bool nb_is_set;
     const char *why_native;
 
     /* What each device's arena holds, in bytes. */
@@ -41,9 +46,11 @@ typedef struct {
     int64_t scales;               /* twice: for all rows, and for the device's own */
     int64_t values, plane;        /* for each window: its entries, and each modulus's residues */
     int windows;
+    int64_t sides, exchange; /* a share of right-hand sides; twice, one block row of them */
+    int64_t spare;
     int64_t bytes;
 
-    int64_t inbox_width;
+    int64_t inbox_width, sides_width;
     int64_t window_entries;
 } plan;
 
@@ -53,8 +60,7 @@ static inline int tl_owner(const tiling *t, int64_t row) {
 
 /* How many of the rows before `row` belong to `device`. */
 static inline int64_t tl_rows_before(const tiling *t, int device, int64_t row) {
-    int64_t cycle = t->block * t->devices;
-    return row / cycle * t->block + min64(t->block, max64(0, row % cycle - device * t->block));
+    return dealt_before(row, t->block, device, t->devices);
 }
 
 static inline int64_t tl_rows_from(const tiling *t, int device, int64_t row) {

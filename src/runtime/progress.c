@@ -22,7 +22,7 @@ void tl_progress_start(tiled *a) {
         return;
     memset(words->data, 0, WORDS_BYTES);
     for (int d = 0; d < a->plan.tiling.devices && !words->pinned; d++)
-        zero_on(a, d, (view){a->spaces[d].words, WORDS_BYTES, 1, WORDS_BYTES, ELEMENT_BYTE, false});
+        zero_on(a, d, view_of_bytes(a->spaces[d].words, WORDS_BYTES));
 }
 
 view tl_info_word(const tiled *a, int device) {

@@ -24,13 +24,14 @@ void tl_staging_release(staging *s) {
     release(&s->slots);
     release(&s->relays);
     release(&s->words);
+    release(&s->mail);
     tl_copier_destroy(s->copier);
     s->copier = NULL;
 }
 
 bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes) {
     const worker *w = g->workers[0];
-    if (buffer->data && buffer->backend != w->backend)
+    if (buffer->data && (buffer->backend != w->backend || buffer->bytes < bytes))
         release(buffer);
     if (g->status || buffer->data)
         return !g->status;
@@ -38,6 +39,7 @@ bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes) {
         return false;
     void *data = NULL;
     buffer->backend = w->backend;
+    buffer->bytes = bytes;
     buffer->pinned = w->backend->allocate(MEMORY_PINNED, bytes, &data) == 0;
     buffer->data = buffer->pinned ? data : malloc((size_t)bytes);
     if (!buffer->data)
@@ -54,6 +56,14 @@ static bool slots_ready(staging *s, graph *g) {
         s->copier = tl_copier_create();
     tl_copier_set_eager(s->copier, g->sync != SYNC_BLOCK);
     return tl_host_buffer_ready(&s->slots, g, slot_bytes(g) * 2 * SLOTS);
+}
+
+char *tl_slot(staging *s, graph *g, int64_t slot) {
+    return slots_ready(s, g) ? s->slots.data + slot * slot_bytes(g) : NULL;
+}
+
+int64_t tl_widest_copy(const backend *b, element type) {
+    return b->slot_bytes / RELAYS_PER_SLOT / element_size(type);
 }
 
 /* The height of the equal pieces, of at most `bytes`, that a view is cut into. */
@@ -144,4 +154,11 @@ void tl_send(staging *s, graph *g, int source, view from, const view to[], queue
     }
     if (any_relayed)
         relay(s, g, source, from, relayed, queue);
+}
+
+void tl_send_one(staging *s, graph *g, int source, view from, int target, view to, queue_id queue,
+                 bool peer_copies) {
+    view targets[MAX_DEVICES] = {0};
+    targets[target] = to;
+    tl_send(s, g, source, from, targets, queue, peer_copies);
 }

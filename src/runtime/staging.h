@@ -9,6 +9,7 @@
 /* Pinned where that is allowed, else pageable: slower, and still right. */
 typedef struct {
     char *data;
+    int64_t bytes;
     bool pinned;
     const backend *backend;
 } host_buffer;
@@ -18,7 +19,7 @@ enum { SLOTS = 3 };
 
 /* Starts as all zeros, and takes what it needs on first use. */
 typedef struct {
-    host_buffer slots, relays, words;
+    host_buffer slots, relays, words, mail;
     ticket uploads[SLOTS];
     unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
     copier *copier;
@@ -28,9 +29,11 @@ typedef struct {
 void tl_staging_restart(staging *s);
 void tl_staging_release(staging *s);
 
-/* Gives the buffer its memory if it has none. True if all is well. */
+/* Gives the buffer its memory if it has too little. True if all is well. */
 bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes);
 
+/* The most columns that may be staged or sent at once. */
+int64_t tl_widest_copy(const backend *b, element type);
 /* How many rows of `v` to stage next. */
 int64_t tl_slot_rows(const graph *g, view v);
 
@@ -50,8 +53,14 @@ download tl_download_start(staging *s, graph *g, int device, view to, view from,
 /* Writes all of `to` and returns true, or none of it if a device has failed. */
 bool tl_download_finish(staging *s, graph *g, const download *d);
 
+/* For callers that fill or empty slots themselves. The first SLOTS are those of tl_upload, and the
+ * rest those of tl_download_start. NULL after a failure. */
+char *tl_slot(staging *s, graph *g, int64_t slot);
+
 /* Copies `from`, on `source`, to each device whose entry in `to` is not empty. */
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,
              bool peer_copies);
+void tl_send_one(staging *s, graph *g, int source, view from, int target, view to, queue_id queue,
+                 bool peer_copies);
 
 #endif

@@ -38,7 +38,7 @@ typedef struct {
 } pending_store;
 
 typedef struct {
-    char *words, *inbox, *residue_inbox, *values, *residues;
+    char *words, *inbox, *residue_inbox, *sides, *exchange, *spare, *values, *residues;
     view all_scales, own_scales;
 } workspace;
 
@@ -62,6 +62,7 @@ typedef struct {
     columns window, previous, fetched;
     int64_t windows_opened, fetches, loaded;
     double *scales;
+    char *host_spare; /* from malloc, and freed when the job ends */
 
     int *async_info; /* where an asynchronous call's kernels report */
     pending_panel pending[PENDING_PANELS];
@@ -85,6 +86,10 @@ static inline bool tl_going(const tiled *a) {
     return !a->graph.status && !a->info;
 }
 
+static inline void tl_move(tiled *a, int source, view from, int target, view to, queue_id queue) {
+    tl_send_one(a->staging, &a->graph, source, from, target, to, queue, a->peer_copies);
+}
+
 /* windows.c: which columns are on the devices. */
 
 /* Divides each device's arena as the plan says. `parts` are the tiles of a problem in place. */
@@ -98,12 +103,15 @@ bool tl_next_window(tiled *a);
 range tl_panel_at(const tiled *a, int64_t col);
 /* Brings back finished columns, as many of `cols` as fit, in place of a->previous. */
 const columns *tl_fetch(tiled *a, range cols);
+/* Has columns of a finished factor on the devices. If it is streamed they must fit a fetch, and
+ * stay until the call after next. */
+const slab *tl_bring(tiled *a, range cols);
 
 /* home.c: traffic with the caller's array. Without one, these do nothing. */
 
 /* Loads the window's columns up to the end of `panel`, unless they are loaded. */
 void tl_load(tiled *a, range panel);
-void tl_reload(tiled *a, const columns *to);
+void tl_reload(tiled *a, const columns *to, bool again);
 /* Stores one more piece of the columns before a->confirmed, or of the factor before a bad pivot.
  * False if there is none. */
 bool tl_store_piece(tiled *a);

@@ -1,8 +1,9 @@
 /* Simulated devices: their own memory, a thread for each queue, and OpenBLAS kernels. They let the
  * algorithms and the runtime be tested without a GPU. */
 #include "core/backend.h"
+#include "core/carver.h"
 #include "core/error.h"
-#include "sim/kernels.h"
+#include "host/kernels.h"
 #include "sim/queue.h"
 
 #include <pthread.h>
@@ -10,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 256 };
 static const int64_t capacity = INT64_C(2) << 30;
 
 /* Sits in front of each allocation, so that an address can be traced to its device. */
@@ -122,7 +122,7 @@ static int release_in_order(void *queue, void *address) {
 }
 
 static int copy_now(view to, view from) {
-    tl_sim_run(&(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
+    tl_host_run(&(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
     return 0;
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
-#include "sim/kernels.h"
+#include "host/kernels.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -124,7 +124,7 @@ void tl_sim_queue_destroy(void *queue) {
 }
 
 static void run_step(void *self) {
-    tl_sim_run(&((step *)self)->work);
+    tl_host_run(&((step *)self)->work);
 }
 
 static void await_step(void *self) {

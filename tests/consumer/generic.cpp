@@ -2,8 +2,14 @@
 
 template <typename T>
 static bool factors() {
-    T a[] = {4, 2, 2, 10};
-    return tile_potrf(TILE_COL_MAJOR, 'L', 2, a, 2) == 0 && a[1] == T(1) && a[3] == T(3);
+    T a[] = {4, 2, 2, 10}, b[] = {6, 12};
+    const T *factor = a;
+    T *const list[] = {a};
+    int info = -1;
+    return tile_potrf(TILE_COL_MAJOR, 'L', 2, a, 2) == 0 && a[1] == T(1) && a[3] == T(3) &&
+           tile_potrs(TILE_COL_MAJOR, 'L', 2, 1, factor, 2, b, 2) == 0 &&
+           std::abs(b[0] - T(1)) < 1e-6 &&
+           tile_potrf_batched(TILE_COL_MAJOR, 'L', 2, list, 2, &info, 1) == 0 && info == 0;
 }
 
 int main() {

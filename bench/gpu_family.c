@@ -1,0 +1,106 @@
+/* cuSOLVER's routines beyond potrf, on device memory. */
+#include "gpu_internal.h"
+
+#include <stdlib.h>
+
+/* cuSOLVER's older routines have capitals for their precisions. */
+#define FOR_CUDA_TYPE(type, name, ...)                                                             \
+    ((type) == ELEMENT_S   ? cusolverDnS##name(__VA_ARGS__)                                        \
+     : (type) == ELEMENT_D ? cusolverDnD##name(__VA_ARGS__)                                        \
+     : (type) == ELEMENT_C ? cusolverDnC##name(__VA_ARGS__)                                        \
+                           : cusolverDnZ##name(__VA_ARGS__))
+
+static struct {
+    void *device_space, *host_space, *lists[2];
+    size_t device_bytes, host_bytes;
+    int entries;
+} work;
+
+static void *list_of(view first, int64_t count) {
+    char **pointers = allocate(count, sizeof *pointers);
+    for (int64_t i = 0; i < count; i++)
+        pointers[i] = member_of_batch(first, i).data;
+    view list = view_of_bytes(pointers, count * (int64_t)sizeof *pointers);
+    void *on_device = gpu()->allocate(IN_DEVICE, list.rows);
+    if (!on_device)
+        die("no device memory for a list of pointers");
+    gpu()->copy(view_of_bytes(on_device, list.rows), list);
+    free(pointers);
+    return on_device;
+}
+
+static cusolverStatus_t ask_for_sizes(const arguments *c) {
+    cusolverDnHandle_t handle = solver_handle();
+    cublasFillMode_t uplo = triangle_of(c->a);
+    void *a = c->a.data;
+    int n = (int)c->a.rows, lda = (int)c->a.ld;
+    if (c->routine == RUN_TRTRI)
+        return cusolverDnXtrtri_bufferSize(handle, uplo, CUBLAS_DIAG_NON_UNIT, n, cuda_type(c->a),
+                                           a, lda, &work.device_bytes, &work.host_bytes);
+    if (c->routine == RUN_LAUUM)
+        return FOR_CUDA_TYPE(c->a.type, lauum_bufferSize, handle, uplo, n, a, lda, &work.entries);
+    if (c->routine == RUN_POTRI)
+        return FOR_CUDA_TYPE(c->a.type, potri_bufferSize, handle, uplo, n, a, lda, &work.entries);
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+static bool factors_first(const arguments *c) {
+    return c->routine == RUN_POSV || c->routine == RUN_MIXED;
+}
+
+bool family_prepare(const arguments *c) {
+    check_library((int)ask_for_sizes(c), "cuSOLVER's workspace query");
+    work.device_space = gpu()->allocate(IN_DEVICE, (int64_t)work.device_bytes +
+                                                       work.entries * element_size(c->a.type) + 1);
+    work.host_space = allocate((int64_t)work.host_bytes, 1);
+    for (int i = 0; i < 2 && is_batched(c->routine); i++)
+        work.lists[i] = list_of(i ? c->b : c->a, c->count);
+    return work.device_space && (!factors_first(c) || gpu()->potrf_prepare(c->a, IN_DEVICE));
+}
+
+static cusolverStatus_t start(const arguments *c) {
+    cusolverDnHandle_t handle = solver_handle();
+    cublasFillMode_t uplo = triangle_of(c->a);
+    view b = c->routine == RUN_MIXED ? c->x : c->b;
+    void *a = c->a.data;
+    int n = (int)c->a.rows, lda = (int)c->a.ld, count = (int)c->count;
+    switch (c->routine) {
+    case RUN_TRTRI:
+        return cusolverDnXtrtri(handle, uplo, CUBLAS_DIAG_NON_UNIT, n, cuda_type(c->a), a, lda,
+                                work.device_space, work.device_bytes, work.host_space,
+                                work.host_bytes, c->infos);
+    case RUN_LAUUM:
+        return FOR_CUDA_TYPE(c->a.type, lauum, handle, uplo, n, a, lda, work.device_space,
+                             work.entries, c->infos);
+    case RUN_POTRI:
+        return FOR_CUDA_TYPE(c->a.type, potri, handle, uplo, n, a, lda, work.device_space,
+                             work.entries, c->infos);
+    case RUN_POTRF_BATCHED:
+        return FOR_CUDA_TYPE(c->a.type, potrfBatched, handle, uplo, n, work.lists[0], lda, c->infos,
+                             count);
+    case RUN_POTRS_BATCHED:
+        return FOR_CUDA_TYPE(c->a.type, potrsBatched, handle, uplo, n, 1, work.lists[0], lda,
+                             work.lists[1], (int)b.ld, c->infos, count);
+    default:
+        return cusolverDnXpotrs(handle, NULL, uplo, n, b.cols, cuda_type(c->a), a, lda,
+                                cuda_type(b), b.data, b.ld, c->infos);
+    }
+}
+
+void family_run(const arguments *c) {
+    if (c->routine == RUN_MIXED)
+        gpu()->copy(c->x, c->b);
+    if (factors_first(c))
+        gpu()->potrf(c->a, IN_DEVICE);
+    check_library((int)start(c), "cuSOLVER");
+    check(cudaStreamSynchronize(NULL));
+}
+
+void family_finish(void) {
+    gpu()->potrf_finish();
+    gpu()->release(IN_DEVICE, work.device_space);
+    gpu()->release(IN_DEVICE, work.lists[0]);
+    gpu()->release(IN_DEVICE, work.lists[1]);
+    free(work.host_space);
+    work = (__typeof__(work)){0};
+}

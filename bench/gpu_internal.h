@@ -1,0 +1,20 @@
+/* What gpu.c and gpu_family.c share. */
+#ifndef TILE_BENCH_GPU_INTERNAL_H
+#define TILE_BENCH_GPU_INTERNAL_H
+
+#include "gpu.h"
+
+#include <cuda_runtime_api.h>
+#include <cusolverDn.h>
+
+void check(cudaError_t error);
+void check_library(int status, const char *name);
+cusolverDnHandle_t solver_handle(void);
+cudaDataType cuda_type(view v);
+cublasFillMode_t triangle_of(view a);
+
+bool family_prepare(const arguments *c);
+void family_run(const arguments *c);
+void family_finish(void);
+
+#endif

@@ -1,0 +1,166 @@
+#include "api/call.h"
+
+#include "api/report.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void tl_refuse(call *c, const char *format, ...) {
+    if (c->status)
+        return;
+    char message[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    c->status = tl_fail(-c->argument, "%s", message);
+}
+
+/* Returns whether the letter is the second choice. */
+static bool take_letter(call *c, const char *name, char letter, char first, char second) {
+    int capital = toupper((unsigned char)letter);
+    c->argument++;
+    if (capital != first && capital != second)
+        tl_refuse(c, "%s is '%c': use '%c' or '%c'", name,
+                  isprint((unsigned char)letter) ? letter : '?', first, second);
+    return capital == second;
+}
+
+void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
+                   const stream_order *order) {
+    c->status = 0;
+    c->argument = earlier + 1;
+    c->layout = layout;
+    c->order = order;
+    c->device = (location){0};
+    c->context = tl_context(NULL);
+    if (layout != TILE_ROW_MAJOR && layout != TILE_COL_MAJOR)
+        tl_refuse(c, "layout is %d: use TILE_ROW_MAJOR (101) or TILE_COL_MAJOR (102)", layout);
+    c->upper = take_letter(c, "uplo", uplo, 'L', 'U');
+    c->shape = (view){NULL, 0, 0, 1, type, (layout == TILE_ROW_MAJOR) != c->upper, false};
+}
+
+bool tl_take_diag(call *c, char diag) {
+    return take_letter(c, "diag", diag, 'N', 'U');
+}
+
+void tl_take_count(call *c, const char *name, int64_t count) {
+    c->argument++;
+    if (count < 0 || count > INT_MAX)
+        tl_refuse(c, "%s is %" PRId64 ": it must be from 0 to %d", name, count, INT_MAX);
+}
+
+void tl_take_order(call *c, int64_t n) {
+    tl_take_count(c, "n", n);
+    c->shape.rows = c->shape.cols = c->status ? 0 : n;
+    c->shape.ld = max64(c->shape.rows, 1);
+}
+
+view tl_columns_shape(const call *c, int64_t cols) {
+    return (view){NULL, c->shape.rows, c->status ? 0 : cols,
+                  1,    c->shape.type, c->layout == TILE_ROW_MAJOR,
+                  false};
+}
+
+/* An asynchronous call runs on the one device that holds all of its arrays. */
+static void require_device(call *c, const char *name, location place) {
+    if (!is_on_device(place))
+        tl_refuse(c, "%s must be device or managed memory", name);
+    else if (!c->device.backend)
+        c->device = place;
+    else if (place.kind == MEMORY_DEVICE && !is_same_device(place, c->device))
+        tl_refuse(c, "%s must be on a's device", name);
+}
+
+operand tl_take_pointer(call *c, const char *name, const void *data, view shape) {
+    operand o = {.array = shape};
+    c->argument++;
+    o.array.data = (char *)data;
+    if (c->status || view_is_empty(shape))
+        return o;
+    o.place = tl_locate(data);
+    if (!data)
+        tl_refuse(c, "%s is NULL", name);
+    if (is_on_device(o.place) && (uintptr_t)data % (uintptr_t)element_size(shape.type))
+        tl_refuse(c, "%s is device memory, and not aligned to its %d-byte entries", name,
+                  (int)element_size(shape.type));
+    if (c->order)
+        require_device(c, name, o.place);
+    return o;
+}
+
+void tl_take_leading(call *c, const char *name, operand *o, int64_t ld) {
+    view *v = &o->array;
+    int64_t length = v->row_major ? v->cols : v->rows, lines = view_lines(*v);
+    int64_t least = c->layout == TILE_ROW_MAJOR ? length : max64(length, 1);
+    c->argument++;
+    if (ld < least)
+        tl_refuse(c, "ld%s is %" PRId64 ": it must be at least %" PRId64, name, ld, least);
+    if (lines > 1 && ld > INT64_MAX / element_size(v->type) / lines - 1)
+        tl_refuse(c, "ld%s is %" PRId64 ": no memory holds %" PRId64 " such lines", name, ld,
+                  lines);
+    v->ld = max64(1, lines > 1 ? ld : length);
+    if (c->status || o->place.kind == MEMORY_PAGEABLE ||
+        tl_locate(view_at(*v, v->rows - 1, v->cols - 1)).kind == o->place.kind)
+        return;
+    if (is_on_device(o->place))
+        c->status =
+            tl_fail(1 - c->argument, "%s is device memory that ends before the matrix does", name);
+    o->place = (location){0}; /* only partly pinned */
+}
+
+operand tl_take_triangle(call *c, const void *a, int64_t lda) {
+    operand o = tl_take_pointer(c, "a", a, c->shape);
+    o.triangle = true;
+    tl_take_leading(c, "a", &o, lda);
+    return o;
+}
+
+operand tl_take_columns(call *c, const char *name, const void *b, int64_t ldb, int64_t cols) {
+    operand o = tl_take_pointer(c, name, b, tl_columns_shape(c, cols));
+    tl_take_leading(c, name, &o, ldb);
+    return o;
+}
+
+location tl_take_result(call *c, const char *name, const void *address, int64_t bytes) {
+    c->argument++;
+    if (c->status || !bytes)
+        return (location){0};
+    location place = tl_locate(address);
+    /* An empty matrix has no address, so the result decides on the device. */
+    if (c->order && !c->device.backend && (c->device = place).kind == MEMORY_PINNED)
+        c->status = place.backend->selected(&c->device.ordinal);
+    if (c->order && (!place.backend || place.backend != c->device.backend ||
+                     (place.kind == MEMORY_DEVICE && place.ordinal != c->device.ordinal)))
+        tl_refuse(c, "%s must point to pinned memory, or to memory on a's device", name);
+    if (!address)
+        tl_refuse(c, "%s is NULL", name);
+    else if (!c->status && place.backend &&
+             tl_locate((const char *)address + bytes - 1).kind != place.kind)
+        tl_refuse(c, "%s is memory that ends too soon", name);
+    return place;
+}
+
+void tl_take_info(call *c) {
+    if (c->order)
+        tl_take_result(c, "info", c->order->info, sizeof(int));
+}
+
+bool tl_call_begin(call *c, const char *routine) {
+    if (!c->status)
+        c->status = tl_context_settings(c->context, &c->settings);
+    if (!c->status)
+        tl_report_begin(routine, c->shape, c->order != NULL);
+    return !c->status;
+}
+
+int tl_call_end(const call *c, int result) {
+    return tl_report_end(&c->settings, result);
+}
+
+bool tl_is_large(const call *c, int64_t n) {
+    return n > 0 && n >= (c->settings.min_n == AUTOMATIC ? CROSSOVER : c->settings.min_n);
+}

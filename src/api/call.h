@@ -1,0 +1,61 @@
+/* One call: LAPACKE's argument checks, and what every routine needs to know. Arguments are taken in
+ * their order, which numbers them. After a bad one the status stays, and no more are looked at. */
+#ifndef TILE_API_CALL_H
+#define TILE_API_CALL_H
+
+#include "api/context.h"
+#include "api/operand.h"
+
+/* Makes a call asynchronous: it takes its place in the caller's queue, and reports to `info`. */
+typedef struct {
+    void *queue;
+    int *info;
+} stream_order;
+
+typedef struct {
+    int status, argument;
+    int layout;
+    bool upper;
+    view shape; /* without data, the view in which the caller's triangle is the lower one */
+    const stream_order *order;
+    location device; /* of an asynchronous call */
+    tile_context *context;
+    settings settings;
+} call;
+
+/* Takes (layout, uplo), which come after `earlier` arguments. `order` is NULL if the call waits. */
+void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
+                   const stream_order *order);
+/* Fails as the argument last taken. */
+void tl_refuse(call *c, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Returns whether the diagonal is a unit one. */
+bool tl_take_diag(call *c, char diag);
+void tl_take_count(call *c, const char *name, int64_t count);
+void tl_take_order(call *c, int64_t n);
+/* Each takes a pointer and its leading dimension: of the triangle, and of n x `cols` entries. */
+operand tl_take_triangle(call *c, const void *a, int64_t lda);
+operand tl_take_columns(call *c, const char *name, const void *b, int64_t ldb, int64_t cols);
+/* Takes a pointer to `bytes` of results, which for an asynchronous call a device must reach. */
+location tl_take_result(call *c, const char *name, const void *address, int64_t bytes);
+/* Takes the `info` of an asynchronous call. A call that waits has none. */
+void tl_take_info(call *c);
+
+/* The pieces of tl_take_columns. `name` is the pointer's in both. */
+view tl_columns_shape(const call *c, int64_t cols);
+operand tl_take_pointer(call *c, const char *name, const void *data, view shape);
+void tl_take_leading(call *c, const char *name, operand *o, int64_t ld);
+
+/* Reads the settings and starts the report. False if the call must return c->status. */
+bool tl_call_begin(call *c, const char *routine);
+int tl_call_end(const call *c, int result);
+
+/* Whether host arrays of this order are for the devices. */
+bool tl_is_large(const call *c, int64_t n);
+/* The view of an upper triangle holds the conjugate of the lower one. */
+static inline view tl_as_lower(const call *c, view stored) {
+    stored.conjugate = c->upper;
+    return stored;
+}
+
+#endif

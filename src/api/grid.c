@@ -1,0 +1,235 @@
+/* A call on a process grid: checks that all ranks agree on, and each rank's choice of devices. */
+#include "algorithms/grid.h"
+#include "api/dispatch.h"
+#include "api/report.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* Panel widths, tuned on an H100 and on its host. */
+enum { WIDTH_ON_DEVICES = 1024, WIDTH_ON_HOST = 256, WIDEST = 16384 };
+enum { HUGE_PAGE = 2 << 20 };
+
+typedef struct {
+    call call;
+    member member;
+    operand a, b;
+    placed sides;
+} grid_call;
+
+static void take_block_size(call *c, const char *name, int64_t nb) {
+    c->argument++;
+    if (nb < 1 || nb > INT_MAX)
+        tl_refuse(c, "%s is %" PRId64 ": it must be from 1 to %d", name, nb, INT_MAX);
+}
+
+static axis own_indices(const grid_link *link, scope along, int64_t length, int64_t nb) {
+    return tl_dealt_indices((range){0, length}, nb, link->place[along], link->places[along]);
+}
+
+/* Local arrays are column-major, as ScaLAPACK's are. */
+static operand take_local(call *c, const char *name, const void *data, int64_t ld, sheet *s) {
+    if (!c->status)
+        *s = tl_sheet_like(view_packed(NULL, c->shape.type, 0, 0), s->rows, s->cols);
+    operand o = tl_take_pointer(c, name, data, s->entries);
+    tl_take_leading(c, name, &o, ld);
+    if (o.array.ld > INT_MAX)
+        tl_refuse(c, "ld%s is %" PRId64 ": on a grid it must be at most %d", name, ld, INT_MAX);
+    s->entries = o.array;
+    return o;
+}
+
+/* The arguments are (grid, uplo, n, nb, a, lda), or (grid, uplo, n, nrhs, nb, nb_rhs, a, lda, b,
+ * ldb). */
+static void take_arguments(grid_call *g, const grid_link *link, const grid_request *r) {
+    call *c = &g->call;
+    tl_call_start(c, 0, r->type, TILE_COL_MAJOR, r->uplo, NULL);
+    tl_take_order(c, r->n);
+    if (r->solving)
+        tl_take_count(c, "nrhs", r->nrhs);
+    take_block_size(c, "nb", r->nb);
+    if (r->solving)
+        take_block_size(c, "nb_rhs", r->nb_rhs);
+    sheet a = {.rows = own_indices(link, ALONG_ROWS, r->n, r->nb),
+               .cols = own_indices(link, ALONG_COLS, r->n, r->nb)};
+    sheet b = {.rows = a.rows, .cols = own_indices(link, ALONG_COLS, r->nrhs, r->nb_rhs)};
+    g->a = take_local(c, "a", r->a, r->lda, &a);
+    if (r->solving)
+        g->b = take_local(c, "b", r->b, r->ldb, &b);
+    if (is_on_device(g->a.place) && is_on_device(g->b.place) &&
+        !is_same_device(g->a.place, g->b.place)) {
+        c->argument--;
+        tl_refuse(c, "b must be in host memory, or on a's device");
+    }
+    if (c->upper)
+        a = (sheet){view_transpose(a.entries), a.cols, a.rows};
+    g->a.array = a.entries;
+    g->a.triangle = true;
+    g->sides = (placed){b, is_on_device(g->b.place) ? 0 : TILE_DEVICE_HOST};
+    g->member = (member){link,
+                         c->upper,
+                         r->n,
+                         r->nb,
+                         .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
+                         .traffic = &c->context->counts[HOST_COUNTERS]};
+}
+
+static int require_the_same_call(grid_call *g, const grid_request *r) {
+    enum { FACTS = 6 };
+    const struct {
+        const char *name;
+        int argument;
+        int64_t value;
+    } facts[FACTS] = {{"the routine", 1, r->type * 4 + r->factoring * 2 + r->solving},
+                      {"uplo", 2, g->call.upper},
+                      {"n", 3, r->n},
+                      {"nrhs", 4, r->nrhs},
+                      {"nb", r->solving ? 5 : 4, r->nb},
+                      {"nb_rhs", 6, r->nb_rhs}};
+    int64_t extremes[FACTS][2];
+    for (int i = 0; i < FACTS; i++) {
+        extremes[i][0] = facts[i].value;
+        extremes[i][1] = -facts[i].value;
+    }
+    tl_maximum(&g->member, extremes[0], 2 * FACTS);
+    for (int i = 0; i < FACTS && !g->member.broken; i++)
+        if (extremes[i][0] != -extremes[i][1])
+            return tl_fail(i ? -facts[i].argument : TILE_ERROR_STATE,
+                           "%s is not the same on every rank", facts[i].name);
+    return g->member.broken;
+}
+
+/* The ranks of a node take its devices in turn, and share them if there are too few. */
+static team share_of_node(const turn *t, const grid_link *link) {
+    team all = tl_turn_team(t, INT32_MAX, 0), share = {0};
+    for (int d = link->node_rank % all.count; d < all.count; d += link->node_size)
+        share.workers[share.count++] = all.workers[d];
+    return share;
+}
+
+/* Returns why the host does this rank's work, or NULL once a turn has begun. */
+static const char *choose_devices(grid_call *g, turn *t, job *j) {
+    call *c = &g->call;
+    operand leader = is_on_device(g->a.place) ? g->a : g->b;
+    bool on_device = is_on_device(leader.place);
+    if (!on_device && !tl_is_large(c, g->member.n))
+        return "n is below TILE_MIN_N";
+    const char *why_host = tl_job_for(c, t, j, (operand){c->shape, .place = leader.place}, true);
+    if (!why_host && !on_device)
+        j->team = share_of_node(t, g->member.link);
+    return why_host;
+}
+
+static void agree_on_width(grid_call *g, bool has_devices) {
+    member *m = &g->member;
+    int64_t asked = g->call.settings.nb;
+    int64_t width = asked != AUTOMATIC ? min64(asked, WIDEST)
+                    : has_devices      ? WIDTH_ON_DEVICES
+                                       : WIDTH_ON_HOST;
+    tl_maximum(m, &width, 1);
+    /* MPI counts a panel's entries in an int. */
+    int64_t fewest = min64(tl_places(m, ALONG_ROWS), tl_places(m, ALONG_COLS));
+    width = min64(min64(width, m->n), INT_MAX / dealt_before(m->n, m->nb, 0, fewest));
+    m->width = width > m->nb ? round_down(width, m->nb) : width;
+}
+
+static grid_memory memory_for(grid_call *g, bool solving, int devices) {
+    return solving ? tl_grid_potrs_memory(&g->member, devices, g->sides)
+                   : tl_grid_potrf_memory(&g->member, devices);
+}
+
+/* Returns 0 with the job begun, or its failure with the job ended. */
+static int begin_on_devices(grid_call *g, turn *t, job *j, bool solving) {
+    tiled *work = g->member.job;
+    j->team.count = solving ? 1 : j->team.count;
+    grid_memory needed = memory_for(g, solving, j->team.count);
+    j->untiled = true;
+    j->nb = g->member.width;
+    j->spare = needed.spare;
+    tl_job_begin(work, j);
+    if (!work->graph.status && tl_slot(work->staging, &work->graph, 0) &&
+        tl_host_buffer_ready(&work->staging->mail, &work->graph, needed.mail))
+        return 0;
+    return tl_turn_end_job(t, work, j);
+}
+
+static int begin_on_host(grid_call *g, bool solving, const char *why, char **mail_memory) {
+    tiled *work = g->member.job;
+    grid_memory needed = memory_for(g, solving, 0);
+    tl_report_host(g->call.context, why);
+    size_t bytes = (size_t)round_up(needed.spare + needed.mail, HUGE_PAGE);
+    *work = (tiled){.host_spare = aligned_alloc(HUGE_PAGE, bytes)};
+    if (!work->host_spare)
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory for %" PRId64 " bytes of panels",
+                       needed.spare + needed.mail);
+    madvise(work->host_spare, bytes, MADV_HUGEPAGE); /* page faults would cost a few percent */
+    work->spaces[0].spare = work->host_spare;
+    *mail_memory = work->host_spare + needed.spare;
+    return 0;
+}
+
+/* A rank whose devices cannot start does its share on the host, if its arrays are there. */
+static int run(grid_call *g, bool solving) {
+    member *m = &g->member;
+    turn t;
+    job j;
+    tiled work = {0};
+    m->job = &work;
+    const char *why_host = choose_devices(g, &t, &j);
+    agree_on_width(g, !why_host);
+    int status = why_host ? g->call.status : begin_on_devices(g, &t, &j, solving);
+    bool on_devices = !why_host && !status;
+    char *mail_memory = on_devices ? work.staging->mail.data : NULL;
+    if (!on_devices)
+        work = (tiled){0};
+    if (!on_devices && !is_on_device(g->a.place) && !is_on_device(g->b.place))
+        status = begin_on_host(g, solving, why_host ? why_host : tile_last_error(), &mail_memory);
+
+    int result = tl_agree(m, status);
+    bool started = !result;
+    if (started)
+        result = solving ? tl_grid_potrs(m, mail_memory, g->sides) : tl_grid_potrf(m, mail_memory);
+    if (on_devices) {
+        tl_report_job(&work);
+        status = tl_turn_end_job(&t, &work, &j);
+    } else {
+        free(work.host_spare);
+    }
+    if (!why_host)
+        tl_turn_end(&t);
+    if (result >= 0)
+        result = tl_agree(m, status ? TILE_ERROR_DEVICE : result);
+    m->job = NULL;
+    return started && result == TILE_ERROR_DEVICE ? tl_data_lost(result) : result;
+}
+
+static int run_checked(grid_call *g, const grid_request *r) {
+    /* One rank's local arrays are the whole matrices. */
+    if (tl_places(&g->member, WHOLE_GRID) == 1)
+        return r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring)
+                          : tl_factor(&g->call, g->a, NULL);
+    int result = r->factoring && r->n ? run(g, false) : 0;
+    return !result && r->solving && r->n && r->nrhs ? run(g, true) : result;
+}
+
+static int run_on_grid(const grid_link *link, const grid_request *r) {
+    grid_call g = {0};
+    take_arguments(&g, link, r);
+    bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
+    if (begun)
+        tl_report_grid(link->places);
+    int result = g.call.status;
+    if (!result && !tl_member_open(&g.member))
+        result = tl_fail(TILE_ERROR_MEMORY, "no host memory for the lists of messages");
+    if (!(result = tl_agree(&g.member, result)) && !(result = require_the_same_call(&g, r)))
+        result = run_checked(&g, r);
+    tl_member_close(&g.member);
+    return begun ? tl_call_end(&g.call, result) : result;
+}
+
+const grid_services *tile_internal_grid_services(void) {
+    static const grid_services services = {tl_fail, run_on_grid};
+    return &services;
+}

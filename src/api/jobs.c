@@ -1,0 +1,59 @@
+/* Running a waiting call's job. */
+#include "api/dispatch.h"
+#include "api/matrix.h"
+#include "api/report.h"
+
+void tl_follow_default_queue(job *j, operand o) {
+    int holder = tl_holder(&j->team, o.place);
+    if (holder < 0 || j->follows)
+        return;
+    j->queue = o.place.backend->default_queue;
+    j->queue_device = holder;
+    j->follows = j->queue != NULL;
+}
+
+const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone) {
+    bool in_host_memory = !a.dealt && !is_on_device(a.place);
+    int status = tl_turn_begin(t, c->context);
+    if (status) {
+        c->status = in_host_memory ? 0 : status;
+        return tile_last_error();
+    }
+    if (in_host_memory && t->why_no_device) {
+        tl_turn_end(t);
+        return t->why_no_device;
+    }
+    int64_t n = a.array.rows;
+    if (a.dealt) {
+        *j = tl_matrix_job(t, a.dealt);
+        return NULL;
+    }
+    team members = in_host_memory ? tl_turn_team(t, n, 0)
+                                  : tl_turn_team_around(t, n, a.place.backend, a.place.ordinal);
+    members.count = alone || (a.settled && !in_host_memory) ? 1 : members.count;
+    *j = tl_turn_job(t, members, a.array);
+    tl_follow_default_queue(j, a);
+    return NULL;
+}
+
+int tl_run_job(turn *t, const job *j, tiled *work, job_body *body, void *argument) {
+    tl_job_begin(work, j);
+    if (!work->graph.status)
+        body(work, argument);
+    tl_report_job(work);
+    return tl_turn_end_job(t, work, j);
+}
+
+int tl_run_untiled(turn *t, job *j, int64_t spare, tiled *work, job_body *body, void *argument) {
+    j->untiled = true;
+    j->spare = spare;
+    int status = tl_run_job(t, j, work, body, argument);
+    tl_turn_end(t);
+    return status;
+}
+
+void tl_report_takeover(const call *c, const tiled *work, int status) {
+    if (status == TILE_ERROR_DEVICE || tl_job_started(work))
+        atomic_fetch_add(&c->context->counts[HOST_COUNTERS].of[TILE_COUNT_RECOVERIES], 1);
+    tl_report_host(c->context, tile_last_error());
+}

@@ -1,0 +1,82 @@
+/* The kernels that go entry by entry, for which BLAS has no routine. */
+#include "core/number.h"
+#include "host/kernels.h"
+
+#include <math.h>
+
+static double scale_at(view scales, int64_t index) {
+    return scales.data ? view_real(scales, index, 0) : 1;
+}
+
+static double magnitude(number x) {
+    return x.im == 0 ? fabs(x.re) : hypot(x.re, x.im);
+}
+
+static number taken_entry(const task *work, int64_t row, int64_t col) {
+    if (work->unit && row == col)
+        return (number){1, 0};
+    if (!work->in[0].data || (work->take == TAKE_TRIANGLE && col > row))
+        return (number){0, 0};
+    number x = get_entry(work->in[0], row, col);
+    double left = scale_at(work->in[1], row), right = scale_at(work->in[2], col);
+    return (number){x.re * left * right, x.im * left * right};
+}
+
+void tl_host_add(const task *work) {
+    const view out = work->out;
+    bool hermitian = work->take == TAKE_HERMITIAN;
+    for (int64_t line = 0; line < view_lines(out); line++) {
+        range along = view_lower_part(out, line, hermitian ? 0 : out.cols);
+        for (int64_t at = along.begin; at < along.end; at++) {
+            int64_t row = out.row_major ? line : at, col = out.row_major ? at : line;
+            number x = taken_entry(work, row, col);
+            number old = work->overwrite ? (number){0, 0} : get_entry(out, row, col);
+            set_entry(out, row, col,
+                      (number){old.re + x.re, hermitian && row == col ? 0 : old.im + x.im});
+        }
+    }
+}
+
+static void add_to_row(const task *work, int64_t row, double size, int64_t col) {
+    for (int64_t c = 0; c < work->out.cols; c++)
+        *(double *)(void *)view_at(work->out, row, c) += size * view_real(work->in[1], col, c);
+}
+
+void tl_host_row_sums(const task *work) {
+    const view a = work->in[0];
+    for (int64_t line = 0; line < view_lines(a); line++) {
+        range along = view_lower_part(a, line, 0);
+        add_to_row(work, line, fabs(view_real(a, line, line)), line);
+        for (int64_t at = along.begin + !a.row_major; at < along.end - a.row_major; at++) {
+            double size = magnitude(a.row_major ? get_entry(a, line, at) : get_entry(a, at, line));
+            add_to_row(work, at, size, line);
+            add_to_row(work, line, size, at);
+        }
+    }
+}
+
+void tl_host_norms(const task *work) {
+    for (int64_t col = 0; col < work->in[0].cols; col++) {
+        double largest = 0;
+        for (int64_t row = 0; row < work->in[0].rows && !isnan(largest); row++) {
+            number x = get_entry(work->in[0], row, col);
+            double size = (fabs(x.re) + fabs(x.im)) * scale_at(work->in[1], row);
+            largest = size <= largest ? largest : size;
+        }
+        set_entry(work->out, col, 0, (number){largest, 0});
+    }
+}
+
+double tl_host_logdet(view diagonal) {
+    long double sum = 0;
+    for (int64_t i = 0; i < diagonal.rows; i++)
+        sum += log(magnitude(get_entry(diagonal, i, 0)));
+    return (double)(2 * sum);
+}
+
+int tl_host_first_zero(view diagonal) {
+    for (int64_t i = 0; i < diagonal.rows; i++)
+        if (magnitude(get_entry(diagonal, i, 0)) == 0)
+            return (int)i + 1;
+    return 0;
+}

@@ -1,0 +1,99 @@
+#include "host/kernels.h"
+
+#include "host/blas.h"
+#include "host/copy.h"
+
+#include <string.h>
+
+static int *ints_in(view v) {
+    return (void *)v.data;
+}
+
+static void zero(view v) {
+    for (int64_t line = 0; line < view_lines(v); line++)
+        memset(v.data + line * view_pitch(v), 0, (size_t)view_line_bytes(v));
+}
+
+static void factor(const task *work) {
+    int *info = ints_in(work->info);
+    int found = tl_host_potrf(work->out);
+    if (found > 0 && *info == 0)
+        *info = (int)work->offset + found;
+}
+
+static void scan_diagonal(const task *work) {
+    if (work->out.data)
+        *(double *)(void *)work->out.data = tl_host_logdet(view_diagonal(work->in[0]));
+    if (work->info.data)
+        *ints_in(work->info) = tl_host_first_zero(view_diagonal(work->in[0]));
+}
+
+static void run_batch(const task *work) {
+    for (int64_t i = 0; i < work->count; i++) {
+        view out = view_in_batch(work->out, work->apart[0], i);
+        if (work->kernel == KERNEL_POTRF_BATCH)
+            ints_in(work->info)[i] = tl_host_potrf(out);
+        else
+            tl_host_potrs(out, view_in_batch(work->in[0], work->apart[1], i));
+    }
+}
+
+void tl_host_run(const task *work) {
+    switch (work->kernel) {
+    case KERNEL_COPY:
+        tl_host_copy(NULL, work->out, work->in[0], work->out.cols);
+        break;
+    case KERNEL_COPY_LOWER:
+        tl_host_copy(NULL, work->out, work->in[0], 0);
+        break;
+    case KERNEL_ZERO:
+        zero(work->out);
+        break;
+    case KERNEL_POTRF:
+        factor(work);
+        break;
+    case KERNEL_TRSM:
+        tl_host_trsm(work->out, work->in[0]);
+        break;
+    case KERNEL_HERK:
+        tl_host_herk(work->out, work->in[0]);
+        break;
+    case KERNEL_GEMM:
+        tl_host_gemm(work->out, work->in[0], work->in[1], work->plus ? 1 : -1, !work->overwrite);
+        break;
+    case KERNEL_SOLVE:
+        tl_host_solve(work->out, work->in[0], work->upper, work->unit);
+        break;
+    case KERNEL_HEMM:
+        tl_host_hemm(work->out, work->in[0], work->in[1]);
+        break;
+    case KERNEL_ROW_SUMS:
+        zero(work->out);
+        tl_host_row_sums(work);
+        break;
+    case KERNEL_ADD:
+        tl_host_add(work);
+        break;
+    case KERNEL_NORMS:
+        tl_host_norms(work);
+        break;
+    case KERNEL_DIAGONAL:
+        scan_diagonal(work);
+        break;
+    case KERNEL_POTRF_BATCH:
+    case KERNEL_POTRS_BATCH:
+        run_batch(work);
+        break;
+    case KERNEL_SPLIT:
+        tl_host_split(work);
+        break;
+    case KERNEL_EMULATE:
+        tl_host_emulate(work);
+        break;
+    case KERNEL_GUARD:
+        tl_host_guard(work);
+        break;
+    case KERNEL_FILL:
+        break;
+    }
+}

@@ -1,0 +1,23 @@
+/* Every kernel on the host's cores: for simulated devices, and where no device helps. */
+#ifndef TILE_HOST_KERNELS_H
+#define TILE_HOST_KERNELS_H
+
+#include "core/task.h"
+
+/* Runs a task on the calling thread. */
+void tl_host_run(const task *work);
+
+/* entries.c */
+void tl_host_add(const task *work);
+void tl_host_row_sums(const task *work);
+void tl_host_norms(const task *work);
+/* These two take the diagonal as one column. The first zero counts from 1, and is 0 if none. */
+double tl_host_logdet(view diagonal);
+int tl_host_first_zero(view diagonal);
+
+/* residues.c */
+void tl_host_split(const task *work);
+void tl_host_emulate(const task *work);
+void tl_host_guard(const task *work);
+
+#endif

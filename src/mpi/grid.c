@@ -1,0 +1,103 @@
+/* A grid's life. */
+#include "mpi/grid.h"
+
+#include <stdlib.h>
+
+static bool mpi_is_running(void) {
+    int started = 0, ended = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    return started && !ended;
+}
+
+static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const grid_link *link) {
+    const grid_services *tile = tile_internal_grid_services();
+    const int *places = link->places, *place = link->place;
+    if (!grid)
+        return tile->fail(-1, "grid is NULL");
+    if (places[0] < 1 || places[1] < 1 || (int64_t)places[0] * places[1] != size)
+        return tile->fail(places[0] < 1 ? -3 : -4, "a grid of %d x %d does not fit %d ranks",
+                          places[0], places[1], size);
+    for (int i = 0; i < 2; i++)
+        if (place[i] < 0 || place[i] >= places[i])
+            return tile->fail(-5 - i, "(%d, %d) is outside a grid of %d x %d", place[0], place[1],
+                              places[0], places[1]);
+    return made ? 0 : tile->fail(TILE_ERROR_MEMORY, "no host memory for a grid");
+}
+
+/* One rank's error is every rank's. */
+static int agree(MPI_Comm comm, int status, int rows) {
+    const grid_services *tile = tile_internal_grid_services();
+    int worst[] = {-status, status ? 0 : rows, status ? 0 : -rows};
+    int failure = tl_mpi_check(MPI_Allreduce(MPI_IN_PLACE, worst, 3, MPI_INT, MPI_MAX, comm));
+    if (failure || (status && status == -worst[0]))
+        return failure ? failure : status;
+    if (worst[0])
+        return tile->fail(-worst[0], "another rank could not make the grid: %s",
+                          tile_strerror(-worst[0]));
+    return worst[1] == -worst[2] ? 0 : tile->fail(-3, "rows is not the same on every rank");
+}
+
+static int split(tile_grid *g, MPI_Comm comm) {
+    grid_link *link = &g->link;
+    int row = link->place[ALONG_ROWS], col = link->place[ALONG_COLS];
+    int wanted = row * link->places[ALONG_COLS] + col, found = wanted;
+    MPI_Comm node = MPI_COMM_NULL;
+    int status = tl_mpi_check(MPI_Comm_split(comm, 0, wanted, &g->scopes[WHOLE_GRID]));
+    if (status || (status = tl_mpi_check(MPI_Comm_split(comm, col, row, &g->scopes[ALONG_ROWS]))) ||
+        (status = tl_mpi_check(MPI_Comm_split(comm, row, col, &g->scopes[ALONG_COLS]))) ||
+        (status = tl_mpi_check(
+             MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node))))
+        return status;
+    MPI_Comm_rank(node, &link->node_rank);
+    MPI_Comm_size(node, &link->node_size);
+    MPI_Comm_free(&node);
+    MPI_Comm_rank(g->scopes[WHOLE_GRID], &found);
+    if (found != wanted)
+        status =
+            tile_internal_grid_services()->fail(-5, "two ranks have the same place in the grid");
+    return agree(comm, status, 0);
+}
+
+int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int row, int col) {
+    const grid_services *tile = tile_internal_grid_services();
+    if (grid)
+        *grid = NULL;
+    if (!mpi_is_running())
+        return tile->fail(TILE_ERROR_STATE, "MPI is not running: call MPI_Init first");
+    int size = 0, is_inter = 0;
+    if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) || is_inter ||
+        MPI_Comm_size(comm, &size))
+        return tile->fail(-2, "comm must be an intracommunicator");
+    const grid_link link = {.places = {rows, cols}, .place = {row, col}};
+    tile_grid *made = malloc(sizeof *made);
+    int status = agree(comm, own_verdict(grid, made, size, &link), rows);
+    if (status || !grid || !made) {
+        free(made);
+        return status;
+    }
+    *made = (tile_grid){link, {MPI_COMM_NULL, MPI_COMM_NULL, MPI_COMM_NULL}, MPI_REQUEST_NULL};
+    tl_lend_collectives(made);
+    status = split(made, comm);
+    if (status)
+        tile_grid_destroy(made);
+    else
+        *grid = made;
+    return status;
+}
+
+void tile_grid_destroy(tile_grid *grid) {
+    for (scope who = ALONG_ROWS; grid && mpi_is_running() && who <= WHOLE_GRID; who++)
+        if (grid->scopes[who] != MPI_COMM_NULL)
+            MPI_Comm_free(&grid->scopes[who]);
+    free(grid);
+}
+
+int64_t tile_local_count(int64_t n, int64_t nb, int place, int places) {
+    const grid_services *tile = tile_internal_grid_services();
+    if (n < 0 || nb < 1 || nb > INT32_MAX)
+        return tile->fail(n < 0 ? -1 : -2, "n must be at least 0, and nb from 1 to 2^31 - 1");
+    if (place < 0 || place >= places)
+        return tile->fail(-3, "place is %d, of %d", place, places);
+    return dealt_before(n, nb, place, places);
+}

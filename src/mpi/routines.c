@@ -1,0 +1,32 @@
+/* The routines of <tile_mpi.h>. */
+#include "api/precisions.h"
+#include "mpi/grid.h"
+
+static int run(const tile_grid *grid, grid_request request) {
+    const grid_services *tile = tile_internal_grid_services();
+    return grid ? tile->run(&grid->link, &request) : tile->fail(-1, "grid is NULL");
+}
+
+#define POTRF(x, type)                                                                             \
+    int tile_p##x##potrf(tile_grid *grid, char uplo, int64_t n, int64_t nb, scalar_##x *a,         \
+                         int64_t lda) {                                                            \
+        return run(grid, (grid_request){type, true, false, uplo, n, 0, nb, 1, a, lda, NULL, 1});   \
+    }
+IN_EACH_PRECISION(POTRF)
+
+#define POTRS(x, type)                                                                             \
+    int tile_p##x##potrs(tile_grid *grid, char uplo, int64_t n, int64_t nrhs, int64_t nb,          \
+                         int64_t nb_rhs, const scalar_##x *a, int64_t lda, scalar_##x *b,          \
+                         int64_t ldb) {                                                            \
+        return run(grid,                                                                           \
+                   (grid_request){type, false, true, uplo, n, nrhs, nb, nb_rhs, a, lda, b, ldb});  \
+    }
+IN_EACH_PRECISION(POTRS)
+
+#define POSV(x, type)                                                                              \
+    int tile_p##x##posv(tile_grid *grid, char uplo, int64_t n, int64_t nrhs, int64_t nb,           \
+                        int64_t nb_rhs, scalar_##x *a, int64_t lda, scalar_##x *b, int64_t ldb) {  \
+        return run(grid,                                                                           \
+                   (grid_request){type, true, true, uplo, n, nrhs, nb, nb_rhs, a, lda, b, ldb});   \
+    }
+IN_EACH_PRECISION(POSV)

@@ -1,0 +1,104 @@
+/* Submatrices that start on a block go to tile. All else, bad arguments included, goes to
+ * ScaLAPACK. */
+#include "scalapack/serve.h"
+
+#include "lapack/host.h"
+#include "mpi/grid.h"
+
+#include <stdio.h>
+
+enum { DTYPE, CONTEXT, ROWS, COLS, ROW_BLOCK, COL_BLOCK, ROW_SOURCE, COL_SOURCE, LEADING };
+enum { DENSE = 1, ASK_FOR_COMMUNICATOR = 10 };
+
+/* From the program's own ScaLAPACK. Weak, so that preloading harms no program without one. */
+__attribute__((weak)) void Cblacs_gridinfo(int context, int *rows, int *cols, int *row, int *col);
+__attribute__((weak)) void Cblacs_get(int context, int what, int *value);
+__attribute__((weak)) MPI_Comm Cblacs2sys_handle(int handle);
+
+typedef struct {
+    int places[2], place[2];
+} blacs_grid;
+
+/* A submatrix as a matrix of its own: this rank's part, and its place counted from the first
+ * block's. */
+typedef struct {
+    char *local;
+    int place[2];
+} shifted;
+
+static bool shift(submatrix s, element type, const int extent[2], const blacs_grid *grid,
+                  shifted *result) {
+    const int *d = s.descriptor;
+    const int64_t start[] = {(int64_t)*s.row - 1, (int64_t)*s.col - 1};
+    int64_t skipped[2];
+    for (int i = 0; i < 2; i++) {
+        int nb = d[ROW_BLOCK + i], source = d[ROW_SOURCE + i], places = grid->places[i];
+        if (d[DTYPE] != DENSE || nb < 1 || source < 0 || source >= places || start[i] < 0 ||
+            start[i] % nb || extent[i] < 0 || start[i] + extent[i] > d[ROWS + i])
+            return false;
+        int from_source = (grid->place[i] - source + places) % places;
+        if (i == 0 && d[LEADING] < max64(1, dealt_before(d[ROWS], nb, from_source, places)))
+            return false;
+        skipped[i] = dealt_before(start[i], nb, from_source, places);
+        result->place[i] = (from_source + places - (int)(start[i] / nb % places)) % places;
+    }
+    result->local =
+        s.local ? (char *)s.local + (skipped[0] + skipped[1] * d[LEADING]) * element_size(type)
+                : NULL;
+    return true;
+}
+
+static bool is_covered(const scalapack_call *c, const blacs_grid *grid, shifted *a, shifted *b) {
+    const int *of_a = c->a.descriptor, *of_b = c->b.descriptor;
+    if (!shift(c->a, c->type, (int[]){*c->n, *c->n}, grid, a) || of_a[ROW_BLOCK] != of_a[COL_BLOCK])
+        return false;
+    return !c->nrhs || (shift(c->b, c->type, (int[]){*c->n, *c->nrhs}, grid, b) &&
+                        of_b[CONTEXT] == of_a[CONTEXT] && of_b[ROW_BLOCK] == of_a[ROW_BLOCK] &&
+                        b->place[0] == a->place[0] && b->place[1] == a->place[1]);
+}
+
+/* Returns tile's result. A rank that is not covered claims no place, so that all ranks are refused.
+ */
+static int run_with_tile(const scalapack_call *c, const blacs_grid *grid) {
+    int handle = 0;
+    Cblacs_get(c->a.descriptor[CONTEXT], ASK_FOR_COMMUNICATOR, &handle);
+    shifted a = {0}, b = {0};
+    bool covered = is_covered(c, grid, &a, &b);
+    tile_grid *ours = NULL;
+    int result = tile_grid_create(&ours, Cblacs2sys_handle(handle), grid->places[0],
+                                  grid->places[1], covered ? a.place[0] : -1, a.place[1]);
+    if (result)
+        return result;
+    const int *of_a = c->a.descriptor, *of_b = c->nrhs ? c->b.descriptor : of_a;
+    grid_request request = {c->type, c->factoring,           c->nrhs != NULL, *c->uplo,
+                            *c->n,   c->nrhs ? *c->nrhs : 0, of_a[ROW_BLOCK], of_b[COL_BLOCK],
+                            a.local, of_a[LEADING],          b.local,         of_b[LEADING]};
+    result = tile_internal_grid_services()->run(&ours->link, &request);
+    tile_grid_destroy(ours);
+    return result;
+}
+
+any_function *tl_serve_scalapack(const scalapack_call *c) {
+    blacs_grid grid = {.places = {-1, -1}};
+    if (Cblacs_gridinfo && Cblacs_get && Cblacs2sys_handle)
+        Cblacs_gridinfo(c->a.descriptor[CONTEXT], &grid.places[0], &grid.places[1], &grid.place[0],
+                        &grid.place[1]);
+    int result = grid.places[0] > 0 ? run_with_tile(c, &grid) : -1;
+    bool untouched =
+        result < 0 && result != TILE_ERROR_DEVICE && result != TILE_ERROR_COMMUNICATION;
+    any_function *own = NULL;
+    if (untouched)
+        *(void **)&own = tl_program_s_own(c->symbol);
+    if (result <= TILE_ERROR_SETTING && (!own || (!grid.place[0] && !grid.place[1])))
+        fprintf(stderr, "tile: %s: %s%s\n", c->symbol, tile_last_error(),
+                own ? ". ScaLAPACK runs instead" : "");
+    else if (result < 0 && !own)
+        fprintf(
+            stderr,
+            "tile: %s: tile does not cover this call, and ScaLAPACK is not a shared library here\n",
+            c->symbol);
+    /* A caller takes a negative info for a bad argument, so a failure is reported as 1. */
+    if (!own)
+        *c->info = result < 0 ? 1 : result;
+    return own;
+}

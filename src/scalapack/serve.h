@@ -1,0 +1,29 @@
+/* libtile_scalapack: who serves a call that came by one of ScaLAPACK's names. */
+#ifndef TILE_SCALAPACK_SERVE_H
+#define TILE_SCALAPACK_SERVE_H
+
+#include "core/view.h"
+
+/* A submatrix as ScaLAPACK passes one: it starts at (*row, *col), counting from 1. */
+typedef struct {
+    void *local;
+    const int *row, *col, *descriptor;
+} submatrix;
+
+typedef struct {
+    const char *symbol;
+    element type;
+    bool factoring;
+    const char *uplo;
+    const int *n, *nrhs; /* potrf has no nrhs and no b */
+    submatrix a, b;
+    int *info;
+} scalapack_call;
+
+/* Cast to the routine's own type before it is called. */
+typedef void any_function(void);
+
+/* Serves the call and returns NULL, or returns ScaLAPACK's own routine, which should. */
+any_function *tl_serve_scalapack(const scalapack_call *call);
+
+#endif

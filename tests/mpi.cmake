@@ -1,0 +1,39 @@
+# The variables let Open MPI run as root, and with more ranks than cores. It leaks at exit.
+function(add_mpi_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set(labels mpi)
+  if(name MATCHES ":0")
+    list(APPEND labels gpu)
+  elseif(NOT name MATCHES "^mpi:2x2")
+    list(APPEND labels unsanitized)
+  endif()
+  set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1
+    ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(${name} PROPERTIES
+    LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+endfunction()
+set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+
+# With libtile_mpi's sources, since the tests need the static libtile.
+add_executable(test_mpi test_mpi.c ../src/mpi/collectives.c ../src/mpi/grid.c ../src/mpi/routines.c)
+target_link_libraries(test_mpi PRIVATE tile_watcher MPI::MPI_C)
+foreach(run 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,sim,sim,sim
+    1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
+  string(REGEX MATCH "(.)x(.):(.*)" unused ${run})
+  math(EXPR ranks "${CMAKE_MATCH_1} * ${CMAKE_MATCH_2}")
+  add_mpi_test(mpi:${run} ${mpirun} ${ranks} $<TARGET_FILE:test_mpi> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
+endforeach()
+add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
+
+add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.sh
+  $<TARGET_FILE:tile_scalapack> sim ${mpirun} 4)
+if(TARGET bench_mpi)
+  add_executable(test_submatrices test_submatrices.c)
+  target_include_directories(test_submatrices PRIVATE ../bench)
+  target_link_libraries(test_submatrices PRIVATE
+    tile::tile_scalapack tile::tile_mpi ${TILE_SCALAPACK_LIBRARY} ${TILE_CMOCKA_LIBRARY} m)
+  add_mpi_test(submatrices ${mpirun} 4 $<TARGET_FILE:test_submatrices>)
+  add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
+endif()

@@ -1,0 +1,98 @@
+/* trtri, lauum and potri. */
+#include "exercise.h"
+
+static routine inverse_for(uint64_t round) {
+    return (routine)(RUN_TRTRI + round % 3);
+}
+
+static void inverses_agree_with_lapack(void **state) {
+    (void)state;
+    static const int64_t orders[] = {0, 1, 2, 33, 64, 97, 150};
+    for (uint64_t seed = 1, round = 0; round < 84; round++) {
+        if (round % 4)
+            set_number("TILE_NB", draw(&seed, 3, 70));
+        else
+            set("TILE_NB", "auto");
+        assert_works(random_exercise(&seed, inverse_for(round), orders[round % 7]));
+        if (tested_backend() && round % 7)
+            assert_mentions(tile_last_run(), tested_backend()->prefix);
+    }
+}
+
+static void larger_inverses(void **state) {
+    (void)state;
+    for (uint64_t seed = 100, round = 0; round < 6; round++)
+        assert_works(random_exercise(&seed, inverse_for(round), draw(&seed, 600, 1100)));
+}
+
+static void trtri_takes_any_diagonal(void **state) {
+    (void)state;
+    set("TILE_NB", "24");
+    for (uint64_t seed = 200, round = 0; round < 8; round++) {
+        exercise_recipe r = random_exercise(&seed, RUN_TRTRI, 90);
+        r.a.kind = DOMINANT;
+        r.unit = false;
+        exercise e = exercise_create(r);
+        for (int64_t i = 0; i < r.a.n; i++)
+            set_entry(e.given.a, i, i, (number){i % 2 ? 9 : -7, 8 * uniform((uint64_t)i)});
+        assert_int_equal(exercise_run(&e), 0);
+        assert_exercise(&e);
+        exercise_destroy(&e);
+    }
+}
+
+static void a_singular_triangle_is_named_and_left_alone(void **state) {
+    (void)state;
+    set("TILE_NB", "16");
+    for (uint64_t seed = 300, round = 0; round < 16; round++) {
+        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_TRTRI, 80);
+        exercise e = exercise_create(r);
+        set_entry(e.given.a, 36, 36, (number){0, 0});
+        set_entry(e.given.a, 70, 70, (number){0, 0});
+        assert_int_equal(exercise_run(&e), r.unit ? 0 : 37);
+        if (r.unit) {
+            assert_exercise(&e);
+        } else {
+            assert_mentions(tile_last_error(), "diagonal entry 37 is zero");
+            assert_true(same_storage(e.given.a, e.result.a, 1));
+        }
+        exercise_destroy(&e);
+    }
+}
+
+static void the_host_inverts_what_does_not_fit(void **state) {
+    (void)state;
+    if (!tested_backend())
+        skip();
+    set("TILE_DEVICE_MEMORY", "64K");
+    for (uint64_t seed = 400, round = 0; round < 9; round++) {
+        assert_works(random_exercise(&seed, inverse_for(round), 180));
+        assert_mentions(tile_last_run(), "TILE_DEVICE_MEMORY");
+    }
+}
+
+static void bad_arguments_get_lapacke_s_codes(void **state) {
+    (void)state;
+    float a[4] = {4, 2, 2, 5};
+    assert_int_equal(tile_trtri(TILE_COL_MAJOR, 'L', 'x', 2, a, 2), -3);
+    assert_mentions(tile_last_error(), "diag is 'x'");
+    assert_int_equal(tile_trtri(TILE_COL_MAJOR, 'L', 'n', -1, a, 2), -4);
+    assert_int_equal(tile_trtri(TILE_ROW_MAJOR, 'L', 'u', 2, a, 1), -6);
+    assert_int_equal(tile_lauum(TILE_COL_MAJOR, 'L', 2, a, 1), -5);
+    assert_int_equal(tile_potri(TILE_COL_MAJOR, '?', 2, a, 2), -2);
+    assert_int_equal(tile_spotri(TILE_COL_MAJOR, 'U', 2, NULL, 2), -4);
+    assert_true(a[0] == 4);
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(inverses_agree_with_lapack),
+        context_test(larger_inverses),
+        context_test(trtri_takes_any_diagonal),
+        context_test(a_singular_triangle_is_named_and_left_alone),
+        context_test(the_host_inverts_what_does_not_fit),
+        context_test(bad_arguments_get_lapacke_s_codes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
