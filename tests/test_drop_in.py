@@ -22,11 +22,34 @@ assert scipy.linalg.lapack.zpotrf(a)[1] == n - 1
 print("libtile.so" in open("/proc/self/maps").read())
 """
 
+SOLVE = """
+import ctypes, numpy, scipy.linalg
+from scipy.linalg import lapack
+n = {n}
+steps = numpy.arange(1.0, n + 1)
+a, ones = numpy.minimum.outer(steps, steps), numpy.triu(numpy.ones((n, n)))
+b, x = a[:, [3, 8]], numpy.eye(n)[:, [3, 8]]
+assert numpy.allclose(scipy.linalg.cho_solve((ones, False), b), x)
+assert numpy.allclose(lapack.dposv(a, b, lower=True)[1], x)
+assert numpy.allclose(lapack.dtrtri(ones)[0] @ ones, numpy.eye(n))
+assert numpy.allclose(lapack.dlauum(ones.T, lower=True)[0][-1], 1)
+assert numpy.allclose(lapack.dpotri(ones)[0][5, 5:8], [2, -1, 0])
 
-def factor(n, **variables):
+# No package here calls the 64-bit names, and an `iter` of all ones shows a write of only 32 bits.
+order, nrhs, iterations, info = (ctypes.c_int64(value) for value in (n, 2, -1, -1))
+b, found, wide = b.copy("F"), numpy.zeros((n, 2), order="F"), ctypes.byref(order)
+a_at, b_at, found_at = (ctypes.c_void_p(array.ctypes.data) for array in (a, b, found))
+ctypes.CDLL(None).dsposv_64_(
+    b"L", wide, ctypes.byref(nrhs), a_at, wide, b_at, wide, found_at, wide, None, None,
+    ctypes.byref(iterations), ctypes.byref(info))
+assert info.value == 0 and 0 <= iterations.value < 30 and numpy.allclose(found, x)
+"""
+
+
+def factor(n, program=FACTOR, **variables):
     plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
     plain |= {"LD_PRELOAD": DROP_IN, "TILE_VERBOSE": "1", "TILE_DEVICES": "sim,sim"}
-    command = [sys.executable, "-c", FACTOR.format(n=n)]
+    command = [sys.executable, "-c", program.format(n=n)]
     done = subprocess.run(command, env=plain | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout == "True\n", done.stderr.splitlines()
@@ -39,6 +62,11 @@ class DropIn(unittest.TestCase):
         self.assertEqual(len(said), 9)
         for line in said:
             self.assertIn("potrf n=300 devices=sim:0,sim:1", line)
+
+    def test_so_do_solves_and_inverses(self):
+        _, said = factor(100, SOLVE, TILE_MIN_N="100", TILE_NB="32")
+        routines = [line.split()[1] for line in said if "devices=sim:0" in line]
+        self.assertEqual(routines, ["dpotrs", "dposv", "dtrtri", "dlauum", "dpotri", "dsposv"])
 
     def test_small_calls_do_not_even_load_the_library(self):
         self.assertEqual(factor(255), (False, []))

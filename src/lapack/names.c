@@ -1,0 +1,47 @@
+/* LAPACK's names. Every argument is an address. The hidden lengths of `uplo` and `diag` are left
+ * out, as C callers often leave them out too, and are supplied when a call is passed on. */
+#include "lapack/serve.h"
+
+#include <tile.h>
+
+#define TAKES_5 void *p1, void *p2, void *p3, void *p4, void *p5
+#define TAKES_6 TAKES_5, void *p6
+#define TAKES_8 TAKES_6, void *p7, void *p8
+#define TAKES_13 TAKES_8, void *p9, void *p10, void *p11, void *p12, void *p13
+#define TAKES_14 TAKES_13, void *p14
+#define GIVES_5 p1, p2, p3, p4, p5
+#define GIVES_6 GIVES_5, p6
+#define GIVES_8 GIVES_6, p7, p8
+#define GIVES_13 GIVES_8, p9, p10, p11, p12, p13
+#define GIVES_14 GIVES_13, p14
+
+#define EXPORT(exported, plain, which, count, is_wide)                                             \
+    TILE_API void exported(TAKES_##count);                                                         \
+    void exported(TAKES_##count) {                                                                 \
+        static entry_point entry = {#exported, #plain, which, .wide = (is_wide)};                  \
+        any_function *own = tl_serve(&entry, (void *[]){GIVES_##count});                           \
+        if (own)                                                                                   \
+            ((void (*)(TAKES_##count, size_t, size_t))own)(GIVES_##count, 1, 1);                   \
+    }
+
+/* The plain name, that of 64-bit builds, and those of PyPI's SciPy and NumPy. */
+#define UNDER_EACH_NAME(name, which, count)                                                        \
+    EXPORT(name##_, name, which, count, false)                                                     \
+    EXPORT(name##_64_, name, which, count, true)                                                   \
+    EXPORT(scipy_##name##_, name, which, count, false)                                             \
+    EXPORT(scipy_##name##_64_, name, which, count, true)
+
+#define IN_EACH_PRECISION(name, which, count)                                                      \
+    UNDER_EACH_NAME(s##name, which, count)                                                         \
+    UNDER_EACH_NAME(d##name, which, count)                                                         \
+    UNDER_EACH_NAME(c##name, which, count)                                                         \
+    UNDER_EACH_NAME(z##name, which, count)
+
+IN_EACH_PRECISION(potrf, POTRF, 5)
+IN_EACH_PRECISION(potrs, POTRS, 8)
+IN_EACH_PRECISION(posv, POSV, 8)
+IN_EACH_PRECISION(trtri, TRTRI, 6)
+IN_EACH_PRECISION(lauum, LAUUM, 5)
+IN_EACH_PRECISION(potri, POTRI, 5)
+UNDER_EACH_NAME(dsposv, MIXED, 13)
+UNDER_EACH_NAME(zcposv, MIXED, 14)

@@ -1,0 +1,194 @@
+/* Large calls go to libtile, and the rest to the LAPACK that the program came with. No lock is held
+ * across either, since posv calls back in. */
+#include "lapack/serve.h"
+
+#include "core/settings.h"
+#include "lapack/host.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tile.h>
+
+enum { NAME_SIZE = 16, MOST_ARRAYS = 3 };
+
+/* libtile's routines, whatever their precision. */
+typedef int in_place_routine(int layout, char uplo, int64_t n, void *a, int64_t lda);
+typedef int trtri_routine(int layout, char uplo, char diag, int64_t n, void *a, int64_t lda);
+typedef int solve_routine(int layout, char uplo, int64_t n, int64_t nrhs, void *a, int64_t lda,
+                          void *b, int64_t ldb);
+typedef int mixed_routine(int layout, char uplo, int64_t n, int64_t nrhs, void *a, int64_t lda,
+                          void *b, int64_t ldb, void *x, int64_t ldx, int *iter);
+typedef void xerbla_routine(const char *name, const int *argument, size_t name_length);
+
+static struct {
+    void *library;
+    __typeof__(tile_device_count) *device_count;
+    __typeof__(tile_last_error) *last_error;
+} libtile;
+
+/* Not before the first large call, since cuBLAS takes a tenth of a second to load. */
+static void load_libtile(void) {
+    libtile.library = dlopen(TILE_SONAME, RTLD_NOW | RTLD_LOCAL);
+    if (!libtile.library) {
+        fprintf(stderr, "tile: %s\n", dlerror());
+        return;
+    }
+    *(void **)&libtile.device_count = dlsym(libtile.library, "tile_device_count");
+    *(void **)&libtile.last_error = dlsym(libtile.library, "tile_last_error");
+}
+
+/* The number of devices. Trouble counts as none, and is reported once. */
+static int usable_devices(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    pthread_once(&once, load_libtile);
+    int count = libtile.device_count ? libtile.device_count(NULL) : 0;
+    if (count < 0 && !atomic_flag_test_and_set(&reported))
+        fprintf(stderr, "tile: %s. The host's LAPACK runs instead\n", libtile.last_error());
+    return count < 0 ? 0 : count;
+}
+
+static int64_t smallest_large_order(void) {
+    static _Atomic int64_t order = AUTOMATIC;
+    if (order == AUTOMATIC) {
+        const char *text = getenv("TILE_MIN_N");
+        char *end = NULL;
+        int64_t asked = text ? strtoll(text, &end, 10) : 0;
+        order = end == text || asked < 0 ? CROSSOVER : asked;
+    }
+    return order;
+}
+
+static any_function *own_routine(entry_point *entry) {
+    if (!entry->own_was_sought) {
+        any_function *own = NULL;
+        *(void **)&own = tl_program_s_own(entry->symbol);
+        entry->own = own;
+        entry->own_was_sought = true;
+    }
+    return entry->own;
+}
+
+static any_function *tile_routine(entry_point *entry) {
+    any_function *found = entry->in_libtile;
+    if (!found && libtile.library) {
+        char name[NAME_SIZE];
+        snprintf(name, sizeof name, "tile_%s", entry->name);
+        *(void **)&found = dlsym(libtile.library, name);
+        entry->in_libtile = found;
+    }
+    return found;
+}
+
+/* False if the program has no handler in sight. */
+static bool report_to_xerbla(const entry_point *entry, int argument) {
+    char name[NAME_SIZE] = "      "; /* LAPACK pads to six letters */
+    for (size_t i = 0; entry->name[i]; i++)
+        name[i] = (char)toupper(entry->name[i]);
+    xerbla_routine *xerbla = NULL;
+    *(void **)&xerbla = entry->wide ? NULL : dlsym(RTLD_DEFAULT, "xerbla_");
+    if (xerbla)
+        xerbla(name, &argument, strlen(name));
+    return xerbla != NULL;
+}
+
+typedef struct {
+    char uplo, diag;
+    int64_t n, nrhs, leading[MOST_ARRAYS];
+    void *arrays[MOST_ARRAYS], *iter, *info;
+    int bad; /* the first bad argument, or 0 */
+} request;
+
+static int64_t integer_at(const entry_point *entry, const void *address) {
+    return entry->wide ? *(const int64_t *)address : *(const int32_t *)address;
+}
+
+static void set_integer(const entry_point *entry, void *address, int value) {
+    if (entry->wide)
+        *(int64_t *)address = value;
+    else
+        *(int32_t *)address = value;
+}
+
+static void check(request *r, int argument, bool good) {
+    if (!good && !r->bad)
+        r->bad = argument;
+}
+
+/* All of the routines order their arguments alike, and each leaves some out. */
+static request read_request(const entry_point *entry, void *const arguments[]) {
+    routine which = entry->routine;
+    int arrays = which == MIXED ? 3 : which == POTRS || which == POSV ? 2 : 1, taken = 0;
+    request r = {.uplo = *(const char *)arguments[taken++]};
+    check(&r, taken, r.uplo == 'L' || r.uplo == 'U' || r.uplo == 'l' || r.uplo == 'u');
+    if (which == TRTRI) {
+        r.diag = *(const char *)arguments[taken++];
+        check(&r, taken, r.diag == 'N' || r.diag == 'U' || r.diag == 'n' || r.diag == 'u');
+    }
+    r.n = integer_at(entry, arguments[taken++]);
+    check(&r, taken, r.n >= 0);
+    if (arrays > 1) {
+        r.nrhs = integer_at(entry, arguments[taken++]);
+        check(&r, taken, r.nrhs >= 0);
+    }
+    for (int i = 0; i < arrays; i++) {
+        r.arrays[i] = arguments[taken++];
+        r.leading[i] = integer_at(entry, arguments[taken++]);
+        check(&r, taken, r.leading[i] >= max64(r.n, 1));
+    }
+    if (which == MIXED) {
+        taken += entry->name[0] == 'z' ? 3 : 2; /* work arrays */
+        r.iter = arguments[taken++];
+    }
+    r.info = arguments[taken];
+    return r;
+}
+
+static int call_tile(any_function *function, routine which, const request *r, int *iter) {
+    const int layout = TILE_COL_MAJOR;
+    void *const *a = r->arrays;
+    const int64_t *ld = r->leading;
+    switch (which) {
+    case TRTRI:
+        return ((trtri_routine *)function)(layout, r->uplo, r->diag, r->n, a[0], ld[0]);
+    case POTRS:
+    case POSV:
+        return ((solve_routine *)function)(layout, r->uplo, r->n, r->nrhs, a[0], ld[0], a[1],
+                                           ld[1]);
+    case MIXED:
+        return ((mixed_routine *)function)(layout, r->uplo, r->n, r->nrhs, a[0], ld[0], a[1], ld[1],
+                                           a[2], ld[2], iter);
+    default:
+        return ((in_place_routine *)function)(layout, r->uplo, r->n, a[0], ld[0]);
+    }
+}
+
+/* A LAPACK caller takes a negative info for a bad argument, so a failure is reported as 1. */
+static int run_with_tile(entry_point *entry, const request *r, int *iter) {
+    any_function *function = tile_routine(entry);
+    int info = function ? call_tile(function, entry->routine, r, iter) : TILE_ERROR_STATE;
+    if (info >= 0)
+        return info;
+    fprintf(stderr, "tile: %s failed: %s\n", entry->symbol,
+            function ? libtile.last_error() : "there is neither libtile nor another LAPACK");
+    return 1;
+}
+
+any_function *tl_serve(entry_point *entry, void *const arguments[]) {
+    request r = read_request(entry, arguments);
+    any_function *own = own_routine(entry);
+    /* A linker may have dropped the program's LAPACK, and then libtile serves every call. */
+    bool passed_on = r.bad ? !report_to_xerbla(entry, r.bad)
+                           : (own && r.n < smallest_large_order()) || !usable_devices();
+    if (passed_on && own)
+        return own;
+    int iter = 0;
+    set_integer(entry, r.info, r.bad ? -r.bad : run_with_tile(entry, &r, &iter));
+    if (r.iter)
+        set_integer(entry, r.iter, iter);
+    return NULL;
+}
