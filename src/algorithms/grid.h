@@ -9,6 +9,12 @@ typedef struct {
     int64_t spare, mail;
 } grid_memory;
 
+/* A sheet of these rows and all of `cols`, in the corner of `memory`. */
+static inline sheet tl_sheet_in(view memory, axis rows, range cols) {
+    view entries = view_block(memory, 0, 0, tl_axis_length(rows), range_length(cols));
+    return (sheet){entries, rows, tl_every_index(cols)};
+}
+
 grid_memory tl_grid_potrf_memory(member *m, int devices);
 int tl_grid_potrf(member *m, char *mail_memory);
 

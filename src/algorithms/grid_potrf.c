@@ -39,7 +39,7 @@ static void lay_out_device(factorization *f, int device, int devices, carver *me
     }
     if (device == 0) {
         f->diagonal = carve(memory, sized(m, m->width, m->width));
-        f->info = view_of_int(carve_bytes(memory, sizeof(int)));
+        f->info = carve_block(memory, sizeof(int));
     }
     for (int64_t index = device; devices && index < tl_strip_count(m); index += devices) {
         sheet strip = tl_carve_strip(m, index, memory);
@@ -49,8 +49,7 @@ static void lay_out_device(factorization *f, int device, int devices, carver *me
 }
 
 static view mail_for(const member *m, int64_t rows, carver *memory) {
-    int64_t bytes = view_bytes(sized(m, rows, m->width));
-    return view_of_bytes(carve_bytes(memory, bytes), bytes);
+    return carve_block(memory, view_bytes(sized(m, rows, m->width)));
 }
 
 static void lay_out_mail(factorization *f, carver *memory) {
@@ -59,7 +58,7 @@ static void lay_out_mail(factorization *f, carver *memory) {
         f->diagonal_mail[i] = mail_for(m, m->width, memory);
     f->row_mail = mail_for(m, own_length(m, ALONG_ROWS), memory);
     f->col_mail = mail_for(m, max64(own_length(m, ALONG_ROWS), own_length(m, ALONG_COLS)), memory);
-    f->info_on_host = view_of_int(carve_bytes(memory, sizeof(int)));
+    f->info_on_host = carve_block(memory, sizeof(int));
 }
 
 grid_memory tl_grid_potrf_memory(member *m, int devices) {
@@ -75,18 +74,13 @@ grid_memory tl_grid_potrf_memory(member *m, int devices) {
     return needed;
 }
 
-static sheet sheet_in(view memory, axis rows, range panel) {
-    axis cols = tl_every_index(panel);
-    return (sheet){view_block(memory, 0, 0, tl_axis_length(rows), range_length(panel)), rows, cols};
-}
-
 static panel_copy copy_on(const factorization *f, int device, range panel) {
     const member *m = f->m;
     int64_t turn = panel.begin / m->width % 2, d = max64(device, 0);
     range below = rows_below(m, panel);
     return (panel_copy){
-        sheet_in(f->for_rows[d][turn], tl_own_indices(m, ALONG_ROWS, below), panel),
-        sheet_in(f->for_cols[d][turn], tl_own_indices(m, ALONG_COLS, below), panel)};
+        tl_sheet_in(f->for_rows[d][turn], tl_own_indices(m, ALONG_ROWS, below), panel),
+        tl_sheet_in(f->for_cols[d][turn], tl_own_indices(m, ALONG_COLS, below), panel)};
 }
 
 /* Updates the first of the backlog's columns up to `end`, or to the end of their strip. */
@@ -231,7 +225,7 @@ static int factor(factorization *f) {
     tl_load_strips(m, f->strips);
     for (range panel = tl_grid_panel(m, 0); panel.begin < m->n;
          panel = tl_grid_panel(m, panel.begin + m->width)) {
-        placed block = {sheet_in(f->diagonal, tl_every_index(panel), panel), tl_worker_place(m)};
+        placed block = {tl_sheet_in(f->diagonal, tl_every_index(panel), panel), tl_worker_place(m)};
         int info = factor_diagonal(f, panel, block);
         if (info)
             return info;

@@ -29,11 +29,9 @@ static void lay_out(solver *s, int devices, carver *memory, carver *mail_memory)
     if (devices && m->a.device == TILE_DEVICE_HOST)
         s->piece = carve(memory, view_block(a, 0, 0, a.rows, min64(width, a.cols)));
     for (int i = 0; i < 2; i++)
-        s->diagonal_mail[i] = view_of_bytes(carve_bytes(mail_memory, view_bytes(s->diagonal)),
-                                            view_bytes(s->diagonal));
-    s->sum =
-        view_of_bytes(carve_bytes(mail_memory, view_bytes(s->for_cols)), view_bytes(s->for_cols));
-    s->given = view_of_bytes(carve_bytes(mail_memory, view_bytes(s->sum)), view_bytes(s->sum));
+        s->diagonal_mail[i] = carve_block(mail_memory, view_bytes(s->diagonal));
+    s->sum = carve_block(mail_memory, view_bytes(s->for_cols));
+    s->given = carve_block(mail_memory, view_bytes(s->for_cols));
 }
 
 grid_memory tl_grid_potrs_memory(member *m, int devices, placed b) {
@@ -43,8 +41,7 @@ grid_memory tl_grid_potrs_memory(member *m, int devices, placed b) {
 }
 
 static placed at_work(const solver *s, view memory, axis rows, range cols) {
-    view entries = view_block(memory, 0, 0, tl_axis_length(rows), range_length(cols));
-    return (placed){{entries, rows, tl_every_index(cols)}, tl_worker_place(s->m)};
+    return (placed){tl_sheet_in(memory, rows, cols), tl_worker_place(s->m)};
 }
 
 static placed running_rows(const solver *s, range rows) {

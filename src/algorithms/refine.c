@@ -63,7 +63,7 @@ static void submit(const refinement *r, task work) {
 }
 
 static void copy(const refinement *r, view to, view from) {
-    submit(r, (task){KERNEL_COPY, to, .in = {from}});
+    tl_submit_copy(&r->job->graph, 0, QUEUE_BULK, to, from);
 }
 
 static bool read_norms(const refinement *r) {
@@ -109,7 +109,9 @@ static void find_tolerances(refinement *r) {
     submit(r, (task){KERNEL_ROW_SUMS, r->row_sums, .in = {r->a, view_cols(r->weights, 0, TESTS)}});
     for (int test = 0; test < TESTS; test++)
         take_norms(r, column(r->row_sums, test), test, test);
-    for (int test = 0; test < TESTS && read_norms(r); test++)
+    if (!read_norms(r))
+        return;
+    for (int test = 0; test < TESTS; test++)
         r->tolerance[test] = *entry(r->host_numbers, 0, test) * 0x1p-53 * sqrt((double)r->a.rows);
 }
 
@@ -197,8 +199,6 @@ static int solve(refinement *r, const linear_system *s) {
 }
 
 int tl_refine(tiled *low, const linear_system *s, int devices) {
-    if (low->graph.status)
-        return NOT_TRIED;
     refinement r = lay_out(s, devices, &(carver){low->spaces[0].spare, 0});
     r.job = low;
     /* The job frees this, since after a failure a copy may still be using it. */

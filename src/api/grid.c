@@ -113,11 +113,8 @@ static team share_of_node(const turn *t, const grid_link *link) {
 static const char *choose_devices(grid_call *g, turn *t, job *j) {
     call *c = &g->call;
     operand leader = is_on_device(g->a.place) ? g->a : g->b;
-    bool on_device = is_on_device(leader.place);
-    if (!on_device && !tl_is_large(c, g->member.n))
-        return "n is below TILE_MIN_N";
     const char *why_host = tl_job_for(c, t, j, (operand){c->shape, .place = leader.place}, true);
-    if (!why_host && !on_device)
+    if (!why_host && !is_on_device(leader.place))
         j->team = share_of_node(t, g->member.link);
     return why_host;
 }

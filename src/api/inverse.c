@@ -85,9 +85,7 @@ int tl_invert(call *c, operand a, inverse_routine routine, bool unit) {
         return status;
     turn t;
     job j;
-    const char *why_host = is_on_device(i.a.place) || tl_is_large(c, a.array.rows)
-                               ? tl_job_for(c, &t, &j, i.a, true)
-                               : "n is below TILE_MIN_N";
+    const char *why_host = tl_job_for(c, &t, &j, i.a, true);
     if (why_host) {
         tl_report_host(c->context, why_host);
         return c->status ? c->status : invert_on_host(&i);

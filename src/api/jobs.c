@@ -14,6 +14,8 @@ void tl_follow_default_queue(job *j, operand o) {
 
 const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone) {
     bool in_host_memory = !a.dealt && !is_on_device(a.place);
+    if (in_host_memory && !tl_is_large(c, a.array.rows))
+        return "n is below TILE_MIN_N";
     int status = tl_turn_begin(t, c->context);
     if (status) {
         c->status = in_host_memory ? 0 : status;

@@ -35,9 +35,7 @@ static int refine_on_host(attempt *a) {
 static int refine(call *c, operand a, operand b, operand x, view diagonal) {
     turn t;
     job j = {0};
-    const char *why_host = is_on_device(a.place) || tl_is_large(c, a.array.rows)
-                               ? tl_job_for(c, &t, &j, a, false)
-                               : "n is below TILE_MIN_N";
+    const char *why_host = tl_job_for(c, &t, &j, a, false);
     attempt mixed = {
         {tl_home_of(a, &j.team), tl_home_of(b, &j.team), tl_home_of(x, &j.team), diagonal},
         j.team.count,

@@ -14,8 +14,7 @@ static void factor_and_solve(tiled *work, void *then) {
 static int factor_host_array(call *c, operand a, sides *then) {
     turn t;
     job j;
-    const char *why_host =
-        tl_is_large(c, a.array.rows) ? tl_job_for(c, &t, &j, a, false) : "n is below TILE_MIN_N";
+    const char *why_host = tl_job_for(c, &t, &j, a, false);
     if (why_host) {
         tl_report_host(c->context, why_host);
         return tl_potrf_on_host(a.array, (frontier){0});

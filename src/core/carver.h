@@ -18,6 +18,10 @@ static inline char *carve_bytes(carver *c, int64_t bytes) {
     return data;
 }
 
+static inline view carve_block(carver *c, int64_t bytes) {
+    return view_of_bytes(carve_bytes(c, bytes), bytes);
+}
+
 /* A matrix of `like`'s shape, type and layout. */
 static inline view carve(carver *c, view like) {
     view carved = view_over(NULL, like, LINE_STEP);
