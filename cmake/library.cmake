@@ -71,10 +71,7 @@ if(TILE_HAS_CUDA)
     cuda/tasks.c
     src/api/streams.c)
   target_link_libraries(tile_objects PRIVATE CUDA::cudart)
-  add_library(tile_kernels OBJECT
-    cuda/entries.cu cuda/multiply.cu cuda/residues.cu cuda/small_batch.cu cuda/solve.cu cuda/tiles.cu)
-  add_library(tile_hopper_kernels OBJECT cuda/hopper_products.cu)
-  set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  include(${CMAKE_CURRENT_LIST_DIR}/kernels.cmake)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)
   list(APPEND dependencies CUDA::cublas CUDA::cublasLt CUDA::cudart stdc++)
 else()
