@@ -1,4 +1,6 @@
 /* A call on a process grid: checks that all ranks agree on, and each rank's choice of devices. */
+#include "api/grid.h"
+
 #include "algorithms/grid.h"
 #include "api/dispatch.h"
 #include "api/report.h"

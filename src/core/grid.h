@@ -1,6 +1,5 @@
-/* What libtile and libtile_mpi know of each other. The algorithms are in libtile, beside the
- * runtime and the kernels, and libtile_mpi lends them its collectives. The two are installed
- * together, and nothing here is a public interface. */
+/* A process grid as the algorithms see it: its shape, and the collectives that libtile_mpi lends.
+ */
 #ifndef TILE_CORE_GRID_H
 #define TILE_CORE_GRID_H
 
@@ -31,23 +30,5 @@ typedef struct {
     int (*maximum)(void *state, int64_t *values, int count);
     int (*test)(void *state, bool *done);
 } grid_link;
-
-typedef struct {
-    element type;
-    bool factoring, solving;
-    char uplo;
-    int64_t n, nrhs, nb, nb_rhs;
-    const void *a;
-    int64_t lda;
-    void *b;
-    int64_t ldb;
-} grid_request;
-
-typedef struct {
-    int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
-    int (*run)(const grid_link *link, const grid_request *request);
-} grid_services;
-
-TILE_API const grid_services *tile_internal_grid_services(void);
 
 #endif

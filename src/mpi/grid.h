@@ -1,7 +1,7 @@
 #ifndef TILE_MPI_GRID_H
 #define TILE_MPI_GRID_H
 
-#include "core/grid.h"
+#include "api/grid.h"
 
 #include <tile_mpi.h>
 

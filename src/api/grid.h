@@ -1,0 +1,26 @@
+/* What libtile_mpi asks of libtile, which has the algorithms beside the runtime and the kernels.
+ * The two are installed together, and nothing here is a public interface. */
+#ifndef TILE_API_GRID_H
+#define TILE_API_GRID_H
+
+#include "core/grid.h"
+
+typedef struct {
+    element type;
+    bool factoring, solving;
+    char uplo;
+    int64_t n, nrhs, nb, nb_rhs;
+    const void *a;
+    int64_t lda;
+    void *b;
+    int64_t ldb;
+} grid_request;
+
+typedef struct {
+    int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+    int (*run)(const grid_link *link, const grid_request *request);
+} grid_services;
+
+TILE_API const grid_services *tile_internal_grid_services(void);
+
+#endif
