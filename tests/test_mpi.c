@@ -102,12 +102,26 @@ static exercise whole_problem(exercise_recipe *r) {
     return exercise_create(pageable);
 }
 
+/* The watcher sees simulated devices only, so its silence counts only if it saw their work. */
+static void assert_work_was_done_in_order(const exercise_recipe *r) {
+    int64_t launches = observed().launches;
+    MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    if (!r->a.n || (r->routine == RUN_POTRS && !r->nrhs))
+        return;
+    if (!tested_backend()) {
+        assert_mentions(tile_last_run(), "devices=host ");
+    } else if (tested_backend() == tl_sim_backend()) {
+        assert_true(launches > 0);
+        assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
+    }
+}
+
 static void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
     exercise e = whole_problem(&r);
     watch((mischief){.delay_seed = r.a.seed});
     if (run_on_grid(&e, &r, nb, nb_rhs))
         fail_msg("%s: %s", tile_last_run(), tile_last_error());
-    assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
+    assert_work_was_done_in_order(&r);
     assert_exercise(&e);
     exercise_destroy(&e);
 }
@@ -271,7 +285,11 @@ static void what_is_sent_is_received_and_tiles_are_loaded_once(void **state) {
     assert_int_equal(bytes[0], bytes[1]);
     double expected = (places[0] - 1 + (places[1] - 1) * (1 + 1.0 / places[1])) * (double)triangle;
     assert_true(fabs((double)bytes[0] - expected) <= 0.1 * expected);
-    assert_in_range(bytes[2], tested_backend() ? triangle : 0, triangle * 6 / 5);
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), !tested_backend());
+    if (tested_backend())
+        assert_in_range(bytes[2], triangle, triangle * 6 / 5);
+    else
+        assert_int_equal(bytes[2], 0);
 }
 
 /* A failed assertion leaves the other ranks waiting, so it ends them all. */
