@@ -30,6 +30,7 @@ add_library(tile_objects OBJECT
   src/api/settings.c
   src/api/solve.c
   src/api/turn.c
+  src/api/version.c
   src/core/error.c
   src/core/residues.c
   src/fortran/externals.c

@@ -34,6 +34,8 @@ enum {
     TILE_ERROR_COMMUNICATION = -1105
 };
 
+/* The version of the library that is running, such as "0.1.0". */
+TILE_API const char *tile_version(void);
 TILE_API const char *tile_strerror(int code);
 /* Why this thread's latest failed call failed. */
 TILE_API const char *tile_last_error(void);

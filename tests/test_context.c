@@ -63,6 +63,14 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
     assert_int_equal(tile_context_get(NULL, "TILE_SYNC", (char[4]){0}, 4), -4);
 }
 
+static void the_library_s_version_is_its_header_s(void **state) {
+    (void)state;
+    char expected[32];
+    snprintf(expected, sizeof expected, "%d.%d.%d", TILE_VERSION_MAJOR, TILE_VERSION_MINOR,
+             TILE_VERSION_PATCH);
+    assert_string_equal(tile_version(), expected);
+}
+
 static void every_code_has_its_own_name(void **state) {
     (void)state;
     const int codes[] = {0, 5, -3, -1100, -1101, -1102, -1103, -1104, -1105, -9999};
@@ -135,6 +143,7 @@ static void a_forked_child_works_on_the_host(void **state) {
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
+        context_test(the_library_s_version_is_its_header_s),
         context_test(each_setting_has_a_variable_a_setter_and_a_getter),
         cmocka_unit_test(every_code_has_its_own_name),
         context_test(devices_have_a_count_names_and_memory),
