@@ -1,6 +1,8 @@
 /* Settings, device queries and the life of a process, on the devices named by the argument. */
 #include "harness.h"
 
+#include "api/context.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +20,7 @@ static void assert_setting(tile_context *context, const char *name, const char *
 static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
     static const struct {
         const char *name, *good, *bad, *hint;
-    } settings[] = {
+    } cases[] = {
         {"TILE_NB", "48", "0", "from 1"},
         {"TILE_NB", " 7 ", "12x", "from 1"},
         {"TILE_MIN_N", "0", "-1", "from 0"},
@@ -34,24 +36,24 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
         {"TILE_DEVICES", "host", "0,,1", "CUDA ordinals"},
         {"TILE_DEVICES", "sim", "99", "CUDA ordinals"},
     };
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
-        const char *name = settings[i].name;
-        set(name, settings[i].good);
-        assert_int_equal(tile_context_set(*state, name, settings[i].bad), TILE_ERROR_SETTING);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *name = cases[i].name;
+        set(name, cases[i].good);
+        assert_int_equal(tile_context_set(*state, name, cases[i].bad), TILE_ERROR_SETTING);
         assert_mentions(tile_last_error(), name);
-        assert_mentions(tile_last_error(), settings[i].bad);
-        assert_mentions(tile_last_error(), settings[i].hint);
-        assert_setting(*state, name, settings[i].good);
+        assert_mentions(tile_last_error(), cases[i].bad);
+        assert_mentions(tile_last_error(), cases[i].hint);
+        assert_setting(*state, name, cases[i].good);
 
         const char *variable = getenv(name);
         char *before = variable ? strdup(variable) : NULL;
         tile_context *other = NULL;
-        setenv(name, settings[i].bad, 1);
+        setenv(name, cases[i].bad, 1);
         assert_int_equal(tile_context_create(&other), TILE_ERROR_SETTING);
         assert_null(other);
-        setenv(name, settings[i].good, 1);
+        setenv(name, cases[i].good, 1);
         assert_int_equal(tile_context_create(&other), 0);
-        assert_setting(other, name, settings[i].good);
+        assert_setting(other, name, cases[i].good);
         tile_context_destroy(other);
         setenv(name, before ? before : "", 1);
         free(before);
@@ -61,6 +63,17 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
     assert_int_equal(tile_context_set(NULL, "TILE_SPEED", "11"), TILE_ERROR_SETTING);
     assert_mentions(tile_last_error(), "TILE_DEVICE_MEMORY");
     assert_int_equal(tile_context_get(NULL, "TILE_SYNC", (char[4]){0}, 4), -4);
+}
+
+static void a_switch_takes_the_usual_words_in_any_case(void **state) {
+    static const char *const words[] = {"0", "1", "Off", "ON", "FALSE", "true", "no", " Yes "};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        settings values;
+        set("TILE_VERBOSE", words[i]);
+        assert_int_equal(tl_context_settings(*state, &values), 0);
+        assert_int_equal(values.verbose, i % 2);
+    }
+    assert_int_equal(tile_context_set(NULL, "TILE_VERBOSE", "yess"), TILE_ERROR_SETTING);
 }
 
 static void the_library_s_version_is_its_header_s(void **state) {
@@ -144,6 +157,7 @@ int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
         context_test(the_library_s_version_is_its_header_s),
+        context_test(a_switch_takes_the_usual_words_in_any_case),
         context_test(each_setting_has_a_variable_a_setter_and_a_getter),
         cmocka_unit_test(every_code_has_its_own_name),
         context_test(devices_have_a_count_names_and_memory),

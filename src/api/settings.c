@@ -58,7 +58,8 @@ static bool parse_count(const char *text, int64_t least, int64_t *value) {
 }
 
 static bool parse_switch(const char *text, bool *value) {
-    int found = choice(text, (const char *[]){"0", "1", "off", "on", NULL});
+    int found =
+        choice(text, (const char *[]){"0", "1", "off", "on", "false", "true", "no", "yes", NULL});
     if (found >= 0)
         *value = found % 2;
     return found >= 0;
@@ -196,6 +197,8 @@ static bool parse_trace(const char *text, settings *values, char detail[MESSAGE_
     return true;
 }
 
+static const char switches[] = "0 or 1, off or on, false or true, no or yes";
+
 static const struct {
     const char *name, *default_text, *valid;
     parser *parse;
@@ -210,8 +213,8 @@ static const struct {
      parse_device_memory},
     {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math},
     {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync},
-    {"TILE_PEER_COPIES", "1", "0 or 1", parse_peer_copies},
-    {"TILE_VERBOSE", "0", "0 or 1", parse_verbose},
+    {"TILE_PEER_COPIES", "1", switches, parse_peer_copies},
+    {"TILE_VERBOSE", "0", switches, parse_verbose},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long",
      parse_trace},
 };
