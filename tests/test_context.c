@@ -30,6 +30,7 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
         {"TILE_MATH", "Emulated-Always", "emulated-", "native, emulated or emulated-always"},
         {"TILE_SYNC", "block", "sleep", "auto, spin, yield or block"},
         {"TILE_PEER_COPIES", "0", "2", "0 or 1"},
+        {"TILE_FALLBACK", "off", "never", "0 or 1"},
         {"TILE_VERBOSE", "0", "loud", "0 or 1"},
         {"TILE_TRACE", "/dev/null", "/dev/null/trace.json", "Not a directory"},
         {"TILE_DEVICES", "sim, sim", "sim,0", "sim,sim"},

@@ -74,6 +74,7 @@ static int run_one_by_one(call *c, const task *batch) {
         int result = out.triangle ? tl_factor(c, out, NULL) : tl_solve(c, factor, out, false);
         if (result < 0)
             return result;
+        c->written = true;
         if (out.triangle)
             ((int *)(void *)batch->info.data)[i] = result;
     }
@@ -99,6 +100,8 @@ static int run_from_host(call *c, batch_run *run) {
     const char *why_host = tl_is_large(c, as_one.array.rows)
                                ? tl_job_for(c, &t, &j, as_one, false)
                                : "the batch has less work than a matrix of order TILE_MIN_N";
+    if (c->status)
+        return c->status;
     if (why_host) {
         tl_report_host(c->context, why_host);
         finish_on_host(run);
@@ -115,11 +118,10 @@ static int run_from_host(call *c, batch_run *run) {
     tiled work;
     int status =
         tl_run_untiled(&t, &j, tl_host_batch_spare(batch, run->chunk), &work, run_staged, run);
-    if (status) {
-        tl_report_takeover(c, &work, status);
+    c->written = run->done > 0;
+    if (status && !(status = tl_take_over(c, &work, status)))
         finish_on_host(run);
-    }
-    return 0;
+    return status;
 }
 
 int tl_run_batch(call *c, task batch, location place, location of_info) {

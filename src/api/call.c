@@ -35,6 +35,7 @@ void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
     c->argument = earlier + 1;
     c->layout = layout;
     c->order = order;
+    c->written = false;
     c->device = (location){0};
     c->context = tl_context(NULL);
     if (layout != TILE_ROW_MAJOR && layout != TILE_COL_MAJOR)
@@ -159,6 +160,12 @@ bool tl_call_begin(call *c, const char *routine) {
 
 int tl_call_end(const call *c, int result) {
     return tl_report_end(&c->settings, result);
+}
+
+int tl_may_fall_back(const call *c, int status) {
+    if (c->settings.fallback || c->written)
+        return 0;
+    return tl_fail(status, "%s, and TILE_FALLBACK forbids the host", tile_last_error());
 }
 
 bool tl_is_large(const call *c, int64_t n) {

@@ -21,6 +21,7 @@ typedef struct {
     location device; /* of an asynchronous call */
     tile_context *context;
     settings settings;
+    bool written; /* an array holds part of the result, so the call must be seen through */
 } call;
 
 /* Takes (layout, uplo), which come after `earlier` arguments. `order` is NULL if the call waits. */
@@ -49,6 +50,9 @@ void tl_take_leading(call *c, const char *name, operand *o, int64_t ld);
 /* Reads the settings and starts the report. False if the call must return c->status. */
 bool tl_call_begin(call *c, const char *routine);
 int tl_call_end(const call *c, int result);
+
+/* 0 if the host may stand in for devices that let the call down with `status`. */
+int tl_may_fall_back(const call *c, int status);
 
 /* Whether host arrays of this order are for the devices. */
 bool tl_is_large(const call *c, int64_t n);

@@ -21,8 +21,8 @@ void tl_follow_default_queue(job *j, operand o);
 int tl_run_job(turn *t, const job *j, tiled *work, job_body *body, void *argument);
 /* The same for a job that deals no matrix and needs only `spare` bytes. Ends the turn. */
 int tl_run_untiled(turn *t, job *j, int64_t spare, tiled *work, job_body *body, void *argument);
-/* Notes that the host takes over from a job that ended with `status`. */
-void tl_report_takeover(const call *c, const tiled *work, int status);
+/* Notes that the host takes over from a job that ended with `status`, unless it may not. */
+int tl_take_over(const call *c, const tiled *work, int status);
 
 /* async.c: the same for an asynchronous call. `j` needs only to describe the problem. */
 int tl_run_in_order(call *c, job j, job_body *body, void *argument);

@@ -86,9 +86,11 @@ int tl_invert(call *c, operand a, inverse_routine routine, bool unit) {
     turn t;
     job j;
     const char *why_host = tl_job_for(c, &t, &j, i.a, true);
+    if (c->status)
+        return c->status;
     if (why_host) {
         tl_report_host(c->context, why_host);
-        return c->status ? c->status : invert_on_host(&i);
+        return invert_on_host(&i);
     }
     tiled work;
     status = tl_run_untiled(&t, &j, spare_for(&i, j.nb), &work, invert_in_job, &i);
@@ -96,8 +98,9 @@ int tl_invert(call *c, operand a, inverse_routine routine, bool unit) {
         return 0;
     if (is_on_device(i.a.place) && tl_job_started(&work))
         return tl_data_lost(status);
-    tl_report_takeover(c, &work, status);
-    return invert_on_host(&i);
+    c->written = i.written > 0;
+    status = tl_take_over(c, &work, status);
+    return status ? status : invert_on_host(&i);
 }
 
 int tl_call_inverse(element type, inverse_routine routine, int layout, char uplo, char diag,

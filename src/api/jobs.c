@@ -16,13 +16,17 @@ const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone) {
     bool in_host_memory = !a.dealt && !is_on_device(a.place);
     if (in_host_memory && !tl_is_large(c, a.array.rows))
         return "n is below TILE_MIN_N";
+    if (in_host_memory && c->settings.devices.named && !c->settings.devices.count)
+        return "TILE_DEVICES is host";
     int status = tl_turn_begin(t, c->context);
     if (status) {
-        c->status = in_host_memory ? 0 : status;
+        c->status = in_host_memory ? tl_may_fall_back(c, status) : status;
         return tile_last_error();
     }
     if (in_host_memory && t->why_no_device) {
         tl_turn_end(t);
+        if (!c->settings.fallback)
+            c->status = tl_may_fall_back(c, tl_fail(TILE_ERROR_DEVICE, "%s", t->why_no_device));
         return t->why_no_device;
     }
     int64_t n = a.array.rows;
@@ -54,8 +58,12 @@ int tl_run_untiled(turn *t, job *j, int64_t spare, tiled *work, job_body *body, 
     return status;
 }
 
-void tl_report_takeover(const call *c, const tiled *work, int status) {
+int tl_take_over(const call *c, const tiled *work, int status) {
+    int refusal = tl_may_fall_back(c, status);
+    if (refusal)
+        return refusal;
     if (status == TILE_ERROR_DEVICE || tl_job_started(work))
         atomic_fetch_add(&c->context->counts[HOST_COUNTERS].of[TILE_COUNT_RECOVERIES], 1);
     tl_report_host(c->context, tile_last_error());
+    return 0;
 }

@@ -89,10 +89,12 @@ static int solve(tile_matrix *m, int64_t nrhs, void *b, int64_t ldb, bool factor
     /* A matrix in host memory should go to the devices only once. */
     if (factoring && m->shape.data) {
         int result = tl_solve(&c, tl_matrix_operand(m), right, true);
-        m->state = after_factoring(result);
+        if (result >= 0 || c.written || tl_data_was_lost())
+            m->state = after_factoring(result);
         return tl_call_end(&c, result);
     }
     int info = factoring ? factor(&c, m) : 0;
+    c.written = factoring;
     return tl_call_end(&c, info ? info : solve_with_factor(&c, m, right));
 }
 
@@ -159,7 +161,7 @@ int tile_matrix_posv_mixed(tile_matrix *m, int64_t nrhs, const void *b, int64_t 
     if (!result)
         result = tl_solve_mixed(&c, whole, columns_of[0], columns_of[1], iter);
     result = deal_again(m, whole, result, *iter < 0 && result >= 0);
-    if (*iter < 0)
+    if (*iter < 0 && (result >= 0 || c.written || tl_data_was_lost()))
         m->state = after_factoring(result);
     return tl_call_end(&c, result);
 }

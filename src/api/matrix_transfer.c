@@ -152,7 +152,11 @@ static int fill(const tile_matrix *m, filler *f) {
     if (!t.why_no_device)
         status = fill_on_devices(&t, m, f);
     tl_turn_end(&t);
-    bool host_can_serve = m->shape.data && (t.why_no_device || status == TILE_ERROR_MEMORY);
+    if (t.why_no_device && !t.settings.devices.named && !t.settings.fallback)
+        return tl_fail(TILE_ERROR_DEVICE, "%s, and TILE_FALLBACK forbids the host",
+                       t.why_no_device);
+    bool host_can_serve =
+        m->shape.data && (t.why_no_device || (status == TILE_ERROR_MEMORY && t.settings.fallback));
     return host_can_serve ? fill_on_host(m->shape, f) : status;
 }
 

@@ -41,9 +41,11 @@ static int refine(call *c, operand a, operand b, operand x, view diagonal) {
         j.team.count,
         NOT_TRIED};
     mixed.system.a.array = tl_as_lower(c, a.array);
+    if (c->status)
+        return NOT_TRIED;
     if (why_host) {
         tl_report_host(c->context, why_host);
-        return c->status ? NOT_TRIED : refine_on_host(&mixed);
+        return refine_on_host(&mixed);
     }
     j.shape = tl_low_shape(a.array, &mixed.system, mixed.devices);
     if (mixed.devices > 1)
@@ -82,7 +84,7 @@ int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter) {
     int status = tl_demote_if_oversized(&a);
     if (!status && n && b.array.cols <= max64(FEW_SIDES, n / SIDES_SHARE))
         status = try_refinement(c, a, b, x, iter);
-    if (status || *iter >= 0 || (status = tl_copy_now(x, b)))
+    if (status || (status = c->status) || *iter >= 0 || (status = tl_copy_now(x, b)))
         return status;
     return tl_solve(c, a, x, true);
 }

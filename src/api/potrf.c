@@ -15,6 +15,8 @@ static int factor_host_array(call *c, operand a, sides *then) {
     turn t;
     job j;
     const char *why_host = tl_job_for(c, &t, &j, a, false);
+    if (c->status)
+        return c->status;
     if (why_host) {
         tl_report_host(c->context, why_host);
         return tl_potrf_on_host(a.array, (frontier){0});
@@ -30,8 +32,9 @@ static int factor_host_array(call *c, operand a, sides *then) {
         return tl_data_lost(status);
     if (!status || (work.info && work.stored.panel.begin == work.info - 1))
         return work.info;
-    tl_report_takeover(c, &work, status);
-    return tl_potrf_on_host(a.array, work.stored);
+    c->written |= work.stores_finished > 0;
+    status = tl_take_over(c, &work, status);
+    return status ? status : tl_potrf_on_host(a.array, work.stored);
 }
 
 /* The last resort for a device array, when its device has no memory left to work in. */
@@ -75,7 +78,7 @@ static int factor_on_its_devices(call *c, operand a) {
         return work.info;
     if (!in_place || tl_job_started(&work))
         return tl_data_lost(status);
-    return a.dealt ? status : factor_through_host(c, a);
+    return a.dealt || tl_may_fall_back(c, status) ? status : factor_through_host(c, a);
 }
 
 int tl_factor(call *c, operand a, sides *then) {

@@ -173,6 +173,11 @@ static bool parse_sync(const char *text, settings *values, char detail[MESSAGE_S
     return found >= 0;
 }
 
+static bool parse_fallback(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+    (void)detail;
+    return parse_switch(text, &values->fallback);
+}
+
 static bool parse_peer_copies(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
     (void)detail;
     return parse_switch(text, &values->peer_copies);
@@ -213,6 +218,7 @@ static const struct {
      parse_device_memory},
     {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math},
     {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync},
+    {"TILE_FALLBACK", "1", switches, parse_fallback},
     {"TILE_PEER_COPIES", "1", switches, parse_peer_copies},
     {"TILE_VERBOSE", "0", switches, parse_verbose},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long",

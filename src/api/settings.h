@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 
-enum { SETTING_COUNT = 9 };
+enum { SETTING_COUNT = 10 };
 
 /* The setting with this variable's name, or TILE_ERROR_SETTING. */
 int tl_setting_find(const char *name);

@@ -52,9 +52,8 @@ static int solve_on_devices(call *c, operand a, operand b, sides *progress) {
     tl_turn_end(&t);
     if (status && (progress->overwritten || a.dealt))
         return progress->overwritten || progress->solved ? tl_data_lost(status) : status;
-    if (status)
-        tl_report_takeover(c, &work, status);
-    return 0;
+    c->written |= progress->solved > 0;
+    return status ? tl_take_over(c, &work, status) : 0;
 }
 
 static int solve_on_host(const call *c, operand a, operand b, int64_t solved) {
@@ -76,6 +75,7 @@ static int solve_within_reach(call *c, operand a, operand b, bool factoring) {
     int info = factoring ? tl_factor(c, a, in_one_job ? &progress : NULL) : 0;
     if (info || view_is_empty(b.array))
         return info;
+    c->written |= factoring;
     int status = in_one_job ? 0 : solve_on_devices(c, a, b, &progress);
     if (status || progress.solved == b.array.cols)
         return status;

@@ -25,7 +25,7 @@ typedef struct {
     int64_t nb, min_n, device_memory; /* or AUTOMATIC */
     math_mode math;
     sync_policy sync;
-    bool peer_copies, verbose;
+    bool fallback, peer_copies, verbose;
     char trace[TRACE_PATH_SIZE];
     queue_style style;
 } settings;
