@@ -17,6 +17,15 @@ enum { WHOLE = 40, NB = 4, N = 21, NRHS = 6, PLACES = 2 };
 static const double elsewhere = -7;
 
 static int context, place[2];
+static int refused_allocation; /* counts down */
+
+/* Stands in for the C library's, where a rank with no device gets its panels. */
+void *aligned_alloc(size_t alignment, size_t size) {
+    void *address = NULL;
+    if (alignment >= 1 << 20 && refused_allocation && !--refused_allocation)
+        return NULL;
+    return posix_memalign(&address, alignment, size) ? NULL : address;
+}
 
 typedef struct {
     int first[2], source[2]; /* the submatrix's corner from 1, and the owner of the whole's */
@@ -97,6 +106,20 @@ static void and_so_is_an_a_that_does_which_scalapack_refuses(void **state) {
     assert_int_equal(taken, 0);
 }
 
+static void x_is_right_whichever_allocation_fails(void **state) {
+    (void)state;
+    const distributed whole = {.first = {1, 1}};
+    for (int which = 1; which <= 3; which++) {
+        int64_t taken = 0;
+        bool short_of_memory = place[0] && place[1];
+        refused_allocation = short_of_memory ? which : 0;
+        assert_int_equal(solve(whole, whole, &taken), 0);
+        if (which == 1)
+            assert_int_equal(refused_allocation, 0);
+    }
+    refused_allocation = 0;
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     MPI_Init(NULL, NULL);
@@ -107,6 +130,7 @@ int main(void) {
         cmocka_unit_test(submatrices_that_start_on_a_block_are_taken),
         cmocka_unit_test(a_b_that_starts_inside_a_block_is_passed_on),
         cmocka_unit_test(and_so_is_an_a_that_does_which_scalapack_refuses),
+        cmocka_unit_test(x_is_right_whichever_allocation_fails),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     Cblacs_gridexit(context);

@@ -19,6 +19,8 @@ typedef struct {
     member member;
     operand a, b;
     placed sides;
+    bool factoring, solving;
+    bool changed; /* an array may no longer be as it was given */
 } grid_call;
 
 static void take_block_size(call *c, const char *name, int64_t nb) {
@@ -134,16 +136,19 @@ static void agree_on_width(grid_call *g, bool has_devices) {
     m->width = width > m->nb ? round_down(width, m->nb) : width;
 }
 
-static grid_memory memory_for(grid_call *g, bool solving, int devices) {
-    return solving ? tl_grid_potrs_memory(&g->member, devices, g->sides)
-                   : tl_grid_potrf_memory(&g->member, devices);
+/* posv gets the memory for both its parts at once, so that it cannot fail between them. */
+static grid_memory memory_for(grid_call *g, int devices) {
+    grid_memory none = {0};
+    grid_memory factor = g->factoring ? tl_grid_potrf_memory(&g->member, devices) : none;
+    grid_memory solve = g->solving ? tl_grid_potrs_memory(&g->member, devices, g->sides) : none;
+    return (grid_memory){max64(factor.spare, solve.spare), max64(factor.mail, solve.mail)};
 }
 
 /* Returns 0 with the job begun, or its failure with the job ended. */
-static int begin_on_devices(grid_call *g, turn *t, job *j, bool solving) {
+static int begin_on_devices(grid_call *g, turn *t, job *j) {
     tiled *work = g->member.job;
-    j->team.count = solving ? 1 : j->team.count;
-    grid_memory needed = memory_for(g, solving, j->team.count);
+    j->team.count = g->factoring ? j->team.count : 1;
+    grid_memory needed = memory_for(g, j->team.count);
     j->untiled = true;
     j->nb = g->member.width;
     j->spare = needed.spare;
@@ -154,9 +159,9 @@ static int begin_on_devices(grid_call *g, turn *t, job *j, bool solving) {
     return tl_turn_end_job(t, work, j);
 }
 
-static int begin_on_host(grid_call *g, bool solving, const char *why, char **mail_memory) {
+static int begin_on_host(grid_call *g, const char *why, char **mail_memory) {
     tiled *work = g->member.job;
-    grid_memory needed = memory_for(g, solving, 0);
+    grid_memory needed = memory_for(g, 0);
     tl_report_host(g->call.context, why);
     size_t bytes = (size_t)round_up(needed.spare + needed.mail, HUGE_PAGE);
     *work = (tiled){.host_spare = aligned_alloc(HUGE_PAGE, bytes)};
@@ -169,8 +174,14 @@ static int begin_on_host(grid_call *g, bool solving, const char *why, char **mai
     return 0;
 }
 
+static int factor_and_solve(grid_call *g, char *mail_memory) {
+    g->changed = true;
+    int info = g->factoring ? tl_grid_potrf(&g->member, mail_memory) : 0;
+    return !info && g->solving ? tl_grid_potrs(&g->member, mail_memory, g->sides) : info;
+}
+
 /* A rank whose devices cannot start does its share on the host, if its arrays are there. */
-static int run(grid_call *g, bool solving) {
+static int run(grid_call *g) {
     member *m = &g->member;
     turn t;
     job j;
@@ -178,18 +189,17 @@ static int run(grid_call *g, bool solving) {
     m->job = &work;
     const char *why_host = choose_devices(g, &t, &j);
     agree_on_width(g, !why_host);
-    int status = why_host ? g->call.status : begin_on_devices(g, &t, &j, solving);
+    int status = why_host ? g->call.status : begin_on_devices(g, &t, &j);
     bool on_devices = !why_host && !status;
     char *mail_memory = on_devices ? work.staging->mail.data : NULL;
     if (!on_devices)
         work = (tiled){0};
     if (!on_devices && !is_on_device(g->a.place) && !is_on_device(g->b.place))
-        status = begin_on_host(g, solving, why_host ? why_host : tile_last_error(), &mail_memory);
+        status = begin_on_host(g, why_host ? why_host : tile_last_error(), &mail_memory);
 
     int result = tl_agree(m, status);
-    bool started = !result;
-    if (started)
-        result = solving ? tl_grid_potrs(m, mail_memory, g->sides) : tl_grid_potrf(m, mail_memory);
+    if (!result)
+        result = factor_and_solve(g, mail_memory);
     if (on_devices) {
         tl_report_job(&work);
         status = tl_turn_end_job(&t, &work, &j);
@@ -201,19 +211,35 @@ static int run(grid_call *g, bool solving) {
     if (result >= 0)
         result = tl_agree(m, status ? TILE_ERROR_DEVICE : result);
     m->job = NULL;
-    return started && result == TILE_ERROR_DEVICE ? tl_data_lost(result) : result;
+    return g->changed && result == TILE_ERROR_DEVICE ? tl_data_lost(result) : result;
+}
+
+/* One rank's local arrays are the whole matrices. */
+static int run_alone(grid_call *g, const grid_request *r) {
+    int result =
+        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a, NULL);
+    /* With host arrays, the host finishes whatever the devices leave undone. */
+    g->changed = tl_data_was_lost() || is_on_device(g->a.place) || is_on_device(g->b.place);
+    return result;
 }
 
 static int run_checked(grid_call *g, const grid_request *r) {
-    /* One rank's local arrays are the whole matrices. */
     if (tl_places(&g->member, WHOLE_GRID) == 1)
-        return r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring)
-                          : tl_factor(&g->call, g->a, NULL);
-    int result = r->factoring && r->n ? run(g, false) : 0;
-    return !result && r->solving && r->n && r->nrhs ? run(g, true) : result;
+        return run_alone(g, r);
+    g->factoring = r->factoring;
+    g->solving = r->solving && r->nrhs;
+    return r->n && (g->factoring || g->solving) ? run(g) : 0;
 }
 
-static int run_on_grid(const grid_link *link, const grid_request *r) {
+/* After an error: whether on every rank the host can still make the whole call from the start. */
+static bool may_start_over(grid_call *g, int error) {
+    bool out_of_reach = g->a.place.kind == MEMORY_DEVICE || g->b.place.kind == MEMORY_DEVICE;
+    int64_t veto = g->changed || (error <= TILE_ERROR_SETTING && out_of_reach);
+    tl_maximum(&g->member, &veto, 1);
+    return !veto && !g->member.broken;
+}
+
+static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_rerun) {
     grid_call g = {0};
     take_arguments(&g, link, r);
     bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
@@ -224,6 +250,8 @@ static int run_on_grid(const grid_link *link, const grid_request *r) {
         result = tl_fail(TILE_ERROR_MEMORY, "no host memory for the lists of messages");
     if (!(result = tl_agree(&g.member, result)) && !(result = require_the_same_call(&g, r)))
         result = run_checked(&g, r);
+    if (may_rerun)
+        *may_rerun = result < 0 && may_start_over(&g, result);
     tl_member_close(&g.member);
     return begun ? tl_call_end(&g.call, result) : result;
 }

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
-    int (*run)(const grid_link *link, const grid_request *request);
+    /* `may_rerun`, unless NULL on all ranks, says whether another library may now make the call. */
+    int (*run)(const grid_link *link, const grid_request *request, bool *may_rerun);
 } grid_services;
 
 TILE_API const grid_services *tile_internal_grid_services(void);

@@ -4,7 +4,7 @@
 
 static int run(const tile_grid *grid, grid_request request) {
     const grid_services *tile = tile_internal_grid_services();
-    return grid ? tile->run(&grid->link, &request) : tile->fail(-1, "grid is NULL");
+    return grid ? tile->run(&grid->link, &request, NULL) : tile->fail(-1, "grid is NULL");
 }
 
 #define POTRF(x, type)                                                                             \

@@ -59,7 +59,7 @@ static bool is_covered(const scalapack_call *c, const blacs_grid *grid, shifted 
 
 /* Returns tile's result. A rank that is not covered claims no place, so that all ranks are refused.
  */
-static int run_with_tile(const scalapack_call *c, const blacs_grid *grid) {
+static int run_with_tile(const scalapack_call *c, const blacs_grid *grid, bool *may_rerun) {
     int handle = 0;
     Cblacs_get(c->a.descriptor[CONTEXT], ASK_FOR_COMMUNICATOR, &handle);
     shifted a = {0}, b = {0};
@@ -67,13 +67,14 @@ static int run_with_tile(const scalapack_call *c, const blacs_grid *grid) {
     tile_grid *ours = NULL;
     int result = tile_grid_create(&ours, Cblacs2sys_handle(handle), grid->places[0],
                                   grid->places[1], covered ? a.place[0] : -1, a.place[1]);
+    *may_rerun = result != TILE_ERROR_COMMUNICATION;
     if (result)
         return result;
     const int *of_a = c->a.descriptor, *of_b = c->nrhs ? c->b.descriptor : of_a;
     grid_request request = {c->type, c->factoring,           c->nrhs != NULL, *c->uplo,
                             *c->n,   c->nrhs ? *c->nrhs : 0, of_a[ROW_BLOCK], of_b[COL_BLOCK],
                             a.local, of_a[LEADING],          b.local,         of_b[LEADING]};
-    result = tile_internal_grid_services()->run(&ours->link, &request);
+    result = tile_internal_grid_services()->run(&ours->link, &request, may_rerun);
     tile_grid_destroy(ours);
     return result;
 }
@@ -83,11 +84,10 @@ any_function *tl_serve_scalapack(const scalapack_call *c) {
     if (Cblacs_gridinfo && Cblacs_get && Cblacs2sys_handle)
         Cblacs_gridinfo(c->a.descriptor[CONTEXT], &grid.places[0], &grid.places[1], &grid.place[0],
                         &grid.place[1]);
-    int result = grid.places[0] > 0 ? run_with_tile(c, &grid) : -1;
-    bool untouched =
-        result < 0 && result != TILE_ERROR_DEVICE && result != TILE_ERROR_COMMUNICATION;
+    bool may_rerun = true;
+    int result = grid.places[0] > 0 ? run_with_tile(c, &grid, &may_rerun) : -1;
     any_function *own = NULL;
-    if (untouched)
+    if (may_rerun)
         *(void **)&own = tl_program_s_own(c->symbol);
     if (result <= TILE_ERROR_SETTING && (!own || (!grid.place[0] && !grid.place[1])))
         fprintf(stderr, "tile: %s: %s%s\n", c->symbol, tile_last_error(),
