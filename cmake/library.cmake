@@ -57,6 +57,7 @@ add_library(tile_objects OBJECT
   src/runtime/windows.c
   src/runtime/worker.c
   src/sim/backend.c
+  src/sim/device.c
   src/sim/queue.c)
 set(object_targets tile_objects)
 set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)

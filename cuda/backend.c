@@ -3,10 +3,9 @@
 
 #include "core/error.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 
-enum { OLDEST_ARCHITECTURE = 8, CACHED_ORDINALS = 64 };
+enum { OLDEST_ARCHITECTURE = 8 };
 
 int tl_cuda_check(cudaError_t error, const char *doing) {
     if (error == cudaSuccess)
@@ -39,14 +38,6 @@ static int name_of(int ordinal, char *name, size_t size) {
     return status;
 }
 
-static int selected(int *ordinal) {
-    return tl_cuda_check(cudaGetDevice(ordinal), "asking for the current GPU");
-}
-
-static int select_device(int ordinal) {
-    return tl_cuda_check(cudaSetDevice(ordinal), "selecting a GPU");
-}
-
 static bool enable_peer(int ordinal, int peer) {
     int possible = 0;
     cudaError_t error = cudaDeviceCanAccessPeer(&possible, ordinal, peer);
@@ -58,14 +49,8 @@ static bool enable_peer(int ordinal, int peer) {
 }
 
 static bool reach(int peer) {
-    enum { UNKNOWN, DIRECT, APART };
-    static atomic_char routes[CACHED_ORDINALS][CACHED_ORDINALS];
     int ordinal = 0;
-    if (selected(&ordinal) || ordinal >= CACHED_ORDINALS || peer >= CACHED_ORDINALS)
-        return false;
-    if (routes[ordinal][peer] == UNKNOWN)
-        routes[ordinal][peer] = ordinal == peer || enable_peer(ordinal, peer) ? DIRECT : APART;
-    return routes[ordinal][peer] == DIRECT;
+    return !tl_cuda_selected(&ordinal) && (ordinal == peer || enable_peer(ordinal, peer));
 }
 
 static int memory(size_t *available, size_t *total) {
@@ -175,8 +160,8 @@ const backend *tl_cuda_backend(void) {
         .list = list,
         .name = name_of,
         .locate = tl_cuda_locate,
-        .selected = selected,
-        .select = select_device,
+        .selected = tl_cuda_selected,
+        .select = tl_cuda_select,
         .reach = reach,
         .memory = memory,
         .allocate = allocate,

@@ -8,6 +8,11 @@
 
 static __typeof__(cuPointerGetAttributes) *get_attributes;
 static __typeof__(cuTensorMapEncodeTiled) *encode_tiled;
+static __typeof__(cuCtxGetCurrent) *get_context;
+static __typeof__(cuCtxSetCurrent) *set_context;
+static __typeof__(cuDevicePrimaryCtxRetain) *retain_primary;
+static __typeof__(cuDevicePrimaryCtxRelease) *release_primary;
+static __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_mode;
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 
 static void open_driver(void) {
@@ -16,6 +21,44 @@ static void open_driver(void) {
         return;
     *(void **)&get_attributes = dlsym(driver, "cuPointerGetAttributes");
     *(void **)&encode_tiled = dlsym(driver, "cuTensorMapEncodeTiled");
+    *(void **)&get_context = dlsym(driver, "cuCtxGetCurrent");
+    *(void **)&set_context = dlsym(driver, "cuCtxSetCurrent");
+    *(void **)&retain_primary = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    *(void **)&release_primary = dlsym(driver, "cuDevicePrimaryCtxRelease_v2");
+    *(void **)&exchange_mode = dlsym(driver, "cuThreadExchangeStreamCaptureMode");
+}
+
+/* The runtime answers 0 for a thread that has no device. */
+int tl_cuda_selected(int *ordinal) {
+    pthread_once(&opened, open_driver);
+    CUcontext context = NULL;
+    *ordinal = NO_DEVICE;
+    if (!get_context || get_context(&context) != CUDA_SUCCESS || !context)
+        return 0;
+    return tl_cuda_check(cudaGetDevice(ordinal), "asking for the current GPU");
+}
+
+/* The runtime works in whichever context is current. cudaSetDevice could not be undone. */
+int tl_cuda_select(int ordinal) {
+    pthread_once(&opened, open_driver);
+    CUcontext context = NULL;
+    int status =
+        ordinal == NO_DEVICE ? 0 : tl_cuda_check(cudaInitDevice(ordinal, 0, 0), "selecting a GPU");
+    if (status)
+        return status;
+    CUresult result = ordinal == NO_DEVICE ? CUDA_SUCCESS : retain_primary(&context, ordinal);
+    if (!result)
+        result = set_context(context);
+    if (context)
+        release_primary(ordinal); /* the runtime keeps it alive */
+    return result ? tl_fail(TILE_ERROR_DEVICE, "CUDA failed while selecting a GPU: error %d",
+                            (int)result)
+                  : 0;
+}
+
+bool tl_cuda_exchange_capture_mode(CUstreamCaptureMode *mode) {
+    pthread_once(&opened, open_driver);
+    return exchange_mode && exchange_mode(mode) == CUDA_SUCCESS;
 }
 
 /* The runtime's own query would start CUDA. This one fails while nobody has, and then no address

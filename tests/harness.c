@@ -1,6 +1,7 @@
 #include "harness.h"
 
-#include "core/backend.h"
+#include "api/context.h"
+#include "sim/device.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -32,22 +33,44 @@ const backend *tested_backend(void) {
     return chosen_backend;
 }
 
+/* A bit for each simulated device that the test has listed. */
+static _Atomic uint32_t asked_for;
+
+static void note_listed_devices(void) {
+    settings values;
+    tl_context_settings(tl_context(NULL), &values);
+    for (int d = 0; values.devices.backend == tl_sim_backend() && d < values.devices.count; d++)
+        asked_for |= UINT32_C(1) << values.devices.ordinals[d];
+}
+
+void ask_for_device(int ordinal) {
+    asked_for |= UINT32_C(1) << ordinal;
+    assert_int_equal(chosen_backend->select(ordinal), 0);
+}
+
 int with_context(void **state) {
     tile_context *context = NULL;
     int status = tile_context_create(&context);
     *state = context;
     tile_context_use(context);
+    asked_for = 0;
+    tl_sim_take_started();
+    note_listed_devices();
     return status ? status : tile_context_set(context, "TILE_MIN_N", "0");
 }
 
 int without_context(void **state) {
     tile_context_destroy(*state);
-    return 0;
+    uint32_t unasked = tl_sim_take_started() & ~asked_for;
+    if (unasked)
+        print_error("simulated devices that no one asked for were started: %#x\n", unasked);
+    return unasked != 0;
 }
 
 void set(const char *name, const char *value) {
     if (tile_context_set(NULL, name, value))
         fail_msg("%s", tile_last_error());
+    note_listed_devices();
 }
 
 void set_number(const char *name, int64_t value) {

@@ -22,11 +22,14 @@ enum { SENTINEL = 0xff };
 void choose_devices(int argc, char **argv);
 /* NULL on the host. */
 const backend *tested_backend(void);
-/* A cmocka setup and teardown: a new context for this thread, with TILE_MIN_N=0. */
+/* A cmocka setup and teardown: a new context for this thread, with TILE_MIN_N=0. The teardown
+ * fails if a simulated device was started that the test did not list or ask for. */
 int with_context(void **state);
 int without_context(void **state);
 #define context_test(test) cmocka_unit_test_setup_teardown(test, with_context, without_context)
 
+/* Makes the device current. */
+void ask_for_device(int ordinal);
 void set(const char *name, const char *value);
 void set_number(const char *name, int64_t value);
 int64_t count_of(tile_counter counter, int device);

@@ -175,7 +175,7 @@ static void a_device_array_need_not_be_on_a_listed_device(void **state) {
     check_round_trip(r);
     set("TILE_DEVICES", "sim");
     bool simulated = tested_backend() == tl_sim_backend();
-    assert_int_equal(tested_backend()->select(simulated ? 5 : 0), 0);
+    ask_for_device(simulated ? 5 : 0);
     assert_factors(r);
     check_round_trip(r);
     assert_int_equal(tested_backend()->select(0), 0);

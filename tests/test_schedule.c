@@ -117,7 +117,7 @@ static void the_device_changes_only_for_a_task_on_another(void **state) {
         use_devices(devices);
         assert_factors((recipe){ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
         int current = 7;
-        b->select(current);
+        ask_for_device(current);
         watch((mischief){0});
         assert_factors((recipe){ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
         observations seen = observed();

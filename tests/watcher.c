@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "happens_before.h"
 #include "host/copy.h"
+#include "sim/device.h"
 #include "sim/queue.h"
 #include "support.h"
 
@@ -68,17 +69,17 @@ static int trouble(bool asynchronous) {
 }
 
 static int current(void) {
-    int ordinal = 0;
-    sim->selected(&ordinal);
     selection_used = true;
-    return ordinal;
+    return tl_sim_current();
 }
 
 static int select_device(int ordinal) {
     int status = trouble(false);
     seen.selections++;
     seen.idle_selections += !selection_used;
-    seen.idle_selections += ordinal == current();
+    int before = NO_DEVICE;
+    sim->selected(&before);
+    seen.idle_selections += ordinal == before;
     selection_used = false;
     return status ? status : sim->select(ordinal);
 }
@@ -234,6 +235,7 @@ static void learn(const watched *ended) {
 
 static void queue_drain(void *queue) {
     seen.host_waits++;
+    current();
     sim->queue_drain(((watched *)queue)->inner);
     learn(queue);
 }

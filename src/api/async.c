@@ -41,11 +41,15 @@ static void claim(tile_context *context, async_lane *lane, const settings *s, lo
 }
 
 static int submit(call *c, job j, job_body *body, void *argument) {
-    async_lane *lane = choose_lane(c->context, c->device, c->order->queue);
-    if (!lane)
-        return tl_fail(TILE_ERROR_STATE, "a context serves at most %d graph captures at once",
-                       ASYNC_LANES);
     selection current = {0};
+    int status = tl_select(&current, c->device.backend, c->device.ordinal);
+    async_lane *lane = status ? NULL : choose_lane(c->context, c->device, c->order->queue);
+    if (!lane) {
+        tl_selection_restore(&current);
+        return status ? status
+                      : tl_fail(TILE_ERROR_STATE,
+                                "a context serves at most %d graph captures at once", ASYNC_LANES);
+    }
     claim(c->context, lane, &c->settings, c->device, c->order->queue, &current);
     j.team = (team){{&lane->worker}, 1};
     j.selection = &current;
@@ -62,7 +66,7 @@ static int submit(call *c, job j, job_body *body, void *argument) {
     if (c->settings.math != MATH_NATIVE)
         work.plan.why_native = "the call is asynchronous";
     tl_report_job(&work);
-    int status = tl_job_end(&work, &j);
+    status = tl_job_end(&work, &j);
     tl_selection_restore(&current);
     return status;
 }

@@ -132,8 +132,11 @@ location tl_take_result(call *c, const char *name, const void *address, int64_t 
         return (location){0};
     location place = tl_locate(address);
     /* An empty matrix has no address, so the result decides on the device. */
-    if (c->order && !c->device.backend && (c->device = place).kind == MEMORY_PINNED)
-        c->status = place.backend->selected(&c->device.ordinal);
+    if (c->order && !c->device.backend && (c->device = place).kind == MEMORY_PINNED) {
+        int current = NO_DEVICE;
+        c->status = place.backend->selected(&current);
+        c->device.ordinal = current == NO_DEVICE ? place.ordinal : current;
+    }
     if (c->order && (!place.backend || place.backend != c->device.backend ||
                      (place.kind == MEMORY_DEVICE && place.ordinal != c->device.ordinal)))
         tl_refuse(c, "%s must point to pinned memory, or to memory on a's device", name);

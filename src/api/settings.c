@@ -98,6 +98,12 @@ static bool gpus_exist(const device_list *list, char detail[MESSAGE_SIZE]) {
     return true;
 }
 
+/* "sim" has its place in the list as its ordinal, unless it is spelled as in "sim:3". */
+static bool accept_simulated(const char **text, int64_t *ordinal) {
+    return accept(text, "sim") &&
+           (!accept(text, ":") || (accept_number(text, ordinal) && *ordinal < MAX_DEVICES));
+}
+
 static bool parse_devices(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
     device_list list = {.named = true};
     if (is_word(text, "auto") || is_word(text, "host")) {
@@ -108,7 +114,7 @@ static bool parse_devices(const char *text, settings *values, char detail[MESSAG
     do {
         int64_t ordinal = list.count;
         if (list.count == MAX_DEVICES ||
-            !(simulated ? accept(&text, "sim") : accept_number(&text, &ordinal)) ||
+            !(simulated ? accept_simulated(&text, &ordinal) : accept_number(&text, &ordinal)) ||
             ordinal > INT32_MAX)
             return false;
         list.ordinals[list.count++] = (int)ordinal;

@@ -7,21 +7,20 @@
 #include <tile_cuda.h>
 
 static _Thread_local struct {
-    enum cudaStreamCaptureMode mode;
+    CUstreamCaptureMode mode;
     bool exchanged;
 } callers;
 
 /* A stream's first call creates handles, which the strict capture modes would forbid. */
 static const stream_order *enter(const stream_order *order) {
-    callers.mode = cudaStreamCaptureModeRelaxed;
-    callers.exchanged =
-        !tl_in_forked_child() && !cudaThreadExchangeStreamCaptureMode(&callers.mode);
+    callers.mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    callers.exchanged = !tl_in_forked_child() && tl_cuda_exchange_capture_mode(&callers.mode);
     return order;
 }
 
 static int leave(int result) {
     if (callers.exchanged)
-        cudaThreadExchangeStreamCaptureMode(&callers.mode);
+        tl_cuda_exchange_capture_mode(&callers.mode);
     return result;
 }
 

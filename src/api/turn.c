@@ -18,10 +18,11 @@ static int lock(turn *t, tile_context *context) {
 void tl_turn_close_devices(turn *t) {
     worker *workers = t->context->workers;
     for (int d = 0; d <= GUEST; d++)
-        tl_worker_drain(&workers[d]);
+        tl_worker_drain(&workers[d], &t->selection);
+    /* Draining has left one of our devices selected, if any has pinned memory. */
+    tl_staging_release(&t->context->staging);
     for (int d = 0; d <= GUEST; d++)
         tl_worker_close(&workers[d], &t->selection);
-    tl_staging_release(&t->context->staging);
 }
 
 static void assign(turn *t, int index, const backend *b, int ordinal) {

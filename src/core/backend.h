@@ -6,7 +6,7 @@
 
 #include "core/task.h"
 
-enum { MAX_DEVICES = 16 };
+enum { MAX_DEVICES = 16, NO_DEVICE = -1 };
 
 typedef enum { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
 
@@ -34,6 +34,8 @@ typedef struct {
     /* Starts no device, and so is cheap enough for the smallest call. */
     memory_kind (*locate)(const void *address, int *ordinal);
 
+    /* A thread starts with NO_DEVICE, and can go back to it. Any call below that finds none
+     * selected starts device 0, which the program may not want. */
     int (*selected)(int *ordinal);
     int (*select)(int ordinal);
     /* Whether copies between the selected device and `peer` can go directly. */

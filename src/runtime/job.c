@@ -177,7 +177,7 @@ int tl_job_end(tiled *a, const job *j) {
         end_asynchronous(a, j);
     int status = tl_graph_finish(g);
     for (int d = 0; d < g->devices && status && !g->asynchronous; d++)
-        tl_worker_drain(g->workers[d]);
+        tl_worker_drain(g->workers[d], j->selection);
     if (status && g->only_queue)
         g->workers[0]->backend->queue_drain(g->only_queue);
     for (int d = 0; d < g->devices; d++)

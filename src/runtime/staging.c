@@ -133,9 +133,12 @@ static void relay(staging *s, graph *g, int source, view from, const view to[], 
 }
 
 static bool reaches(graph *g, int device, int source) {
-    const worker *w = g->workers[device];
-    return !g->status && tl_graph_check(g, tl_select(g->selection, w->backend, w->ordinal)) &&
-           w->backend->reach(g->workers[source]->ordinal);
+    worker *w = g->workers[device];
+    char *route = &w->routes[g->workers[source]->label];
+    if (*route == ROUTE_UNKNOWN && !g->status &&
+        tl_graph_check(g, tl_select(g->selection, w->backend, w->ordinal)))
+        *route = w->backend->reach(g->workers[source]->ordinal) ? ROUTE_DIRECT : ROUTE_THROUGH_HOST;
+    return *route == ROUTE_DIRECT;
 }
 
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,

@@ -33,8 +33,8 @@ static void destroy_events(worker *w) {
     }
 }
 
-static void destroy_queues(worker *w) {
-    tl_worker_drain(w);
+static void destroy_queues(worker *w, selection *s) {
+    tl_worker_drain(w, s);
     destroy_events(w);
     for (int q = 0; q < QUEUE_COUNT; q++) {
         if (w->queues[q])
@@ -45,7 +45,7 @@ static void destroy_queues(worker *w) {
 
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags) {
     if (w->event_flags != event_flags || memcmp(&w->style, style, sizeof *style) != 0)
-        destroy_queues(w);
+        destroy_queues(w, s);
     w->event_flags = event_flags;
     w->style = *style;
     if (w->queues[QUEUE_COUNT - 1])
@@ -56,11 +56,13 @@ int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_
     for (int q = 0; q < QUEUE_COUNT && !status; q++)
         status = w->backend->queue_create(style, q < QUEUE_BULK, &w->queues[q]);
     if (status)
-        destroy_queues(w);
+        destroy_queues(w, s);
     return status;
 }
 
-void tl_worker_drain(worker *w) {
+void tl_worker_drain(worker *w, selection *s) {
+    if (w->library)
+        tl_select(s, w->backend, w->ordinal);
     for (int q = 0; q < QUEUE_COUNT; q++)
         if (w->queues[q])
             w->backend->queue_drain(w->queues[q]);
@@ -69,11 +71,12 @@ void tl_worker_drain(worker *w) {
 void tl_worker_close(worker *w, selection *s) {
     if (!w->library)
         return;
-    destroy_queues(w);
+    destroy_queues(w, s);
     tl_worker_free_arena(w, s);
     tl_select(s, w->backend, w->ordinal);
     w->backend->library_close(w->library);
     w->library = NULL;
+    memset(w->routes, ROUTE_UNKNOWN, sizeof w->routes);
 }
 
 int tl_worker_event(worker *w, int index, void **event) {

@@ -29,6 +29,7 @@ enum {
     EVENT_COUNT
 };
 
+enum { ROUTE_UNKNOWN, ROUTE_DIRECT, ROUTE_THROUGH_HOST };
 enum { COUNTERS = TILE_COUNT_BYTES_HELD_AT_MOST + 1 };
 
 typedef struct {
@@ -52,6 +53,7 @@ typedef struct {
     queue_style style;
     void *events[EVENT_COUNT];
     int event_flags;
+    char routes[MAX_DEVICES + 1]; /* to the workers of each label */
     char *arena;
     int64_t arena_bytes, largest_kept_arena;
 } worker;
@@ -62,7 +64,7 @@ void tl_selection_restore(selection *s);
 
 /* Opens the worker, unless it is open with this style and these events already. */
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags);
-void tl_worker_drain(worker *w);
+void tl_worker_drain(worker *w, selection *s);
 /* Workers that have waited for each other must all be drained before any is closed. */
 void tl_worker_close(worker *w, selection *s);
 /* The worker's device must be selected. */

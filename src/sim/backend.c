@@ -4,6 +4,7 @@
 #include "core/carver.h"
 #include "core/error.h"
 #include "host/kernels.h"
+#include "sim/device.h"
 #include "sim/queue.h"
 
 #include <pthread.h>
@@ -23,7 +24,6 @@ typedef struct block {
 
 static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
 static block *_Atomic blocks;
-static _Thread_local int current;
 
 static int list(int ordinals[MAX_DEVICES]) {
     for (int i = 0; i < MAX_DEVICES; i++)
@@ -50,16 +50,6 @@ static memory_kind locate(const void *address, int *ordinal) {
     return kind;
 }
 
-static int selected(int *ordinal) {
-    *ordinal = current;
-    return 0;
-}
-
-static int select_device(int ordinal) {
-    current = ordinal;
-    return 0;
-}
-
 static bool reach(int peer) {
     (void)peer;
     return true;
@@ -69,7 +59,7 @@ static int64_t bytes_free(void) {
     int64_t bytes = capacity;
     pthread_mutex_lock(&blocks_lock);
     for (const block *b = blocks; b; b = b->next)
-        if (b->kind == MEMORY_DEVICE && b->ordinal == current)
+        if (b->kind == MEMORY_DEVICE && b->ordinal == tl_sim_current())
             bytes -= b->bytes;
     pthread_mutex_unlock(&blocks_lock);
     return max64(bytes, 0);
@@ -86,9 +76,9 @@ static int allocate(memory_kind kind, int64_t bytes, void **address) {
     if (kind != MEMORY_DEVICE || bytes <= bytes_free())
         b = aligned_alloc(ALIGNMENT, (size_t)round_up(ALIGNMENT + bytes, ALIGNMENT));
     if (!b)
-        return tl_fail(TILE_ERROR_MEMORY, "simulated device %d is out of memory", current);
+        return tl_fail(TILE_ERROR_MEMORY, "simulated device %d is out of memory", tl_sim_current());
     pthread_mutex_lock(&blocks_lock);
-    *b = (block){blocks, bytes, kind, current};
+    *b = (block){blocks, bytes, kind, tl_sim_current()};
     blocks = b;
     pthread_mutex_unlock(&blocks_lock);
     *address = (char *)b + ALIGNMENT;
@@ -109,6 +99,7 @@ static void release_block(void *address) {
 
 static void release(memory_kind kind, void *address) {
     (void)kind;
+    tl_sim_current();
     release_block(address);
 }
 
@@ -122,17 +113,20 @@ static int release_in_order(void *queue, void *address) {
 }
 
 static int copy_now(view to, view from) {
+    tl_sim_current();
     tl_host_run(&(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
     return 0;
 }
 
 static int library_open(void **library) {
+    tl_sim_current();
     *library = malloc(1);
     return *library ? 0 : tl_fail(TILE_ERROR_MEMORY, "no host memory for a simulated device");
 }
 
 static bool queue_captured(void *queue) {
     (void)queue;
+    tl_sim_current();
     return false;
 }
 
@@ -150,8 +144,8 @@ const backend *tl_sim_backend(void) {
         .list = list,
         .name = name_of,
         .locate = locate,
-        .selected = selected,
-        .select = select_device,
+        .selected = tl_sim_selected,
+        .select = tl_sim_select,
         .reach = reach,
         .memory = memory,
         .allocate = allocate,

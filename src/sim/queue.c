@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "host/kernels.h"
+#include "sim/device.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -48,6 +49,7 @@ static void await(position p) {
 }
 
 static position tail_of(sim_queue *q) {
+    tl_sim_current();
     pthread_mutex_lock(&q->lock);
     position tail = {q, q->submitted};
     pthread_mutex_unlock(&q->lock);
@@ -76,6 +78,7 @@ static void *serve(void *argument) {
 }
 
 static int enqueue(sim_queue *q, const step *contents) {
+    tl_sim_current();
     step *added = malloc(sizeof *added);
     if (!added)
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a simulated task");
@@ -113,6 +116,7 @@ void tl_sim_queue_drain(void *queue) {
 
 void tl_sim_queue_destroy(void *queue) {
     sim_queue *q = queue;
+    tl_sim_current();
     pthread_mutex_lock(&q->lock);
     q->closing = true;
     pthread_cond_broadcast(&q->changed);

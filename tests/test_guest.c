@@ -1,0 +1,98 @@
+/* What a program must find as it left it. The devices named do not include device 0. */
+#include "exercise.h"
+
+#include "api/routines.h"
+#include "sim/device.h"
+
+#include <fenv.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { OWN_DEVICE = 1 };
+
+static void leave_no_device_selected(void) {
+    assert_int_equal(tested_backend()->select(NO_DEVICE), 0);
+}
+
+static void assert_no_device_selected(void) {
+    int ordinal = 0;
+    assert_int_equal(tested_backend()->selected(&ordinal), 0);
+    assert_int_equal(ordinal, NO_DEVICE);
+}
+
+static void a_thread_with_no_device_never_starts_device_0(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    set("TILE_NB", "16");
+    for (int round = 0; round < 4 * ROUTINES; round++) {
+        ask_for_device(OWN_DEVICE);
+        exercise e = exercise_create(random_exercise(&seed, (routine)(round % ROUTINES), 50));
+        exercise_send(&e);
+        leave_no_device_selected();
+        assert_int_equal(run_tile(&e.placed), 0);
+        set("TILE_SYNC", round % 2 ? "block" : "auto"); /* which rebuilds the queues */
+        if (round % 3 == 0)
+            assert_int_equal(tile_context_release(NULL), 0);
+        assert_no_device_selected();
+        ask_for_device(OWN_DEVICE);
+        exercise_fetch(&e);
+        assert_exercise(&e);
+        exercise_destroy(&e);
+    }
+    leave_no_device_selected();
+}
+
+static void nor_do_matrices_queries_or_asynchronous_calls(void **state) {
+    (void)state;
+    const backend *b = tested_backend();
+    ask_for_device(OWN_DEVICE);
+    specimen s = specimen_create((recipe){ELEMENT_D, 50, .memory = MEMORY_DEVICE});
+    stream_order order = {0};
+    assert_int_equal(b->queue_create(&(queue_style){0}, false, &order.queue), 0);
+    assert_int_equal(b->allocate(MEMORY_PINNED, sizeof(int), (void **)&order.info), 0);
+    specimen_send(&s);
+    leave_no_device_selected();
+
+    tile_matrix *m = NULL;
+    size_t available = 0, total = 0;
+    double logdet = 0;
+    assert_int_equal(tile_device_memory(NULL, 1, &available, &total), 0);
+    assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 50), 0);
+    assert_int_equal(tile_matrix_load(m, s.array.data, s.array.ld), 0);
+    assert_int_equal(tile_matrix_potrf(m), 0);
+    assert_int_equal(tile_matrix_logdet(m, &logdet), 0);
+    tile_matrix_destroy(m);
+    for (int again = 0; again < 2; again++)
+        assert_int_equal(
+            tl_call_potrf(ELEMENT_D, TILE_COL_MAJOR, 'L', 50, s.array.data, s.array.ld, &order), 0);
+    assert_int_equal(tile_context_release(NULL), 0);
+    assert_no_device_selected();
+
+    ask_for_device(OWN_DEVICE);
+    b->queue_drain(order.queue);
+    b->queue_destroy(order.queue);
+    b->release(MEMORY_PINNED, order.info);
+    specimen_destroy(&s);
+    leave_no_device_selected();
+}
+
+static void the_simulation_starts_device_0_as_cuda_would(void **state) {
+    (void)state;
+    size_t available = 0, total = 0;
+    void *block = NULL;
+    assert_int_equal(tested_backend()->allocate(MEMORY_DEVICE, 1, &block), 0);
+    assert_int_equal(tested_backend()->memory(&available, &total), 0);
+    tested_backend()->release(MEMORY_DEVICE, block);
+    assert_int_equal(tl_sim_take_started(), 1);
+    leave_no_device_selected();
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(a_thread_with_no_device_never_starts_device_0),
+        context_test(nor_do_matrices_queries_or_asynchronous_calls),
+        context_test(the_simulation_starts_device_0_as_cuda_would),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
