@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int other = 1; other < GUARD_LANES; other++)
         squares += sums[other][place];
     if (!(squares <= limit))
-        tile(row, row) = NAN;
+        tile(row, row) = -INFINITY;
 }
 
 template <typename T>

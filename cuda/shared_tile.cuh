@@ -221,7 +221,8 @@ __device__ int factor_tile(square_tile<T, ROW_MAJOR> &a, int order) {
         }
         __syncthreads();
     }
-    if (thread < order)
+    // A bad pivot stays as it is, as in LAPACK: the host reads it to tell a NaN from a negative.
+    if (thread < order && real_part(a(thread, thread)) > 0)
         a(thread, thread) = T{sqrt(real_part(a(thread, thread)))};
     __syncthreads();
     return info;

@@ -202,9 +202,27 @@ static void bad_arguments_get_lapacke_s_codes(void **state) {
     assert_true(a[0] == 2 && a[1] == 2 && a[2] == 1 && a[3] == 2);
 }
 
+static void the_message_tells_a_nan_from_a_negative_pivot(void **state) {
+    (void)state;
+    uint64_t seed = 900;
+    for (int round = 0; round < 24; round++) {
+        static const int columns[] = {40, 7, 35, 40};
+        bool nan = round % 4 < 3;
+        set("TILE_NB", round / 4 % 2 ? "16" : "auto");
+        set("TILE_MATH", round / 8 == 2 ? "emulated-always" : "native");
+        specimen s = specimen_create(random_recipe(&seed, 70));
+        set_entry(s.host, 40, columns[round % 4], (number){nan ? (double)NAN : -1, 0});
+        assert_int_equal(specimen_factor(&s), 41);
+        assert_mentions(tile_last_error(), "order 41");
+        assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
+        specimen_destroy(&s);
+    }
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
+        context_test(the_message_tells_a_nan_from_a_negative_pivot),
         context_test(nan_gives_the_first_pivot_it_reaches),
         context_test(a_zero_pivot_is_bad),
         context_test(the_first_bad_pivot_counts_and_leaves_nothing_behind),

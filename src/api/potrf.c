@@ -1,6 +1,10 @@
 #include "algorithms/potrf.h"
 #include "api/dispatch.h"
+#include "api/matrix.h"
 #include "api/report.h"
+#include "core/number.h"
+
+#include <math.h>
 
 /* Measured on an H100: see docs/performance.md. */
 enum { SMALLEST_REALIGNED = 9216 };
@@ -81,6 +85,26 @@ static int factor_on_its_devices(call *c, operand a) {
     return a.dealt || tl_may_fall_back(c, status) ? status : factor_through_host(c, a);
 }
 
+/* A NaN in a row reaches its pivot, which a host array may not have been given back. */
+static bool row_has_nan(operand a, int64_t row) {
+    int64_t local = row;
+    if (a.dealt) {
+        int owner = tl_owner(&a.dealt->tiling, row);
+        local = tl_rows_before(&a.dealt->tiling, owner, row);
+        a = tl_matrix_part(a.dealt, owner);
+    }
+    operand part = {view_block(a.array, local, 0, 1, row + 1), .place = a.place}, copy;
+    bool found = false;
+    if (tl_borrow(part, &copy))
+        return false;
+    for (int64_t col = 0; col <= row; col++) {
+        number entry = get_entry(copy.array, 0, col);
+        found |= isnan(entry.re) || (col < row && isnan(entry.im));
+    }
+    tl_give_back(part, copy, false);
+    return found;
+}
+
 int tl_factor(call *c, operand a, sides *then) {
     if (c->order)
         return tl_run_in_order(c, (job){.shape = a.array, .parts = &a.array}, factor_and_solve,
@@ -88,8 +112,11 @@ int tl_factor(call *c, operand a, sides *then) {
     int status = tl_demote_if_oversized(&a);
     if (status)
         return status;
-    return a.dealt || is_on_device(a.place) ? factor_on_its_devices(c, a)
-                                            : factor_host_array(c, a, then);
+    int info = a.dealt || is_on_device(a.place) ? factor_on_its_devices(c, a)
+                                                : factor_host_array(c, a, then);
+    if (info > 0 && row_has_nan(a, info - 1))
+        tl_report_nan();
+    return info;
 }
 
 int tl_call_potrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda,

@@ -19,7 +19,7 @@ static _Thread_local struct {
     const char *prefix, *why_native;
     int64_t nb;
     const char *math;
-    bool asynchronous, streamed, on_host, singular, data_lost;
+    bool asynchronous, streamed, on_host, singular, nan_pivot, data_lost;
     uint32_t counted; /* a bit for each worker's label */
     char why_host[MESSAGE_SIZE];
 
@@ -35,7 +35,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.why_native = NULL;
     run.math = "native";
     run.asynchronous = asynchronous;
-    run.streamed = run.on_host = run.singular = run.data_lost = false;
+    run.streamed = run.on_host = run.singular = run.nan_pivot = run.data_lost = false;
     run.counted = 0;
 }
 
@@ -71,6 +71,10 @@ void tl_report_grid(const int places[2]) {
 
 void tl_report_singular(void) {
     run.singular = true;
+}
+
+void tl_report_nan(void) {
+    run.nan_pivot = true;
 }
 
 int tl_data_lost(int status) {
@@ -119,6 +123,10 @@ int tl_report_end(const settings *s, int result) {
     run.result = result;
     if (result > 0 && run.singular)
         tl_fail(result, "diagonal entry %d is zero, so the triangle is singular", result);
+    else if (result > 0 && run.nan_pivot)
+        tl_fail(result,
+                "the leading minor of order %d is not positive definite: its last pivot is a NaN",
+                result);
     else if (result > 0)
         tl_fail(result, "the leading minor of order %d is not positive definite", result);
     if (s->verbose)

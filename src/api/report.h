@@ -12,6 +12,8 @@ void tl_report_host(tile_context *context, const char *why);
 void tl_report_grid(const int places[2]);
 /* Notes that a positive info means a zero on the diagonal. */
 void tl_report_singular(void);
+/* Notes that the bad pivot is a NaN. */
+void tl_report_nan(void);
 /* Adds to this thread's message that an array is spoiled, and returns `status`. */
 int tl_data_lost(int status);
 bool tl_data_was_lost(void);

@@ -24,7 +24,7 @@ typedef enum {
     KERNEL_POTRS_BATCH, /* out = in0^-H * in0^-1 * out, for each pair */
     KERNEL_SPLIT,       /* out = the residues of in0, its rows scaled by in1 */
     KERNEL_EMULATE,     /* out -= A * B^T, from their residues in0, in1 and scales in2, in3 */
-    KERNEL_GUARD,       /* out(i,i) = NaN where row i of in0, scaled by in1, could wrap */
+    KERNEL_GUARD,       /* out(i,i) = -Inf where row i of in0, scaled by in1, could wrap */
     KERNEL_FILL         /* the caller's function writes out; no back end runs it */
 } kernel;
 

@@ -52,6 +52,6 @@ void tl_host_guard(const task *work) {
             squares += scaled * scaled;
         }
         if (!(squares <= tl_residue_system(work->moduli)->limit))
-            set_entry(work->out, i, i, (number){(double)NAN, 0});
+            set_entry(work->out, i, i, (number){-(double)INFINITY, 0});
     }
 }
