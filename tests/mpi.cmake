@@ -25,6 +25,10 @@ foreach(run 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,s
   math(EXPR ranks "${CMAKE_MATCH_1} * ${CMAKE_MATCH_2}")
   add_mpi_test(mpi:${run} ${mpirun} ${ranks} $<TARGET_FILE:test_mpi> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
 endforeach()
+add_executable(test_mpi_sharing test_mpi_sharing.c
+  ../src/mpi/collectives.c ../src/mpi/grid.c ../src/mpi/routines.c)
+target_link_libraries(test_mpi_sharing PRIVATE tile_harness MPI::MPI_C)
+add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
 add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
 
 add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.sh

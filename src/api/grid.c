@@ -239,9 +239,18 @@ static bool may_start_over(grid_call *g, int error) {
     return !veto && !g->member.broken;
 }
 
+/* Even a call that is refused waits for the other ranks. A bad setting replaces the message. */
+static sync_policy current_sync(void) {
+    settings current;
+    tl_context_settings(tl_context(NULL), &current);
+    return current.sync;
+}
+
 static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_rerun) {
     grid_call g = {0};
+    sync_policy sync = current_sync();
     take_arguments(&g, link, r);
+    g.member.sync = sync;
     bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
     if (begun)
         tl_report_grid(link->places);
@@ -257,6 +266,7 @@ static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_r
 }
 
 const grid_services *tile_internal_grid_services(void) {
-    static const grid_services services = {tl_fail, run_on_grid};
+    static const grid_services services = {tl_fail, current_sync, tl_pause_between_polls,
+                                           run_on_grid};
     return &services;
 }

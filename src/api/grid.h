@@ -4,6 +4,7 @@
 #define TILE_API_GRID_H
 
 #include "core/grid.h"
+#include "core/settings.h"
 
 typedef struct {
     element type;
@@ -18,6 +19,8 @@ typedef struct {
 
 typedef struct {
     int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+    sync_policy (*sync)(void);
+    void (*pause_between_polls)(sync_policy sync);
     /* `may_rerun`, unless NULL on all ranks, says whether another library may now make the call. */
     int (*run)(const grid_link *link, const grid_request *request, bool *may_rerun);
 } grid_services;

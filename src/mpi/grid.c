@@ -25,11 +25,25 @@ static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const 
     return made ? 0 : tile->fail(TILE_ERROR_MEMORY, "no host memory for a grid");
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test ends the request. */
+
+/* Ranks wait here for a late one, so the blocking calls that follow are short. */
+static int maximum(MPI_Comm comm, sync_policy sync, int *values, int count) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    int done = 0,
+        code = MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, comm, &request);
+    while (!code && !(code = MPI_Test(&request, &done, MPI_STATUS_IGNORE)) && !done)
+        tile_internal_grid_services()->pause_between_polls(sync);
+    return tl_mpi_check(code);
+}
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
 /* One rank's error is every rank's. */
-static int agree(MPI_Comm comm, int status, int rows) {
+static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
     const grid_services *tile = tile_internal_grid_services();
     int worst[] = {-status, status ? 0 : rows, status ? 0 : -rows};
-    int failure = tl_mpi_check(MPI_Allreduce(MPI_IN_PLACE, worst, 3, MPI_INT, MPI_MAX, comm));
+    int failure = maximum(comm, sync, worst, 3);
     if (failure || (status && status == -worst[0]))
         return failure ? failure : status;
     if (worst[0])
@@ -38,7 +52,7 @@ static int agree(MPI_Comm comm, int status, int rows) {
     return worst[1] == -worst[2] ? 0 : tile->fail(-3, "rows is not the same on every rank");
 }
 
-static int split(tile_grid *g, MPI_Comm comm) {
+static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     grid_link *link = &g->link;
     int row = link->place[ALONG_ROWS], col = link->place[ALONG_COLS];
     int wanted = row * link->places[ALONG_COLS] + col, found = wanted;
@@ -56,7 +70,7 @@ static int split(tile_grid *g, MPI_Comm comm) {
     if (found != wanted)
         status =
             tile_internal_grid_services()->fail(-5, "two ranks have the same place in the grid");
-    return agree(comm, status, 0);
+    return agree(comm, sync, status, 0);
 }
 
 int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int row, int col) {
@@ -71,14 +85,15 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
         return tile->fail(-2, "comm must be an intracommunicator");
     const grid_link link = {.places = {rows, cols}, .place = {row, col}};
     tile_grid *made = malloc(sizeof *made);
-    int status = agree(comm, own_verdict(grid, made, size, &link), rows);
+    sync_policy sync = tile->sync();
+    int status = agree(comm, sync, own_verdict(grid, made, size, &link), rows);
     if (status || !grid || !made) {
         free(made);
         return status;
     }
     *made = (tile_grid){link, {MPI_COMM_NULL, MPI_COMM_NULL, MPI_COMM_NULL}, MPI_REQUEST_NULL};
     tl_lend_collectives(made);
-    status = split(made, comm);
+    status = split(made, comm, sync);
     if (status)
         tile_grid_destroy(made);
     else

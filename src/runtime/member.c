@@ -2,8 +2,13 @@
 
 #include "core/error.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+
+/* A longer nap would slow large messages, which move only while MPI is polled. */
+static const struct timespec nap = {.tv_nsec = 100000};
 
 static scope as_given(const member *m, scope who) {
     return who == WHOLE_GRID || !m->transposed ? who : who == ALONG_ROWS ? ALONG_COLS : ALONG_ROWS;
@@ -106,13 +111,20 @@ static element type_of(const member *m) {
     return m->a.sheet.entries.type;
 }
 
+void tl_pause_between_polls(sync_policy sync) {
+    if (sync == SYNC_BLOCK)
+        nanosleep(&nap, NULL);
+    else if (sync == SYNC_YIELD)
+        sched_yield();
+}
+
 /* Work in between also drives MPI, which moves nothing unless it is asked. */
 static void follow(member *m, int started) {
     bool done = false;
     m->broken = started;
     while (!m->broken && !(m->broken = m->link->test(m->link->state, &done)) && !done)
-        if (m->meanwhile)
-            m->meanwhile(m->meanwhile_argument);
+        if (!m->meanwhile || !m->meanwhile(m->meanwhile_argument))
+            tl_pause_between_polls(m->sync);
 }
 
 static bool ready_to_send(member *m, view contents) {

@@ -28,11 +28,12 @@ typedef struct {
     int64_t n, nb, width; /* panels are this wide, whatever the blocks are */
     placed a;             /* the caller's array */
     counters *traffic;
+    sync_policy sync;
 
     tiled *job; /* of all zeros but for its spare, if the host does the work */
     mail out, in;
     int broken; /* the first failure of MPI's */
-    /* If set, does a little other work while a collective is under way. */
+    /* If set, does a little other work while a collective is under way. False if it had none. */
     bool (*meanwhile)(void *argument);
     void *meanwhile_argument;
 } member;
@@ -70,6 +71,9 @@ void tl_member_close(member *m);
 void tl_mail_start(member *m, mail *post, view memory);
 /* Adds the next rank's piece. */
 sheet tl_mail_add(const member *m, mail *post, axis rows, axis cols);
+
+/* MPI has no wait that sleeps, so TILE_SYNC applies between polls. */
+void tl_pause_between_polls(sync_policy sync);
 
 /* The collectives wait for the tasks that fill their buffers, and return when they are over. */
 void tl_exchange(member *m, scope who);                  /* m->out to m->in */
