@@ -38,6 +38,7 @@ add_library(tile_objects OBJECT
   src/host/copy.c
   src/host/entries.c
   src/host/kernels.c
+  src/host/openblas.c
   src/host/residues.c
   src/runtime/batch.c
   src/runtime/emulation.c
@@ -60,7 +61,7 @@ add_library(tile_objects OBJECT
   src/sim/device.c
   src/sim/queue.c)
 set(object_targets tile_objects)
-set(dependencies ${TILE_OPENBLAS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(TILE_HAS_CUDA)
   target_sources(tile_objects PRIVATE

@@ -15,3 +15,21 @@ add_test(NAME drop_in_python
   COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py $<TARGET_FILE:tile_lapack>)
 set_tests_properties(drop_in_netlib:sim,sim drop_in_python PROPERTIES
   LABELS unsanitized SKIP_RETURN_CODE 77)
+
+# The cases start OpenBLAS's threads themselves, and need its buffers unmapped until then.
+add_suite(host_calls host)
+set_tests_properties(host_calls:host PROPERTIES LABELS unsanitized ENVIRONMENT OPENBLAS_NUM_THREADS=1)
+
+find_library(TILE_WIDE_OPENBLAS_LIBRARY libopenblas64.so.0)
+if(TILE_WIDE_OPENBLAS_LIBRARY)
+  foreach(library tile tile_static)
+    add_executable(wide_with_${library} guest/wide_program.c)
+    target_link_libraries(wide_with_${library} PRIVATE ${TILE_WIDE_OPENBLAS_LIBRARY} ${library} m)
+  endforeach()
+  add_library(wide_plugin MODULE guest/plugin.c)
+  target_compile_definitions(wide_plugin PRIVATE INTEGER=int64_t)
+  target_link_libraries(wide_plugin PRIVATE ${TILE_WIDE_OPENBLAS_LIBRARY})
+endif()
+add_test(NAME other_blas COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_other_blas.py
+  $<TARGET_FILE:tile> ${CMAKE_CURRENT_BINARY_DIR})
+set_tests_properties(other_blas PROPERTIES LABELS unsanitized SKIP_RETURN_CODE 77)

@@ -1,6 +1,7 @@
 #include "api/call.h"
 
 #include "api/report.h"
+#include "host/openblas.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -156,6 +157,8 @@ void tl_take_info(call *c) {
 bool tl_call_begin(call *c, const char *routine) {
     if (!c->status)
         c->status = tl_context_settings(c->context, &c->settings);
+    if (!c->status)
+        c->status = tl_openblas_prepare();
     if (!c->status)
         tl_report_begin(routine, c->shape, c->order != NULL);
     return !c->status;
