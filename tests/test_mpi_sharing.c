@@ -33,6 +33,18 @@ typedef struct {
     int place, places;
 } row;
 
+/* Of the ranks that give the same `color`, in the order of `key`. */
+static row row_of(int color, int key) {
+    MPI_Comm comm;
+    row r;
+    MPI_Comm_split(MPI_COMM_WORLD, color, key, &comm);
+    MPI_Comm_rank(comm, &r.place);
+    MPI_Comm_size(comm, &r.places);
+    assert_int_equal(tile_grid_create(&r.grid, comm, 1, r.places, 0, r.place), 0);
+    MPI_Comm_free(&comm);
+    return r;
+}
+
 /* A is min(i, j), whose factor is all ones. With no grid, it is a plain call. */
 static bool factors(row r) {
     double a[N][N];
@@ -67,6 +79,47 @@ static void a_rank_that_blocks_sleeps_between_polls(void **state) {
     tile_grid_destroy(r.grid);
 }
 
+enum { THREADS = 4, CALLS = 60 };
+
+typedef struct {
+    tile_context *context;
+    row row;
+    int right;
+} caller;
+
+static void *call_repeatedly(void *argument) {
+    caller *c = argument;
+    tile_context_use(c->context);
+    for (int i = 0; i < CALLS; i++)
+        c->right += factors(c->row) && strstr(tile_last_run(), "devices=sim") &&
+                    !strstr(tile_last_run(), "host");
+    return NULL;
+}
+
+/* Two grids of all the ranks in opposite orders, one of half of them, and plain calls. */
+static void threads_on_different_grids_share_a_context(void **state) {
+    set("TILE_SYNC", "yield");
+    set("TILE_DEVICES", "sim");
+    set("TILE_DEVICE_MEMORY", "4M");
+    set("TILE_NB", "12");
+    const row rows[THREADS] = {
+        row_of(0, rank), row_of(0, -rank), row_of(rank % 2, 0), {NULL, 0, 1}};
+    caller callers[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        callers[i] = (caller){*state, rows[i], 0};
+        assert_int_equal(pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        assert_int_equal(callers[i].right, CALLS);
+    }
+    assert_int_equal(count_of(TILE_COUNT_CALLS, 0), THREADS * CALLS);
+    assert_in_range(count_of(TILE_COUNT_BYTES_HELD_AT_MOST, 0), 1, 4 << 20);
+    for (int i = 0; i < THREADS; i++)
+        tile_grid_destroy(rows[i].grid);
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     setenv("TILE_DEVICES", "sim,sim,sim,sim", 1);
@@ -76,6 +129,7 @@ int main(void) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const struct CMUnitTest tests[] = {
         context_test(a_rank_that_blocks_sleeps_between_polls),
+        context_test(threads_on_different_grids_share_a_context),
     };
     int failures =
         level == MPI_THREAD_MULTIPLE ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;

@@ -113,11 +113,41 @@ static team share_of_node(const turn *t, const grid_link *link) {
     return share;
 }
 
-/* Returns why the host does this rank's work, or NULL once a turn has begun. */
+/* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
+ * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
+ * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
+ * whether this rank holds `gate`, which is NULL if it needs no device. */
+static bool pass_gates(member *m, pthread_mutex_t *gate) {
+    const int64_t own = m->link->process;
+    for (bool held = false;;) {
+        held = held || (gate && !pthread_mutex_trylock(gate));
+        int64_t negated = gate && !held ? -own : -INT64_MAX;
+        tl_maximum(m, &negated, 1);
+        int64_t first_shut_out = -negated;
+        if (m->broken || first_shut_out == INT64_MAX)
+            return held;
+        if (held && own > first_shut_out) {
+            pthread_mutex_unlock(gate);
+            held = false;
+        } else if (gate && !held && own == first_shut_out) {
+            held = !pthread_mutex_lock(gate);
+        }
+        tl_maximum(m, &(int64_t){0}, 1); /* the later ranks try again only once it is through */
+    }
+}
+
+/* Returns why the host does this rank's work, or NULL once it holds the gate and a turn. */
 static const char *choose_devices(grid_call *g, turn *t, job *j) {
     call *c = &g->call;
     operand leader = is_on_device(g->a.place) ? g->a : g->b;
-    const char *why_host = tl_job_for(c, t, j, (operand){c->shape, .place = leader.place}, true);
+    pthread_mutex_t *gate = &c->context->grid_gate;
+    bool may_use_devices = is_on_device(leader.place) || tl_is_large(c, g->member.n);
+    bool held = pass_gates(&g->member, may_use_devices ? gate : NULL);
+    const char *why_host =
+        g->member.broken ? "MPI failed"
+                         : tl_job_for(c, t, j, (operand){c->shape, .place = leader.place}, true);
+    if (why_host && held)
+        pthread_mutex_unlock(gate);
     if (!why_host && !is_on_device(leader.place))
         j->team = share_of_node(t, g->member.link);
     return why_host;
@@ -206,8 +236,10 @@ static int run(grid_call *g) {
     } else {
         free(work.host_spare);
     }
-    if (!why_host)
+    if (!why_host) {
         tl_turn_end(&t);
+        pthread_mutex_unlock(&g->call.context->grid_gate);
+    }
     if (result >= 0)
         result = tl_agree(m, status ? TILE_ERROR_DEVICE : result);
     m->job = NULL;

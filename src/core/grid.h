@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int places[2], place[2];
     int node_rank, node_size;
+    int64_t process; /* orders the processes, in the same way on every grid */
     void *state;
 
     int (*all_to_all)(void *state, scope who, element type, parcels out, parcels in);

@@ -2,12 +2,20 @@
 #include "mpi/grid.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool mpi_is_running(void) {
     int started = 0, ended = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     return started && !ended;
+}
+
+/* The process id sets apart spawned jobs, each of which has a world of its own. */
+static int64_t process_number(void) {
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return (int64_t)rank << 32 | getpid();
 }
 
 static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const grid_link *link) {
@@ -83,7 +91,8 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
     if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) || is_inter ||
         MPI_Comm_size(comm, &size))
         return tile->fail(-2, "comm must be an intracommunicator");
-    const grid_link link = {.places = {rows, cols}, .place = {row, col}};
+    const grid_link link = {
+        .places = {rows, cols}, .place = {row, col}, .process = process_number()};
     tile_grid *made = malloc(sizeof *made);
     sync_policy sync = tile->sync();
     int status = agree(comm, sync, own_verdict(grid, made, size, &link), rows);
