@@ -227,6 +227,33 @@ static void so_is_one_rank_s_lack_of_memory(void **state) {
     exercise_destroy(&e);
 }
 
+/* Under a cap that is too small, and with a simulated device that does not start. */
+static void so_is_the_host_where_one_rank_forbids_it(void **state) {
+    (void)state;
+    const bool guilty = rank == ranks - 1;
+    set("TILE_FALLBACK", guilty ? "0" : "1");
+    for (routine which = RUN_POTRF; which <= RUN_POSV; which++) {
+        exercise_recipe r = {which, {ELEMENT_D, 100, .kind = MATERN}, .nrhs = 3};
+        assert_works_on_grid(r, 8, 1);
+        exercise e = whole_problem(&r);
+        for (int cause = 0; tested_backend() && cause <= (tested_backend() == tl_sim_backend());
+             cause++) {
+            assert_int_equal(tile_context_release(NULL), 0);
+            set("TILE_DEVICE_MEMORY", guilty && !cause ? "1K" : "auto");
+            watch((mischief){.fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
+            assert_int_equal(run_on_grid(&e, &r, 8, 1),
+                             cause ? TILE_ERROR_DEVICE : TILE_ERROR_MEMORY);
+            assert_mentions(tile_last_error(), cause ? "injected failure" : "TILE_DEVICE_MEMORY");
+            assert_mentions(tile_last_error(), "TILE_FALLBACK");
+            assert_true(same_storage(e.given.a, e.result.a, 1) &&
+                        same_storage(e.given.b, e.result.b, 1));
+        }
+        watch((mischief){0});
+        set("TILE_DEVICE_MEMORY", "auto");
+        exercise_destroy(&e);
+    }
+}
+
 static void so_is_a_device_that_fails_in_mid_run(void **state) {
     (void)state;
     if (tested_backend() != tl_sim_backend() || ranks == 1)
@@ -316,6 +343,7 @@ int main(int argc, char **argv) {
         context_test(every_rank_gets_the_first_bad_pivot),
         context_test(one_rank_s_mistake_is_an_error_on_all),
         context_test(so_is_one_rank_s_lack_of_memory),
+        context_test(so_is_the_host_where_one_rank_forbids_it),
         context_test(so_is_a_device_that_fails_in_mid_run),
         context_test(the_caller_s_messages_stay_its_own),
         context_test(what_is_sent_is_received_and_tiles_are_loaded_once),

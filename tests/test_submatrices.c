@@ -120,6 +120,20 @@ static void x_is_right_whichever_allocation_fails(void **state) {
     refused_allocation = 0;
 }
 
+static void scalapack_does_not_run_where_one_rank_forbids_the_host(void **state) {
+    (void)state;
+    tile_context *strict = NULL;
+    assert_false(tile_context_create(&strict) || tile_context_set(strict, "TILE_DEVICES", "sim") ||
+                 tile_context_set(strict, "TILE_MIN_N", "0") ||
+                 tile_context_set(strict, "TILE_DEVICE_MEMORY", "1K") ||
+                 tile_context_set(strict, "TILE_FALLBACK", place[0] && place[1] ? "0" : "1"));
+    tile_context_use(strict);
+    const distributed whole = {.first = {1, 1}};
+    assert_int_equal(solve(whole, whole, &(int64_t){0}), 1);
+    assert_non_null(strstr(tile_last_error(), "TILE_FALLBACK"));
+    tile_context_destroy(strict);
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     MPI_Init(NULL, NULL);
@@ -131,6 +145,7 @@ int main(void) {
         cmocka_unit_test(a_b_that_starts_inside_a_block_is_passed_on),
         cmocka_unit_test(and_so_is_an_a_that_does_which_scalapack_refuses),
         cmocka_unit_test(x_is_right_whichever_allocation_fails),
+        cmocka_unit_test(scalapack_does_not_run_where_one_rank_forbids_the_host),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     Cblacs_gridexit(context);

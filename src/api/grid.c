@@ -204,13 +204,18 @@ static int begin_on_host(grid_call *g, const char *why, char **mail_memory) {
     return 0;
 }
 
+static bool has_device_array(const grid_call *g) {
+    return is_on_device(g->a.place) || is_on_device(g->b.place);
+}
+
 static int factor_and_solve(grid_call *g, char *mail_memory) {
     g->changed = true;
     int info = g->factoring ? tl_grid_potrf(&g->member, mail_memory) : 0;
     return !info && g->solving ? tl_grid_potrs(&g->member, mail_memory, g->sides) : info;
 }
 
-/* A rank whose devices cannot start does its share on the host, if its arrays are there. */
+/* A rank whose devices cannot start does its share on the host, if its arrays are there and
+ * TILE_FALLBACK allows it. */
 static int run(grid_call *g) {
     member *m = &g->member;
     turn t;
@@ -224,7 +229,9 @@ static int run(grid_call *g) {
     char *mail_memory = on_devices ? work.staging->mail.data : NULL;
     if (!on_devices)
         work = (tiled){0};
-    if (!on_devices && !is_on_device(g->a.place) && !is_on_device(g->b.place))
+    if (!why_host && status && !has_device_array(g))
+        status = tl_may_fall_back(&g->call, status);
+    if (!on_devices && !status)
         status = begin_on_host(g, why_host ? why_host : tile_last_error(), &mail_memory);
 
     int result = tl_agree(m, status);
@@ -251,7 +258,7 @@ static int run_alone(grid_call *g, const grid_request *r) {
     int result =
         r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a, NULL);
     /* With host arrays, the host finishes whatever the devices leave undone. */
-    g->changed = tl_data_was_lost() || is_on_device(g->a.place) || is_on_device(g->b.place);
+    g->changed = tl_data_was_lost() || has_device_array(g);
     return result;
 }
 
@@ -266,7 +273,9 @@ static int run_checked(grid_call *g, const grid_request *r) {
 /* After an error: whether on every rank the host can still make the whole call from the start. */
 static bool may_start_over(grid_call *g, int error) {
     bool out_of_reach = g->a.place.kind == MEMORY_DEVICE || g->b.place.kind == MEMORY_DEVICE;
-    int64_t veto = g->changed || (error <= TILE_ERROR_SETTING && out_of_reach);
+    bool forbidden =
+        (error == TILE_ERROR_MEMORY || error == TILE_ERROR_DEVICE) && !g->call.settings.fallback;
+    int64_t veto = g->changed || forbidden || (error <= TILE_ERROR_SETTING && out_of_reach);
     tl_maximum(&g->member, &veto, 1);
     return !veto && !g->member.broken;
 }
