@@ -87,11 +87,48 @@ static void the_simulation_starts_device_0_as_cuda_would(void **state) {
     leave_no_device_selected();
 }
 
+static void write_by_rule(view a, bool ones) {
+    for (int64_t j = 0; j < a.cols; j++)
+        for (int64_t i = j; i < a.rows; i++)
+            set_entry(a, i, j, (number){ones ? 1 : (double)j + 1, 0});
+}
+
+static void nothing_traps_where_lapack_does_not(void **state) {
+    (void)state;
+    enum { N = 150, TRAPS = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW };
+    static double a[N * N], b[N], x[N];
+    view matrix = view_packed(a, ELEMENT_D, N, N);
+    set("TILE_NB", "16");
+    for (int round = 0; round < 3; round++) {
+        int iter = -1;
+        double logdet = 0;
+        set("TILE_MIN_N", round ? "0" : "auto");
+        set("TILE_MATH", round == 2 ? "emulated-always" : "native");
+        write_by_rule(matrix, false);
+        for (int i = 0; i < N; i++)
+            b[i] = 1;
+        feclearexcept(FE_ALL_EXCEPT);
+        if (feenableexcept(TRAPS) < 0)
+            skip(); /* this processor cannot trap */
+        int solved = tile_dsposv(TILE_COL_MAJOR, 'L', N, 1, a, N, b, N, x, N, &iter);
+        write_by_rule(matrix, true);
+        int info = tile_dpotrf(TILE_COL_MAJOR, 'L', N, a, N);
+        a[0] = 0;
+        int measured = tile_dlogdet(TILE_COL_MAJOR, 'L', 1, a, N, &logdet);
+        assert_int_equal(fedisableexcept(TRAPS), TRAPS);
+        assert_false(fetestexcept(TRAPS));
+        assert_true(solved == 0 && iter >= 0 && x[0] == 1 && x[N - 1] == 0);
+        assert_int_equal(info, 2);
+        assert_true(measured == 0 && logdet == -(double)INFINITY);
+    }
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
         context_test(a_thread_with_no_device_never_starts_device_0),
         context_test(nor_do_matrices_queries_or_asynchronous_calls),
+        context_test(nothing_traps_where_lapack_does_not),
         context_test(the_simulation_starts_device_0_as_cuda_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -77,7 +77,10 @@ int tl_run_in_order(call *c, job j, job_body *body, void *argument) {
     tl_note_devices_started();
     tl_context_find_devices(c->context, &c->settings);
     pthread_mutex_lock(&c->context->lanes_lock);
+    fenv_t callers_arithmetic;
+    feholdexcept(&callers_arithmetic);
     int status = submit(c, j, body, argument);
+    fesetenv(&callers_arithmetic);
     pthread_mutex_unlock(&c->context->lanes_lock);
     return status;
 }

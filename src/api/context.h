@@ -4,6 +4,7 @@
 #include "api/settings.h"
 #include "runtime/job.h"
 
+#include <fenv.h>
 #include <pthread.h>
 
 enum {
@@ -56,6 +57,7 @@ typedef struct {
     settings settings;
     selection selection;
     const char *why_no_device;
+    fenv_t callers_arithmetic;
 } turn;
 
 int tl_turn_begin(turn *t, tile_context *context);

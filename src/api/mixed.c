@@ -22,11 +22,14 @@ static void refine_in_job(tiled *work, void *argument) {
 
 static int refine_on_host(attempt *a) {
     tiled host = {0};
+    fenv_t callers_arithmetic; /* the stopping tests reckon with infinities */
+    feholdexcept(&callers_arithmetic);
     char *spare = host.spaces[0].spare = malloc((size_t)tl_refinement_spare(&a->system, 0));
     int iter =
         spare && a->system.a.array.ld <= INT_MAX ? tl_refine(&host, &a->system, 0) : NOT_TRIED;
     free(host.host_spare);
     free(spare);
+    fesetenv(&callers_arithmetic);
     return iter;
 }
 

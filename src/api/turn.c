@@ -12,6 +12,9 @@ static int lock(turn *t, tile_context *context) {
         return tl_fail(TILE_ERROR_STATE, "a forked child cannot use its parent's devices");
     if (pthread_mutex_lock(&context->busy))
         return tl_fail(TILE_ERROR_STATE, "a fill function cannot use the context that called it");
+    /* A device never traps, so neither may the threads that stand in for one, which inherit this.
+     */
+    feholdexcept(&t->callers_arithmetic);
     return 0;
 }
 
@@ -57,6 +60,7 @@ int tl_turn_begin(turn *t, tile_context *context) {
 
 void tl_turn_end(turn *t) {
     tl_selection_restore(&t->selection);
+    fesetenv(&t->callers_arithmetic);
     pthread_mutex_unlock(&t->context->busy);
 }
 

@@ -69,8 +69,10 @@ void tl_host_norms(const task *work) {
 
 double tl_host_logdet(view diagonal) {
     long double sum = 0;
-    for (int64_t i = 0; i < diagonal.rows; i++)
-        sum += log(magnitude(get_entry(diagonal, i, 0)));
+    for (int64_t i = 0; i < diagonal.rows; i++) {
+        double size = magnitude(get_entry(diagonal, i, 0));
+        sum += size == 0 ? -HUGE_VAL : log(size); /* log(0) would trap */
+    }
     return (double)(2 * sum);
 }
 
