@@ -36,6 +36,7 @@ add_suite(emulation sim sim,sim,sim ${gpus})
 add_suite(real_matrices host sim,sim 0 0,0)
 add_suite(context sim,sim 0,0)
 add_suite(guest sim:1,sim:2)
+add_suite(memory sim,sim 0,0)
 add_suite(sharing sim,sim 0 0,0)
 
 add_library(tile_watcher OBJECT watcher.c happens_before.c)

@@ -40,7 +40,7 @@ static void claim(tile_context *context, async_lane *lane, const settings *s, lo
     lane->last_use = ++context->async_calls;
 }
 
-static int submit(call *c, job j, job_body *body, void *argument) {
+static int submit(call *c, job j, job_body *body, void *argument, bool *started) {
     selection current = {0};
     int status = tl_select(&current, c->device.backend, c->device.ordinal);
     async_lane *lane = status ? NULL : choose_lane(c->context, c->device, c->order->queue);
@@ -66,9 +66,27 @@ static int submit(call *c, job j, job_body *body, void *argument) {
     if (c->settings.math != MATH_NATIVE)
         work.plan.why_native = "the call is asynchronous";
     tl_report_job(&work);
+    *started = tl_job_started(&work);
     status = tl_job_end(&work, &j);
     tl_selection_restore(&current);
     return status;
+}
+
+static int submit_in_turn(call *c, job j, job_body *body, void *argument, bool *started) {
+    fenv_t callers_arithmetic;
+    pthread_mutex_lock(&c->context->lanes_lock);
+    feholdexcept(&callers_arithmetic);
+    int status = submit(c, j, body, argument, started);
+    fesetenv(&callers_arithmetic);
+    pthread_mutex_unlock(&c->context->lanes_lock);
+    return status;
+}
+
+static bool keeps_workspace(const tile_context *context) {
+    int64_t bytes = 0;
+    for (int d = 0; d <= GUEST; d++)
+        bytes += context->counts[d].arena_bytes;
+    return bytes > 0;
 }
 
 int tl_run_in_order(call *c, job j, job_body *body, void *argument) {
@@ -76,11 +94,15 @@ int tl_run_in_order(call *c, job j, job_body *body, void *argument) {
         return 0; /* every array is empty, and there is no result */
     tl_note_devices_started();
     tl_context_find_devices(c->context, &c->settings);
-    pthread_mutex_lock(&c->context->lanes_lock);
-    fenv_t callers_arithmetic;
-    feholdexcept(&callers_arithmetic);
-    int status = submit(c, j, body, argument);
-    fesetenv(&callers_arithmetic);
-    pthread_mutex_unlock(&c->context->lanes_lock);
+    bool started = false;
+    int status = submit_in_turn(c, j, body, argument, &started);
+    turn t;
+    if (status != TILE_ERROR_MEMORY || started || !keeps_workspace(c->context) ||
+        tl_turn_begin(&t, c->context))
+        return status;
+    for (int d = 0; d <= GUEST; d++)
+        tl_worker_free_arena(&c->context->workers[d], &t.selection);
+    status = submit_in_turn(c, j, body, argument, &started);
+    tl_turn_end(&t);
     return status;
 }

@@ -23,7 +23,7 @@ static int64_t room_under(const team *t, int64_t cap) {
     int64_t room = unlimited;
     for (int d = 0; d < t->count && cap != AUTOMATIC; d++) {
         const worker *w = t->workers[d];
-        int64_t kept = w->counts->of[TILE_COUNT_BYTES_HELD] - w->arena_bytes;
+        int64_t kept = w->counts->of[TILE_COUNT_BYTES_HELD] - w->counts->arena_bytes;
         room = min64(room, less_headroom(cap) - kept);
     }
     return room;
@@ -70,7 +70,7 @@ static int allocate_arenas(const team *t, selection *s, int64_t bytes) {
         int status = tl_worker_allocate(w, s, bytes, &w->arena);
         if (status)
             return status;
-        w->arena_bytes = bytes;
+        w->counts->arena_bytes = w->arena_bytes = bytes;
     }
     return 0;
 }
@@ -101,6 +101,9 @@ static int find_ordered_arena(plan *result, const problem *p, const job *j, char
     int64_t room = room_under(&j->team, j->settings->device_memory);
     if (!tl_plan(result, p, room))
         return no_room(p, room);
+    /* The plan must not depend on what an earlier call left, so that has to go. */
+    if (result->bytes > room - w->counts->arena_bytes)
+        return no_room(p, room - w->counts->arena_bytes);
     void *address = NULL;
     int status = tl_select(j->selection, w->backend, w->ordinal);
     if (!status)

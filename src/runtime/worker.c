@@ -108,7 +108,10 @@ void tl_worker_free(worker *w, selection *s, int64_t bytes, char *address) {
 }
 
 void tl_worker_free_arena(worker *w, selection *s) {
+    if (!w->arena)
+        return;
     tl_worker_free(w, s, w->arena_bytes, w->arena);
     w->arena = NULL;
+    w->counts->arena_bytes -= w->arena_bytes;
     w->arena_bytes = 0;
 }

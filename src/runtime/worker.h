@@ -34,6 +34,7 @@ enum { COUNTERS = TILE_COUNT_BYTES_HELD_AT_MOST + 1 };
 
 typedef struct {
     _Atomic int64_t of[COUNTERS];
+    _Atomic int64_t arena_bytes; /* the part of the bytes held that is workspace */
 } counters;
 
 /* Tracks the thread's current device through one call. Starts as all zeros. */
