@@ -40,6 +40,7 @@ add_library(tile_objects OBJECT
   src/host/kernels.c
   src/host/openblas.c
   src/host/residues.c
+  src/runtime/allocation.c
   src/runtime/batch.c
   src/runtime/emulation.c
   src/runtime/graph.c

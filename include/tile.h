@@ -168,6 +168,16 @@ TILE_API int tile_context_get(tile_context *context, const char *name, char *val
 /* Gives back the memory, streams and threads that are kept between calls. */
 TILE_API int tile_context_release(tile_context *context);
 
+/* A source of device memory, such as PyTorch's, CuPy's or RMM's pool. `gpu` is a CUDA ordinal, and
+ * is current. Memory is used and given back in the order of `stream`, a cudaStream_t. The first
+ * function returns an address that is a multiple of 256, or NULL. Neither may call tile. */
+typedef void *(*tile_allocate_function)(size_t bytes, int gpu, void *stream, void *user);
+typedef void (*tile_free_function)(void *address, size_t bytes, int gpu, void *stream, void *user);
+
+/* Later workspace and matrices come from these functions, or if both are NULL from CUDA. */
+TILE_API int tile_context_set_allocator(tile_context *context, tile_allocate_function allocate,
+                                        tile_free_function release, void *user);
+
 /* Devices count from 0, in the order of the context's list. */
 #define TILE_DEVICE_HOST (-2)
 #define TILE_DEVICE_ALL (-1)

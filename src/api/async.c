@@ -101,7 +101,7 @@ int tl_run_in_order(call *c, job j, job_body *body, void *argument) {
         tl_turn_begin(&t, c->context))
         return status;
     for (int d = 0; d <= GUEST; d++)
-        tl_worker_free_arena(&c->context->workers[d], &t.selection);
+        tl_free_arena(&c->context->workers[d], &t.selection);
     status = submit_in_turn(c, j, body, argument, &started);
     tl_turn_end(&t);
     return status;

@@ -149,6 +149,17 @@ int tile_context_set(tile_context *context, const char *name, const char *value)
     return status;
 }
 
+int tile_context_set_allocator(tile_context *context, tile_allocate_function allocate,
+                               tile_free_function release, void *user) {
+    if (!allocate != !release)
+        return tl_fail(allocate ? -3 : -2, "an allocator needs both functions, or neither");
+    context = tl_context(context);
+    tl_lock_settings();
+    context->settings.allocator = (allocator){allocate, release, user};
+    tl_unlock_settings();
+    return 0;
+}
+
 int tile_context_get(tile_context *context, const char *name, char *value, size_t size) {
     context = tl_context(context);
     int setting = tl_setting_find(name);

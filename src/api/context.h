@@ -34,6 +34,7 @@ struct tile_context {
     pthread_mutex_t grid_gate; /* lets one call on a grid at a time wait for `busy` */
     worker workers[GUEST + 1];
     staging staging;
+    int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
     pthread_mutex_t lanes_lock;
     async_lane lanes[ASYNC_LANES];

@@ -10,11 +10,19 @@
 
 static void free_parts(tile_matrix *m, selection *current) {
     for (int d = 0; d < m->team.count; d++)
-        tl_worker_free(m->team.workers[d], current, view_storage(m->parts[d]), m->parts[d].data);
+        tl_free(m->team.workers[d], current, &m->storage[d]);
     m->team.count = 0;
 }
 
-/* Deals the matrix to `members`, if they can hold it and still have room to factor it. */
+static int64_t least_workspace(const problem *p) {
+    plan unused;
+    int64_t bytes = ALIGNMENT;
+    while (!tl_plan(&unused, p, bytes))
+        bytes += bytes / 4;
+    return bytes;
+}
+
+/* Deals the matrix to `members`, if they can hold it and still have room to work on any matrix. */
 static bool deal(tile_matrix *m, turn *t, team members) {
     problem p = {m->shape, members.count, t->settings.nb, .math = t->settings.math};
     tiling tiles = tl_tiling(&p);
@@ -22,21 +30,24 @@ static bool deal(tile_matrix *m, turn *t, team members) {
     if (members.count > 1)
         p.nb = tiles.nb;
     p.in_place = true;
-    int64_t room = 0;
-    plan workspace_plan;
+    int64_t *reserved = &m->context->reserved_for_matrices;
+    int64_t room = 0, needed = max64(least_workspace(&p), m->context->matrices > 1 ? *reserved : 0);
     for (int d = 0; d < members.count; d++)
         m->parts[d] = tl_share_over(&tiles, d, 0, m->shape.cols, NULL);
-    if (tl_team_room(&members, &t->selection, t->settings.device_memory, &room) ||
-        !tl_plan(&workspace_plan, &p, room - view_storage(m->parts[0])))
+    if (tl_team_room(&members, &t->selection, &t->settings, &room) ||
+        room - view_storage(m->parts[0]) < needed)
         return false;
+    *reserved = needed;
     m->team = members;
     m->tiling = tiles;
-    for (int d = 0; d < members.count; d++)
-        if (tl_worker_allocate(members.workers[d], &t->selection, view_storage(m->parts[d]),
-                               &m->parts[d].data)) {
+    for (int d = 0; d < members.count; d++) {
+        m->storage[d] = (allocation){NULL, view_storage(m->parts[d]), t->settings.allocator};
+        if (tl_allocate(members.workers[d], &t->selection, &m->storage[d])) {
             free_parts(m, &t->selection);
             return false;
         }
+        m->parts[d].data = m->storage[d].data;
+    }
     return true;
 }
 

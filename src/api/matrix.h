@@ -15,6 +15,7 @@ struct tile_matrix {
 
     team team;
     tiling tiling;
+    allocation storage[MAX_DEVICES];
     view parts[MAX_DEVICES];
 };
 

@@ -24,8 +24,10 @@ void tl_turn_close_devices(turn *t) {
         tl_worker_drain(&workers[d], &t->selection);
     /* Draining has left one of our devices selected, if any has pinned memory. */
     tl_staging_release(&t->context->staging);
-    for (int d = 0; d <= GUEST; d++)
+    for (int d = 0; d <= GUEST; d++) {
+        tl_free_arena(&workers[d], &t->selection);
         tl_worker_close(&workers[d], &t->selection);
+    }
 }
 
 static void assign(turn *t, int index, const backend *b, int ordinal) {

@@ -4,6 +4,8 @@
 
 #include "core/backend.h"
 
+#include <tile.h>
+
 /* No setting spells MATH_COARSE: it is TF32, for a factor that is only a start for refinement. */
 typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_COARSE } math_mode;
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
@@ -20,6 +22,13 @@ typedef struct {
     bool named; /* by the user, who then gets all of them on every problem */
 } device_list;
 
+/* The caller's source of device memory. All zeros stands for the back end's. */
+typedef struct {
+    tile_allocate_function allocate;
+    tile_free_function release;
+    void *user;
+} allocator;
+
 typedef struct {
     device_list devices;
     int64_t nb, min_n, device_memory; /* or AUTOMATIC */
@@ -28,6 +37,7 @@ typedef struct {
     bool fallback, peer_copies, verbose;
     char trace[TRACE_PATH_SIZE];
     queue_style style;
+    allocator allocator;
 } settings;
 
 #endif

@@ -29,10 +29,10 @@ static int64_t room_under(const team *t, int64_t cap) {
     return room;
 }
 
-int tl_team_room(const team *t, selection *s, int64_t cap, int64_t *room) {
+int tl_team_room(const team *t, selection *s, const settings *limits, int64_t *room) {
     for (int d = 0; d < t->count; d++)
-        tl_worker_free_arena(t->workers[d], s);
-    *room = room_under(t, cap);
+        tl_free_arena(t->workers[d], s);
+    *room = room_under(t, limits->device_memory);
     for (int d = 0; d < t->count; d++) {
         worker *w = t->workers[d];
         size_t available = 0, total = 0;
@@ -41,10 +41,14 @@ int tl_team_room(const team *t, selection *s, int64_t cap, int64_t *room) {
             status = w->backend->memory(&available, &total);
         if (status)
             return status;
+        /* A pool's free memory looks taken, and only asking it tells. */
+        if (limits->allocator.allocate)
+            available = total;
         int sharers = 1;
         for (int other = 0; other < t->count; other++)
             sharers += other != d && t->workers[other]->ordinal == w->ordinal;
-        w->largest_kept_arena = (int64_t)total / KEPT_SHARE / sharers;
+        w->largest_kept_arena =
+            limits->allocator.allocate ? 0 : (int64_t)total / KEPT_SHARE / sharers;
         *room = min64(*room, less_headroom((int64_t)available) / sharers);
     }
     return 0;
@@ -59,57 +63,55 @@ static int no_room(const problem *p, int64_t room) {
 
 static bool arenas_serve(const team *t, int64_t bytes, int64_t room) {
     for (int d = 0; d < t->count; d++)
-        if (t->workers[d]->arena_bytes < bytes || t->workers[d]->arena_bytes > room)
+        if (t->workers[d]->arena.bytes < bytes || t->workers[d]->arena.bytes > room)
             return false;
     return true;
 }
 
-static int allocate_arenas(const team *t, selection *s, int64_t bytes) {
+static int allocate_arenas(const team *t, const job *j, int64_t bytes) {
     for (int d = 0; d < t->count; d++) {
         worker *w = t->workers[d];
-        int status = tl_worker_allocate(w, s, bytes, &w->arena);
+        allocation block = {NULL, bytes, j->settings->allocator};
+        int status = tl_allocate(w, j->selection, &block);
         if (status)
             return status;
-        w->counts->arena_bytes = w->arena_bytes = bytes;
+        w->arena = block;
+        w->counts->arena_bytes = bytes;
     }
     return 0;
 }
 
 /* Plans for the memory that can be had, asking for half as much after each refusal. */
 static int find_arenas(plan *result, const problem *p, const team *t, const job *j) {
-    int64_t cap = j->settings->device_memory, room = room_under(t, cap);
+    int64_t room = room_under(t, j->settings->device_memory);
     if (!tl_plan(result, p, room))
         return no_room(p, room);
-    if (arenas_serve(t, result->bytes, room))
+    if (!j->settings->allocator.allocate && arenas_serve(t, result->bytes, room))
         return 0;
     for (int64_t limit = unlimited;; limit = result->bytes / 2) {
-        int status = tl_team_room(t, j->selection, cap, &room);
+        int status = tl_team_room(t, j->selection, j->settings, &room);
         if (status)
             return status;
         room = min64(room, limit);
         if (result->bytes > room && !tl_plan(result, p, room))
             return no_room(p, room);
-        status = allocate_arenas(t, j->selection, result->bytes);
+        status = allocate_arenas(t, j, result->bytes);
         if (status != TILE_ERROR_MEMORY)
             return status;
     }
 }
 
 /* From the stream-ordered allocator, so that a captured graph owns what it uses. */
-static int find_ordered_arena(plan *result, const problem *p, const job *j, char **arena) {
-    const worker *w = j->team.workers[0];
+static int find_ordered_arena(plan *result, const problem *p, const job *j, allocation *arena) {
+    worker *w = j->team.workers[0];
     int64_t room = room_under(&j->team, j->settings->device_memory);
     if (!tl_plan(result, p, room))
         return no_room(p, room);
     /* The plan must not depend on what an earlier call left, so that has to go. */
     if (result->bytes > room - w->counts->arena_bytes)
         return no_room(p, room - w->counts->arena_bytes);
-    void *address = NULL;
-    int status = tl_select(j->selection, w->backend, w->ordinal);
-    if (!status)
-        status = w->backend->allocate_in_order(w->library, j->queue, result->bytes, &address);
-    *arena = address;
-    return status;
+    *arena = (allocation){NULL, result->bytes, j->settings->allocator};
+    return tl_allocate_in_order(w, j->selection, j->queue, arena);
 }
 
 static int prepare(tiled *a, const job *j) {
@@ -136,10 +138,10 @@ static int prepare(tiled *a, const job *j) {
             return status;
     }
     char *arenas[MAX_DEVICES] = {0};
-    int status = j->asynchronous ? find_ordered_arena(&a->plan, &p, j, &arenas[0])
+    int status = j->asynchronous ? find_ordered_arena(&a->plan, &p, j, &a->ordered_arena)
                                  : find_arenas(&a->plan, &p, &t, j);
-    for (int d = 0; d < t.count && !j->asynchronous; d++)
-        arenas[d] = t.workers[d]->arena;
+    for (int d = 0; d < t.count; d++)
+        arenas[d] = j->asynchronous ? a->ordered_arena.data : t.workers[d]->arena.data;
     if (!status)
         tl_lay_out(a, arenas, j->parts);
     return status;
@@ -168,10 +170,9 @@ void tl_job_begin(tiled *a, const job *j) {
 }
 
 static void end_asynchronous(tiled *a, const job *j) {
-    char *arena = a->spaces[0].words;
     tl_graph_join(&a->graph, j->queue);
-    if (arena)
-        tl_graph_check(&a->graph, j->team.workers[0]->backend->release_in_order(j->queue, arena));
+    tl_graph_check(&a->graph,
+                   tl_free_in_order(j->team.workers[0], j->selection, j->queue, &a->ordered_arena));
 }
 
 int tl_job_end(tiled *a, const job *j) {
@@ -184,8 +185,8 @@ int tl_job_end(tiled *a, const job *j) {
     if (status && g->only_queue)
         g->workers[0]->backend->queue_drain(g->only_queue);
     for (int d = 0; d < g->devices; d++)
-        if (status || g->workers[d]->arena_bytes > g->workers[d]->largest_kept_arena)
-            tl_worker_free_arena(g->workers[d], j->selection);
+        if (status || g->workers[d]->arena.bytes > g->workers[d]->largest_kept_arena)
+            tl_free_arena(g->workers[d], j->selection);
     tl_trace_finish(g->trace);
     free(a->scales);
     free(a->host_spare);

@@ -2,6 +2,7 @@
 #ifndef TILE_RUNTIME_JOB_H
 #define TILE_RUNTIME_JOB_H
 
+#include "runtime/allocation.h"
 #include "runtime/tiled.h"
 
 typedef struct {
@@ -46,6 +47,6 @@ static inline bool tl_job_started(const tiled *a) {
 }
 
 /* How much more each of the team may allocate, within the cap and the card's free memory. */
-int tl_team_room(const team *t, selection *s, int64_t cap, int64_t *room);
+int tl_team_room(const team *t, selection *s, const settings *limits, int64_t *room);
 
 #endif

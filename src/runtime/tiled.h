@@ -55,6 +55,7 @@ typedef struct {
     staging *staging;
     plan plan;
     bool peer_copies;
+    allocation ordered_arena; /* of an asynchronous job */
     workspace spaces[MAX_DEVICES];
     home home;
 

@@ -72,7 +72,6 @@ void tl_worker_close(worker *w, selection *s) {
     if (!w->library)
         return;
     destroy_queues(w, s);
-    tl_worker_free_arena(w, s);
     tl_select(s, w->backend, w->ordinal);
     w->backend->library_close(w->library);
     w->library = NULL;
@@ -83,35 +82,4 @@ int tl_worker_event(worker *w, int index, void **event) {
     int status = w->events[index] ? 0 : w->backend->event_create(w->event_flags, &w->events[index]);
     *event = w->events[index];
     return status;
-}
-
-int tl_worker_allocate(worker *w, selection *s, int64_t bytes, char **address) {
-    void *allocated = NULL;
-    int status = tl_select(s, w->backend, w->ordinal);
-    if (!status)
-        status = w->backend->allocate(MEMORY_DEVICE, bytes, &allocated);
-    if (status)
-        return status;
-    *address = allocated;
-    tl_count(w, TILE_COUNT_BYTES_HELD, bytes);
-    _Atomic int64_t *most = &w->counts->of[TILE_COUNT_BYTES_HELD_AT_MOST];
-    *most = max64(*most, w->counts->of[TILE_COUNT_BYTES_HELD]);
-    return 0;
-}
-
-void tl_worker_free(worker *w, selection *s, int64_t bytes, char *address) {
-    if (!address)
-        return;
-    tl_select(s, w->backend, w->ordinal);
-    w->backend->release(MEMORY_DEVICE, address);
-    tl_count(w, TILE_COUNT_BYTES_HELD, -bytes);
-}
-
-void tl_worker_free_arena(worker *w, selection *s) {
-    if (!w->arena)
-        return;
-    tl_worker_free(w, s, w->arena_bytes, w->arena);
-    w->arena = NULL;
-    w->counts->arena_bytes -= w->arena_bytes;
-    w->arena_bytes = 0;
 }

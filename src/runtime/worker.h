@@ -2,7 +2,7 @@
 #ifndef TILE_RUNTIME_WORKER_H
 #define TILE_RUNTIME_WORKER_H
 
-#include "core/backend.h"
+#include "core/settings.h"
 
 #include <stdatomic.h>
 #include <tile.h>
@@ -37,6 +37,12 @@ typedef struct {
     _Atomic int64_t arena_bytes; /* the part of the bytes held that is workspace */
 } counters;
 
+typedef struct {
+    char *data;
+    int64_t bytes;
+    allocator source;
+} allocation;
+
 /* Tracks the thread's current device through one call. Starts as all zeros. */
 typedef struct {
     const backend *backend;
@@ -55,8 +61,8 @@ typedef struct {
     void *events[EVENT_COUNT];
     int event_flags;
     char routes[MAX_DEVICES + 1]; /* to the workers of each label */
-    char *arena;
-    int64_t arena_bytes, largest_kept_arena;
+    allocation arena;
+    int64_t largest_kept_arena;
 } worker;
 
 /* Calls the back end only if another device is current. */
@@ -66,15 +72,11 @@ void tl_selection_restore(selection *s);
 /* Opens the worker, unless it is open with this style and these events already. */
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags);
 void tl_worker_drain(worker *w, selection *s);
-/* Workers that have waited for each other must all be drained before any is closed. */
+/* Workers that have waited for each other must all be drained before any is closed. The arena
+ * is freed apart. */
 void tl_worker_close(worker *w, selection *s);
 /* The worker's device must be selected. */
 int tl_worker_event(worker *w, int index, void **event);
-
-/* Device memory, counted as held by the worker. */
-int tl_worker_allocate(worker *w, selection *s, int64_t bytes, char **address);
-void tl_worker_free(worker *w, selection *s, int64_t bytes, char *address);
-void tl_worker_free_arena(worker *w, selection *s);
 
 static inline void tl_count(const worker *w, tile_counter counter, int64_t amount) {
     atomic_fetch_add(&w->counts->of[counter], amount);
