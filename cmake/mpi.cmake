@@ -12,9 +12,17 @@ set(TILE_HAS_MPI ON)
 
 add_library(tile_mpi SHARED src/mpi/collectives.c src/mpi/grid.c src/mpi/routines.c)
 target_link_libraries(tile_mpi PUBLIC tile MPI::MPI_C)
-# It finds ScaLAPACK in the program, and so does not link to one.
-add_library(tile_scalapack SHARED src/lapack/host.c src/scalapack/names.c src/scalapack/serve.c)
-target_link_libraries(tile_scalapack PRIVATE tile_mpi ${CMAKE_DL_LIBS})
+# It finds ScaLAPACK and MPI in the program and opens libtile_mpi by name, and so links to none.
+add_library(tile_scalapack SHARED
+  src/lapack/host.c src/scalapack/libraries.c src/scalapack/names.c src/scalapack/serve.c)
+add_dependencies(tile_scalapack tile_mpi)
+target_include_directories(tile_scalapack PRIVATE include)
+target_include_directories(tile_scalapack SYSTEM PRIVATE
+  $<TARGET_PROPERTY:MPI::MPI_C,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(tile_scalapack PRIVATE
+  TILE_MPI_SONAME="$<TARGET_SONAME_FILE_NAME:tile_mpi>")
+target_link_libraries(tile_scalapack PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(tile_scalapack PROPERTIES BUILD_RPATH "$ORIGIN")
 
 foreach(library tile_mpi tile_scalapack)
   add_library(tile::${library} ALIAS ${library})

@@ -33,11 +33,21 @@ add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
 
 add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.sh
   $<TARGET_FILE:tile_scalapack> sim ${mpirun} 4)
+add_mpi_test(other_mpi ${CMAKE_CURRENT_SOURCE_DIR}/test_other_mpi.sh
+  $<TARGET_FILE:tile_scalapack> $<TARGET_SONAME_FILE_NAME:tile_mpi>)
 if(TARGET bench_mpi)
   add_executable(test_submatrices test_submatrices.c)
   target_include_directories(test_submatrices PRIVATE ../bench)
   target_link_libraries(test_submatrices PRIVATE
     tile::tile_scalapack tile::tile_mpi ${TILE_SCALAPACK_LIBRARY} ${TILE_CMOCKA_LIBRARY} m)
   add_mpi_test(submatrices ${mpirun} 4 $<TARGET_FILE:test_submatrices>)
+  # The same as a plug-in, whose ScaLAPACK and MPI arrive after the preloaded library, and locally.
+  add_library(submatrices_plug_in MODULE test_submatrices.c)
+  target_include_directories(submatrices_plug_in PRIVATE ../bench)
+  target_compile_definitions(submatrices_plug_in PRIVATE PLUG_IN)
+  target_link_libraries(submatrices_plug_in PRIVATE
+    tile::tile_mpi ${TILE_SCALAPACK_LIBRARY} ${TILE_CMOCKA_LIBRARY} m)
+  add_mpi_test(submatrices:dlopen ${mpirun} 4 env LD_PRELOAD=$<TARGET_FILE:tile_scalapack>
+    ${Python3_EXECUTABLE} -c "exit(__import__('ctypes').CDLL('$<TARGET_FILE:submatrices_plug_in>').main())")
   add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
 endif()

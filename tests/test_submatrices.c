@@ -108,6 +108,9 @@ static void and_so_is_an_a_that_does_which_scalapack_refuses(void **state) {
 
 static void x_is_right_whichever_allocation_fails(void **state) {
     (void)state;
+#ifdef PLUG_IN
+    skip(); /* a plug-in cannot replace the program's aligned_alloc */
+#endif
     const distributed whole = {.first = {1, 1}};
     for (int which = 1; which <= 3; which++) {
         int64_t taken = 0;

@@ -3,17 +3,13 @@
 #include "scalapack/serve.h"
 
 #include "lapack/host.h"
-#include "mpi/grid.h"
+#include "scalapack/libraries.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum { DTYPE, CONTEXT, ROWS, COLS, ROW_BLOCK, COL_BLOCK, ROW_SOURCE, COL_SOURCE, LEADING };
 enum { DENSE = 1, ASK_FOR_COMMUNICATOR = 10 };
-
-/* From the program's own ScaLAPACK. Weak, so that preloading harms no program without one. */
-__attribute__((weak)) void Cblacs_gridinfo(int context, int *rows, int *cols, int *row, int *col);
-__attribute__((weak)) void Cblacs_get(int context, int what, int *value);
-__attribute__((weak)) MPI_Comm Cblacs2sys_handle(int handle);
 
 typedef struct {
     int places[2], place[2];
@@ -59,14 +55,15 @@ static bool is_covered(const scalapack_call *c, const blacs_grid *grid, shifted 
 
 /* Returns tile's result. A rank that is not covered claims no place, so that all ranks are refused.
  */
-static int run_with_tile(const scalapack_call *c, const blacs_grid *grid, bool *may_rerun) {
+static int run_with_tile(const libraries *with, const scalapack_call *c, const blacs_grid *grid,
+                         bool *may_rerun) {
     int handle = 0;
-    Cblacs_get(c->a.descriptor[CONTEXT], ASK_FOR_COMMUNICATOR, &handle);
+    with->get(c->a.descriptor[CONTEXT], ASK_FOR_COMMUNICATOR, &handle);
     shifted a = {0}, b = {0};
     bool covered = is_covered(c, grid, &a, &b);
     tile_grid *ours = NULL;
-    int result = tile_grid_create(&ours, Cblacs2sys_handle(handle), grid->places[0],
-                                  grid->places[1], covered ? a.place[0] : -1, a.place[1]);
+    int result = with->grid_create(&ours, with->communicator(handle), grid->places[0],
+                                   grid->places[1], covered ? a.place[0] : -1, a.place[1]);
     *may_rerun = result != TILE_ERROR_COMMUNICATION;
     if (result)
         return result;
@@ -74,29 +71,45 @@ static int run_with_tile(const scalapack_call *c, const blacs_grid *grid, bool *
     grid_request request = {c->type, c->factoring,           c->nrhs != NULL, *c->uplo,
                             *c->n,   c->nrhs ? *c->nrhs : 0, of_a[ROW_BLOCK], of_b[COL_BLOCK],
                             a.local, of_a[LEADING],          b.local,         of_b[LEADING]};
-    result = tile_internal_grid_services()->run(&ours->link, &request, may_rerun);
-    tile_grid_destroy(ours);
+    result = with->services()->run(&ours->link, &request, may_rerun);
+    with->grid_destroy(ours);
     return result;
 }
 
+/* `cause` is NULL for a call that tile does not cover. One rank speaks for a call that is passed
+ * on. */
+static void explain(const char *symbol, const char *cause, bool passed_on, bool speaks) {
+    if (!passed_on)
+        fprintf(stderr, "tile: %s: %s\n", symbol,
+                cause
+                    ? cause
+                    : "tile does not cover this call, and ScaLAPACK is not a shared library here");
+    else if (cause && speaks)
+        fprintf(stderr, "tile: %s: %s. ScaLAPACK runs instead\n", symbol, cause);
+}
+
 any_function *tl_serve_scalapack(const scalapack_call *c) {
+    static atomic_flag obstacle_named = ATOMIC_FLAG_INIT;
+    const libraries *with = tl_libraries();
     blacs_grid grid = {.places = {-1, -1}};
-    if (Cblacs_gridinfo && Cblacs_get && Cblacs2sys_handle)
-        Cblacs_gridinfo(c->a.descriptor[CONTEXT], &grid.places[0], &grid.places[1], &grid.place[0],
-                        &grid.place[1]);
-    bool may_rerun = true;
-    int result = grid.places[0] > 0 ? run_with_tile(c, &grid, &may_rerun) : -1;
+    if (with->gridinfo)
+        with->gridinfo(c->a.descriptor[CONTEXT], &grid.places[0], &grid.places[1], &grid.place[0],
+                       &grid.place[1]);
+    bool may_rerun = true, speaks = !grid.place[0] && !grid.place[1];
+    int result = -1;
+    const char *cause = NULL;
+    if (*with->obstacle) {
+        cause = with->obstacle;
+        speaks = speaks && !atomic_flag_test_and_set(&obstacle_named);
+    } else if (grid.places[0] > 0) {
+        result = run_with_tile(with, c, &grid, &may_rerun);
+        cause = result <= TILE_ERROR_SETTING ? with->last_error() : NULL;
+    }
     any_function *own = NULL;
     if (may_rerun)
         *(void **)&own = tl_program_s_own(c->symbol);
-    if (result <= TILE_ERROR_SETTING && (!own || (!grid.place[0] && !grid.place[1])))
-        fprintf(stderr, "tile: %s: %s%s\n", c->symbol, tile_last_error(),
-                own ? ". ScaLAPACK runs instead" : "");
-    else if (result < 0 && !own)
-        fprintf(
-            stderr,
-            "tile: %s: tile does not cover this call, and ScaLAPACK is not a shared library here\n",
-            c->symbol);
+    if (result < 0)
+        explain(c->symbol, cause, own != NULL, speaks);
     /* A caller takes a negative info for a bad argument, so a failure is reported as 1. */
     if (!own)
         *c->info = result < 0 ? 1 : result;
