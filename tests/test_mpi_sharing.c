@@ -120,6 +120,45 @@ static void threads_on_different_grids_share_a_context(void **state) {
         tile_grid_destroy(rows[i].grid);
 }
 
+/* The one device that a call on the grid used. */
+static int device_used_by(row r) {
+    int64_t before[RANKS];
+    for (int d = 0; d < RANKS; d++)
+        before[d] = count_of(TILE_COUNT_CALLS, d);
+    assert_true(factors(r));
+    tile_grid_destroy(r.grid);
+    int used = -1;
+    for (int d = 0; d < RANKS; d++)
+        if (count_of(TILE_COUNT_CALLS, d) > before[d]) {
+            assert_int_equal(used, -1);
+            used = d;
+        }
+    return used;
+}
+
+static void ranks_of_a_node_get_a_device_each_whatever_their_grids(void **state) {
+    (void)state;
+    set("TILE_NB", "4");
+    for (int ranks_in_grid = RANKS; ranks_in_grid >= 1; ranks_in_grid--)
+        assert_int_equal(device_used_by(row_of(rank / ranks_in_grid, 0)), rank);
+}
+
+static void other_launchers_are_understood_and_nonsense_is_ignored(void **state) {
+    (void)state;
+    set("TILE_NB", "4");
+    set("TILE_DEVICES", "sim,sim");
+    unsetenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    unsetenv("MPI_LOCALRANKID");
+    setenv("SLURM_STEP_TASKS_PER_NODE", "6(x2),5", 1);
+    setenv("SLURM_LOCALID", rank % 2 ? "2" : "5", 1);
+    assert_int_equal(device_used_by(row_of(rank / 2, 0)), 1 - rank % 2);
+    const char *nonsense[] = {"", "-1", "6", "99999999999"};
+    for (int i = 0; i < 4; i++) {
+        setenv("SLURM_LOCALID", nonsense[i], 1);
+        assert_int_equal(device_used_by(row_of(rank / 2, 0)), rank % 2);
+    }
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     setenv("TILE_DEVICES", "sim,sim,sim,sim", 1);
@@ -130,6 +169,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         context_test(a_rank_that_blocks_sleeps_between_polls),
         context_test(threads_on_different_grids_share_a_context),
+        context_test(ranks_of_a_node_get_a_device_each_whatever_their_grids),
+        context_test(other_launchers_are_understood_and_nonsense_is_ignored),
     };
     int failures =
         level == MPI_THREAD_MULTIPLE ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;

@@ -36,6 +36,8 @@ void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
     c->argument = earlier + 1;
     c->layout = layout;
     c->order = order;
+    c->node_rank = 0;
+    c->node_size = 1;
     c->written = false;
     c->device = (location){0};
     c->context = tl_context(NULL);

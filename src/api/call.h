@@ -18,7 +18,8 @@ typedef struct {
     bool upper;
     view shape; /* without data, the view in which the caller's triangle is the lower one */
     const stream_order *order;
-    location device; /* of an asynchronous call */
+    location device;          /* of an asynchronous call */
+    int node_rank, node_size; /* among the MPI ranks that share the devices, or 0 of 1 */
     tile_context *context;
     settings settings;
     bool written; /* an array holds part of the result, so the call must be seen through */

@@ -50,6 +50,8 @@ static operand take_local(call *c, const char *name, const void *data, int64_t l
 static void take_arguments(grid_call *g, const grid_link *link, const grid_request *r) {
     call *c = &g->call;
     tl_call_start(c, 0, r->type, TILE_COL_MAJOR, r->uplo, NULL);
+    c->node_rank = link->node_rank;
+    c->node_size = link->node_size;
     tl_take_order(c, r->n);
     if (r->solving)
         tl_take_count(c, "nrhs", r->nrhs);
@@ -105,14 +107,6 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
     return g->member.broken;
 }
 
-/* The ranks of a node take its devices in turn, and share them if there are too few. */
-static team share_of_node(const turn *t, const grid_link *link) {
-    team all = tl_turn_team(t, INT32_MAX, 0), share = {0};
-    for (int d = link->node_rank % all.count; d < all.count; d += link->node_size)
-        share.workers[share.count++] = all.workers[d];
-    return share;
-}
-
 /* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
  * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
  * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
@@ -149,7 +143,7 @@ static const char *choose_devices(grid_call *g, turn *t, job *j) {
     if (why_host && held)
         pthread_mutex_unlock(gate);
     if (!why_host && !is_on_device(leader.place))
-        j->team = share_of_node(t, g->member.link);
+        j->team = tl_share_of_node(c, t, INT32_MAX);
     return why_host;
 }
 

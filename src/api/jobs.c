@@ -12,6 +12,17 @@ void tl_follow_default_queue(job *j, operand o) {
     j->follows = j->queue != NULL;
 }
 
+team tl_share_of_node(const call *c, const turn *t, int64_t n) {
+    team paying = tl_turn_team(t, n, 0);
+    if (c->node_size <= 1)
+        return paying;
+    team all = tl_turn_team(t, INT32_MAX, 0), share = {0};
+    for (int d = c->node_rank % all.count; d < all.count && share.count < paying.count;
+         d += c->node_size)
+        share.workers[share.count++] = all.workers[d];
+    return share;
+}
+
 const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone) {
     bool in_host_memory = !a.dealt && !is_on_device(a.place);
     if (in_host_memory && !tl_is_large(c, a.array.rows))
@@ -34,7 +45,7 @@ const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone) {
         *j = tl_matrix_job(t, a.dealt);
         return NULL;
     }
-    team members = in_host_memory ? tl_turn_team(t, n, 0)
+    team members = in_host_memory ? tl_share_of_node(c, t, n)
                                   : tl_turn_team_around(t, n, a.place.backend, a.place.ordinal);
     members.count = alone || (a.settled && !in_host_memory) ? 1 : members.count;
     *j = tl_turn_job(t, members, a.array);

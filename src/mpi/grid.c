@@ -60,6 +60,37 @@ static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
     return worst[1] == -worst[2] ? 0 : tile->fail(-3, "rows is not the same on every rank");
 }
 
+/* The number that a variable starts with, or -1. */
+static int leading_number(const char *name) {
+    const char *text = getenv(name);
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return end != text && number >= 0 && number <= INT16_MAX ? (int)number : -1;
+}
+
+/* Ranks outside the grid want devices too. They make no call here, so only the launcher can tell of
+ * them. Slurm lists a count for each node, and the first stands for all. */
+static void count_whole_node(grid_link *link) {
+    static const char *const launchers[][2] = {
+        {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+        {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
+        {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
+        {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
+        {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"}};
+    int world = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &world);
+    if (world <= link->places[0] * link->places[1])
+        return;
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        int rank = leading_number(launchers[i][0]), size = leading_number(launchers[i][1]);
+        if (rank >= 0 && rank < size && size >= link->node_size) {
+            link->node_rank = rank;
+            link->node_size = size;
+            return;
+        }
+    }
+}
+
 static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     grid_link *link = &g->link;
     int row = link->place[ALONG_ROWS], col = link->place[ALONG_COLS];
@@ -74,6 +105,7 @@ static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     MPI_Comm_rank(node, &link->node_rank);
     MPI_Comm_size(node, &link->node_size);
     MPI_Comm_free(&node);
+    count_whole_node(link);
     MPI_Comm_rank(g->scopes[WHOLE_GRID], &found);
     if (found != wanted)
         status =
