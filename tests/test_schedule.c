@@ -231,6 +231,34 @@ static void so_are_an_asynchronous_solve_and_inverse(void **state) {
     b->queue_destroy(queue);
 }
 
+static void many_devices_and_streams_reopen_nothing(void **state) {
+    (void)state;
+    enum { DEVICES = 5, STREAMS = 2 * DEVICES };
+    const backend *b = tested_backend();
+    stream_order orders[STREAMS];
+    specimen specimens[STREAMS];
+    watch((mischief){0});
+    for (int i = 0; i < STREAMS; i++) {
+        ask_for_device(i % DEVICES);
+        specimens[i] = specimen_create((recipe){ELEMENT_D, 8, .memory = MEMORY_DEVICE});
+        specimen_send(&specimens[i]);
+        assert_false(b->queue_create(&(queue_style){0}, false, &orders[i].queue));
+        assert_false(b->allocate(MEMORY_PINNED, sizeof(int), (void **)&orders[i].info));
+    }
+    for (int i = 0; i < 2 * STREAMS; i++)
+        assert_false(tl_call_potrf(ELEMENT_D, TILE_COL_MAJOR, 'L', 8,
+                                   specimens[i % STREAMS].array.data, 8, &orders[i % STREAMS]));
+    assert_int_equal(observed().host_waits, 0);
+    assert_int_equal(tile_context_release(NULL), 0);
+    for (int i = 0; i < STREAMS; i++) {
+        b->queue_drain(orders[i].queue);
+        b->queue_destroy(orders[i].queue);
+        b->release(MEMORY_PINNED, orders[i].info);
+        specimen_destroy(&specimens[i]);
+    }
+    ask_for_device(0);
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -241,6 +269,7 @@ int main(int argc, char **argv) {
         context_test(each_tile_is_sent_once_to_each_device_that_needs_it),
         context_test(an_asynchronous_call_is_ordered_by_its_queue_alone),
         context_test(so_are_an_asynchronous_solve_and_inverse),
+        context_test(many_devices_and_streams_reopen_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,31 +3,47 @@
 #include "api/fork.h"
 #include "api/report.h"
 
+#include <stdlib.h>
+
 static bool is_captured(const async_lane *lane) {
     void *queue = lane->worker.queues[QUEUE_FACTOR];
-    return queue && lane->worker.backend && lane->worker.backend->queue_captured(queue);
+    return queue && lane->worker.backend->queue_captured(queue);
 }
 
-/* The stream's own lane, or else the one unused for longest that no capture holds. */
-static async_lane *choose_lane(tile_context *context, location place, void *queue) {
-    async_lane *oldest = NULL;
-    for (async_lane *lane = context->lanes; lane < context->lanes + ASYNC_LANES; lane++) {
-        bool own = lane->worker.backend == place.backend && lane->worker.ordinal == place.ordinal &&
-                   lane->stream == queue;
+/* The stream's own lane, or a new one, or the device's one unused for longest that no capture
+ * holds.
+ */
+static int choose_lane(tile_context *context, location place, void *queue, async_lane **chosen) {
+    int lanes = 0;
+    *chosen = NULL;
+    for (async_lane *lane = context->lanes; lane; lane = lane->next) {
+        if (lane->worker.backend != place.backend || lane->worker.ordinal != place.ordinal)
+            continue;
         /* The handle of the per-thread stream is the same in every thread. */
-        if (own && (pthread_equal(lane->thread, pthread_self()) || !is_captured(lane)))
-            return lane;
-        if ((!oldest || lane->last_use < oldest->last_use) && !is_captured(lane))
-            oldest = lane;
+        if (lane->stream == queue &&
+            (pthread_equal(lane->thread, pthread_self()) || !is_captured(lane))) {
+            *chosen = lane;
+            return 0;
+        }
+        lanes++;
+        if ((!*chosen || lane->last_use < (*chosen)->last_use) && !is_captured(lane))
+            *chosen = lane;
     }
-    return oldest;
+    if (lanes == ASYNC_LANES)
+        return *chosen
+                   ? 0
+                   : tl_fail(TILE_ERROR_STATE,
+                             "a context serves at most %d graph captures at once on a GPU", lanes);
+    if (!(*chosen = calloc(1, sizeof **chosen)))
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory for a stream's state");
+    (*chosen)->next = context->lanes;
+    context->lanes = *chosen;
+    return 0;
 }
 
 static void claim(tile_context *context, async_lane *lane, const settings *s, location place,
-                  void *queue, selection *current) {
+                  void *queue) {
     worker *w = &lane->worker;
-    if (w->backend != place.backend || w->ordinal != place.ordinal)
-        tl_worker_close(w, current);
     w->backend = place.backend;
     w->ordinal = place.ordinal;
     w->label = GUEST;
@@ -43,14 +59,14 @@ static void claim(tile_context *context, async_lane *lane, const settings *s, lo
 static int submit(call *c, job j, job_body *body, void *argument, bool *started) {
     selection current = {0};
     int status = tl_select(&current, c->device.backend, c->device.ordinal);
-    async_lane *lane = status ? NULL : choose_lane(c->context, c->device, c->order->queue);
+    async_lane *lane = NULL;
+    if (!status)
+        status = choose_lane(c->context, c->device, c->order->queue, &lane);
     if (!lane) {
         tl_selection_restore(&current);
-        return status ? status
-                      : tl_fail(TILE_ERROR_STATE,
-                                "a context serves at most %d graph captures at once", ASYNC_LANES);
+        return status;
     }
-    claim(c->context, lane, &c->settings, c->device, c->order->queue, &current);
+    claim(c->context, lane, &c->settings, c->device, c->order->queue);
     j.team = (team){{&lane->worker}, 1};
     j.selection = &current;
     j.settings = &c->settings;

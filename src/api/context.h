@@ -11,12 +11,13 @@ enum {
     /* A device array on a GPU that is not in the list is served by one more worker. */
     GUEST = MAX_DEVICES,
     HOST_COUNTERS,
-    ASYNC_LANES = 8
+    ASYNC_LANES = 8 /* for each device */
 };
 
 /* Queues for the asynchronous calls on one stream of the caller's. Each stream gets its own, since
  * queues that join a graph capture can serve nothing else until it ends. */
-typedef struct {
+typedef struct async_lane {
+    struct async_lane *next;
     worker worker;
     void *stream;
     pthread_t thread;
@@ -37,7 +38,7 @@ struct tile_context {
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
     pthread_mutex_t lanes_lock;
-    async_lane lanes[ASYNC_LANES];
+    async_lane *lanes;
     int64_t async_calls;
 
     counters counts[HOST_COUNTERS + 1];

@@ -2,6 +2,8 @@
 #include "api/context.h"
 #include "api/fork.h"
 
+#include <stdlib.h>
+
 /* A device earns its place with about 50 ms of work at an H100's rate. */
 static const double flops_for_each_device = 2.5e12;
 
@@ -114,8 +116,10 @@ int tile_context_release(tile_context *context) {
         return status;
     tl_turn_close_devices(&t);
     pthread_mutex_lock(&t.context->lanes_lock);
-    for (int lane = 0; lane < ASYNC_LANES; lane++)
-        tl_worker_close(&t.context->lanes[lane].worker, &t.selection);
+    for (async_lane *lane; (lane = t.context->lanes); free(lane)) {
+        t.context->lanes = lane->next;
+        tl_worker_close(&lane->worker, &t.selection);
+    }
     pthread_mutex_unlock(&t.context->lanes_lock);
     tl_turn_end(&t);
     return 0;
