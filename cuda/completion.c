@@ -4,12 +4,12 @@
 #include "core/error.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <tile_cuda.h>
-
-enum { NOTES_IN_BATCH = 128 };
+#include <unistd.h>
 
 /* Pinned, so that info can be copied here in stream order. A host function may not free pinned
- * memory, so notes are reused instead. */
+ * memory, so notes are reused instead. Their pages are our own, and so outlast cudaDeviceReset. */
 typedef struct note {
     int info;
     tile_completion_function function;
@@ -29,22 +29,31 @@ static void CUDART_CB give_back(void *argument) {
     pthread_mutex_unlock(&spare_lock);
 }
 
-static cudaError_t take(note **taken) {
+static note *take(size_t page_bytes) {
     pthread_mutex_lock(&spare_lock);
-    *taken = spare_notes;
-    if (*taken)
-        spare_notes = (*taken)->next;
+    note *taken = spare_notes;
+    if (taken)
+        spare_notes = taken->next;
     pthread_mutex_unlock(&spare_lock);
-    if (*taken)
-        return cudaSuccess;
-    void *batch = NULL;
-    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    cudaError_t error = cudaHostAlloc(&batch, NOTES_IN_BATCH * sizeof(note), cudaHostAllocPortable);
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    *taken = batch;
-    for (int i = 1; i < NOTES_IN_BATCH && !error; i++)
-        give_back(*taken + i);
+    if (taken || !(taken = aligned_alloc(page_bytes, page_bytes)))
+        return taken;
+    for (size_t i = 1; i < page_bytes / sizeof *taken; i++)
+        give_back(taken + i);
+    return taken;
+}
+
+static cudaError_t pin(note *n, size_t page_bytes) {
+    static pthread_mutex_t pinning = PTHREAD_MUTEX_INITIALIZER;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cudaError_t error = cudaSuccess;
+    int ordinal = 0;
+    pthread_mutex_lock(&pinning);
+    if (tl_cuda_locate(n, &ordinal) != MEMORY_PINNED && tl_cuda_exchange_capture_mode(&mode)) {
+        error = cudaHostRegister((char *)n - (uintptr_t)n % page_bytes, page_bytes,
+                                 cudaHostRegisterPortable);
+        tl_cuda_exchange_capture_mode(&mode);
+    }
+    pthread_mutex_unlock(&pinning);
     return error;
 }
 
@@ -71,19 +80,15 @@ static cudaError_t hand_to_graph(note *n, cudaStream_t stream) {
     return error ? error : cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove);
 }
 
-int tile_on_completion(cudaStream_t stream, const int *info, tile_completion_function function,
-                       void *user) {
-    int ordinal = 0;
-    if (tl_cuda_locate(info, &ordinal) == MEMORY_PAGEABLE)
-        return tl_fail(-2, "info must point to device or pinned memory");
-    if (!function)
-        return tl_fail(-3, "function is NULL");
-    note *n = NULL;
-    cudaError_t error = take(&n);
-    if (error)
-        return tl_cuda_check(error, "pinning memory");
-    *n = (note){.function = function, .user = user};
-    error = hand_to_graph(n, stream);
+static int enqueue(cudaStream_t stream, const int *info, note contents) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    note *n = take(page_bytes);
+    if (!n)
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory for a completion function");
+    *n = contents;
+    cudaError_t error = pin(n, page_bytes);
+    if (!error)
+        error = hand_to_graph(n, stream);
     if (!error)
         error = cudaMemcpyAsync(&n->info, info, sizeof *info, cudaMemcpyDefault, stream);
     if (!error)
@@ -91,4 +96,20 @@ int tile_on_completion(cudaStream_t stream, const int *info, tile_completion_fun
     if (error && !n->in_graph)
         give_back(n);
     return tl_cuda_check(error, "adding a completion function");
+}
+
+int tile_on_completion(cudaStream_t stream, const int *info, tile_completion_function function,
+                       void *user) {
+    int ordinal = 0, current = NO_DEVICE;
+    if (tl_cuda_locate(info, &ordinal) == MEMORY_PAGEABLE)
+        return tl_fail(-2, "info must point to device or pinned memory");
+    if (!function)
+        return tl_fail(-3, "function is NULL");
+    int status = tl_cuda_selected(&current);
+    if (status || (current == NO_DEVICE && (status = tl_cuda_select(ordinal))))
+        return status;
+    status = enqueue(stream, info, (note){.function = function, .user = user});
+    if (current == NO_DEVICE)
+        tl_cuda_select(NO_DEVICE);
+    return status;
 }
