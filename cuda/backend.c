@@ -85,6 +85,14 @@ static cudaError_t create_pool(cuda_library *library) {
 
 static int allocate_in_order(void *library, void *queue, int64_t bytes, void **address) {
     cuda_library *l = library;
+    int supported = 1;
+    if (!l->pool)
+        cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, l->ordinal);
+    if (!supported)
+        return tl_fail(TILE_ERROR_DEVICE,
+                       "GPU %d has no memory pools, so asynchronous calls need an allocator: see "
+                       "tile_context_set_allocator",
+                       l->ordinal);
     cudaError_t error = l->pool ? cudaSuccess : create_pool(l);
     if (!error)
         error = cudaMallocFromPoolAsync(address, (size_t)bytes, l->pool, queue);

@@ -75,6 +75,26 @@ static void memory_taken_by_another_library(void **state) {
     assert_false(cudaGetLastError());
 }
 
+static void a_managed_array_is_not_counted_against_the_memory_that_it_holds(void **state) {
+    (void)state;
+    specimen s = specimen_create((recipe){ELEMENT_D, 5000, .kind = MATERN});
+    size_t bytes = (size_t)view_bytes(s.host), available = 0, total = 0;
+    view managed = s.host;
+    void *taken = NULL;
+    assert_factors((recipe){ELEMENT_D, 500, .memory = MEMORY_DEVICE});
+    assert_false(cudaMallocManaged((void **)&managed.data, bytes, cudaMemAttachGlobal));
+    memcpy(managed.data, s.host.data, bytes);
+    assert_int_equal(call_tile(managed, TILE_COL_MAJOR), 0);
+    assert_false(cudaMemGetInfo(&available, &total));
+    assert_false(cudaMalloc(&taken, available - bytes / 2));
+    assert_int_equal(tile_dlauum(TILE_COL_MAJOR, 'L', 5000, (void *)managed.data, managed.ld), 0);
+    assert_int_equal(
+        count_of(TILE_COUNT_BYTES_LOADED, 0) + count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    assert_false(cudaFree(taken));
+    assert_false(cudaFree(managed.data));
+    specimen_destroy(&s);
+}
+
 static atomic_bool call_ended;
 
 static void *break_once_columns_are_stored(void *context) {
@@ -112,6 +132,7 @@ int main(int argc, char **argv) {
         context_test(a_device_array_s_offsets_are_64_bit),
         context_test(a_misaligned_device_array),
         context_test(memory_taken_by_another_library),
+        context_test(a_managed_array_is_not_counted_against_the_memory_that_it_holds),
         context_test(the_host_finishes_when_the_gpu_dies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,17 +104,40 @@ static void an_async_call_ignores_other_streams(void **state) {
     ok(cudaStreamDestroy(stream));
 }
 
-static void a_plain_call_follows_the_default_stream(void **state) {
-    (void)state;
+static void assert_a_plain_call_follows(cudaStream_t stream) {
     uint64_t seed = 30;
     set("TILE_NB", "64");
     specimen s = device_specimen(&seed, 300);
     assert_int_equal(call_tile(s.array, s.layout), 0);
-    void *source = deliver_late(&s, cudaStreamLegacy, 100);
+    void *source = deliver_late(&s, stream, 100);
     assert_int_equal(call_tile(s.array, s.layout), 0);
     finish(&s, 300);
     ok(cudaFree(source));
     ok(cudaGetLastError());
+}
+
+static void a_plain_call_follows_either_default_stream(void **state) {
+    (void)state;
+    assert_a_plain_call_follows(cudaStreamLegacy);
+    assert_a_plain_call_follows(cudaStreamPerThread);
+}
+
+static void a_tile_matrix_is_factored_without_waiting_for_it(void **state) {
+    (void)state;
+    specimen s = specimen_create((recipe){ELEMENT_D, 300, .memory = MEMORY_PAGEABLE});
+    tile_matrix *m = NULL;
+    assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 300), 0);
+    /* The first round loads the kernels and leaves the workspace. */
+    for (int held = 0; held < 2; held++) {
+        assert_int_equal(tile_matrix_load(m, s.host.data, s.host.ld), 0);
+        pinned->gate = !held;
+        hold_stream(cudaStreamLegacy, &pinned->gate, 5000);
+        assert_int_equal(tile_matrix_potrf(m), 0);
+    }
+    assert_int_equal(cudaStreamQuery(cudaStreamLegacy), cudaErrorNotReady);
+    pinned->gate = 1;
+    tile_matrix_destroy(m);
+    specimen_destroy(&s);
 }
 
 typedef struct {
@@ -241,6 +264,46 @@ static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
     }
 }
 
+static void a_thread_with_no_gpu_is_left_with_none(void **state) {
+    (void)state;
+    uint64_t seed = 90;
+    int current = 0;
+    completion done = {0};
+    cudaStream_t stream = new_stream();
+    specimen s = device_specimen(&seed, 300);
+    assert_int_equal(tested_backend()->select(NO_DEVICE), 0);
+    assert_factors((recipe){ELEMENT_D, 300, .memory = MEMORY_PAGEABLE});
+    assert_int_equal(factor_async(&s, &pinned->info, stream), 0);
+    assert_int_equal(tile_on_completion(stream, &pinned->info, note_completion, &done), 0);
+    assert_int_equal(tile_context_release(NULL), 0);
+    assert_int_equal(tested_backend()->selected(&current), 0);
+    assert_int_equal(current, NO_DEVICE);
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    ok(cudaStreamSynchronize(stream));
+    assert_int_equal(done.calls, 1);
+    finish(&s, 300);
+    ok(cudaStreamDestroy(stream));
+}
+
+/* Last, since a reset frees `pinned`. */
+static void all_works_again_after_a_reset(void **state) {
+    (void)state;
+    for (uint64_t seed = 100, round = 0; round < 2; round++) {
+        completion done = {0};
+        void *info = NULL;
+        ok(cudaMalloc(&info, sizeof(int)));
+        specimen s = device_specimen(&seed, 300);
+        assert_int_equal(factor_async(&s, info, NULL), 0);
+        assert_int_equal(tile_on_completion(NULL, info, note_completion, &done), 0);
+        finish(&s, 300);
+        assert_true(done.calls == 1 && done.info == 0);
+        assert_int_equal(tile_context_release(NULL), 0);
+        ok(cudaDeviceReset());
+        assert_factors((recipe){ELEMENT_D, 600, .memory = MEMORY_PAGEABLE});
+        assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    }
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     if (cudaMallocHost((void **)&pinned, sizeof *pinned))
@@ -248,11 +311,14 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         context_test(an_async_call_follows_its_stream_and_does_not_wait),
         context_test(an_async_call_ignores_other_streams),
-        context_test(a_plain_call_follows_the_default_stream),
+        context_test(a_plain_call_follows_either_default_stream),
+        context_test(a_tile_matrix_is_factored_without_waiting_for_it),
         context_test(a_captured_graph_replays_without_its_context),
         context_test(many_streams_each_get_their_own_info),
         context_test(async_calls_refuse_what_they_cannot_order),
         context_test(copied_attributes_keep_lookahead_above_the_bulk),
+        context_test(a_thread_with_no_gpu_is_left_with_none),
+        context_test(all_works_again_after_a_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 void tl_follow_default_queue(job *j, operand o) {
     int holder = tl_holder(&j->team, o.place);
-    if (holder < 0 || j->follows)
+    if (holder < 0 || o.settled || j->follows)
         return;
     j->queue = o.place.backend->default_queue;
     j->queue_device = holder;

@@ -43,7 +43,8 @@ int tl_demote_if_oversized(operand *o) {
     int status = tl_select(&current, place->backend, place->ordinal);
     if (!status)
         status = place->backend->memory(&available, &total);
-    if (!status && (size_t)view_bytes(o->array) > available) {
+    /* What is in use may be the array itself, and CUDA does not say where its pages are. */
+    if (!status && (size_t)view_bytes(o->array) > total) {
         place->backend->queue_drain(place->backend->default_queue);
         *place = (location){0};
     }

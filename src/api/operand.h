@@ -14,7 +14,8 @@ typedef struct {
     view array;
     location place;
     bool triangle; /* only the lower triangle is ours */
-    bool settled;  /* it was put on one device on purpose, and no other should join in */
+    bool settled; /* a tile_matrix's: no other device joins in, and no stream of the caller's writes
+                     it */
     /* If set, the entries are this matrix's, on several devices, and `array` is only their shape.
      */
     const tile_matrix *dealt;
