@@ -17,6 +17,7 @@ static const char usage[] =
     "  --rows P        the grid's rows (default: as square as it can be)\n"
     "  --only NAME     tile or scalapack\n"
     "  --repeats N     timed runs after the first; with 0 the first counts (default 2)\n"
+    "  --version       the library's version\n"
     "\n"
     "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options.\n";
 
@@ -187,11 +188,10 @@ static void make_grids(int rows) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option known[] = {{"rows", required_argument, NULL, 'p'},
-                                          {"only", required_argument, NULL, 'o'},
-                                          {"repeats", required_argument, NULL, 'r'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"rows", required_argument, NULL, 'p'},    {"only", required_argument, NULL, 'o'},
+        {"repeats", required_argument, NULL, 'r'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {0}};
     int64_t rows = 0, repeats = 2;
     const char *only = "";
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;)
@@ -201,6 +201,8 @@ int main(int argc, char **argv) {
             repeats = parse_number("--repeats", optarg, 0);
         else if (option == 'h')
             return fputs(usage, stdout) < 0;
+        else if (option == 'v')
+            return printf("tile %s\n", tile_version()) < 0;
         else if (option == 'o' && (strcmp(optarg, "tile") == 0 || strcmp(optarg, "scalapack") == 0))
             only = optarg;
         else

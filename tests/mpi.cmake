@@ -50,4 +50,6 @@ if(TARGET bench_mpi)
   add_mpi_test(submatrices:dlopen ${mpirun} 4 env LD_PRELOAD=$<TARGET_FILE:tile_scalapack>
     ${Python3_EXECUTABLE} -c "exit(__import__('ctypes').CDLL('$<TARGET_FILE:submatrices_plug_in>').main())")
   add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
+  add_mpi_test(bench_mpi:version $<TARGET_FILE:bench_mpi> --version)
+  set_tests_properties(bench_mpi:version PROPERTIES PASS_REGULAR_EXPRESSION "^tile ${PROJECT_VERSION}\n$")
 endif()
