@@ -1,4 +1,4 @@
-"""tile beside a BLAS with 64-bit integers. Usage: test_other_blas.py LIBTILE FOLDER_OF_GUESTS"""
+"""tile beside a BLAS with 64-bit integers. Arguments: LIBTILE LIBTILE_LAPACK FOLDER_OF_GUESTS"""
 
 import os
 import pathlib
@@ -6,10 +6,11 @@ import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 import unittest
 
-LIBTILE, GUESTS = sys.argv[1], pathlib.Path(sys.argv[2])
-WIDE = GUESTS / "libwide_plugin.so"
+LIBTILE, DROP_IN, GUESTS = map(pathlib.Path, sys.argv[1:4])
+WIDE, NARROW = GUESTS / "libwide_plugin.so", GUESTS / "libnarrow_plugin.so"
 SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
 
 
@@ -45,6 +46,56 @@ class Linked(unittest.TestCase):
             pathlib.Path(folder, "libopenblas.so.0").symlink_to(wide)
             path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"
             run(GUESTS / "wide_with_tile", TILE_DEVICES="host", LD_LIBRARY_PATH=path)
+
+
+def preloaded(program, **variables):
+    """The orders of the calls that tile took."""
+    variables = {"LD_PRELOAD": DROP_IN, "TILE_VERBOSE": "1", "TILE_DEVICES": "sim"} | variables
+    said = python(f"wide, narrow = '{WIDE}', '{NARROW}'\n" + textwrap.dedent(program), **variables)
+    return [int(n) for n in re.findall(r"tile: dpotrf n=(\d+)", said.stderr)]
+
+
+class DropIn(unittest.TestCase):
+    def test_each_plug_in_reaches_its_own_lapack_at_its_own_width(self):
+        for order in ("wide, narrow", "narrow, wide"):
+            program = f"""
+                plugins = [CDLL(path) for path in ({order})]
+                assert all(p.factors_rightly(n) for n in (2, 300, 3) for p in plugins)
+            """
+            self.assertEqual(preloaded(program), [300, 300])
+            self.assertEqual(preloaded(program, TILE_DEVICES="host"), [])
+
+    def test_a_global_lapack_of_the_other_width_does_not_capture_a_plug_in(self):
+        for first, second in (("wide", "narrow"), ("narrow", "wide")):
+            preloaded(f"CDLL({first}, RTLD_GLOBAL); assert CDLL({second}).factors_rightly(2)")
+
+    def test_a_plug_in_can_be_unloaded_and_another_take_its_place(self):
+        preloaded("""
+            import _ctypes
+            for path in (wide, narrow) * 2:
+                plugin = CDLL(path)
+                assert plugin.factors_rightly(2)
+                _ctypes.dlclose(plugin._handle)
+                assert path not in open("/proc/self/maps").read()
+        """)
+
+    def test_an_unknown_caller_is_wide_only_while_every_lapack_in_use_is(self):
+        program = """
+            def factor(integer):
+                n, info = (integer * 2)(2, -1), (integer * 2)(-1, -1)
+                a = (c_double * 4)(4, 2, 2, 10)
+                CDLL(None).dpotrf_(b"L", n, a, n, info)
+                assert (list(info), list(a)) == ([0, -1], [2, 1, 2, 3])
+            CDLL(wide).factors_rightly(300)
+            factor(c_int64)
+            CDLL(narrow)
+            factor(c_int32)
+        """
+        self.assertEqual(preloaded(program), [300])
+
+    def test_a_wide_program_needs_no_change(self):
+        said = run(GUESTS / "wide_with_tile", LD_PRELOAD=DROP_IN, TILE_VERBOSE="1", **SIMULATED)
+        self.assertEqual(said.stderr.count("tile: dpotrf n=150"), 2)
 
 
 if not WIDE.exists():

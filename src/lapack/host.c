@@ -26,22 +26,36 @@ static bool is_ours(const void *symbol) {
     return dladdr(symbol, &theirs) && dladdr(&marker, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
+/* Objects are opened outside the iteration, which holds a lock of the loader's. */
+char *tl_loaded_object(int index) {
+    object_search search = {index, NULL};
+    dl_iterate_phdr(copy_path, &search);
+    return search.path;
+}
+
+void *tl_library_of(const void *symbol) {
+    Dl_info found;
+    return dladdr(symbol, &found) ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+void *tl_defined_under(const char *path, const char *name) {
+    void *object = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!object)
+        return NULL;
+    void *symbol = dlsym(object, name);
+    if (symbol && (is_ours(symbol) || !tl_library_of(symbol)))
+        symbol = NULL;
+    dlclose(object);
+    return symbol;
+}
+
 void *tl_program_s_own(const char *name) {
     void *symbol = dlsym(RTLD_NEXT, name);
-    /* Python and R load their LAPACK locally, out of RTLD_NEXT's sight. Each object is opened
-     * outside the iteration, which holds a lock of the loader's. */
-    for (int index = 0; !symbol; index++) {
-        object_search search = {index, NULL};
-        dl_iterate_phdr(copy_path, &search);
-        if (!search.path)
-            return NULL;
-        void *object = dlopen(search.path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
-        free(search.path);
-        symbol = object ? dlsym(object, name) : NULL;
-        if (symbol && is_ours(symbol))
-            symbol = NULL;
-        if (object && !symbol)
-            dlclose(object);
+    /* Python and R load their libraries locally, out of RTLD_NEXT's sight. */
+    char *path = NULL;
+    for (int index = 0; !symbol && (path = tl_loaded_object(index)); index++) {
+        symbol = tl_defined_under(path, name);
+        free(path);
     }
     return symbol;
 }

@@ -1,7 +1,15 @@
+/* Finds the definitions that a drop-in hides. */
 #ifndef TILE_LAPACK_HOST_H
 #define TILE_LAPACK_HOST_H
 
 /* The definition of `name` that the program would have called without this library, or NULL. */
 void *tl_program_s_own(const char *name);
+
+/* The path of loaded object number `index`, for the caller to free. NULL past the last. */
+char *tl_loaded_object(int index);
+/* The definition in that loaded object or its dependencies, which stays loaded. Never our own. */
+void *tl_defined_under(const char *path, const char *name);
+/* A handle on the library that holds `symbol`, or NULL. */
+void *tl_library_of(const void *symbol);
 
 #endif

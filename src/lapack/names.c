@@ -15,21 +15,26 @@
 #define GIVES_13 GIVES_8, p9, p10, p11, p12, p13
 #define GIVES_14 GIVES_13, p14
 
-#define EXPORT(exported, plain, which, count, is_wide)                                             \
+#define EXPORT(exported, plain, which, count, width)                                               \
     TILE_API void exported(TAKES_##count);                                                         \
     void exported(TAKES_##count) {                                                                 \
-        static entry_point entry = {#exported, #plain, which, .wide = (is_wide)};                  \
-        any_function *own = tl_serve(&entry, (void *[]){GIVES_##count});                           \
+        static entry_point entry = {{#exported, width}, #plain, .routine = (which)};               \
+        any_function *own =                                                                        \
+            tl_serve(&entry, __builtin_return_address(0), (void *[]){GIVES_##count});              \
         if (own)                                                                                   \
             ((void (*)(TAKES_##count, size_t, size_t))own)(GIVES_##count, 1, 1);                   \
     }
 
+#define NARROW .wide = false
+#define WIDE .wide = true
+#define AS_WIDE_AS(potrf) .probe = #potrf
+
 /* The plain name, that of 64-bit builds, and those of PyPI's SciPy and NumPy. */
 #define UNDER_EACH_NAME(name, which, count)                                                        \
-    EXPORT(name##_, name, which, count, false)                                                     \
-    EXPORT(name##_64_, name, which, count, true)                                                   \
-    EXPORT(scipy_##name##_, name, which, count, false)                                             \
-    EXPORT(scipy_##name##_64_, name, which, count, true)
+    EXPORT(name##_, name, which, count, AS_WIDE_AS(dpotrf_))                                       \
+    EXPORT(name##_64_, name, which, count, WIDE)                                                   \
+    EXPORT(scipy_##name##_, name, which, count, NARROW)                                            \
+    EXPORT(scipy_##name##_64_, name, which, count, WIDE)
 
 #define IN_EACH_PRECISION(name, which, count)                                                      \
     UNDER_EACH_NAME(s##name, which, count)                                                         \

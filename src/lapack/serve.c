@@ -3,7 +3,6 @@
 #include "lapack/serve.h"
 
 #include "core/settings.h"
-#include "lapack/host.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -22,7 +21,7 @@ typedef int solve_routine(int layout, char uplo, int64_t n, int64_t nrhs, void *
                           void *b, int64_t ldb);
 typedef int mixed_routine(int layout, char uplo, int64_t n, int64_t nrhs, void *a, int64_t lda,
                           void *b, int64_t ldb, void *x, int64_t ldx, int *iter);
-typedef void xerbla_routine(const char *name, const int *argument, size_t name_length);
+typedef void xerbla_routine(const char *name, const int64_t *argument, size_t name_length);
 
 static struct {
     void *library;
@@ -63,16 +62,6 @@ static int64_t smallest_large_order(void) {
     return order;
 }
 
-static any_function *own_routine(entry_point *entry) {
-    if (!entry->own_was_sought) {
-        any_function *own = NULL;
-        *(void **)&own = tl_program_s_own(entry->symbol);
-        entry->own = own;
-        entry->own_was_sought = true;
-    }
-    return entry->own;
-}
-
 static any_function *tile_routine(entry_point *entry) {
     any_function *found = entry->in_libtile;
     if (!found && libtile.library) {
@@ -84,13 +73,13 @@ static any_function *tile_routine(entry_point *entry) {
     return found;
 }
 
-/* False if the program has no handler in sight. */
-static bool report_to_xerbla(const entry_point *entry, int argument) {
+/* False if the program has no handler in sight. One of either width can read `argument`. */
+static bool report_to_xerbla(const entry_point *entry, int64_t argument) {
     char name[NAME_SIZE] = "      "; /* LAPACK pads to six letters */
     for (size_t i = 0; entry->name[i]; i++)
         name[i] = (char)toupper(entry->name[i]);
     xerbla_routine *xerbla = NULL;
-    *(void **)&xerbla = entry->wide ? NULL : dlsym(RTLD_DEFAULT, "xerbla_");
+    *(void **)&xerbla = dlsym(RTLD_DEFAULT, "xerbla_");
     if (xerbla)
         xerbla(name, &argument, strlen(name));
     return xerbla != NULL;
@@ -103,12 +92,12 @@ typedef struct {
     int bad; /* the first bad argument, or 0 */
 } request;
 
-static int64_t integer_at(const entry_point *entry, const void *address) {
-    return entry->wide ? *(const int64_t *)address : *(const int32_t *)address;
+static int64_t integer_at(bool wide, const void *address) {
+    return wide ? *(const int64_t *)address : *(const int32_t *)address;
 }
 
-static void set_integer(const entry_point *entry, void *address, int value) {
-    if (entry->wide)
+static void set_integer(bool wide, void *address, int value) {
+    if (wide)
         *(int64_t *)address = value;
     else
         *(int32_t *)address = value;
@@ -120,7 +109,7 @@ static void check(request *r, int argument, bool good) {
 }
 
 /* All of the routines order their arguments alike, and each leaves some out. */
-static request read_request(const entry_point *entry, void *const arguments[]) {
+static request read_request(const entry_point *entry, bool wide, void *const arguments[]) {
     routine which = entry->routine;
     int arrays = which == MIXED ? 3 : which == POTRS || which == POSV ? 2 : 1, taken = 0;
     request r = {.uplo = *(const char *)arguments[taken++]};
@@ -129,15 +118,15 @@ static request read_request(const entry_point *entry, void *const arguments[]) {
         r.diag = *(const char *)arguments[taken++];
         check(&r, taken, r.diag == 'N' || r.diag == 'U' || r.diag == 'n' || r.diag == 'u');
     }
-    r.n = integer_at(entry, arguments[taken++]);
+    r.n = integer_at(wide, arguments[taken++]);
     check(&r, taken, r.n >= 0);
     if (arrays > 1) {
-        r.nrhs = integer_at(entry, arguments[taken++]);
+        r.nrhs = integer_at(wide, arguments[taken++]);
         check(&r, taken, r.nrhs >= 0);
     }
     for (int i = 0; i < arrays; i++) {
         r.arrays[i] = arguments[taken++];
-        r.leading[i] = integer_at(entry, arguments[taken++]);
+        r.leading[i] = integer_at(wide, arguments[taken++]);
         check(&r, taken, r.leading[i] >= max64(r.n, 1));
     }
     if (which == MIXED) {
@@ -173,22 +162,22 @@ static int run_with_tile(entry_point *entry, const request *r, int *iter) {
     int info = function ? call_tile(function, entry->routine, r, iter) : TILE_ERROR_STATE;
     if (info >= 0)
         return info;
-    fprintf(stderr, "tile: %s failed: %s\n", entry->symbol,
+    fprintf(stderr, "tile: %s failed: %s\n", entry->spelling.symbol,
             function ? libtile.last_error() : "there is neither libtile nor another LAPACK");
     return 1;
 }
 
-any_function *tl_serve(entry_point *entry, void *const arguments[]) {
-    request r = read_request(entry, arguments);
-    any_function *own = own_routine(entry);
+any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]) {
+    const lapack *own = tl_caller_s_lapack(&entry->spelling, return_address);
+    request r = read_request(entry, own->wide, arguments);
     /* A linker may have dropped the program's LAPACK, and then libtile serves every call. */
-    bool passed_on = r.bad ? !report_to_xerbla(entry, r.bad)
-                           : (own && r.n < smallest_large_order()) || !usable_devices();
-    if (passed_on && own)
-        return own;
+    bool passed_on = r.bad ? own->wide || !report_to_xerbla(entry, r.bad)
+                           : (own->routine && r.n < smallest_large_order()) || !usable_devices();
+    if (passed_on && own->routine)
+        return own->routine;
     int iter = 0;
-    set_integer(entry, r.info, r.bad ? -r.bad : run_with_tile(entry, &r, &iter));
+    set_integer(own->wide, r.info, r.bad ? -r.bad : run_with_tile(entry, &r, &iter));
     if (r.iter)
-        set_integer(entry, r.iter, iter);
+        set_integer(own->wide, r.iter, iter);
     return NULL;
 }

@@ -3,23 +3,18 @@
 #define TILE_LAPACK_SERVE_H
 
 #include "core/view.h"
-
-#include <stdatomic.h>
+#include "lapack/caller.h"
 
 typedef enum { POTRF, POTRS, POSV, TRTRI, LAUUM, POTRI, MIXED } routine;
 
-/* Cast to the routine's own type before it is called. */
-typedef void any_function(void);
-
 typedef struct {
-    const char *symbol, *name; /* such as scipy_dpotrf_64_ and dpotrf */
+    spelling spelling;
+    const char *name; /* such as dpotrf */
     routine routine;
-    bool wide; /* its integers have 64 bits */
-    _Atomic(any_function *) own, in_libtile;
-    atomic_bool own_was_sought;
+    _Atomic(any_function *) in_libtile;
 } entry_point;
 
-/* Serves the call and returns NULL, or returns the program's own routine, which should. */
-any_function *tl_serve(entry_point *entry, void *const arguments[]);
+/* Serves the call and returns NULL, or returns the caller's own routine, which should. */
+any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]);
 
 #endif

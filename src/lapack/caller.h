@@ -1,0 +1,27 @@
+/* Which LAPACK a caller would have reached. A program's plug-ins may each have their own. */
+#ifndef TILE_LAPACK_CALLER_H
+#define TILE_LAPACK_CALLER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Cast to the routine's own type before it is called. */
+typedef void any_function(void);
+
+typedef struct {
+    any_function *routine; /* NULL if there is none */
+    void *library;
+    bool wide; /* its integers have 64 bits */
+} lapack;
+
+/* One exported name. Either it fixes the width, or `probe` is dpotrf in the same spelling. */
+typedef struct {
+    const char *symbol, *probe;
+    bool wide;
+    _Atomic(struct route *) routes;
+} spelling;
+
+/* Never NULL, and valid for good. */
+const lapack *tl_caller_s_lapack(spelling *name, void *return_address);
+
+#endif
