@@ -45,6 +45,17 @@ ctypes.CDLL(None).dsposv_64_(
 assert info.value == 0 and 0 <= iterations.value < 30 and numpy.allclose(found, x)
 """
 
+SPELLINGS = """
+from ctypes import *
+narrow, wide = ("DPOTRF", "mkl_lapack__dpotrf_"), ("dpotrf_64", "DPOTRF_64", "mkl_lapack__dpotrf_64_")
+for name in narrow + wide:
+    pair = (c_int32 if name in narrow else c_int64) * 2
+    n, info, a = pair(2, -1), pair(-1, -1), (c_double * 4)(4, 2, 2, 10)
+    CDLL(None)[name](b"L", n, a, n, info)
+    assert (list(info), list(a)) == ([0, -1], [2, 1, 2, 3]), name
+assert not hasattr(CDLL(None), "dpotrf")
+"""
+
 
 def factor(n, program=FACTOR, **variables):
     plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
@@ -67,6 +78,10 @@ class DropIn(unittest.TestCase):
         _, said = factor(100, SOLVE, TILE_MIN_N="100", TILE_NB="32")
         routines = [line.split()[1] for line in said if "devices=sim:0" in line]
         self.assertEqual(routines, ["dpotrs", "dposv", "dtrtri", "dlauum", "dpotri", "dsposv"])
+
+    def test_mkl_s_spellings_are_served_at_their_widths(self):
+        _, said = factor(2, SPELLINGS)
+        self.assertEqual([line.split()[1] for line in said], ["dpotrf"] * 5)
 
     def test_small_calls_do_not_even_load_the_library(self):
         self.assertEqual(factor(255), (False, []))

@@ -29,18 +29,24 @@
 #define WIDE .wide = true
 #define AS_WIDE_AS(potrf) .probe = #potrf
 
-/* The plain name, that of 64-bit builds, and those of PyPI's SciPy and NumPy. */
-#define UNDER_EACH_NAME(name, which, count)                                                        \
+/* The plain name, that of 64-bit builds, those of PyPI's SciPy and NumPy, and MKL's, whose LAPACKE
+ * calls the last two. A bare `dpotrf` is left alone: other libraries give it other arguments. */
+#define UNDER_EACH_NAME(name, NAME, which, count)                                                  \
     EXPORT(name##_, name, which, count, AS_WIDE_AS(dpotrf_))                                       \
     EXPORT(name##_64_, name, which, count, WIDE)                                                   \
     EXPORT(scipy_##name##_, name, which, count, NARROW)                                            \
-    EXPORT(scipy_##name##_64_, name, which, count, WIDE)
+    EXPORT(scipy_##name##_64_, name, which, count, WIDE)                                           \
+    EXPORT(name##_64, name, which, count, WIDE)                                                    \
+    EXPORT(NAME, name, which, count, AS_WIDE_AS(DPOTRF))                                           \
+    EXPORT(NAME##_64, name, which, count, WIDE)                                                    \
+    EXPORT(mkl_lapack__##name##_, name, which, count, AS_WIDE_AS(mkl_lapack__dpotrf_))             \
+    EXPORT(mkl_lapack__##name##_64_, name, which, count, WIDE)
 
-#define IN_EACH_PRECISION(name, which, count)                                                      \
-    UNDER_EACH_NAME(s##name, which, count)                                                         \
-    UNDER_EACH_NAME(d##name, which, count)                                                         \
-    UNDER_EACH_NAME(c##name, which, count)                                                         \
-    UNDER_EACH_NAME(z##name, which, count)
+#define IN_EACH_PRECISION(name, NAME, count)                                                       \
+    UNDER_EACH_NAME(s##name, S##NAME, NAME, count)                                                 \
+    UNDER_EACH_NAME(d##name, D##NAME, NAME, count)                                                 \
+    UNDER_EACH_NAME(c##name, C##NAME, NAME, count)                                                 \
+    UNDER_EACH_NAME(z##name, Z##NAME, NAME, count)
 
 IN_EACH_PRECISION(potrf, POTRF, 5)
 IN_EACH_PRECISION(potrs, POTRS, 8)
@@ -48,5 +54,5 @@ IN_EACH_PRECISION(posv, POSV, 8)
 IN_EACH_PRECISION(trtri, TRTRI, 6)
 IN_EACH_PRECISION(lauum, LAUUM, 5)
 IN_EACH_PRECISION(potri, POTRI, 5)
-UNDER_EACH_NAME(dsposv, MIXED, 13)
-UNDER_EACH_NAME(zcposv, MIXED, 14)
+UNDER_EACH_NAME(dsposv, DSPOSV, MIXED, 13)
+UNDER_EACH_NAME(zcposv, ZCPOSV, MIXED, 14)
