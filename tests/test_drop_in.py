@@ -56,6 +56,31 @@ for name in narrow + wide:
 assert not hasattr(CDLL(None), "dpotrf")
 """
 
+REFUSED = """
+import numpy
+from scipy.linalg import lapack
+a = numpy.asfortranarray(4 * numpy.eye({n}))
+factor, info = lapack.dpotrf(a, clean=False)
+assert info == 1 and (factor == a).all()
+_, x, info = lapack.dposv(a, a)
+assert info == 1 and (x == a).all()
+x, info = lapack.dpotrs(a, a)
+assert info == 0 and (16 * x == a).all()
+square, info = lapack.dlauum(a)
+assert info == 0 and (square == 4 * a).all()
+assert lapack.dpotrf(a[:9, :9])[1] == 0
+"""
+
+SHORT_OF_SPACE = """
+import ctypes, numpy, os, resource
+a = 4 * numpy.eye({n})
+ctypes.CDLL(os.environ["LD_PRELOAD"].replace("_lapack", ""))
+numpy.linalg.cholesky(a[:9, :9])
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (100 << 20), resource.RLIM_INFINITY))
+assert (2 * numpy.linalg.cholesky(a) == a).all()
+"""
+
 
 def factor(n, program=FACTOR, **variables):
     plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
@@ -93,6 +118,18 @@ class DropIn(unittest.TestCase):
 
     def test_with_no_device_the_program_s_lapack_runs(self):
         self.assertEqual(factor(300, TILE_DEVICES="host"), (True, []))
+
+    def test_without_fallback_a_call_fails_only_where_lapack_s_can(self):
+        no_room = {"TILE_FALLBACK": "0", "TILE_DEVICE_MEMORY": "100"}
+        no_gpu = {"TILE_FALLBACK": "No", "TILE_DEVICES": "auto", "CUDA_VISIBLE_DEVICES": ""}
+        for variables in (no_room, no_gpu):
+            _, said = factor(300, REFUSED, TILE_VERBOSE="off", TILE_MIN_N="10", **variables)
+            self.assertEqual(["TILE_FALLBACK" in line for line in said], [True] * 4, said)
+            self.assertEqual(["runs instead" in line for line in said], [False, False, True, True])
+
+    def test_short_of_address_space_the_program_s_lapack_runs(self):
+        _, said = factor(300, SHORT_OF_SPACE, OPENBLAS_NUM_THREADS="1")
+        self.assertRegex(said[-1], "address space.*runs instead")
 
     def test_a_bad_setting_is_named_once_and_the_answer_is_still_right(self):
         _, said = factor(300, TILE_NB="wide")

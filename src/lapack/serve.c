@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <tile.h>
 
 enum { NAME_SIZE = 16, MOST_ARRAYS = 3 };
@@ -27,7 +28,13 @@ static struct {
     void *library;
     __typeof__(tile_device_count) *device_count;
     __typeof__(tile_last_error) *last_error;
+    bool host_forbidden; /* by TILE_FALLBACK */
 } libtile;
+
+static bool is_off(const char *value) {
+    return !strcmp(value, "0") || !strcasecmp(value, "off") || !strcasecmp(value, "false") ||
+           !strcasecmp(value, "no");
+}
 
 /* Not before the first large call, since cuBLAS takes a tenth of a second to load. */
 static void load_libtile(void) {
@@ -38,17 +45,21 @@ static void load_libtile(void) {
     }
     *(void **)&libtile.device_count = dlsym(libtile.library, "tile_device_count");
     *(void **)&libtile.last_error = dlsym(libtile.library, "tile_last_error");
+    __typeof__(tile_context_get) *get = NULL;
+    *(void **)&get = dlsym(libtile.library, "tile_context_get");
+    char value[NAME_SIZE];
+    libtile.host_forbidden = !get(NULL, "TILE_FALLBACK", value, sizeof value) && is_off(value);
 }
 
-/* The number of devices. Trouble counts as none, and is reported once. */
-static int usable_devices(void) {
+/* Whether there is a device, or the want of one is an error. Other trouble is reported once. */
+static bool libtile_takes_calls(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     pthread_once(&once, load_libtile);
     int count = libtile.device_count ? libtile.device_count(NULL) : 0;
     if (count < 0 && !atomic_flag_test_and_set(&reported))
         fprintf(stderr, "tile: %s. The host's LAPACK runs instead\n", libtile.last_error());
-    return count < 0 ? 0 : count;
+    return count > 0 || (count == 0 && libtile.host_forbidden);
 }
 
 static int64_t smallest_large_order(void) {
@@ -101,6 +112,12 @@ static void set_integer(bool wide, void *address, int value) {
         *(int64_t *)address = value;
     else
         *(int32_t *)address = value;
+}
+
+static void set_results(bool wide, const request *r, int info, int iter) {
+    set_integer(wide, r->info, info);
+    if (r->iter)
+        set_integer(wide, r->iter, iter);
 }
 
 static void check(request *r, int argument, bool good) {
@@ -156,28 +173,42 @@ static int call_tile(any_function *function, routine which, const request *r, in
     }
 }
 
-/* A LAPACK caller takes a negative info for a bad argument, so a failure is reported as 1. */
-static int run_with_tile(entry_point *entry, const request *r, int *iter) {
+/* Whether the caller's LAPACK should run a call that tile has refused with its arrays untouched.
+ * potrs and lauum cannot fail in LAPACK, so their callers would take those arrays for the answer.
+ */
+static bool lapack_steps_in(routine which) {
+    const char *cause = libtile.last_error();
+    return strncmp(cause, "OpenBLAS ", 9) == 0 ||
+           (strstr(cause, "TILE_FALLBACK forbids") && (which == POTRS || which == LAUUM));
+}
+
+static any_function *run_with_tile(entry_point *entry, const lapack *own, const request *r) {
     any_function *function = tile_routine(entry);
-    int info = function ? call_tile(function, entry->routine, r, iter) : TILE_ERROR_STATE;
-    if (info >= 0)
-        return info;
-    fprintf(stderr, "tile: %s failed: %s\n", entry->spelling.symbol,
-            function ? libtile.last_error() : "there is neither libtile nor another LAPACK");
-    return 1;
+    int iter = 0,
+        info = function ? call_tile(function, entry->routine, r, &iter) : TILE_ERROR_STATE;
+    bool passed_on = info < 0 && function && own->routine && lapack_steps_in(entry->routine);
+    if (info < 0)
+        fprintf(stderr, "tile: %s failed: %s%s\n", entry->spelling.symbol,
+                function ? libtile.last_error() : "there is neither libtile nor another LAPACK",
+                passed_on ? ". The host's LAPACK runs instead" : "");
+    if (passed_on)
+        return own->routine;
+    /* A LAPACK caller takes a negative info for a bad argument, so a failure is reported as 1. */
+    set_results(own->wide, r, info < 0 ? 1 : info, iter);
+    return NULL;
 }
 
 any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]) {
     const lapack *own = tl_caller_s_lapack(&entry->spelling, return_address);
     request r = read_request(entry, own->wide, arguments);
     /* A linker may have dropped the program's LAPACK, and then libtile serves every call. */
-    bool passed_on = r.bad ? own->wide || !report_to_xerbla(entry, r.bad)
-                           : (own->routine && r.n < smallest_large_order()) || !usable_devices();
+    bool passed_on = r.bad
+                         ? own->wide || !report_to_xerbla(entry, r.bad)
+                         : (own->routine && r.n < smallest_large_order()) || !libtile_takes_calls();
     if (passed_on && own->routine)
         return own->routine;
-    int iter = 0;
-    set_integer(own->wide, r.info, r.bad ? -r.bad : run_with_tile(entry, &r, &iter));
-    if (r.iter)
-        set_integer(own->wide, r.iter, iter);
+    if (!r.bad)
+        return run_with_tile(entry, own, &r);
+    set_results(own->wide, &r, -r.bad, 0);
     return NULL;
 }
