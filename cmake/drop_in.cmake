@@ -1,10 +1,11 @@
 # libtile_lapack opens libtile by name when it first needs it, and so does not link to it.
 add_library(tile_lapack SHARED
-  src/lapack/caller.c src/lapack/host.c src/lapack/names.c src/lapack/serve.c)
+  src/lapack/caller.c src/lapack/host.c src/lapack/names.c src/lapack/serve.c src/lapack/threads.c)
 add_library(tile::tile_lapack ALIAS tile_lapack)
 add_dependencies(tile_lapack tile)
 target_include_directories(tile_lapack PRIVATE include src)
-target_compile_definitions(tile_lapack PRIVATE TILE_SONAME="libtile.so.${PROJECT_VERSION_MAJOR}")
+target_compile_definitions(tile_lapack PRIVATE
+  TILE_SONAME="libtile.so.${PROJECT_VERSION_MAJOR}" ${TILE_OPENBLAS_NAMES})
 target_link_libraries(tile_lapack PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tile_lapack PROPERTIES
   C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -1,5 +1,6 @@
 """tile beside a BLAS with 64-bit integers. Arguments: LIBTILE LIBTILE_LAPACK FOLDER_OF_GUESTS"""
 
+import importlib.util
 import os
 import pathlib
 import re
@@ -92,6 +93,18 @@ class DropIn(unittest.TestCase):
             factor(c_int32)
         """
         self.assertEqual(preloaded(program), [300])
+
+    @unittest.skipUnless(importlib.util.find_spec("threadpoolctl"), "there is no threadpoolctl")
+    def test_a_limit_on_threads_reaches_the_openblas_that_is_loaded_later(self):
+        program = """
+            from threadpoolctl import threadpool_info, threadpool_limits
+            plugin = CDLL(wide)
+            for limit in (1, 3):
+                with threadpool_limits(limit):
+                    assert plugin.factors_rightly(300)
+                    assert [pool["num_threads"] for pool in threadpool_info()] == [limit] * 2
+        """
+        self.assertEqual(preloaded(program, OPENBLAS_NUM_THREADS="2"), [300, 300])
 
     def test_a_wide_program_needs_no_change(self):
         said = run(GUESTS / "wide_with_tile", LD_PRELOAD=DROP_IN, TILE_VERBOSE="1", **SIMULATED)

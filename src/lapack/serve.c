@@ -3,6 +3,7 @@
 #include "lapack/serve.h"
 
 #include "core/settings.h"
+#include "lapack/threads.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -38,7 +39,7 @@ static bool is_off(const char *value) {
 
 /* Not before the first large call, since cuBLAS takes a tenth of a second to load. */
 static void load_libtile(void) {
-    libtile.library = dlopen(TILE_SONAME, RTLD_NOW | RTLD_LOCAL);
+    libtile.library = tl_open_libtile();
     if (!libtile.library) {
         fprintf(stderr, "tile: %s\n", dlerror());
         return;
@@ -184,6 +185,7 @@ static bool lapack_steps_in(routine which) {
 
 static any_function *run_with_tile(entry_point *entry, const lapack *own, const request *r) {
     any_function *function = tile_routine(entry);
+    tl_follow_threads_of(own->library);
     int iter = 0,
         info = function ? call_tile(function, entry->routine, r, &iter) : TILE_ERROR_STATE;
     bool passed_on = info < 0 && function && own->routine && lapack_steps_in(entry->routine);

@@ -1,0 +1,11 @@
+/* A limit on threads, such as threadpoolctl's, reaches only the libraries that are loaded when it
+ * is set. So an OpenBLAS that the drop-in brings in later follows the caller's LAPACK. */
+#ifndef TILE_LAPACK_THREADS_H
+#define TILE_LAPACK_THREADS_H
+
+/* dlopen of libtile. */
+void *tl_open_libtile(void);
+/* `lapack` is a handle, or NULL. */
+void tl_follow_threads_of(void *lapack);
+
+#endif
