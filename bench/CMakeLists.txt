@@ -1,11 +1,12 @@
 find_library(TILE_LAPACKE_LIBRARY lapacke REQUIRED)
 find_path(TILE_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Inputs and checks, which the tests share.
 add_library(tile_checks STATIC check.c input.c matrix_market.c ratios.c routines.c support.c)
 target_include_directories(tile_checks PUBLIC . ../include ../src)
 target_link_libraries(tile_checks PUBLIC
-  ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads m)
+  ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads ZLIB::ZLIB m)
 
 add_executable(bench_potrf bench_potrf.c gemm.c measure.c options.c output.c workload.c)
 target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})

@@ -122,6 +122,8 @@ static view read_file(const char *path) {
     fclose(file);
     if (!stored.data)
         die("%s: %s", path, complaint);
+    if (*complaint)
+        fprintf(stderr, "%s: %s\n", path, complaint);
     return stored;
 }
 

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
+#include <zlib.h>
 
 enum { MOST_WORDS = 6 };
 
-/* How far apart, relative to their size, A(i,j) and A(j,i) of a general file may be. */
-static const double symmetry_tolerance = 1e-13;
+/* How far rounding may part A(i,j) from A(j,i): sums in single precision, relative to
+ * sqrt(A(i,i) A(j,j)), and printing with six digits, relative to the entry. */
+static const double summing_tolerance = 1e-6, printing_tolerance = 1e-5;
 
 typedef struct {
     int64_t row, col, line;
@@ -26,7 +29,7 @@ typedef struct {
     int word_count;
     int64_t line;
 
-    bool coordinate, is_complex, general, hermitian;
+    bool coordinate, is_complex, pattern, whole, general, hermitian;
     int64_t n, declared, count;
     entry *entries;
 } reader;
@@ -66,21 +69,24 @@ static bool word_is(const reader *r, int index, const char *word) {
 
 static bool read_banner(reader *r) {
     if (!next_line(r, false))
-        return refuse(r, "%s", ferror(r->file) ? strerror(errno) : "the file is empty");
+        return refuse(r, "the file is empty");
     if (r->word_count != 5 || !word_is(r, 1, "matrix") ||
         !(word_is(r, 0, "%%MatrixMarket") || word_is(r, 0, "%MatrixMarket")))
-        return refuse(r,
-                      "not a Matrix Market file: expected \"%%%%MatrixMarket matrix FORMAT FIELD "
-                      "SYMMETRY\" in ASCII or UTF-8 text");
+        return refuse(
+            r, "not a Matrix Market file: expected \"%%%%MatrixMarket matrix FORMAT FIELD "
+               "SYMMETRY\" in ASCII or UTF-8 text, which may be gzipped but not in a tar archive");
     r->coordinate = word_is(r, 2, "coordinate");
     r->is_complex = word_is(r, 3, "complex");
+    r->pattern = word_is(r, 3, "pattern");
+    r->whole = r->pattern || word_is(r, 3, "integer") || word_is(r, 3, "unsigned-integer");
     r->general = word_is(r, 4, "general");
     r->hermitian = word_is(r, 4, "hermitian");
     if (!r->coordinate && !word_is(r, 2, "array"))
         return refuse(r, "the format is %.20s: use coordinate or array", r->words[2]);
-    if (!r->is_complex && !word_is(r, 3, "real") && !word_is(r, 3, "integer") &&
-        !word_is(r, 3, "double"))
-        return refuse(r, "the field is %.20s: use real, integer or complex", r->words[3]);
+    if (!r->is_complex && !r->whole && !word_is(r, 3, "real") && !word_is(r, 3, "double"))
+        return refuse(r, "the field is %.20s: use real, complex, integer or pattern", r->words[3]);
+    if (r->pattern && !r->coordinate)
+        return refuse(r, "a pattern needs the coordinate format");
     if (!r->general && !r->hermitian && !word_is(r, 4, "symmetric"))
         return refuse(r, "the matrix is %.20s: use symmetric, hermitian or general", r->words[4]);
     return true;
@@ -152,7 +158,7 @@ static bool read_position(reader *r, entry *e) {
 
 /* The list grows with the file, so a header cannot claim memory that its entries do not need. */
 static bool read_entries(reader *r) {
-    int first = 2 * r->coordinate, words = first + 1 + r->is_complex;
+    int first = 2 * r->coordinate, words = first + !r->pattern + r->is_complex;
     for (int64_t room = 0; next_line(r, true); r->count++) {
         if (r->count == r->declared)
             return refuse(r, "there are more entries than the %" PRId64 " declared", r->declared);
@@ -167,8 +173,8 @@ static bool read_entries(reader *r) {
             r->entries = grown;
         }
         entry *e = &r->entries[r->count];
-        *e = (entry){.line = r->line};
-        if (!read_position(r, e) || !read_real(r, first, &e->value.re) ||
+        *e = (entry){.line = r->line, .value = {1, 0}};
+        if (!read_position(r, e) || (!r->pattern && !read_real(r, first, &e->value.re)) ||
             (r->is_complex && !read_real(r, first + 1, &e->value.im)))
             return false;
     }
@@ -177,53 +183,107 @@ static bool read_entries(reader *r) {
                   r->declared);
 }
 
-static bool place_entries(reader *r, view a) {
+static bool add_entries(reader *r, view a) {
     for (int64_t i = 0; i < r->count; i++) {
         entry e = r->entries[i];
         r->line = e.line;
         if (!r->general && !r->hermitian && e.value.im != 0)
             return refuse(r, "a complex symmetric matrix is not Hermitian");
-        if (!r->general && e.row < e.col)
-            e = (entry){e.col, e.row, e.line, {e.value.re, -e.value.im}};
-        number before = get_entry(a, e.row, e.col);
-        if (before.re != 0 || before.im != 0)
-            return refuse(r, "entry (%" PRId64 ",%" PRId64 ") is given twice", e.row + 1,
+        number sum = get_entry(a, e.row, e.col);
+        sum = (number){sum.re + e.value.re, sum.im + e.value.im};
+        if (!isfinite(sum.re) || !isfinite(sum.im))
+            return refuse(r, "the sum at (%" PRId64 ",%" PRId64 ") overflows", e.row + 1,
                           e.col + 1);
-        set_entry(a, e.row, e.col, e.value);
+        set_entry(a, e.row, e.col, sum);
+    }
+    return true;
+}
+
+/* An entry on both sides could be two terms of a sum, or one value written twice. */
+static bool move_to_lower_triangle(reader *r, view a) {
+    for (int64_t i = 0; i < r->count; i++) {
+        entry e = r->entries[i];
+        number upper = get_entry(a, e.row, e.col), lower = get_entry(a, e.col, e.row);
+        if (e.row >= e.col || (upper.re == 0 && upper.im == 0))
+            continue;
+        r->line = e.line;
+        if (lower.re != 0 || lower.im != 0)
+            return refuse(r,
+                          "entry (%" PRId64 ",%" PRId64 ") is given in both triangles: keep one, "
+                          "or declare the matrix general",
+                          e.col + 1, e.row + 1);
+        set_entry(a, e.col, e.row, (number){upper.re, -upper.im});
+        set_entry(a, e.row, e.col, (number){0, 0});
     }
     return true;
 }
 
 static bool check_symmetry(reader *r, view a) {
-    for (int64_t i = 0; r->general && i < r->count; i++) {
+    double widest = 0;
+    for (int64_t i = 0; i < r->count; i++) {
         entry e = r->entries[i];
-        number mirror = get_entry(a, e.col, e.row);
+        number value = get_entry(a, e.row, e.col), mirror = get_entry(a, e.col, e.row);
         double size =
             sqrt(fabs(view_real(a, e.row, e.row))) * sqrt(fabs(view_real(a, e.col, e.col)));
+        double gap = hypot(value.re - mirror.re, value.im + mirror.im);
+        double rounding = summing_tolerance * size + printing_tolerance * hypot(value.re, value.im);
         r->line = e.line;
-        if (hypot(e.value.re - mirror.re, e.value.im + mirror.im) > symmetry_tolerance * size)
+        if (gap > (r->whole ? 0 : rounding))
             return refuse(r,
                           "the matrix is not %s: entries (%" PRId64 ",%" PRId64 ") and (%" PRId64
-                          ",%" PRId64 ") do not match",
+                          ",%" PRId64 ") differ by %.3g",
                           r->is_complex ? "Hermitian" : "symmetric", e.row + 1, e.col + 1,
-                          e.col + 1, e.row + 1);
+                          e.col + 1, e.row + 1, gap);
+        if (gap > widest * size) {
+            widest = gap / size;
+            snprintf(r->complaint, COMPLAINT_SIZE,
+                     "the triangles differ by up to %.2g of the diagonal, at (%" PRId64 ",%" PRId64
+                     "). That is taken for rounding, and the lower one is used",
+                     widest, e.row + 1, e.col + 1);
+        }
     }
     return true;
 }
 
-view read_matrix_market(FILE *file, char complaint[COMPLAINT_SIZE]) {
+static view read_matrix(FILE *file, char complaint[COMPLAINT_SIZE]) {
     reader r = {.file = file, .complaint = complaint};
     view a = {0};
     *complaint = '\0';
     if (read_banner(&r) && read_size(&r) && read_entries(&r)) {
         a = (view){NULL, r.n, r.n, r.n, r.is_complex ? ELEMENT_Z : ELEMENT_D, false, false};
         a.data = allocate(view_bytes(a), 1);
-        if (!place_entries(&r, a) || !check_symmetry(&r, a)) {
+        if (!add_entries(&r, a) || !(r.general ? check_symmetry : move_to_lower_triangle)(&r, a)) {
             free(a.data);
             a.data = NULL;
         }
     }
     free(r.text);
     free(r.entries);
+    return a;
+}
+
+static ssize_t read_through_zlib(void *source, char *buffer, size_t size) {
+    return gzread(source, buffer, (unsigned)size);
+}
+
+view read_matrix_market(FILE *file, char complaint[COMPLAINT_SIZE]) {
+    gzFile source = gzdopen(dup(fileno(file)), "r"); /* which passes plain text through */
+    FILE *text = source
+                     ? fopencookie(source, "r", (cookie_io_functions_t){.read = read_through_zlib})
+                     : NULL;
+    if (!text)
+        die("cannot read the matrix: %s", strerror(errno));
+    view a = read_matrix(text, complaint);
+    int error = Z_OK;
+    const char *cause = strchr(gzerror(source, &error), ' '); /* after zlib's name for the file */
+    if (error != Z_OK) {
+        snprintf(complaint, COMPLAINT_SIZE, "%s:%s",
+                 error == Z_ERRNO ? "it cannot be read" : "its gzip data is damaged",
+                 cause ? cause : "");
+        free(a.data);
+        a.data = NULL;
+    }
+    fclose(text);
+    gzclose(source);
     return a;
 }

@@ -30,7 +30,7 @@ static const char usage[] =
     "  -g, --generator LIST    dominant, matern, gaussian, scaled, or all (default dominant)\n"
     "      --condition K       give matern or gaussian the nugget for a condition near K\n"
     "      --bad-pivot I       make diagonal entry I negative, to time a failing potrf\n"
-    "      --matrix FILE.mtx   factor a Matrix Market file instead\n"
+    "      --matrix FILE.mtx   factor a Matrix Market file instead, plain or gzipped\n"
     "      --peers LIST        lapacke, cusolver (on device memory), cusolver-copy (plain\n"
     "                          copies), cusolver-pinned (pinned copies of one triangle), gemm\n"
     "                          (the ceiling), all or none (default: all that can run, but\n"

@@ -34,6 +34,6 @@ install(FILES ${PROJECT_BINARY_DIR}/tile.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The tile project")
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, liblapacke")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, liblapacke, zlib1g")
   include(CPack)
 endif()

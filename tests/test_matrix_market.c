@@ -24,6 +24,10 @@ static void every_spelling_gives_the_same_matrix(void **state) {
         BANNER "coordinate real symmetric\n% a comment\n2 2 3\n1 1 4\n2 1 2\n2 2 50\n",
         BANNER "coordinate integer symmetric\n2 2 3\n2 2 50\n1 2 2\n1 1 4",
         BANNER "coordinate real general\n2 2 4\n1 1 4.\n2 1 +2\n1 2 2.0\n2 2 5E1\n",
+        BANNER "coordinate unsigned-integer symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 50\n",
+        BANNER "coordinate real symmetric\n2 2 6\n1 1 5\n1 2 3\n2 2 50\n1 1 -1\n1 2 -2\n1 2 1\n",
+        BANNER "coordinate real general\n2 2 5\n1 1 4\n2 1 0.5\n1 2 2\n2 1 1.5\n2 2 50\n",
+        BANNER "coordinate complex hermitian\n2 2 4\n1 1 4 0\n2 1 1 3\n2 2 50 0\n2 1 1 -2\n",
         BANNER "array real symmetric\n2 2\n4\n2\n50\n",
         BANNER "array real general\n2 2\n4\n2\n2\n50\n",
         BANNER "coordinate complex hermitian\n2 2 3\n1 1 4 0\n2 1 2 1\n2 2 50 0\n",
@@ -45,12 +49,36 @@ static void every_spelling_gives_the_same_matrix(void **state) {
     }
 }
 
+static void a_pattern_s_entries_are_ones(void **state) {
+    (void)state;
+    char complaint[COMPLAINT_SIZE];
+    view a = read_text(BANNER "coordinate pattern symmetric\n2 2 2\n1 1\n1 2\n", complaint);
+    assert_string_equal(complaint, "");
+    assert_true(view_real(a, 0, 0) == 1 && view_real(a, 1, 0) == 1 && view_real(a, 1, 1) == 0);
+    free(a.data);
+}
+
+static void rounding_between_the_triangles_gets_a_note(void **state) {
+    (void)state;
+    char note[COMPLAINT_SIZE];
+    view a = read_text(BANNER "array real general\n2 2\n1\n0.5\n0.5000001\n4\n", note);
+    assert_mentions(note, "differ by up to 5e-08 of the diagonal, at (2,1)");
+    assert_true(view_real(a, 1, 0) == 0.5);
+    free(a.data);
+}
+
 static void a_bad_file_gets_its_line_and_cause(void **state) {
     (void)state;
     static const char *const files[][2] = {
         {"", "line 1: the file is empty"},
         {"2 2 1\n1 1 4\n", "line 1: not a Matrix Market file"},
-        {BANNER "coordinate pattern symmetric\n", "line 1: the field is pattern"},
+        {BANNER "coordinate boolean symmetric\n", "line 1: the field is boolean"},
+        {BANNER "array pattern symmetric\n", "line 1: a pattern needs the coordinate"},
+        {BANNER "coordinate pattern general\n2 2 1\n2 1\n", "line 3: the matrix is not symmetric"},
+        {BANNER "coordinate real general\n1 1 2\n1 1 1e308\n1 1 1e308\n",
+         "line 4: the sum at (1,1)"},
+        {BANNER "array real general\n2 2\n2\n0.3\n0.3001\n5\n", "(1,2) differ by 0.0001"},
+        {BANNER "array integer general\n2 2\n90000000\n1\n2\n90000000\n", "(1,2) differ by 1"},
         {BANNER "array real skew-symmetric\n", "line 1: the matrix is skew-symmetric"},
         {BANNER "array real general\n%\n", "line 2: the file is truncated"},
         {BANNER "array real general\n2 3\n", "line 2: the matrix is not square"},
@@ -80,6 +108,8 @@ static void a_bad_file_gets_its_line_and_cause(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_same_matrix),
+        cmocka_unit_test(a_pattern_s_entries_are_ones),
+        cmocka_unit_test(rounding_between_the_triangles_gets_a_note),
         cmocka_unit_test(a_bad_file_gets_its_line_and_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

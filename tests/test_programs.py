@@ -1,5 +1,6 @@
 """The benchmark and the library as a user meets them: by command line and variables."""
 
+import gzip
 import json
 import math
 import os
@@ -65,6 +66,25 @@ class Benchmark(InFolder):
         self.assertEqual(row["input"], str(path).replace("\udcff", "\ufffd"))
         self.assertAlmostEqual(row["logdet"], math.log(16))
 
+    def test_a_gzipped_file_is_read_unless_it_is_damaged(self):
+        path = self.folder / "a.mtx.gz"
+        packed = gzip.compress(self.matrix("a.mtx", 5).read_bytes())
+        path.write_bytes(packed)
+        (row,) = self.rows("--matrix", path, "--peers", "none")
+        self.assertAlmostEqual(row["logdet"], math.log(16))
+        for damaged in (packed[:30], packed[:-4], packed[:-8] + bytes(4) + packed[-4:]):
+            path.write_bytes(damaged)
+            done = run(BENCH, "--matrix", path)
+            self.assertEqual(done.returncode, 2)
+            self.assertIn("gzip data is damaged", done.stderr)
+
+    def test_rounding_between_the_triangles_is_noted(self):
+        path = self.folder / "a.mtx"
+        path.write_text("%%MatrixMarket matrix array real general\n2 2\n4\n2\n2.0000004\n4\n")
+        done = run(BENCH, "--matrix", path, "-r", "1")
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("differ by up to 1e-07", done.stderr)
+
     def test_an_indefinite_file_reports_info(self):
         (row,) = self.rows("--matrix", self.matrix("a.mtx", 1), "--peers", "none")
         self.assertEqual((row["info"], row["logdet"]), (2, None))
@@ -88,6 +108,7 @@ class Benchmark(InFolder):
             (["--nb", "0"], "TILE_NB"),
             (["--variant", "TILE_SYNC=never", "8"], "spin"),
             (["--matrix", self.folder / "none.mtx"], "No such file"),
+            (["--matrix", self.folder], "Is a directory"),
             (["--matrix", self.matrix("cut.mtx", "")], "line 5: the file is truncated"),
         ):
             done = run(BENCH, *options)
