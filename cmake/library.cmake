@@ -31,6 +31,7 @@ add_library(tile_objects OBJECT
   src/api/solve.c
   src/api/turn.c
   src/api/version.c
+  src/core/card.c
   src/core/error.c
   src/core/residues.c
   src/fortran/externals.c
@@ -67,6 +68,7 @@ set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 if(TILE_HAS_CUDA)
   target_sources(tile_objects PRIVATE
     cuda/backend.c
+    cuda/cards.c
     cuda/completion.c
     cuda/driver.c
     cuda/emulate.c

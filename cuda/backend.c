@@ -167,6 +167,8 @@ const backend *tl_cuda_backend(void) {
         .default_queue = cudaStreamLegacy,
         .list = list,
         .name = name_of,
+        .describe = tl_cuda_describe,
+        .measure_available = tl_cuda_measure_available,
         .locate = tl_cuda_locate,
         .selected = tl_cuda_selected,
         .select = tl_cuda_select,

@@ -33,6 +33,10 @@ bool tl_cuda_exchange_capture_mode(CUstreamCaptureMode *mode);
 memory_kind tl_cuda_locate(const void *address, int *ordinal);
 int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int moduli);
 
+/* cards.c */
+void tl_cuda_describe(int ordinal, card *description);
+void tl_cuda_measure_available(int ordinal, int64_t *bytes);
+
 /* tasks.c */
 int tl_cuda_library_open(void **library);
 void tl_cuda_library_close(void *library);

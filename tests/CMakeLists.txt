@@ -37,6 +37,8 @@ add_suite(real_matrices host sim,sim 0 0,0)
 add_suite(context sim,sim 0,0)
 add_suite(guest sim:1,sim:2)
 add_suite(memory sim,sim 0,0)
+add_suite(cards sim)
+target_link_options(test_cards PRIVATE LINKER:--wrap=tl_cuda_backend)
 add_suite(sharing sim,sim 0 0,0)
 
 add_library(tile_watcher OBJECT watcher.c happens_before.c)

@@ -4,7 +4,7 @@
 
 #include "core/view.h"
 
-enum { MOST_QUEUES = 80 };
+enum { MOST_QUEUES = 96 };
 
 /* For each queue, how many of its tasks are known to have ended. */
 typedef struct {

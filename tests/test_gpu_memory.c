@@ -69,6 +69,11 @@ static void memory_taken_by_another_library(void **state) {
     assert_factors((recipe){ELEMENT_D, 2500, .memory = MEMORY_PAGEABLE});
     assert_false(cudaMemGetInfo(&available, &total));
     assert_false(cudaMalloc(&taken, available - (100 << 20)));
+    card seen = {0};
+    tested_backend()->describe(0, &seen);
+    assert_true(seen.memory == (int64_t)total && seen.major >= 8 && seen.single_to_double >= 2);
+    tested_backend()->measure_available(0, &seen.available);
+    assert_in_range(seen.available, 0, 1 << 30);
     assert_factors(r);
     assert_mentions(tile_last_run(), "out of core");
     assert_false(cudaFree(taken));

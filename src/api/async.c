@@ -67,7 +67,7 @@ static int submit(call *c, job j, job_body *body, void *argument, bool *started)
         return status;
     }
     claim(c->context, lane, &c->settings, c->device, c->order->queue);
-    j.team = (team){{&lane->worker}, 1};
+    j.team = (team){{&lane->worker}, .count = 1};
     j.selection = &current;
     j.settings = &c->settings;
     j.nb = c->settings.nb;

@@ -35,6 +35,7 @@ struct tile_context {
     pthread_mutex_t grid_gate; /* lets one call on a grid at a time wait for `busy` */
     worker workers[GUEST + 1];
     staging staging;
+    double cards_measured;         /* when */
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
     pthread_mutex_t lanes_lock;
@@ -66,10 +67,11 @@ int tl_turn_begin(turn *t, tile_context *context);
 void tl_turn_end(turn *t);
 /* Closes every worker, so that the next call starts afresh. */
 void tl_turn_close_devices(turn *t);
-/* The devices that pay off for a problem of order n, starting with the list's `first`. */
-team tl_turn_team(const turn *t, int64_t n, int first);
+/* The devices that pay off for the problem, led by the list's `leader` unless that is NO_DEVICE. */
+team tl_turn_team(const turn *t, view shape, int leader);
+team tl_turn_whole_team(const turn *t);
 /* The team for a device array, which leads it. */
-team tl_turn_team_around(turn *t, int64_t n, const backend *b, int ordinal);
+team tl_turn_team_around(turn *t, view shape, const backend *b, int ordinal);
 /* A job for `members` with this turn's settings. */
 job tl_turn_job(turn *t, team members, view shape);
 /* Ends the job, and closes the devices if one failed. */

@@ -19,7 +19,7 @@ const char *tl_job_for(call *c, turn *t, job *j, operand a, bool alone);
 void tl_follow_default_queue(job *j, operand o);
 /* The devices for host arrays of order n. The ranks of a node take them in turn, and share them if
  * there are too few. */
-team tl_share_of_node(const call *c, const turn *t, int64_t n);
+team tl_share_of_node(const call *c, const turn *t, view shape);
 /* Runs the job and reports it. Returns its status. */
 int tl_run_job(turn *t, const job *j, tiled *work, job_body *body, void *argument);
 /* The same for a job that deals no matrix and needs only `spare` bytes. Ends the turn. */

@@ -143,7 +143,7 @@ static const char *choose_devices(grid_call *g, turn *t, job *j) {
     if (why_host && held)
         pthread_mutex_unlock(gate);
     if (!why_host && !is_on_device(leader.place))
-        j->team = tl_share_of_node(c, t, INT32_MAX);
+        j->team = tl_share_of_node(c, t, view_packed(NULL, c->shape.type, INT32_MAX, INT32_MAX));
     return why_host;
 }
 

@@ -24,7 +24,8 @@ static int64_t least_workspace(const problem *p) {
 
 /* Deals the matrix to `members`, if they can hold it and still have room to work on any matrix. */
 static bool deal(tile_matrix *m, turn *t, team members) {
-    problem p = {m->shape, members.count, t->settings.nb, .math = t->settings.math};
+    problem p = {m->shape, members.count, t->settings.nb, .math = t->settings.math,
+                 .card = &members.workers[0]->card};
     tiling tiles = tl_tiling(&p);
     members.count = p.devices = tiles.devices;
     if (members.count > 1)
@@ -60,7 +61,7 @@ static int find_storage(tile_matrix *m) {
         int status = tl_turn_begin(&t, m->context);
         if (status)
             return status;
-        team paying = tl_turn_team(&t, n, 0), all = tl_turn_team(&t, INT32_MAX, 0);
+        team paying = tl_turn_team(&t, m->shape, NO_DEVICE), all = tl_turn_whole_team(&t);
         bool dealt = n > 0 && paying.count > 0 &&
                      (deal(m, &t, paying) || (all.count > paying.count && deal(m, &t, all)));
         tl_turn_end(&t);

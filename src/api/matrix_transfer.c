@@ -128,7 +128,7 @@ static int fill_on_host(view a, filler *f) {
 static int fill_on_devices(turn *t, const tile_matrix *m, filler *f) {
     job j = tl_matrix_job(t, m);
     if (m->shape.data) {
-        j = tl_turn_job(t, tl_turn_team(t, m->shape.rows, 0), m->shape);
+        j = tl_turn_job(t, tl_turn_team(t, m->shape, NO_DEVICE), m->shape);
         j.home = (home){m->shape, MEMORY_PAGEABLE, 0};
     }
     j.math = MATH_NATIVE;

@@ -1,11 +1,13 @@
 /* Taking turns at a context's devices, and choosing among them. */
 #include "api/context.h"
 #include "api/fork.h"
+#include "core/card.h"
+#include "core/clock.h"
 
 #include <stdlib.h>
 
-/* A device earns its place with about 50 ms of work at an H100's rate. */
-static const double flops_for_each_device = 2.5e12;
+/* Asking takes as long as a small call. */
+static const double seconds_between_measurements = 1;
 
 static int lock(turn *t, tile_context *context) {
     t->context = context;
@@ -42,6 +44,9 @@ static void assign(turn *t, int index, const backend *b, int ordinal) {
     w->ordinal = ordinal;
     w->label = index;
     w->counts = &t->context->counts[index];
+    w->card = tl_h100;
+    if (b)
+        b->describe(ordinal, &w->card);
 }
 
 int tl_turn_begin(turn *t, tile_context *context) {
@@ -68,25 +73,48 @@ void tl_turn_end(turn *t) {
     pthread_mutex_unlock(&t->context->busy);
 }
 
-team tl_turn_team(const turn *t, int64_t n, int first) {
+/* What the context holds itself counts as free, so that it stays with the cards that it has. */
+static void measure_cards(tile_context *context, int count) {
+    if (seconds_now() - context->cards_measured < seconds_between_measurements)
+        return;
+    for (worker *w = context->workers; w < context->workers + count; w++) {
+        w->card.available = w->card.memory;
+        w->backend->measure_available(w->ordinal, &w->card.available);
+        w->card.available += w->arena.bytes;
+    }
+    context->cards_measured = seconds_now();
+}
+
+team tl_turn_team(const turn *t, view shape, int leader) {
     const device_list *list = &t->settings.devices;
-    double earned = (double)n * (double)n * (double)n / 3 / flops_for_each_device;
-    team members = {.count = list->count};
-    if (!list->named && earned < list->count)
-        members.count = (int)min64(list->count, max64(1, (int64_t)earned));
+    card cards[MAX_DEVICES];
+    if (!list->named && list->count > 1)
+        measure_cards(t->context, list->count);
+    for (int d = 0; d < list->count; d++)
+        cards[d] = t->context->workers[d].card;
+    card_choice chosen =
+        tl_choose_cards(cards, list->count, (demand){shape, t->settings.math, leader, list->named});
+    team members = {.count = chosen.count, .flops = chosen.flops};
     for (int d = 0; d < members.count; d++)
-        members.workers[d] = &t->context->workers[(first + d) % list->count];
+        members.workers[d] = &t->context->workers[chosen.places[d]];
     return members;
 }
 
-team tl_turn_team_around(turn *t, int64_t n, const backend *b, int ordinal) {
+team tl_turn_whole_team(const turn *t) {
+    team members = {.count = t->settings.devices.count};
+    for (int d = 0; d < members.count; d++)
+        members.workers[d] = &t->context->workers[d];
+    return members;
+}
+
+team tl_turn_team_around(turn *t, view shape, const backend *b, int ordinal) {
     const device_list *list = &t->settings.devices;
     for (int d = 0; d < list->count; d++)
         if (list->backend == b && list->ordinals[d] == ordinal)
-            return tl_turn_team(t, n, d);
+            return tl_turn_team(t, shape, d);
     tl_note_devices_started();
     assign(t, GUEST, b, ordinal);
-    return (team){{&t->context->workers[GUEST]}, 1};
+    return (team){{&t->context->workers[GUEST]}, .count = 1};
 }
 
 job tl_turn_job(turn *t, team members, view shape) {

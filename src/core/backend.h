@@ -24,6 +24,13 @@ typedef struct {
 } scratch;
 
 typedef struct {
+    int major, minor; /* compute capability */
+    int multiprocessors, clock_khz;
+    int single_to_double; /* the ratio of the two rates, without tensor cores */
+    int64_t memory, available;
+} card;
+
+typedef struct {
     const char *prefix;  /* of a device's label: "cuda" gives cuda:0 */
     int64_t slot_bytes;  /* the size of one staged copy */
     void *default_queue; /* what a plain call on device memory waits for, if anything */
@@ -31,6 +38,9 @@ typedef struct {
     /* Lists the usable devices and returns their number. With none, the message says why. */
     int (*list)(int ordinals[MAX_DEVICES]);
     int (*name)(int ordinal, char *name, size_t size);
+    /* Neither starts the device. What they cannot learn they leave as it is. */
+    void (*describe)(int ordinal, card *description);
+    void (*measure_available)(int ordinal, int64_t *bytes);
     /* Starts no device, and so is cheap enough for the smallest call. */
     memory_kind (*locate)(const void *address, int *ordinal);
 

@@ -121,6 +121,7 @@ static int prepare(tiled *a, const job *j) {
                  .nb = j->nb,
                  .in_place = j->parts != NULL,
                  .math = j->untiled ? MATH_NATIVE : j->math,
+                 .card = &j->team.workers[0]->card,
                  .may_stream = !j->parts && !j->in_core && !j->untiled,
                  .staged = !j->parts && j->home.array.data && j->home.kind == MEMORY_PAGEABLE,
                  .untiled = j->untiled,

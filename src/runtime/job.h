@@ -8,6 +8,7 @@
 typedef struct {
     worker *workers[MAX_DEVICES];
     int count;
+    double flops; /* a second, at their peak, if they were chosen by it */
 } team;
 
 typedef struct {

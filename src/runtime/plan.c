@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include "core/card.h"
 #include "core/residues.h"
 
 enum {
@@ -22,7 +23,6 @@ enum {
     FETCH_SHARE = 14,
     MOST_PRODUCT_ROWS = 32768,
     WINDOW_RESIDUES_IN_ROW = 8192 * MODULI_DOUBLE,
-    SMALLEST_EMULATED_ORDER = 10240,
     NARROWEST_EMULATED_WINDOW = 4096
 };
 
@@ -35,8 +35,8 @@ static const char *reason_not_to_emulate(const problem *p) {
         return "";
     if (element_is_complex(p->shape.type))
         return "complex arithmetic is not emulated";
-    if (p->math == MATH_EMULATED && order_of(p) < SMALLEST_EMULATED_ORDER)
-        return "n is too small for emulation to gain";
+    if (p->math == MATH_EMULATED && order_of(p) < tl_smallest_emulated(p->card, p->shape.type))
+        return "n is too small for emulation to gain on this card";
     return NULL;
 }
 

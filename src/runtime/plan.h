@@ -21,6 +21,7 @@ typedef struct {
     /* The tiles are on the devices already, so the plan holds only workspace. */
     bool in_place;
     math_mode math;
+    const card *card; /* the first device's, if the math is emulated */
     bool may_stream;
     bool staged; /* it comes from pageable memory */
 

@@ -54,6 +54,7 @@ typedef struct {
     int ordinal;
     int label; /* its place in the context's list */
     counters *counts;
+    card card;
 
     void *library; /* NULL while the worker is closed */
     void *queues[QUEUE_COUNT];

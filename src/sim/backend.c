@@ -55,25 +55,34 @@ static bool reach(int peer) {
     return true;
 }
 
-static int64_t bytes_free(void) {
+static int64_t bytes_free_on(int ordinal) {
     int64_t bytes = capacity;
     pthread_mutex_lock(&blocks_lock);
     for (const block *b = blocks; b; b = b->next)
-        if (b->kind == MEMORY_DEVICE && b->ordinal == tl_sim_current())
+        if (b->kind == MEMORY_DEVICE && b->ordinal == ordinal)
             bytes -= b->bytes;
     pthread_mutex_unlock(&blocks_lock);
     return max64(bytes, 0);
 }
 
+static void describe(int ordinal, card *description) {
+    (void)ordinal;
+    description->memory = description->available = capacity;
+}
+
+static void measure_available(int ordinal, int64_t *bytes) {
+    *bytes = bytes_free_on(ordinal);
+}
+
 static int memory(size_t *available, size_t *total) {
-    *available = (size_t)bytes_free();
+    *available = (size_t)bytes_free_on(tl_sim_current());
     *total = (size_t)capacity;
     return 0;
 }
 
 static int allocate(memory_kind kind, int64_t bytes, void **address) {
     block *b = NULL;
-    if (kind != MEMORY_DEVICE || bytes <= bytes_free())
+    if (kind != MEMORY_DEVICE || bytes <= bytes_free_on(tl_sim_current()))
         b = aligned_alloc(ALIGNMENT, (size_t)round_up(ALIGNMENT + bytes, ALIGNMENT));
     if (!b)
         return tl_fail(TILE_ERROR_MEMORY, "simulated device %d is out of memory", tl_sim_current());
@@ -143,6 +152,8 @@ const backend *tl_sim_backend(void) {
         .slot_bytes = 1 << 20,
         .list = list,
         .name = name_of,
+        .describe = describe,
+        .measure_available = measure_available,
         .locate = locate,
         .selected = tl_sim_selected,
         .select = tl_sim_select,

@@ -1,0 +1,109 @@
+#include "core/card.h"
+
+#include "core/residues.h"
+
+#include <math.h>
+
+const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 30};
+
+enum { SMALLEST_EMULATED_ORDER = 10240, EMULATED_ORDER_STEP = 2048 };
+
+/* Emulation reaches about this share of the INT8 peak. */
+static const double emulated_share = 2.0 / 3;
+/* A card earns its place with this much work at its peak rate. */
+static const double seconds_for_each_card = 0.0374;
+
+/* The x.0 chips up to Blackwell's are the ones with wide tensor cores. */
+static bool is_for_data_centres(const card *c) {
+    return c->major <= 10 && (c->minor == 0 || c->major == 10);
+}
+
+static double single_flops(const card *c) {
+    int lanes = c->major == 8 && c->minor == 0 ? 64 : 128;
+    return 2e3 * lanes * c->multiprocessors * c->clock_khz;
+}
+
+static double native_flops(const card *c, element type) {
+    bool double_tensor_cores = is_for_data_centres(c) && c->major < 10;
+    return element_is_single(type)
+               ? single_flops(c)
+               : single_flops(c) / c->single_to_double * (double_tensor_cores ? 2 : 1);
+}
+
+static double emulated_flops(const card *c, element type) {
+    double int8_to_single = !is_for_data_centres(c) ? 8 : c->major < 10 ? 30 : 60;
+    int moduli = element_is_single(type) ? MODULI_SINGLE : MODULI_DOUBLE;
+    return emulated_share * single_flops(c) * int8_to_single / moduli;
+}
+
+static double gain_from_emulation(const card *c, element type) {
+    return emulated_flops(c, type) / native_flops(c, type) - 1;
+}
+
+/* Splitting and reconstructing cost O(n^2), which a larger gain repays sooner. */
+int64_t tl_smallest_emulated(const card *c, element type) {
+    double gain = gain_from_emulation(c, type);
+    if (gain <= 0 || element_is_complex(type))
+        return INT64_MAX;
+    double order = SMALLEST_EMULATED_ORDER * gain_from_emulation(&tl_h100, type) / gain;
+    return EMULATED_ORDER_STEP * max64(1, llround(order / EMULATED_ORDER_STEP));
+}
+
+static double flops_for(const card *c, demand d) {
+    element type = d.shape.type;
+    bool emulates = d.math != MATH_NATIVE && d.shape.rows >= tl_smallest_emulated(c, type);
+    return emulates ? emulated_flops(c, type) : native_flops(c, type);
+}
+
+int64_t tl_crossover(const card *c, element type) {
+    double slowdown = native_flops(&tl_h100, type) / native_flops(c, type);
+    return CROSSOVER * max64(1, (int64_t)cbrt(slowdown));
+}
+
+/* A card that other programs have filled would have to stream its share, and is likely at work. */
+static bool is_busy(const card *c, view shape) {
+    double bytes = (double)shape.rows * (double)shape.rows * (double)element_size(shape.type);
+    return (double)c->available < fmin(bytes + 0x1p30, (double)c->memory / 2);
+}
+
+/* Whether card a goes before card b, which is earlier in the list. */
+static bool is_better(const card *a, const card *b, demand d) {
+    if (is_busy(a, d.shape) != is_busy(b, d.shape))
+        return is_busy(b, d.shape);
+    return flops_for(a, d) != flops_for(b, d) ? flops_for(a, d) > flops_for(b, d)
+                                              : a->memory > b->memory;
+}
+
+static card_choice in_order_of_merit(const card cards[], int count, demand d) {
+    card_choice ranked = {.count = count};
+    int first = d.leader == NO_DEVICE ? 0 : d.leader;
+    for (int i = 0; i < count; i++) {
+        int place = (first + i) % count, at = i;
+        for (; !d.every_card && at > (d.leader != NO_DEVICE) &&
+               is_better(&cards[place], &cards[ranked.places[at - 1]], d);
+             at--)
+            ranked.places[at] = ranked.places[at - 1];
+        ranked.places[at] = place;
+    }
+    return ranked;
+}
+
+/* Shares are equal, so the slowest card sets the pace of all. */
+card_choice tl_choose_cards(const card cards[], int count, demand d) {
+    card_choice chosen = in_order_of_merit(cards, count, d);
+    const card *first = &cards[chosen.places[0]];
+    double n = (double)d.shape.rows, slowest = HUGE_VAL;
+    for (int i = 0; i < count; i++) {
+        const card *next = &cards[chosen.places[i]];
+        slowest = fmin(slowest, flops_for(next, d));
+        bool earned =
+            n * n * n / 3 >= (i + 1) * seconds_for_each_card * native_flops(next, d.shape.type);
+        bool helps = (i + 1) * slowest > chosen.flops &&
+                     (!is_busy(next, d.shape) || is_busy(first, d.shape));
+        if (!i || d.every_card || (earned && helps)) {
+            chosen.count = i + 1;
+            chosen.flops = (i + 1) * slowest;
+        }
+    }
+    return chosen;
+}

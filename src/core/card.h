@@ -1,0 +1,30 @@
+/* What a card reports about itself, and what follows for its speed. */
+#ifndef TILE_CORE_CARD_H
+#define TILE_CORE_CARD_H
+
+#include "core/settings.h"
+
+/* The card that the thresholds were measured on, and that simulated devices pass for. */
+extern const card tl_h100;
+
+/* The order from which a host array is worth sending to the card. */
+int64_t tl_crossover(const card *c, element type);
+/* The order from which emulated products gain, or INT64_MAX. */
+int64_t tl_smallest_emulated(const card *c, element type);
+
+typedef struct {
+    view shape;
+    math_mode math;
+    int leader; /* the card that holds the array, or NO_DEVICE */
+    bool every_card;
+} demand;
+
+typedef struct {
+    int count, places[MAX_DEVICES];
+    double flops; /* a second, at their peak */
+} card_choice;
+
+/* Which of the cards should serve, in order. It depends on nothing but its arguments. */
+card_choice tl_choose_cards(const card cards[], int count, demand d);
+
+#endif
