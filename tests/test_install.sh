@@ -22,6 +22,14 @@ for program in in_c in_cxx in_fortran; do
     LD_LIBRARY_PATH=${library%/*} "./$program"
 done
 
+test -s prefix/share/doc/tile/README.md
+diff --recursive "$source/docs" prefix/share/doc/tile/docs
+if [ -e prefix/include/tile_cuda.h ]; then
+    # Without the compiler's other folders, where CUDA's headers may happen to be linked.
+    cc -fsyntax-only -nostdinc "${flags[@]}" -x c - -isystem "$(cc -print-file-name=include)" \
+        -isystem /usr/include -isystem "/usr/include/$(cc -print-multiarch)" <<<'#include <tile_cuda.h>'
+fi
+
 with_mpi=OFF
 if [ -e prefix/include/tile_mpi.h ]; then
     with_mpi=ON
@@ -52,7 +60,7 @@ use_with_cmake found -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_MPI=$with_mpi
 
 # A repository of the sources as they are now, committed or not. The kernels add only time here.
 git init --quiet --initial-branch=main origin
-cp -r "$source"/{CMakeLists.txt,cmake,cuda,include,src} origin
+cp -r "$source"/{CMakeLists.txt,README.md,docs,examples,cmake,cuda,include,src} origin
 git -C origin add --all
 git -C origin -c user.name=test -c user.email=test@example.org commit --quiet --message sources
 use_with_cmake fetched -DTILE_URL="file://$work/origin" -DTILE_CUDA=OFF
