@@ -25,6 +25,7 @@ set_target_properties(bench_potrf PROPERTIES
 install(TARGETS bench_potrf)
 
 add_executable(bench_drop_in bench_drop_in.c)
+target_compile_definitions(bench_drop_in PRIVATE VERSION="${PROJECT_VERSION}")
 target_link_libraries(bench_drop_in PRIVATE tile_checks ${CMAKE_DL_LIBS})
 set_target_properties(bench_drop_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -1,9 +1,10 @@
-/* What libtile_lapack adds to a small call. Usage: bench_drop_in LIBTILE_LAPACK */
+/* What libtile_lapack adds to a small call. Usage: bench_drop_in LIBTILE_LAPACK | --version */
 #include "core/clock.h"
 #include "support.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { ORDER = 64, CALLS = 50, ROUNDS = 401 };
 
@@ -35,8 +36,10 @@ static double seconds_for(void *library, const char *name, bool solves) {
 
 int main(int argc, char **argv) {
     static const char *const names[] = {"dpotrs_", "dposv_", "dpotrf_", "dlauum_", "dpotri_"};
-    if (argc != 2)
-        die("name libtile_lapack.so, and nothing else");
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        return puts("tile " VERSION) < 0;
+    if (argc != 2 || argv[1][0] == '-')
+        die("give the path of libtile_lapack.so, or --version");
     void *libraries[] = {dlopen("libopenblas.so.0", RTLD_NOW | RTLD_GLOBAL),
                          dlopen(argv[1], RTLD_NOW)};
     if (!libraries[0] || !libraries[1])

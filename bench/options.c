@@ -43,6 +43,7 @@ static const char usage[] =
     "      --variant SETTINGS  run tile with these, such as 'TILE_NB=256 TILE_SYNC=block';\n"
     "                          repeat the option to compare settings in one run\n"
     "      --json              print one JSON object a line\n"
+    "      --version           print the library's version\n"
     "  -h, --help              print this\n"
     "\n"
     "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options or the file.\n";
@@ -89,7 +90,8 @@ enum {
     NB,
     MATH,
     VARIANT,
-    JSON
+    JSON,
+    VERSION
 };
 
 static void take_option(options *o, int option) {
@@ -159,6 +161,9 @@ static void take_option(options *o, int option) {
     case JSON:
         o->json = true;
         break;
+    case VERSION:
+        printf("tile %s\n", tile_version());
+        exit(0);
     case 'h':
         fputs(usage, stdout);
         exit(0);
@@ -189,6 +194,7 @@ options parse_options(int argc, char **argv) {
         {"math", required_argument, NULL, MATH},
         {"variant", required_argument, NULL, VARIANT},
         {"json", no_argument, NULL, JSON},
+        {"version", no_argument, NULL, VERSION},
         {"help", no_argument, NULL, 'h'},
         {0},
     };

@@ -3,6 +3,9 @@ function(add_example name source)
   target_link_libraries(example_${name} PRIVATE tile::tile m ${ARGN})
   add_test(NAME example_${name} COMMAND example_${name})
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77)
+  add_test(NAME example_${name}_stops COMMAND example_${name})
+  set_tests_properties(example_${name}_stops PROPERTIES ENVIRONMENT TILE_MATH=fast
+    PASS_REGULAR_EXPRESSION TILE_MATH FAIL_REGULAR_EXPRESSION "log det|log-likelihood|skipped")
 endfunction()
 
 add_example(c factor.c)

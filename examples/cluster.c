@@ -38,6 +38,11 @@ int main(void) {
     int info = tile_grid_create(&grid, MPI_COMM_WORLD, shape[0], shape[1], row, col);
     if (!info)
         info = tile_pdposv(grid, 'L', n, 1, nb, 1, a, ld, b, ld);
+    if (info) {
+        fprintf(stderr, "rank %d: %s: %s\n", rank, tile_strerror(info), tile_last_error());
+        free(a);
+        return MPI_Abort(MPI_COMM_WORLD, 1);
+    }
     tile_grid_destroy(grid);
 
     double error = 0;
@@ -45,8 +50,8 @@ int main(void) {
         error += fabs(b[i] - (global(i, row, shape[0]) == 0));
     MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("error %.1e: %s\n", error, info ? tile_last_error() : tile_last_run());
+        printf("error %.1e: %s\n", error, tile_last_run());
     free(a);
     MPI_Finalize();
-    return info || !(error < 1e-10);
+    return !(error < 1e-10);
 }

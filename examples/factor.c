@@ -15,13 +15,16 @@ int main(void) {
             a[i + j * n] = pow(correlation, (double)(i - j));
 
     int info = tile_dpotrf(TILE_COL_MAJOR, 'L', n, a, n);
-    if (info)
+    if (info) {
         fprintf(stderr, "%s: %s\n", tile_strerror(info), tile_last_error());
+        free(a);
+        return 1;
+    }
 
     double logdet = 0, exact = (double)(n - 1) * log(1 - correlation * correlation);
     for (int64_t i = 0; i < n; i++)
         logdet += 2 * log(a[i + i * n]);
     printf("log det = %.9f (exactly %.9f)\n%s\n", logdet, exact, tile_last_run());
     free(a);
-    return info || !(fabs(logdet - exact) < 1e-8);
+    return !(fabs(logdet - exact) < 1e-8);
 }

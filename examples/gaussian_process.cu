@@ -77,7 +77,12 @@ static double dot(const double *a, const double *b, int64_t n) {
 }
 
 int main(int argc, char **argv) {
-    const int64_t n = argc > 1 ? atoll(argv[1]) : 3000;
+    char *end = nullptr;
+    const int64_t n = argc > 1 ? strtoll(argv[1], &end, 10) : 3000;
+    if (n < 1 || (end && *end)) {
+        fprintf(stderr, "POINTS is \"%s\": it must be a whole number from 1\n", argv[1]);
+        return 1;
+    }
     const std::vector<point> targets = {{0.1, 0.9}, {0.5, 0.25}, {0.8, 0.6}, {1.3, 0.5}};
     tile_matrix *k;
     check(tile_matrix_create(&k, 'd', TILE_COL_MAJOR, 'L', n));

@@ -35,6 +35,13 @@ static void check(int status, const char *what) {
     }
 }
 
+static void check(cudaError_t status, const char *what) {
+    if (status != cudaSuccess) {
+        fprintf(stderr, "%s failed: %s\n", what, cudaGetErrorString(status));
+        exit(1);
+    }
+}
+
 static void check_last_pivot(const double *a, const char *form) {
     double pivot = 0, exact = sqrt(1 - correlation * correlation);
     check(cudaMemcpy(&pivot, a + n * n - 1, sizeof pivot, cudaMemcpyDefault), "cudaMemcpy");
@@ -43,7 +50,9 @@ static void check_last_pivot(const double *a, const char *form) {
 }
 
 int main() {
-    if (tile_device_count(nullptr) <= 0) {
+    int devices = tile_device_count(nullptr);
+    check(devices < 0 ? devices : 0, "tile_device_count");
+    if (devices == 0) {
         puts("skipped: there is no GPU");
         return 77;
     }

@@ -4,7 +4,8 @@ add_suite(check host)
 
 find_package(Python3 3.9 REQUIRED)
 add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py
-  $<TARGET_FILE:bench_potrf> $<TARGET_FILE:example_c>)
+  $<TARGET_FILE:bench_potrf> $<TARGET_FILE:example_c> $<TARGET_FILE:bench_drop_in>
+  ${PROJECT_VERSION})
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(install PROPERTIES LABELS unsanitized)
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import unittest
 
-BENCH, EXAMPLE = sys.argv[1:3]
+BENCH, EXAMPLE, BENCH_DROP_IN, VERSION = sys.argv[1:5]
 SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
 
 
@@ -100,6 +100,11 @@ class Benchmark(InFolder):
         for part in ("OpenBLAS with", "GFLOP/s", "vs lapacke", "first (ms)", "residual"):
             self.assertIn(part, table)
 
+    def test_each_program_tells_its_version(self):
+        for program in (BENCH, BENCH_DROP_IN):
+            done = run(program, "--version")
+            self.assertEqual((done.returncode, done.stdout), (0, f"tile {VERSION}\n"))
+
     def test_mistakes_are_named(self):
         for options, cause in (
             (["-n", "12x"], "12x"),
@@ -132,7 +137,7 @@ class Library(InFolder):
 
     def test_a_bad_variable_is_an_error(self):
         done = run(EXAMPLE, TILE_MATH="fast")
-        self.assertEqual(done.returncode, 1)
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
         self.assertRegex(done.stderr, "TILE_MATH.*fast.*native, emulated or emulated-always")
 
     def test_the_trace_has_every_call_and_a_row_for_each_stream(self):
