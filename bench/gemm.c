@@ -1,5 +1,4 @@
-/* The ceiling: no factorization in the same arithmetic outruns a large matrix product. */
-#include "measure.h"
+#include "gemm.h"
 
 #include "core/clock.h"
 
@@ -74,10 +73,10 @@ static void time_products(result *r, view c, view operand, view a, double share)
     snprintf(r->ran, sizeof r->ran, "%s, order %d", on_gpu ? "cuda" : "host", (int)a.rows);
 }
 
-bool measure_gemm(const trial *t, result *r) {
+bool measure_gemm(const arguments *shape, result *r) {
     bool on_gpu = r->where == IN_DEVICE;
-    int64_t n = min64(t->in->n, on_gpu ? LARGEST_ON_GPU : LARGEST_ON_HOST);
-    view a = {NULL, n, n, n, t->in->type, false, false}, operand = a, c = a;
+    int64_t n = min64(shape->a.rows, on_gpu ? LARGEST_ON_GPU : LARGEST_ON_HOST);
+    view a = {NULL, n, n, n, shape->a.type, false, false}, operand = a, c = a;
     c.data = on_gpu ? gpu()->allocate(IN_DEVICE, 2 * view_bytes(a)) : allocate(view_bytes(a), 1);
     if (!c.data)
         return false;
@@ -87,7 +86,7 @@ bool measure_gemm(const trial *t, result *r) {
     if (on_gpu)
         gpu()->copy(operand, a);
     double flops = (element_is_complex(a.type) ? 8 : 2) * pow((double)n, 3);
-    time_products(r, c, operand, a, flops_of(&t->shape) / flops);
+    time_products(r, c, operand, a, flops_of(shape) / flops);
     free(a.data);
     if (on_gpu)
         gpu()->release(IN_DEVICE, c.data);

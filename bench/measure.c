@@ -1,6 +1,7 @@
 #include "measure.h"
 
 #include "core/clock.h"
+#include "gemm.h"
 #include "routines.h"
 
 #include <inttypes.h>
@@ -13,14 +14,6 @@ enum { STRIP_WIDTH = 1024, LEAST_REPEATS = 3, MOST_REPEATS = 201 };
 
 /* Small orders are repeated for this long, checks included. */
 static const double repeating_seconds = 0.25;
-
-double flops_of(const arguments *shape) {
-    routine r = shape->routine;
-    double n = (double)shape->a.rows, third = n * (n + 1) * (2 * n + 1) / 6;
-    int thirds = r == RUN_POTRI ? 2 : r == RUN_POTRS || r == RUN_POTRS_BATCHED ? 0 : 1;
-    return (element_is_complex(shape->a.type) ? 4 : 1) * (double)shape->count *
-           (thirds * third + 2 * n * n * (double)shape->b.cols);
-}
 
 static bool is_potrf(const trial *t) {
     return t->shape.routine == RUN_POTRF;
@@ -229,7 +222,7 @@ static tile_context *context_for(const char *variant) {
 
 bool measure(trial *t, result *r) {
     if (r->implementation == PEER_GEMM)
-        return measure_gemm(t, r);
+        return measure_gemm(&t->shape, r);
     view a = array_in(t, r->where);
     if (!a.data)
         return false;

@@ -108,6 +108,14 @@ int call_lapacke(view a) {
     return run_lapacke(&(arguments){RUN_POTRF, .a = a});
 }
 
+double flops_of(const arguments *shape) {
+    routine r = shape->routine;
+    double n = (double)shape->a.rows, third = n * (n + 1) * (2 * n + 1) / 6;
+    int thirds = r == RUN_POTRI ? 2 : r == RUN_POTRS || r == RUN_POTRS_BATCHED ? 0 : 1;
+    return (element_is_complex(shape->a.type) ? 4 : 1) * (double)shape->count *
+           (thirds * third + 2 * n * n * (double)shape->b.cols);
+}
+
 typedef struct {
     view matrix;
     const arguments *given, *result;

@@ -67,4 +67,7 @@ int call_lapacke(view a);
 /* The largest residual ratio of a call that turned `given` into `result`. `matrix` is A itself. */
 double ratio_of(view matrix, const arguments *given, const arguments *result, thoroughness how);
 
+/* A mixed solve counts as the posv that it replaces. */
+double flops_of(const arguments *shape);
+
 #endif

@@ -1,0 +1,27 @@
+/* One row of the benchmark. */
+#ifndef TILE_BENCH_RESULT_H
+#define TILE_BENCH_RESULT_H
+
+#include "check.h"
+#include "options.h"
+
+#include <tile.h>
+
+enum { TILE = PEERS, COUNTED = TILE_COUNT_BYTES_HELD_AT_MOST + 1, MOST_DEVICES = 16 };
+
+typedef struct {
+    int implementation; /* a peer, or TILE */
+    place where;
+    const char *variant;
+
+    double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
+    int repeats, info, iter;
+    verdict verdict; /* beyond potrf, its residual is LAPACK's ratio */
+    char ran[1024];
+
+    /* tile alone: the first call's extra memory and its counters for each device. */
+    int64_t host_bytes, counts[COUNTED][MOST_DEVICES];
+    int devices;
+} result;
+
+#endif
