@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct {
     matrix m;
-    const number *x; /* NULL for the sums of magnitudes down each column */
+    const number *x;       /* NULL for the sums of magnitudes down each column */
+    const double *weights; /* of the rows in those sums, or NULL */
     wide *y;
     int64_t length;
     pthread_mutex_t lock;
@@ -32,7 +33,7 @@ static double size_of(number x) {
 
 static void add_entry(const application *job, wide *y, int64_t row, int64_t col, number entry) {
     if (!job->x) {
-        y[col].re += size_of(entry);
+        y[col].re += size_of(entry) * (job->weights ? job->weights[row] : 1);
         return;
     }
     if (job->x[col].re == 0 && job->x[col].im == 0 && isfinite(entry.re + entry.im))
@@ -71,12 +72,13 @@ static void apply_lines(int part, int parts, void *argument) {
 }
 
 /* The caller frees the result. */
-static number *apply(matrix m, const number *x) {
+static number *apply_weighted(matrix m, const number *x, const double *weights) {
     int64_t length = x ? m.entries.rows : m.entries.cols;
     number *result = allocate(length, sizeof *result);
     if (m.form == IDENTITY && x)
         return memcpy(result, x, (size_t)length * sizeof *x);
-    application job = {m, x, allocate(length, sizeof(wide)), length, PTHREAD_MUTEX_INITIALIZER};
+    application job = {
+        m, x, weights, allocate(length, sizeof(wide)), length, PTHREAD_MUTEX_INITIALIZER};
     in_parallel(m.entries.rows * m.entries.cols, apply_lines, &job);
     for (int64_t i = 0; i < length; i++)
         result[i] = (number){(double)job.y[i].re, (double)job.y[i].im};
@@ -84,13 +86,22 @@ static number *apply(matrix m, const number *x) {
     return result;
 }
 
-static double norm_of(matrix m) {
-    number *sums = apply(m, NULL);
+static number *apply(matrix m, const number *x) {
+    return apply_weighted(m, x, NULL);
+}
+
+/* Of `m` with its rows and columns scaled. NULL stands for ones. */
+static double scaled_norm(matrix m, const double *rows, const double *cols) {
+    number *sums = apply_weighted(m, NULL, rows);
     double largest = 0;
     for (int64_t col = 0; col < m.entries.cols; col++)
-        largest = worse(largest, sums[col].re);
+        largest = worse(largest, sums[col].re * (cols ? cols[col] : 1));
     free(sums);
     return largest;
+}
+
+static double norm_of(matrix m) {
+    return scaled_norm(m, NULL, NULL);
 }
 
 /* The largest |(whole - left right) v| over the probes v, each divided by |right v| if `relative`,
@@ -148,11 +159,83 @@ double solve_ratio(view a, view b, view x, thoroughness how) {
                     hermitian, 1);
 }
 
-double triangle_inverse_ratio(view l, view x, bool unit, thoroughness how) {
-    form f = unit ? UNIT_LOWER : LOWER;
-    return identity_ratio((matrix){x, f}, (matrix){l, f}, how);
+static number times(number a, number b) {
+    return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-double inverse_ratio(view a, view x, thoroughness how) {
-    return identity_ratio((matrix){a, HERMITIAN}, (matrix){x, HERMITIAN}, how);
+static number divided(number a, number b) {
+    double size = size_of(b);
+    number turned = times(a, (number){b.re / size, -b.im / size});
+    return (number){turned.re / size, turned.im / size};
+}
+
+/* y = L^-1 y or L^-H y, reading L in the order of its storage. */
+static void substitute(matrix l, bool adjoint, number *y) {
+    view v = l.entries;
+    bool by_rows = v.row_major != adjoint;
+    double sign = adjoint ? -1 : 1;
+    for (int64_t step = 0; step < v.rows; step++) {
+        int64_t line = adjoint ? v.rows - 1 - step : step;
+        number pivot = l.form == UNIT_LOWER ? (number){1, 0} : get_entry(v, line, line);
+        pivot.im *= sign;
+        if (!by_rows)
+            y[line] = divided(y[line], pivot);
+        for (int64_t at = v.row_major ? 0 : line + 1; at < (v.row_major ? line : v.rows); at++) {
+            number entry = v.row_major ? get_entry(v, line, at) : get_entry(v, at, line);
+            number term = times((number){entry.re, sign * entry.im}, y[by_rows ? at : line]);
+            number *target = &y[by_rows ? line : at];
+            *target = (number){target->re - term.re, target->im - term.im};
+        }
+        if (by_rows)
+            y[line] = divided(y[line], pivot);
+    }
+}
+
+/* Compares X, which is L^-1 or (L L^H)^-1, with substitution along one probe. The bound grows
+ * only with L's condition number, taken with each row of L scaled to a sum of 1, and random
+ * signs cancel all but 1 / sqrt(n) of that. */
+static double forward_ratio(matrix l, matrix x) {
+    int64_t n = l.entries.rows;
+    bool hermitian = x.form == HERMITIAN;
+    number *row_sums = apply((matrix){l.entries, LOWER_ADJOINT}, NULL), *y = allocate(n, sizeof *y);
+    double *scales = allocate(2 * n, sizeof *scales), *inverses = scales + n, difference = 0;
+    for (int64_t i = 0; i < n; i++) {
+        scales[i] = l.form == UNIT_LOWER ? 1 : row_sums[i].re;
+        inverses[i] = 1 / scales[i];
+        y[i].re = copysign(scales[i], uniform((uint64_t)i));
+    }
+    number *found = apply(x, y);
+    substitute(l, false, y);
+    if (hermitian)
+        substitute(l, true, y);
+    double size = scaled_norm(x, hermitian ? scales : NULL, scales);
+    double condition = scaled_norm(l, inverses, NULL) * (hermitian ? sqrt(size) : size);
+    double length = size; /* in case the probe misses X's large part */
+    for (int64_t i = 0; i < n; i++) {
+        double scale = hermitian ? scales[i] : 1;
+        difference += scale * size_of((number){found[i].re - y[i].re, found[i].im - y[i].im});
+        length += scale * size_of(y[i]);
+    }
+    free(row_sums);
+    free(y);
+    free(scales);
+    free(found);
+    double bound = (condition / sqrt((double)n) + (double)n) * unit_roundoff(l.entries.type);
+    return difference == 0 ? 0 : difference / length / bound;
+}
+
+static double unless_far(double ratio, matrix l, matrix x) {
+    double forward = forward_ratio(l, x);
+    return forward < PASSING_RATIO ? ratio : worse(ratio, forward);
+}
+
+double triangle_inverse_ratio(view l, view x, bool unit, thoroughness how) {
+    matrix triangle = {l, unit ? UNIT_LOWER : LOWER}, inverse = {x, triangle.form};
+    return unless_far(identity_ratio(inverse, triangle, how), triangle, inverse);
+}
+
+double inverse_ratio(view a, view l, view x, thoroughness how) {
+    matrix inverse = {x, HERMITIAN};
+    return unless_far(identity_ratio((matrix){a, HERMITIAN}, inverse, how), (matrix){l, LOWER},
+                      inverse);
 }

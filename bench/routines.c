@@ -136,7 +136,7 @@ static double ratio_of_member(const judging *j, int64_t i) {
     case RUN_LAUUM:
         return square_ratio(given, result, j->how);
     case RUN_POTRI:
-        return inverse_ratio(matrix, result, j->how);
+        return inverse_ratio(matrix, given, result, j->how);
     default:
         return factor_ratio(matrix, member_of_batch(result, i), j->how);
     }

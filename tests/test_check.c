@@ -64,11 +64,51 @@ static void every_routine_s_ratio_catches_one_wrong_entry(void **state) {
     }
 }
 
+typedef struct {
+    double factor;
+    int64_t first_row, last_col; /* of the entries that it multiplies */
+} fault;
+
+static void multiply_by(view x, fault f, double factor) {
+    for (int64_t j = 0; j <= f.last_col; j++)
+        for (int64_t i = max64(j, f.first_row); i < x.rows; i++) {
+            number entry = get_entry(x, i, j);
+            set_entry(x, i, j, (number){factor * entry.re, factor * entry.im});
+        }
+}
+
+/* LAPACK's own ratio passes these wherever n times the condition number nears 1 / u. */
+static void an_inverse_of_the_wrong_sign_or_scale_is_caught(void **state) {
+    (void)state;
+    enum { N = 400 };
+    static const fault faults[] = {
+        {-1, 0, N - 1}, {2, 0, N - 1}, {0.5, 0, N - 1}, {-1, N / 2, N / 2 - 1}};
+    for (uint64_t seed = 1, round = 0; round < 8 * (uint64_t)GENERATORS; round++) {
+        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_TRTRI, N);
+        r.a.type = (element)(round / 2 % 4);
+        r.a.kind = (generator)(round / 8);
+        r.unit = false;
+        exercise e = exercise_create(r);
+        exercise_send(&e);
+        assert_int_equal(run_lapacke(&e.placed), 0);
+        exercise_fetch(&e);
+        assert_true(ratio_of(e.matrix, &e.given, &e.result, ONE_PROBE) < PASSING_RATIO);
+        for (const fault *f = faults; f < faults + sizeof faults / sizeof *faults; f++) {
+            multiply_by(e.result.a, *f, f->factor);
+            if (ratio_of(e.matrix, &e.given, &e.result, ONE_PROBE) < PASSING_RATIO)
+                fail_msg("round %d: fault %d passes", (int)round, (int)(f - faults));
+            multiply_by(e.result.a, *f, 1 / f->factor);
+        }
+        exercise_destroy(&e);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_wrong_entry_anywhere_is_caught),
         cmocka_unit_test(a_wrong_sign_is_caught),
         cmocka_unit_test(every_routine_s_ratio_catches_one_wrong_entry),
+        cmocka_unit_test(an_inverse_of_the_wrong_sign_or_scale_is_caught),
         cmocka_unit_test(the_log_determinant_does_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
