@@ -159,6 +159,10 @@ double solve_ratio(view a, view b, view x, thoroughness how) {
                     hermitian, 1);
 }
 
+static number minus(number a, number b) {
+    return (number){a.re - b.re, a.im - b.im};
+}
+
 static number times(number a, number b) {
     return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
@@ -180,11 +184,14 @@ static void substitute(matrix l, bool adjoint, number *y) {
         pivot.im *= sign;
         if (!by_rows)
             y[line] = divided(y[line], pivot);
-        for (int64_t at = v.row_major ? 0 : line + 1; at < (v.row_major ? line : v.rows); at++) {
+        range along = v.row_major ? (range){0, line} : (range){line + 1, v.rows};
+        for (int64_t at = along.begin; at < along.end; at++) {
             number entry = v.row_major ? get_entry(v, line, at) : get_entry(v, at, line);
-            number term = times((number){entry.re, sign * entry.im}, y[by_rows ? at : line]);
-            number *target = &y[by_rows ? line : at];
-            *target = (number){target->re - term.re, target->im - term.im};
+            entry.im *= sign;
+            if (by_rows)
+                y[line] = minus(y[line], times(entry, y[at]));
+            else
+                y[at] = minus(y[at], times(entry, y[line]));
         }
         if (by_rows)
             y[line] = divided(y[line], pivot);
@@ -213,7 +220,7 @@ static double forward_ratio(matrix l, matrix x) {
     double length = size; /* in case the probe misses X's large part */
     for (int64_t i = 0; i < n; i++) {
         double scale = hermitian ? scales[i] : 1;
-        difference += scale * size_of((number){found[i].re - y[i].re, found[i].im - y[i].im});
+        difference += scale * size_of(minus(found[i], y[i]));
         length += scale * size_of(y[i]);
     }
     free(row_sums);
