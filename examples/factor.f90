@@ -9,7 +9,10 @@ program factor
     character(200) :: message
     integer :: i, j, info
 
-    a = reshape([((correlation**abs(i - j), i = 1, n), j = 1, n)], [n, n])
+    allocate (a(n, n))
+    do concurrent (j = 1:n, i = 1:n)
+        a(i, j) = correlation**abs(i - j)
+    end do
 
     call tile_dpotrf('L', n, a, n, info)
     if (info /= 0) then
