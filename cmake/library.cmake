@@ -46,7 +46,7 @@ add_library(tile_objects OBJECT
   src/runtime/emulation.c
   src/runtime/graph.c
   src/runtime/home.c
-  src/runtime/job.c
+  src/runtime/tiled_job.c
   src/runtime/member.c
   src/runtime/operations.c
   src/runtime/plan.c

@@ -2,10 +2,10 @@
 #include "algorithms/potrf.h"
 
 /* The end of the next sum to subtract. The first columns of L often hold most of A, and one long
- * sum would round all later terms at their size. Emulated sums are exact, and coarse
+ * sum would round all later terms at their size. Emulated sums are exact, and tf32
  * ones far from it anyway, so for those longer is better. */
 static int64_t end_of_sum(const tiled *a, range k) {
-    if (a->plan.moduli || a->plan.coarse)
+    if (a->plan.moduli || a->plan.tf32)
         return k.end;
     int64_t nb = a->plan.tiling.nb;
     return min64(k.end, max64(round_up(FIRST_SUM, nb), 2 * k.begin));

@@ -2,7 +2,7 @@
 #define TILE_API_CONTEXT_H
 
 #include "api/settings.h"
-#include "runtime/job.h"
+#include "runtime/tiled_job.h"
 
 #include <fenv.h>
 #include <pthread.h>

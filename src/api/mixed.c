@@ -56,7 +56,7 @@ static int refine(call *c, operand a, operand b, operand x, view diagonal) {
     j.spare = tl_refinement_spare(&mixed.system, mixed.devices);
     j.in_core = true;
     if (j.math == MATH_NATIVE || element_is_complex(a.array.type))
-        j.math = MATH_COARSE;
+        j.math = MATH_TF32;
     tiled work;
     int status = tl_run_job(&t, &j, &work, refine_in_job, &mixed);
     tl_turn_end(&t);

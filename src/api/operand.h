@@ -2,7 +2,7 @@
 #ifndef TILE_API_OPERAND_H
 #define TILE_API_OPERAND_H
 
-#include "runtime/job.h"
+#include "runtime/tiled_job.h"
 
 typedef struct {
     memory_kind kind;

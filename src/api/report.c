@@ -54,7 +54,7 @@ void tl_report_job(const tiled *a) {
         run.counted |= 1U << w->label;
     }
     run.nb = a->plan.last_panel == tl_order(a) ? tl_order(a) : a->plan.tiling.nb;
-    run.math = a->plan.moduli ? "emulated" : a->plan.coarse ? "tf32" : "native";
+    run.math = a->plan.moduli ? "emulated" : a->plan.tf32 ? "tf32" : "native";
     run.why_native = a->plan.why_native;
     run.streamed = a->plan.streamed;
 }

@@ -6,8 +6,8 @@
 
 #include <tile.h>
 
-/* No setting spells MATH_COARSE: it is TF32, for a factor that is only a start for refinement. */
-typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_COARSE } math_mode;
+/* No setting spells MATH_TF32: it is TF32, for a factor that is only a start for refinement. */
+typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_TF32 } math_mode;
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 
 enum { AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };

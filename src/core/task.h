@@ -57,7 +57,7 @@ typedef struct {
     bool unit;      /* SOLVE, ADD: the triangle's diagonal is ones, and is not read */
     bool plus;      /* GEMM: add the product */
     bool overwrite; /* GEMM, ADD: as if out were zero */
-    bool coarse;    /* GEMM in single precision: the factors may be rounded to TF32 */
+    bool tf32;      /* GEMM in single precision: the factors may be rounded to TF32 */
 } task;
 
 static inline const char *kernel_name(kernel k) {

@@ -28,11 +28,11 @@ static void share(tiled *a, range panel, view tiles, queue_id queue, view copies
 static void update_natively(tiled *a, int device, queue_id queue, range panel,
                             const columns *source, range k, view row) {
     /* The diagonal tile goes apart, so that no work and no write falls above the diagonal. */
-    bool coarse = a->plan.coarse;
+    bool tf32 = a->plan.tf32;
     task diagonal = {KERNEL_HERK, in_window(a, device, panel, panel), .in = {row}};
-    /* A coarse factor is in memory of our own, where such writes do no harm. */
-    if (coarse)
-        diagonal = (task){KERNEL_GEMM, diagonal.out, .in = {row, row}, .coarse = true};
+    /* A tf32 factor is in memory of our own, where such writes do no harm. */
+    if (tf32)
+        diagonal = (task){KERNEL_GEMM, diagonal.out, .in = {row, row}, .tf32 = true};
     if (device == tl_owner(&a->plan.tiling, panel.begin))
         tl_submit(&a->graph, device, queue == QUEUE_SOLVE ? QUEUE_FACTOR : QUEUE_DIAGONAL,
                   &diagonal);
@@ -40,7 +40,7 @@ static void update_natively(tiled *a, int device, queue_id queue, range panel,
               &(task){.kernel = KERNEL_GEMM,
                       .out = in_window(a, device, below(a, panel), panel),
                       .in = {tl_part(a, &source->values, device, below(a, panel), k), row},
-                      .coarse = coarse});
+                      .tf32 = tf32});
 }
 
 void tl_update(tiled *a, range panel, const columns *source, range k, priority rank) {

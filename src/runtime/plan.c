@@ -31,7 +31,7 @@ static int64_t order_of(const problem *p) {
 }
 
 static const char *reason_not_to_emulate(const problem *p) {
-    if (p->math == MATH_NATIVE || p->math == MATH_COARSE)
+    if (p->math == MATH_NATIVE || p->math == MATH_TF32)
         return "";
     if (element_is_complex(p->shape.type))
         return "complex arithmetic is not emulated";
@@ -51,7 +51,7 @@ static int64_t automatic_nb(const problem *p) {
         return n >= 16384 ? 1024 : 512;
     /* They also shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
     bool wide =
-        (!p->may_stream && n < 12288) || (p->shape.type == ELEMENT_S && p->math != MATH_COARSE);
+        (!p->may_stream && n < 12288) || (p->shape.type == ELEMENT_S && p->math != MATH_TF32);
     return wide && n > LARGEST_SINGLE_PANEL && reason_not_to_emulate(p) ? 1024 : 512;
 }
 
@@ -214,7 +214,7 @@ static bool attempt(plan *result, const problem *p, tiling t, bool streamed, int
                     int64_t budget) {
     *result = (plan){.tiling = t, .streamed = streamed, .moduli = moduli, .windows = 1};
     result->last_panel = last_panel(p, result);
-    result->coarse = p->math == MATH_COARSE;
+    result->tf32 = p->math == MATH_TF32;
     result->nb_is_set = p->nb != AUTOMATIC;
     result->spare = aligned(p->spare);
     result->bytes = result->spare + plan_sides(result, p->sides, budget);

@@ -37,7 +37,7 @@ typedef struct {
     int64_t last_panel;
     bool streamed; /* the devices hold windows of columns, not the whole matrix */
     int moduli;    /* 0 for native arithmetic */
-    bool coarse;   /* updates may round to TF32 */
+    bool tf32;     /* updates may round to TF32 */
     bool nb_is_set;
     const char *why_native;
 

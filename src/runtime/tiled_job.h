@@ -1,6 +1,6 @@
 /* One call's use of the devices: opens them, finds a plan that fits, and cleans up afterwards. */
-#ifndef TILE_RUNTIME_JOB_H
-#define TILE_RUNTIME_JOB_H
+#ifndef TILE_RUNTIME_TILED_JOB_H
+#define TILE_RUNTIME_TILED_JOB_H
 
 #include "runtime/allocation.h"
 #include "runtime/tiled.h"

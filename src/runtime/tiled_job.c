@@ -1,4 +1,4 @@
-#include "runtime/job.h"
+#include "runtime/tiled_job.h"
 
 #include "core/error.h"
 
