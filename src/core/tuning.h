@@ -1,0 +1,77 @@
+/* Every number outside the kernels that was chosen for speed, and what it trades. They were
+ * measured on an H100 with 16 host cores; core/card.c scales some to other cards. */
+#ifndef TILE_CORE_TUNING_H
+#define TILE_CORE_TUNING_H
+
+/* clang-format off */
+enum {
+    /* name                          value        larger                  / smaller */
+
+    /* Host or devices */
+    CROSSOVER                      = 256,      /* the host's slower sums  / the devices' latency */
+    BATCH_OVERHEAD_ORDER           = 14,       /* the same, for what a small matrix costs the host */
+    SMALLEST_EMULATED_ORDER        = 10240,    /* native rates            / splitting and reconstruction */
+
+    /* Tiles: wider ones make faster products and fewer copies, and a longer critical path */
+    TILE_OF_SMALL                  = 64,       /* below order LARGEST_SMALL */
+    LARGEST_SMALL                  = 512,
+    TILE_OF_MEDIUM                 = 256,      /* below order LARGEST_MEDIUM */
+    LARGEST_MEDIUM                 = 2048,
+    TILE_OF_LARGE                  = 512,
+    WIDE_TILE                      = 1024,
+    SMALLEST_WIDE_DISTRIBUTED      = 16384,    /* wide tiles between devices from this order */
+    LARGEST_WIDE_IN_CORE           = 12288,    /* and up to this one in place, where launches count */
+    NARROWEST_SHRUNK_TILE          = 16,       /* going to the host       / tiles that the host beats */
+    GRID_PANEL_ON_DEVICES          = 1024,     /* fewer messages          / more overlap */
+    GRID_PANEL_ON_HOST             = 256,
+    GRID_HOST_WIDENING             = 4,        /* fewer packings by BLAS  / slower polling of MPI */
+
+    /* One kernel against a sequence of panels: no launches, but slower products */
+    LARGEST_SINGLE_PANEL           = 8192,     /* in place */
+    LARGEST_SINGLE_COPY            = 1024,     /* of a host array, whose copies it cannot hide */
+    WIDE_LAST_PANEL                = 2048,
+    SOLVE_FEW_COLUMNS              = 64,       /* up to here, a solve is one kernel */
+    SOLVE_SOME_COLUMNS             = 512,      /* and up to here, it has tiles of SOLVE_TALL_TILE */
+    SOLVE_TALL_TILE                = 2048,
+
+    /* Overlap */
+    PANELS_AHEAD                   = 4,        /* busier queues           / a sooner stop at a bad pivot */
+    FEWEST_SHARED_TILES            = 4,        /* larger products         / two queues filling gaps */
+    LOADING_STEP                   = 2048,     /* larger products         / solving while a factor loads */
+    SMALLEST_CHUNK_BYTES           = 1 << 20,  /* of a batch: fewer calls / copies under arithmetic */
+
+    /* Copies */
+    SMALLEST_REALIGNED             = 9216,     /* unaligned products      / a copy of the array */
+    TALLEST_STAGED_BLOCK           = 4096,     /* longer lines to stage   / balance between devices */
+    FEWEST_STAGED_CYCLES           = 4,        /* balance                 / longer lines */
+    COPIED_PANEL                   = 512,      /* fewer copies            / less of the other triangle */
+
+    /* Memory: a share is a divisor, of what the job may use or of the card */
+    KEPT_SHARE                     = 4,        /* 1 ms a GB to allocate   / memory held between calls */
+    LARGEST_HEADROOM               = 512 << 20, /* room for cuBLAS, code  / room for the matrix */
+    LARGEST_SCRATCH                = 4 << 20,  /* cuBLAS's choice         / workspace */
+    SCRATCH_SHARE                  = 64,
+    DEEPEST_BUFFER                 = 8192,     /* longer products         / workspace, in tile rows */
+    PANEL_BUFFER_SHARE             = 64,
+    BUFFER_SHARE                   = 24,
+    SHALLOWEST_FETCH               = 1024,     /* faster products         / fewer fetches of an operand */
+    RIGHT_HAND_SHARE               = 4,        /* room for the factor     / fewer passes over it */
+    FETCH_SHARE                    = 14,       /* a wider only window     / longer products */
+    FEWEST_PANELS_IN_TWO_WINDOWS   = 8,        /* fewer reloads           / loads under arithmetic */
+    WINDOW_RESIDUES_IN_ROW         = 114688,   /* fewer reconstructions   / workspace */
+    NARROWEST_EMULATED_WINDOW      = 4096,     /* native rates            / reconstruction */
+    MOST_PRODUCT_ROWS              = 32768,    /* fewer launches          / scratch for INT8 products */
+
+    /* Refinement costs a product and a solve a step, so it takes only so many right-hand sides */
+    FEW_REFINED_COLUMNS            = 16,
+    REFINED_COLUMNS_SHARE          = 256       /* of n */
+};
+/* clang-format on */
+
+/* Rates, a second, that decide between the host and the devices. */
+static const double host_core_flops = 19e9, host_solve_flops = 300e9, host_bytes = 10e9;
+static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
+/* The share of the INT8 peak that emulation reaches, and the work that earns a card its place. */
+static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
+
+#endif
