@@ -1,0 +1,111 @@
+#include "matrix/matrix.h"
+
+#include "core/carver.h"
+
+matrix tl_array(view entries, location place) {
+    return (matrix){entries, {entries.data}, 1, INT32_MAX, .place = place, .device = NO_DEVICE};
+}
+
+matrix tl_held_by(view entries, int device) {
+    matrix m = tl_array(entries, (location){MEMORY_DEVICE, NULL, 0});
+    m.device = device;
+    m.owner = OF_JOB;
+    return m;
+}
+
+static int64_t held_by(const matrix *m, int part, int64_t count) {
+    if (m->parts == 1)
+        return count;
+    return dealt_before(m->first + count, m->block, part, m->parts) -
+           dealt_before(m->first, m->block, part, m->parts);
+}
+
+static int64_t tallest_part(const matrix *m) {
+    int64_t rows = 0;
+    for (int part = 0; part < m->parts; part++)
+        rows = max64(rows, held_by(m, part, m->shape.rows));
+    return rows;
+}
+
+matrix tl_distributed(view shape, int parts, int64_t block, int64_t first) {
+    matrix m = {shape, .parts = parts, .block = block, .first = first};
+    m.place.kind = MEMORY_DEVICE;
+    m.shape.data = NULL;
+    m.shape.ld = round_up(max64(1, shape.row_major ? shape.cols : tallest_part(&m)), LINE_STEP);
+    return m;
+}
+
+int64_t tl_part_bytes(matrix m) {
+    int64_t lines = m.shape.row_major ? tallest_part(&m) : m.shape.cols;
+    return round_up(lines * view_pitch(m.shape), ALIGNMENT);
+}
+
+matrix tl_submatrix(matrix m, range rows, range cols) {
+    bool empty = !range_length(rows) || !range_length(cols);
+    for (int part = 0; part < m.parts && !empty; part++) {
+        int64_t row = m.by_columns ? rows.begin : held_by(&m, part, rows.begin);
+        int64_t col = m.by_columns ? held_by(&m, part, cols.begin) : cols.begin;
+        m.shape.data = m.data[part];
+        m.data[part] = m.shape.data ? view_at(m.shape, row, col) : NULL;
+    }
+    m.first += m.by_columns ? cols.begin : rows.begin;
+    m.shape.data = m.data[0];
+    m.shape.rows = range_length(rows);
+    m.shape.cols = range_length(cols);
+    return m;
+}
+
+matrix tl_transpose(matrix m) {
+    m.shape = view_transpose(m.shape);
+    m.by_columns = m.parts > 1 && !m.by_columns;
+    return m;
+}
+
+matrix tl_adjoint(matrix m) {
+    m.shape.conjugate = !m.shape.conjugate;
+    return tl_transpose(m);
+}
+
+view tl_part(matrix m, int part) {
+    view entries = m.shape;
+    int64_t *extent = m.by_columns ? &entries.cols : &entries.rows;
+    *extent = held_by(&m, part, *extent);
+    entries.data = m.data[part];
+    return entries;
+}
+
+view tl_local(matrix m, int device) {
+    bool holds = m.device != NO_DEVICE && device >= m.device && device < m.device + m.parts;
+    return holds ? tl_part(m, device - m.device) : (view){0};
+}
+
+static range run_from(const matrix *m, bool distributed, int64_t begin, int64_t end) {
+    if (m->parts == 1 || !distributed)
+        return (range){begin, end};
+    return (range){begin, min64(end, round_down(m->first + begin, m->block) + m->block - m->first)};
+}
+
+range tl_row_run(matrix m, int64_t row) {
+    return run_from(&m, !m.by_columns, row, m.shape.rows);
+}
+
+range tl_column_run(matrix m, int64_t col) {
+    return run_from(&m, m.by_columns, col, m.shape.cols);
+}
+
+int tl_sole_part(matrix m) {
+    int64_t extent = m.by_columns ? m.shape.cols : m.shape.rows;
+    return run_from(&m, true, 0, extent).end < extent ? -1 : (int)(m.first / m.block % m.parts);
+}
+
+int tl_sole_device(matrix m) {
+    int part = tl_sole_part(m);
+    return part < 0 || m.device == NO_DEVICE ? NO_DEVICE : m.device + part;
+}
+
+bool tl_rows_aligned(matrix a, matrix b) {
+    if (tl_sole_device(b) != NO_DEVICE)
+        return tl_sole_device(a) == tl_sole_device(b);
+    return a.device != NO_DEVICE && a.parts == b.parts && a.block == b.block && !a.by_columns &&
+           !b.by_columns && (a.first - b.first) % (a.block * a.parts) == 0;
+}

@@ -1,0 +1,77 @@
+/* One descriptor for a matrix in any memory, whole or distributed over devices. A distributed one
+ * is cut into block rows, which go to the parts in turn. Each part packs its rows together:
+ *
+ *     rows       0 .. b   b .. 2b   2b .. 3b   3b .. 4b
+ *     part 0     [ 0 ]              [ 2 ]                  stored as [ 0 | 2 ]
+ *     part 1              [ 1 ]                [ 3 ]       stored as [ 1 | 3 ]
+ *
+ * Its transpose is distributed by columns. Descriptors are values, and own no memory. */
+#ifndef TILE_MATRIX_MATRIX_H
+#define TILE_MATRIX_MATRIX_H
+
+#include "core/backend.h"
+
+/* Only a caller's array has another triangle to keep, and a default stream that may be writing it.
+ */
+typedef enum { OF_CALLER, OF_TILE_MATRIX, OF_JOB } ownership;
+
+typedef struct {
+    view shape; /* all parts have its leading dimension, and the first its data */
+    char *data[MAX_DEVICES];
+    int parts;
+    int64_t block, first; /* the matrix starts at index `first` of the distribution */
+    bool by_columns;
+    location place; /* of the first part */
+    int device;     /* part p is on a job's device `device` + p. NO_DEVICE for host memory. */
+    ownership owner;
+} matrix;
+
+matrix tl_array(view entries, location place);
+/* Entries that a job's device holds. */
+matrix tl_held_by(view entries, int device);
+/* With no data yet, and lines that suit any part. */
+matrix tl_distributed(view shape, int parts, int64_t block, int64_t first);
+/* What a part of a tl_distributed matrix takes. */
+int64_t tl_part_bytes(matrix m);
+
+matrix tl_submatrix(matrix m, range rows, range cols);
+matrix tl_transpose(matrix m);
+matrix tl_adjoint(matrix m);
+
+/* The entries that a part holds. */
+view tl_part(matrix m, int part);
+/* The same by a job's device. It is empty if the device holds none. */
+view tl_local(matrix m, int device);
+/* The part that holds all entries, or -1. */
+int tl_sole_part(matrix m);
+/* The job's device that holds all entries, or NO_DEVICE. */
+int tl_sole_device(matrix m);
+
+/* The rows from `row` on, or the columns from `col` on, that one part holds. */
+range tl_row_run(matrix m, int64_t row);
+range tl_column_run(matrix m, int64_t col);
+/* Whether each row of `a` is on the device that has that row of `b`. */
+bool tl_rows_aligned(matrix a, matrix b);
+
+static inline range tl_all_rows(matrix m) {
+    return (range){0, m.shape.rows};
+}
+
+static inline range tl_all_columns(matrix m) {
+    return (range){0, m.shape.cols};
+}
+
+static inline matrix tl_rows(matrix m, range rows) {
+    return tl_submatrix(m, rows, tl_all_columns(m));
+}
+
+static inline matrix tl_columns(matrix m, range cols) {
+    return tl_submatrix(m, tl_all_rows(m), cols);
+}
+
+/* The entries of a matrix that one part holds. */
+static inline view tl_view(matrix m) {
+    return tl_part(m, (int)max64(0, tl_sole_part(m)));
+}
+
+#endif
