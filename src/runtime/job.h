@@ -1,0 +1,101 @@
+/* One run of a routine: its graph of tasks, its workspace, and how far it has come. A job with no
+ * devices runs each task at once on the host, which is then its device 0. */
+#ifndef TILE_RUNTIME_JOB_H
+#define TILE_RUNTIME_JOB_H
+
+#include "runtime/staging.h"
+
+/* How products are computed. Only src/product looks inside. */
+typedef struct {
+    int moduli; /* 0 unless they are emulated */
+    bool tf32;
+    const char *why_native;
+} arithmetic;
+
+/* Workspace that operations use in passing, above whatever is reserved. All are bytes. */
+typedef struct {
+    int64_t buffer; /* each of BUFFERS, for the operands that a device does not hold */
+    int64_t tile;   /* one for each bulk queue */
+    int64_t window; /* for a result that is not on the devices */
+} transient;
+
+/* It depends on nothing but the problem and the memory allowed, so results repeat bit for bit. */
+typedef struct {
+    int devices;
+    int64_t nb, block; /* the tile size, and the height of a distributed matrix's block rows */
+    arithmetic arithmetic;
+    bool out_of_core, one_tile; /* for the report */
+    int64_t scratch[COMPUTE_QUEUES];
+    transient transient;
+    int64_t bytes; /* of workspace on each device */
+} plan;
+
+/* A factor is stored left of `panel`, and in `panel`'s first `rows` rows. */
+typedef struct {
+    range panel;
+    int64_t rows;
+} frontier;
+
+/* What has reached the caller's host arrays, and so where the host would take over. */
+typedef struct {
+    frontier factor;
+    int64_t operations, columns; /* whole operations, then columns of the next one's result */
+    int info;                    /* once all that goes with it is stored */
+} progress;
+
+typedef struct {
+    graph graph;
+    staging *staging;
+    const settings *settings;
+    const card *card;   /* the first device's */
+    int64_t slot_bytes; /* of a staged copy */
+    plan plan;
+
+    char *workspace[MAX_DEVICES];
+    int64_t reserved; /* the same on each device, as a stack */
+    void *host_blocks;
+
+    int info;
+    int *async_info; /* if set, kernels report there instead */
+    progress done;
+    bool spoiled;    /* a device may have written an operand, so `done` is no guide */
+    bool collective; /* other ranks have begun to work with this one, so it cannot start over */
+    bool resuming;   /* the host is taking over from `done`, and is between operations */
+    int64_t operations;
+    bool reloading; /* what is loaded now has been on the devices before */
+} job;
+
+enum { BUFFERS = 4 };
+
+/* A budget that any plan fits, and a size that fits none. Both are safe to add to. */
+static const int64_t unlimited = INT64_MAX / 8, impossible = INT64_MAX / 4;
+
+/* False once a device has failed or a pivot is known to be bad. */
+static inline bool tl_going(const job *j) {
+    return !j->graph.status && !j->info;
+}
+
+/* False if the job failed before it gave a device anything to do. */
+static inline bool tl_started(const job *j) {
+    return j->graph.started;
+}
+
+/* Returns the offset of `bytes` in each device's workspace. Setting `reserved` back frees them. */
+int64_t tl_reserve(job *j, int64_t bytes);
+/* NULL while the job is being planned. */
+char *tl_workspace_at(const job *j, int device, int64_t offset);
+/* The offsets of the transient blocks. */
+int64_t tl_buffer(const job *j, int index);
+int64_t tl_tile_buffer(const job *j, queue_id queue);
+int64_t tl_transient_bytes(transient t);
+
+/* Sizes the kernels' own scratch for results of n x `width`, and reserves it. It comes first. */
+void tl_plan_scratch(job *j, int64_t n, int64_t width, int64_t budget);
+/* Reserves the scratch as planned, in a workspace that is otherwise empty. */
+void tl_restart_workspace(job *j);
+
+/* Host memory that lasts until no task can be using it. NULL fails the job. */
+void *tl_host_workspace(job *j, int64_t bytes);
+void tl_free_host_workspace(job *j);
+
+#endif
