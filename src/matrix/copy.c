@@ -1,0 +1,254 @@
+#include "matrix/copy.h"
+
+#include "core/carver.h"
+#include "core/tuning.h"
+
+/* A rectangle that one part holds. Starts as all zeros. */
+typedef struct {
+    range rows, cols;
+    matrix entries;
+} block;
+
+static bool next_block(matrix m, int64_t widest, block *b) {
+    if (!range_length(b->cols) || b->rows.end == m.shape.rows) {
+        b->cols = tl_column_run(m, b->cols.end);
+        b->cols.end = min64(b->cols.end, b->cols.begin + widest);
+        b->rows.end = 0;
+    }
+    b->rows = tl_row_run(m, b->rows.end);
+    b->entries = tl_submatrix(m, b->rows, b->cols);
+    return !view_is_empty(b->entries.shape);
+}
+
+static bool crosses_diagonal(matrix m, int64_t diagonal) {
+    return diagonal < m.shape.cols - 1;
+}
+
+static bool is_staged_into(matrix to, int64_t diagonal) {
+    return to.place.kind == MEMORY_PAGEABLE ||
+           (to.place.kind == MEMORY_PINNED && crosses_diagonal(to, diagonal));
+}
+
+static void count(const job *j, int device, tile_counter counter, view moved) {
+    tl_count(j->graph.workers[device], counter, view_bytes(moved));
+}
+
+static void count_arrival(const job *j, int source, int target, view moved, queue_id queue) {
+    if (queue == QUEUE_STORE) {
+        count(j, source, TILE_COUNT_BYTES_STORED, moved);
+    } else if (queue == QUEUE_LOAD) {
+        count(j, target, TILE_COUNT_BYTES_LOADED, moved);
+        if (j->reloading)
+            count(j, target, TILE_COUNT_BYTES_RELOADED, moved);
+    } else if (source != target) {
+        count(j, source, TILE_COUNT_BYTES_SENT, moved);
+        count(j, target, TILE_COUNT_BYTES_RECEIVED, moved);
+    }
+}
+
+static void upload(job *j, int device, view to, matrix from, int64_t diagonal) {
+    if (from.place.kind == MEMORY_PINNED)
+        tl_submit_copy(&j->graph, device, QUEUE_LOAD, to, from.shape);
+    for (int64_t row = 0, rows = 0;
+         from.place.kind == MEMORY_PAGEABLE && row < to.rows && !j->graph.status; row += rows) {
+        rows = tl_slot_rows(&j->graph, view_rows(to, row, to.rows - row));
+        tl_upload(j->staging, &j->graph, device, view_rows(to, row, rows),
+                  view_rows(from.shape, row, rows), diagonal + row);
+    }
+    if (from.owner != OF_JOB || from.place.kind == MEMORY_PAGEABLE)
+        count_arrival(j, NO_DEVICE, device, to, QUEUE_LOAD);
+}
+
+static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
+    int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
+    if (from.place.kind == MEMORY_PAGEABLE && !from.shape.row_major)
+        widest = min64(widest, max64(WIDE_TILE, j->plan.nb)); /* or a slot's lines would be short */
+    for (block b = {0}; !j->graph.status && next_block(from, widest, &b);) {
+        int source = tl_sole_device(b.entries);
+        view targets[MAX_DEVICES] = {0};
+        for (int d = 0; d < j->graph.devices; d++) {
+            if (view_is_empty(to[d]))
+                continue;
+            targets[d] = view_part(to[d], b.rows, b.cols);
+            if (source == NO_DEVICE)
+                upload(j, d, targets[d], b.entries, diagonal + b.rows.begin - b.cols.begin);
+            else
+                count_arrival(j, source, d, targets[d], queue);
+        }
+        if (source != NO_DEVICE)
+            tl_send(j->staging, &j->graph, source, tl_view(b.entries), targets, queue,
+                    j->settings->peer_copies);
+    }
+}
+
+void tl_replicate(job *j, const view to[MAX_DEVICES], matrix from, queue_id queue) {
+    deliver(j, to, from, from.shape.cols, queue);
+}
+
+static void to_devices(job *j, matrix to, matrix from, int64_t diagonal, queue_id queue) {
+    for (block b = {0}; next_block(to, INT32_MAX, &b);) {
+        view targets[MAX_DEVICES] = {0};
+        targets[tl_sole_device(b.entries)] = tl_view(b.entries);
+        deliver(j, targets, tl_submatrix(from, b.rows, b.cols),
+                diagonal + b.rows.begin - b.cols.begin, queue);
+    }
+}
+
+/* A kernel spares the other triangle, and reads only its own device. */
+static void to_device_triangle(job *j, matrix to, matrix from) {
+    int device = to.device;
+    view source = tl_view(from), targets[MAX_DEVICES] = {0};
+    if (tl_sole_device(from) == device) {
+        count_arrival(j, device, device, source, QUEUE_STORE);
+    } else {
+        source = targets[device] =
+            view_over(tl_workspace_at(j, device, tl_buffer(j, BUFFERS - 1)), source, LINE_STEP);
+        tl_replicate(j, targets, from, QUEUE_STORE);
+    }
+    tl_submit(&j->graph, device, QUEUE_STORE, &(task){KERNEL_COPY_LOWER, to.shape, .in = {source}});
+}
+
+/* Returns the last task. */
+static ticket to_host(job *j, view to, matrix from, bool counted) {
+    ticket last = 0;
+    for (block b = {0}; next_block(from, INT32_MAX, &b);) {
+        int source = tl_sole_device(b.entries);
+        view part = view_part(to, b.rows, b.cols);
+        last = tl_submit_copy(&j->graph, source, QUEUE_STORE, part, tl_view(b.entries));
+        if (counted)
+            count_arrival(j, source, NO_DEVICE, part, QUEUE_STORE);
+    }
+    return last;
+}
+
+static bool keeps_other_triangle(matrix to, int64_t diagonal) {
+    return to.owner == OF_CALLER && crosses_diagonal(to, diagonal);
+}
+
+int64_t tl_piece_rows(const job *j, matrix to, matrix from, int64_t diagonal) {
+    view piece = to.shape;
+    if (to.place.kind != MEMORY_PAGEABLE && keeps_other_triangle(to, diagonal))
+        piece.rows = min64(piece.rows, piece.cols - diagonal);
+    bool staged = is_staged_into(to, diagonal) || from.place.kind == MEMORY_PAGEABLE;
+    return staged ? tl_slot_rows(&j->graph, piece) : piece.rows;
+}
+
+download tl_copy_piece(job *j, matrix to, matrix from, int64_t diagonal, queue_id queue) {
+    if (j->graph.status)
+        return (download){0};
+    if (is_staged_into(to, diagonal)) {
+        download d = {0, to.shape, tl_download_slot(j->staging, &j->graph, to.shape), diagonal};
+        d.arrival = d.slot.data ? to_host(j, d.slot, from, true) : 0;
+        return d;
+    }
+    j->spoiled |= to.owner != OF_JOB;
+    if (to.place.kind == MEMORY_PINNED)
+        to_host(j, to.shape, from, to.owner != OF_JOB);
+    else if (keeps_other_triangle(to, diagonal))
+        to_device_triangle(j, to, from);
+    else
+        to_devices(j, to, from, diagonal, queue);
+    return (download){0};
+}
+
+static int copy_block_now(view to, view from, location device, int64_t diagonal, bool exactly) {
+    selection current = {0};
+    const backend *b = device.backend;
+    int status = tl_select(&current, b, device.ordinal);
+    if (!status && !exactly)
+        status = b->copy_now(to, from);
+    for (int64_t line = 0; exactly && line < view_lines(to) && !status; line++) {
+        range along = view_lower_part(to, line, diagonal), one = {line, line + 1};
+        range rows = to.row_major ? one : along, cols = to.row_major ? along : one;
+        status = b->copy_now(view_part(to, rows, cols), view_part(from, rows, cols));
+    }
+    tl_selection_restore(&current);
+    return status;
+}
+
+/* The workspace of a job with no devices only passes for device memory. */
+static bool needs_device(matrix m) {
+    return is_on_device(m.place) && m.place.backend;
+}
+
+/* It needs no memory and no queue, so it serves when the devices have neither to spare. */
+static void copy_now(job *j, matrix to, matrix from, int64_t diagonal) {
+    bool to_leads = to.parts > 1 || !needs_device(from);
+    matrix leader = to_leads ? to : from;
+    for (block b = {0}; !j->graph.status && next_block(leader, INT32_MAX, &b);) {
+        matrix target = tl_submatrix(to, b.rows, b.cols);
+        view source = tl_view(tl_submatrix(from, b.rows, b.cols));
+        int64_t shifted = diagonal + b.rows.begin - b.cols.begin;
+        location device = leader.place;
+        if (!needs_device(leader)) {
+            tl_host_copy(NULL, target.shape, source, shifted);
+            continue;
+        }
+        device.backend->locate(tl_view(b.entries).data, &device.ordinal);
+        tl_graph_check(&j->graph, copy_block_now(tl_view(target), source, device, shifted,
+                                                 keeps_other_triangle(target, shifted)));
+    }
+}
+
+/* Whole columns of a pageable array fit one slot, so that the host can take over after any. */
+static range next_panel(const job *j, matrix to, matrix from, int64_t col, bool lower) {
+    int64_t width = lower ? COPIED_PANEL : to.shape.cols;
+    if (to.place.kind == MEMORY_PAGEABLE)
+        width =
+            max64(1, j->slot_bytes / element_size(to.shape.type) / (to.shape.rows - lower * col));
+    else if (lower && keeps_other_triangle(to, 0))
+        width = min64(min64(width, j->plan.nb), range_length(tl_row_run(from, col)));
+    return (range){col, min64(to.shape.cols, col + width)};
+}
+
+typedef struct {
+    download pending[SLOTS];
+    int64_t reached[SLOTS], started, finished, written;
+} pipeline;
+
+static void finish_oldest(job *j, pipeline *p) {
+    int64_t oldest = p->finished++ % SLOTS;
+    if (tl_download_finish(j->staging, &j->graph, &p->pending[oldest]))
+        p->written = p->reached[oldest];
+}
+
+int64_t tl_copy(job *j, matrix to, matrix from, bool lower) {
+    if (!j->graph.devices || (!is_on_device(to.place) && !is_on_device(from.place))) {
+        copy_now(j, to, from, lower ? 0 : to.shape.cols);
+        return j->graph.status ? 0 : to.shape.cols;
+    }
+    queue_id queue = to.owner == OF_CALLER || !is_on_device(to.place) ? QUEUE_STORE
+                     : from.owner == OF_JOB                           ? QUEUE_BULK
+                                                                      : QUEUE_LOAD;
+    pipeline p = {0};
+    for (range cols = {0}; to.shape.rows && cols.end < to.shape.cols && !j->graph.status;) {
+        cols = next_panel(j, to, from, cols.end, lower);
+        for (range rows = {0, lower ? cols.begin : 0}; rows.end < to.shape.rows;) {
+            rows = (range){rows.end, to.shape.rows};
+            int64_t diagonal = lower ? rows.begin - cols.begin : range_length(cols);
+            if (queue == QUEUE_STORE)
+                rows.end =
+                    rows.begin + tl_piece_rows(j, tl_submatrix(to, rows, cols), from, diagonal);
+            j->spoiled |= rows.end < to.shape.rows && to.owner != OF_JOB;
+            if (p.started - p.finished == SLOTS)
+                finish_oldest(j, &p);
+            p.reached[p.started % SLOTS] = rows.end < to.shape.rows ? cols.begin : cols.end;
+            p.pending[p.started++ % SLOTS] = tl_copy_piece(
+                j, tl_submatrix(to, rows, cols), tl_submatrix(from, rows, cols), diagonal, queue);
+        }
+    }
+    while (p.finished < p.started)
+        finish_oldest(j, &p);
+    return p.written;
+}
+
+void tl_copy_diagonal(job *j, view to, matrix from) {
+    for (range run = {0}; run.end < to.rows;) {
+        run = tl_row_run(from, run.end);
+        matrix square = tl_submatrix(from, run, run);
+        matrix diagonal = tl_array(view_diagonal(tl_view(square)), from.place);
+        diagonal.device = tl_sole_device(square);
+        tl_copy(j, tl_unstaged(view_rows(to, run.begin, range_length(run))), diagonal, false);
+    }
+    tl_await_view(&j->graph, to);
+}
