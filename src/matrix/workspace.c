@@ -1,0 +1,132 @@
+#include "matrix/workspace.h"
+
+#include "core/carver.h"
+#include "core/tuning.h"
+#include "matrix/copy.h"
+
+static bool is_staged(matrix a) {
+    return a.place.kind == MEMORY_PAGEABLE;
+}
+
+int64_t tl_tile_size(const job *j, matrix a) {
+    int64_t n = a.shape.rows;
+    if (j->settings->nb != AUTOMATIC)
+        return min64(j->settings->nb, WIDEST_TILE);
+    if (n < LARGEST_MEDIUM)
+        return n < LARGEST_SMALL ? TILE_OF_SMALL : TILE_OF_MEDIUM;
+    bool wide = j->plan.devices > 1 && !is_staged(a) && n >= SMALLEST_WIDE_DISTRIBUTED;
+    return wide ? WIDE_TILE : TILE_OF_LARGE;
+}
+
+void tl_distribute(job *j, matrix a, int64_t nb) {
+    plan *p = &j->plan;
+    int64_t n = max64(1, a.shape.rows);
+    p->block = p->nb = a.parts > 1 ? a.block : min64(nb, n);
+    if (a.parts > 1 || !p->devices)
+        return;
+    /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
+    int64_t tallest = min64(TALLEST_STAGED_BLOCK, n / FEWEST_STAGED_CYCLES / p->devices);
+    if (is_staged(a))
+        p->block = max64(p->nb, round_down(tallest, p->nb));
+    p->devices = (int)min64(p->devices, ceil_div(n, p->block));
+}
+
+static matrix placed(const job *j, int64_t offset, matrix m, int device) {
+    m.device = device;
+    m.owner = OF_JOB;
+    for (int part = 0; part < m.parts; part++)
+        m.data[part] = tl_workspace_at(j, device + part, offset);
+    m.shape.data = m.data[0];
+    if (!j->plan.devices)
+        m.place.kind = MEMORY_PAGEABLE;
+    return m;
+}
+
+static matrix spread(const job *j, view shape, int64_t first) {
+    return tl_distributed(shape, (int)max64(1, j->plan.devices), max64(1, j->plan.block), first);
+}
+
+matrix tl_distributed_at(const job *j, int64_t offset, view shape, int64_t first) {
+    return placed(j, offset, spread(j, shape, first), 0);
+}
+
+matrix tl_on_device_at(const job *j, int64_t offset, view shape, int device) {
+    return placed(j, offset, tl_distributed(shape, 1, INT32_MAX, 0), device);
+}
+
+int64_t tl_distributed_bytes(const job *j, view shape) {
+    return tl_part_bytes(spread(j, shape, 0));
+}
+
+matrix tl_reserve_matrix(job *j, view shape) {
+    return tl_distributed_at(j, tl_reserve(j, tl_distributed_bytes(j, shape)), shape, 0);
+}
+
+bool tl_is_resident(const job *j, matrix m) {
+    return !j->resuming && m.device != NO_DEVICE && m.parts == max64(1, j->plan.devices);
+}
+
+bool tl_fits_window(const job *j, matrix m) {
+    return tl_distributed_bytes(j, m.shape) <= j->plan.transient.window;
+}
+
+/* The widest that fits, evened out so that the last window is not a narrow one. */
+static int64_t window_width(const job *j, matrix m) {
+    range widths = {1, m.shape.cols};
+    while (widths.begin < widths.end) {
+        int64_t middle = widths.end - range_length(widths) / 2;
+        if (tl_fits_window(j, tl_columns(m, (range){0, middle})))
+            widths.begin = middle;
+        else
+            widths.end = middle - 1;
+    }
+    return ceil_div(m.shape.cols, ceil_div(m.shape.cols, widths.begin));
+}
+
+static matrix columns_from(matrix out, int64_t first, int flags) {
+    return tl_submatrix(out, (range){flags & LOWER_RESULT ? first : 0, out.shape.rows},
+                        (range){first, out.shape.cols});
+}
+
+static void resume(job *j, matrix out, int flags, operation *compute, const void *arguments) {
+    int64_t index = j->operations++, first = index == j->done.operations ? j->done.columns : 0;
+    if (index < j->done.operations || first == out.shape.cols)
+        return;
+    int devices = j->plan.devices;
+    j->resuming = false;
+    j->plan.devices = 0;
+    compute(j, columns_from(out, first, flags), first, arguments);
+    j->plan.devices = devices;
+    j->resuming = true;
+}
+
+static void pass_through_window(job *j, matrix out, int flags, operation *compute,
+                                const void *arguments) {
+    int64_t offset = tl_reserve(j, j->plan.transient.window);
+    for (int64_t first = 0; first < out.shape.cols && !j->graph.status;) {
+        matrix rest = columns_from(out, first, flags);
+        matrix part = tl_columns(rest, (range){0, window_width(j, rest)});
+        matrix window = tl_distributed_at(j, offset, part.shape, 0);
+        if (flags & READS_RESULT)
+            tl_copy(j, window, part, flags & LOWER_RESULT);
+        compute(j, window, first, arguments);
+        j->done.columns += tl_copy(j, part, window, flags & LOWER_RESULT);
+        first += part.shape.cols;
+    }
+    j->reserved = offset;
+    if (!j->graph.status) {
+        j->done.operations++;
+        j->done.columns = 0;
+    }
+}
+
+void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments) {
+    if (!tl_going(j) || view_is_empty(out.shape))
+        return;
+    if (tl_is_resident(j, out)) {
+        j->spoiled |= out.owner != OF_JOB;
+        compute(j, out, 0, arguments);
+    } else {
+        (j->resuming ? resume : pass_through_window)(j, out, flags, compute, arguments);
+    }
+}

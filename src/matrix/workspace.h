@@ -1,0 +1,37 @@
+/* Matrices in a job's workspace, and operations on results that lie elsewhere. */
+#ifndef TILE_MATRIX_WORKSPACE_H
+#define TILE_MATRIX_WORKSPACE_H
+
+#include "matrix/matrix.h"
+#include "runtime/job.h"
+
+enum { WIDEST_TILE = 16384 };
+
+/* Sets the plan's devices, block rows and tile size for work on `a`, whose own distribution stands.
+ */
+void tl_distribute(job *j, matrix a, int64_t nb);
+/* TILE_NB, or else the tile size that suits `a`'s order. */
+int64_t tl_tile_size(const job *j, matrix a);
+
+/* At `offset` in the workspace: distributed as rows from `first` on are, or on one device. */
+matrix tl_distributed_at(const job *j, int64_t offset, view shape, int64_t first);
+matrix tl_on_device_at(const job *j, int64_t offset, view shape, int device);
+/* What a distributed matrix takes on each device. */
+int64_t tl_distributed_bytes(const job *j, view shape);
+matrix tl_reserve_matrix(job *j, view shape);
+
+/* Whether the job's devices can work on the matrix where it is. */
+bool tl_is_resident(const job *j, matrix m);
+bool tl_fits_window(const job *j, matrix m);
+
+/* Computes the columns of a result that start at `first`, in `out`. */
+typedef void operation(job *j, matrix out, int64_t first, const void *arguments);
+
+enum { READS_RESULT = 1, LOWER_RESULT = 2 }; /* for the second, `out` starts on the diagonal */
+
+/* Runs an operation whose columns depend on no earlier ones. If the result is not resident, it goes
+ * through the window a few columns at a time. When the host takes over, it comes here again with
+ * the same operations in the same order, and skips what is done. */
+void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments);
+
+#endif
