@@ -1,0 +1,88 @@
+/* The one entry for matrix products. It alone chooses between native arithmetic, TF32 and INT8, and
+ * it fetches whatever a device lacks of the factors, from other devices or from the host. */
+#ifndef TILE_PRODUCT_PRODUCT_H
+#define TILE_PRODUCT_PRODUCT_H
+
+#include "matrix/workspace.h"
+
+/* A factor in the form that emulated products read, which can be kept for many of them. */
+typedef struct {
+    matrix residues; /* the first modulus's; the others follow, `plane` bytes apart */
+    int64_t plane;
+    matrix scales; /* a double for each row, on that row's device */
+} prepared;
+
+/* c -= a b, where c is on the job's devices. */
+typedef struct {
+    matrix c, a, b;
+    bool plus, overwrite;
+    /* c starts on the diagonal and is not written above it. b is the adjoint of a's top rows, and
+     * one device holds those rows of c. */
+    bool hermitian;
+    queue_id queue;
+    const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
+} product;
+
+void tl_product(job *j, product p);
+
+/* Gives `m` to each device that has some of `beside`: itself where it is, and elsewhere a copy in
+ * the buffer with this index, which must hold it. */
+void tl_fetch(job *j, view local[MAX_DEVICES], matrix m, matrix beside, int buffer, queue_id queue);
+/* The two buffers that a queue reads from. `step` alternates them with the other bulk queue's. */
+int tl_left_buffer(queue_id queue, int64_t step);
+int tl_right_buffer(queue_id queue, int64_t step);
+/* The order of the largest square that a buffer holds. */
+int64_t tl_buffer_order(const job *j, element type);
+/* How many rows or columns of this length it holds. */
+int64_t tl_lines_in_buffer(const job *j, element type, int64_t length);
+/* A buffer that holds a tile at least, and a row of tiles `depth` long if `budget` allows. */
+int64_t tl_buffer_bytes(const job *j, element type, int64_t depth, int64_t budget);
+
+/* arithmetic.c */
+
+/* What `math` comes to for updates of a matrix of this shape. The tile size must then be a multiple
+ * of tl_tile_step. */
+arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape);
+int64_t tl_tile_step(arithmetic a);
+/* The same once the tile size is planned. */
+arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb);
+arithmetic tl_native_because(const char *reason);
+const char *tl_arithmetic_name(arithmetic a);
+
+/* Whether products gain from prepared factors. Without that, the functions on those do nothing. */
+static inline bool tl_prepares(arithmetic a) {
+    return a.moduli > 0;
+}
+
+/* Whether a sum's length adds nothing that matters to its error. */
+static inline bool tl_sums_may_be_long(arithmetic a) {
+    return a.moduli || a.tf32;
+}
+
+/* emulation.c */
+
+/* The most bytes that a prepared entry takes, and the widest factor that is worth preparing. */
+int64_t tl_prepared_entry_bytes(arithmetic a);
+int64_t tl_widest_prepared(arithmetic a, bool worth_its_memory);
+/* Grows the planned scratch for products with results of n rows. */
+void tl_plan_product_scratch(job *j, int64_t n, int64_t budget);
+/* What products need beyond their buffers, above those. */
+int64_t tl_product_extra_bytes(const job *j, element type);
+
+/* Room for prepared factors of this many entries on each device, in two halves. */
+typedef struct {
+    int64_t offset, plane;
+} prepared_room;
+
+prepared_room tl_reserve_prepared(job *j, int64_t rows, int64_t cols);
+/* Places the prepared form of `factor`, whose rows have these scales, from the start of a half. */
+prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matrix factor,
+                           matrix scales);
+prepared tl_prepared_part(prepared p, range rows, range cols);
+void tl_prepare(job *j, prepared to, matrix factor);
+
+matrix tl_reserve_scales(job *j, int64_t rows);
+/* Scales that suit the Cholesky factor of `a`. A diagonal that has none makes the job native. */
+void tl_scale_by_diagonal(job *j, matrix scales, matrix a);
+
+#endif
