@@ -1,0 +1,125 @@
+/* A factorization's state: columns come to the devices, are factored a panel at a time, and go
+ * back. */
+#ifndef TILE_ALGORITHMS_POTRF_PANELS_H
+#define TILE_ALGORITHMS_POTRF_PANELS_H
+
+#include "algorithms/potrf.h"
+#include "core/tuning.h"
+#include "product/product.h"
+
+enum {
+    /* Sums of products are subtracted in pieces that double from this length. */
+    FIRST_SUM = 512,
+    PENDING_PANELS = 2 * PANELS_AHEAD,
+    MOST_WINDOWS = 2
+};
+
+/* Columns that are on the devices, from `first_row` down. */
+typedef struct {
+    range cols;
+    int64_t first_row;
+    matrix values;
+    prepared prepared;
+} columns;
+
+typedef struct {
+    download download;
+    frontier reached;
+} pending_store;
+
+typedef struct {
+    range cols;
+    int device;
+    ticket factored;
+} pending_panel;
+
+typedef struct {
+    job *job;
+    const potrf_plan *plan;
+    matrix a;
+
+    /* In the workspace. `whole` is `a` itself unless that is copied, and empty if it is streamed.
+     */
+    matrix whole, scales;
+    int64_t info_words, window_values[MOST_WINDOWS];
+    prepared_room window_prepared[MOST_WINDOWS];
+
+    columns window, previous, fetched;
+    int64_t windows_opened, fetches, loaded;
+
+    pending_panel pending[PENDING_PANELS];
+    int64_t panels_submitted, panels_confirmed, confirmed;
+
+    frontier requested, stored;
+    pending_store stores[SLOTS];
+    int64_t stores_started, stores_finished;
+} panels;
+
+static inline int64_t tl_order(const panels *f) {
+    return f->a.shape.rows;
+}
+
+static inline range tl_relative(range r, int64_t origin) {
+    return (range){r.begin - origin, r.end - origin};
+}
+
+/* Rows and columns count from the corner of the whole matrix. */
+static inline matrix tl_values(const columns *c, range rows, range cols) {
+    return tl_submatrix(c->values, tl_relative(rows, c->first_row),
+                        tl_relative(cols, c->cols.begin));
+}
+
+static inline prepared tl_prepared(const columns *c, range rows, range cols) {
+    return tl_prepared_part(c->prepared, tl_relative(rows, c->first_row),
+                            tl_relative(cols, c->cols.begin));
+}
+
+/* The panel that starts at `col`. It is empty at the end of the window. */
+static inline range tl_panel_at(const panels *f, int64_t col) {
+    bool last = tl_order(f) - col <= f->plan->last_panel;
+    return (range){col, min64(f->window.cols.end, last ? tl_order(f) : col + f->job->plan.nb)};
+}
+
+/* plan.c: the workspace. */
+
+void tl_reserve_panels(panels *f);
+/* How many columns, from `first_row` down, fit a window, and one of the two buffers that older
+ * columns are fetched into. Those are the other window's halves, or lie before an only window. */
+int64_t tl_window_width(const panels *f, int64_t first_row);
+int64_t tl_fetch_width(const panels *f, int64_t first_row);
+int64_t tl_fetch_bytes(const panels *f, int64_t first_row);
+bool tl_has_only_window(const panels *f);
+
+/* info.c: learning which panels are good. */
+
+void tl_clear_info(panels *f);
+/* L(j, j) = chol(A(j, j)) */
+void tl_factor_diagonal(panels *f, range panel);
+bool tl_oldest_is_factored(panels *f);
+/* Waits for the oldest panel's info. */
+void tl_confirm_oldest(panels *f);
+/* Reads the info of panels that have been factored, without waiting for others. */
+void tl_poll_info(panels *f);
+
+/* traffic.c: to and from the matrix, if it is copied. */
+
+/* Loads the window's columns up to the end of `panel`, unless they are loaded. */
+void tl_load(panels *f, range panel);
+void tl_reload(panels *f, const columns *to);
+/* Keeps the host from running too far ahead, and spends the wait on storing. */
+void tl_keep_pace(panels *f);
+/* Stores the finished columns before `col`, or those before a bad pivot. */
+void tl_settle(panels *f, int64_t col);
+
+/* windows.c: which columns are on the devices. */
+
+/* Makes the next columns f->window, and the last ones, if they stay, f->previous. False when none
+ * are left. */
+bool tl_next_window(panels *f);
+/* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
+const columns *tl_fetch_columns(panels *f, range cols);
+
+/* host.c: finishes what the devices left at `done`, which may be nothing. Returns LAPACK's info. */
+int tl_potrf_on_host(view a, frontier done);
+
+#endif
