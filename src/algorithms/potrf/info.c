@@ -1,0 +1,77 @@
+#include "algorithms/potrf/panels.h"
+
+#include <string.h>
+
+static const int64_t words_bytes = PENDING_PANELS * sizeof(int);
+
+static view word_in(char *words, int64_t panel) {
+    return view_of_int(words + panel % PENDING_PANELS * (int64_t)sizeof(int));
+}
+
+static char *words_on(const panels *f, int device) {
+    return tl_workspace_at(f->job, device, f->info_words);
+}
+
+static void zero_on(job *j, int device, view v) {
+    tl_submit(&j->graph, device, QUEUE_FACTOR, &(task){KERNEL_ZERO, .out = v});
+}
+
+/* Kernels report straight into pinned words. Where pinning is refused they report on the device,
+ * and the word is copied. */
+void tl_clear_info(panels *f) {
+    job *j = f->job;
+    if (j->async_info) {
+        zero_on(j, 0, view_of_int(j->async_info));
+        return;
+    }
+    host_buffer *words = &j->staging->words;
+    if (!tl_host_buffer_ready(words, &j->graph, words_bytes))
+        return;
+    memset(words->data, 0, (size_t)words_bytes);
+    for (int d = 0; d < j->graph.devices && !words->pinned; d++)
+        zero_on(j, d, view_of_bytes(words_on(f, d), words_bytes));
+}
+
+void tl_factor_diagonal(panels *f, range panel) {
+    job *j = f->job;
+    matrix tile = tl_values(&f->window, panel, panel);
+    int device = tl_sole_device(tile);
+    task work = {KERNEL_POTRF, tl_view(tile), .info = view_of_int(j->async_info),
+                 .offset = panel.begin};
+    if (!j->async_info)
+        work.info = word_in(j->staging->words.pinned ? j->staging->words.data : words_on(f, device),
+                            f->panels_submitted);
+    ticket factored = tl_submit(&j->graph, device, QUEUE_FACTOR, &work);
+    if (!j->async_info)
+        f->pending[f->panels_submitted++ % PENDING_PANELS] =
+            (pending_panel){panel, device, factored};
+}
+
+static const pending_panel *oldest_pending(const panels *f) {
+    return &f->pending[f->panels_confirmed % PENDING_PANELS];
+}
+
+bool tl_oldest_is_factored(panels *f) {
+    return tl_finished(&f->job->graph, oldest_pending(f)->factored);
+}
+
+void tl_confirm_oldest(panels *f) {
+    job *j = f->job;
+    const pending_panel *oldest = oldest_pending(f);
+    view word = word_in(j->staging->words.data, f->panels_confirmed);
+    if (!j->staging->words.pinned)
+        tl_submit_copy(&j->graph, oldest->device, QUEUE_STORE, word,
+                       word_in(words_on(f, oldest->device), f->panels_confirmed));
+    if (!tl_await_view(&j->graph, word))
+        return;
+    f->panels_confirmed++;
+    memcpy(&j->info, word.data, sizeof j->info);
+    if (!j->info)
+        f->confirmed = oldest->cols.end;
+}
+
+void tl_poll_info(panels *f) {
+    while (tl_going(f->job) && f->panels_confirmed < f->panels_submitted &&
+           tl_oldest_is_factored(f))
+        tl_confirm_oldest(f);
+}

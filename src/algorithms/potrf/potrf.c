@@ -1,0 +1,119 @@
+/* Left-looking Cholesky: each panel is loaded once, takes its updates, and is finished for good. */
+#include "algorithms/potrf/panels.h"
+
+static range from_diagonal(const panels *f, range panel) {
+    return (range){panel.begin, tl_order(f)};
+}
+
+/* A(j:, j) -= L(j:, k) L(j, k)^H, for the panel j and the columns k of `source`. */
+static void update(panels *f, range panel, const columns *source, range k, bool urgent) {
+    range rows = from_diagonal(f, panel);
+    prepared kept = tl_prepared(source, rows, k);
+    queue_id bulk = (queue_id)(QUEUE_BULK + panel.begin / f->job->plan.nb % BULK_QUEUES);
+    tl_product(f->job, (product){tl_values(&f->window, rows, panel), tl_values(source, rows, k),
+                                 tl_adjoint(tl_values(source, panel, k)), .hermitian = true,
+                                 .queue = urgent ? QUEUE_SOLVE : bulk,
+                                 .a_prepared = urgent ? NULL : &kept});
+}
+
+/* L(j+1:, j) = A(j+1:, j) L(j, j)^-H */
+static void solve_below(panels *f, range panel) {
+    job *j = f->job;
+    range rows = {panel.end, tl_order(f)};
+    matrix below = tl_values(&f->window, rows, panel);
+    view diagonal[MAX_DEVICES];
+    tl_fetch(j, diagonal, tl_values(&f->window, panel, panel), below,
+             tl_right_buffer(QUEUE_SOLVE, 0), QUEUE_SOLVE);
+    for (int d = 0; d < j->graph.devices; d++)
+        tl_submit(&j->graph, d, QUEUE_SOLVE,
+                  &(task){KERNEL_TRSM, tl_local(below, d), .in = {diagonal[d]}});
+    /* The next panel reads these columns as they are. Those after it read them prepared. */
+    tl_prepare(j, tl_prepared(&f->window, rows, panel), below);
+}
+
+/* The end of the next sum to subtract. The first columns of L often hold most of A, and one long
+ * sum would round all later terms at their size. */
+static int64_t end_of_sum(const panels *f, range k) {
+    const plan *p = &f->job->plan;
+    if (tl_sums_may_be_long(p->arithmetic))
+        return k.end;
+    return min64(k.end, max64(round_up(FIRST_SUM, p->nb), 2 * k.begin));
+}
+
+static void subtract(panels *f, range panel, const columns *source, range k) {
+    for (int64_t end; k.begin < k.end; k.begin = end) {
+        end = end_of_sum(f, k);
+        update(f, panel, source, (range){k.begin, end}, false);
+    }
+}
+
+static void subtract_from_window(panels *f, const columns *source) {
+    for (range panel = tl_panel_at(f, f->window.cols.begin);
+         range_length(source->cols) && range_length(panel) && tl_going(f->job);
+         panel = tl_panel_at(f, panel.end)) {
+        tl_load(f, panel);
+        subtract(f, panel, source, source->cols);
+    }
+}
+
+static void factor_window(panels *f) {
+    int64_t begin = f->window.cols.begin;
+    range newest = {begin, begin};
+    for (range panel = tl_panel_at(f, begin); range_length(panel) && tl_going(f->job);
+         panel = tl_panel_at(f, panel.end)) {
+        tl_load(f, panel);
+        /* All but the newest panel can be subtracted while that one is still being factored. */
+        subtract(f, panel, &f->window, (range){begin, newest.begin});
+        update(f, panel, &f->window, newest, true);
+        tl_factor_diagonal(f, panel);
+        solve_below(f, panel);
+        tl_keep_pace(f);
+        newest = panel;
+    }
+}
+
+static void factor(panels *f) {
+    tl_clear_info(f);
+    tl_scale_by_diagonal(f->job, f->scales, f->a);
+    while (tl_next_window(f)) {
+        subtract_from_window(f, &f->previous);
+        for (range k = {0, f->previous.cols.begin}; k.begin < k.end && tl_going(f->job);) {
+            const columns *older = tl_fetch_columns(f, (range){k.begin, end_of_sum(f, k)});
+            subtract_from_window(f, older);
+            k.begin = older->cols.end;
+        }
+        factor_window(f);
+    }
+    tl_settle(f, tl_order(f));
+}
+
+matrix tl_potrf(job *j, const potrf_plan *p, matrix a) {
+    if (!j->graph.devices) {
+        j->info = j->done.info ? j->done.info : tl_potrf_on_host(a.shape, j->done.factor);
+        return a;
+    }
+    panels f = {j, p, .a = a};
+    const transient others = j->plan.transient;
+    const int64_t reserved = j->reserved;
+    f.a.shape.conjugate = false; /* the factor of the conjugate is the conjugate of the factor */
+    j->plan.transient = (transient){.buffer = p->buffer};
+    j->spoiled |= !p->copied && a.owner != OF_JOB;
+    tl_reserve_panels(&f);
+    factor(&f);
+    j->done.factor = f.stored;
+    j->done.info = j->info && f.stored.panel.begin == j->info - 1 ? j->info : 0;
+    j->plan.transient = others;
+    j->reserved = reserved + tl_factor_bytes(j, p, a);
+    f.whole.shape.conjugate = a.shape.conjugate;
+    return p->streamed ? a : f.whole;
+}
+
+static int64_t plan_alone(job *j, const matrix m[], void *p, int64_t budget) {
+    return j->plan.devices ? tl_plan_potrf(j, p, m[0], j->settings->math, 0, budget) : 0;
+}
+
+static void run_alone(job *j, const matrix m[], void *p) {
+    tl_potrf(j, p, m[0]);
+}
+
+const algorithm tl_potrf_algorithm = {plan_alone, run_alone, NULL};
