@@ -1,0 +1,99 @@
+#include "algorithms/hermitian.h"
+
+#include "matrix/copy.h"
+
+/* A square on the diagonal, or a rectangle below it, on the device that is to work on it. */
+typedef struct {
+    range rows, cols;
+    int device;
+    view entries;
+    int64_t count;
+} lower_block;
+
+/* Steps through `a` by rows, and fetches each block to where `beside` has those rows. */
+static bool next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
+    bool fetches = !tl_rows_aligned(a, beside);
+    if (b->cols.end == min64(b->rows.end, a.shape.cols)) {
+        b->rows = tl_row_run(beside, b->rows.end);
+        if (fetches)
+            b->rows.end = min64(b->rows.end, b->rows.begin + tl_buffer_order(j, a.shape.type));
+        if (b->rows.begin < a.shape.cols)
+            b->rows.end = min64(b->rows.end, a.shape.cols);
+        b->cols.end = 0;
+    }
+    if (!range_length(b->rows) || j->graph.status)
+        return false;
+    int64_t width =
+        fetches ? tl_lines_in_buffer(j, a.shape.type, range_length(b->rows)) : INT32_MAX;
+    int64_t left = min64(b->rows.begin, a.shape.cols);
+    b->cols = b->cols.end < left ? (range){b->cols.end, min64(left, b->cols.end + width)} : b->rows;
+    matrix place = tl_submatrix(beside, b->rows, b->cols);
+    view local[MAX_DEVICES];
+    tl_fetch(j, local, tl_submatrix(a, b->rows, b->cols), place,
+             tl_right_buffer(QUEUE_BULK, b->count++), QUEUE_BULK);
+    b->device = tl_sole_device(place);
+    b->entries = local[b->device];
+    return true;
+}
+
+static view rows_on(const job *j, view v, range rows, int device) {
+    return view_rows(tl_twin(j, v, device), rows.begin, range_length(rows));
+}
+
+typedef struct {
+    matrix a;
+    view scales;
+} scaling;
+
+static void scale_columns(job *j, matrix out, int64_t first, const void *arguments) {
+    const scaling *s = arguments;
+    matrix a =
+        tl_submatrix(s->a, (range){first, s->a.shape.rows}, (range){first, first + out.shape.cols});
+    view scales = view_rows(s->scales, first, out.shape.rows);
+    for (lower_block b = {0}; next_lower_block(j, a, out, &b);)
+        tl_submit(&j->graph, b.device, QUEUE_BULK,
+                  &(task){KERNEL_ADD, tl_view(tl_submatrix(out, b.rows, b.cols)),
+                          .in = {b.entries, rows_on(j, scales, b.rows, b.device),
+                                 rows_on(j, scales, b.cols, b.device)},
+                          .take = b.cols.begin == b.rows.begin ? TAKE_HERMITIAN : TAKE_ALL,
+                          .overwrite = true});
+}
+
+void tl_scale_hermitian(job *j, matrix out, matrix a, view scales) {
+    tl_by_windows(j, out, LOWER_RESULT, scale_columns, &(scaling){a, scales});
+}
+
+static void add_block(job *j, task work, int device, view block, range rows, range cols) {
+    work.general = rows.begin != cols.begin;
+    work.out = rows_on(j, work.out, rows, device);
+    work.in[0] = block;
+    work.in[1] = rows_on(j, work.in[1], cols, device);
+    if (work.general && work.kernel == KERNEL_HEMM)
+        tl_product(j, (product){tl_held_by(work.out, device), tl_held_by(block, device),
+                                tl_held_by(work.in[1], device), .queue = QUEUE_BULK});
+    else
+        tl_submit(&j->graph, device, QUEUE_BULK, &work);
+}
+
+/* Each block is read once, for its own rows and its mirror's, and each device keeps its own sum. */
+void tl_multiply_hermitian(job *j, task work, matrix a, char *arrival) {
+    matrix beside = a.device == NO_DEVICE ? tl_distributed_at(j, 0, a.shape, 0) : a;
+    view copies[MAX_DEVICES] = {0};
+    for (int d = 1; d < beside.parts; d++) {
+        copies[d] = tl_twin(j, work.in[1], d);
+        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .out = tl_twin(j, work.out, d)});
+    }
+    if (beside.parts > 1)
+        tl_replicate(j, copies, tl_held_by(work.in[1], 0), QUEUE_BULK);
+    for (lower_block b = {0}; next_lower_block(j, a, beside, &b);) {
+        add_block(j, work, b.device, b.entries, b.rows, b.cols);
+        if (b.rows.begin != b.cols.begin)
+            add_block(j, work, b.device, view_adjoint(b.entries), b.cols, b.rows);
+    }
+    view arrived = work.out;
+    arrived.data = arrival;
+    for (int d = 1; d < beside.parts; d++) {
+        tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_twin(j, work.out, d), d), false);
+        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ADD, work.out, .in = {arrived}});
+    }
+}
