@@ -1,0 +1,77 @@
+/* What a context keeps between calls, and the lock that gives one call its devices. */
+#ifndef TILE_DRIVER_CONTEXT_H
+#define TILE_DRIVER_CONTEXT_H
+
+#include "core/error.h"
+#include "runtime/allocation.h"
+#include "runtime/staging.h"
+
+#include <fenv.h>
+#include <pthread.h>
+
+enum {
+    /* A device array on a GPU that is not in the list is served by one more worker. */
+    GUEST = MAX_DEVICES,
+    HOST_COUNTERS,
+    ASYNC_LANES = 8 /* for each device */
+};
+
+/* Queues for the asynchronous calls on one stream of the caller's. Each stream gets its own, since
+ * queues that join a graph capture can serve nothing else until it ends. */
+typedef struct async_lane {
+    struct async_lane *next;
+    worker worker;
+    void *stream;
+    pthread_t thread;
+    int64_t last_use;
+} async_lane;
+
+struct tile_context {
+    /* Under the settings lock. A bad variable leaves a complaint until it is set anew. */
+    settings settings;
+    char *texts[SETTING_COUNT], *complaints[SETTING_COUNT];
+    char why_no_gpu[MESSAGE_SIZE];
+
+    /* Held through each call that waits for devices: one call can fill them. */
+    pthread_mutex_t busy;
+    pthread_mutex_t grid_gate; /* lets one call on a grid at a time wait for `busy` */
+    worker workers[GUEST + 1];
+    staging staging;
+    double cards_measured;         /* when */
+    int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
+
+    pthread_mutex_t lanes_lock;
+    async_lane *lanes;
+    int64_t async_calls;
+
+    counters counts[HOST_COUNTERS + 1];
+    atomic_int references, matrices;
+};
+
+int tl_complaint_about(const tile_context *context, int setting);
+/* Copies the settings, or returns the complaint about a bad variable. */
+int tl_context_settings(tile_context *context, settings *copy);
+/* Makes sure that `copy` lists its devices, which may start CUDA. With none, returns the reason. */
+const char *tl_context_find_devices(tile_context *context, settings *copy);
+/* Lists the visible GPUs. With none, this thread's message says why. */
+device_list tl_visible_gpus(void);
+
+/* One call's exclusive use of a context's devices. */
+typedef struct {
+    tile_context *context;
+    settings settings;
+    selection selection;
+    const char *why_no_device;
+    fenv_t callers_arithmetic;
+} context_lock;
+
+int tl_lock(context_lock *l, tile_context *context);
+void tl_unlock(context_lock *l);
+/* The worker for a device that is not in the list. */
+worker *tl_guest(context_lock *l, location place);
+/* Closes every worker, so that the next call starts afresh. */
+void tl_close_devices(context_lock *l);
+/* The same for the lanes too, under the lock. */
+int tl_release(tile_context *context);
+
+#endif

@@ -1,0 +1,15 @@
+/* Neither CUDA nor a simulated device's threads survive a fork, so a child works on the host. */
+#ifndef TILE_DRIVER_FORK_H
+#define TILE_DRIVER_FORK_H
+
+#include <stdbool.h>
+
+void tl_note_devices_started(void);
+/* True in the child of a process that had started its devices. */
+bool tl_in_forked_child(void);
+
+/* Guards every context's settings. A fork never leaves it locked. */
+void tl_lock_settings(void);
+void tl_unlock_settings(void);
+
+#endif

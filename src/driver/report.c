@@ -1,0 +1,134 @@
+#include "driver/report.h"
+
+#include "core/clock.h"
+#include "product/product.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Kept as numbers and put into words only on request: a small call has no time for that. */
+static _Thread_local struct {
+    const char *routine;
+    view shape;
+    double started, seconds;
+    int result;
+
+    int grid[2]; /* or zeros */
+    int devices, ordinals[MAX_DEVICES];
+    const char *prefix, *why_native;
+    int64_t nb;
+    const char *math;
+    bool asynchronous, streamed, on_host, singular, nan_pivot, data_lost;
+    uint32_t counted; /* a bit for each worker's label */
+    char why_host[MESSAGE_SIZE];
+
+    char line[2 * MESSAGE_SIZE];
+} run;
+
+void tl_report_begin(const char *routine, view a, bool asynchronous) {
+    run.routine = routine;
+    run.shape = a;
+    run.started = seconds_now();
+    run.devices = run.grid[0] = 0;
+    run.nb = 0;
+    run.why_native = NULL;
+    run.math = "native";
+    run.asynchronous = asynchronous;
+    run.streamed = run.on_host = run.singular = run.nan_pivot = run.data_lost = false;
+    run.counted = 0;
+}
+
+void tl_report_job(const job *j) {
+    if (!tl_started(j))
+        return;
+    run.devices = j->graph.devices;
+    run.prefix = j->graph.workers[0]->backend->prefix;
+    for (int d = 0; d < run.devices; d++) {
+        const worker *w = j->graph.workers[d];
+        run.ordinals[d] = w->ordinal;
+        tl_count(w, TILE_COUNT_CALLS, !(run.counted >> w->label & 1));
+        run.counted |= 1U << w->label;
+    }
+    run.nb = j->plan.one_tile ? run.shape.rows : j->plan.nb;
+    run.math = tl_arithmetic_name(j->plan.arithmetic);
+    run.why_native = j->plan.arithmetic.why_native;
+    run.streamed = j->plan.out_of_core;
+}
+
+void tl_report_host(tile_context *context, const char *why) {
+    *stpncpy(run.why_host, why, strnlen(why, MESSAGE_SIZE - 1)) = '\0';
+    atomic_fetch_add(&context->counts[HOST_COUNTERS].of[TILE_COUNT_CALLS], !run.on_host);
+    run.on_host = true;
+}
+
+void tl_report_grid(const int places[2]) {
+    memcpy(run.grid, places, sizeof run.grid);
+}
+
+void tl_report_singular(void) {
+    run.singular = true;
+}
+
+void tl_report_nan(void) {
+    run.nan_pivot = true;
+}
+
+int tl_data_lost(int status) {
+    run.data_lost = true;
+    return tl_fail(status, "%s. The array is partly overwritten", tile_last_error());
+}
+
+bool tl_data_was_lost(void) {
+    return run.data_lost;
+}
+
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
+    size_t used = strlen(run.line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run.line + used, sizeof run.line - used, format, arguments);
+    va_end(arguments);
+}
+
+const char *tile_last_run(void) {
+    run.line[0] = '\0';
+    if (!run.routine)
+        return run.line;
+    say("%s%c%s%s n=%" PRId64, run.grid[0] ? "p" : "", "sdcz"[run.shape.type], run.routine,
+        run.asynchronous ? "_async" : "", run.shape.rows);
+    if (run.grid[0])
+        say(" grid=%dx%d", run.grid[0], run.grid[1]);
+    say(" devices=");
+    for (int d = 0; d < run.devices; d++)
+        say("%s%s:%d", d ? "," : "", run.prefix, run.ordinals[d]);
+    if (run.on_host || !run.devices)
+        say("%s%s", run.devices ? "," : "", run.on_host ? "host" : "none");
+    say(" nb=%" PRId64 " math=%s time=%" PRId64 "us info=%d", run.nb, run.math,
+        (int64_t)(run.seconds * 1e6), run.result);
+    if (run.streamed)
+        say(" (out of core)");
+    if (run.why_native && *run.why_native)
+        say(" (native because %s)", run.why_native);
+    if (run.on_host)
+        say(" (host because %s)", run.why_host);
+    return run.line;
+}
+
+int tl_report_end(const settings *s, int result) {
+    run.seconds = seconds_now() - run.started;
+    run.result = result;
+    if (result > 0 && run.singular)
+        tl_fail(result, "diagonal entry %d is zero, so the triangle is singular", result);
+    else if (result > 0 && run.nan_pivot)
+        tl_fail(result,
+                "the leading minor of order %d is not positive definite: its last pivot is a NaN",
+                result);
+    else if (result > 0)
+        tl_fail(result, "the leading minor of order %d is not positive definite", result);
+    if (s->verbose)
+        fprintf(stderr, "tile: %s%s%s\n", tile_last_run(), result ? ": " : "",
+                result ? tile_last_error() : "");
+    return result;
+}

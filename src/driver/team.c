@@ -1,0 +1,112 @@
+#include "driver/team.h"
+
+#include "core/card.h"
+#include "core/clock.h"
+#include "core/tuning.h"
+#include "runtime/job.h"
+
+#include <sched.h>
+
+/* Asking takes as long as a small call. */
+static const double seconds_between_measurements = 1;
+
+/* What the context holds itself counts as free, so that it stays with the cards that it has. */
+static void measure_cards(tile_context *context, int count) {
+    if (seconds_now() - context->cards_measured < seconds_between_measurements)
+        return;
+    for (worker *w = context->workers; w < context->workers + count; w++) {
+        w->card.available = w->card.memory;
+        w->backend->measure_available(w->ordinal, &w->card.available);
+        w->card.available += w->workspace.bytes;
+    }
+    context->cards_measured = seconds_now();
+}
+
+team tl_whole_team(const context_lock *l) {
+    team all = {.count = l->settings.devices.count};
+    for (int d = 0; d < all.count; d++)
+        all.workers[d] = &l->context->workers[d];
+    return all;
+}
+
+int tl_holder(const team *t, location place) {
+    for (int d = 0; d < t->count && is_on_device(place); d++)
+        if (t->workers[d]->backend == place.backend && t->workers[d]->ordinal == place.ordinal)
+            return d;
+    return NO_DEVICE;
+}
+
+team tl_team_for(context_lock *l, view shape, location place) {
+    const team all = tl_whole_team(l);
+    demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named};
+    if (is_on_device(place) && d.leader == NO_DEVICE)
+        return (team){{tl_guest(l, place)}, .count = 1};
+    if (!d.every_card && all.count > 1)
+        measure_cards(l->context, all.count);
+    card cards[MAX_DEVICES];
+    for (int i = 0; i < all.count; i++)
+        cards[i] = all.workers[i]->card;
+    card_choice chosen = tl_choose_cards(cards, all.count, d);
+    team paying = {.count = chosen.count, .flops = chosen.flops};
+    for (int i = 0; i < paying.count; i++)
+        paying.workers[i] = all.workers[chosen.places[i]];
+    return paying;
+}
+
+team tl_share_of_node(const context_lock *l, team paying, int rank, int ranks) {
+    team all = tl_whole_team(l), share = {.flops = paying.flops};
+    for (int d = rank % all.count; d < all.count && share.count < paying.count; d += ranks)
+        share.workers[share.count++] = all.workers[d];
+    return share;
+}
+
+/* Devices that are named, or a TILE_MIN_N that is set, decide alone. */
+const char *tl_why_host_is_faster(const settings *s, const team *t, view shape) {
+    cpu_set_t cores;
+    if (s->min_n != AUTOMATIC || s->devices.named)
+        return NULL;
+    if (shape.rows < tl_crossover(&t->workers[0]->card, shape.type))
+        return "n is below TILE_MIN_N";
+    if (!element_is_single(shape.type) && !sched_getaffinity(0, sizeof cores, &cores) &&
+        t->flops < CPU_COUNT(&cores) * host_core_flops)
+        return "its cores are faster than the GPU in double precision";
+    return NULL;
+}
+
+static int64_t less_headroom(int64_t bytes) {
+    return bytes - min64(bytes / 16, LARGEST_HEADROOM);
+}
+
+int64_t tl_room_under_cap(const team *t, const settings *s) {
+    int64_t room = unlimited, cap = s->device_memory;
+    for (int d = 0; d < t->count && cap != AUTOMATIC; d++) {
+        const worker *w = t->workers[d];
+        int64_t kept = w->counts->of[TILE_COUNT_BYTES_HELD] - w->counts->workspace_bytes;
+        room = min64(room, less_headroom(cap) - kept);
+    }
+    return room;
+}
+
+int tl_room_on_cards(const team *t, selection *current, const settings *s, int64_t *room) {
+    for (int d = 0; d < t->count; d++)
+        tl_free_workspace(t->workers[d], current);
+    *room = tl_room_under_cap(t, s);
+    for (int d = 0; d < t->count; d++) {
+        worker *w = t->workers[d];
+        size_t available = 0, total = 0;
+        int status = tl_select(current, w->backend, w->ordinal);
+        if (!status)
+            status = w->backend->memory(&available, &total);
+        if (status)
+            return status;
+        /* A pool's free memory looks taken, and only asking it tells. */
+        if (s->allocator.allocate)
+            available = total;
+        int sharers = 1;
+        for (int other = 0; other < t->count; other++)
+            sharers += other != d && t->workers[other]->ordinal == w->ordinal;
+        w->largest_kept = s->allocator.allocate ? 0 : (int64_t)total / KEPT_SHARE / sharers;
+        *room = min64(*room, less_headroom((int64_t)available) / sharers);
+    }
+    return 0;
+}
