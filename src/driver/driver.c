@@ -1,0 +1,158 @@
+#include "driver/driver.h"
+
+#include "core/tuning.h"
+#include "driver/report.h"
+#include "driver/run.h"
+
+bool tl_is_large(const call *c, int64_t n) {
+    return n > 0 && n >= (c->settings.min_n == AUTOMATIC ? CROSSOVER : c->settings.min_n);
+}
+
+/* 0 if the host may stand in for devices that let the call down with `status`. */
+static int may_fall_back(const call *c, int status) {
+    if (c->settings.fallback || c->written)
+        return 0;
+    return tl_fail(status, "%s, and TILE_FALLBACK forbids the host", tile_last_error());
+}
+
+/* What can be told without the lock, which a small call has no time for. */
+static const char *why_host_at_once(const call *c, const request *r) {
+    if (is_on_device(r->operands[0].place))
+        return NULL;
+    if (r->algorithm->why_host) {
+        const matrix m[] = {tl_matrix_of(r->operands[0], NULL), tl_matrix_of(r->operands[1], NULL)};
+        const char *reason = r->algorithm->why_host(&c->settings, m);
+        if (reason)
+            return reason;
+    }
+    int64_t n = r->operands[0].array.rows;
+    if (r->any_size ? !n : !tl_is_large(c, n))
+        return "n is below TILE_MIN_N";
+    return c->settings.devices.named && !c->settings.devices.count ? "TILE_DEVICES is host" : NULL;
+}
+
+/* Sets `why_host` if the host is the better choice. */
+static team choose_team(const call *c, const request *r, context_lock *l, const char **why_host) {
+    const operand *leader = &r->operands[0];
+    if (leader->storage)
+        return leader->storage->team;
+    view size = r->every_device ? view_packed(NULL, leader->array.type, INT32_MAX, INT32_MAX)
+                                : leader->array;
+    team t = tl_team_for(l, size, leader->place);
+    if (is_on_device(leader->place))
+        return t;
+    *why_host = r->any_size ? NULL : tl_why_host_is_faster(&l->settings, &t, leader->array);
+    return c->node_size > 1 ? tl_share_of_node(l, t, c->node_rank, c->node_size) : t;
+}
+
+/* Returns the status, or 0 with `why_host` set if the devices are not to be tried. */
+static int try_devices(call *c, const request *r, job *j, const char **why_host) {
+    bool in_host_memory = !is_on_device(r->operands[0].place);
+    context_lock l;
+    int status = tl_lock(&l, c->context);
+    if (status) {
+        *why_host = tile_last_error();
+        return in_host_memory ? may_fall_back(c, status) : status;
+    }
+    if (in_host_memory && l.why_no_device) {
+        *why_host = l.why_no_device;
+        status = c->settings.fallback
+                     ? 0
+                     : may_fall_back(c, tl_fail(TILE_ERROR_DEVICE, "%s", *why_host));
+    } else {
+        team t = choose_team(c, r, &l, why_host);
+        status = *why_host ? 0 : tl_run_on_team(c, r, t, &l.selection, j);
+    }
+    if (status == TILE_ERROR_DEVICE && !*why_host)
+        tl_close_devices(&l);
+    tl_unlock(&l);
+    return status;
+}
+
+static bool has_progress(const job *j) {
+    return j->done.factor.panel.end || j->done.operations || j->done.columns;
+}
+
+/* Makes `j`, which ended with `status`, the host's job. Returns 0 if the host is to run it. */
+static int take_over(call *c, const request *r, job *j, int status) {
+    if (j->collective || (j->spoiled && tl_started(j)))
+        return tl_data_lost(status);
+    bool allowed = status == TILE_ERROR_MEMORY
+                       ? r->fallback != FALL_BACK_NEVER
+                       : status == TILE_ERROR_DEVICE && r->fallback == FALL_BACK_ALWAYS;
+    if (!allowed)
+        return status;
+    c->written |= has_progress(j);
+    if (may_fall_back(c, status))
+        return status;
+    if (c->reported && (status == TILE_ERROR_DEVICE || tl_started(j)))
+        atomic_fetch_add(&c->context->counts[HOST_COUNTERS].of[TILE_COUNT_RECOVERIES], 1);
+    *j = has_progress(j) ? (job){.plan = j->plan, .done = j->done, .resuming = true} : (job){0};
+    return 0;
+}
+
+static bool holds_entries(operand o) {
+    return o.array.data || o.storage;
+}
+
+typedef bool loan_rule(const request *r, operand o);
+typedef int runner(call *c, const request *r, job *j);
+
+/* Runs the request with copies in host memory of the operands that `needs_copy` picks. */
+static int with_loans(call *c, const request *r, job *j, loan_rule *needs_copy, runner *next) {
+    request lent = *r;
+    int result = 0;
+    for (int i = 0; i < MOST_OPERANDS && !result; i++)
+        if (holds_entries(r->operands[i]) && needs_copy(r, r->operands[i]))
+            result = tl_borrow(r->operands[i], &lent.operands[i]);
+    if (!result)
+        result = next(c, &lent, j);
+    for (int i = 0; i < MOST_OPERANDS; i++) {
+        int status =
+            tl_give_back(r->operands[i], lent.operands[i], r->operands[i].written && result >= 0);
+        result = status ? status : result;
+    }
+    return result;
+}
+
+static bool always(const request *r, operand o) {
+    (void)r, (void)o;
+    return true;
+}
+
+static int on_host(call *c, const request *r, job *j) {
+    int status = tl_run_on_host(c, r, j);
+    return status ? status : j->info;
+}
+
+static int on_devices_or_host(call *c, const request *r, job *j) {
+    const char *why_host = why_host_at_once(c, r);
+    int status = why_host ? 0 : try_devices(c, r, j, &why_host);
+    if (why_host ? status : !status || j->done.info)
+        return why_host ? status : j->info;
+    if (status && (status = take_over(c, r, j, status)))
+        return status;
+    if (c->reported)
+        tl_report_host(c->context, why_host ? why_host : tile_last_error());
+    bool resuming = j->resuming;
+    int result = with_loans(c, r, j, always, on_host);
+    return result < 0 && resuming ? tl_data_lost(result) : result;
+}
+
+/* A job's devices are those of its first operand. */
+static bool is_out_of_reach(const request *r, operand o) {
+    const operand *leader = &r->operands[0];
+    if (!is_on_device(o.place) || o.storage)
+        return false;
+    return leader->storage ? tl_holder(&leader->storage->team, o.place) == NO_DEVICE
+                           : !is_same_device(leader->place, o.place);
+}
+
+int tl_run(call *c, const request *r) {
+    if (c->order)
+        return tl_run_in_order(c, r);
+    request placed = *r;
+    job j = {0};
+    int status = holds_entries(r->operands[0]) ? tl_demote_if_oversized(&placed.operands[0]) : 0;
+    return status ? status : with_loans(c, &placed, &j, is_out_of_reach, on_devices_or_host);
+}

@@ -1,0 +1,51 @@
+/* Runs any routine: on the host or on devices, waiting or not, and with the host to take over. */
+#ifndef TILE_DRIVER_DRIVER_H
+#define TILE_DRIVER_DRIVER_H
+
+#include "algorithms/algorithm.h"
+#include "driver/operand.h"
+
+/* Makes a call asynchronous: it takes its place in the caller's queue, and reports to `info`. */
+typedef struct {
+    void *queue;
+    int *info;
+} stream_order;
+
+typedef struct {
+    /* While its arguments are checked. */
+    int status, argument;
+    int layout;
+    bool upper;
+    view shape; /* without data, the view in which the caller's triangle is the lower one */
+
+    tile_context *context;
+    settings settings;
+    const stream_order *order;
+    location device;          /* of an asynchronous call */
+    int node_rank, node_size; /* on a grid, among the ranks that share this node's devices */
+    bool reported;            /* it is a routine, and so is counted and described */
+    bool written; /* an array holds part of the result, so the call must be seen through */
+} call;
+
+enum { MOST_OPERANDS = 3 };
+
+typedef enum { FALL_BACK_ALWAYS, FALL_BACK_FOR_MEMORY, FALL_BACK_NEVER } fallback_rule;
+
+typedef struct {
+    const algorithm *algorithm;
+    void *arguments;
+    /* The first chooses the devices. Those with no data, and no storage, only stand for a place. */
+    operand operands[MOST_OPERANDS];
+    fallback_rule fallback; /* once the devices have been chosen */
+    bool any_size;          /* TILE_MIN_N does not apply */
+    bool every_device;      /* whatever the size */
+    bool joins_queue; /* short, serial work goes into the default queue, which spares a hand-over */
+} request;
+
+/* Returns LAPACK's info, or an error. */
+int tl_run(call *c, const request *r);
+
+/* Whether host arrays of this order may be for the devices. */
+bool tl_is_large(const call *c, int64_t n);
+
+#endif

@@ -1,0 +1,43 @@
+/* An array or a tile_matrix of the caller's, and copies of it that need no job. */
+#ifndef TILE_DRIVER_OPERAND_H
+#define TILE_DRIVER_OPERAND_H
+
+#include "driver/team.h"
+#include "matrix/matrix.h"
+
+/* A matrix that stays on devices between calls. */
+typedef struct {
+    team team;
+    matrix entries;
+    allocation blocks[MAX_DEVICES];
+} storage;
+
+typedef struct {
+    view array;
+    location place;
+    bool triangle; /* only the lower triangle is ours */
+    bool written;
+    const storage *storage; /* if set, it has the entries, and `array` only their shape */
+} operand;
+
+location tl_locate(const void *address);
+/* Its device is that of a job on `t`, or with NULL the host of a job without devices. */
+matrix tl_matrix_of(operand o, const team *t);
+/* Managed memory that its device could not hold at once is better staged like any host array. */
+int tl_demote_if_oversized(operand *o);
+
+/* These block, and need no device memory. */
+int tl_copy_now(operand to, operand from);
+/* The array itself if the host's BLAS can address it, and otherwise a copy. */
+int tl_borrow(operand o, operand *on_host);
+/* Ends the loan, and if asked to writes the copy back. */
+int tl_give_back(operand o, operand on_host, bool changed);
+/* A square's diagonal, or with `row` >= 0 that row up to the diagonal, which the caller frees. */
+int tl_read_line(operand o, int64_t row, view *line);
+
+static inline operand tl_written(operand o) {
+    o.written = true;
+    return o;
+}
+
+#endif

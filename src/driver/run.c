@@ -1,0 +1,179 @@
+/* One job from its plan to its end. */
+#include "driver/run.h"
+
+#include "driver/report.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    const request *request;
+    matrix operands[MOST_OPERANDS];
+    team team;
+    allocation ordered; /* an asynchronous job's workspace */
+} run;
+
+static int plan_within(job *j, run *r, int64_t budget) {
+    j->plan = (plan){.devices = r->team.count};
+    j->reserved = 0;
+    j->plan.bytes = r->request->algorithm->plan(j, r->operands, r->request->arguments, budget);
+    if (j->plan.bytes <= max64(budget, 0)) {
+        r->team.count = j->plan.devices;
+        return 0;
+    }
+    return tl_fail(TILE_ERROR_MEMORY,
+                   "%" PRId64 " bytes of device memory are too few for n = %" PRId64
+                   "; see TILE_DEVICE_MEMORY",
+                   max64(budget, 0), r->operands[0].shape.rows);
+}
+
+static int open_devices(job *j, const team *t) {
+    const graph *g = &j->graph;
+    int events = (g->sync == SYNC_BLOCK ? EVENT_BLOCKING : 0) | (g->trace ? EVENT_TIMED : 0),
+        status = 0;
+    for (int d = 0; d < t->count && !status; d++)
+        status = tl_worker_open(t->workers[d], g->selection, &j->settings->style, events);
+    return status;
+}
+
+static bool kept_workspace_serves(const job *j, const team *t, int64_t room) {
+    for (int d = 0; d < t->count; d++)
+        if (t->workers[d]->workspace.bytes < j->plan.bytes || t->workers[d]->workspace.bytes > room)
+            return false;
+    return !j->settings->allocator.allocate;
+}
+
+static int allocate_workspace(job *j, const team *t) {
+    for (int d = 0; d < t->count && j->plan.bytes; d++) {
+        allocation block = {NULL, j->plan.bytes, j->settings->allocator};
+        int status = tl_allocate(t->workers[d], j->graph.selection, &block);
+        if (status)
+            return status;
+        t->workers[d]->workspace = block;
+        t->workers[d]->counts->workspace_bytes = block.bytes;
+    }
+    return 0;
+}
+
+/* Plans anew for the memory that can be had, asking for half as much after each refusal. */
+static int find_workspace(job *j, run *r, int64_t room) {
+    if (!j->plan.bytes || kept_workspace_serves(j, &r->team, room))
+        return 0;
+    for (int64_t limit = unlimited;; limit = j->plan.bytes / 2) {
+        int status = tl_room_on_cards(&r->team, j->graph.selection, j->settings, &room);
+        if (!status && j->plan.bytes > min64(room, limit))
+            status = plan_within(j, r, min64(room, limit));
+        if (status || (status = allocate_workspace(j, &r->team)) != TILE_ERROR_MEMORY)
+            return status;
+    }
+}
+
+/* From the stream-ordered allocator, so that a captured graph owns what it uses. */
+static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
+    worker *w = r->team.workers[0];
+    /* The plan must not depend on what an earlier call left, so that has to go. */
+    if (j->plan.bytes && j->plan.bytes > room - w->counts->workspace_bytes)
+        return tl_fail(TILE_ERROR_MEMORY, "another call's workspace fills TILE_DEVICE_MEMORY");
+    r->ordered = (allocation){NULL, j->plan.bytes, j->settings->allocator};
+    return j->plan.bytes ? tl_allocate_in_order(w, j->graph.selection, queue, &r->ordered) : 0;
+}
+
+static int prepare(const call *c, job *j, run *r) {
+    int64_t room = tl_room_under_cap(&r->team, j->settings);
+    int status = plan_within(j, r, room);
+    if (status || (status = open_devices(j, &r->team)))
+        return status;
+    return c->order ? find_ordered_workspace(j, r, c->order->queue, room)
+                    : find_workspace(j, r, room);
+}
+
+/* A call that waits starts after the default queue of the device that holds the caller's array. */
+static void follow_caller(const call *c, job *j, const run *r) {
+    void *queue = c->order ? c->order->queue : r->team.workers[0]->backend->default_queue;
+    int holder = c->order ? 0 : NO_DEVICE;
+    for (int i = 0; i < MOST_OPERANDS && holder == NO_DEVICE && queue; i++)
+        holder = r->operands[i].owner == OF_CALLER ? r->operands[i].device : NO_DEVICE;
+    if (holder != NO_DEVICE && r->request->joins_queue && !c->order)
+        j->graph.only_queue = queue;
+    else if (holder != NO_DEVICE)
+        tl_graph_follow(&j->graph, holder, queue);
+}
+
+static int end(const call *c, job *j, run *r) {
+    graph *g = &j->graph;
+    if (c->order) {
+        tl_graph_join(g, c->order->queue);
+        tl_graph_check(g,
+                       tl_free_in_order(g->workers[0], g->selection, c->order->queue, &r->ordered));
+    }
+    int status = tl_graph_finish(g);
+    for (int d = 0; d < g->devices && status && !c->order; d++)
+        tl_worker_drain(g->workers[d], g->selection);
+    if (status && g->only_queue)
+        g->workers[0]->backend->queue_drain(g->only_queue);
+    for (int d = 0; d < g->devices; d++)
+        if (status || g->workers[d]->workspace.bytes > g->workers[d]->largest_kept)
+            tl_free_workspace(g->workers[d], g->selection);
+    tl_trace_finish(g->trace);
+    tl_free_host_workspace(j);
+    return status;
+}
+
+int tl_run_on_team(const call *c, const request *asked, team t, selection *current, job *j) {
+    run r = {asked, .team = t};
+    for (int i = 0; i < MOST_OPERANDS; i++) {
+        r.operands[i] = tl_matrix_of(asked->operands[i], &t);
+        r.operands[i].device = c->order ? 0 : r.operands[i].device;
+    }
+    *j = (job){.settings = &c->settings,
+               .card = &t.workers[0]->card,
+               .slot_bytes = t.workers[0]->backend->slot_bytes};
+    graph *g = &j->graph;
+    g->selection = current;
+    g->asynchronous = c->order != NULL;
+    if (c->order) {
+        j->async_info = c->order->info;
+    } else {
+        j->staging = &c->context->staging;
+        tl_staging_restart(j->staging);
+        g->sync = c->settings.sync;
+        g->trace = tl_trace_start(c->settings.trace);
+    }
+    tl_graph_check(g, prepare(c, j, &r));
+    for (; g->devices < r.team.count; g->devices++) {
+        g->workers[g->devices] = t.workers[g->devices];
+        j->workspace[g->devices] =
+            c->order ? r.ordered.data : t.workers[g->devices]->workspace.data;
+    }
+    if (!g->status) {
+        tl_restart_workspace(j);
+        tl_graph_start(g);
+        follow_caller(c, j, &r);
+    }
+    if (!g->status)
+        asked->algorithm->run(j, r.operands, asked->arguments);
+    if (c->reported)
+        tl_report_job(j);
+    return end(c, j, &r);
+}
+
+int tl_run_on_host(const call *c, const request *r, job *j) {
+    matrix operands[MOST_OPERANDS];
+    for (int i = 0; i < MOST_OPERANDS; i++)
+        operands[i] = tl_matrix_of(r->operands[i], NULL);
+    j->settings = &c->settings;
+    int64_t bytes = j->resuming ? tl_buffer(j, BUFFERS) + BULK_QUEUES * j->plan.transient.tile
+                                : r->algorithm->plan(j, operands, r->arguments, unlimited);
+    fenv_t callers_arithmetic;
+    /* With no workspace the host only calls LAPACK, which may trap as it would for the caller. */
+    if (bytes) {
+        feholdexcept(&callers_arithmetic);
+        j->workspace[0] = tl_host_workspace(j, bytes);
+    }
+    j->reserved = 0;
+    if (!j->graph.status)
+        r->algorithm->run(j, operands, r->arguments);
+    if (bytes)
+        fesetenv(&callers_arithmetic);
+    tl_free_host_workspace(j);
+    return j->graph.status;
+}

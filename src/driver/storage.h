@@ -1,0 +1,14 @@
+/* Device memory for a matrix that stays between calls. */
+#ifndef TILE_DRIVER_STORAGE_H
+#define TILE_DRIVER_STORAGE_H
+
+#include "driver/driver.h"
+
+/* Distributes a matrix of this shape as `user` would, if the devices can hold it and still have
+ * room to run that on it and on the context's other matrices. Otherwise the team stays empty. */
+int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user,
+                        void *arguments);
+/* No call may be using it. */
+void tl_free_storage(storage *s);
+
+#endif
