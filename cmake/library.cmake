@@ -1,39 +1,48 @@
 # libtile, shared and static, from one set of objects.
 add_library(tile_objects OBJECT
+  src/algorithms/batch.c
+  src/algorithms/entries.c
+  src/algorithms/grid.c
   src/algorithms/grid_potrf.c
   src/algorithms/grid_potrs.c
+  src/algorithms/hermitian.c
   src/algorithms/inverse.c
-  src/algorithms/potrf.c
-  src/algorithms/potrf_host.c
+  src/algorithms/potrf/host.c
+  src/algorithms/potrf/info.c
+  src/algorithms/potrf/plan.c
+  src/algorithms/potrf/potrf.c
+  src/algorithms/potrf/traffic.c
+  src/algorithms/potrf/windows.c
   src/algorithms/potrs.c
   src/algorithms/refine.c
   src/algorithms/triangular.c
-  src/api/async.c
   src/api/batch.c
-  src/api/batch_arguments.c
   src/api/call.c
   src/api/context.c
   src/api/devices.c
-  src/api/diagonal.c
-  src/api/fork.c
   src/api/grid.c
   src/api/inverse.c
-  src/api/jobs.c
+  src/api/logdet.c
   src/api/matrix.c
   src/api/matrix_routines.c
   src/api/matrix_transfer.c
   src/api/mixed.c
-  src/api/operand.c
   src/api/potrf.c
   src/api/precisions.c
-  src/api/report.c
   src/api/settings.c
-  src/api/solve.c
-  src/api/turn.c
   src/api/version.c
   src/core/card.c
   src/core/error.c
   src/core/residues.c
+  src/driver/context.c
+  src/driver/driver.c
+  src/driver/fork.c
+  src/driver/lanes.c
+  src/driver/operand.c
+  src/driver/report.c
+  src/driver/run.c
+  src/driver/storage.c
+  src/driver/team.c
   src/fortran/externals.c
   src/host/blas.c
   src/host/copy.c
@@ -41,23 +50,20 @@ add_library(tile_objects OBJECT
   src/host/kernels.c
   src/host/openblas.c
   src/host/residues.c
+  src/matrix/copy.c
+  src/matrix/matrix.c
+  src/matrix/workspace.c
+  src/product/arithmetic.c
+  src/product/emulation.c
+  src/product/product.c
   src/runtime/allocation.c
-  src/runtime/batch.c
-  src/runtime/emulation.c
   src/runtime/graph.c
-  src/runtime/home.c
-  src/runtime/tiled_job.c
+  src/runtime/job.c
   src/runtime/member.c
-  src/runtime/operations.c
-  src/runtime/plan.c
-  src/runtime/progress.c
   src/runtime/sheet.c
-  src/runtime/sides.c
   src/runtime/staging.c
   src/runtime/strips.c
   src/runtime/trace.c
-  src/runtime/transfer.c
-  src/runtime/windows.c
   src/runtime/worker.c
   src/sim/backend.c
   src/sim/device.c

@@ -47,11 +47,11 @@ __global__ void __launch_bounds__(BAND_THREADS<W>, 2) multiply_kernel(const prod
 template <typename T, typename X, bool MAGNITUDES>
 cudaError_t multiply(const task *work, cudaStream_t stream) {
     using W = in_double<X>;
-    bool general = work->kernel == KERNEL_GEMM;
+    bool gemm = work->kernel == KERNEL_GEMM;
     product_job<T, X> job = {
-        strided<X>(work->out),    strided<X>(general ? view_adjoint(work->in[1]) : work->in[1]),
-        strided<T>(work->in[0]),  !general,
-        MAGNITUDES || work->plus, MAGNITUDES || work->overwrite};
+        strided<X>(work->out),    strided<X>(gemm ? view_adjoint(work->in[1]) : work->in[1]),
+        strided<T>(work->in[0]),  !gemm && !work->general,
+        MAGNITUDES || work->plus, work->overwrite};
     return launch(multiply_kernel<T, X, MAGNITUDES>,
                   blocks_for(work->out.rows, EDGE<W>) * blocks_for(work->out.cols, GROUP),
                   BAND_THREADS<W>, 0, stream, job);

@@ -1,8 +1,8 @@
 /* TILE_MATH=emulated, on the devices named by the argument. */
 #include "harness.h"
 
+#include "core/carver.h"
 #include "core/residues.h"
-#include "runtime/plan.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,7 +25,8 @@ static void emulate_product(view c, view a, int moduli, int64_t scratch_bytes) {
     char *base = memory;
     view scales = view_packed(base, ELEMENT_D, ROWS, 1);
     view device_c = view_over(base + part, c, 1), device_a = view_over(base + 2 * part, a, 1);
-    view residues = tl_residues_over(base + 3 * part, ROWS, DEPTH);
+    view residues = {base + 3 * part, ROWS, DEPTH, round_up(DEPTH, RESIDUE_ALIGNMENT),
+                     ELEMENT_BYTE,    true, false};
     int64_t plane = round_down(part / moduli, 256);
     assert_false(b->copy_now(scales, view_over((char *)ones, scales, 1)) ||
                  b->copy_now(device_c, c) || b->copy_now(device_a, a));

@@ -151,6 +151,23 @@ static void the_other_routines_finish_pageable_arrays_too(void **state) {
     fail_through((exercise_recipe){RUN_MIXED, {ELEMENT_D, 30, .kind = DOMINANT}, .nrhs = 2});
 }
 
+/* Each operation of an inverse is stored as it ends, so the host repeats none and skips none. */
+static void even_out_of_core(void **state) {
+    (void)state;
+    set("TILE_DEVICES", "sim");
+    set("TILE_NB", "16");
+    set("TILE_DEVICE_MEMORY", "26K");
+    exercise_recipe r = {RUN_POTRI, .a = {ELEMENT_D, 60, .kind = MATERN}};
+    exercise_with((mischief){0}, r);
+    assert_mentions(tile_last_run(), "out of core");
+    fail_through(r);
+    set("TILE_DEVICE_MEMORY", "46K");
+    r = (exercise_recipe){RUN_POSV, {ELEMENT_D, 80, .upper = true, .kind = MATERN}, .nrhs = 70};
+    exercise_with((mischief){0}, r);
+    assert_mentions(tile_last_run(), "out of core");
+    fail_through(r);
+}
+
 static void and_give_device_arrays_the_result_or_an_error(void **state) {
     (void)state;
     const recipe a = {ELEMENT_D, 30, .memory = MEMORY_DEVICE};
@@ -197,6 +214,7 @@ int main(int argc, char **argv) {
         context_test(a_bad_pivot_is_still_found),
         context_test(other_memory_gets_the_factor_or_an_error),
         context_test(the_other_routines_finish_pageable_arrays_too),
+        context_test(even_out_of_core),
         context_test(and_give_device_arrays_the_result_or_an_error),
         context_test(the_devices_serve_again_after_a_failure),
         context_test(refused_memory_means_less_is_used),

@@ -97,21 +97,21 @@ static void nothing_traps_where_lapack_does_not(void **state) {
     (void)state;
     enum { N = 150, TRAPS = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW };
     static double a[N * N], b[N], x[N];
-    view matrix = view_packed(a, ELEMENT_D, N, N);
+    view entries = view_packed(a, ELEMENT_D, N, N);
     set("TILE_NB", "16");
     for (int round = 0; round < 3; round++) {
         int iter = -1;
         double logdet = 0;
         set("TILE_MIN_N", round ? "0" : "auto");
         set("TILE_MATH", round == 2 ? "emulated-always" : "native");
-        write_by_rule(matrix, false);
+        write_by_rule(entries, false);
         for (int i = 0; i < N; i++)
             b[i] = 1;
         feclearexcept(FE_ALL_EXCEPT);
         if (feenableexcept(TRAPS) < 0)
             skip(); /* this processor cannot trap */
         int solved = tile_dsposv(TILE_COL_MAJOR, 'L', N, 1, a, N, b, N, x, N, &iter);
-        write_by_rule(matrix, true);
+        write_by_rule(entries, true);
         int info = tile_dpotrf(TILE_COL_MAJOR, 'L', N, a, N);
         a[0] = 0;
         int measured = tile_dlogdet(TILE_COL_MAJOR, 'L', 1, a, N, &logdet);

@@ -60,11 +60,37 @@ static void a_singular_triangle_is_named_and_left_alone(void **state) {
     }
 }
 
-static void the_host_inverts_what_does_not_fit(void **state) {
+static void a_host_array_that_does_not_fit_is_streamed(void **state) {
     (void)state;
     if (!tested_backend())
         skip();
-    set("TILE_DEVICE_MEMORY", "64K");
+    set("TILE_FALLBACK", "0");
+    for (uint64_t seed = 400, round = 0; round < 18; round++) {
+        exercise_recipe r = random_exercise(&seed, inverse_for(round), 250);
+        r.a.memory = round % 2 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+        set_number("TILE_DEVICE_MEMORY", (round % 4 < 2 ? 50 : 100) * 250 * element_size(r.a.type));
+        assert_works(r);
+        assert_mentions(tile_last_run(), "out of core");
+    }
+}
+
+static void every_device_takes_part(void **state) {
+    (void)state;
+    if (tile_device_count(NULL) < 2)
+        skip();
+    for (uint64_t seed = 450, round = 0; round < 18; round++) {
+        set_number("TILE_NB", draw(&seed, 7, 50));
+        int64_t received = count_of(TILE_COUNT_BYTES_RECEIVED, 1);
+        assert_works(random_exercise(&seed, inverse_for(round), draw(&seed, 200, 260)));
+        assert_true(count_of(TILE_COUNT_BYTES_RECEIVED, 1) > received);
+    }
+}
+
+static void the_host_inverts_when_not_even_a_tile_fits(void **state) {
+    (void)state;
+    if (!tested_backend())
+        skip();
+    set("TILE_DEVICE_MEMORY", "4K");
     for (uint64_t seed = 400, round = 0; round < 9; round++) {
         assert_works(random_exercise(&seed, inverse_for(round), 180));
         assert_mentions(tile_last_run(), "TILE_DEVICE_MEMORY");
@@ -91,7 +117,9 @@ int main(int argc, char **argv) {
         context_test(larger_inverses),
         context_test(trtri_takes_any_diagonal),
         context_test(a_singular_triangle_is_named_and_left_alone),
-        context_test(the_host_inverts_what_does_not_fit),
+        context_test(a_host_array_that_does_not_fit_is_streamed),
+        context_test(every_device_takes_part),
+        context_test(the_host_inverts_when_not_even_a_tile_fits),
         context_test(bad_arguments_get_lapacke_s_codes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

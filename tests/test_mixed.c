@@ -106,15 +106,46 @@ static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
     exercise_recipe r = random_mixed(&seed, 300, DOMINANT);
     r.nrhs = 40;
     assert_int_equal(assert_works(r), -1);
+}
+
+/* First A stays in host memory, and then its single-precision factor too. */
+static void what_does_not_fit_is_streamed(void **state) {
+    (void)state;
     if (!tested_backend())
-        return;
-    r.nrhs = 2;
-    r.a.memory = MEMORY_PAGEABLE;
+        skip();
     set("TILE_NB", "16");
-    set_number("TILE_DEVICE_MEMORY",
-               (300 / tile_device_count(NULL) + 30) * element_size(r.a.type) * 260);
-    assert_int_equal(assert_works(r), -1);
-    assert_mentions(tile_last_run(), "out of core");
+    set("TILE_FALLBACK", "0");
+    for (uint64_t seed = 520, round = 0; round < 6; round++) {
+        exercise_recipe r = random_mixed(&seed, 400, DOMINANT);
+        r.nrhs = 2;
+        r.a.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+        int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
+        set_number("TILE_DEVICE_MEMORY", (rows * cols + 400 * 48) * element_size(r.a.type));
+        int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
+        assert_in_range(assert_works(r), 1, 6);
+        assert_mentions(tile_last_run(), "out of core");
+        if (round % 2)
+            assert_int_equal(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL), reloaded);
+        else if (tile_device_count(NULL) == 1)
+            assert_true(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL) > reloaded);
+    }
+}
+
+static void more_devices_need_less_memory_each(void **state) {
+    (void)state;
+    if (tested_backend() != tl_sim_backend())
+        skip();
+    static const char *const lists[] = {"sim", "sim,sim", "sim,sim,sim,sim"};
+    int64_t before = INT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        set("TILE_DEVICES", lists[i]);
+        set("TILE_NB", "16");
+        assert_int_equal(tile_context_release(NULL), 0);
+        assert_true(assert_works((exercise_recipe){
+                        RUN_MIXED, {ELEMENT_D, 640, .kind = DOMINANT}, .nrhs = 1}) >= 0);
+        assert_in_range(count_of(TILE_COUNT_BYTES_HELD, 0), 1, before - 1);
+        before = count_of(TILE_COUNT_BYTES_HELD, 0);
+    }
 }
 
 static void bad_arguments_get_lapacke_s_codes(void **state) {
@@ -138,6 +169,8 @@ int main(int argc, char **argv) {
         context_test(each_right_hand_side_has_its_own_scale),
         context_test(a_bad_pivot_gives_lapack_s_info),
         context_test(where_refinement_cannot_pay_it_is_not_tried),
+        context_test(what_does_not_fit_is_streamed),
+        context_test(more_devices_need_less_memory_each),
         context_test(bad_arguments_get_lapacke_s_codes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,11 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-static void assert_devices_did_all(void) {
-    if (tested_backend())
-        assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
-    else
-        assert_int_equal(count_of(TILE_COUNT_CALLS, 0), 0);
+static void assert_ran_where_asked(void) {
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST) > 0, !tested_backend());
 }
 
 static void every_variant_around_tile_edges(void **state) {
@@ -24,7 +21,7 @@ static void every_variant_around_tile_edges(void **state) {
             r.row_layout = variant & 2;
             assert_factors(r);
         }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 /* The CUDA kernels cut a tile further, at multiples of 8, 32 and 64. */
@@ -39,7 +36,7 @@ static void every_variant_with_default_tiles(void **state) {
             r.upper = r.row_layout != (variant & 1);
             assert_factors(r);
         }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 static void random_orders_and_tile_sizes(void **state) {
@@ -49,7 +46,7 @@ static void random_orders_and_tile_sizes(void **state) {
         set_number("TILE_NB", nb);
         assert_factors(random_recipe(&seed, draw(&seed, 1, min64(300, 15 * nb))));
     }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 static void larger_orders(void **state) {
@@ -59,7 +56,7 @@ static void larger_orders(void **state) {
         r.type = (element)round;
         assert_factors(r);
     }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 static void matrices_larger_than_the_cap(void **state) {
@@ -81,7 +78,7 @@ static void matrices_larger_than_the_cap(void **state) {
         for (int d = 0; d < devices; d++)
             assert_in_range(count_of(TILE_COUNT_BYTES_HELD, d), 1, cap);
     }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 static void a_cap_too_small_for_any_tile_means_the_host(void **state) {
@@ -165,7 +162,7 @@ static void eight_threads_at_once(void **state) {
         if (c->context != *state)
             tile_context_destroy(c->context);
     }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 static void every_synchronization_policy(void **state) {
@@ -176,7 +173,7 @@ static void every_synchronization_policy(void **state) {
         set("TILE_SYNC", policies[i % 4]);
         assert_factors(random_recipe(&seed, 170));
     }
-    assert_devices_did_all();
+    assert_ran_where_asked();
 }
 
 int main(int argc, char **argv) {

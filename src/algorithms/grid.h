@@ -2,7 +2,26 @@
 #ifndef TILE_ALGORITHMS_GRID_H
 #define TILE_ALGORITHMS_GRID_H
 
+#include "algorithms/algorithm.h"
 #include "runtime/member.h"
+
+typedef struct {
+    member *member;
+    placed b;
+    bool factoring, solving;
+    int64_t nb; /* TILE_NB */
+
+    int64_t mail_bytes;
+    bool agreed;  /* the ranks have told each other whether they could start */
+    bool changed; /* they all could */
+    int result;
+} grid_run;
+
+/* potrf, potrs or both. It takes a grid_run, and an operand that has only the order and the place.
+ */
+extern const algorithm tl_grid_algorithm;
+/* Follows every run of that, which ended with `status` on this rank. */
+int tl_grid_result(grid_run *run, int status);
 
 /* What a routine needs on each of a rank's devices, or with none on the host; and for messages. */
 typedef struct {

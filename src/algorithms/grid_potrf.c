@@ -254,7 +254,8 @@ int tl_grid_potrf(member *m, char *mail_memory) {
     if (!result) {
         lay_out_mail(&f, &(carver){mail_memory, 0});
         for (int d = 0; d < max64(devices, 1); d++)
-            lay_out_device(&f, d, devices, &(carver){m->job->spaces[d].spare, 0});
+            lay_out_device(&f, d, devices,
+                           &(carver){tl_workspace_at(m->job, d, m->job->reserved), 0});
         m->meanwhile = update_a_strip;
         m->meanwhile_argument = &f;
         result = factor(&f);

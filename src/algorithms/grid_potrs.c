@@ -5,8 +5,8 @@
 
 #include "algorithms/potrs.h"
 #include "algorithms/triangular.h"
+#include "core/carver.h"
 #include "host/kernels.h"
-#include "runtime/transfer.h"
 
 typedef struct {
     member *m;
@@ -70,7 +70,7 @@ static view factor_below(const solver *s, range panel) {
     view piece = tl_sheet_part(m->a.sheet, (range){panel.end, m->n}, panel).entries;
     if (s->piece.data) {
         view copy = view_block(s->piece, 0, 0, piece.rows, piece.cols);
-        tl_send_to(m->job, 0, copy, (home){piece, MEMORY_PAGEABLE, 0});
+        tl_load_local(s->m, 0, copy, piece);
         piece = copy;
     }
     piece.conjugate = m->transposed;
@@ -95,14 +95,18 @@ static placed solve_panel(solver *s, range panel, placed partial, bool backward)
         view l = block.sheet.entries;
         l.conjugate = m->transposed;
         tl_copy_shared(m, rows, sum);
-        tl_solve_triangle(&(worktop){g, 0, .nb = tl_solve_nb(range_length(s->group))},
-                          (triangle){backward ? view_adjoint(l) : l, backward, false},
-                          rows.sheet.entries);
+        tl_trsm(m->job, (triangle){tl_held_by(backward ? view_adjoint(l) : l, 0), backward, false},
+                tl_held_by(rows.sheet.entries, 0), tl_solve_rows(m->job, range_length(s->group)));
         tl_copy_shared(m, sum, rows);
     }
     tl_broadcast(m, sum.sheet.entries, root);
     tl_copy_shared(m, s->b, sum);
     return sum;
+}
+
+static void subtract(const solver *s, view c, view a, view b) {
+    tl_product(s->m->job, (product){tl_held_by(c, 0), tl_held_by(a, 0), tl_held_by(b, 0),
+                                    .queue = QUEUE_BULK});
 }
 
 static void sweep(solver *s) {
@@ -113,23 +117,22 @@ static void sweep(solver *s) {
         range panel = tl_grid_panel(m, col), below = {panel.end, m->n};
         placed solved = matching_rows(s, panel);
         tl_copy_shared(m, solved, solve_panel(s, panel, running_rows(s, panel), false));
-        tl_submit_product(g, 0, QUEUE_BULK, running_rows(s, below).sheet.entries,
-                          factor_below(s, panel), solved.sheet.entries, (task){0});
+        subtract(s, running_rows(s, below).sheet.entries, factor_below(s, panel),
+                 solved.sheet.entries);
     }
     for (int64_t col = round_down(m->n - 1, m->width); col >= 0; col -= m->width) {
         range panel = tl_grid_panel(m, col), below = {panel.end, m->n};
         placed partial = matching_rows(s, panel);
         tl_submit(g, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = partial.sheet.entries});
-        tl_submit_product(g, 0, QUEUE_BULK, partial.sheet.entries,
-                          view_adjoint(factor_below(s, panel)),
-                          running_rows(s, below).sheet.entries, (task){0});
+        subtract(s, partial.sheet.entries, view_adjoint(factor_below(s, panel)),
+                 running_rows(s, below).sheet.entries);
         tl_copy_shared(m, running_rows(s, panel), solve_panel(s, panel, partial, true));
     }
 }
 
 int tl_grid_potrs(member *m, char *mail_memory, placed b) {
     solver s = {m, .b = b};
-    lay_out(&s, m->job->graph.devices, &(carver){m->job->spaces[0].spare, 0},
+    lay_out(&s, m->job->graph.devices, &(carver){tl_workspace_at(m->job, 0, m->job->reserved), 0},
             &(carver){mail_memory, 0});
     for (int64_t nrhs = b.sheet.cols.span.end; s.group.end < nrhs;) {
         s.group = (range){s.group.end, min64(nrhs, s.group.end + m->width)};

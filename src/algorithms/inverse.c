@@ -1,57 +1,113 @@
 #include "algorithms/inverse.h"
 
+#include "algorithms/triangular.h"
+#include "core/tuning.h"
 #include "host/blas.h"
 
-typedef struct {
-    view top, corner, bottom;
-} quarters;
+/* The recursion's large operations start in the other bulk queue. */
+static const queue_id tile_queue = (queue_id)(QUEUE_BULK + 1);
 
-static quarters quarter(view l, int64_t nb) {
-    range head = tl_first_half(l.rows, nb), tail = {head.end, l.rows};
-    return (quarters){view_part(l, head, head), view_part(l, tail, head), view_part(l, tail, tail)};
+/* Solves X T = I, as LAPACK does, so that the same residual is the small one. */
+static void invert_tile(job *j, view l, int device, bool unit) {
+    view x = tl_on_device_at(j, tl_tile_buffer(j, tile_queue), l, device).shape;
+    int64_t skipped = unit, order = l.rows - skipped;
+    const task steps[] = {
+        {KERNEL_ADD, x, .unit = true, .overwrite = true},
+        {KERNEL_SOLVE, view_transpose(x), .in = {view_transpose(l)}, .upper = true, .unit = unit},
+        {KERNEL_COPY_LOWER, view_block(l, skipped, 0, order, order),
+         .in = {view_block(x, skipped, 0, order, order)}}};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+        tl_submit(&j->graph, device, tile_queue, &steps[i]);
+}
+
+static void square_tile(job *j, matrix l, int device) {
+    matrix full = tl_in_full(j, device, tile_queue, tl_view(l), (triangle){0}, l.shape.row_major);
+    tl_product(j, (product){l, tl_adjoint(full), full, .plus = true, .overwrite = true,
+                            .hermitian = true, .queue = tile_queue});
 }
 
 /* NOLINTBEGIN(misc-no-recursion): each call halves the order. */
 
-static void invert(const worktop *w, view l, bool unit) {
-    if (l.rows <= w->nb) {
-        tl_invert_tile(w, (triangle){l, false, unit});
+static void take_steps(job *j, matrix l, int64_t first, const void *steps);
+
+static void take_step(job *j, matrix l, inverse_steps step) {
+    range head = {0, tl_middle(l, j->plan.nb)}, tail = {head.end, l.shape.rows};
+    if (head.end >= l.shape.rows) {
+        if (step.invert)
+            invert_tile(j, tl_view(l), tl_sole_device(l), step.unit);
+        else
+            square_tile(j, l, tl_sole_device(l));
         return;
     }
-    quarters q = quarter(l, w->nb);
-    invert(w, q.bottom, unit);
-    /* X21 = -X22 L21 L11^-1. A product with X11 in place of the solve would not be stable. */
-    tl_multiply_triangle(w, (triangle){q.bottom, false, unit}, q.corner, true);
-    tl_solve_triangle(w, (triangle){view_transpose(q.top), true, unit}, view_transpose(q.corner));
-    invert(w, q.top, unit);
+    matrix top = tl_submatrix(l, head, head), corner = tl_submatrix(l, tail, head),
+           bottom = tl_submatrix(l, tail, tail);
+    if (step.invert) {
+        /* X21 = -X22 L21 L11^-1. A product with X11 in place of the solve would not be stable. */
+        take_steps(j, bottom, 0, &step);
+        tl_trmm(j, (triangle){bottom, false, step.unit}, corner, true);
+        tl_trsm(j, (triangle){tl_transpose(top), true, step.unit}, tl_transpose(corner),
+                j->plan.nb);
+        take_steps(j, top, 0, &step);
+    } else {
+        /* A11 = L11^H L11 + L21^H L21, and A21 = L22^H L21 */
+        take_steps(j, top, 0, &step);
+        tl_herk(j, top, tl_adjoint(corner));
+        tl_trmm(j, (triangle){tl_adjoint(bottom), true, false}, corner, false);
+        take_steps(j, bottom, 0, &step);
+    }
 }
 
-static void square(const worktop *w, view l) {
-    if (l.rows <= w->nb) {
-        tl_square_tile(w, l);
+/* The result's last columns depend on L's last alone, so it is an operation by windows, though only
+ * a whole triangle can go through one. */
+static void take_steps(job *j, matrix l, int64_t first, const void *steps) {
+    const inverse_steps *s = steps;
+    (void)first;
+    if (j->graph.status)
+        return;
+    if (!tl_is_resident(j, l) && tl_fits_window(j, l)) {
+        tl_by_windows(j, l, READS_RESULT | LOWER_RESULT, take_steps, s);
         return;
     }
-    quarters q = quarter(l, w->nb);
-    /* A11 = L11^H L11 + L21^H L21, and A21 = L22^H L21 */
-    square(w, q.top);
-    tl_add_gram(w, q.top, q.corner);
-    tl_multiply_triangle(w, (triangle){view_adjoint(q.bottom), true, false}, q.corner, false);
-    square(w, q.bottom);
+    if (s->invert && j->plan.devices)
+        take_step(j, l, (inverse_steps){.invert = true, .unit = s->unit});
+    else if (s->invert)
+        tl_host_trtri(l.shape, s->unit);
+    if (s->square && j->plan.devices)
+        take_step(j, l, (inverse_steps){.square = true});
+    else if (s->square)
+        tl_host_lauum(l.shape);
 }
 
 /* NOLINTEND(misc-no-recursion) */
 
-void tl_inverse(const worktop *w, view l, inverse_steps steps) {
-    if (steps.invert && !w->graph->status)
-        invert(w, l, steps.unit);
-    if (steps.square && !w->graph->status)
-        square(w, l);
+static int64_t plan_inverse(job *j, const matrix m[], void *steps, int64_t budget) {
+    int64_t n = m[0].shape.rows, bytes = 0;
+    (void)steps;
+    for (bool again = j->plan.devices > 0; again; j->plan.devices = again ? 1 : j->plan.devices) {
+        tl_distribute(j, m[0], tl_tile_size(j, m[0]));
+        if (j->settings->nb == AUTOMATIC)
+            j->plan.nb = min64(TILE_OF_LARGE, max64(1, n));
+        tl_plan_scratch(j, n, n, budget);
+        /* Each bulk queue takes half the columns of half the matrix. */
+        bytes = tl_plan_operations(
+            j, m[0], min64(n, max64(n / 4, FEWEST_SHARED_TILES * j->plan.nb)), NEEDS_TILES, budget);
+        j->plan.out_of_core = !tl_is_resident(j, m[0]) && !tl_fits_window(j, m[0]);
+        /* A device array that cannot be copied whole is better off on its own device. */
+        again = (j->plan.out_of_core || bytes > budget) && is_on_device(m[0].place) &&
+                m[0].parts < j->plan.devices;
+    }
+    return bytes;
 }
 
-void tl_inverse_on_host(view l, int64_t first_col, inverse_steps steps) {
-    range rest = {first_col, l.rows};
-    if (steps.invert && range_length(rest))
-        tl_host_trtri(view_part(l, rest, rest), steps.unit);
-    if (steps.square && range_length(rest))
-        tl_host_lauum(view_part(l, rest, rest));
+static void run_inverse(job *j, const matrix m[], void *steps) {
+    const inverse_steps *s = steps;
+    if (j->async_info)
+        tl_submit(&j->graph, 0, QUEUE_BULK,
+                  &(task){KERNEL_DIAGONAL, .info = view_of_int(j->async_info),
+                          .in = {view_rows(m[0].shape, 0, s->unit ? 0 : m[0].shape.rows)}});
+    j->spoiled = tl_is_resident(j, m[0]);
+    if (m[0].shape.rows)
+        take_steps(j, m[0], 0, s);
 }
+
+const algorithm tl_inverse_algorithm = {plan_inverse, run_inverse, NULL};

@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_INVERSE_H
 #define TILE_ALGORITHMS_INVERSE_H
 
-#include "algorithms/triangular.h"
+#include "algorithms/algorithm.h"
 
 /* trtri is the first step, lauum the second, and potri both. */
 typedef struct {
@@ -9,8 +9,7 @@ typedef struct {
     bool square;       /* L = L^H L */
 } inverse_steps;
 
-void tl_inverse(const worktop *w, view l, inverse_steps steps);
-/* Each step's last columns depend on L's alone, so the host can start at any column. */
-void tl_inverse_on_host(view l, int64_t first_col, inverse_steps steps);
+/* Takes L and inverse_steps. In a job that waits, L must not be singular. */
+extern const algorithm tl_inverse_algorithm;
 
 #endif

@@ -1,12 +1,14 @@
 #ifndef TILE_ALGORITHMS_POTRS_H
 #define TILE_ALGORITHMS_POTRS_H
 
-#include "runtime/sides.h"
+#include "algorithms/potrf.h"
 
-/* B = L^-H L^-1 B, with the factor that the job has just made, or finds in its home or parts. */
-void tl_potrs(tiled *l, sides *b);
+/* B = L^-H L^-1 B. Both take L or A, and B. The first takes a bool to plan in, and the second,
+ * which factors A first, a potrf_plan. */
+extern const algorithm tl_potrs_algorithm, tl_posv_algorithm;
 
-/* The tile size for a solve with this many right-hand sides, when none is set. */
-int64_t tl_solve_nb(int64_t columns_of_b);
+void tl_potrs(job *j, matrix l, matrix b);
+/* The rows that one kernel solves for, with this many right-hand sides. */
+int64_t tl_solve_rows(const job *j, int64_t nrhs);
 
 #endif

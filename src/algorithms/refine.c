@@ -2,14 +2,12 @@
  * scales are powers of two, so nothing is rounded, and nothing leaves single precision's range. */
 #include "algorithms/refine.h"
 
-#include "algorithms/potrf.h"
+#include "algorithms/hermitian.h"
 #include "algorithms/potrs.h"
-#include "core/error.h"
-#include "host/blas.h"
-#include "runtime/transfer.h"
+#include "algorithms/triangular.h"
+#include "matrix/copy.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Columns of weights for the rows. The stopping test is made as given, and again as scaled. */
 enum { AS_GIVEN, AS_SCALED, TESTS, UNSCALED = TESTS, WEIGHTS };
@@ -17,16 +15,21 @@ enum { AS_GIVEN, AS_SCALED, TESTS, UNSCALED = TESTS, WEIGHTS };
 enum { OF_RESIDUAL = 0, OF_SOLUTION = TESTS, NORMS = 2 * TESTS, SHRINK = NORMS, GROW, NUMBERS };
 
 typedef struct {
-    tiled *job;
-    view a, low, b, x, residual, correction, weights, row_sums, numbers;
+    job *job;
+    matrix a, low;
+    /* In the first device's workspace. */
+    view b, x, residual, correction, weights, row_sums, numbers;
+    char *arrival;
     view host_weights, host_numbers;
     double tolerance[TESTS];
 } refinement;
 
-view tl_low_shape(view like, const linear_system *s, int devices) {
-    /* The tensor cores read TF32 fastest along rows. */
-    bool row_major = devices > 0 || s->a.array.row_major;
-    return (view){NULL, like.rows, like.cols, 1, element_in_single(like.type), row_major, false};
+/* The tensor cores read TF32 fastest along rows. */
+static view low_shape(const job *j, view like, view a) {
+    bool row_major = j->plan.devices > 0 || a.row_major;
+    return view_over(
+        NULL, (view){NULL, like.rows, like.cols, 1, element_in_single(like.type), row_major, false},
+        1);
 }
 
 static view column(view v, int64_t col) {
@@ -37,25 +40,28 @@ static double *entry(view v, int64_t row, int64_t col) {
     return (void *)view_at(v, row, col);
 }
 
-static refinement lay_out(const linear_system *s, int devices, carver *memory) {
-    view a = s->a.array, b = s->b.array;
-    refinement r = {.a = devices && s->a.kind != MEMORY_DEVICE ? carve(memory, a) : a};
-    if (devices != 1)
-        r.low = carve(memory, tl_low_shape(a, s, devices));
-    r.b = carve(memory, b);
-    r.x = carve(memory, b);
-    r.residual = carve(memory, b);
-    r.correction = carve(memory, tl_low_shape(b, s, devices));
-    r.weights = carve(memory, view_packed(NULL, ELEMENT_D, a.rows, WEIGHTS));
-    r.row_sums = carve(memory, view_packed(NULL, ELEMENT_D, a.rows, TESTS));
-    r.numbers = carve(memory, view_packed(NULL, ELEMENT_D, max64(b.cols, 1), NUMBERS));
-    return r;
+static view reserve(job *j, view shape) {
+    matrix m = tl_on_device_at(j, j->reserved, shape, 0);
+    tl_reserve(j, tl_part_bytes(m));
+    return m.shape;
 }
 
-int64_t tl_refinement_spare(const linear_system *s, int devices) {
-    carver sizes = {0};
-    lay_out(s, devices, &sizes);
-    return sizes.used;
+static refinement lay_out(job *j, const refinement_run *run, const matrix m[]) {
+    view a = m[0].shape, b = m[1].shape;
+    refinement r = {j, .a = run->copies_a ? tl_reserve_matrix(j, a) : m[0]};
+    r.low = run->low_on_host ? tl_array(low_shape(j, a, a), (location){0})
+                             : tl_reserve_matrix(j, low_shape(j, a, a));
+    r.low.owner = OF_JOB;
+    r.b = reserve(j, b);
+    r.x = reserve(j, b);
+    r.residual = reserve(j, b);
+    r.correction = reserve(j, low_shape(j, b, a));
+    r.weights = reserve(j, view_packed(NULL, ELEMENT_D, a.rows, WEIGHTS));
+    r.row_sums = reserve(j, view_packed(NULL, ELEMENT_D, a.rows, TESTS));
+    r.numbers = reserve(j, view_packed(NULL, ELEMENT_D, max64(b.cols, 1), NUMBERS));
+    int64_t sums = max64(view_storage(r.residual), view_storage(r.row_sums));
+    r.arrival = tl_workspace_at(j, 0, tl_reserve(j, j->plan.devices > 1 ? sums : 0));
+    return r;
 }
 
 static void submit(const refinement *r, task work) {
@@ -76,8 +82,10 @@ static void take_norms(const refinement *r, view of, int weights, int place) {
                      .in = {of, column(r->weights, weights)}});
 }
 
-static bool choose_scales(const refinement *r, view diagonal) {
-    for (int64_t i = 0; i < diagonal.rows; i++) {
+static bool choose_scales(const refinement *r, matrix a, char *room) {
+    view diagonal = view_over(room, view_diagonal(a.shape), 1);
+    tl_copy_diagonal(r->job, diagonal, a);
+    for (int64_t i = 0; i < diagonal.rows && tl_going(r->job); i++) {
         double pivot = view_real(diagonal, i, 0);
         if (!(pivot > 0) || isinf(pivot))
             return false;
@@ -85,41 +93,32 @@ static bool choose_scales(const refinement *r, view diagonal) {
         *entry(r->host_weights, i, UNSCALED) = ldexp(1, ilogb(pivot) / 2);
         *entry(r->host_weights, i, AS_SCALED) = ldexp(1, -(ilogb(pivot) / 2));
     }
-    copy(r, r->weights, r->host_weights);
+    for (int d = 0; d < max64(1, r->job->graph.devices); d++)
+        tl_submit_copy(&r->job->graph, d, QUEUE_BULK, tl_twin(r->job, r->weights, d),
+                       r->host_weights);
     return true;
-}
-
-static bool factor(refinement *r) {
-    tiled *job = r->job;
-    if (job->graph.devices == 1)
-        r->low = job->whole.parts[0];
-    else
-        job->home = (home){r->low, MEMORY_DEVICE, 0};
-    view scales = column(r->weights, AS_SCALED);
-    submit(r, (task){KERNEL_ADD, r->low, .in = {r->a, scales, scales}, .take = TAKE_HERMITIAN,
-                     .overwrite = true});
-    if (!job->graph.devices)
-        return tl_potrf_on_host(r->low, (frontier){0}) == 0;
-    tl_potrf(job);
-    return tl_going(job);
 }
 
 /* LAPACK's: |A| u sqrt(n), in the infinity norm. */
 static void find_tolerances(refinement *r) {
-    submit(r, (task){KERNEL_ROW_SUMS, r->row_sums, .in = {r->a, view_cols(r->weights, 0, TESTS)}});
+    submit(r, (task){KERNEL_ZERO, .out = r->row_sums});
+    tl_multiply_hermitian(
+        r->job, (task){KERNEL_ROW_SUMS, r->row_sums, .in[1] = view_cols(r->weights, 0, TESTS)},
+        r->a, r->arrival);
     for (int test = 0; test < TESTS; test++)
         take_norms(r, column(r->row_sums, test), test, test);
     if (!read_norms(r))
         return;
     for (int test = 0; test < TESTS; test++)
-        r->tolerance[test] = *entry(r->host_numbers, 0, test) * 0x1p-53 * sqrt((double)r->a.rows);
+        r->tolerance[test] = *entry(r->host_numbers, 0, test) * 0x1p-53 * sqrt((double)r->b.rows);
 }
 
 /* R = B - A X. Returns how far the worst column is from passing: up to 1 is a pass. */
 static double test_residual(const refinement *r, bool x_is_zero) {
     copy(r, r->residual, r->b);
     if (!x_is_zero)
-        submit(r, (task){KERNEL_HEMM, r->residual, .in = {r->a, r->x}});
+        tl_multiply_hermitian(r->job, (task){KERNEL_HEMM, r->residual, .in[1] = r->x}, r->a,
+                              r->arrival);
     for (int test = 0; test < TESTS; test++) {
         take_norms(r, r->residual, test, OF_RESIDUAL + test);
         take_norms(r, r->x, test == AS_SCALED ? UNSCALED : AS_GIVEN, OF_SOLUTION + test);
@@ -145,17 +144,14 @@ static void correct(const refinement *r) {
     view scales = column(r->weights, AS_SCALED);
     submit(r, (task){KERNEL_ADD, r->correction,
                      .in = {r->residual, scales, column(r->numbers, SHRINK)}, .overwrite = true});
-    if (r->job->graph.devices)
-        tl_potrs(r->job, &(sides){.home = {r->correction, MEMORY_DEVICE, 0}});
-    else
-        tl_host_potrs(r->correction, r->low);
+    tl_potrs(r->job, r->low, tl_held_by(r->correction, 0));
     submit(r, (task){KERNEL_ADD, r->x, .in = {r->correction, scales, column(r->numbers, GROW)}});
 }
 
 /* LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in other rounding. So
  * while steps still gain, go on to half of that, and to the few units that a full factor leaves. */
 static bool is_done(const refinement *r, double excess, double before) {
-    const double few_units = 16, aim = fmin(0.5, few_units / sqrt((double)r->a.rows));
+    const double few_units = 16, aim = fmin(0.5, few_units / sqrt((double)r->b.rows));
     return excess <= aim || (excess <= 1 && excess > before / 2);
 }
 
@@ -183,31 +179,77 @@ static int iterate(refinement *r) {
     return NOT_CONVERGED;
 }
 
-static int solve(refinement *r, const linear_system *s) {
-    tiling whole = tl_undealt(r->a);
-    if (!choose_scales(r, s->diagonal))
+static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
+    job *j = r->job;
+    int64_t weights = view_bytes(r->weights), numbers = view_bytes(r->numbers);
+    char *host = tl_host_workspace(j, weights + numbers + view_bytes(view_diagonal(m[0].shape)));
+    if (run->low_on_host)
+        r->low.data[0] = r->low.shape.data = tl_host_workspace(j, view_bytes(r->low.shape));
+    if (j->graph.status)
+        return NOT_TRIED;
+    r->host_weights = view_over(host, r->weights, 1);
+    r->host_numbers = view_over(host + weights, r->numbers, 1);
+    if (!choose_scales(r, m[0], host + weights + numbers))
         return LOW_FACTOR_FAILED;
-    if (r->a.data != s->a.array.data)
-        tl_scatter(r->job, &whole, &r->a, s->a, true);
-    tl_scatter(r->job, &whole, &r->b, s->b, false);
-    if (!factor(r))
+    if (run->copies_a)
+        tl_copy(j, r->a, m[0], true);
+    tl_copy(j, tl_held_by(r->b, 0), m[1], false);
+    tl_scale_hermitian(j, r->low, r->a, column(r->weights, AS_SCALED));
+    r->low = tl_potrf(j, &run->factorization, r->low);
+    if (!tl_going(j))
         return LOW_FACTOR_FAILED;
     int iter = r->b.cols ? iterate(r) : 0;
     if (iter >= 0)
-        tl_gather(r->job, &whole, &r->x, s->x, false);
+        tl_copy(j, m[2], tl_held_by(r->x, 0), false);
     return iter;
 }
 
-int tl_refine(tiled *low, const linear_system *s, int devices) {
-    refinement r = lay_out(s, devices, &(carver){low->spaces[0].spare, 0});
-    r.job = low;
-    /* The job frees this, since after a failure a copy may still be using it. */
-    low->host_spare = malloc((size_t)(view_bytes(r.weights) + view_bytes(r.numbers)));
-    if (!low->host_spare) {
-        tl_graph_check(&low->graph, tl_fail(TILE_ERROR_MEMORY, "no host memory for the scales"));
-        return NOT_TRIED;
-    }
-    r.host_weights = view_over(low->host_spare, r.weights, 1);
-    r.host_numbers = view_over(low->host_spare + view_bytes(r.weights), r.numbers, 1);
-    return solve(&r, s);
+static void run_refinement(job *j, const matrix m[], void *argument) {
+    refinement_run *run = argument;
+    refinement r = lay_out(j, run, m);
+    run->iter = solve(&r, run, m);
+    j->info = 0;
 }
+
+static int64_t plan_with_copies(job *j, refinement_run *run, const matrix m[], int64_t budget) {
+    const view a = m[0].shape;
+    math_mode math = j->settings->math == MATH_NATIVE || element_is_complex(a.type)
+                         ? MATH_TF32
+                         : j->settings->math;
+    matrix unstaged = m[0].parts > 1 ? m[0] : tl_held_by(a, 0);
+    int64_t step = tl_tile_step(tl_choose_arithmetic(j, math, a));
+    tl_distribute(j, unstaged, round_up(tl_tile_size(j, unstaged), step));
+    j->reserved = 0;
+    matrix low = lay_out(j, run, m).low;
+    int64_t own = j->reserved;
+    if (!j->plan.devices)
+        return own;
+    int64_t factoring =
+        tl_plan_potrf(j, &run->factorization, low, math, m[1].shape.cols, budget - own);
+    /* The rest take the place of the factorization's workspace, and keep its tiles. */
+    int64_t nb = j->plan.nb;
+    tl_restart_workspace(j);
+    refinement r = lay_out(j, run, m);
+    tl_reserve(j, tl_factor_bytes(j, &run->factorization, low));
+    bool streams = r.a.device == NO_DEVICE;
+    int64_t others = tl_plan_operations(j, run->low_on_host ? low : tl_held_by(r.correction, 0),
+                                        a.rows, streams ? NEEDS_DOUBLES : 0, budget);
+    j->plan.out_of_core = streams;
+    return j->plan.nb == nb && factoring < impossible ? max64(own + factoring, others) : impossible;
+}
+
+/* What does not fit of a host array's copies stays in host memory: first A, then its factor. */
+static int64_t plan_refinement(job *j, const matrix m[], void *argument, int64_t budget) {
+    refinement_run *run = argument;
+    const int offered = j->plan.devices, choices = m[0].device == NO_DEVICE ? 3 : 1;
+    int64_t bytes = impossible;
+    for (int choice = 0; choice < choices && bytes > budget; choice++) {
+        j->plan.devices = offered;
+        run->copies_a = choices > 1 && choice == 0;
+        run->low_on_host = choice == 2;
+        bytes = plan_with_copies(j, run, m, budget);
+    }
+    return bytes;
+}
+
+const algorithm tl_refine_algorithm = {plan_refinement, run_refinement, NULL};

@@ -1,156 +1,181 @@
 #include "algorithms/triangular.h"
 
 #include "core/carver.h"
+#include "core/tuning.h"
 
-/* Columns that make this many tiles are shared between the bulk queues, which fill each other's
- * gaps. */
-enum { FEWEST_SHARED_TILES = 4 };
-
-static int64_t square_bytes(view like, int64_t nb) {
-    return round_up(nb * round_up(nb, LINE_STEP) * element_size(like.type), ALIGNMENT);
+static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
+    transient *t = &j->plan.transient;
+    view tile = view_packed(NULL, out.shape.type, j->plan.nb, j->plan.nb);
+    int64_t room = budget - j->reserved;
+    *t = (transient){0};
+    if (needs || j->plan.devices > 1)
+        t->buffer = tl_buffer_bytes(j, tile.type, depth, room / BUFFER_SHARE) *
+                    (needs & NEEDS_DOUBLES ? 2 : 1);
+    if (needs & NEEDS_TILES)
+        t->tile = tl_buffer_bytes(j, tile.type, 0, 0);
+    if (!tl_is_resident(j, out)) {
+        /* Transposed results of an inverse pass through it too, and so do whole tiles. */
+        view narrowest = needs & NEEDS_TILES
+                             ? view_packed(NULL, tile.type, out.shape.rows, LINE_STEP)
+                             : view_cols(out.shape, 0, min64(1, out.shape.cols));
+        int64_t least = max64(tl_distributed_bytes(j, narrowest), t->tile);
+        t->window = max64(least, min64(tl_distributed_bytes(j, out.shape),
+                                       round_down(room - tl_transient_bytes(*t), ALIGNMENT)));
+    }
+    return j->reserved + tl_transient_bytes(*t);
 }
 
-int64_t tl_triangular_spare(view like, int64_t nb) {
-    int64_t widest = round_up(max64(nb, tl_first_half(like.rows, nb).end), LINE_STEP);
-    int64_t strip = round_up(nb, LINE_STEP) * widest * element_size(like.type);
-    return BULK_QUEUES * (square_bytes(like, nb) + round_up(strip, ALIGNMENT));
+int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
+    for (;; j->plan.nb /= 2) {
+        int64_t bytes = plan_with_tiles(j, out, depth, needs, budget);
+        if (bytes <= budget || j->plan.nb / 2 < NARROWEST_SHRUNK_TILE)
+            return bytes;
+    }
+}
+
+static int64_t first_half(int64_t order, int64_t step) {
+    return ceil_div(ceil_div(order, step), 2) * step;
+}
+
+int64_t tl_middle(matrix m, int64_t nb) {
+    return first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : nb);
+}
+
+/* Distributed rows go a block row at a time, so that only that much of the result travels. */
+static int64_t step_through(matrix m, int64_t nb) {
+    int64_t run = tl_row_run(m, 0).end;
+    return run < m.shape.rows   ? run
+           : m.shape.rows <= nb ? m.shape.rows
+                                : first_half(m.shape.rows, nb);
 }
 
 static queue_id bulk(int64_t turn) {
     return (queue_id)(QUEUE_BULK + turn % BULK_QUEUES);
 }
 
-static carver spare_of(const worktop *w, queue_id queue) {
-    return (carver){w->spare + (queue - QUEUE_BULK) * (w->spare_bytes / BULK_QUEUES), 0};
-}
-
-static void submit(const worktop *w, queue_id queue, task work) {
-    tl_submit(w->graph, w->device, queue, &work);
-}
-
-static void product(const worktop *w, queue_id queue, view c, view a, view b, task how) {
-    tl_submit_product(w->graph, w->device, queue, c, a, b, how);
-}
-
-static view square_like(view layout, int64_t order) {
-    return (view){NULL, order, order, order, layout.type, layout.row_major, false};
-}
-
-/* The triangle with its zeros, and its ones if it has them, in `layout`'s layout. */
-static view in_full(const worktop *w, queue_id queue, carver *spare, triangle t, view layout) {
-    view full = carve(spare, square_like(layout, t.entries.rows));
-    submit(w, queue,
-           (task){KERNEL_ADD, t.upper ? view_transpose(full) : full,
-                  .in = {t.upper ? view_transpose(t.entries) : t.entries}, .take = TAKE_TRIANGLE,
-                  .unit = t.unit, .overwrite = true});
+matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
+    view shape = {NULL, tile.rows, tile.rows, 1, tile.type, row_major, false};
+    matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(queue, 0)), shape, device);
+    tl_submit(&j->graph, device, queue,
+              &(task){KERNEL_ADD, t.upper ? view_transpose(full.shape) : full.shape,
+                      .in = {t.upper ? view_transpose(tile) : tile}, .take = TAKE_TRIANGLE,
+                      .unit = t.unit, .overwrite = true});
     return full;
 }
 
-/* Unknowns in the `first` half do not depend on those in the `second`. */
 typedef struct {
-    triangle first, second;
-    view corner, first_rows, second_rows;
-} halves;
+    triangle t;
+    bool solving, negating;
+    int64_t nb;
+    queue_id queue;
+} sweep;
 
-static halves halve(triangle t, view b, int64_t nb) {
-    range head = tl_first_half(b.rows, nb), tail = {head.end, b.rows};
-    range first = t.upper ? tail : head, second = t.upper ? head : tail;
-    return (halves){{view_part(t.entries, first, first), t.upper, t.unit},
-                    {view_part(t.entries, second, second), t.upper, t.unit},
-                    view_part(t.entries, second, first),
-                    view_rows(b, first.begin, range_length(first)),
-                    view_rows(b, second.begin, range_length(second))};
-}
-
-/* NOLINTBEGIN(misc-no-recursion): each call halves the order. */
-
-static void solve(const worktop *w, queue_id queue, triangle t, view b) {
-    if (b.rows <= w->nb) {
-        submit(w, queue,
-               (task){KERNEL_SOLVE, b, .in = {t.entries}, .upper = t.upper, .unit = t.unit});
-        return;
+static void multiply_by_tile(job *j, const sweep *s, int device, view tile, view b) {
+    matrix full = tl_in_full(j, device, s->queue, tile, s->t, b.row_major);
+    int64_t width = tl_lines_in_buffer(j, b.type, b.rows);
+    for (int64_t col = 0; col < b.cols; col += width) {
+        matrix part = tl_held_by(view_cols(b, col, min64(width, b.cols - col)), device);
+        matrix copy =
+            tl_on_device_at(j, tl_buffer(j, tl_right_buffer(s->queue, 0)), part.shape, device);
+        tl_submit(&j->graph, device, s->queue,
+                  &(task){KERNEL_ADD, copy.shape, .in = {part.shape}, .overwrite = true});
+        tl_product(j, (product){part, full, copy, .plus = !s->negating, .overwrite = true,
+                                .queue = s->queue});
     }
-    halves h = halve(t, b, w->nb);
-    solve(w, queue, h.first, h.first_rows);
-    product(w, queue, h.second_rows, h.corner, h.first_rows, (task){0});
-    solve(w, queue, h.second, h.second_rows);
 }
 
-static void multiply(const worktop *w, queue_id queue, triangle t, view b, bool negate) {
-    if (b.rows <= w->nb) {
-        carver spare = spare_of(w, queue);
-        view full = in_full(w, queue, &spare, t, b), copy = carve(&spare, b);
-        submit(w, queue, (task){KERNEL_ADD, copy, .in = {b}, .overwrite = true});
-        product(w, queue, b, full, copy, (task){.plus = !negate, .overwrite = true});
-        return;
+static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
+    view tiles[MAX_DEVICES];
+    tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
+    for (int d = b.device; d < b.device + b.parts; d++) {
+        view rows = tl_local(b, d);
+        if (s->solving)
+            tl_submit(&j->graph, d, s->queue,
+                      &(task){KERNEL_SOLVE, rows, .in = {tiles[d]}, .upper = s->t.upper,
+                              .unit = s->t.unit});
+        else if (!view_is_empty(rows))
+            multiply_by_tile(j, s, d, tiles[d], rows);
     }
-    halves h = halve(t, b, w->nb);
-    multiply(w, queue, h.second, h.second_rows, negate);
-    product(w, queue, h.second_rows, h.corner, h.first_rows, (task){.plus = !negate});
-    multiply(w, queue, h.first, h.first_rows, negate);
 }
 
-/* A tile's product goes to the spare first, so that nothing is written above the diagonal. */
-static void gram_of_tile(const worktop *w, queue_id queue, carver *spare, view c, view a,
-                         bool overwrite) {
-    view gram = carve(spare, c);
-    product(w, queue, gram, view_adjoint(a), a, (task){.plus = true, .overwrite = true});
-    submit(w, queue,
-           (task){KERNEL_ADD, c, .in = {gram}, .take = TAKE_HERMITIAN, .overwrite = overwrite});
+static bool is_beside(matrix t, matrix b) {
+    return tl_sole_device(t) != NO_DEVICE && tl_sole_device(t) == tl_sole_device(b);
 }
 
-static void add_gram(const worktop *w, int64_t *turn, view c, view a) {
-    queue_id queue = bulk((*turn)++);
-    if (c.rows <= w->nb) {
-        carver spare = spare_of(w, queue);
-        gram_of_tile(w, queue, &spare, c, a, false);
-        return;
+/* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
+
+/* A solve needs the rows that a step depends on to be done, and a product needs them untouched. */
+static void apply(job *j, const sweep *s, matrix t, matrix b) {
+    int64_t n = b.shape.rows;
+    int64_t nb = is_beside(t, b) ? s->nb : min64(s->nb, tl_buffer_order(j, b.shape.type));
+    int64_t step = step_through(b, nb), steps = ceil_div(n, step);
+    bool downward = s->solving != s->t.upper;
+    if (steps == 1)
+        apply_tile(j, s, t, b);
+    for (int64_t i = 0; steps > 1 && i < steps && !j->graph.status; i++) {
+        int64_t begin = (downward ? i : steps - 1 - i) * step;
+        range rows = {begin, min64(n, begin + step)}, below = {rows.end, n};
+        range to = s->t.upper ? rows : below, from = s->t.upper ? below : rows;
+        if (downward)
+            apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
+        tl_product(j, (product){tl_rows(b, to), tl_submatrix(t, to, from), tl_rows(b, from),
+                                .plus = !s->solving && !s->negating, .queue = s->queue});
+        if (!downward)
+            apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
     }
-    range head = tl_first_half(c.rows, w->nb), tail = {head.end, c.rows};
-    view left = view_cols(a, 0, head.end), right = view_cols(a, head.end, range_length(tail));
-    product(w, queue, view_part(c, tail, head), view_adjoint(right), left, (task){.plus = true});
-    add_gram(w, turn, view_part(c, head, head), left);
-    add_gram(w, turn, view_part(c, tail, tail), right);
+}
+
+static void add_gram(job *j, int64_t *turn, matrix c, matrix a) {
+    int64_t n = c.shape.rows, step = step_through(c, j->plan.nb);
+    if (step == n)
+        tl_product(j, (product){c, a, tl_adjoint(a), .plus = true, .hermitian = true,
+                                .queue = bulk((*turn)++)});
+    for (int64_t begin = 0; step < n && begin < n && !j->graph.status; begin += step) {
+        range rows = {begin, min64(n, begin + step)}, before = {0, begin};
+        tl_product(j,
+                   (product){tl_submatrix(c, rows, before), tl_rows(a, rows),
+                             tl_adjoint(tl_rows(a, before)), .plus = true, .queue = bulk(*turn)});
+        *turn += begin > 0;
+        add_gram(j, turn, tl_submatrix(c, rows, rows), tl_rows(a, rows));
+    }
 }
 
 /* NOLINTEND(misc-no-recursion) */
 
-void tl_add_gram(const worktop *w, view c, view a) {
-    add_gram(w, &(int64_t){0}, c, a);
+/* Wide results are shared between the bulk queues, which fill each other's gaps. */
+static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
+    sweep s = *(const sweep *)arguments;
+    (void)first;
+    if (!j->graph.devices && s.solving)
+        s.nb = b.shape.rows;
+    bool shared =
+        j->graph.devices && is_beside(s.t.entries, b) && b.shape.cols >= FEWEST_SHARED_TILES * s.nb;
+    int64_t cut = shared ? first_half(b.shape.cols, s.nb) : b.shape.cols;
+    s.queue = bulk(0);
+    apply(j, &s, s.t.entries, tl_columns(b, (range){0, cut}));
+    s.queue = bulk(1);
+    if (shared)
+        apply(j, &s, s.t.entries, tl_columns(b, (range){cut, b.shape.cols}));
 }
 
-static view share_of(const worktop *w, view b, int turn) {
-    bool shared = b.cols >= FEWEST_SHARED_TILES * w->nb;
-    int64_t cut = shared ? tl_first_half(b.cols, w->nb).end : b.cols;
-    return turn ? view_cols(b, cut, b.cols - cut) : view_cols(b, 0, cut);
+void tl_trsm(job *j, triangle t, matrix b, int64_t nb) {
+    tl_by_windows(j, b, READS_RESULT, sweep_columns, &(sweep){t, .solving = true, .nb = nb});
 }
 
-void tl_solve_triangle(const worktop *w, triangle t, view b) {
-    for (int turn = 0; turn < BULK_QUEUES && share_of(w, b, turn).cols; turn++)
-        solve(w, bulk(turn), t, share_of(w, b, turn));
+void tl_trmm(job *j, triangle t, matrix b, bool negate) {
+    tl_by_windows(j, b, READS_RESULT, sweep_columns,
+                  &(sweep){t, .negating = negate, .nb = j->plan.nb});
 }
 
-void tl_multiply_triangle(const worktop *w, triangle t, view b, bool negate) {
-    for (int turn = 0; turn < BULK_QUEUES && share_of(w, b, turn).cols; turn++)
-        multiply(w, bulk(turn), t, share_of(w, b, turn), negate);
+static void add_to_columns(job *j, matrix c, int64_t first, const void *factor) {
+    matrix a = *(const matrix *)factor;
+    range top = tl_all_columns(c), below = {top.end, c.shape.rows};
+    a = tl_rows(a, (range){first, a.shape.rows});
+    add_gram(j, &(int64_t){0}, tl_rows(c, top), tl_rows(a, top));
+    tl_product(j, (product){tl_rows(c, below), tl_rows(a, below), tl_adjoint(tl_rows(a, top)),
+                            .plus = true, .queue = QUEUE_BULK});
 }
 
-/* Solves X T = I, as LAPACK does, so that the same residual is the small one. */
-void tl_invert_tile(const worktop *w, triangle t) {
-    queue_id queue = bulk(1);
-    carver spare = spare_of(w, queue);
-    view inverse = carve(&spare, t.entries);
-    submit(w, queue, (task){KERNEL_ADD, inverse, .unit = true, .overwrite = true});
-    solve(w, queue, (triangle){view_transpose(t.entries), true, t.unit}, view_transpose(inverse));
-    int64_t skipped = t.unit, order = inverse.rows - skipped;
-    submit(w, queue,
-           (task){KERNEL_COPY_LOWER, view_block(t.entries, skipped, 0, order, order),
-                  .in = {view_block(inverse, skipped, 0, order, order)}});
-}
-
-void tl_square_tile(const worktop *w, view t) {
-    queue_id queue = bulk(1);
-    carver spare = spare_of(w, queue);
-    view full = in_full(w, queue, &spare, (triangle){t, false, false}, t);
-    gram_of_tile(w, queue, &spare, t, full, true);
+void tl_herk(job *j, matrix c, matrix a) {
+    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns, &a);
 }

@@ -1,67 +1,84 @@
-/* Where a batch runs. */
-#include "api/batch.h"
+/* The batched calls. */
+#include "algorithms/batch.h"
+#include "api/routines.h"
 
-#include "api/report.h"
-#include "host/kernels.h"
-#include "runtime/batch.h"
-
+#include <inttypes.h>
 #include <limits.h>
-#include <math.h>
 
-/* Two chunks and the kernels' scratch must fit under a cap. */
-enum { CHUNK_SHARE = 4 };
-/* On the host, a small matrix takes as long as the arithmetic of one this much larger. */
-enum { OVERHEAD_ORDER = 14 };
-
-typedef struct {
-    task batch;
-    unreachable apart;
-    int64_t chunk, done;
-} batch_run;
-
-static view shape_of(const task *batch) {
-    return batch->kernel == KERNEL_POTRS_BATCH ? batch->in[0] : batch->out;
+/* The count is the last argument, and the checks of the others need it. */
+static void look_ahead_to_count(call *c, int64_t count, int place) {
+    int argument = c->argument;
+    c->argument = place - 1;
+    tl_take_count(c, "count", count);
+    c->argument = argument;
 }
 
-/* Matrices of order 0 have only their infos. */
-static void run_in_place(tiled *work, void *argument) {
-    const batch_run *run = argument;
-    if (view_is_empty(run->batch.out))
-        tl_submit(&work->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = run->batch.info});
-    else
-        tl_run_device_batch(work, &run->batch, run->apart);
+/* Asking where each matrix lives would take longer than the work, so the first and last stand for
+ * all. A list on a device is not read at all, and its matrices are taken to be there too. */
+static operand take_list(call *c, const char *name, char *const *list, view shape, int64_t count) {
+    location place = tl_locate(list);
+    if (c->status || view_is_empty(shape) || !list || is_on_device(place)) {
+        operand o =
+            tl_take_pointer(c, name, list, (view){0, shape.rows, shape.cols, .type = ELEMENT_BYTE});
+        o.array = shape;
+        return o;
+    }
+    operand first = tl_take_pointer(c, name, list[0], shape);
+    if (c->order && place.kind == MEMORY_PAGEABLE)
+        tl_refuse(c, "the list %s must be in device or pinned memory", name);
+    for (int64_t i = 0; i < count && !c->status; i++)
+        if (!list[i] ||
+            (is_on_device(first.place) && (uintptr_t)list[i] % (uintptr_t)element_size(shape.type)))
+            tl_refuse(c, "%s[%" PRId64 "] is NULL, or is not aligned to its entries", name, i);
+    location last = tl_locate(list[count - 1]);
+    if ((is_on_device(first.place) || is_on_device(last)) && !is_same_device(first.place, last))
+        tl_refuse(c, "the matrices of %s are not all in one memory", name);
+    return first;
 }
 
-static void run_staged(tiled *work, void *argument) {
-    batch_run *run = argument;
-    run->done = tl_run_host_batch(work, &run->batch, run->chunk);
+static void take_stride(call *c, const char *name, operand first, batch_argument given,
+                        int64_t count, bool written) {
+    view v = first.array;
+    int64_t size = element_size(v.type), length = view_line_bytes(v) / size;
+    c->argument++;
+    if (c->status || count < 2 || view_is_empty(v))
+        return;
+    int64_t extent = (view_lines(v) - 1) * v.ld + length;
+    if (given.stride < 0 || given.stride > (INT64_MAX / size - extent) / count) {
+        tl_refuse(c, "the stride of %s is %" PRId64 ": no memory holds such a batch", name,
+                  given.stride);
+        return;
+    }
+    bool side_by_side = given.stride >= length && (count - 1) * given.stride + length <= given.ld;
+    if (written && given.stride < extent && !side_by_side)
+        tl_refuse(c, "the stride of %s is %" PRId64 ": below %" PRId64 ", its matrices overlap",
+                  name, given.stride, extent);
+    char *last = v.data + ((count - 1) * given.stride + extent - 1) * size;
+    if (is_on_device(first.place) && !is_same_device(first.place, tl_locate(last)))
+        tl_refuse(c, "%s is device memory that ends before the batch does", name);
 }
 
-static bool is_out_of_reach(location place, location device) {
-    return place.backend != device.backend ||
-           (place.kind == MEMORY_DEVICE && place.ordinal != device.ordinal);
-}
-
-static bool list_is_out_of_reach(spacing apart, location device) {
-    return apart.list && is_out_of_reach(tl_locate(apart.list), device);
-}
-
-static int run_on_its_device(call *c, batch_run *run, location place, location of_info) {
-    const task *batch = &run->batch;
-    job j = {.shape = shape_of(batch), .untiled = true};
-    if (c->order)
-        return tl_run_in_order(c, j, run_in_place, run);
-    turn t;
-    if (tl_job_for(c, &t, &j, (operand){shape_of(batch), .place = place}, true))
-        return c->status;
-    run->apart = (unreachable){{list_is_out_of_reach(batch->apart[0], place),
-                                list_is_out_of_reach(batch->apart[1], place)},
-                               batch->info.data && is_out_of_reach(of_info, place)};
-    j.joins_queue = true;
-    tiled work;
-    int status =
-        tl_run_untiled(&t, &j, tl_device_batch_spare(batch, run->apart), &work, run_in_place, run);
-    return status && tl_job_started(&work) ? tl_data_lost(status) : status;
+/* Makes the batch's operand number `index` from the arguments, and returns where its matrices are.
+ */
+static location take_matrices(call *c, const char *name, batch_argument given, view shape,
+                              task *batch, int index) {
+    int64_t count = c->status ? 0 : batch->count;
+    view taken = count ? shape : view_block(shape, 0, 0, 0, 0);
+    char *const *list = given.listed ? given.data : NULL;
+    operand first = given.listed ? take_list(c, name, list, taken, count)
+                                 : tl_take_pointer(c, name, given.data, taken);
+    location place = first.place;
+    first.array.rows = shape.rows;
+    first.array.cols = shape.cols;
+    if (!first.array.data)
+        first.place = (location){0};
+    tl_take_leading(c, name, &first, given.ld);
+    if (!given.listed)
+        take_stride(c, name, first, given, count, index == 0);
+    *(index ? &batch->in[0] : &batch->out) = first.array;
+    bool spaced = !given.listed && !c->status && count > 1 && !view_is_empty(shape);
+    batch->apart[index] = (spacing){spaced ? given.stride * element_size(shape.type) : 0, list};
+    return place;
 }
 
 /* For matrices too large to stage whole, or for the host's BLAS to address. */
@@ -69,9 +86,8 @@ static int run_one_by_one(call *c, const task *batch) {
     for (int64_t i = 0; i < batch->count; i++) {
         operand out = {.array = view_in_batch(batch->out, batch->apart[0], i)};
         operand factor = {view_in_batch(batch->in[0], batch->apart[1], i), .triangle = true};
-        factor.array.conjugate = false;
         out.triangle = batch->kernel == KERNEL_POTRF_BATCH;
-        int result = out.triangle ? tl_factor(c, out, NULL) : tl_solve(c, factor, out, false);
+        int result = out.triangle ? tl_factor(c, out) : tl_solve(c, factor, out, false);
         if (result < 0)
             return result;
         c->written = true;
@@ -81,53 +97,66 @@ static int run_one_by_one(call *c, const task *batch) {
     return 0;
 }
 
-static void finish_on_host(const batch_run *run) {
-    task rest = task_from(run->batch, run->done, run->batch.count - run->done);
-    tl_host_run(view_is_empty(rest.out) ? &(task){KERNEL_ZERO, .out = rest.info} : &rest);
+static bool is_out_of_reach(const void *address, location device) {
+    location place = address ? tl_locate(address) : device;
+    return place.backend != device.backend ||
+           (place.kind == MEMORY_DEVICE && place.ordinal != device.ordinal);
 }
 
-static int run_from_host(call *c, batch_run *run) {
-    const task *batch = &run->batch;
-    if (max64(batch->out.ld, batch->in[0].ld) > INT_MAX)
-        return run_one_by_one(c, batch);
-    /* The order of one matrix with as much work as the batch. */
-    operand as_one = {.array = shape_of(batch)};
-    if (as_one.array.rows)
-        as_one.array.rows =
-            (int64_t)((double)(as_one.array.rows + OVERHEAD_ORDER) * cbrt((double)batch->count));
-    turn t;
-    job j;
-    const char *why_host = tl_is_large(c, as_one.array.rows)
-                               ? tl_job_for(c, &t, &j, as_one, false)
-                               : "the batch has less work than a matrix of order TILE_MIN_N";
-    if (c->status)
-        return c->status;
-    if (why_host) {
-        tl_report_host(c->context, why_host);
-        finish_on_host(run);
-        return 0;
-    }
-    int64_t bytes = j.team.workers[0]->backend->slot_bytes, cap = c->settings.device_memory;
-    run->chunk = tl_batch_chunk(batch, cap == AUTOMATIC ? bytes : min64(bytes, cap / CHUNK_SHARE));
-    if (!run->chunk) {
-        tl_turn_end(&t);
-        return run_one_by_one(c, batch);
-    }
-    j.team.count = (int)min64(j.team.count, ceil_div(batch->count, run->chunk));
-    j.shape = shape_of(batch);
-    tiled work;
-    int status =
-        tl_run_untiled(&t, &j, tl_host_batch_spare(batch, run->chunk), &work, run_staged, run);
-    c->written = run->done > 0;
-    if (status && !(status = tl_take_over(c, &work, status)))
-        finish_on_host(run);
-    return status;
-}
-
-int tl_run_batch(call *c, task batch, location place, location of_info) {
-    batch_run run = {.batch = batch};
+static int run_batch(call *c, task batch, location place) {
+    bool in_place = c->order || is_on_device(place);
     if (!batch.count)
         return 0;
-    return c->order || is_on_device(place) ? run_on_its_device(c, &run, place, of_info)
-                                           : run_from_host(c, &run);
+    if (!in_place && max64(batch.out.ld, batch.in[0].ld) > INT_MAX)
+        return run_one_by_one(c, &batch);
+    batch_run run = {batch, .info_apart =
+                                in_place && !c->order && is_out_of_reach(batch.info.data, place)};
+    for (int i = 0; i < 2 && in_place && !c->order; i++)
+        run.list_apart[i] = is_out_of_reach(batch.apart[i].list, place);
+    int64_t order = tl_order_of_batch(&batch);
+    int status =
+        tl_run(c, &(request){&tl_batch_algorithm,
+                             &run,
+                             {{view_packed(NULL, c->shape.type, order, order), .place = place}},
+                             .fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
+                             .joins_queue = true});
+    return status || in_place || run.chunk ? status : run_one_by_one(c, &batch);
+}
+
+int tl_call_potrf_batch(element type, int layout, char uplo, int64_t n, batch_argument a, int *info,
+                        int64_t count, const stream_order *order) {
+    call c;
+    task batch = {KERNEL_POTRF_BATCH, .count = count};
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    tl_take_order(&c, n);
+    look_ahead_to_count(&c, count, a.listed ? 7 : 8);
+    location place = take_matrices(&c, "a", a, c.shape, &batch, 0);
+    batch.info = view_of_bytes(info, c.status ? 0 : count * (int64_t)sizeof *info);
+    location of_info = tl_take_result(&c, "info", info, view_bytes(batch.info));
+    if (n > 0 && of_info.kind == MEMORY_DEVICE && !is_same_device(place, of_info))
+        tl_refuse(&c, "info must be in host memory, or on a's device");
+    if (!tl_call_begin(&c, "potrf_batched"))
+        return c.status;
+    return tl_call_end(&c, run_batch(&c, batch, n > 0 ? place : of_info));
+}
+
+int tl_call_potrs_batch(element type, int layout, char uplo, int64_t n, int64_t nrhs,
+                        batch_argument a, batch_argument b, int64_t count,
+                        const stream_order *order) {
+    call c;
+    task batch = {KERNEL_POTRS_BATCH, .count = count};
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    tl_take_order(&c, n);
+    tl_take_count(&c, "nrhs", nrhs);
+    look_ahead_to_count(&c, count, a.listed ? 9 : 11);
+    location place =
+        take_matrices(&c, "a", a, tl_as_lower(&c, (operand){.array = c.shape}).array, &batch, 1);
+    int b_argument = c.argument + 1;
+    location of_b = take_matrices(&c, "b", b, tl_columns_shape(&c, nrhs), &batch, 0);
+    c.argument = b_argument;
+    if (nrhs > 0 && (is_on_device(place) || is_on_device(of_b)) && !is_same_device(place, of_b))
+        tl_refuse(&c, "a and b must both be in host memory, or both on one device");
+    if (!tl_call_begin(&c, "potrs_batched"))
+        return c.status;
+    return tl_call_end(&c, view_is_empty(batch.out) ? 0 : run_batch(&c, batch, place));
 }

@@ -1,6 +1,6 @@
 #include "api/call.h"
 
-#include "api/report.h"
+#include "driver/report.h"
 #include "host/openblas.h"
 
 #include <ctype.h>
@@ -38,7 +38,7 @@ void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
     c->order = order;
     c->node_rank = 0;
     c->node_size = 1;
-    c->written = false;
+    c->reported = c->written = false;
     c->device = (location){0};
     c->context = tl_context(NULL);
     if (layout != TILE_ROW_MAJOR && layout != TILE_COL_MAJOR)
@@ -163,19 +163,10 @@ bool tl_call_begin(call *c, const char *routine) {
         c->status = tl_openblas_prepare();
     if (!c->status)
         tl_report_begin(routine, c->shape, c->order != NULL);
+    c->reported = true;
     return !c->status;
 }
 
 int tl_call_end(const call *c, int result) {
     return tl_report_end(&c->settings, result);
-}
-
-int tl_may_fall_back(const call *c, int status) {
-    if (c->settings.fallback || c->written)
-        return 0;
-    return tl_fail(status, "%s, and TILE_FALLBACK forbids the host", tile_last_error());
-}
-
-bool tl_is_large(const call *c, int64_t n) {
-    return n > 0 && n >= (c->settings.min_n == AUTOMATIC ? CROSSOVER : c->settings.min_n);
 }

@@ -4,26 +4,7 @@
 #define TILE_API_CALL_H
 
 #include "api/context.h"
-#include "api/operand.h"
-
-/* Makes a call asynchronous: it takes its place in the caller's queue, and reports to `info`. */
-typedef struct {
-    void *queue;
-    int *info;
-} stream_order;
-
-typedef struct {
-    int status, argument;
-    int layout;
-    bool upper;
-    view shape; /* without data, the view in which the caller's triangle is the lower one */
-    const stream_order *order;
-    location device;          /* of an asynchronous call */
-    int node_rank, node_size; /* among the MPI ranks that share the devices, or 0 of 1 */
-    tile_context *context;
-    settings settings;
-    bool written; /* an array holds part of the result, so the call must be seen through */
-} call;
+#include "driver/driver.h"
 
 /* Takes (layout, uplo), which come after `earlier` arguments. `order` is NULL if the call waits. */
 void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
@@ -52,14 +33,9 @@ void tl_take_leading(call *c, const char *name, operand *o, int64_t ld);
 bool tl_call_begin(call *c, const char *routine);
 int tl_call_end(const call *c, int result);
 
-/* 0 if the host may stand in for devices that let the call down with `status`. */
-int tl_may_fall_back(const call *c, int status);
-
-/* Whether host arrays of this order are for the devices. */
-bool tl_is_large(const call *c, int64_t n);
 /* The view of an upper triangle holds the conjugate of the lower one. */
-static inline view tl_as_lower(const call *c, view stored) {
-    stored.conjugate = c->upper;
+static inline operand tl_as_lower(const call *c, operand stored) {
+    stored.array.conjugate = c->upper;
     return stored;
 }
 

@@ -1,7 +1,8 @@
 /* A context's life and its settings. */
 #include "api/context.h"
 
-#include "api/fork.h"
+#include "api/settings.h"
+#include "driver/fork.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,40 +58,6 @@ tile_context *tl_context(tile_context *context) {
     return &default_context;
 }
 
-static int complaint_about(const tile_context *context, int setting) {
-    const char *complaint = context->complaints[setting];
-    return complaint ? tl_fail(TILE_ERROR_SETTING, "%s", complaint) : 0;
-}
-
-int tl_context_settings(tile_context *context, settings *copy) {
-    int status = 0;
-    tl_lock_settings();
-    *copy = context->settings;
-    for (int setting = 0; setting < SETTING_COUNT && !status; setting++)
-        status = complaint_about(context, setting);
-    tl_unlock_settings();
-    return status;
-}
-
-const char *tl_context_find_devices(tile_context *context, settings *copy) {
-    if (tl_in_forked_child()) {
-        copy->devices = (device_list){0};
-        return "this process is a forked child";
-    }
-    if (copy->devices.count == AUTOMATIC) {
-        copy->devices = tl_visible_gpus();
-        tl_lock_settings();
-        if (!copy->devices.count && !context->why_no_gpu[0])
-            snprintf(context->why_no_gpu, MESSAGE_SIZE, "%s", tile_last_error());
-        if (context->settings.devices.count == AUTOMATIC)
-            context->settings.devices = copy->devices;
-        tl_unlock_settings();
-    }
-    if (copy->devices.count)
-        return NULL;
-    return copy->devices.named ? "TILE_DEVICES is host" : context->why_no_gpu;
-}
-
 int tile_context_create(tile_context **context) {
     if (!context)
         return tl_fail(-1, "context is NULL");
@@ -119,6 +86,10 @@ void tl_context_unreference(tile_context *context) {
     pthread_mutex_destroy(&context->grid_gate);
     pthread_mutex_destroy(&context->lanes_lock);
     free(context);
+}
+
+int tile_context_release(tile_context *context) {
+    return tl_release(tl_context(context));
 }
 
 void tile_context_destroy(tile_context *context) {
@@ -168,7 +139,7 @@ int tile_context_get(tile_context *context, const char *name, char *value, size_
     if (!value)
         return tl_fail(-3, "value is NULL");
     tl_lock_settings();
-    int status = complaint_about(context, setting);
+    int status = tl_complaint_about(context, setting);
     int length = snprintf(value, size, "%s", tl_setting_spelling(setting, context->texts[setting]));
     tl_unlock_settings();
     if (!status && (size_t)length >= size)

@@ -2,24 +2,18 @@
 #include "api/grid.h"
 
 #include "algorithms/grid.h"
-#include "api/dispatch.h"
-#include "api/report.h"
+#include "api/routines.h"
+#include "driver/report.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-/* Panel widths, tuned on an H100 and on its host. */
-enum { WIDTH_ON_DEVICES = 1024, WIDTH_ON_HOST = 256, WIDEST = 16384 };
-enum { HUGE_PAGE = 2 << 20 };
 
 typedef struct {
     call call;
     member member;
     operand a, b;
     placed sides;
-    bool factoring, solving;
     bool changed; /* an array may no longer be as it was given */
 } grid_call;
 
@@ -79,6 +73,7 @@ static void take_arguments(grid_call *g, const grid_link *link, const grid_reque
                          r->n,
                          r->nb,
                          .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
+                         .place = g->a.place,
                          .traffic = &c->context->counts[HOST_COUNTERS]};
 }
 
@@ -130,127 +125,36 @@ static bool pass_gates(member *m, pthread_mutex_t *gate) {
     }
 }
 
-/* Returns why the host does this rank's work, or NULL once it holds the gate and a turn. */
-static const char *choose_devices(grid_call *g, turn *t, job *j) {
-    call *c = &g->call;
-    operand leader = is_on_device(g->a.place) ? g->a : g->b;
-    pthread_mutex_t *gate = &c->context->grid_gate;
-    bool may_use_devices = is_on_device(leader.place) || tl_is_large(c, g->member.n);
-    bool held = pass_gates(&g->member, may_use_devices ? gate : NULL);
-    const char *why_host =
-        g->member.broken ? "MPI failed"
-                         : tl_job_for(c, t, j, (operand){c->shape, .place = leader.place}, true);
-    if (why_host && held)
-        pthread_mutex_unlock(gate);
-    if (!why_host && !is_on_device(leader.place))
-        j->team = tl_share_of_node(c, t, view_packed(NULL, c->shape.type, INT32_MAX, INT32_MAX));
-    return why_host;
-}
-
-static void agree_on_width(grid_call *g, bool has_devices) {
-    member *m = &g->member;
-    int64_t asked = g->call.settings.nb;
-    int64_t width = asked != AUTOMATIC ? min64(asked, WIDEST)
-                    : has_devices      ? WIDTH_ON_DEVICES
-                                       : WIDTH_ON_HOST;
-    tl_maximum(m, &width, 1);
-    /* MPI counts a panel's entries in an int. */
-    int64_t fewest = min64(tl_places(m, ALONG_ROWS), tl_places(m, ALONG_COLS));
-    width = min64(min64(width, m->n), INT_MAX / dealt_before(m->n, m->nb, 0, fewest));
-    m->width = width > m->nb ? round_down(width, m->nb) : width;
-}
-
-/* posv gets the memory for both its parts at once, so that it cannot fail between them. */
-static grid_memory memory_for(grid_call *g, int devices) {
-    grid_memory none = {0};
-    grid_memory factor = g->factoring ? tl_grid_potrf_memory(&g->member, devices) : none;
-    grid_memory solve = g->solving ? tl_grid_potrs_memory(&g->member, devices, g->sides) : none;
-    return (grid_memory){max64(factor.spare, solve.spare), max64(factor.mail, solve.mail)};
-}
-
-/* Returns 0 with the job begun, or its failure with the job ended. */
-static int begin_on_devices(grid_call *g, turn *t, job *j) {
-    tiled *work = g->member.job;
-    j->team.count = g->factoring ? j->team.count : 1;
-    grid_memory needed = memory_for(g, j->team.count);
-    j->untiled = true;
-    j->nb = g->member.width;
-    j->spare = needed.spare;
-    tl_job_begin(work, j);
-    if (!work->graph.status && tl_slot(work->staging, &work->graph, 0) &&
-        tl_host_buffer_ready(&work->staging->mail, &work->graph, needed.mail))
-        return 0;
-    return tl_turn_end_job(t, work, j);
-}
-
-static int begin_on_host(grid_call *g, const char *why, char **mail_memory) {
-    tiled *work = g->member.job;
-    grid_memory needed = memory_for(g, 0);
-    tl_report_host(g->call.context, why);
-    size_t bytes = (size_t)round_up(needed.spare + needed.mail, HUGE_PAGE);
-    *work = (tiled){.host_spare = aligned_alloc(HUGE_PAGE, bytes)};
-    if (!work->host_spare)
-        return tl_fail(TILE_ERROR_MEMORY, "no host memory for %" PRId64 " bytes of panels",
-                       needed.spare + needed.mail);
-    madvise(work->host_spare, bytes, MADV_HUGEPAGE); /* page faults would cost a few percent */
-    work->spaces[0].spare = work->host_spare;
-    *mail_memory = work->host_spare + needed.spare;
-    return 0;
-}
-
 static bool has_device_array(const grid_call *g) {
     return is_on_device(g->a.place) || is_on_device(g->b.place);
 }
 
-static int factor_and_solve(grid_call *g, char *mail_memory) {
-    g->changed = true;
-    int info = g->factoring ? tl_grid_potrf(&g->member, mail_memory) : 0;
-    return !info && g->solving ? tl_grid_potrs(&g->member, mail_memory, g->sides) : info;
-}
-
-/* A rank whose devices cannot start does its share on the host, if its arrays are there and
- * TILE_FALLBACK allows it. */
-static int run(grid_call *g) {
+/* A rank whose devices cannot start does its share on the host, if its arrays are there. */
+static int run(grid_call *g, bool factoring, bool solving) {
+    call *c = &g->call;
     member *m = &g->member;
-    turn t;
-    job j;
-    tiled work = {0};
-    m->job = &work;
-    const char *why_host = choose_devices(g, &t, &j);
-    agree_on_width(g, !why_host);
-    int status = why_host ? g->call.status : begin_on_devices(g, &t, &j);
-    bool on_devices = !why_host && !status;
-    char *mail_memory = on_devices ? work.staging->mail.data : NULL;
-    if (!on_devices)
-        work = (tiled){0};
-    if (!why_host && status && !has_device_array(g))
-        status = tl_may_fall_back(&g->call, status);
-    if (!on_devices && !status)
-        status = begin_on_host(g, why_host ? why_host : tile_last_error(), &mail_memory);
-
-    int result = tl_agree(m, status);
-    if (!result)
-        result = factor_and_solve(g, mail_memory);
-    if (on_devices) {
-        tl_report_job(&work);
-        status = tl_turn_end_job(&t, &work, &j);
-    } else {
-        free(work.host_spare);
-    }
-    if (!why_host) {
-        tl_turn_end(&t);
-        pthread_mutex_unlock(&g->call.context->grid_gate);
-    }
-    if (result >= 0)
-        result = tl_agree(m, status ? TILE_ERROR_DEVICE : result);
-    m->job = NULL;
-    return g->changed && result == TILE_ERROR_DEVICE ? tl_data_lost(result) : result;
+    grid_run work = {m, g->sides, factoring, solving, .nb = c->settings.nb};
+    operand leader = {c->shape, .place = is_on_device(g->a.place) ? g->a.place : g->b.place};
+    pthread_mutex_t *gate = &c->context->grid_gate;
+    bool held = pass_gates(m, is_on_device(leader.place) || tl_is_large(c, m->n) ? gate : NULL);
+    int status =
+        m->broken ? m->broken
+                  : tl_run(c, &(request){&tl_grid_algorithm,
+                                         &work,
+                                         {leader},
+                                         has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
+                                         .every_device = true});
+    if (held)
+        pthread_mutex_unlock(gate);
+    int result = tl_grid_result(&work, status);
+    g->changed = work.changed;
+    return g->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
 }
 
 /* One rank's local arrays are the whole matrices. */
 static int run_alone(grid_call *g, const grid_request *r) {
     int result =
-        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a, NULL);
+        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a);
     /* With host arrays, the host finishes whatever the devices leave undone. */
     g->changed = tl_data_was_lost() || has_device_array(g);
     return result;
@@ -259,9 +163,8 @@ static int run_alone(grid_call *g, const grid_request *r) {
 static int run_checked(grid_call *g, const grid_request *r) {
     if (tl_places(&g->member, WHOLE_GRID) == 1)
         return run_alone(g, r);
-    g->factoring = r->factoring;
-    g->solving = r->solving && r->nrhs;
-    return r->n && (g->factoring || g->solving) ? run(g) : 0;
+    bool solving = r->solving && r->nrhs;
+    return r->n && (r->factoring || solving) ? run(g, r->factoring, solving) : 0;
 }
 
 /* After an error: whether on every rank the host can still make the whole call from the start. */

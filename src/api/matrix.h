@@ -13,23 +13,12 @@ struct tile_matrix {
     /* Its data is in host memory if the devices had no room, and otherwise NULL. */
     view shape;
 
-    team team;
-    tiling tiling;
-    allocation storage[MAX_DEVICES];
-    view parts[MAX_DEVICES];
+    storage storage;
 };
 
 /* Starts a call whose first argument is the matrix. */
 void tl_matrix_call(call *c, const tile_matrix *m);
 operand tl_matrix_operand(const tile_matrix *m);
-/* All of one device's rows. */
-operand tl_matrix_part(const tile_matrix *m, int device);
-
-typedef enum { INWARD, OUTWARD } direction;
-int tl_matrix_move(const tile_matrix *m, operand array, direction way);
-
-/* A job on the tiles of a matrix that is on the devices. */
-job tl_matrix_job(turn *t, const tile_matrix *m);
 
 /* Inside a fill function, the handle of the block's queue. */
 void *tl_current_queue(void);

@@ -1,49 +1,21 @@
 /* tile_matrix: getting entries in and out. */
-#include "api/dispatch.h"
-#include "api/fork.h"
+#include "algorithms/entries.h"
 #include "api/matrix.h"
 
 #include <inttypes.h>
 
-enum { HOST_FILL_WIDTH = 256 };
+typedef enum { INWARD, OUTWARD } direction;
 
-static int move_on_devices(const tile_matrix *m, operand array, direction way) {
-    turn t;
-    int status = tl_turn_begin(&t, m->context);
-    if (status)
-        return status;
-    job j = tl_matrix_job(&t, m);
-    j.math = MATH_NATIVE;
-    j.home = tl_home_of(array, &m->team);
-    tl_follow_default_queue(&j, array);
-    tiled work;
-    tl_job_begin(&work, &j);
-    if (tl_going(&work) && tl_next_window(&work)) {
-        for (range panel = tl_panel_at(&work, 0); way == INWARD && range_length(panel);
-             panel = tl_panel_at(&work, panel.end))
-            tl_load(&work, panel);
-        work.confirmed = way == OUTWARD ? tl_order(&work) : 0;
-        tl_settle(&work, work.confirmed);
-    }
-    status = tl_turn_end_job(&t, &work, &j);
-    tl_turn_end(&t);
-    return status;
-}
-
-int tl_matrix_move(const tile_matrix *m, operand array, direction way) {
+static int copy(call *c, const tile_matrix *m, operand array, direction way) {
     operand own = tl_matrix_operand(m);
-    if (m->shape.data)
+    if (!own.storage)
         return way == INWARD ? tl_copy_now(own, array) : tl_copy_now(array, own);
-    if (!is_on_device(array.place) || tl_holder(&m->team, array.place) >= 0)
-        return move_on_devices(m, array, way);
-    /* The array is on a device that holds no part of the matrix. */
-    operand copy;
-    int status = tl_borrow(array, &copy);
-    if (status)
-        return status;
-    status = move_on_devices(m, copy, way);
-    int returned = tl_give_back(array, copy, !status && way == OUTWARD);
-    return status ? status : returned;
+    own.written = way == INWARD;
+    array.written = way == OUTWARD;
+    int status = tl_context_settings(c->context, &c->settings);
+    return status
+               ? status
+               : tl_run(c, &(request){&tl_copy_algorithm, &own.written, .operands = {own, array}});
 }
 
 /* Moves inward leave the matrix in `state`. */
@@ -57,22 +29,22 @@ static int move(tile_matrix *m, const void *a, int64_t lda, direction way, matri
         return c.status;
     if (way == OUTWARD && m->state == MATRIX_EMPTY)
         return tl_fail(TILE_ERROR_STATE, "the matrix holds nothing: load or fill it first");
-    int status = tl_matrix_move(m, array, way);
+    int status = copy(&c, m, array, way);
     if (way == INWARD)
         m->state = status ? MATRIX_EMPTY : state;
     return status;
 }
 
-int tile_matrix_load(tile_matrix *matrix, const void *a, int64_t lda) {
-    return move(matrix, a, lda, INWARD, MATRIX_FILLED);
+int tile_matrix_load(tile_matrix *m, const void *a, int64_t lda) {
+    return move(m, a, lda, INWARD, MATRIX_FILLED);
 }
 
-int tile_matrix_load_factor(tile_matrix *matrix, const void *a, int64_t lda) {
-    return move(matrix, a, lda, INWARD, MATRIX_FACTORED);
+int tile_matrix_load_factor(tile_matrix *m, const void *a, int64_t lda) {
+    return move(m, a, lda, INWARD, MATRIX_FACTORED);
 }
 
-int tile_matrix_read(tile_matrix *matrix, void *a, int64_t lda) {
-    return move(matrix, a, lda, OUTWARD, MATRIX_EMPTY);
+int tile_matrix_read(tile_matrix *m, void *a, int64_t lda) {
+    return move(m, a, lda, OUTWARD, MATRIX_EMPTY);
 }
 
 typedef struct {
@@ -94,11 +66,11 @@ typedef struct {
     tile_fill_function function;
     void *user;
     bool upper;
-} filler;
+} user_function;
 
 static int fill_block(int device, void *queue, int64_t row, int64_t col, view block,
                       void *argument) {
-    const filler *f = argument;
+    const user_function *f = argument;
     /* The library sees an upper triangle transposed. */
     int64_t corner[] = {row, col}, extent[] = {block.rows, block.cols};
     fill_site outer = current_site;
@@ -114,56 +86,25 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
                    result, corner[f->upper], corner[!f->upper]);
 }
 
-static int fill_on_host(view a, filler *f) {
-    int status = 0;
-    for (int64_t col = 0; col < a.cols && !status; col += HOST_FILL_WIDTH) {
-        view block = view_block(a, col, col, a.rows - col, min64(HOST_FILL_WIDTH, a.cols - col));
-        status = fill_block(TILE_DEVICE_HOST, NULL, col, col, block, f);
-    }
-    return status;
-}
-
 /* A matrix that is kept on the host is filled on the devices too, a window at a time, so that a
  * function which only launches kernels serves at every size. */
-static int fill_on_devices(turn *t, const tile_matrix *m, filler *f) {
-    job j = tl_matrix_job(t, m);
-    if (m->shape.data) {
-        j = tl_turn_job(t, tl_turn_team(t, m->shape, NO_DEVICE), m->shape);
-        j.home = (home){m->shape, MEMORY_PAGEABLE, 0};
-    }
-    j.math = MATH_NATIVE;
-    tiled work;
-    tl_job_begin(&work, &j);
-    while (tl_going(&work) && tl_next_window(&work))
-        for (range panel = tl_panel_at(&work, work.window.cols.begin); range_length(panel);
-             panel = tl_panel_at(&work, panel.end))
-            tl_fill(&work, panel, fill_block, f);
-    tl_settle(&work, m->shape.cols);
-    return tl_turn_end_job(t, &work, &j);
+static int fill(const tile_matrix *m, user_function *f) {
+    call c;
+    tl_matrix_call(&c, m);
+    operand own = tl_written(tl_matrix_operand(m));
+    int status = tl_context_settings(c.context, &c.settings);
+    return status ? status
+                  : tl_run(&c, &(request){&tl_fill_algorithm,
+                                          &(filler){fill_block, f},
+                                          {own},
+                                          own.storage ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY,
+                                          .any_size = true});
 }
 
-static int fill(const tile_matrix *m, filler *f) {
-    if (m->shape.data && (tl_in_forked_child() || view_is_empty(m->shape)))
-        return fill_on_host(m->shape, f);
-    turn t;
-    int status = tl_turn_begin(&t, m->context);
-    if (status)
-        return status;
-    if (!t.why_no_device)
-        status = fill_on_devices(&t, m, f);
-    tl_turn_end(&t);
-    if (t.why_no_device && !t.settings.devices.named && !t.settings.fallback)
-        return tl_fail(TILE_ERROR_DEVICE, "%s, and TILE_FALLBACK forbids the host",
-                       t.why_no_device);
-    bool host_can_serve =
-        m->shape.data && (t.why_no_device || (status == TILE_ERROR_MEMORY && t.settings.fallback));
-    return host_can_serve ? fill_on_host(m->shape, f) : status;
-}
-
-int tile_matrix_fill(tile_matrix *matrix, tile_fill_function function, void *user) {
-    if (!matrix || !function)
-        return matrix ? tl_fail(-2, "fill is NULL") : tl_fail(-1, "matrix is NULL");
-    int status = fill(matrix, &(filler){function, user, matrix->upper});
-    matrix->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
+int tile_matrix_fill(tile_matrix *m, tile_fill_function function, void *user) {
+    if (!m || !function)
+        return m ? tl_fail(-2, "fill is NULL") : tl_fail(-1, "matrix is NULL");
+    int status = fill(m, &(user_function){function, user, m->upper});
+    m->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
     return status;
 }

@@ -1,6 +1,7 @@
 #include "api/settings.h"
 
-#include "api/fork.h"
+#include "driver/context.h"
+#include "driver/fork.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -63,19 +64,6 @@ static bool parse_switch(const char *text, bool *value) {
     if (found >= 0)
         *value = found % 2;
     return found >= 0;
-}
-
-device_list tl_visible_gpus(void) {
-    device_list list = {.backend = tl_cuda_backend()};
-    if (!list.backend) {
-        tl_fail(0, "this build has no CUDA");
-        return list;
-    }
-    tl_note_devices_started();
-    list.count = list.backend->list(list.ordinals);
-    if (!list.count)
-        list.backend = NULL;
-    return list;
 }
 
 static bool gpus_exist(const device_list *list, char detail[MESSAGE_SIZE]) {

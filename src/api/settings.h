@@ -5,8 +5,6 @@
 #include "core/error.h"
 #include "core/settings.h"
 
-enum { SETTING_COUNT = 10 };
-
 /* The setting with this variable's name, or TILE_ERROR_SETTING. */
 int tl_setting_find(const char *name);
 const char *tl_setting_name(int setting);
@@ -14,8 +12,5 @@ const char *tl_setting_name(int setting);
 const char *tl_setting_spelling(int setting, const char *text);
 /* Changes one value, or returns TILE_ERROR_SETTING and leaves it alone. */
 int tl_setting_parse(int setting, const char *text, settings *values);
-
-/* Lists the visible GPUs. With none, this thread's message says why. */
-device_list tl_visible_gpus(void);
 
 #endif

@@ -1,7 +1,7 @@
 /* The calls of <tile_cuda.h>. */
-#include "api/fork.h"
 #include "api/matrix.h"
 #include "api/precisions.h"
+#include "driver/fork.h"
 #include "internal.h"
 
 #include <tile_cuda.h>

@@ -81,6 +81,21 @@ typedef struct {
     int (*event_elapsed)(void *from, void *to, double *seconds);
 } backend;
 
+/* Where an address is. */
+typedef struct {
+    memory_kind kind;
+    const backend *backend; /* NULL for pageable memory */
+    int ordinal;
+} location;
+
+static inline bool is_on_device(location place) {
+    return place.kind == MEMORY_DEVICE || place.kind == MEMORY_MANAGED;
+}
+
+static inline bool is_same_device(location a, location b) {
+    return is_on_device(a) && is_on_device(b) && a.backend == b.backend && a.ordinal == b.ordinal;
+}
+
 const backend *tl_sim_backend(void);
 /* NULL in a build without CUDA. */
 const backend *tl_cuda_backend(void);

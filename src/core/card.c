@@ -1,17 +1,13 @@
 #include "core/card.h"
 
 #include "core/residues.h"
+#include "core/tuning.h"
 
 #include <math.h>
 
 const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 30};
 
-enum { SMALLEST_EMULATED_ORDER = 10240, EMULATED_ORDER_STEP = 2048 };
-
-/* Emulation reaches about this share of the INT8 peak. */
-static const double emulated_share = 2.0 / 3;
-/* A card earns its place with this much work at its peak rate. */
-static const double seconds_for_each_card = 0.0374;
+enum { EMULATED_ORDER_STEP = 2048 };
 
 /* The x.0 chips up to Blackwell's are the ones with wide tensor cores. */
 static bool is_for_data_centres(const card *c) {

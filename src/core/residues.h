@@ -76,8 +76,8 @@ EVERYWHERE int residue_of(const residue_system *system, int index, double intege
 }
 
 /* An INT32 dot product modulo one modulus, from 0 to 255. */
-EVERYWHERE uint32_t residue_reduce(reducer by, int32_t product) {
-    uint32_t positive = (uint32_t)product + by.bias;
+EVERYWHERE uint32_t residue_reduce(reducer by, int32_t sum) {
+    uint32_t positive = (uint32_t)sum + by.bias;
     uint32_t residue = positive - (uint32_t)((uint64_t)positive * by.inverse >> 32) * by.modulus;
     uint32_t less = residue - by.modulus; /* the quotient may be one short */
     return less < residue ? less : residue;

@@ -10,10 +10,7 @@
 typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_TF32 } math_mode;
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 
-enum { AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
-
-/* The default TILE_MIN_N. Measured on an H100: see docs/performance.md. */
-enum { CROSSOVER = 256 };
+enum { SETTING_COUNT = 10, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 
 typedef struct {
     const backend *backend; /* NULL for the host */

@@ -16,7 +16,7 @@ typedef enum {
     KERNEL_GEMM,        /* out -= in0 * in1^H */
     KERNEL_SOLVE,       /* out = in0^-1 * out, with in0 triangular */
     KERNEL_HEMM,        /* out -= A * in1, with the lower triangle of the Hermitian A in in0 */
-    KERNEL_ROW_SUMS,    /* out = |A| * in1, likewise, with out and in1 real doubles */
+    KERNEL_ROW_SUMS,    /* out += |A| * in1, likewise, with out and in1 real doubles */
     KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
     KERNEL_NORMS,       /* out(j) = the largest |re| + |im| in column j of diag(in1) * in0 */
     KERNEL_DIAGONAL,    /* out = 2 sum log |in0(i,i)|; info = the first i with in0(i,i) = 0 */
@@ -55,6 +55,7 @@ typedef struct {
     bool lower;     /* EMULATE: out starts on the diagonal, and nothing above it is written */
     bool upper;     /* SOLVE: the triangle is the upper one */
     bool unit;      /* SOLVE, ADD: the triangle's diagonal is ones, and is not read */
+    bool general;   /* ROW_SUMS: in0 is all of A, which may have any shape */
     bool plus;      /* GEMM: add the product */
     bool overwrite; /* GEMM, ADD: as if out were zero */
     bool tf32;      /* GEMM in single precision: the factors may be rounded to TF32 */

@@ -44,7 +44,9 @@ static void add_to_row(const task *work, int64_t row, double size, int64_t col) 
 
 void tl_host_row_sums(const task *work) {
     const view a = work->in[0];
-    for (int64_t line = 0; line < view_lines(a); line++) {
+    for (int64_t i = 0; work->general && i < a.rows * a.cols; i++)
+        add_to_row(work, i % a.rows, magnitude(get_entry(a, i % a.rows, i / a.rows)), i / a.rows);
+    for (int64_t line = 0; !work->general && line < view_lines(a); line++) {
         range along = view_lower_part(a, line, 0);
         add_to_row(work, line, fabs(view_real(a, line, line)), line);
         for (int64_t at = along.begin + !a.row_major; at < along.end - a.row_major; at++) {

@@ -68,7 +68,6 @@ void tl_host_run(const task *work) {
         tl_host_hemm(work->out, work->in[0], work->in[1]);
         break;
     case KERNEL_ROW_SUMS:
-        zero(work->out);
         tl_host_row_sums(work);
         break;
     case KERNEL_ADD:

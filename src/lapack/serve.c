@@ -3,6 +3,7 @@
 #include "lapack/serve.h"
 
 #include "core/settings.h"
+#include "core/tuning.h"
 #include "lapack/threads.h"
 
 #include <ctype.h>

@@ -2,9 +2,9 @@
 #include "api/precisions.h"
 #include "mpi/grid.h"
 
-static int run(const tile_grid *grid, grid_request request) {
+static int run(const tile_grid *grid, grid_request asked) {
     const grid_services *tile = tile_internal_grid_services();
-    return grid ? tile->run(&grid->link, &request, NULL) : tile->fail(-1, "grid is NULL");
+    return grid ? tile->run(&grid->link, &asked, NULL) : tile->fail(-1, "grid is NULL");
 }
 
 #define POTRF(x, type)                                                                             \

@@ -76,8 +76,8 @@ int tl_free_in_order(worker *w, selection *s, void *queue, allocation *block) {
     return 0;
 }
 
-void tl_free_arena(worker *w, selection *s) {
-    if (w->arena.data)
-        w->counts->arena_bytes = 0;
-    tl_free(w, s, &w->arena);
+void tl_free_workspace(worker *w, selection *s) {
+    if (w->workspace.data)
+        w->counts->workspace_bytes = 0;
+    tl_free(w, s, &w->workspace);
 }

@@ -10,6 +10,6 @@ int tl_allocate(worker *w, selection *s, allocation *block);
 int tl_allocate_in_order(worker *w, selection *s, void *queue, allocation *block);
 void tl_free(worker *w, selection *s, allocation *block);
 int tl_free_in_order(worker *w, selection *s, void *queue, allocation *block);
-void tl_free_arena(worker *w, selection *s);
+void tl_free_workspace(worker *w, selection *s);
 
 #endif

@@ -210,6 +210,7 @@ static bool begin_task(graph *g, int lane, const task *work) {
             order_after(g, lane, t);
     if (g->trace && !g->status)
         tl_graph_check(g, record(g, worker_of(g, lane), start_index(g->next), queue_of(g, lane)));
+    g->started |= !g->status;
     return !g->status;
 }
 
@@ -237,18 +238,14 @@ ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) 
     return tl_submit(g, device, queue, &(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
 }
 
-ticket tl_submit_product(graph *g, int device, queue_id queue, view c, view a, view b, task how) {
-    how.kernel = KERNEL_GEMM;
-    how.out = c;
-    how.in[0] = a;
-    how.in[1] = view_adjoint(b);
-    return a.cols ? tl_submit(g, device, queue, &how) : 0;
-}
-
 void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
                      void *argument) {
     int lane = device * QUEUE_COUNT + (int)queue;
     void *handle = NULL;
+    if (!g->devices) {
+        tl_graph_check(g, function(NULL, argument));
+        return;
+    }
     if (!begin_task(g, lane, &(task){.kernel = KERNEL_FILL, .out = out}) ||
         !tl_graph_check(g, backend_of(g)->queue_lend(queue_of(g, lane), &handle)))
         return;

@@ -25,6 +25,7 @@ typedef struct {
     void *only_queue;  /* if set, a queue of the caller's that takes every task of the one device */
 
     int status;
+    bool started; /* a device may have been given a task */
     flight *flights;
     ticket oldest, next;
     void *origin;
@@ -51,8 +52,6 @@ bool tl_graph_check(graph *g, int status);
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
-/* Submits c -= a b, or what the flags of `how` say. */
-ticket tl_submit_product(graph *g, int device, queue_id queue, view c, view a, view b, task how);
 void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
                      void *argument);
 

@@ -52,6 +52,14 @@ static void copy_pairs(member *m, placed to, placed from, bool lower) {
                 &(task){lower ? KERNEL_COPY_LOWER : KERNEL_COPY, p.blocks[0], .in = {p.blocks[1]}});
 }
 
+void tl_load_local(member *m, int device, view to, view from) {
+    matrix source = tl_array(from, m->place);
+    source.device = is_on_device(m->place) ? 0 : NO_DEVICE;
+    if (m->place.backend != m->job->graph.workers[0]->backend)
+        source.place = (location){0};
+    tl_copy(m->job, tl_held_by(to, device), source, false);
+}
+
 void tl_copy_shared(member *m, placed to, placed from) {
     copy_pairs(m, to, from, false);
 }

@@ -5,8 +5,8 @@
 #define TILE_RUNTIME_MEMBER_H
 
 #include "core/grid.h"
+#include "matrix/copy.h"
 #include "runtime/sheet.h"
-#include "runtime/tiled.h"
 
 /* A sheet, and the device that holds it or TILE_DEVICE_HOST. */
 typedef struct {
@@ -27,10 +27,11 @@ typedef struct {
     bool transposed;
     int64_t n, nb, width; /* panels are this wide, whatever the blocks are */
     placed a;             /* the caller's array */
+    location place;       /* where that is */
     counters *traffic;
     sync_policy sync;
 
-    tiled *job; /* of all zeros but for its spare, if the host does the work */
+    job *job;
     mail out, in;
     int broken; /* the first failure of MPI's */
     /* If set, does a little other work while a collective is under way. False if it had none. */
@@ -58,6 +59,8 @@ static inline placed tl_in_host_memory(sheet s) {
     return (placed){s, TILE_DEVICE_HOST};
 }
 
+/* Copies a part of the caller's array to a device's workspace. */
+void tl_load_local(member *m, int device, view to, view from);
 /* Copies the entries that the two share: at once between host arrays, and otherwise as tasks. */
 void tl_copy_shared(member *m, placed to, placed from);
 /* The same for those on or below the diagonal, in a panel's own rows and columns. */

@@ -101,16 +101,14 @@ void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t dia
     s->next_upload = (s->next_upload + 1) % SLOTS;
 }
 
-download tl_download_start(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
-    if (!slots_ready(s, g))
-        return (download){0};
-    view slot = slot_for(s, g, SLOTS + s->next_download, to);
+view tl_download_slot(staging *s, graph *g, view like) {
     s->next_download = (s->next_download + 1) % SLOTS;
-    return (download){tl_submit_copy(g, device, QUEUE_STORE, slot, from), to, slot, diagonal};
+    return view_over(tl_slot(s, g, SLOTS + s->next_download), like, 1);
 }
 
 bool tl_download_finish(staging *s, graph *g, const download *d) {
-    if (tl_await(g, d->arrival) && d->arrival)
+    /* Devices may be reading a pinned array themselves. */
+    if (d->arrival && tl_await_view(g, d->slot) && tl_await_view(g, d->to))
         copy_on_host(s, g, "stage out", d->to, d->slot, d->diagonal);
     return !g->status;
 }
@@ -157,11 +155,4 @@ void tl_send(staging *s, graph *g, int source, view from, const view to[], queue
     }
     if (any_relayed)
         relay(s, g, source, from, relayed, queue);
-}
-
-void tl_send_one(staging *s, graph *g, int source, view from, int target, view to, queue_id queue,
-                 bool peer_copies) {
-    view targets[MAX_DEVICES] = {0};
-    targets[target] = to;
-    tl_send(s, g, source, from, targets, queue, peer_copies);
 }

@@ -49,18 +49,16 @@ typedef struct {
 } download;
 
 /* At most SLOTS may be under way, and they finish in order. */
-download tl_download_start(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
+view tl_download_slot(staging *s, graph *g, view like);
 /* Writes all of `to` and returns true, or none of it if a device has failed. */
 bool tl_download_finish(staging *s, graph *g, const download *d);
 
 /* For callers that fill or empty slots themselves. The first SLOTS are those of tl_upload, and the
- * rest those of tl_download_start. NULL after a failure. */
+ * rest those of tl_download_slot. NULL after a failure. */
 char *tl_slot(staging *s, graph *g, int64_t slot);
 
 /* Copies `from`, on `source`, to each device whose entry in `to` is not empty. */
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,
              bool peer_copies);
-void tl_send_one(staging *s, graph *g, int source, view from, int target, view to, queue_id queue,
-                 bool peer_copies);
 
 #endif

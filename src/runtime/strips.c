@@ -1,9 +1,6 @@
 #include "runtime/strips.h"
 
-#include "runtime/transfer.h"
-
-/* The host's BLAS packs the panel anew for each product, so it gains from wider ones. */
-enum { HOST_WIDENING = 4 };
+#include "core/tuning.h"
 
 static int64_t strip_width(const member *m) {
     return m->width * tl_places(m, ALONG_COLS);
@@ -30,7 +27,7 @@ placed tl_strip_at(const member *m, const sheet *strips, int64_t col) {
     int64_t index = col / strip_width(m);
     if (strips)
         return (placed){strips[index], (int)(index % m->job->graph.devices)};
-    int64_t width = HOST_WIDENING * strip_width(m), begin = round_down(col, width);
+    int64_t width = GRID_HOST_WIDENING * strip_width(m), begin = round_down(col, width);
     return tl_in_host_memory(
         tl_sheet_part(m->a.sheet, (range){0, m->n}, (range){begin, begin + width}));
 }
@@ -39,9 +36,7 @@ void tl_load_strips(member *m, const sheet *strips) {
     for (int64_t col = 0; strips && col < m->n; col += strip_width(m)) {
         placed strip = tl_strip_at(m, strips, col);
         view from = tl_sheet_part(m->a.sheet, strip.sheet.rows.span, strip.sheet.cols.span).entries;
-        tl_send_to(
-            m->job, strip.device, strip.sheet.entries,
-            (home){from, m->a.device == TILE_DEVICE_HOST ? MEMORY_PAGEABLE : MEMORY_DEVICE, 0});
+        tl_load_local(m, strip.device, strip.sheet.entries, from);
     }
 }
 

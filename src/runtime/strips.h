@@ -4,7 +4,10 @@
 #ifndef TILE_RUNTIME_STRIPS_H
 #define TILE_RUNTIME_STRIPS_H
 
+#include "core/carver.h"
 #include "runtime/member.h"
+
+typedef enum { PRIORITY_BULK, PRIORITY_LOOKAHEAD } priority;
 
 /* A finished panel's entries in this rank's rows, and in the rows that match its columns. */
 typedef struct {

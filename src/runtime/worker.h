@@ -34,7 +34,7 @@ enum { COUNTERS = TILE_COUNT_BYTES_HELD_AT_MOST + 1 };
 
 typedef struct {
     _Atomic int64_t of[COUNTERS];
-    _Atomic int64_t arena_bytes; /* the part of the bytes held that is workspace */
+    _Atomic int64_t workspace_bytes; /* the part of the bytes held that is workspace */
 } counters;
 
 typedef struct {
@@ -62,8 +62,8 @@ typedef struct {
     void *events[EVENT_COUNT];
     int event_flags;
     char routes[MAX_DEVICES + 1]; /* to the workers of each label */
-    allocation arena;
-    int64_t largest_kept_arena;
+    allocation workspace;
+    int64_t largest_kept;
 } worker;
 
 /* Calls the back end only if another device is current. */

@@ -1,0 +1,32 @@
+#include "algorithms/entries.h"
+#include "api/routines.h"
+#include "driver/report.h"
+#include "host/kernels.h"
+
+#include <stdlib.h>
+
+static int logdet_of(call *c, operand a, operand result) {
+    if (c->order)
+        return tl_run(c, &(request){&tl_logdet_algorithm, .operands = {a, tl_written(result)}});
+    tl_report_host(c->context, "only the diagonal is read");
+    view diagonal;
+    int status = tl_read_line(a, -1, &diagonal);
+    double logdet = status ? 0 : tl_host_logdet(diagonal);
+    free(diagonal.data);
+    return status ? status
+                  : tl_copy_now(result, (operand){.array = view_packed(&logdet, ELEMENT_D, 1, 1)});
+}
+
+int tl_finish_logdet(call *c, operand a, double *logdet) {
+    operand result = {view_packed(logdet, ELEMENT_D, 1, 1),
+                      .place = tl_take_result(c, "logdet", logdet, sizeof *logdet)};
+    return tl_call_begin(c, "logdet") ? tl_call_end(c, logdet_of(c, a, result)) : c->status;
+}
+
+int tl_call_logdet(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                   double *logdet, const stream_order *order) {
+    call c;
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    tl_take_order(&c, n);
+    return tl_finish_logdet(&c, tl_take_triangle(&c, a, lda), logdet);
+}
