@@ -161,7 +161,7 @@ static void even_out_of_core(void **state) {
     exercise_with((mischief){0}, r);
     assert_mentions(tile_last_run(), "out of core");
     fail_through(r);
-    set("TILE_DEVICE_MEMORY", "46K");
+    set("TILE_DEVICE_MEMORY", "50K");
     r = (exercise_recipe){RUN_POSV, {ELEMENT_D, 80, .upper = true, .kind = MATERN}, .nrhs = 70};
     exercise_with((mischief){0}, r);
     assert_mentions(tile_last_run(), "out of core");

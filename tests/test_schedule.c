@@ -59,10 +59,9 @@ static void no_race_under_delays_and_tight_caps(void **state) {
 static void nor_in_the_other_routines(void **state) {
     (void)state;
     int out_of_core = 0;
-    for (uint64_t seed = 1, round = 0; round < 56; round++) {
+    for (uint64_t seed = 1, round = 0; round < 62; round++) {
         int devices = (int)round % 5 + 1;
-        routine which =
-            round < 32 ? (routine)(RUN_POTRS + round % 8) : (routine)(RUN_POTRS + round % 2);
+        routine which = (routine)(RUN_POTRS + round % (round < 32 ? 8 : 6));
         exercise_recipe r = random_exercise(&seed, which,
                                             is_batched(which) ? 9
                                             : round < 32      ? 120

@@ -22,7 +22,7 @@ static int refused_allocation; /* counts down */
 /* Stands in for the C library's, where a rank with no device gets its panels. */
 void *aligned_alloc(size_t alignment, size_t size) {
     void *address = NULL;
-    if (alignment >= 1 << 20 && refused_allocation && !--refused_allocation)
+    if (alignment >= 256 && refused_allocation && !--refused_allocation)
         return NULL;
     return posix_memalign(&address, alignment, size) ? NULL : address;
 }

@@ -106,12 +106,17 @@ static int64_t plan_posv(job *j, const matrix m[], void *factorization, int64_t 
     if (!j->plan.devices)
         return 0;
     int offered = j->plan.devices;
-    tl_distribute(j, m[0], tl_tile_size(j, m[0]));
+    int64_t nrhs = m[1].shape.cols;
+    int64_t bytes = tl_plan_potrf(j, factorization, m[0], j->settings->math, nrhs, budget);
+    if (bytes > budget || j->plan.out_of_core)
+        return bytes;
     int64_t left = budget - room_for(j, m[1], budget);
-    j->plan.devices = offered;
-    int64_t bytes = tl_plan_potrf(j, factorization, m[0], j->settings->math, m[1].shape.cols, left);
-    if (bytes > left || j->plan.out_of_core)
-        return bytes > left ? impossible : bytes;
+    if (bytes > left) {
+        j->plan.devices = offered;
+        bytes = tl_plan_potrf(j, factorization, m[0], j->settings->math, nrhs, left);
+        if (bytes > left || j->plan.out_of_core)
+            return bytes > left ? impossible : bytes;
+    }
     /* The solves take the place of the factorization's other workspace, and keep its tiles. */
     int64_t nb = j->plan.nb;
     tl_restart_workspace(j);

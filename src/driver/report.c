@@ -41,7 +41,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
 }
 
 void tl_report_job(const job *j) {
-    if (!tl_started(j))
+    if (!j->graph.devices || (!tl_started(j) && !j->collective))
         return;
     run.devices = j->graph.devices;
     run.prefix = j->graph.workers[0]->backend->prefix;
