@@ -80,6 +80,7 @@ if(TILE_HAS_CUDA)
     cuda/emulate.c
     cuda/gemm.c
     cuda/queues.c
+    cuda/status.c
     cuda/tasks.c
     src/api/streams.c)
   target_link_libraries(tile_objects PRIVATE CUDA::cudart)

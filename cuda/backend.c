@@ -7,14 +7,6 @@
 
 enum { OLDEST_ARCHITECTURE = 8 };
 
-int tl_cuda_check(cudaError_t error, const char *doing) {
-    if (error == cudaSuccess)
-        return 0;
-    cudaGetLastError(); /* the application should not find our error as its own */
-    return tl_fail(error == cudaErrorMemoryAllocation ? TILE_ERROR_MEMORY : TILE_ERROR_DEVICE,
-                   "CUDA failed while %s: %s", doing, cudaGetErrorString(error));
-}
-
 static int list(int ordinals[MAX_DEVICES]) {
     int visible = 0, count = 0, driver = 0;
     if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)

@@ -22,7 +22,7 @@ typedef struct {
     gemm_choice choices[CHOICES];
 } cuda_library;
 
-/* Turn a status into 0 or a TILE_ERROR_* code, with a message that says what was being done. */
+/* status.c: 0 or a TILE_ERROR_* code, with a message that says what was being done. */
 int tl_cuda_check(cudaError_t error, const char *doing);
 int tl_cublas_check(cublasStatus_t status, const char *doing);
 

@@ -7,14 +7,6 @@
 #include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 
-int tl_cublas_check(cublasStatus_t status, const char *doing) {
-    if (status == CUBLAS_STATUS_SUCCESS)
-        return 0;
-    cudaGetLastError();
-    return tl_fail(status == CUBLAS_STATUS_ALLOC_FAILED ? TILE_ERROR_MEMORY : TILE_ERROR_DEVICE,
-                   "cuBLAS failed while %s: %s", doing, cublasGetStatusString(status));
-}
-
 static int prepare_kernels(cuda_library *library) {
     int major = 0;
     cudaError_t error = cudaGetDevice(&library->ordinal);
