@@ -42,18 +42,31 @@ void tl_cuda_library_close(void *library) {
     free(closed);
 }
 
+/* A plain copy between two GPUs needs both ends mapped on one of them. Enabling peer access does
+ * that for cudaMalloc's memory, but not for a pool's or the virtual-memory API's. */
+static cudaError_t copy_lines(view to, view from, cudaStream_t stream) {
+    size_t width = (size_t)view_line_bytes(to), lines = (size_t)view_lines(to);
+    struct cudaMemcpy3DPeerParms peers = {
+        .srcPtr = {from.data, (size_t)view_pitch(from), width, lines},
+        .dstPtr = {to.data, (size_t)view_pitch(to), width, lines},
+        .extent = {width, lines, 1}};
+    if (tl_cuda_locate(from.data, &peers.srcDevice) == MEMORY_DEVICE &&
+        tl_cuda_locate(to.data, &peers.dstDevice) == MEMORY_DEVICE &&
+        peers.srcDevice != peers.dstDevice)
+        return cudaMemcpy3DPeerAsync(&peers, stream);
+    return cudaMemcpy2DAsync(to.data, peers.dstPtr.pitch, from.data, peers.srcPtr.pitch, width,
+                             lines, cudaMemcpyDefault, stream);
+}
+
 static cudaError_t copy(view to, view from, cudaStream_t stream) {
-    size_t width = (size_t)view_line_bytes(to);
     /* A 2D copy takes no pitch past 2^31 - 1, so those go line by line. */
     if (max64(view_pitch(to), view_pitch(from)) <= INT_MAX)
-        return cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data,
-                                 (size_t)view_pitch(from), width, (size_t)view_lines(to),
-                                 cudaMemcpyDefault, stream);
+        return copy_lines(to, from, stream);
     cudaError_t error = cudaSuccess;
     for (int64_t line = 0; line < view_lines(to) && !error; line++)
-        error =
-            cudaMemcpyAsync(to.data + line * view_pitch(to), from.data + line * view_pitch(from),
-                            width, cudaMemcpyDefault, stream);
+        error = copy_lines(view_of_bytes(to.data + line * view_pitch(to), view_line_bytes(to)),
+                           view_of_bytes(from.data + line * view_pitch(from), view_line_bytes(to)),
+                           stream);
     return error;
 }
 

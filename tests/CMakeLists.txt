@@ -66,6 +66,7 @@ if(TILE_HAS_FORTRAN)
   set_tests_properties(fortran PROPERTIES ENVIRONMENT TILE_DEVICES=sim,sim)
 endif()
 
+include(kernels.cmake)
 include(programs.cmake)
 if(TILE_HAS_MPI)
   include(mpi.cmake)

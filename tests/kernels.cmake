@@ -1,0 +1,6 @@
+# Suites that aim at the CUDA back end's tasks.
+if(TILE_HAS_CUDA)
+  add_suite(peer_copies host)
+  target_link_options(test_peer_copies PRIVATE
+    LINKER:--wrap=tl_cuda_locate,--wrap=cudaMemcpy2DAsync,--wrap=cudaMemcpy3DPeerAsync)
+endif()
