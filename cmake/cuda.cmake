@@ -13,8 +13,13 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::
   return()
 endif()
 
-# Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for later cards.
-set(TILE_CUDA_ARCHITECTURES "80;90-real" CACHE STRING "CUDA architectures of the kernels")
+# Machine code for Ampere, Ada, Hopper and both kinds of Blackwell, as far as the toolkit knows
+# them. For other cards the driver compiles the PTX at first use, which takes many seconds.
+set(architectures 80 90-real)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 100-real 120-real)
+endif()
+set(TILE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures of the kernels")
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
