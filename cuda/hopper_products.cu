@@ -160,7 +160,7 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
     int count = min(job.moduli_in_block, job.moduli - first);
     if (threadIdx.x < CONSUMERS) {
         int64_t block = int64_t{block_row} * (gridDim.x / PRODUCT_PAIR) + block_col;
-        int32_t sums[SUMS];
+        int32_t sums[SUMS] = {}; // left unset, they make CUDA 12 run one wgmma at a time
         for (int i = 0; i < count; i++) {
             multiply(sums, stages, i * job.steps, job.steps);
             store_residues(job.products + (block * job.moduli + first + i) * (SUMS / 4 * CONSUMERS),
