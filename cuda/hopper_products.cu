@@ -3,6 +3,15 @@
 //
 // One warp feeds a ring of shared-memory stages through the copy engine, and two warpgroups
 // multiply. Blocks run in pairs that share B: each loads half of it for both.
+//
+//                       B: 256 columns
+//                    +---------+---------+          A stage:  | A: 128 rows | B: 128 | B: 128 |
+//         block 0    |    warpgroup 0    |                      own           from     from
+//       128 rows of A|    warpgroup 1    |                                    block 0  block 1
+//                    +-------------------+
+//         block 1    |    warpgroup 0    |          Each row of a stage is 128 bytes of depth.
+//                    |    warpgroup 1    |
+//                    +-------------------+
 #include "core/residues.h"
 #include "launch.cuh"
 
@@ -14,6 +23,7 @@ constexpr int STAGE_BYTES = BOX_BYTES + PRODUCT_COLS * PRODUCT_DEPTH;
 constexpr int SWIZZLE_ALIGNMENT = 1024, INSTRUCTION_DEPTH = 32;
 constexpr int SUMS = PRODUCT_ROWS * PRODUCT_COLS / CONSUMERS;
 constexpr int SHARED_BYTES = SWIZZLE_ALIGNMENT + STAGES * (STAGE_BYTES + 2 * sizeof(uint64_t));
+constexpr uint16_t BOTH_BLOCKS = 0b11; // a multicast has a bit for each block that gets it
 
 struct product_job {
     unsigned *products;
@@ -74,13 +84,30 @@ __device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const C
                  ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(
                      stages.data(stage) + (1 + half) * BOX_BYTES),
                  "l"(&b), "r"(stages.full(stage)), "r"(k), "r"(corner.y + half * PRODUCT_ROWS),
-                 "r"(modulus), "h"(static_cast<uint16_t>(3))
+                 "r"(modulus), "h"(BOTH_BLOCKS)
                  : "memory");
 }
 
-// Rows of 128 bytes with the 128-byte swizzle, in groups of eight rows.
+// wgmma's description of a matrix in shared memory. Addresses and offsets count 16 bytes.
+struct matrix_descriptor {
+    enum : unsigned { UNIT = 16, SWIZZLE_128_BYTES = 1 };
+
+    uint64_t start_address : 14, : 2;
+    uint64_t leading_offset : 14, : 2; // unused while the depth is within one swizzled row
+    uint64_t stride_offset : 14, : 3;  // from eight rows to the next eight
+    uint64_t base_offset : 3, : 10;    // zero, as the stages are aligned to the swizzle
+    uint64_t swizzle : 2;
+};
+
 __device__ uint64_t descriptor_of(unsigned address) {
-    return (address & 0x3ffffU) >> 4 | UINT64_C(1) << 16 | UINT64_C(64) << 32 | UINT64_C(1) << 62;
+    matrix_descriptor fields = {};
+    fields.start_address = address / matrix_descriptor::UNIT;
+    fields.leading_offset = 1;
+    fields.stride_offset = 8 * PRODUCT_DEPTH / matrix_descriptor::UNIT;
+    fields.swizzle = matrix_descriptor::SWIZZLE_128_BYTES;
+    uint64_t bits;
+    memcpy(&bits, &fields, sizeof bits);
+    return bits;
 }
 
 #define FOUR(d, i) "+r"(d[i]), "+r"(d[(i) + 1]), "+r"(d[(i) + 2]), "+r"(d[(i) + 3])
