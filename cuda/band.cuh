@@ -5,6 +5,7 @@
 
 #include "launch.cuh"
 #include "shared_tile.cuh"
+#include "warp_product.cuh"
 
 constexpr int GROUP = BLOCK_ROWS;
 

@@ -1,6 +1,7 @@
 // Into and out of residues. The arithmetic itself is in core/residues.h.
 #include "core/residues.h"
 #include "launch.cuh"
+#include "warp_product.cuh"
 
 namespace {
 

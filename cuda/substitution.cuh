@@ -3,6 +3,7 @@
 #pragma once
 
 #include "band.cuh"
+#include "strips.cuh"
 
 template <typename W>
 struct diagonal_tile {

@@ -4,7 +4,7 @@
 // before its own, so there is no deadlock, and a whole factorization needs one launch.
 #include "counters.cuh"
 #include "launch.cuh"
-#include "shared_tile.cuh"
+#include "strips.cuh"
 
 namespace {
 
