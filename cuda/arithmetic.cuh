@@ -22,6 +22,11 @@ struct real_of<complex<Real>> {
 template <typename T>
 using real = typename real_of<T>::type;
 
+template <typename T>
+constexpr bool IS_SINGLE = sizeof(real<T>) == sizeof(float);
+template <typename T>
+constexpr bool IS_COMPLEX = sizeof(T) > sizeof(real<T>);
+
 template <typename Real>
 __device__ Real real_part(Real x) {
     return x;
@@ -69,12 +74,17 @@ __device__ inline double magnitude(complex<double> x) {
     return hypot(x.re, x.im);
 }
 
-__device__ inline double reciprocal(double x) {
+template <typename Real>
+__device__ Real reciprocal(Real x) {
     return 1 / x;
 }
-__device__ inline complex<double> reciprocal(complex<double> x) {
-    double inverse = 1 / magnitude(x); // the square of the magnitude could overflow
-    return conjugate(x) * inverse * inverse;
+// Smith's method: no square is formed, so nothing overflows, and an infinite part gives 0.
+template <typename Real>
+__device__ complex<Real> reciprocal(complex<Real> x) {
+    bool flat = fabs(x.re) >= fabs(x.im);
+    Real larger = flat ? x.re : x.im, smaller = flat ? x.im : x.re;
+    Real ratio = smaller / larger, scale = 1 / fma(smaller, ratio, larger);
+    return {flat ? scale : ratio * scale, flat ? -ratio * scale : -scale};
 }
 
 // The same number in another precision.
@@ -88,7 +98,7 @@ __device__ To converted(complex<Real> x) {
 }
 
 template <typename T>
-using in_double = std::conditional_t<sizeof(T) == sizeof(real<T>), double, complex<double>>;
+using in_double = std::conditional_t<IS_COMPLEX<T>, complex<double>, double>;
 
 // The value in lane `source` of each group of `width` lanes.
 template <typename Real>
@@ -110,9 +120,42 @@ __device__ complex<Real> add_product(complex<Real> c, complex<Real> a, complex<R
     return {fma(a.im, b.im, fma(a.re, b.re, c.re)), fma(-a.re, b.im, fma(a.im, b.re, c.im))};
 }
 
+// A pivot that is positive, finite and not subnormal, as nearly all are.
+__device__ inline bool is_ordinary(float x) {
+    return x >= FLT_MIN && x <= FLT_MAX;
+}
+__device__ inline bool is_ordinary(double x) {
+    constexpr unsigned SMALLEST = 0x00100000, INFINITE = 0x7ff00000; // upper words
+    return static_cast<unsigned>(__double2hiint(x)) - SMALLEST < INFINITE - SMALLEST;
+}
+
+// 1 / sqrt(x) for an ordinary number. It has no branch, so other work can overlap its steps.
+__device__ inline float ordinary_inverse_root(float x) {
+    float y = rough_inverse_root(x), root = __fmul_rn(x, y);
+    float error = fma(-fma(x, y, -root), y, fma(-root, y, 1.0F));
+    return fma(error, 0.5F * y, y);
+}
+__device__ inline double ordinary_inverse_root(double x) {
+    double y = rough_inverse_root(x), error = fma(-x, y * y, 1.0);
+    return fma(fma(error, 0.375, 0.5), error * y, y);
+}
+
 __device__ inline float inverse_root(float x) {
-    return __frsqrt_rn(x);
+    return is_ordinary(x) ? ordinary_inverse_root(x) : rsqrtf(x);
 }
 __device__ inline double inverse_root(double x) {
     return rsqrt(x);
+}
+
+// Entries that one instruction moves.
+template <typename T, int COUNT>
+struct alignas(COUNT * sizeof(T)) pack {
+    T entries[COUNT];
+};
+template <typename T>
+constexpr int WIDEST_PACK = 16 / sizeof(T);
+
+template <int COUNT, typename T>
+__device__ pack<T, COUNT> &pack_at(T &first) {
+    return reinterpret_cast<pack<T, COUNT> &>(first);
 }
