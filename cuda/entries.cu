@@ -1,4 +1,11 @@
 // The kernels that go entry by entry: copies, conversions, norms, and the diagonal's scan.
+//
+//            in              shared            out
+//       | | | | | |       +---------+      -----------      ADD gives a block a square of 32 x 32,
+//       v v v v v v  -->  | 32 x 33 | -->  ---------->      and follows each operand's own lines.
+//                         +---------+
+//
+// COPY_LOWER gives a block a line, NORMS a column, and DIAGONAL the whole diagonal.
 #include "launch.cuh"
 
 namespace {
@@ -39,10 +46,9 @@ __device__ void for_square(const strided<T> &m, Visit visit) {
     }
 }
 
-// A square passes through shared memory, since the two layouts may differ.
-template <typename To, typename From>
+// A square passes through shared memory, since the two layouts may differ. W is the arithmetic.
+template <typename To, typename From, typename W>
 __global__ void __launch_bounds__(THREADS) add_kernel(const addition<To, From> job) {
-    using W = in_double<To>;
     __shared__ From square[SQUARE][SQUARE + 1];
     unsigned down = (job.out.rows + SQUARE - 1) / SQUARE;
     int top = static_cast<int>(blockIdx.x % down) * SQUARE;
@@ -60,11 +66,14 @@ __global__ void __launch_bounds__(THREADS) add_kernel(const addition<To, From> j
         int row = top + i, col = left + j;
         if (row >= job.out.rows || col >= job.out.cols || (hermitian && col > row))
             return;
-        W sum = conjugate(converted<W>(square[i][j]), job.in.conjugated) * scale_at(job.left, row) *
-                scale_at(job.right, col);
+        W sum = conjugate(converted<W>(square[i][j]), job.in.conjugated);
+        if constexpr (!IS_SINGLE<W>)
+            sum = sum * scale_at(job.left, row) * scale_at(job.right, col);
         if (!job.overwrite)
             sum = sum + converted<W>(job.out(row, col));
-        job.out(row, col) = converted<To>(hermitian && row == col ? W{real_part(sum)} : sum);
+        if (hermitian && row == col) // as a conditional expression, nvcc 13.0 drops this
+            sum = W{real_part(sum)};
+        job.out(row, col) = converted<To>(sum);
     });
 }
 
@@ -131,7 +140,10 @@ cudaError_t add(const task *work, cudaStream_t stream) {
                                   work->take,
                                   work->unit,
                                   work->overwrite};
-        return launch(add_kernel<To, From>,
+        // Scales are doubles, and may be beyond single precision's range.
+        using unscaled = std::conditional_t<std::is_same_v<To, From>, To, in_double<To>>;
+        bool scaled = job.left.data || job.right.data;
+        return launch(scaled ? add_kernel<To, From, in_double<To>> : add_kernel<To, From, unscaled>,
                       blocks_for(work->out.rows, SQUARE) * blocks_for(work->out.cols, SQUARE),
                       THREADS, 0, stream, job);
     } else {

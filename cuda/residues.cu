@@ -1,4 +1,11 @@
 // Into and out of residues. The arithmetic itself is in core/residues.h.
+//
+//                 split                  products             reconstruct
+//       +---+            +---+-+-+                  +-----+-+-+            +-----+
+//       | A |  ------->  |   | | |   ----------->   |     | | |  ------->  |  C  |
+//       +---+            +---+-+-+                  +-----+-+-+            +-----+
+//                   an INT8 plane of rows      a byte or an INT32 for
+//                     for each modulus         each entry and modulus
 #include "core/residues.h"
 #include "launch.cuh"
 #include "warp_product.cuh"
