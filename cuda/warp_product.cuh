@@ -1,4 +1,11 @@
-// One warp's matrix product, on the FP64 tensor cores if it can.
+// One warp's sum of products A B^H, in registers: on the tensor cores in double precision, and on
+// the FP32 cores in single. The warp is a grid of 8 x 4 lanes, and each lane has ROWS / 8 rows and
+// COLS / 4 columns of the sum, in runs that one instruction can load:
+//
+//     double             single, column-major       single, row-major
+//     0 0 1 1 2 2 3 3    0 0 0 0 1 1 1 1 4 4 ..     0 1 4 5 0 1 ..       (the lane that has
+//     4 4 5 5 6 6 7 7    0 0 0 0 1 1 1 1 4 4 ..     2 3 6 7 2 3 ..        each entry)
+//     ..                 .. and 2, 3, 6, 7 below    .. runs go along k
 #pragma once
 
 #include "arithmetic.cuh"
@@ -33,6 +40,134 @@ __device__ inline void tensor_product(complex<double> (&c)[4], const complex<dou
     for (int i = 0; i < 4; i++)
         c[i] = {re[i], im[i]};
 }
+
+// Its operands are functions of (row, column) that give entries in shared memory, in one layout.
+template <typename T, bool ROW_MAJOR, int ROWS, int COLS>
+class warp_product {
+  public:
+    // Adds BLOCK_DEPTH columns of A B^H, or of A B^T.
+    template <typename A, typename B>
+    __device__ void add(A a, B b, bool transpose_only = false) {
+        if constexpr (IS_SINGLE<T>)
+            add_by_lanes(a, b, transpose_only);
+        else
+            add_by_tensor_cores(a, b, transpose_only);
+    }
+
+    // difference = c - the sum, which starts again.
+    template <typename C, typename Difference>
+    __device__ void subtract_from(C c, Difference difference) {
+        constexpr int TALL = ROW_MAJOR ? 1 : ROW_RUN, WIDE = ROW_MAJOR ? PACKED_COLS : 1;
+        constexpr int RUN = TALL * WIDE, RUNS = DOWN * ACROSS / RUN, AT_ONCE = RUNS < 8 ? RUNS : 8;
+        auto top = [](int run) { return run % (DOWN / TALL) * TALL; };
+        auto left = [](int run) { return run / (DOWN / TALL) * WIDE; };
+#pragma unroll
+        for (int first = 0; first < RUNS; first += AT_ONCE) {
+            pack<T, RUN> runs[AT_ONCE];
+#pragma unroll
+            for (int r = first; r < first + AT_ONCE; r++)
+                runs[r - first] = pack_at<RUN>(c(row(top(r)), col(left(r))));
+#pragma unroll
+            for (int r = first; r < first + AT_ONCE; r++) {
+#pragma unroll
+                for (int e = 0; e < RUN; e++) {
+                    T &sum = sums[top(r) + e % TALL][left(r) + e % WIDE];
+                    runs[r - first].entries[e] = runs[r - first].entries[e] - sum;
+                    sum = T{};
+                }
+                pack_at<RUN>(difference(row(top(r)), col(left(r)))) = runs[r - first];
+            }
+        }
+    }
+
+    template <typename C>
+    __device__ void subtract_from(C c) {
+        subtract_from(c, c);
+    }
+
+  private:
+    static constexpr int DOWN = ROWS / 8, ACROSS = COLS / 4, PACK = WIDEST_PACK<T>;
+    static constexpr bool PACKED_LINES = IS_SINGLE<T> && !ROW_MAJOR;
+    static constexpr int ROW_RUN = !PACKED_LINES ? 1 : DOWN < PACK ? DOWN : PACK;
+    static constexpr int COL_RUN = !IS_SINGLE<T>   ? 2
+                                   : ROW_MAJOR     ? 1
+                                   : ACROSS < PACK ? ACROSS
+                                                   : PACK;
+    static constexpr int PACKED_COLS = COL_RUN < PACK ? COL_RUN : PACK;
+
+    T sums[DOWN][ACROSS] = {};
+
+    // Shared memory serves a wide load in half the time if lanes 1 or 2 apart read the same
+    // address, so in single precision the grid's two lowest bits go to different sides.
+    __device__ static int row(int i) {
+        int lane = static_cast<int>(threadIdx.x % 32);
+        int place = IS_SINGLE<T> ? lane / 4 % 4 * 2 + lane % 2 : lane_group();
+        return (i / ROW_RUN * 8 + place) * ROW_RUN + i % ROW_RUN;
+    }
+    __device__ static int col(int j) {
+        int lane = static_cast<int>(threadIdx.x % 32);
+        int place = IS_SINGLE<T> ? lane / 16 * 2 + lane / 2 % 2 : lane_in_group();
+        return j / COL_RUN * 4 * COL_RUN + shuffled(place * COL_RUN + j % COL_RUN);
+    }
+
+    // The tensor cores give a lane two neighbouring columns. In the order 0 1 2 3 5 4 7 6, both
+    // that and their reading of B are free of bank conflicts.
+    __device__ static int shuffled(int col) {
+        return std::is_same_v<T, double> && !ROW_MAJOR ? col ^ (col / 4 % 2) : col;
+    }
+
+    // Reads this lane's COUNT lines of an operand, for DEPTH columns.
+    template <int RUN, int COUNT, int DEPTH, typename Entry>
+    __device__ static void read(T (&values)[COUNT][DEPTH], Entry entry) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i += RUN) {
+            auto run = pack_at<RUN * DEPTH>(entry(i));
+#pragma unroll
+            for (int e = 0; e < RUN * DEPTH; e++)
+                values[i + e % RUN][e % DEPTH] = run.entries[e];
+        }
+    }
+
+    template <typename A, typename B>
+    __device__ void add_by_lanes(A a, B b, bool transpose_only) {
+        constexpr int DEPTH = ROW_MAJOR ? PACK : 1;
+#pragma unroll
+        for (int k = 0; k < BLOCK_DEPTH; k += DEPTH) {
+            T left[DOWN][DEPTH], right[ACROSS][DEPTH];
+            read<ROW_RUN>(left, [&](int i) -> T & { return a(row(i), k); });
+            read<COL_RUN>(right, [&](int j) -> T & { return b(col(j), k); });
+#pragma unroll
+            for (int index = 0; index < DEPTH * DOWN * ACROSS; index++) {
+                int step = index / (DOWN * ACROSS), j = index / DOWN % ACROSS, i = index % DOWN;
+                sums[i][j] = add_product(sums[i][j], left[i][step],
+                                         conjugate(right[j][step], transpose_only));
+            }
+        }
+    }
+
+    template <typename A, typename B>
+    __device__ void add_by_tensor_cores(A a, B b, bool transpose_only) {
+        T left[DOWN / 2][4], right[ACROSS / 2][2];
+#pragma unroll
+        for (int i = 0; i < DOWN * 2; i++)
+            left[i / 4][i % 4] = a(row(i / 4 * 2 + i % 2), lane_in_group() + 4 * (i % 4 / 2));
+#pragma unroll
+        for (int j = 0; j < ACROSS; j++)
+            right[j / 2][j % 2] =
+                conjugate(b(8 * (j / 2) + shuffled(lane_group()), lane_in_group() + 4 * (j % 2)),
+                          transpose_only);
+#pragma unroll
+        for (int i = 0; i < DOWN; i += 2)
+#pragma unroll
+            for (int j = 0; j < ACROSS; j += 2) {
+                T block[] = {sums[i][j], sums[i][j + 1], sums[i + 1][j], sums[i + 1][j + 1]};
+                tensor_product(block, left[i / 2], right[j / 2]);
+#pragma unroll
+                for (int e = 0; e < 4; e++)
+                    sums[i + e / 2][j + e % 2] = block[e];
+            }
+    }
+};
 
 // sum += A B^H over BLOCK_DEPTH columns, where a(row, k) and b(row, k) read shared memory.
 template <typename T, int DOWN, int ACROSS, typename A, typename B>
