@@ -1,9 +1,8 @@
 // A small tile in shared memory, and how it gets there and back.
 #pragma once
 
-#include "arithmetic.cuh"
-
-#include <cstdint>
+#include "launch.cuh"
+#include "tile_copy.cuh"
 
 constexpr int TILE_THREADS = 128;
 
@@ -11,13 +10,13 @@ constexpr int TILE_THREADS = 128;
 template <typename T>
 constexpr int EDGE = sizeof(T) > 8 ? 32 : 64;
 
-// EDGE rows and COLS columns in the matrix's layout, padded so that a warp's reads spread over the
-// banks.
+// EDGE rows and COLS columns, padded so that a warp's reads spread over the banks.
 template <typename T, bool ROW_MAJOR, int COLS>
 struct shared_tile {
     static constexpr int LINES = ROW_MAJOR ? EDGE<T> : COLS;
     static constexpr int LENGTH = ROW_MAJOR ? COLS : EDGE<T>;
-    static constexpr int PITCH = LENGTH + (ROW_MAJOR ? 4 : 32 / sizeof(T));
+    static constexpr int PACK = WIDEST_PACK<T>;
+    static constexpr int PITCH = LENGTH + (ROW_MAJOR || sizeof(T) < 16 ? 4 : 2);
 
     alignas(16) T entries[LINES * PITCH];
 
@@ -32,42 +31,71 @@ struct shared_tile {
         };
     }
 
-    // Starts to load rows x cols entries. The rest become zero.
-    __device__ void load(const T *source, int64_t ld, int rows, int cols) {
-        int lines = ROW_MAJOR ? rows : cols, length = ROW_MAJOR ? cols : rows;
-        bool aligned = (reinterpret_cast<uintptr_t>(source) | ld * sizeof(T)) % 16 == 0;
-        if (lines < LINES || length < LENGTH)
-            load_in<1, true>(source, ld, lines, length);
-        else if (aligned)
-            load_in<16 / sizeof(T), false>(source, ld, lines, length);
+    template <int WIDTH, int PART = COLS, int THREADS = TILE_THREADS>
+    using copy = tile_copy<T, ROW_MAJOR, EDGE<T>, PART, PITCH, THREADS, WIDTH>;
+
+    // Starts to load PART columns from `col` on, from a matrix in the tile's own layout.
+    template <int PART = COLS>
+    __device__ void load(const matrix_corner<T> &m, int col = 0) {
+        if (m.is_aligned())
+            copy<PACK, PART>::load(&(*this)(0, col), from_column(m, col));
         else
-            load_in<1, false>(source, ld, lines, length);
+            copy<1, PART>::load(&(*this)(0, col), from_column(m, col));
     }
 
-    __device__ void store(T *target, int64_t ld, int rows, int cols, bool lower_only) {
-        int along = static_cast<int>(threadIdx.x % LENGTH);
-#pragma unroll 8
-        for (int pass = 0; pass < LINES * LENGTH / TILE_THREADS; pass++) {
-            int line = static_cast<int>(threadIdx.x / LENGTH) + pass * (TILE_THREADS / LENGTH);
-            int row = ROW_MAJOR ? line : along, col = ROW_MAJOR ? along : line;
-            if (row < rows && col < cols && (!lower_only || col <= row))
-                target[line * ld + along] = entries[line * PITCH + along];
-        }
+    template <int PART = COLS, int THREADS = TILE_THREADS>
+    __device__ void store(const matrix_corner<T> &m, int col = 0) {
+        if (m.is_aligned() && (ROW_MAJOR ? m.cols : m.rows) % PACK == 0)
+            copy<PACK, PART, THREADS>::store(&(*this)(0, col), from_column(m, col));
+        else
+            copy<1, PART, THREADS>::store(&(*this)(0, col), from_column(m, col));
+    }
+
+    // The same for any layout, an entry at a time, from (row, col) of `m` on.
+    __device__ void gather(const strided<T> &m, int row, int col) {
+        pair_with(m, row, col, [&](T &here, T *there, bool inside) {
+            copy_async<sizeof(T)>(&here, there, inside ? sizeof(T) : 0);
+        });
+    }
+    __device__ void scatter(const strided<T> &m, int row, int col) {
+        pair_with(m, row, col, [](T &here, T *there, bool inside) {
+            if (inside)
+                *there = here;
+        });
     }
 
   private:
-    template <int WIDTH, bool RAGGED>
-    __device__ void load_in(const T *source, int64_t ld, int lines, int length) {
-        constexpr int ACROSS = LENGTH / WIDTH, STEP = TILE_THREADS / ACROSS;
-        constexpr int BYTES = WIDTH * sizeof(T);
-        int along = static_cast<int>(threadIdx.x % ACROSS) * WIDTH;
-        int line = static_cast<int>(threadIdx.x / ACROSS);
-        const T *next = source + line * ld + along;
-#pragma unroll(RAGGED ? 1 : 8)
-        for (int pass = 0; pass < LINES / STEP; pass++, line += STEP, next += STEP * ld) {
-            bool valid = !RAGGED || (line < lines && along < length);
-            copy_async<BYTES>(&entries[line * PITCH + along], valid ? next : source,
-                              valid ? BYTES : 0);
+    __device__ static matrix_corner<T> from_column(const matrix_corner<T> &m, int col) {
+        return {
+            m.data + (ROW_MAJOR ? col : col * m.ld), m.ld, m.rows, m.cols - col, m.lower_only, col};
+    }
+
+    // Calls visit(entry here, its place in `m`, whether that exists) for this thread's share. Where
+    // the layouts differ, neighbours take a whole sector along a line of `m`, but few enough
+    // entries to spread over the banks here.
+    template <typename Visit>
+    __device__ void pair_with(const strided<T> &m, int row, int col, Visit visit) {
+        static_assert(!ROW_MAJOR);
+        if (m.runs_down())
+            pair_in<EDGE<T>, true>(m, row, col, visit);
+        else
+            pair_in<sizeof(T) == 4 ? 16 : 32, false>(m, row, col, visit);
+    }
+
+    template <int ROWS, bool DOWNWARD, typename Visit>
+    __device__ void pair_in(const strided<T> &m, int row, int col, Visit visit) {
+        constexpr int COLUMNS = TILE_THREADS / ROWS;
+        int thread = static_cast<int>(threadIdx.x);
+        int i = DOWNWARD ? thread % ROWS : thread / COLUMNS;
+        int j = DOWNWARD ? thread / ROWS : thread % COLUMNS;
+        int rows_left = m.rows - row - i, cols_left = m.cols - col - j;
+        T *line = &m(row + i, col + j);
+#pragma unroll
+        for (int down = 0; down < EDGE<T>; down += ROWS, line += ROWS * m.row_step) {
+            T *there = line;
+#pragma unroll 8
+            for (int across = 0; across < COLS; across += COLUMNS, there += COLUMNS * m.col_step)
+                visit((*this)(i + down, j + across), there, down < rows_left && across < cols_left);
         }
     }
 };

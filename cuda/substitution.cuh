@@ -90,7 +90,9 @@ __device__ void substitute_by_strips(W (&result)[4], column_tile<W> &x, const di
                                      Store store) {
     int own = static_cast<int>(threadIdx.x / 32) * STRIP;
     W triangle[STRIP][STRIP];
-    read_triangle(triangle, [&](int row, int col) { return t.columns[own + col][own + row]; });
+#pragma unroll
+    for (int i = 0; i < STRIP * STRIP; i++)
+        triangle[i / STRIP][i % STRIP] = t.columns[own + i % STRIP][own + i / STRIP];
 #pragma unroll 1
     for (int strip = 0; strip < EDGE<W>; strip += STRIP) {
         int at = strip + lane_in_group();

@@ -2,17 +2,31 @@
 // its sum of products, then factors or solves it. Where tiles need each other, blocks draw them in
 // column order and wait on a counter for each row of tiles. A block only ever waits for tiles drawn
 // before its own, so there is no deadlock, and a whole factorization needs one launch.
+//
+//       +---+                  Tile 4 subtracts 2 times 1^H, and then solves against tile 3.
+//       | 0 |
+//       +---+---+              The chain 0, 1, 3, 4, 5 sets the time of a small matrix, so its
+//       | 1 | 3 |              tiles are passed on half at a time.
+//       +---+---+---+
+//       | 2 | 4 | 5 |
+//       +---+---+---+
 #include "counters.cuh"
-#include "launch.cuh"
 #include "strips.cuh"
+#include "tile_update.cuh"
 
 namespace {
 
-constexpr int DEPTH = 16, STAGES = 3;
+// Blocks that share a multiprocessor, which sets how many registers a thread may have.
+template <typename T>
+constexpr int TILE_BLOCKS = sizeof(T) == 4   ? 4
+                            : sizeof(T) == 8 ? 3
+                                             : 2;
+template <typename T>
+constexpr int ONE_TILE_BLOCKS = 32 / sizeof(T);
 
 struct board {
     int drawn, failed;
-    int finished[1]; // for each row of tiles, how many of its tiles are final
+    int finished[1]; // for each row of tiles, how many of its columns are final
 };
 
 template <typename T>
@@ -34,23 +48,12 @@ struct tile_job {
     spacing apart;
 };
 
-template <typename T, bool ROW_MAJOR>
-struct block_memory {
-    square_tile<T, ROW_MAJOR> result;
-    union {
-        shared_tile<T, ROW_MAJOR, DEPTH> stages[STAGES][2];
-        square_tile<T, ROW_MAJOR> diagonal;
-    };
-    real<T> reciprocals[EDGE<T>];
-    int message;
-};
-
 template <bool ROW_MAJOR, typename T>
 __device__ T *at(operand<T> m, int64_t row, int64_t col) {
     return m.data + (ROW_MAJOR ? row * m.ld + col : col * m.ld + row);
 }
 
-// Waits until both rows have `needed` final tiles, and returns how many they both have.
+// Waits until both rows have `needed` final columns, and returns how many they both have.
 __device__ int await_rows(const board *b, int first, int second, int needed, int &message) {
     int have = 0;
     while (threadIdx.x == 0 && have < needed) {
@@ -71,66 +74,158 @@ __device__ int2 tile_at(int index, int tile_rows, bool lower) {
     return {col + index, col};
 }
 
-// result -= A(tile.x, :depth) B(tile.y, :depth)^H, waiting for each tile as it is needed.
+// Loads the operands' stages in order. This is the hot loop's overhead, so whole stages go by
+// pointers that only advance.
 template <typename T, bool ROW_MAJOR>
-__device__ void subtract_products(const tile_job<T> &job, block_memory<T, ROW_MAJOR> &memory,
-                                  int2 tile, int depth) {
-    constexpr int HALF = EDGE<T> / 2;
-    int row = tile.x * EDGE<T>, col = tile.y * EDGE<T>;
-    int warp_row = static_cast<int>(threadIdx.x / 32 % 2) * HALF;
-    int warp_col = static_cast<int>(threadIdx.x / 64) * HALF;
-    int steps = (depth + DEPTH - 1) / DEPTH, ready = job.shared_board ? 0 : INT_MAX;
-    T sum[HALF / BLOCK_ROWS][HALF / BLOCK_COLS][4] = {};
-    for (int step = 1 - STAGES; step < steps; step++) {
-        if (step >= 0)
-            await_copies<STAGES - 2>();
-        int ahead = step + STAGES - 1, k = ahead * DEPTH;
-        if (ahead < steps) {
-            if (k / EDGE<T> >= ready)
-                ready =
-                    await_rows(job.shared_board, tile.x, job.kind == KERNEL_POTRF ? tile.y : tile.x,
-                               k / EDGE<T> + 1, memory.message);
-            auto &stage = memory.stages[ahead % STAGES];
-            stage[0].load(at<ROW_MAJOR>(job.a, row, k), job.a.ld, job.rows - row, depth - k);
-            stage[1].load(at<ROW_MAJOR>(job.b, col, k), job.b.ld, job.cols - col, depth - k);
-        }
-        commit_copies();
-        if (step < 0)
-            continue;
-        auto &stage = memory.stages[step % STAGES];
-#pragma unroll
-        for (int part = 0; part < DEPTH; part += BLOCK_DEPTH)
-            add_warp_product(sum, stage[0].from(warp_row, part), stage[1].from(warp_col, part));
-        // Sums that double in length are accurate whether the first terms or the entry dominate.
-        int done = step + 1;
-        if (done == steps || done % 64 == 0 || (done & step) == 0)
-            subtract_warp_product(memory.result.from(warp_row, warp_col), sum);
+class stage_loader {
+  public:
+    __device__ stage_loader(matrix_corner<T> a, matrix_corner<T> b, bool symmetric)
+        : a(a), b(b), symmetric(symmetric) {
+        bool aligned = a.is_aligned() && b.is_aligned();
+        int whole = a.rows == EDGE<T> && b.rows == EDGE<T> ? a.cols / DEPTH : 0;
+        packed_left = aligned ? whole : 0;
+        unpacked_left = aligned ? 0 : whole;
+        int line = aligned ? packed::line() : unpacked::line();
+        int along = aligned ? packed::along() : unpacked::along();
+        next_a = a.data + line * a.ld + along;
+        next_b = b.data + line * b.ld + along;
     }
-    await_copies<0>();
-}
 
+    __device__ void operator()(shared_tile<T, ROW_MAJOR, DEPTH> (&stages)[2], int k) {
+        if (--packed_left >= 0) {
+            load_whole<packed>(stages);
+        } else if (--unpacked_left >= 0) {
+            load_whole<unpacked>(stages);
+        } else {
+#pragma unroll 1
+            for (int which = 0; which <= !symmetric; which++) {
+                matrix_corner<T> m = which ? b : a;
+                m.data += ROW_MAJOR ? k : k * m.ld;
+                m.cols -= k;
+                stages[which].load(m);
+            }
+        }
+    }
+
+  private:
+    using stage = shared_tile<T, ROW_MAJOR, DEPTH>;
+    using packed = typename stage::template copy<stage::PACK>;
+    using unpacked = typename stage::template copy<1>;
+
+    matrix_corner<T> a, b;
+    bool symmetric;
+    int packed_left, unpacked_left;
+    const T *next_a, *next_b;
+
+    template <typename Copy>
+    __device__ void load_whole(stage (&stages)[2]) {
+        Copy::load_whole(stages[0].entries, next_a, a.ld);
+        if (!symmetric)
+            Copy::load_whole(stages[1].entries, next_b, b.ld);
+        next_a += ROW_MAJOR ? DEPTH : DEPTH * a.ld;
+        next_b += ROW_MAJOR ? DEPTH : DEPTH * b.ld;
+    }
+};
+
+// One block's tile of the result.
 template <typename T, bool ROW_MAJOR>
-__device__ void compute_tile(const tile_job<T> &job, block_memory<T, ROW_MAJOR> &memory, int2 tile,
-                             bool on_diagonal) {
-    int row = tile.x * EDGE<T>, col = tile.y * EDGE<T>;
-    int rows = min(EDGE<T>, job.rows - row), cols = min(EDGE<T>, job.cols - col);
-    memory.result.load(at<ROW_MAJOR>(job.c, row, col), job.c.ld, rows, cols);
-    subtract_products(job, memory, tile, job.shared_board ? col : job.depth);
-    if (job.kind == KERNEL_POTRF && on_diagonal) {
-        int info = factor_tile<T, ROW_MAJOR>(memory.result, cols);
-        if (threadIdx.x == PIVOT_THREAD<T> && info && !atomicExch(&job.shared_board->failed, 1) &&
+struct tile_task {
+    static constexpr int HALF = EDGE<T> / 2;
+
+    const tile_job<T> &job;
+    tile_memory<T, ROW_MAJOR> &memory;
+    int2 tile;
+    int row, col;
+    matrix_corner<T> c;
+    int stored = 0; // columns
+
+    __device__ tile_task(const tile_job<T> &job, tile_memory<T, ROW_MAJOR> &memory, int2 tile)
+        : job(job), memory(memory), tile(tile), row(tile.x * EDGE<T>),
+          col(tile.y * EDGE<T>), c{at<ROW_MAJOR>(job.c, row, col),
+                                   job.c.ld,
+                                   min(EDGE<T>, job.rows - row),
+                                   min(EDGE<T>, job.cols - col),
+                                   job.kind != KERNEL_TRSM && tile.x == tile.y,
+                                   0} {}
+
+    __device__ void run() {
+        memory.result.load(c);
+        update();
+        if (job.kind == KERNEL_POTRF && c.lower_only)
+            factor();
+        else if (job.kind != KERNEL_HERK)
+            solve();
+#pragma unroll 1
+        for (; stored < c.cols; stored += HALF)
+            memory.result.template store<HALF>(c, stored);
+    }
+
+    __device__ void update() {
+        int depth = job.shared_board ? col : job.depth;
+        update_tile(
+            memory, {c.rows, c.cols, depth, c.lower_only, false},
+            [&](int k) {
+                int other = job.kind == KERNEL_POTRF ? tile.y : tile.x;
+                return job.shared_board
+                           ? await_rows(job.shared_board, tile.x, other, k + 1, memory.message)
+                           : INT_MAX;
+            },
+            stage_loader<T, ROW_MAJOR>({at<ROW_MAJOR>(job.a, row, 0), job.a.ld, c.rows, depth},
+                                       {at<ROW_MAJOR>(job.b, col, 0), job.b.ld, c.cols, depth},
+                                       c.lower_only));
+    }
+
+    // An idle warp passes the first half on while the second is being factored.
+    __device__ void factor() {
+        int thread = static_cast<int>(threadIdx.x), lane = thread % 32;
+        bool awaited = row + EDGE<T> < job.rows;
+        int info = factor_tile(memory.result, memory.strip, c.cols, [&](int strip) {
+            if (awaited && strip == HALF) {
+                if (lane < HALF)
+                    take_root(memory.result(lane, lane));
+                __syncwarp();
+                memory.result.template store<HALF, 32>(c);
+            } else if (awaited && strip == HALF + STRIP && lane == 0) {
+                raise_release(&job.shared_board->finished[tile.x], col + HALF);
+            }
+        });
+        stored = awaited ? HALF : 0;
+        if (thread >= stored && thread < c.cols)
+            take_root(memory.result(thread, thread));
+        if (thread == c.cols - 1 && info && !atomicExch(&job.shared_board->failed, 1) &&
             *job.info == 0)
             *job.info = job.offset + col + info;
-    } else if (job.shared_board) {
-        if (job.kind == KERNEL_POTRF)
-            await_rows(job.shared_board, tile.y, tile.y, tile.y + 1, memory.message);
-        memory.diagonal.load(at<ROW_MAJOR>(job.b, col, col), job.b.ld, cols, cols);
-        commit_copies();
-        await_copies<0>();
-        solve_tile<T, ROW_MAJOR>(memory.result, memory.diagonal, memory.reciprocals, cols);
+        __syncthreads();
     }
-    memory.result.store(at<ROW_MAJOR>(job.c, row, col), job.c.ld, rows, cols, on_diagonal);
-}
+
+    // If only half of the diagonal tile is there yet, half of this one is solved and passed on.
+    __device__ void solve() {
+        int thread = static_cast<int>(threadIdx.x);
+        matrix_corner<T> l = {at<ROW_MAJOR>(job.b, col, col), job.b.ld, c.cols, c.cols, true, 0};
+        solve_tile(memory.result, memory.diagonal, memory.real_reciprocals, c.rows, c.cols, false,
+                   [&](int begin) {
+                       if (begin)
+                           memory.result.template store<HALF>(c);
+                       stored = begin;
+                       int end = c.cols;
+                       if (job.kind == KERNEL_POTRF)
+                           end = min(end, await_rows(job.shared_board, tile.y, tile.y,
+                                                     col + begin + 1, memory.message) -
+                                              col);
+#pragma unroll 1
+                       for (int half = begin; half < end; half += HALF)
+                           memory.diagonal.template load<HALF>(l, half);
+                       commit_copies();
+                       if (begin && thread == TILE_THREADS - 1)
+                           raise_release(&job.shared_board->finished[tile.x], col + begin);
+                       if (thread >= begin && thread < EDGE<T>)
+                           memory.real_reciprocals[thread] =
+                               thread < end ? 1 / real_part(l.data[thread * (l.ld + 1)]) : 0;
+                       await_copies<0>();
+                       return end;
+                   });
+    }
+};
 
 template <typename T>
 __device__ board *board_of(const tile_job<T> &job, int member) {
@@ -139,9 +234,8 @@ __device__ board *board_of(const tile_job<T> &job, int member) {
 }
 
 template <typename T, bool ROW_MAJOR>
-__global__ void __launch_bounds__(TILE_THREADS, 2) tile_kernel(tile_job<T> job) {
-    extern __shared__ __align__(16) char shared_bytes[];
-    auto &memory = *reinterpret_cast<block_memory<T, ROW_MAJOR> *>(shared_bytes);
+__global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS<T>) tile_kernel(tile_job<T> job) {
+    auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();
     int drawn = static_cast<int>(blockIdx.x);
     if (job.shared_board) {
         // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
@@ -162,9 +256,30 @@ __global__ void __launch_bounds__(TILE_THREADS, 2) tile_kernel(tile_job<T> job) 
     bool lower = job.kind != KERNEL_TRSM;
     int2 tile = tile_at(index, (job.rows + EDGE<T> - 1) / EDGE<T>, lower);
     if (drawn >= 0)
-        compute_tile(job, memory, tile, lower && tile.x == tile.y);
+        tile_task<T, ROW_MAJOR>(job, memory, tile).run();
     if (job.shared_board)
-        announce(&job.shared_board->finished[tile.x], tile.y + 1);
+        announce(&job.shared_board->finished[tile.x], (tile.y + 1) * EDGE<T>);
+}
+
+// A batch of matrices that are one tile each needs no counters and no stages, so more blocks fit.
+template <typename T, bool ROW_MAJOR>
+__global__ void __launch_bounds__(TILE_THREADS, ONE_TILE_BLOCKS<T>)
+    one_tile_kernel(operand<T> first, spacing apart, int order, int *infos) {
+    __shared__ square_tile<T, ROW_MAJOR> a;
+    __shared__ strip_tile<T, ROW_MAJOR> strip;
+    matrix_corner<T> matrix = {
+        member_of(first.data, apart, blockIdx.x), first.ld, order, order, true, 0};
+    int thread = static_cast<int>(threadIdx.x);
+    a.load(matrix);
+    commit_copies();
+    await_copies<0>();
+    int info = factor_tile(a, strip, order, [](int) {});
+    if (thread < order)
+        take_root(a(thread, thread));
+    if (thread == order - 1)
+        infos[blockIdx.x] = info;
+    __syncthreads();
+    a.store(matrix);
 }
 
 template <typename T>
@@ -174,6 +289,10 @@ operand<T> operand_of(view v) {
 
 template <typename T, bool ROW_MAJOR>
 cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
+    if (work->kernel == KERNEL_POTRF_BATCH && work->out.rows <= EDGE<T>)
+        return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->count),
+                      TILE_THREADS, 0, stream, operand_of<T>(work->out), work->apart[0],
+                      static_cast<int>(work->out.rows), reinterpret_cast<int *>(work->info.data));
     kernel kind = work->kernel == KERNEL_POTRF_BATCH ? KERNEL_POTRF : work->kernel;
     bool dependent = kind != KERNEL_HERK;
     view a = dependent ? work->out : work->in[0], b = kind == KERNEL_POTRF ? a : work->in[0];
@@ -201,43 +320,27 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
             error = cudaMemsetAsync(space.data, 0, part.count * board_bytes, stream);
         if (!error)
             error = launch(tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(tiles * part.count),
-                           TILE_THREADS, sizeof(block_memory<T, ROW_MAJOR>), stream, job);
+                           TILE_THREADS, sizeof(tile_memory<T, ROW_MAJOR>), stream, job);
     }
     return error;
 }
 
-template <typename T, bool ROW_MAJOR>
-cudaError_t allow_shared_memory() {
-    return cudaFuncSetAttribute(tile_kernel<T, ROW_MAJOR>,
-                                cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                sizeof(block_memory<T, ROW_MAJOR>));
-}
-
-struct variant {
-    cudaError_t (*launch)(const task *, scratch, cudaStream_t);
-    cudaError_t (*prepare)();
-};
-
-template <typename T, bool ROW_MAJOR>
-constexpr variant variant_of = {launch_tiles<T, ROW_MAJOR>, allow_shared_memory<T, ROW_MAJOR>};
-
-constexpr variant variants[][2] = {
-    {variant_of<float, false>, variant_of<float, true>},
-    {variant_of<double, false>, variant_of<double, true>},
-    {variant_of<complex<float>, false>, variant_of<complex<float>, true>},
-    {variant_of<complex<double>, false>, variant_of<complex<double>, true>},
-};
-
 } // namespace
 
 cudaError_t tl_prepare_tiles(void) {
-    for (const auto &layouts : variants)
-        for (const variant &v : layouts)
-            if (cudaError_t error = v.prepare())
-                return error;
-    return cudaSuccess;
+    return for_each_type([](auto zero) {
+        using T = decltype(zero);
+        cudaError_t error =
+            allow_shared_bytes(tile_kernel<T, false>, sizeof(tile_memory<T, false>));
+        return error ? error
+                     : allow_shared_bytes(tile_kernel<T, true>, sizeof(tile_memory<T, true>));
+    });
 }
 
 cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream) {
-    return variants[work->out.type][work->out.row_major].launch(work, space, stream);
+    return with_type(work->out.type, [&](auto zero) {
+        using T = decltype(zero);
+        return (work->out.row_major ? launch_tiles<T, true> : launch_tiles<T, false>)(work, space,
+                                                                                      stream);
+    });
 }

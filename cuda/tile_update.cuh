@@ -1,0 +1,76 @@
+// Subtracts a long sum of products from a tile in shared memory. The operands come through a ring
+// of stages, DEPTH columns at a time, and each of the four warps sums a quarter of the tile.
+//
+//       A: [ stage | stage | stage ]      +----+----+
+//                                     ->  | w0 | w2 |  -= A B^H
+//       B: [ stage | stage | stage ]      | w1 | w3 |
+//                                         +----+----+
+#pragma once
+
+#include "strips.cuh"
+
+constexpr int DEPTH = 16, STAGES = 3;
+
+template <typename T, bool ROW_MAJOR>
+struct tile_memory {
+    using stage = shared_tile<T, ROW_MAJOR, DEPTH>;
+
+    square_tile<T, ROW_MAJOR> result;
+    union {
+        stage stages[STAGES][2];
+        square_tile<T, ROW_MAJOR> diagonal;
+        strip_tile<T, ROW_MAJOR> strip;
+    };
+    union {
+        alignas(16) T reciprocals[EDGE<T>];
+        real<T> real_reciprocals[EDGE<T>];
+    };
+    int message;
+};
+
+struct update_shape {
+    int rows, cols, depth;
+    bool symmetric;      // B is A, and only the lower triangle is wanted
+    bool transpose_only; // the product is A B^T
+};
+
+// `await(k)` returns how many columns of the operands can be read, once that is more than k.
+// `load(stages, k)` starts to load a stage of A and one of B, from column k on. Copies that were
+// started before the call have arrived after it.
+template <typename T, bool ROW_MAJOR, typename Await, typename Load>
+__device__ void update_tile(tile_memory<T, ROW_MAJOR> &memory, update_shape shape, Await await,
+                            Load load) {
+    constexpr int HALF = EDGE<T> / 2;
+    int row = static_cast<int>(threadIdx.x / 32 % 2) * HALF;
+    int col = static_cast<int>(threadIdx.x / 64) * HALF;
+    bool idle = row >= shape.rows || col >= shape.cols || (shape.symmetric && col > row);
+    int steps = (shape.depth + DEPTH - 1) / DEPTH;
+    warp_product<T, ROW_MAJOR, HALF, HALF> sum;
+    // All that is there is used up before each wait, so that little is left to do after the last.
+    for (int begin = 0, end; begin < steps; begin = end) {
+        end = min(steps, await(begin * DEPTH) / DEPTH);
+        int filling = 0;
+#pragma unroll 1
+        for (int step = begin + 1 - STAGES; step < end; step++) {
+            await_copies<STAGES - 2>();
+            if (int ahead = step + STAGES - 1; ahead < end)
+                load(memory.stages[filling], ahead * DEPTH);
+            commit_copies();
+            filling = filling == STAGES - 1 ? 0 : filling + 1;
+            if (step < begin || idle)
+                continue;
+            auto &stage = memory.stages[filling];
+#pragma unroll(sizeof(T) == 8 && IS_SINGLE <T> ? 1 : 2)
+            for (int k = 0; k < DEPTH; k += BLOCK_DEPTH)
+                sum.add(stage[0].from(row, k), stage[!shape.symmetric].from(col, k),
+                        shape.transpose_only);
+            // Sums that double in length are accurate whether the first terms or the entry
+            // dominate.
+            int done = step + 1;
+            if (done == steps || done % 64 == 0 || (done & step) == 0)
+                sum.subtract_from(memory.result.from(row, col));
+        }
+    }
+    commit_copies();
+    await_copies<0>();
+}
