@@ -17,6 +17,8 @@ cudaError_t tl_prepare_tiles(void);
 cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream);
 
 /* SOLVE, for each matrix if the task is a batch. */
+cudaError_t tl_prepare_wide_solve(void);
+cudaError_t tl_launch_wide_solve(const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_launch_solve(const task *work, scratch space, cudaStream_t stream);
 /* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
 cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
