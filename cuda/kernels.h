@@ -19,6 +19,9 @@ cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream
 /* SOLVE, for each matrix if the task is a batch. */
 cudaError_t tl_prepare_wide_solve(void);
 cudaError_t tl_launch_wide_solve(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_prepare_narrow_solve(void);
+int64_t tl_narrow_solve_scratch(view x);
+cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_launch_solve(const task *work, scratch space, cudaStream_t stream);
 /* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
 cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
