@@ -16,13 +16,15 @@ cudaError_t tl_prepare_tiles(void);
 /* POTRF, TRSM or HERK; or POTRF_BATCH, whose infos must be zero. */
 cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream);
 
-/* SOLVE, for each matrix if the task is a batch. */
+/* SOLVE, for each matrix if the task is a batch. The narrow kernel wants this much scratch
+ * for a matrix. */
 cudaError_t tl_prepare_wide_solve(void);
 cudaError_t tl_launch_wide_solve(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_band_solve(const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_prepare_narrow_solve(void);
 int64_t tl_narrow_solve_scratch(view x);
 cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_launch_solve(const task *work, scratch space, cudaStream_t stream);
+
 /* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
 cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
 

@@ -15,6 +15,10 @@ static int prepare_kernels(cuda_library *library) {
     library->hopper = major == 9;
     if (!error)
         error = tl_prepare_tiles();
+    if (!error)
+        error = tl_prepare_narrow_solve();
+    if (!error)
+        error = tl_prepare_wide_solve();
     if (!error && library->hopper)
         error = tl_prepare_hopper_products();
     return tl_cuda_check(error, "loading the kernels");
@@ -87,19 +91,52 @@ static cudaError_t factor_batch(const task *work, scratch space, cudaStream_t st
     return error ? error : tl_launch_tiles(work, space, stream);
 }
 
-static cudaError_t solve_batch(const task *work, scratch space, cudaStream_t stream) {
-    /* A warp for each matrix takes its right-hand sides in turn, and needs many to fill a GPU. */
-    const int64_t most_sides = 16, most_rereads = 2, matrices_for_each_row = 8;
+/* The kernels in order of their chains' length, which is also the order of their peak rates. Tuned
+ * on an H100. */
+static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
+    view x = work->out;
+    bool single = element_is_single(x.type);
+    int64_t entries = max64(x.rows, 512) * x.cols, count = max64(work->count, 1);
+    if ((x.cols <= 8 || entries <= (single ? 1 << 19 : 1 << 17) / count) &&
+        space.bytes >= tl_narrow_solve_scratch(x))
+        return tl_launch_narrow_solve(work, space, stream);
+    if (!single && x.rows > 64 && entries <= (1 << 20) / count)
+        return tl_launch_band_solve(work, space, stream);
+    return tl_launch_wide_solve(work, space, stream);
+}
+
+/* With one factor for all, evenly spaced right-hand sides are the columns of one matrix. */
+static task merged(task batch) {
+    view *x = &batch.out;
+    int64_t apart = batch.apart[0].stride / element_size(x->type);
+    bool one_factor = !batch.apart[1].list && !batch.apart[1].stride;
+    bool vectors = x->cols == 1 && (!x->row_major || x->ld == 1);
+    if (!one_factor || batch.apart[0].list || batch.count == 1 || batch.count * x->cols > INT_MAX ||
+        !(vectors || (!x->row_major && apart == x->cols * x->ld)))
+        return batch;
+    *x = (view){x->data, x->rows, batch.count * x->cols, apart / x->cols, x->type, false, false};
+    batch.count = 1;
+    return batch;
+}
+
+/* A warp for each matrix and 4 sides is the least work, but past one square it takes many matrices
+ * to fill a GPU, and with many sides the tiles' products are quicker. Tuned on an H100. */
+static bool suits_small_batch(const task *work) {
+    const int64_t matrices_for_each_row = 8;
     int64_t n = work->out.rows, sides = work->out.cols;
-    if (n <= LARGEST_SMALL_ORDER
-            ? sides <= most_sides
-            : sides <= most_rereads && work->count >= matrices_for_each_row * n)
-        return tl_launch_small_batch(work, stream);
-    task backward = *work;
+    if (n <= LARGEST_SMALL_ORDER)
+        return n <= LARGEST_SMALL_ORDER / 2 || sides <= 24;
+    return sides <= 12 && work->count * ceil_div(sides, 4) >= matrices_for_each_row * n;
+}
+
+static cudaError_t solve_batch(const task *work, scratch space, cudaStream_t stream) {
+    task forward = merged(*work), backward = forward;
+    if (suits_small_batch(&forward))
+        return tl_launch_small_batch(&forward, stream);
     backward.in[0] = view_adjoint(work->in[0]);
     backward.upper = true;
-    cudaError_t error = tl_launch_solve(work, space, stream);
-    return error ? error : tl_launch_solve(&backward, space, stream);
+    cudaError_t error = solve(&forward, space, stream);
+    return error ? error : solve(&backward, space, stream);
 }
 
 static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
@@ -124,7 +161,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
         error = zero(work->out, stream);
         break;
     case KERNEL_SOLVE:
-        error = tl_launch_solve(work, space, stream);
+        error = solve(work, space, stream);
         break;
     case KERNEL_HEMM:
     case KERNEL_ROW_SUMS:
