@@ -1,9 +1,14 @@
 // One block's band of a product M X: EDGE rows of it, for GROUP columns of X. Each warp has 8 of
 // those rows of M to itself, so they go from memory straight to the tensor cores, in any layout.
-// The arithmetic is in double precision, whatever is stored.
+//
+//                   M                      X
+//       +------+------+------+         +------+      The block steps along M a tile at a time. That
+//       |  w0  |  w0  |  w0  |         | tile |      tile of M is in registers, and its rows of X
+//       |  w1  |  w1  |  w1  |    x    +------+      are in shared memory.
+//       |  ..  |  ..  |  ..  |         |  ..  |
+//       +------+------+------+         +------+
 #pragma once
 
-#include "launch.cuh"
 #include "shared_tile.cuh"
 #include "warp_product.cuh"
 
@@ -22,28 +27,37 @@ struct column_tile {
     // sum += conj(m) times 8 rows of X. This thread has m's entries for rows `at` and `at` + 4.
     __device__ void add_products(W (&sum)[4], int at, const W (&m)[2]) const {
         const W *top = entries[lane_group()], *bottom = entries[lane_group() + 8];
-        tensor_product(sum, {top[at], bottom[at], top[at + 4], bottom[at + 4]}, m);
+        if constexpr (IS_SINGLE<W>) {
+            // Only products that cuBLAS refuses come here, so the lanes simply pass m around.
+#pragma unroll 1
+            for (int k = 0; k < BLOCK_DEPTH; k++)
+#pragma unroll
+                for (int e = 0; e < 4; e++)
+                    sum[e] = add_product(
+                        sum[e], (e / 2 ? bottom : top)[at - lane_in_group() + k],
+                        from_lane(k < 4 ? m[0] : m[1], 4 * (2 * lane_in_group() + e % 2) + k % 4));
+        } else {
+            tensor_product(sum, {top[at], bottom[at], top[at + 4], bottom[at + 4]}, m);
+        }
     }
 
     // Neighbouring threads read along the matrix's lines, and each takes one entry from several.
-    template <typename T>
-    __device__ void load(const strided<T> &x, int first_row, int first_col) {
+    __device__ void load(const strided<W> &x, int first_row, int first_col) {
         int thread = static_cast<int>(threadIdx.x);
         bool by_rows = x.col_step == 1 && x.cols > 1;
         int row = by_rows ? thread / GROUP : thread % EDGE<W>,
             col = by_rows ? thread % GROUP : thread / EDGE<W>;
         int2 step = by_rows ? int2{BAND_THREADS<W> / GROUP, 0} : int2{0, BAND_THREADS<W> / EDGE<W>};
-        const T *first = &x(first_row + row, first_col + col);
+        const W *first = &x(first_row + row, first_col + col);
         int64_t apart = step.x * x.row_step + step.y * x.col_step;
         int rows_left = x.rows - first_row - row, cols_left = x.cols - first_col - col;
-        T arriving[EACH];
+        W arriving[EACH];
 #pragma unroll
         for (int i = 0; i < EACH; i++)
-            arriving[i] = i * step.x < rows_left && i * step.y < cols_left ? first[i * apart] : T{};
+            arriving[i] = i * step.x < rows_left && i * step.y < cols_left ? first[i * apart] : W{};
 #pragma unroll
         for (int i = 0; i < EACH; i++)
-            entries[col + i * step.y][row + i * step.x] =
-                conjugate(converted<W>(arriving[i]), x.conjugated);
+            entries[col + i * step.y][row + i * step.x] = conjugate(arriving[i], x.conjugated);
     }
 };
 
@@ -60,8 +74,8 @@ __device__ inline int2 band_entry(int e) {
 // result -= M(corner.x:, :depth) X(:depth, corner.y:). `fetch(row, k)` loads an entry of M, or zero
 // past its end, and `value(entry, row, k)` makes it a W much later, so that the load has time to
 // arrive. `await(k)` returns once rows k to k + EDGE of X can be read.
-template <typename W, typename T, typename Fetch, typename Value, typename Await>
-__device__ void subtract_band(W (&result)[4], column_tile<W> &tile, const strided<T> &x,
+template <typename W, typename Fetch, typename Value, typename Await>
+__device__ void subtract_band(W (&result)[4], column_tile<W> &tile, const strided<W> &x,
                               int2 corner, int depth, Fetch fetch, Value value, Await await) {
     constexpr int HELD = EDGE<W> / 4;
     int row = corner.x + static_cast<int>(threadIdx.x / 32) * BLOCK_COLS + lane_group();

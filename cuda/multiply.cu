@@ -1,5 +1,13 @@
 // Products with a few columns, which run at the speed of memory: a Hermitian matrix from one of its
 // triangles, the magnitudes of one, or any matrix that cuBLAS cannot address.
+//
+//       +---+
+//       |   |\              A block's band of a Hermitian matrix runs along the stored rows up to
+//       +---+---+           the diagonal, and from there down the stored columns, which stand for
+//       | ->| + |\          their mirror image. band.cuh has the product.
+//       +---+-|-+-+
+//       |   | v | |
+//       +---+---+-+
 #include "band.cuh"
 
 namespace {
@@ -11,13 +19,13 @@ struct product_job {
     bool hermitian, plus, overwrite;
 };
 
-template <typename T, typename X, bool MAGNITUDES, typename W = in_double<X>>
-__global__ void __launch_bounds__(BAND_THREADS<W>, 2) multiply_kernel(const product_job<T, X> job) {
-    __shared__ column_tile<W> tile;
+template <typename T, typename X, bool MAGNITUDES>
+__global__ void __launch_bounds__(BAND_THREADS<X>, 2) multiply_kernel(const product_job<T, X> job) {
+    __shared__ column_tile<X> tile;
     int groups = (job.out.cols + GROUP - 1) / GROUP;
-    int2 corner = {static_cast<int>(blockIdx.x / groups) * EDGE<W>,
+    int2 corner = {static_cast<int>(blockIdx.x / groups) * EDGE<X>,
                    static_cast<int>(blockIdx.x % groups) * GROUP};
-    W negated[4] = {};
+    X negated[4] = {};
     subtract_band(
         negated, tile, job.x, corner, job.m.cols,
         [&](int row, int k) {
@@ -25,12 +33,11 @@ __global__ void __launch_bounds__(BAND_THREADS<W>, 2) multiply_kernel(const prod
             return entry_or_zero(job.m, mirrored ? k : row, mirrored ? row : k);
         },
         [&](T stored, int row, int k) {
-            auto entry = conjugate(converted<in_double<T>>(stored),
-                                   job.m.conjugated != (job.hermitian && k > row));
+            auto entry = conjugate(stored, job.m.conjugated != (job.hermitian && k > row));
             if (job.hermitian && k == row)
-                entry = in_double<T>{real_part(entry)};
+                entry = T{real_part(entry)};
             if constexpr (MAGNITUDES)
-                return magnitude(entry);
+                return magnitude(converted<in_double<T>>(entry));
             else
                 return entry;
         },
@@ -39,22 +46,21 @@ __global__ void __launch_bounds__(BAND_THREADS<W>, 2) multiply_kernel(const prod
         int row = corner.x + band_entry(e).x, col = corner.y + band_entry(e).y;
         if (row >= job.out.rows || col >= job.out.cols)
             continue;
-        W old = job.overwrite ? W{} : converted<W>(job.out(row, col));
-        job.out(row, col) = converted<X>(job.plus ? old - negated[e] : old + negated[e]);
+        X old = job.overwrite ? X{} : job.out(row, col);
+        job.out(row, col) = job.plus ? old - negated[e] : old + negated[e];
     }
 }
 
 template <typename T, typename X, bool MAGNITUDES>
 cudaError_t multiply(const task *work, cudaStream_t stream) {
-    using W = in_double<X>;
     bool gemm = work->kernel == KERNEL_GEMM;
     product_job<T, X> job = {
         strided<X>(work->out),    strided<X>(gemm ? view_adjoint(work->in[1]) : work->in[1]),
         strided<T>(work->in[0]),  !gemm && !work->general,
         MAGNITUDES || work->plus, work->overwrite};
     return launch(multiply_kernel<T, X, MAGNITUDES>,
-                  blocks_for(work->out.rows, EDGE<W>) * blocks_for(work->out.cols, GROUP),
-                  BAND_THREADS<W>, 0, stream, job);
+                  blocks_for(work->out.rows, EDGE<X>) * blocks_for(work->out.cols, GROUP),
+                  BAND_THREADS<X>, 0, stream, job);
 }
 
 } // namespace
