@@ -1,0 +1,179 @@
+/* Factors that no potrf would give: complex or infinite diagonals, and NaN. */
+#include "exercise.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Every precision, in both triangles and both layouts. */
+enum { FORMS = 16 };
+
+typedef struct {
+    routine routine;
+    int64_t n, nrhs, count;
+} shape;
+
+static exercise create(shape s, int form) {
+    memory_kind memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+    recipe a = {(element)(form % 4), s.n,   1, form / 4 % 2, form / 8, DOMINANT,
+                (uint64_t)s.n,       memory};
+    return exercise_create(
+        (exercise_recipe){s.routine, a, s.nrhs, s.count, .sides_memory = memory});
+}
+
+static view copy_of(view first, int64_t count) {
+    size_t bytes = (size_t)max64(1, count * view_storage(first));
+    first.data = memcpy(allocate((int64_t)bytes, 1), first.data, bytes);
+    return first;
+}
+
+static bool is_finite(number x) {
+    return isfinite(x.re) && isfinite(x.im);
+}
+
+/* In units of u, relative to the largest of `theirs`, which must be finite. */
+static double difference_between(view ours, view theirs, bool triangle) {
+    double difference = 0, size = 0;
+    for (int64_t i = 0; i < ours.rows; i++)
+        for (int64_t j = 0; j < (triangle ? i + 1 : ours.cols); j++) {
+            number x = get_entry(ours, i, j), y = get_entry(theirs, i, j);
+            assert_true(is_finite(y));
+            difference = worse(difference, fabs(x.re - y.re) + fabs(x.im - y.im));
+            size = fmax(size, fabs(y.re) + fabs(y.im));
+        }
+    return difference == 0 ? 0 : difference / size / unit_roundoff(ours.type);
+}
+
+/* Runs, compares every entry with LAPACK's, and destroys. */
+static void assert_lapack_s_answer(exercise *e) {
+    arguments theirs = e->given;
+    theirs.a = copy_of(theirs.a, theirs.count);
+    theirs.b = copy_of(theirs.b, theirs.count);
+    assert_int_equal(run_lapacke(&theirs), 0);
+    assert_int_equal(exercise_run(e), 0);
+    bool inverse = !has_sides(theirs.routine);
+    double difference = 0;
+    for (int64_t i = 0; i < theirs.count; i++)
+        difference =
+            worse(difference,
+                  difference_between(member_of_batch(inverse ? e->result.a : e->result.b, i),
+                                     member_of_batch(inverse ? theirs.a : theirs.b, i), inverse));
+    if (!(difference < 32) || !exercise_kept_to_its_own(e))
+        fail_msg("%g u from LAPACK: nrhs %" PRId64 ", upper %d, rows %d, %s", difference,
+                 e->recipe.nrhs, e->recipe.a.upper, e->recipe.a.row_layout, tile_last_run());
+    free(theirs.a.data);
+    free(theirs.b.data);
+    exercise_destroy(e);
+}
+
+/* Between them, these reach each of the GPU's solve kernels. */
+static const shape solves[] = {
+    {RUN_POTRS, 3, 1, 1},          {RUN_POTRS, 130, 3, 1},         {RUN_POTRS, 130, 300, 1},
+    {RUN_POTRS, 20, 300, 1},       {RUN_POTRS_BATCHED, 1, 1, 3},   {RUN_POTRS_BATCHED, 3, 1, 3},
+    {RUN_POTRS_BATCHED, 30, 3, 3}, {RUN_POTRS_BATCHED, 9, 20, 40}, {RUN_POTRS_BATCHED, 34, 1, 280},
+    {RUN_POTRS_BATCHED, 70, 2, 2}, {RUN_TRTRI, 3, 0, 1},           {RUN_TRTRI, 130, 0, 1}};
+
+static void for_every_shape(void (*test)(shape, int form)) {
+    for (int form = 0; form < FORMS; form++) {
+        for (size_t i = 0; i < sizeof solves / sizeof *solves; i++)
+            test(solves[i], form);
+    }
+}
+
+static void with_complex_diagonal(shape s, int form) {
+    exercise e = create(s, form);
+    for (int64_t i = 0; i < s.n * e.given.count; i++) {
+        view a = member_of_batch(e.given.a, i / s.n);
+        double pivot = view_real(a, i % s.n, i % s.n);
+        set_entry(a, i % s.n, i % s.n, (number){pivot, 2 * pivot * uniform((uint64_t)i)});
+    }
+    assert_lapack_s_answer(&e);
+}
+
+static void a_complex_diagonal_gets_lapack_s_answer(void **state) {
+    (void)state;
+    for_every_shape(with_complex_diagonal);
+}
+
+static void with_infinite_pivot(shape s, int form) {
+    exercise e = create(s, form);
+    for (int64_t i = 0; i < e.given.count; i++)
+        set_entry(member_of_batch(e.given.a, i), s.n / 2, s.n / 2, (number){(double)INFINITY, 0});
+    assert_lapack_s_answer(&e);
+}
+
+static void an_infinite_pivot_leaves_the_result_finite(void **state) {
+    (void)state;
+    for_every_shape(with_infinite_pivot);
+    for (int round = 0; round < 2 * FORMS; round++)
+        with_infinite_pivot((shape){RUN_POTRI, round < FORMS ? 3 : 130, 0, 1}, round % FORMS);
+}
+
+/* With a NaN at (row, col) of L, whether entry (i, j) of the result is made from it. */
+static bool depends(routine r, int64_t i, int64_t j, int64_t row, int64_t col) {
+    return r == RUN_TRTRI ? i >= row && j <= col : i <= row && (i == col || j == col);
+}
+
+/* Other entries of the triangle may be lost too, but none may be finite and wrong. */
+static void a_nan_reaches_all_that_depends_on_it(void **state) {
+    (void)state;
+    set("TILE_NB", "40");
+    for (int round = 0; round < 4 * FORMS; round++) {
+        shape s = {round / FORMS % 2 ? RUN_TRTRI : RUN_LAUUM, round / FORMS / 2 ? 3 : 100, 0, 1};
+        const int64_t row = 2 * s.n / 3, col = s.n / 2;
+        exercise e = create(s, round % FORMS);
+        assert_int_equal(exercise_run(&e), 0);
+        view clean = copy_of(e.result.a, 1);
+        set_entry(e.given.a, row, col,
+                  (number){s.routine == RUN_TRTRI ? (double)NAN : (double)INFINITY, 0});
+        assert_int_equal(exercise_run(&e), 0);
+        for (int64_t i = 0; i < s.n; i++)
+            for (int64_t j = 0; j <= i; j++) {
+                number x = get_entry(e.result.a, i, j), y = get_entry(clean, i, j);
+                if (is_finite(x))
+                    assert_true(!depends(s.routine, i, j, row, col) && x.re == y.re &&
+                                x.im == y.im);
+            }
+        assert_true(exercise_kept_to_its_own(&e));
+        free(clean.data);
+        exercise_destroy(&e);
+    }
+}
+
+/* The tile kernel has a quick way for ordinary pivots, and must notice the others. */
+static void subnormal_and_huge_pivots_are_factored(void **state) {
+    (void)state;
+    for (int round = 0; round < 4 * FORMS; round++) {
+        static const shape shapes[] = {{RUN_POTRF, 100, 0, 1},
+                                       {RUN_POTRF_BATCHED, 13, 0, 2},
+                                       {RUN_POTRF_BATCHED, 30, 0, 2},
+                                       {RUN_POTRF_BATCHED, 60, 0, 2}};
+        exercise e = create(shapes[round / FORMS], round % FORMS);
+        view a = e.given.a;
+        int most = element_is_single(a.type) ? 63 : 511;
+        const int powers[] = {0, -most - 3, 0, 0, most};
+        for (int64_t i = 0; i < a.rows; i++)
+            for (int64_t j = 0; j <= i; j++)
+                set_entry(
+                    a, i, j,
+                    (number){ldexp(1, powers[i % 5] + powers[j % 5]) * (j && i == j ? 2 : 1), 0});
+        assert_int_equal(exercise_run(&e), 0);
+        /* A = D (1 1^T + diag(0, 1, 1, ..)) D, so L has ones in its first column and diagonal. */
+        for (int64_t i = 0; i < a.rows; i++)
+            for (int64_t j = 0; j <= i; j++)
+                assert_true(fabs(ldexp(view_real(e.result.a, i, j), -powers[i % 5]) -
+                                 (j == 0 || j == i)) < 8 * unit_roundoff(a.type));
+        exercise_destroy(&e);
+    }
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(a_complex_diagonal_gets_lapack_s_answer),
+        context_test(an_infinite_pivot_leaves_the_result_finite),
+        context_test(a_nan_reaches_all_that_depends_on_it),
+        context_test(subnormal_and_huge_pivots_are_factored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
