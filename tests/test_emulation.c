@@ -1,7 +1,7 @@
 /* TILE_MATH=emulated, on the devices named by the argument. */
 #include "harness.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/residues.h"
 
 #include <math.h>

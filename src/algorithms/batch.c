@@ -1,6 +1,6 @@
 #include "algorithms/batch.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/tuning.h"
 #include "host/kernels.h"
 
@@ -15,21 +15,21 @@ static view list_of(const task *batch, int operand) {
                          batch->count * (int64_t)sizeof(char *));
 }
 
-static task within_reach(const batch_run *run, carver *memory) {
+static task within_reach(const batch_run *run, arena *memory) {
     const task *batch = &run->batch;
     task reachable = *batch;
     for (int i = 0; i < 2; i++)
         if (run->list_apart[i])
-            reachable.apart[i].list = (void *)carve_bytes(memory, view_bytes(list_of(batch, i)));
+            reachable.apart[i].list = (void *)arena_bytes(memory, view_bytes(list_of(batch, i)));
     if (run->info_apart)
-        reachable.info.data = carve_bytes(memory, view_bytes(batch->info));
+        reachable.info.data = arena_bytes(memory, view_bytes(batch->info));
     return reachable;
 }
 
 /* One queue takes it all, since dependencies see only a batch's first matrix. */
 static void run_in_place(job *j, const batch_run *run) {
     const task *batch = &run->batch;
-    task reachable = within_reach(run, &(carver){tl_workspace_at(j, 0, j->reserved), 0});
+    task reachable = within_reach(run, &(arena){tl_workspace_at(j, 0, j->reserved), 0});
     j->spoiled = true;
     for (int i = 0; i < 2; i++)
         if (run->list_apart[i])
@@ -40,15 +40,15 @@ static void run_in_place(job *j, const batch_run *run) {
 }
 
 /* The batch packed into one block: what is only read, then the results, then the infos. */
-static task packed(const task *batch, carver *memory) {
+static task packed(const task *batch, arena *memory) {
     task copy = *batch;
     view *operands[] = {&copy.out, &copy.in[0]};
     for (int i = 1; i >= 0; i--) {
         int64_t bytes = view_bytes(*operands[i]);
-        *operands[i] = view_over(carve_bytes(memory, batch->count * bytes), *operands[i], 1);
+        *operands[i] = view_over(arena_bytes(memory, batch->count * bytes), *operands[i], 1);
         copy.apart[i] = (spacing){bytes, NULL};
     }
-    copy.info.data = batch->info.data ? carve_bytes(memory, view_bytes(batch->info)) : NULL;
+    copy.info.data = batch->info.data ? arena_bytes(memory, view_bytes(batch->info)) : NULL;
     return copy;
 }
 
@@ -60,7 +60,7 @@ static int64_t chunk_for(const task *batch, int64_t bytes) {
 }
 
 static int64_t chunk_bytes(const task *batch, int64_t chunk) {
-    carver sizes = {0};
+    arena sizes = {0};
     task first = task_from(*batch, 0, chunk);
     packed(&first, &sizes);
     return sizes.used;
@@ -82,10 +82,10 @@ typedef struct {
 
 static chunk_in_flight start_chunk(job *j, task own, int64_t index) {
     graph *g = &j->graph;
-    int device = (int)(index % g->devices), turn = (int)(index / g->devices % BULK_QUEUES);
-    queue_id queue = (queue_id)(QUEUE_BULK + turn);
-    carver slot = {tl_slot(j->staging, g, index % CHUNKS_IN_FLIGHT), 0};
-    carver buffer = {tl_workspace_at(j, device, tl_buffer(j, turn)), 0};
+    int device = (int)(index % g->devices), buffer_index = (int)(index / g->devices % BULK_QUEUES);
+    queue_id queue = (queue_id)(QUEUE_BULK + buffer_index);
+    arena slot = {tl_slot(j->staging, g, index % CHUNKS_IN_FLIGHT), 0};
+    arena buffer = {tl_workspace_at(j, device, tl_buffer(j, buffer_index)), 0};
     if (!slot.block)
         return (chunk_in_flight){0};
     task staged = packed(&own, &slot), work = packed(&own, &buffer);
@@ -139,7 +139,7 @@ static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budg
     const task *batch = &run->batch;
     if (!j->plan.devices)
         return 0;
-    carver sizes = {0};
+    arena sizes = {0};
     /* The kernels keep counters for as many matrices at a time as the scratch holds. */
     tl_plan_scratch(j, max64(1, shape_of(batch).rows), LARGEST_SCRATCH, budget);
     if (is_on_device(m[0].place)) {

@@ -16,7 +16,7 @@ static void agree_on_width(const grid_run *run, bool has_devices) {
     tl_maximum(m, &width, 1);
     /* MPI counts a panel's entries in an int. */
     int64_t fewest = min64(tl_places(m, ALONG_ROWS), tl_places(m, ALONG_COLS));
-    width = min64(min64(width, m->n), INT_MAX / dealt_before(m->n, m->nb, 0, fewest));
+    width = min64(min64(width, m->n), INT_MAX / cyclic_count(m->n, m->nb, 0, fewest));
     m->width = width > m->nb ? round_down(width, m->nb) : width;
 }
 

@@ -31,15 +31,17 @@ static int64_t own_length(const member *m, scope along) {
     return tl_axis_length(tl_own_indices(m, along, (range){0, m->n}));
 }
 
-static void lay_out_device(factorization *f, int device, int devices, carver *memory) {
+static void lay_out_device(factorization *f, int device, int devices, arena *memory) {
     const member *m = f->m;
     for (int turn = 0; turn < 2; turn++) {
-        f->for_rows[device][turn] = carve(memory, sized(m, own_length(m, ALONG_ROWS), m->width));
-        f->for_cols[device][turn] = carve(memory, sized(m, own_length(m, ALONG_COLS), m->width));
+        f->for_rows[device][turn] =
+            arena_matrix(memory, sized(m, own_length(m, ALONG_ROWS), m->width));
+        f->for_cols[device][turn] =
+            arena_matrix(memory, sized(m, own_length(m, ALONG_COLS), m->width));
     }
     if (device == 0) {
-        f->diagonal = carve(memory, sized(m, m->width, m->width));
-        f->info = carve_block(memory, sizeof(int));
+        f->diagonal = arena_matrix(memory, sized(m, m->width, m->width));
+        f->info = arena_block(memory, sizeof(int));
     }
     for (int64_t index = device; devices && index < tl_strip_count(m); index += devices) {
         sheet strip = tl_carve_strip(m, index, memory);
@@ -48,26 +50,26 @@ static void lay_out_device(factorization *f, int device, int devices, carver *me
     }
 }
 
-static view mail_for(const member *m, int64_t rows, carver *memory) {
-    return carve_block(memory, view_bytes(sized(m, rows, m->width)));
+static view mail_for(const member *m, int64_t rows, arena *memory) {
+    return arena_block(memory, view_bytes(sized(m, rows, m->width)));
 }
 
-static void lay_out_mail(factorization *f, carver *memory) {
+static void lay_out_mail(factorization *f, arena *memory) {
     const member *m = f->m;
     for (int i = 0; i < 2; i++)
         f->diagonal_mail[i] = mail_for(m, m->width, memory);
     f->row_mail = mail_for(m, own_length(m, ALONG_ROWS), memory);
     f->col_mail = mail_for(m, max64(own_length(m, ALONG_ROWS), own_length(m, ALONG_COLS)), memory);
-    f->info_on_host = carve_block(memory, sizeof(int));
+    f->info_on_host = arena_block(memory, sizeof(int));
 }
 
 grid_memory tl_grid_potrf_memory(member *m, int devices) {
     factorization f = {.m = m};
-    carver mail_sizes = {0};
+    arena mail_sizes = {0};
     lay_out_mail(&f, &mail_sizes);
     grid_memory needed = {0, mail_sizes.used};
     for (int device = 0; device < max64(devices, 1); device++) {
-        carver sizes = {0};
+        arena sizes = {0};
         lay_out_device(&f, device, devices, &sizes);
         needed.spare = max64(needed.spare, sizes.used);
     }
@@ -252,10 +254,10 @@ int tl_grid_potrf(member *m, char *mail_memory) {
     int result = tl_agree(
         m, devices && !f.strips ? tl_fail(TILE_ERROR_MEMORY, "no host memory for the strips") : 0);
     if (!result) {
-        lay_out_mail(&f, &(carver){mail_memory, 0});
+        lay_out_mail(&f, &(arena){mail_memory, 0});
         for (int d = 0; d < max64(devices, 1); d++)
             lay_out_device(&f, d, devices,
-                           &(carver){tl_workspace_at(m->job, d, m->job->reserved), 0});
+                           &(arena){tl_workspace_at(m->job, d, m->job->reserved), 0});
         m->meanwhile = update_a_strip;
         m->meanwhile_argument = &f;
         result = factor(&f);

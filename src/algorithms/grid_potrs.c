@@ -5,7 +5,7 @@
 
 #include "algorithms/potrs.h"
 #include "algorithms/triangular.h"
-#include "core/carver.h"
+#include "core/arena.h"
 #include "host/kernels.h"
 
 typedef struct {
@@ -18,24 +18,24 @@ typedef struct {
     view diagonal_mail[2], sum, given;
 } solver;
 
-static void lay_out(solver *s, int devices, carver *memory, carver *mail_memory) {
+static void lay_out(solver *s, int devices, arena *memory, arena *mail_memory) {
     const member *m = s->m;
     view a = m->a.sheet.entries, b = s->b.sheet.entries;
     int64_t width = m->width, sides_at_once = min64(width, s->b.sheet.cols.span.end);
-    s->running = carve(memory, view_block(b, 0, 0, a.rows, sides_at_once));
-    s->for_cols = carve(memory, view_block(b, 0, 0, width, sides_at_once));
-    s->block_rows = carve(memory, s->for_cols);
-    s->diagonal = carve(memory, view_block(a, 0, 0, width, width));
+    s->running = arena_matrix(memory, view_block(b, 0, 0, a.rows, sides_at_once));
+    s->for_cols = arena_matrix(memory, view_block(b, 0, 0, width, sides_at_once));
+    s->block_rows = arena_matrix(memory, s->for_cols);
+    s->diagonal = arena_matrix(memory, view_block(a, 0, 0, width, width));
     if (devices && m->a.device == TILE_DEVICE_HOST)
-        s->piece = carve(memory, view_block(a, 0, 0, a.rows, min64(width, a.cols)));
+        s->piece = arena_matrix(memory, view_block(a, 0, 0, a.rows, min64(width, a.cols)));
     for (int i = 0; i < 2; i++)
-        s->diagonal_mail[i] = carve_block(mail_memory, view_bytes(s->diagonal));
-    s->sum = carve_block(mail_memory, view_bytes(s->for_cols));
-    s->given = carve_block(mail_memory, view_bytes(s->for_cols));
+        s->diagonal_mail[i] = arena_block(mail_memory, view_bytes(s->diagonal));
+    s->sum = arena_block(mail_memory, view_bytes(s->for_cols));
+    s->given = arena_block(mail_memory, view_bytes(s->for_cols));
 }
 
 grid_memory tl_grid_potrs_memory(member *m, int devices, placed b) {
-    carver sizes = {0}, mail_sizes = {0};
+    arena sizes = {0}, mail_sizes = {0};
     lay_out(&(solver){m, .b = b}, devices, &sizes, &mail_sizes);
     return (grid_memory){sizes.used, mail_sizes.used};
 }
@@ -132,8 +132,8 @@ static void sweep(solver *s) {
 
 int tl_grid_potrs(member *m, char *mail_memory, placed b) {
     solver s = {m, .b = b};
-    lay_out(&s, m->job->graph.devices, &(carver){tl_workspace_at(m->job, 0, m->job->reserved), 0},
-            &(carver){mail_memory, 0});
+    lay_out(&s, m->job->graph.devices, &(arena){tl_workspace_at(m->job, 0, m->job->reserved), 0},
+            &(arena){mail_memory, 0});
     for (int64_t nrhs = b.sheet.cols.span.end; s.group.end < nrhs;) {
         s.group = (range){s.group.end, min64(nrhs, s.group.end + m->width)};
         sweep(&s);

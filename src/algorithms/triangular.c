@@ -1,6 +1,6 @@
 #include "algorithms/triangular.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/tuning.h"
 
 static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {

@@ -41,8 +41,8 @@ static inline int64_t round_down(int64_t a, int64_t step) {
     return a / step * step;
 }
 
-/* How many of the indices before `end` fall to `place`, when blocks of nb are dealt in turn. */
-static inline int64_t dealt_before(int64_t end, int64_t nb, int64_t place, int64_t places) {
+/* How many of the indices before `end` fall to `place`, when blocks of nb go round the places. */
+static inline int64_t cyclic_count(int64_t end, int64_t nb, int64_t place, int64_t places) {
     int64_t cycle = nb * places;
     return end / cycle * nb + min64(nb, max64(0, end % cycle - place * nb));
 }

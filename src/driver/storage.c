@@ -1,6 +1,6 @@
 #include "driver/storage.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 
 void tl_free_storage(storage *s) {
     selection current = {0};

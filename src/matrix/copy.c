@@ -1,6 +1,6 @@
 #include "matrix/copy.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/tuning.h"
 
 /* A rectangle that one part holds. Starts as all zeros. */

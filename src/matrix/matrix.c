@@ -1,6 +1,6 @@
 #include "matrix/matrix.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 
 matrix tl_array(view entries, location place) {
     return (matrix){entries, {entries.data}, 1, INT32_MAX, .place = place, .device = NO_DEVICE};
@@ -16,8 +16,8 @@ matrix tl_held_by(view entries, int device) {
 static int64_t held_by(const matrix *m, int part, int64_t count) {
     if (m->parts == 1)
         return count;
-    return dealt_before(m->first + count, m->block, part, m->parts) -
-           dealt_before(m->first, m->block, part, m->parts);
+    return cyclic_count(m->first + count, m->block, part, m->parts) -
+           cyclic_count(m->first, m->block, part, m->parts);
 }
 
 static int64_t tallest_part(const matrix *m) {

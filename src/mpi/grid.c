@@ -155,5 +155,5 @@ int64_t tile_local_count(int64_t n, int64_t nb, int place, int places) {
         return tile->fail(n < 0 ? -1 : -2, "n must be at least 0, and nb from 1 to 2^31 - 1");
     if (place < 0 || place >= places)
         return tile->fail(-3, "place is %d, of %d", place, places);
-    return dealt_before(n, nb, place, places);
+    return cyclic_count(n, nb, place, places);
 }

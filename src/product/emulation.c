@@ -1,7 +1,7 @@
 /* Products of INT8 residues: their scales, their memory and their tasks. See docs/emulation.md. */
 #include "product/emulation.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/residues.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"

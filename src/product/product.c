@@ -1,6 +1,6 @@
 #include "product/product.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"
 #include "product/emulation.h"

@@ -1,6 +1,6 @@
 #include "runtime/allocation.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/error.h"
 
 #include <inttypes.h>

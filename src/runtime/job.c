@@ -1,6 +1,6 @@
 #include "runtime/job.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/error.h"
 #include "core/tuning.h"
 

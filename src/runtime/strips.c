@@ -14,12 +14,12 @@ static range strip_columns(const member *m, int64_t index) {
     return (range){index * strip_width(m), min64(m->n, (index + 1) * strip_width(m))};
 }
 
-sheet tl_carve_strip(const member *m, int64_t index, carver *memory) {
+sheet tl_carve_strip(const member *m, int64_t index, arena *memory) {
     range cols = strip_columns(m, index);
     sheet strip =
         tl_sheet_like(m->a.sheet.entries, tl_own_indices(m, ALONG_ROWS, (range){cols.begin, m->n}),
                       tl_own_indices(m, ALONG_COLS, cols));
-    strip.entries = carve(memory, strip.entries);
+    strip.entries = arena_matrix(memory, strip.entries);
     return strip;
 }
 

@@ -4,7 +4,7 @@
 #ifndef TILE_RUNTIME_STRIPS_H
 #define TILE_RUNTIME_STRIPS_H
 
-#include "core/carver.h"
+#include "core/arena.h"
 #include "runtime/member.h"
 
 typedef enum { PRIORITY_BULK, PRIORITY_LOOKAHEAD } priority;
@@ -16,7 +16,7 @@ typedef struct {
 
 int64_t tl_strip_count(const member *m);
 /* Carves strip `index`, for the device whose memory that is. */
-sheet tl_carve_strip(const member *m, int64_t index, carver *memory);
+sheet tl_carve_strip(const member *m, int64_t index, arena *memory);
 /* The strip that holds `col`, of `strips` as carved, or of the array if that is NULL. */
 placed tl_strip_at(const member *m, const sheet *strips, int64_t col);
 void tl_load_strips(member *m, const sheet *strips);

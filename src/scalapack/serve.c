@@ -33,9 +33,9 @@ static bool shift(submatrix s, element type, const int extent[2], const blacs_gr
             start[i] % nb || extent[i] < 0 || start[i] + extent[i] > d[ROWS + i])
             return false;
         int from_source = (grid->place[i] - source + places) % places;
-        if (i == 0 && d[LEADING] < max64(1, dealt_before(d[ROWS], nb, from_source, places)))
+        if (i == 0 && d[LEADING] < max64(1, cyclic_count(d[ROWS], nb, from_source, places)))
             return false;
-        skipped[i] = dealt_before(start[i], nb, from_source, places);
+        skipped[i] = cyclic_count(start[i], nb, from_source, places);
         result->place[i] = (from_source + places - (int)(start[i] / nb % places)) % places;
     }
     result->local =

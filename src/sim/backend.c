@@ -1,7 +1,7 @@
 /* Simulated devices: their own memory, a thread for each queue, and OpenBLAS kernels. They let the
  * algorithms and the runtime be tested without a GPU. */
 #include "core/backend.h"
-#include "core/carver.h"
+#include "core/arena.h"
 #include "core/error.h"
 #include "host/kernels.h"
 #include "sim/device.h"

@@ -1,7 +1,7 @@
 /* The tiles, the arithmetic and the windows that a factorization gets from a budget. */
 #include "algorithms/potrf/panels.h"
 
-#include "core/carver.h"
+#include "core/arena.h"
 
 static arithmetic arithmetic_of(const panels *f) {
     return f->job->plan.arithmetic;
