@@ -28,7 +28,6 @@ add_library(tile_objects OBJECT
   src/api/matrix_transfer.c
   src/api/mixed.c
   src/api/potrf.c
-  src/api/precisions.c
   src/api/settings.c
   src/api/version.c
   src/core/card.c
@@ -88,7 +87,8 @@ if(TILE_HAS_CUDA)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)
   list(APPEND dependencies CUDA::cublas CUDA::cublasLt CUDA::cudart stdc++)
 else()
-  target_sources(tile_objects PRIVATE cuda/absent.c)
+  target_sources(tile_objects PRIVATE cuda/absent/backend.c)
+  target_include_directories(tile_objects PRIVATE cuda/absent)
 endif()
 
 add_library(tile SHARED)

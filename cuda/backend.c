@@ -178,6 +178,7 @@ const backend *tl_cuda_backend(void) {
         .queue_drain = queue_drain,
         .queue_destroy = queue_destroy,
         .queue_captured = queue_captured,
+        .relax_capture = tl_cuda_relax_capture,
         .queue_lend = queue_lend,
         .event_create = event_create,
         .event_destroy = event_destroy,

@@ -44,14 +44,14 @@ static note *take(size_t page_bytes) {
 
 static cudaError_t pin(note *n, size_t page_bytes) {
     static pthread_mutex_t pinning = PTHREAD_MUTEX_INITIALIZER;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     cudaError_t error = cudaSuccess;
     int ordinal = 0;
     pthread_mutex_lock(&pinning);
-    if (tl_cuda_locate(n, &ordinal) != MEMORY_PINNED && tl_cuda_exchange_capture_mode(&mode)) {
+    if (tl_cuda_locate(n, &ordinal) != MEMORY_PINNED) {
+        tl_cuda_relax_capture(true);
         error = cudaHostRegister((char *)n - (uintptr_t)n % page_bytes, page_bytes,
                                  cudaHostRegisterPortable);
-        tl_cuda_exchange_capture_mode(&mode);
+        tl_cuda_relax_capture(false);
     }
     pthread_mutex_unlock(&pinning);
     return error;

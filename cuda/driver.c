@@ -56,9 +56,12 @@ int tl_cuda_select(int ordinal) {
                   : 0;
 }
 
-bool tl_cuda_exchange_capture_mode(CUstreamCaptureMode *mode) {
+void tl_cuda_relax_capture(bool relaxed) {
+    static _Thread_local CUstreamCaptureMode mode;
     pthread_once(&opened, open_driver);
-    return exchange_mode && exchange_mode(mode) == CUDA_SUCCESS;
+    mode = relaxed ? CU_STREAM_CAPTURE_MODE_RELAXED : mode;
+    if (exchange_mode)
+        exchange_mode(&mode);
 }
 
 /* The runtime's own query would start CUDA. This one fails while nobody has, and then no address

@@ -29,7 +29,7 @@ int tl_cublas_check(cublasStatus_t status, const char *doing);
 /* driver.c: what the runtime API lacks, or could not do without starting GPU 0. */
 int tl_cuda_selected(int *ordinal);
 int tl_cuda_select(int ordinal);
-bool tl_cuda_exchange_capture_mode(CUstreamCaptureMode *mode);
+void tl_cuda_relax_capture(bool relaxed);
 memory_kind tl_cuda_locate(const void *address, int *ordinal);
 int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int moduli);
 

@@ -1,8 +1,13 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 
 # The static library lets tests reach the back ends.
-add_library(tile_harness STATIC exercise.c harness.c)
+add_library(tile_harness STATIC async.c exercise.c harness.c)
 target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
+if(TILE_HAS_CUDA)
+  target_link_libraries(tile_harness PUBLIC CUDA::cudart)
+else()
+  target_include_directories(tile_harness PUBLIC ../cuda/absent)
+endif()
 
 # Builds test_<suite> and runs it once for each further argument, a value of TILE_DEVICES.
 function(add_suite suite)

@@ -31,6 +31,9 @@ void exercise_fetch(exercise *e);
 /* Sends, calls tile, fetches, and returns the call's result. */
 int exercise_run(exercise *e);
 
+/* The routine's asynchronous form, in a queue of the tested back end's. */
+int start_async(const arguments *c, int *info, void *stream);
+
 /* Scales row i by a power of two up to 2^|most|, which -most undoes. A triangle's columns likewise.
  */
 void scale_rows(view v, int most, bool triangle);

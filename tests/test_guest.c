@@ -1,7 +1,7 @@
 /* What a program must find as it left it. The devices named do not include device 0. */
 #include "exercise.h"
 
-#include "api/routines.h"
+#include "driver/driver.h"
 #include "sim/device.h"
 
 #include <fenv.h>
@@ -64,7 +64,8 @@ static void nor_do_matrices_queries_or_asynchronous_calls(void **state) {
     tile_matrix_destroy(m);
     for (int again = 0; again < 2; again++)
         assert_int_equal(
-            tl_call_potrf(ELEMENT_D, TILE_COL_MAJOR, 'L', 50, s.array.data, s.array.ld, &order), 0);
+            start_async(&(arguments){RUN_POTRF, s.layout, .a = s.array}, order.info, order.queue),
+            0);
     assert_int_equal(tile_context_release(NULL), 0);
     assert_no_device_selected();
 

@@ -1,7 +1,7 @@
 /* Sharing a device's memory: between calls, between matrices, and with the program. */
 #include "exercise.h"
 
-#include "api/routines.h"
+#include "driver/driver.h"
 
 #include <string.h>
 
@@ -22,8 +22,7 @@ static int invert_in_order(stream_order order, int64_t n) {
     exercise e =
         exercise_create((exercise_recipe){RUN_POTRI, .a = {ELEMENT_D, n, .memory = MEMORY_DEVICE}});
     exercise_send(&e);
-    int result = tl_call_inverse(ELEMENT_D, ROUTINE_POTRI, TILE_COL_MAJOR, 'L', 'N', n,
-                                 e.placed.a.data, e.placed.a.ld, &order);
+    int result = start_async(&e.placed, order.info, order.queue);
     tested_backend()->queue_drain(order.queue);
     exercise_fetch(&e);
     if (!result)

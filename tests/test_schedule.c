@@ -2,7 +2,7 @@
 #include "exercise.h"
 #include "watcher.h"
 
-#include "api/routines.h"
+#include "driver/driver.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -173,8 +173,7 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
         input_write(&s.in, s.host, 0, 0);
         watch((mischief){.delay_seed = seed});
         b->launch(NULL, queue, &(task){KERNEL_COPY, s.array, .in = {s.host}}, (scratch){0});
-        assert_int_equal(tl_call_potrf(r.type, s.layout, uplo_of(s.host, s.layout), r.n,
-                                       s.array.data, s.array.ld, &(stream_order){queue, info}),
+        assert_int_equal(start_async(&(arguments){RUN_POTRF, s.layout, .a = s.array}, info, queue),
                          0);
         b->launch(NULL, queue, &(task){KERNEL_COPY, s.host, .in = {s.array}}, (scratch){0});
         assert_int_equal(observed().host_waits, 0);
@@ -205,18 +204,11 @@ static void so_are_an_asynchronous_solve_and_inverse(void **state) {
         exercise e = exercise_create(r);
         const arguments *c = &e.placed;
         const stream_order order = {queue, r.routine == RUN_POTRS ? NULL : info};
-        char uplo = uplo_of(c->a, c->layout);
         exercise_send(&e);
         int unwritten = order.info ? -1 : 0;
         b->copy_now(view_of_int(info), view_of_int(&unwritten));
         watch((mischief){.delay_seed = seed});
-        assert_int_equal(r.routine == RUN_POTRI
-                             ? tl_call_inverse(r.a.type, ROUTINE_POTRI, c->layout, uplo, 'N', r.a.n,
-                                               c->a.data, c->a.ld, &order)
-                             : tl_call_solve(r.a.type, r.routine == RUN_POSV, c->layout, uplo,
-                                             r.a.n, r.nrhs, c->a.data, c->a.ld, c->b.data, c->b.ld,
-                                             &order),
-                         0);
+        assert_int_equal(start_async(c, order.info, order.queue), 0);
         assert_int_equal(observed().host_waits, 0);
         b->queue_drain(queue);
         assert_orderly();
@@ -245,8 +237,9 @@ static void many_devices_and_streams_reopen_nothing(void **state) {
         assert_false(b->allocate(MEMORY_PINNED, sizeof(int), (void **)&orders[i].info));
     }
     for (int i = 0; i < 2 * STREAMS; i++)
-        assert_false(tl_call_potrf(ELEMENT_D, TILE_COL_MAJOR, 'L', 8,
-                                   specimens[i % STREAMS].array.data, 8, &orders[i % STREAMS]));
+        assert_false(
+            start_async(&(arguments){RUN_POTRF, TILE_COL_MAJOR, .a = specimens[i % STREAMS].array},
+                        orders[i % STREAMS].info, orders[i % STREAMS].queue));
     assert_int_equal(observed().host_waits, 0);
     assert_int_equal(tile_context_release(NULL), 0);
     for (int i = 0; i < STREAMS; i++) {

@@ -12,45 +12,6 @@ static void ok(cudaError_t error) {
     assert_string_equal(cudaGetErrorName(error), "cudaSuccess");
 }
 
-static int start_batch(const arguments *c, cudaStream_t s) {
-    char uplo = uplo_of(c->a, c->layout);
-    void *a = c->a.data, *b = c->b.data;
-    int64_t n = c->a.rows, lda = c->a.ld, nrhs = c->b.cols, ldb = c->b.ld;
-    element t = c->a.type;
-    if (c->routine == RUN_POTRF_BATCHED)
-        return c->lists[0] ? FOR_TYPE(t, tile_, potrf_batched_async, c->layout, uplo, n,
-                                      c->lists[0], lda, c->infos, c->count, s)
-                           : FOR_TYPE(t, tile_, potrf_strided_batched_async, c->layout, uplo, n, a,
-                                      lda, n * lda, c->infos, c->count, s);
-    return c->lists[0] ? FOR_TYPE(t, tile_, potrs_batched_async, c->layout, uplo, n, nrhs,
-                                  c->lists[0], lda, c->lists[1], ldb, c->count, s)
-                       : FOR_TYPE(t, tile_, potrs_strided_batched_async, c->layout, uplo, n, nrhs,
-                                  a, lda, n * lda, b, ldb, view_lines(c->b) * ldb, c->count, s);
-}
-
-static int start(const arguments *c, cudaStream_t s) {
-    char uplo = uplo_of(c->a, c->layout);
-    void *a = c->a.data, *b = c->b.data;
-    int64_t n = c->a.rows, lda = c->a.ld, nrhs = c->b.cols, ldb = c->b.ld;
-    element t = c->a.type;
-    switch (c->routine) {
-    case RUN_POTRS:
-        return FOR_TYPE(t, tile_, potrs_async, c->layout, uplo, n, nrhs, a, lda, b, ldb, s);
-    case RUN_POSV:
-        return FOR_TYPE(t, tile_, posv_async, c->layout, uplo, n, nrhs, a, lda, b, ldb,
-                        &pinned->info, s);
-    case RUN_TRTRI:
-        return FOR_TYPE(t, tile_, trtri_async, c->layout, uplo, c->unit ? 'U' : 'N', n, a, lda,
-                        &pinned->info, s);
-    case RUN_LAUUM:
-        return FOR_TYPE(t, tile_, lauum_async, c->layout, uplo, n, a, lda, s);
-    case RUN_POTRI:
-        return FOR_TYPE(t, tile_, potri_async, c->layout, uplo, n, a, lda, &pinned->info, s);
-    default:
-        return start_batch(c, s);
-    }
-}
-
 static exercise on_the_gpu(uint64_t *seed, routine which, int64_t n) {
     exercise_recipe r = random_exercise(seed, which, n);
     r.a.memory = r.sides_memory = r.info_memory = MEMORY_DEVICE;
@@ -70,7 +31,7 @@ static void every_routine_can_be_captured_and_replayed(void **state) {
         set("TILE_NB", round % 2 ? "auto" : "40");
         exercise e = on_the_gpu(&seed, which, is_batched(which) ? 10 + 3 * (int64_t)round : 300);
         exercise_send(&e);
-        assert_int_equal(start(&e.placed, stream), 0);
+        assert_int_equal(start_async(&e.placed, &pinned->info, stream), 0);
         ok(cudaStreamSynchronize(stream));
         exercise_fetch(&e);
         assert_exercise(&e);
@@ -78,7 +39,7 @@ static void every_routine_can_be_captured_and_replayed(void **state) {
         cudaGraph_t captured = NULL;
         cudaGraphExec_t runnable = NULL;
         ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-        assert_int_equal(start(&e.placed, stream), 0);
+        assert_int_equal(start_async(&e.placed, &pinned->info, stream), 0);
         ok(cudaStreamEndCapture(stream, &captured));
         ok(cudaGraphInstantiate(&runnable, captured, 0));
         for (int replay = 0; replay < 2; replay++) {

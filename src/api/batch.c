@@ -1,9 +1,17 @@
 /* The batched calls. */
 #include "algorithms/batch.h"
+#include "api/forms.h"
 #include "api/routines.h"
 
 #include <inttypes.h>
 #include <limits.h>
+
+/* The matrices of a batch: `data` is an array of pointers to them, or else the first of them. */
+typedef struct {
+    const void *data;
+    int64_t ld, stride;
+    bool listed;
+} batch_argument;
 
 /* The count is the last argument, and the checks of the others need it. */
 static void look_ahead_to_count(call *c, int64_t count, int place) {
@@ -123,8 +131,8 @@ static int run_batch(call *c, task batch, location place) {
     return status || in_place || run.chunk ? status : run_one_by_one(c, &batch);
 }
 
-int tl_call_potrf_batch(element type, int layout, char uplo, int64_t n, batch_argument a, int *info,
-                        int64_t count, const stream_order *order) {
+static int factor(element type, int layout, char uplo, int64_t n, batch_argument a, int *info,
+                  int64_t count, const stream_order *order) {
     call c;
     task batch = {KERNEL_POTRF_BATCH, .count = count};
     tl_call_start(&c, 0, type, layout, uplo, order);
@@ -140,9 +148,8 @@ int tl_call_potrf_batch(element type, int layout, char uplo, int64_t n, batch_ar
     return tl_call_end(&c, run_batch(&c, batch, n > 0 ? place : of_info));
 }
 
-int tl_call_potrs_batch(element type, int layout, char uplo, int64_t n, int64_t nrhs,
-                        batch_argument a, batch_argument b, int64_t count,
-                        const stream_order *order) {
+static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, batch_argument a,
+                 batch_argument b, int64_t count, const stream_order *order) {
     call c;
     task batch = {KERNEL_POTRS_BATCH, .count = count};
     tl_call_start(&c, 0, type, layout, uplo, order);
@@ -160,3 +167,46 @@ int tl_call_potrs_batch(element type, int layout, char uplo, int64_t n, int64_t 
         return c.status;
     return tl_call_end(&c, view_is_empty(batch.out) ? 0 : run_batch(&c, batch, place));
 }
+
+static batch_argument listed(const void *list, int64_t ld) {
+    return (batch_argument){list, ld, 0, true};
+}
+
+static batch_argument strided(const void *first, int64_t ld, int64_t stride) {
+    return (batch_argument){first, ld, stride, false};
+}
+
+#define FACTOR_FORMS(p, type)                                                                      \
+    C_FORMS(p##potrf_batched, factor(type, layout, uplo, n, listed(a, lda), info, count, order),   \
+            char uplo, int64_t n, scalar_##p *const a[], int64_t lda, int *info, int64_t count)    \
+    C_FORMS(p##potrf_strided_batched,                                                              \
+            factor(type, layout, uplo, n, strided(a, lda, stride), info, count, order), char uplo, \
+            int64_t n, scalar_##p *a, int64_t lda, int64_t stride, int *info, int64_t count)
+IN_EACH_PRECISION(FACTOR_FORMS)
+
+#define SOLVE_FORMS(p, type)                                                                       \
+    C_FORMS(p##potrs_batched,                                                                      \
+            solve(type, layout, uplo, n, nrhs, listed(a, lda), listed(b, ldb), count, order),      \
+            char uplo, int64_t n, int64_t nrhs, scalar_##p *const a[], int64_t lda,                \
+            scalar_##p *const b[], int64_t ldb, int64_t count)                                     \
+    C_FORMS(p##potrs_strided_batched,                                                              \
+            solve(type, layout, uplo, n, nrhs, strided(a, lda, stride_a),                          \
+                  strided(b, ldb, stride_b), count, order),                                        \
+            char uplo, int64_t n, int64_t nrhs, const scalar_##p *a, int64_t lda,                  \
+            int64_t stride_a, scalar_##p *b, int64_t ldb, int64_t stride_b, int64_t count)
+IN_EACH_PRECISION(SOLVE_FORMS)
+
+#define FORTRAN(p, type)                                                                           \
+    FORTRAN_FORM(p##potrf_batched, (*uplo, *n, a, *lda, infos, *count), LETTER uplo, INTEGER n,    \
+                 const void *a, INTEGER lda, int *infos, INTEGER count)                            \
+    FORTRAN_FORM(p##potrf_strided_batched, (*uplo, *n, a, *lda, *stride, infos, *count),           \
+                 LETTER uplo, INTEGER n, void *a, INTEGER lda, INTEGER stride, int *infos,         \
+                 INTEGER count)                                                                    \
+    FORTRAN_FORM(p##potrs_batched, (*uplo, *n, *nrhs, a, *lda, b, *ldb, *count), LETTER uplo,      \
+                 INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, const void *b, INTEGER ldb,  \
+                 INTEGER count)                                                                    \
+    FORTRAN_FORM(p##potrs_strided_batched,                                                         \
+                 (*uplo, *n, *nrhs, a, *lda, *stride_a, b, *ldb, *stride_b, *count), LETTER uplo,  \
+                 INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, INTEGER stride_a, void *b,   \
+                 INTEGER ldb, INTEGER stride_b, INTEGER count)
+IN_EACH_PRECISION(FORTRAN)

@@ -1,5 +1,6 @@
 /* trtri, lauum and potri. */
 #include "algorithms/inverse.h"
+#include "api/forms.h"
 #include "api/routines.h"
 #include "driver/report.h"
 #include "host/kernels.h"
@@ -28,8 +29,8 @@ int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit) {
                                                       .operands = {tl_written(a)}}));
 }
 
-int tl_call_inverse(element type, inverse_routine routine, int layout, char uplo, char diag,
-                    int64_t n, void *a, int64_t lda, const stream_order *order) {
+static int invert(element type, inverse_routine routine, int layout, char uplo, char diag,
+                  int64_t n, void *a, int64_t lda, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     bool unit = routine == ROUTINE_TRTRI && tl_take_diag(&c, diag);
@@ -39,3 +40,19 @@ int tl_call_inverse(element type, inverse_routine routine, int layout, char uplo
         tl_take_info(&c);
     return tl_finish_inverse(&c, triangle, routine, unit);
 }
+
+#define FORMS(p, type)                                                                             \
+    C_FORMS_WITH_INFO(p##trtri, invert(type, ROUTINE_TRTRI, layout, uplo, diag, n, a, lda, order), \
+                      char uplo, char diag, int64_t n, scalar_##p *a, int64_t lda)                 \
+    C_FORMS(p##lauum, invert(type, ROUTINE_LAUUM, layout, uplo, 'N', n, a, lda, order), char uplo, \
+            int64_t n, scalar_##p *a, int64_t lda)                                                 \
+    C_FORMS_WITH_INFO(p##potri, invert(type, ROUTINE_POTRI, layout, uplo, 'N', n, a, lda, order),  \
+                      char uplo, int64_t n, scalar_##p *a, int64_t lda)
+IN_EACH_PRECISION(FORMS)
+
+#define FORTRAN(p, type)                                                                           \
+    FORTRAN_FORM(p##trtri, (*uplo, *diag, *n, a, *lda), LETTER uplo, LETTER diag, INTEGER n,       \
+                 void *a, INTEGER lda)                                                             \
+    FORTRAN_FORM(p##lauum, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)     \
+    FORTRAN_FORM(p##potri, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)
+IN_EACH_PRECISION(FORTRAN)

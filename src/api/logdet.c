@@ -1,4 +1,5 @@
 #include "algorithms/entries.h"
+#include "api/forms.h"
 #include "api/routines.h"
 #include "driver/report.h"
 #include "host/kernels.h"
@@ -23,10 +24,17 @@ int tl_finish_logdet(call *c, operand a, double *logdet) {
     return tl_call_begin(c, "logdet") ? tl_call_end(c, logdet_of(c, a, result)) : c->status;
 }
 
-int tl_call_logdet(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
-                   double *logdet, const stream_order *order) {
+static int logdet_of_array(element type, int layout, char uplo, int64_t n, const void *a,
+                           int64_t lda, double *logdet, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
     return tl_finish_logdet(&c, tl_take_triangle(&c, a, lda), logdet);
 }
+
+#define FORMS(p, type)                                                                             \
+    C_FORMS(p##logdet, logdet_of_array(type, layout, uplo, n, a, lda, logdet, order), char uplo,   \
+            int64_t n, const scalar_##p *a, int64_t lda, double *logdet)                           \
+    FORTRAN_FORM(p##logdet, (*uplo, *n, a, *lda, logdet), LETTER uplo, INTEGER n, const void *a,   \
+                 INTEGER lda, double *logdet)
+IN_EACH_PRECISION(FORMS)

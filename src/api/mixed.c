@@ -1,5 +1,6 @@
 /* dsposv and zcposv: refinement where it can be had, and otherwise posv. */
 #include "algorithms/refine.h"
+#include "api/forms.h"
 #include "api/routines.h"
 #include "core/tuning.h"
 
@@ -26,8 +27,8 @@ bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, in
     return tl_call_begin(c, element_is_complex(c->shape.type) ? "cposv" : "sposv");
 }
 
-int tl_call_mixed(element type, int layout, char uplo, int64_t n, int64_t nrhs, void *a,
-                  int64_t lda, const void *b, int64_t ldb, void *x, int64_t ldx, int *iter) {
+static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, void *a, int64_t lda,
+                 const void *b, int64_t ldb, void *x, int64_t ldx, int *iter) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, NULL);
     tl_take_order(&c, n);
@@ -37,3 +38,13 @@ int tl_call_mixed(element type, int layout, char uplo, int64_t n, int64_t nrhs, 
         return c.status;
     return tl_call_end(&c, tl_solve_mixed(&c, triangle, columns_of[0], columns_of[1], iter));
 }
+
+#define FORMS(name, p, type, ...)                                                                  \
+    WAITING_FORM(name, solve(type, layout, uplo, n, nrhs, a, lda, b, ldb, x, ldx, iter),           \
+                 char uplo, int64_t n, int64_t nrhs, scalar_##p *a, int64_t lda,                   \
+                 const scalar_##p *b, int64_t ldb, scalar_##p *x, int64_t ldx, int *iter)          \
+    FORTRAN_FORM(name, (*uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter), LETTER uplo,           \
+                 INTEGER n, INTEGER nrhs, void *a, INTEGER lda, const void *b, INTEGER ldb,        \
+                 void *x, INTEGER ldx, __VA_ARGS__, int *iter)
+FORMS(dsposv, d, ELEMENT_D, WORK work, WORK swork)
+FORMS(zcposv, z, ELEMENT_Z, WORK work, WORK swork, WORK rwork)

@@ -1,5 +1,6 @@
 /* potrf, potrs and posv. */
 #include "algorithms/potrs.h"
+#include "api/forms.h"
 #include "api/routines.h"
 #include "core/number.h"
 #include "driver/report.h"
@@ -36,8 +37,8 @@ int tl_solve(call *c, operand a, operand b, bool factoring) {
                                            .operands = {tl_written(a), b}}));
 }
 
-int tl_call_potrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda,
-                  const stream_order *order) {
+static int potrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda,
+                 const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -46,8 +47,9 @@ int tl_call_potrf(element type, int layout, char uplo, int64_t n, void *a, int64
     return tl_call_begin(&c, "potrf") ? tl_call_end(&c, tl_factor(&c, triangle)) : c.status;
 }
 
-int tl_call_solve(element type, bool factoring, int layout, char uplo, int64_t n, int64_t nrhs,
-                  const void *a, int64_t lda, void *b, int64_t ldb, const stream_order *order) {
+/* potrs, or with `factoring` posv. */
+static int solve(element type, bool factoring, int layout, char uplo, int64_t n, int64_t nrhs,
+                 const void *a, int64_t lda, void *b, int64_t ldb, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -60,3 +62,21 @@ int tl_call_solve(element type, bool factoring, int layout, char uplo, int64_t n
         return c.status;
     return tl_call_end(&c, tl_solve(&c, triangle, right, factoring));
 }
+
+#define FORMS(p, type)                                                                             \
+    C_FORMS_WITH_INFO(p##potrf, potrf(type, layout, uplo, n, a, lda, order), char uplo, int64_t n, \
+                      scalar_##p *a, int64_t lda)                                                  \
+    C_FORMS(p##potrs, solve(type, false, layout, uplo, n, nrhs, a, lda, b, ldb, order), char uplo, \
+            int64_t n, int64_t nrhs, const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb) \
+    C_FORMS_WITH_INFO(p##posv, solve(type, true, layout, uplo, n, nrhs, a, lda, b, ldb, order),    \
+                      char uplo, int64_t n, int64_t nrhs, scalar_##p *a, int64_t lda,              \
+                      scalar_##p *b, int64_t ldb)
+IN_EACH_PRECISION(FORMS)
+
+#define FORTRAN(p, type)                                                                           \
+    FORTRAN_FORM(p##potrf, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)     \
+    FORTRAN_FORM(p##potrs, (*uplo, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo, INTEGER n,           \
+                 INTEGER nrhs, const void *a, INTEGER lda, void *b, INTEGER ldb)                   \
+    FORTRAN_FORM(p##posv, (*uplo, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo, INTEGER n,            \
+                 INTEGER nrhs, void *a, INTEGER lda, void *b, INTEGER ldb)
+IN_EACH_PRECISION(FORTRAN)

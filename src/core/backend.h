@@ -69,6 +69,9 @@ typedef struct {
     void (*queue_destroy)(void *queue);
     /* Whether the queue is part of a graph capture, and so not to be used for other work. */
     bool (*queue_captured)(void *queue);
+    /* Lifts this thread's limits on what it may do while a capture is under way, or restores them.
+     */
+    void (*relax_capture)(bool relaxed);
     /* Gets the queue ready for work from the caller's code, and gives the handle that code uses. */
     int (*queue_lend)(void *queue, void **handle);
 

@@ -81,9 +81,7 @@ static bool keeps_workspace(const tile_context *context) {
     return bytes > 0;
 }
 
-int tl_run_in_order(call *c, const request *r) {
-    if (!c->device.backend)
-        return 0; /* every array is empty, and there is no result */
+static int run_or_make_room(call *c, const request *r) {
     tl_note_devices_started();
     tl_context_find_devices(c->context, &c->settings);
     job j = {0};
@@ -96,5 +94,18 @@ int tl_run_in_order(call *c, const request *r) {
         tl_free_workspace(&c->context->workers[d], &l.selection);
     status = submit(c, r, &j);
     tl_unlock(&l);
+    return status;
+}
+
+int tl_run_in_order(call *c, const request *r) {
+    const backend *b = c->device.backend;
+    if (!b)
+        return 0; /* every array is empty, and there is no result */
+    /* A stream's first call creates handles, which the strict capture modes would forbid. */
+    if (b->relax_capture)
+        b->relax_capture(true);
+    int status = run_or_make_room(c, r);
+    if (b->relax_capture)
+        b->relax_capture(false);
     return status;
 }
