@@ -117,10 +117,9 @@ set_target_properties(tile PROPERTIES
 target_link_options(tile PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 
+include(${CMAKE_CURRENT_LIST_DIR}/fortran_module.cmake)
 if(TILE_HAS_FORTRAN)
-  set(TILE_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/fortran)
-  file(MAKE_DIRECTORY ${TILE_MODULE_DIRECTORY})
-  add_library(tile_module OBJECT src/fortran/tile.f90)
+  add_library(tile_module OBJECT ${TILE_MODULE_DIRECTORY}/tile.f90)
   set_target_properties(tile_module PROPERTIES Fortran_MODULE_DIRECTORY ${TILE_MODULE_DIRECTORY})
   foreach(library tile tile_static)
     add_dependencies(${library} tile_module)
