@@ -11,8 +11,9 @@
 #include <string.h>
 #include <strings.h>
 
-/* A parser may explain a refusal in `detail`. */
-typedef bool parser(const char *text, settings *values, char detail[MESSAGE_SIZE]);
+/* Writes one field of the settings, unless it refuses. It may then explain in `detail`. */
+typedef bool parser(const char *text, void *field);
+static _Thread_local char detail[MESSAGE_SIZE];
 
 static const char *skip_spaces(const char *text) {
     while (isspace((unsigned char)*text))
@@ -58,15 +59,15 @@ static bool parse_count(const char *text, int64_t least, int64_t *value) {
     return true;
 }
 
-static bool parse_switch(const char *text, bool *value) {
+static bool parse_switch(const char *text, void *field) {
     int found =
         choice(text, (const char *[]){"0", "1", "off", "on", "false", "true", "no", "yes", NULL});
     if (found >= 0)
-        *value = found % 2;
+        *(bool *)field = found % 2;
     return found >= 0;
 }
 
-static bool gpus_exist(const device_list *list, char detail[MESSAGE_SIZE]) {
+static bool gpus_exist(const device_list *list) {
     if (tl_in_forked_child())
         return true;
     device_list visible = tl_visible_gpus();
@@ -92,10 +93,10 @@ static bool accept_simulated(const char **text, int64_t *ordinal) {
            (!accept(text, ":") || (accept_number(text, ordinal) && *ordinal < MAX_DEVICES));
 }
 
-static bool parse_devices(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+static bool parse_devices(const char *text, void *field) {
     device_list list = {.named = true};
     if (is_word(text, "auto") || is_word(text, "host")) {
-        values->devices = is_word(text, "auto") ? (device_list){.count = AUTOMATIC} : list;
+        *(device_list *)field = is_word(text, "auto") ? (device_list){.count = AUTOMATIC} : list;
         return true;
     }
     bool simulated = !isdigit((unsigned char)*skip_spaces(text));
@@ -107,27 +108,24 @@ static bool parse_devices(const char *text, settings *values, char detail[MESSAG
             return false;
         list.ordinals[list.count++] = (int)ordinal;
     } while (accept(&text, ","));
-    if (*text || (!simulated && !gpus_exist(&list, detail)))
+    if (*text || (!simulated && !gpus_exist(&list)))
         return false;
     list.backend = simulated ? tl_sim_backend() : tl_cuda_backend();
-    values->devices = list;
+    *(device_list *)field = list;
     return true;
 }
 
-static bool parse_nb(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
-    return parse_count(text, 1, &values->nb);
+static bool parse_nb(const char *text, void *field) {
+    return parse_count(text, 1, field);
 }
 
-static bool parse_min_n(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
-    return parse_count(text, 0, &values->min_n);
+static bool parse_min_n(const char *text, void *field) {
+    return parse_count(text, 0, field);
 }
 
-static bool parse_device_memory(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
+static bool parse_device_memory(const char *text, void *field) {
     if (is_word(text, "auto"))
-        return parse_count(text, 0, &values->device_memory);
+        return parse_count(text, 0, field);
     int64_t whole = 0;
     if (!accept_number(&text, &whole))
         return false;
@@ -147,42 +145,25 @@ static bool parse_device_memory(const char *text, settings *values, char detail[
     accept(&text, "B");
     if (*text || bytes < 1 || bytes > 0x1p60)
         return false;
-    values->device_memory = llround(bytes);
+    *(int64_t *)field = llround(bytes);
     return true;
 }
 
-static bool parse_math(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
+static bool parse_math(const char *text, void *field) {
     int found = choice(text, (const char *[]){"native", "emulated", "emulated-always", NULL});
     if (found >= 0)
-        values->math = (math_mode)found;
+        *(math_mode *)field = (math_mode)found;
     return found >= 0;
 }
 
-static bool parse_sync(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
+static bool parse_sync(const char *text, void *field) {
     int found = choice(text, (const char *[]){"auto", "spin", "yield", "block", NULL});
     if (found >= 0)
-        values->sync = (sync_policy)found;
+        *(sync_policy *)field = (sync_policy)found;
     return found >= 0;
 }
 
-static bool parse_fallback(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
-    return parse_switch(text, &values->fallback);
-}
-
-static bool parse_peer_copies(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
-    return parse_switch(text, &values->peer_copies);
-}
-
-static bool parse_verbose(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
-    (void)detail;
-    return parse_switch(text, &values->verbose);
-}
-
-static bool parse_trace(const char *text, settings *values, char detail[MESSAGE_SIZE]) {
+static bool parse_trace(const char *text, void *field) {
     if (strlen(text) >= TRACE_PATH_SIZE)
         return false;
     FILE *file = *text ? fopen(text, "ae") : NULL;
@@ -192,7 +173,7 @@ static bool parse_trace(const char *text, settings *values, char detail[MESSAGE_
     }
     if (file)
         fclose(file);
-    snprintf(values->trace, sizeof values->trace, "%s", text);
+    snprintf(field, TRACE_PATH_SIZE, "%s", text);
     return true;
 }
 
@@ -201,22 +182,24 @@ static const char switches[] = "0 or 1, off or on, false or true, no or yes";
 static const struct {
     const char *name, *default_text, *valid;
     parser *parse;
+    size_t field;
 } table[SETTING_COUNT] = {
     {"TILE_DEVICES", "auto",
      "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as "
      "sim,sim",
-     parse_devices},
-    {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb},
-    {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n},
+     parse_devices, offsetof(settings, devices)},
+    {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb, offsetof(settings, nb)},
+    {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n, offsetof(settings, min_n)},
     {"TILE_DEVICE_MEMORY", "auto", "auto or a size in bytes, K, M, G or T, such as 512M or 8G",
-     parse_device_memory},
-    {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math},
-    {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync},
-    {"TILE_FALLBACK", "1", switches, parse_fallback},
-    {"TILE_PEER_COPIES", "1", switches, parse_peer_copies},
-    {"TILE_VERBOSE", "0", switches, parse_verbose},
-    {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long",
-     parse_trace},
+     parse_device_memory, offsetof(settings, device_memory)},
+    {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math,
+     offsetof(settings, math)},
+    {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync, offsetof(settings, sync)},
+    {"TILE_FALLBACK", "1", switches, parse_switch, offsetof(settings, fallback)},
+    {"TILE_PEER_COPIES", "1", switches, parse_switch, offsetof(settings, peer_copies)},
+    {"TILE_VERBOSE", "0", switches, parse_switch, offsetof(settings, verbose)},
+    {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,
+     offsetof(settings, trace)},
 };
 
 int tl_setting_find(const char *name) {
@@ -240,8 +223,8 @@ const char *tl_setting_spelling(int setting, const char *text) {
 }
 
 int tl_setting_parse(int setting, const char *text, settings *values) {
-    char detail[MESSAGE_SIZE] = "";
-    if (table[setting].parse(text, values, detail))
+    detail[0] = '\0';
+    if (table[setting].parse(text, (char *)values + table[setting].field))
         return 0;
     return tl_fail(TILE_ERROR_SETTING, "%s=\"%.120s\" is not valid%s: use %s", table[setting].name,
                    text, detail, table[setting].valid);
