@@ -73,8 +73,8 @@ static void run_trial(const options *o, trial t) {
 
 static void run_routine(const options *o, const input *in, routine r) {
     for (int upper = 0; upper < 2; upper++)
-        for (int i = 0; has(o->triangles, upper) && i < (has_sides(r) ? o->sides.count : 1); i++)
-            run_trial(o, trial_create(o, in, r, upper, o->sides.values[i]));
+        for (int i = 0; has(o->triangles, upper) && i < (has_rhs(r) ? o->nrhs.count : 1); i++)
+            run_trial(o, trial_create(o, in, r, upper, o->nrhs.values[i]));
 }
 
 static void run_input(const options *o, input in) {

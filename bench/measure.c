@@ -81,7 +81,7 @@ static arguments shape_for(const options *o, const input *in, routine r, bool up
                                 : o->batch     ? o->batch
                                                : usual_batch};
     shape.a = (view){NULL, n, n, n + o->padding, in->type, upper != by_rows, false};
-    if (has_sides(r))
+    if (has_rhs(r))
         shape.b =
             (view){NULL, n, nrhs, (by_rows ? nrhs : n) + o->padding, in->type, by_rows, false};
     if (r == RUN_MIXED)

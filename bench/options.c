@@ -103,7 +103,7 @@ static void take_option(options *o, int option) {
         o->routines = parse_set("--routine", optarg, routine_names);
         break;
     case NRHS:
-        parse_sizes("--nrhs", optarg, &o->sides);
+        parse_sizes("--nrhs", optarg, &o->nrhs);
         break;
     case BATCH:
         o->batch = parse_number("--batch", optarg, 1);
@@ -211,8 +211,8 @@ options parse_options(int argc, char **argv) {
         o.routines = 1U << RUN_POTRF;
     if (o.bad_pivot && o.routines != 1U << RUN_POTRF)
         die("--bad-pivot goes with potrf alone");
-    if (!o.sides.count)
-        o.sides.values[o.sides.count++] = 1;
+    if (!o.nrhs.count)
+        o.nrhs.values[o.nrhs.count++] = 1;
     if (!o.variant_count)
         o.variants[o.variant_count++] = "";
     return o;

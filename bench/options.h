@@ -25,7 +25,7 @@ typedef struct {
 
 /* A set has a bit for each choice. An empty one stands for the default. */
 typedef struct {
-    number_list sizes, sides;
+    number_list sizes, nrhs;
     unsigned routines, precisions, triangles, places, generators, peers;
     const char *variants[MOST_VARIANTS];
     int variant_count;

@@ -181,7 +181,7 @@ static void print_table(const trial *t, const result *all, int count) {
     char precision = "sdcz"[t->in->type];
     printf("\n%c%s, n = %" PRId64, precision, which == RUN_MIXED ? mixed : routine_names[which],
            t->in->n);
-    if (has_sides(which))
+    if (has_rhs(which))
         printf(", nrhs = %" PRId64, t->shape.b.cols);
     if (is_batched(which))
         printf(", %" PRId64 " matrices", t->shape.count);

@@ -61,7 +61,7 @@ int run_tile(arguments *c) {
 static int run_lapacke_once(arguments *c, routine r, void *a, void *b) {
     /* With no right-hand sides, the other triangle of the storage spares LAPACKE a transposition.
      */
-    int layout = has_sides(r) ? c->layout : LAPACK_COL_MAJOR;
+    int layout = has_rhs(r) ? c->layout : LAPACK_COL_MAJOR;
     char uplo = uplo_of(c->a, layout);
     int n = (int)c->a.rows, lda = (int)c->a.ld, nrhs = (int)c->b.cols, ldb = (int)c->b.ld;
     void *x = c->x.data;
@@ -125,7 +125,7 @@ typedef struct {
 
 static double ratio_of_member(const judging *j, int64_t i) {
     view matrix = member_of_batch(j->matrix, i), given = j->given->a, result = j->result->a;
-    if (has_sides(j->given->routine)) {
+    if (has_rhs(j->given->routine)) {
         matrix.conjugate = uplo_of(matrix, j->given->layout) == 'U';
         view x = j->given->routine == RUN_MIXED ? j->result->x : member_of_batch(j->result->b, i);
         return solve_ratio(matrix, member_of_batch(j->given->b, i), x, j->how);

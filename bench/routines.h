@@ -38,7 +38,7 @@ typedef struct {
     void *lists[2]; /* if set, tile gets these pointers to the batch's a and b */
 } arguments;
 
-static inline bool has_sides(routine r) {
+static inline bool has_rhs(routine r) {
     return r == RUN_POTRS || r == RUN_POSV || r == RUN_MIXED || r == RUN_POTRS_BATCHED;
 }
 

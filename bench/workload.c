@@ -134,7 +134,7 @@ double workload_ratio(workload *w, place where) {
     if (!result)
         die("no memory to check the result in");
     if (result != c) {
-        if (!has_sides(c->routine))
+        if (!has_rhs(c->routine))
             copy(where, all_of(result->a, c->count), all_of(c->a, c->count));
         copy(where, all_of(result->b, c->count), all_of(c->b, c->count));
         copy(where, all_of(result->x, 1), all_of(c->x, 1));

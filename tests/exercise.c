@@ -9,13 +9,13 @@
 enum { ARRAYS = 4 };
 
 exercise_recipe random_exercise(uint64_t *state, routine r, int64_t n) {
-    exercise_recipe e = {r, random_recipe(state, n), .nrhs = has_sides(r) ? draw(state, 1, 16) : 0};
+    exercise_recipe e = {r, random_recipe(state, n), .nrhs = has_rhs(r) ? draw(state, 1, 16) : 0};
     /* Scales of 1e150 would make every ratio 0. */
     e.a.kind = e.a.kind == SCALED ? DOMINANT : e.a.kind;
     if (r == RUN_MIXED)
         e.a.type = element_is_complex(e.a.type) ? ELEMENT_Z : ELEMENT_D;
     e.unit = r == RUN_TRTRI && e.a.kind != DOMINANT && draw(state, 0, 1);
-    e.sides_memory = is_batched(r) ? e.a.memory : random_recipe(state, 0).memory;
+    e.b_memory = is_batched(r) ? e.a.memory : random_recipe(state, 0).memory;
     if (is_batched(r)) {
         bool on_device = e.a.memory == MEMORY_DEVICE;
         e.count = draw(state, 1, 40);
@@ -36,7 +36,7 @@ static view array_of(const arguments *c, int which) {
 }
 
 static memory_kind memory_of(const exercise_recipe *r, int which) {
-    return which == 0 ? r->a.memory : which == 3 ? r->info_memory : r->sides_memory;
+    return which == 0 ? r->a.memory : which == 3 ? r->info_memory : r->b_memory;
 }
 
 static void *room_in(memory_kind kind, int64_t bytes) {
@@ -225,7 +225,7 @@ void assert_exercise(const exercise *e) {
     const exercise_recipe *r = &e->recipe;
     thoroughness how = r->a.n > 200 || r->nrhs > 200 ? ONE_PROBE : EVERY_COLUMN;
     double ratio = ratio_of(e->matrix, &e->given, &e->result, how);
-    if (has_sides(r->routine) && overwrites_a(e))
+    if (has_rhs(r->routine) && overwrites_a(e))
         ratio = worse(ratio, factor_ratio(e->matrix, e->result.a, ONE_PROBE));
     for (int64_t i = 0; r->routine == RUN_POTRF_BATCHED && i < e->result.count; i++)
         assert_int_equal(e->result.infos[i], 0);
@@ -236,7 +236,7 @@ void assert_exercise(const exercise *e) {
             "ratio %g, %g u from LAPACKE, other entries %s: seed %" PRIu64 ", upper %d, rows %d, "
             "memories %d %d, generator %d, nrhs %" PRId64 ", iter %d, %s",
             ratio, difference, kept ? "kept" : "changed", r->a.seed, r->a.upper, r->a.row_layout,
-            r->a.memory, r->sides_memory, r->a.kind, r->nrhs, e->result.iter, tile_last_run());
+            r->a.memory, r->b_memory, r->a.kind, r->nrhs, e->result.iter, tile_last_run());
 }
 
 int assert_works(exercise_recipe r) {

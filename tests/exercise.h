@@ -8,7 +8,7 @@ typedef struct {
     routine routine;
     recipe a;
     int64_t nrhs, count; /* a count of 0 stands for 1 */
-    memory_kind sides_memory, info_memory, list_memory;
+    memory_kind b_memory, info_memory, list_memory;
     bool unit, listed;
 } exercise_recipe;
 

@@ -25,7 +25,7 @@ static void many_solves_of_middling_order(void **state) {
         exercise_recipe r = random_exercise(&seed, RUN_POTRS_BATCHED, round % 5 ? 37 : 70);
         r.count = 8 * r.a.n + 1;
         r.nrhs = draw(&seed, 1, 2);
-        r.a.memory = r.sides_memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+        r.a.memory = r.b_memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
         assert_works(r);
     }
 }
@@ -91,7 +91,7 @@ static void a_host_batch_goes_through_little_memory(void **state) {
         skip();
     for (uint64_t seed = 300, round = 0; round < 8; round++) {
         exercise_recipe r = random_exercise(&seed, batch_for(round), round < 6 ? 12 : 150);
-        r.a.memory = r.sides_memory = r.info_memory = r.list_memory = MEMORY_PAGEABLE;
+        r.a.memory = r.b_memory = r.info_memory = r.list_memory = MEMORY_PAGEABLE;
         r.count = round < 6 ? 700 : 3;
         set("TILE_DEVICE_MEMORY", "256K");
         assert_works(r);

@@ -11,9 +11,9 @@ enum { ROUTINE_COUNT = sizeof routines / sizeof *routines };
 static exercise_recipe sample(routine r, memory_kind memory) {
     return (exercise_recipe){r,
                              {ELEMENT_D, 40, .memory = memory},
-                             .nrhs = has_sides(r) ? 2 : 0,
+                             .nrhs = has_rhs(r) ? 2 : 0,
                              .count = is_batched(r) ? 3 : 0,
-                             .sides_memory = memory};
+                             .b_memory = memory};
 }
 
 /* The call gives the right answer, or `error` with its inputs untouched. Returns which. */

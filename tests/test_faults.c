@@ -112,7 +112,7 @@ static int64_t exercise_with(mischief plan, exercise_recipe r) {
     int result = run_tile(&e.placed);
     observations seen = observed();
     exercise_fetch(&e);
-    if (!result || (r.a.memory == MEMORY_PAGEABLE && r.sides_memory == MEMORY_PAGEABLE)) {
+    if (!result || (r.a.memory == MEMORY_PAGEABLE && r.b_memory == MEMORY_PAGEABLE)) {
         assert_int_equal(result, 0);
         assert_exercise(&e);
     } else {
@@ -174,8 +174,8 @@ static void and_give_device_arrays_the_result_or_an_error(void **state) {
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "16");
     fail_through((exercise_recipe){RUN_POTRS, a, .nrhs = 3});
-    fail_through((exercise_recipe){RUN_POSV, a, .nrhs = 3, .sides_memory = MEMORY_DEVICE});
-    fail_through((exercise_recipe){RUN_MIXED, a, .nrhs = 3, .sides_memory = MEMORY_DEVICE});
+    fail_through((exercise_recipe){RUN_POSV, a, .nrhs = 3, .b_memory = MEMORY_DEVICE});
+    fail_through((exercise_recipe){RUN_MIXED, a, .nrhs = 3, .b_memory = MEMORY_DEVICE});
     fail_through((exercise_recipe){RUN_TRTRI, .a = a});
 }
 

@@ -76,7 +76,7 @@ static void return_share(share *s, view result) {
 /* The recipe's memories are this rank's own, and the exercise itself is pageable. */
 static int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs) {
     share a = take_share(e->given.a, nb, nb, r->a.memory),
-          b = take_share(e->given.b, nb, nb_rhs, r->sides_memory);
+          b = take_share(e->given.b, nb, nb_rhs, r->b_memory);
     char uplo = r->a.upper ? 'U' : 'L';
     void *of_a = a.array.data, *of_b = b.array.data;
     int64_t n = r->a.n, lda = a.array.ld, ldb = b.array.ld;
@@ -98,7 +98,7 @@ static int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_
 static exercise whole_problem(exercise_recipe *r) {
     r->a.row_layout = false;
     exercise_recipe pageable = *r;
-    pageable.a.memory = pageable.sides_memory = MEMORY_PAGEABLE;
+    pageable.a.memory = pageable.b_memory = MEMORY_PAGEABLE;
     return exercise_create(pageable);
 }
 
@@ -162,7 +162,7 @@ static void ranks_may_differ_in_devices_memory_and_settings(void **state) {
         exercise_recipe r = random_exercise(&seed, RUN_POSV, 190);
         r.a.kind = GAUSSIAN;
         r.a.memory = rank == 0 && tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
-        r.sides_memory = rank == 2 && tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+        r.b_memory = rank == 2 && tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
         assert_works_on_grid(r, 8, 2);
         assert_int_equal(strstr(tile_last_run(), "devices=host") != NULL,
                          rank == 1 || !tested_backend());

@@ -200,7 +200,7 @@ static void so_are_an_asynchronous_solve_and_inverse(void **state) {
     for (uint64_t seed = 1, round = 0; round < 9; round++) {
         static const routine routines[] = {RUN_POTRS, RUN_POSV, RUN_POTRI};
         exercise_recipe r = random_exercise(&seed, routines[round % 3], 110);
-        r.a.memory = r.sides_memory = MEMORY_DEVICE;
+        r.a.memory = r.b_memory = MEMORY_DEVICE;
         exercise e = exercise_create(r);
         const arguments *c = &e.placed;
         const stream_order order = {queue, r.routine == RUN_POTRS ? NULL : info};

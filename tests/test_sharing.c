@@ -58,7 +58,7 @@ static void a_forked_child_runs_them_on_the_host(void **state) {
         alarm(60);
         setenv("CMOCKA_TEST_ABORT", "1", 1);
         for (r.routine = RUN_POTRF; r.routine < ROUTINES; r.routine++) {
-            r.nrhs = has_sides(r.routine) ? 2 : 0;
+            r.nrhs = has_rhs(r.routine) ? 2 : 0;
             assert_works(r);
             assert_mentions(tile_last_run(), "forked child");
         }

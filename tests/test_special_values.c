@@ -17,8 +17,7 @@ static exercise create(shape s, int form) {
     memory_kind memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
     recipe a = {(element)(form % 4), s.n,   1, form / 4 % 2, form / 8, DOMINANT,
                 (uint64_t)s.n,       memory};
-    return exercise_create(
-        (exercise_recipe){s.routine, a, s.nrhs, s.count, .sides_memory = memory});
+    return exercise_create((exercise_recipe){s.routine, a, s.nrhs, s.count, .b_memory = memory});
 }
 
 static view copy_of(view first, int64_t count) {
@@ -51,7 +50,7 @@ static void assert_lapack_s_answer(exercise *e) {
     theirs.b = copy_of(theirs.b, theirs.count);
     assert_int_equal(run_lapacke(&theirs), 0);
     assert_int_equal(exercise_run(e), 0);
-    bool inverse = !has_sides(theirs.routine);
+    bool inverse = !has_rhs(theirs.routine);
     double difference = 0;
     for (int64_t i = 0; i < theirs.count; i++)
         difference =

@@ -14,7 +14,7 @@ static void ok(cudaError_t error) {
 
 static exercise on_the_gpu(uint64_t *seed, routine which, int64_t n) {
     exercise_recipe r = random_exercise(seed, which, n);
-    r.a.memory = r.sides_memory = r.info_memory = MEMORY_DEVICE;
+    r.a.memory = r.b_memory = r.info_memory = MEMORY_DEVICE;
     r.list_memory = draw(seed, 0, 1) ? MEMORY_DEVICE : MEMORY_PINNED;
     return exercise_create(r);
 }

@@ -49,8 +49,8 @@ static int64_t step_through(matrix m, int64_t nb) {
                                 : first_half(m.shape.rows, nb);
 }
 
-static queue_id bulk(int64_t turn) {
-    return (queue_id)(QUEUE_BULK + turn % BULK_QUEUES);
+static queue_id bulk(int64_t parity) {
+    return (queue_id)(QUEUE_BULK + parity % BULK_QUEUES);
 }
 
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
@@ -125,18 +125,18 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
     }
 }
 
-static void add_gram(job *j, int64_t *turn, matrix c, matrix a) {
+static void add_gram(job *j, int64_t *parity, matrix c, matrix a) {
     int64_t n = c.shape.rows, step = step_through(c, j->plan.nb);
     if (step == n)
         tl_product(j, (product){c, a, tl_adjoint(a), .plus = true, .hermitian = true,
-                                .queue = bulk((*turn)++)});
+                                .queue = bulk((*parity)++)});
     for (int64_t begin = 0; step < n && begin < n && !j->graph.status; begin += step) {
         range rows = {begin, min64(n, begin + step)}, before = {0, begin};
         tl_product(j,
                    (product){tl_submatrix(c, rows, before), tl_rows(a, rows),
-                             tl_adjoint(tl_rows(a, before)), .plus = true, .queue = bulk(*turn)});
-        *turn += begin > 0;
-        add_gram(j, turn, tl_submatrix(c, rows, rows), tl_rows(a, rows));
+                             tl_adjoint(tl_rows(a, before)), .plus = true, .queue = bulk(*parity)});
+        *parity += begin > 0;
+        add_gram(j, parity, tl_submatrix(c, rows, rows), tl_rows(a, rows));
     }
 }
 
