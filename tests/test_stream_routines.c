@@ -77,7 +77,7 @@ static void info_and_the_log_determinant_arrive_in_order(void **state) {
         set_entry(e.given.a, 1200, 1200, (number){0, 0});
         set_entry(e.given.a, 1400, 1400, (number){0, 0});
         exercise_send(&e);
-        assert_int_equal(start(&e.placed, cudaStreamPerThread), 0);
+        assert_int_equal(start_async(&e.placed, &pinned->info, cudaStreamPerThread), 0);
         ok(cudaStreamSynchronize(cudaStreamPerThread));
         assert_int_equal(pinned->info, 1201);
         exercise_destroy(&e);
