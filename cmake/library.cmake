@@ -2,9 +2,11 @@
 add_library(tile_objects OBJECT
   src/algorithms/batch.c
   src/algorithms/entries.c
-  src/algorithms/grid.c
-  src/algorithms/grid_potrf.c
-  src/algorithms/grid_potrs.c
+  src/algorithms/grid/grid.c
+  src/algorithms/grid/potrf.c
+  src/algorithms/grid/potrs.c
+  src/algorithms/grid/rank.c
+  src/algorithms/grid/update.c
   src/algorithms/hermitian.c
   src/algorithms/inverse.c
   src/algorithms/potrf/host.c
@@ -50,6 +52,7 @@ add_library(tile_objects OBJECT
   src/host/openblas.c
   src/host/residues.c
   src/matrix/copy.c
+  src/matrix/local.c
   src/matrix/matrix.c
   src/matrix/workspace.c
   src/product/arithmetic.c
@@ -58,10 +61,7 @@ add_library(tile_objects OBJECT
   src/runtime/allocation.c
   src/runtime/graph.c
   src/runtime/job.c
-  src/runtime/member.c
-  src/runtime/sheet.c
   src/runtime/staging.c
-  src/runtime/strips.c
   src/runtime/trace.c
   src/runtime/worker.c
   src/sim/backend.c

@@ -1,7 +1,7 @@
 /* A call on a process grid: checks that all ranks agree on, and each rank's choice of devices. */
 #include "api/grid.h"
 
-#include "algorithms/grid.h"
+#include "algorithms/grid/grid.h"
 #include "api/routines.h"
 #include "driver/report.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/sheet.h"
+#include "matrix/local.h"
 
 static bool holds_block(const axis *a, int64_t block) {
     return block % a->places[0] == a->place[0] && block % a->places[1] == a->place[1];

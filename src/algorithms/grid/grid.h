@@ -1,9 +1,9 @@
 /* The routines on a process grid. Each returns what all the ranks agree on. */
-#ifndef TILE_ALGORITHMS_GRID_H
-#define TILE_ALGORITHMS_GRID_H
+#ifndef TILE_ALGORITHMS_GRID_GRID_H
+#define TILE_ALGORITHMS_GRID_GRID_H
 
 #include "algorithms/algorithm.h"
-#include "runtime/member.h"
+#include "algorithms/grid/rank.h"
 
 typedef struct {
     member *member;

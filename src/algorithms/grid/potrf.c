@@ -1,10 +1,10 @@
 /* Right-looking Cholesky with one panel of lookahead: while a panel is factored and passed around,
  * the rest of the matrix takes the update of the one before. Every entry of L is computed by
  * exactly one rank, so ranks whose arithmetic differs still make one consistent factor. */
-#include "algorithms/grid.h"
+#include "algorithms/grid/grid.h"
 
+#include "algorithms/grid/update.h"
 #include "core/error.h"
-#include "runtime/strips.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The steps that every rank takes together, whether or not its own devices can start. */
-#include "algorithms/grid.h"
+#include "algorithms/grid/grid.h"
 
 #include "core/error.h"
 #include "core/tuning.h"

@@ -1,4 +1,4 @@
-#include "runtime/member.h"
+#include "algorithms/grid/rank.h"
 
 #include "core/error.h"
 

@@ -1,7 +1,7 @@
 /* A view that knows which rows and columns of a distributed matrix it holds. All packing and
  * unpacking is one operation: copying the entries that two sheets have in common. */
-#ifndef TILE_RUNTIME_SHEET_H
-#define TILE_RUNTIME_SHEET_H
+#ifndef TILE_MATRIX_LOCAL_H
+#define TILE_MATRIX_LOCAL_H
 
 #include "core/view.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/strips.h"
+#include "algorithms/grid/update.h"
 
 #include "core/tuning.h"
 

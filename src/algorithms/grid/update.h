@@ -1,11 +1,11 @@
 /* A rank's tiles during a factorization, in strips of columns that are dealt to its devices. A
  * strip has about a panel's width of local columns, so its update is one large GEMM however small
  * the blocks are. With no device, the strips are the caller's array itself. */
-#ifndef TILE_RUNTIME_STRIPS_H
-#define TILE_RUNTIME_STRIPS_H
+#ifndef TILE_ALGORITHMS_GRID_UPDATE_H
+#define TILE_ALGORITHMS_GRID_UPDATE_H
 
+#include "algorithms/grid/rank.h"
 #include "core/arena.h"
-#include "runtime/member.h"
 
 typedef enum { PRIORITY_BULK, PRIORITY_LOOKAHEAD } priority;
 

@@ -1,12 +1,12 @@
 /* One rank's part in a call on a process grid: its share of the matrix, its devices, and its
  * messages. Messages pass through host memory. A rank whose device has failed still takes part in
  * every collective, so none waits for ever, until all agree to stop. */
-#ifndef TILE_RUNTIME_MEMBER_H
-#define TILE_RUNTIME_MEMBER_H
+#ifndef TILE_ALGORITHMS_GRID_RANK_H
+#define TILE_ALGORITHMS_GRID_RANK_H
 
 #include "core/grid.h"
 #include "matrix/copy.h"
-#include "runtime/sheet.h"
+#include "matrix/local.h"
 
 /* A sheet, and the device that holds it or TILE_DEVICE_HOST. */
 typedef struct {

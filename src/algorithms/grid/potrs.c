@@ -1,7 +1,7 @@
 /* The factor stays where it is. For each panel the ranks sum what they have for its rows, one
  * solves with the diagonal block, and all get the result. B holds the forward sweep's for the
  * backward one. */
-#include "algorithms/grid.h"
+#include "algorithms/grid/grid.h"
 
 #include "algorithms/potrs.h"
 #include "algorithms/triangular.h"
