@@ -11,9 +11,9 @@
 
 typedef struct {
     call call;
-    member member;
+    grid_rank rank;
     operand a, b;
-    placed sides;
+    held_matrix rhs;
     bool changed; /* an array may no longer be as it was given */
 } grid_call;
 
@@ -24,13 +24,14 @@ static void take_block_size(call *c, const char *name, int64_t nb) {
 }
 
 static axis own_indices(const grid_link *link, scope along, int64_t length, int64_t nb) {
-    return tl_dealt_indices((range){0, length}, nb, link->place[along], link->places[along]);
+    return tl_cyclic_indices((range){0, length}, nb, link->place[along], link->places[along]);
 }
 
 /* Local arrays are column-major, as ScaLAPACK's are. */
-static operand take_local(call *c, const char *name, const void *data, int64_t ld, sheet *s) {
+static operand take_local(call *c, const char *name, const void *data, int64_t ld,
+                          local_matrix *s) {
     if (!c->status)
-        *s = tl_sheet_like(view_packed(NULL, c->shape.type, 0, 0), s->rows, s->cols);
+        *s = tl_local_like(view_packed(NULL, c->shape.type, 0, 0), s->rows, s->cols);
     operand o = tl_take_pointer(c, name, data, s->entries);
     tl_take_leading(c, name, &o, ld);
     if (o.array.ld > INT_MAX)
@@ -52,9 +53,9 @@ static void take_arguments(grid_call *g, const grid_link *link, const grid_reque
     take_block_size(c, "nb", r->nb);
     if (r->solving)
         take_block_size(c, "nb_rhs", r->nb_rhs);
-    sheet a = {.rows = own_indices(link, ALONG_ROWS, r->n, r->nb),
-               .cols = own_indices(link, ALONG_COLS, r->n, r->nb)};
-    sheet b = {.rows = a.rows, .cols = own_indices(link, ALONG_COLS, r->nrhs, r->nb_rhs)};
+    local_matrix a = {.rows = own_indices(link, ALONG_ROWS, r->n, r->nb),
+                      .cols = own_indices(link, ALONG_COLS, r->n, r->nb)};
+    local_matrix b = {.rows = a.rows, .cols = own_indices(link, ALONG_COLS, r->nrhs, r->nb_rhs)};
     g->a = take_local(c, "a", r->a, r->lda, &a);
     if (r->solving)
         g->b = take_local(c, "b", r->b, r->ldb, &b);
@@ -64,17 +65,17 @@ static void take_arguments(grid_call *g, const grid_link *link, const grid_reque
         tl_refuse(c, "b must be in host memory, or on a's device");
     }
     if (c->upper)
-        a = (sheet){view_transpose(a.entries), a.cols, a.rows};
+        a = (local_matrix){view_transpose(a.entries), a.cols, a.rows};
     g->a.array = a.entries;
     g->a.triangle = true;
-    g->sides = (placed){b, is_on_device(g->b.place) ? 0 : TILE_DEVICE_HOST};
-    g->member = (member){link,
-                         c->upper,
-                         r->n,
-                         r->nb,
-                         .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
-                         .place = g->a.place,
-                         .traffic = &c->context->counts[HOST_COUNTERS]};
+    g->rhs = (held_matrix){b, is_on_device(g->b.place) ? 0 : TILE_DEVICE_HOST};
+    g->rank = (grid_rank){link,
+                          c->upper,
+                          r->n,
+                          r->nb,
+                          .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
+                          .place = g->a.place,
+                          .traffic = &c->context->counts[HOST_COUNTERS]};
 }
 
 static int require_the_same_call(grid_call *g, const grid_request *r) {
@@ -94,19 +95,19 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
         extremes[i][0] = facts[i].value;
         extremes[i][1] = -facts[i].value;
     }
-    tl_maximum(&g->member, extremes[0], 2 * FACTS);
-    for (int i = 0; i < FACTS && !g->member.broken; i++)
+    tl_maximum(&g->rank, extremes[0], 2 * FACTS);
+    for (int i = 0; i < FACTS && !g->rank.broken; i++)
         if (extremes[i][0] != -extremes[i][1])
             return tl_fail(i ? -facts[i].argument : TILE_ERROR_STATE,
                            "%s is not the same on every rank", facts[i].name);
-    return g->member.broken;
+    return g->rank.broken;
 }
 
 /* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
  * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
  * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
  * whether this rank holds `gate`, which is NULL if it needs no device. */
-static bool pass_gates(member *m, pthread_mutex_t *gate) {
+static bool pass_gates(grid_rank *m, pthread_mutex_t *gate) {
     const int64_t own = m->link->process;
     for (bool held = false;;) {
         held = held || (gate && !pthread_mutex_trylock(gate));
@@ -132,8 +133,8 @@ static bool has_device_array(const grid_call *g) {
 /* A rank whose devices cannot start does its share on the host, if its arrays are there. */
 static int run(grid_call *g, bool factoring, bool solving) {
     call *c = &g->call;
-    member *m = &g->member;
-    grid_run work = {m, g->sides, factoring, solving, .nb = c->settings.nb};
+    grid_rank *m = &g->rank;
+    grid_run work = {m, g->rhs, factoring, solving, .nb = c->settings.nb};
     operand leader = {c->shape, .place = is_on_device(g->a.place) ? g->a.place : g->b.place};
     pthread_mutex_t *gate = &c->context->grid_gate;
     bool held = pass_gates(m, is_on_device(leader.place) || tl_is_large(c, m->n) ? gate : NULL);
@@ -161,7 +162,7 @@ static int run_alone(grid_call *g, const grid_request *r) {
 }
 
 static int run_checked(grid_call *g, const grid_request *r) {
-    if (tl_places(&g->member, WHOLE_GRID) == 1)
+    if (tl_places(&g->rank, WHOLE_GRID) == 1)
         return run_alone(g, r);
     bool solving = r->solving && r->nrhs;
     return r->n && (r->factoring || solving) ? run(g, r->factoring, solving) : 0;
@@ -173,8 +174,8 @@ static bool may_start_over(grid_call *g, int error) {
     bool forbidden =
         (error == TILE_ERROR_MEMORY || error == TILE_ERROR_DEVICE) && !g->call.settings.fallback;
     int64_t veto = g->changed || forbidden || (error <= TILE_ERROR_SETTING && out_of_reach);
-    tl_maximum(&g->member, &veto, 1);
-    return !veto && !g->member.broken;
+    tl_maximum(&g->rank, &veto, 1);
+    return !veto && !g->rank.broken;
 }
 
 /* Even a call that is refused waits for the other ranks. A bad setting replaces the message. */
@@ -188,18 +189,18 @@ static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_r
     grid_call g = {0};
     sync_policy sync = current_sync();
     take_arguments(&g, link, r);
-    g.member.sync = sync;
+    g.rank.sync = sync;
     bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
     if (begun)
         tl_report_grid(link->places);
     int result = g.call.status;
-    if (!result && !tl_member_open(&g.member))
+    if (!result && !tl_rank_open(&g.rank))
         result = tl_fail(TILE_ERROR_MEMORY, "no host memory for the lists of messages");
-    if (!(result = tl_agree(&g.member, result)) && !(result = require_the_same_call(&g, r)))
+    if (!(result = tl_agree(&g.rank, result)) && !(result = require_the_same_call(&g, r)))
         result = run_checked(&g, r);
     if (may_rerun)
         *may_rerun = result < 0 && may_start_over(&g, result);
-    tl_member_close(&g.member);
+    tl_rank_close(&g.rank);
     return begun ? tl_call_end(&g.call, result) : result;
 }
 

@@ -14,7 +14,7 @@ typedef enum { ALONG_ROWS, ALONG_COLS, WHOLE_GRID } scope;
 typedef struct {
     char *data;
     int *counts, *offsets;
-} parcels;
+} message;
 
 /* Each function starts a collective, and `test` follows it. One is under way at a time. They return
  * 0 or TILE_ERROR_COMMUNICATION. */
@@ -24,8 +24,8 @@ typedef struct {
     int64_t process; /* orders the processes, in the same way on every grid */
     void *state;
 
-    int (*all_to_all)(void *state, scope who, element type, parcels out, parcels in);
-    int (*all_gather)(void *state, scope who, element type, parcels in_place);
+    int (*all_to_all)(void *state, scope who, element type, message out, message in);
+    int (*all_gather)(void *state, scope who, element type, message in_place);
     int (*broadcast)(void *state, view packed, int root);
     int (*sum)(void *state, view packed, int root);
     int (*maximum)(void *state, int64_t *values, int count);

@@ -25,10 +25,10 @@ int64_t tl_axis_length(axis a) {
     return position_of(&a, a.span.end);
 }
 
-sheet tl_sheet_like(view like, axis rows, axis cols) {
+local_matrix tl_local_like(view like, axis rows, axis cols) {
     like.rows = tl_axis_length(rows);
     like.cols = tl_axis_length(cols);
-    return (sheet){view_over(NULL, like, 1), rows, cols};
+    return (local_matrix){view_over(NULL, like, 1), rows, cols};
 }
 
 /* Narrows the axis, and returns the positions that are left. */
@@ -40,7 +40,7 @@ static range narrow(axis *a, range to) {
     return positions;
 }
 
-sheet tl_sheet_part(sheet s, range rows, range cols) {
+local_matrix tl_local_part(local_matrix s, range rows, range cols) {
     range down = narrow(&s.rows, rows), across = narrow(&s.cols, cols);
     s.entries = view_part(s.entries, down, across);
     return s;
@@ -66,7 +66,7 @@ static shared_run run_from(const axis *a, const axis *b, int64_t from) {
 }
 
 bool tl_next_pair(pairing *p) {
-    const sheet *a = &p->sheets[0], *b = &p->sheets[1];
+    const local_matrix *a = &p->pieces[0], *b = &p->pieces[1];
     if (p->cols.length)
         p->rows = run_from(&a->rows, &b->rows, p->rows.end);
     if (!p->rows.length) {
@@ -76,7 +76,7 @@ bool tl_next_pair(pairing *p) {
     if (!p->rows.length || !p->cols.length)
         return false;
     for (int i = 0; i < 2; i++)
-        p->blocks[i] = view_block(p->sheets[i].entries, p->rows.at[i], p->cols.at[i],
+        p->blocks[i] = view_block(p->pieces[i].entries, p->rows.at[i], p->cols.at[i],
                                   p->rows.length, p->cols.length);
     return true;
 }

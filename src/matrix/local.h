@@ -1,5 +1,5 @@
 /* A view that knows which rows and columns of a distributed matrix it holds. All packing and
- * unpacking is one operation: copying the entries that two sheets have in common. */
+ * unpacking is one operation: copying the entries that two local matrices have in common. */
 #ifndef TILE_MATRIX_LOCAL_H
 #define TILE_MATRIX_LOCAL_H
 
@@ -15,13 +15,13 @@ typedef struct {
 typedef struct {
     view entries;
     axis rows, cols;
-} sheet;
+} local_matrix;
 
 static inline axis tl_every_index(range span) {
     return (axis){span, INT32_MAX, {1, 1}, {0, 0}};
 }
 
-static inline axis tl_dealt_indices(range span, int64_t nb, int place, int places) {
+static inline axis tl_cyclic_indices(range span, int64_t nb, int place, int places) {
     return (axis){span, nb, {places, 1}, {place, 0}};
 }
 
@@ -33,24 +33,24 @@ static inline axis tl_shared_indices(axis a, axis b) {
 }
 
 int64_t tl_axis_length(axis a);
-/* A sheet with no data yet, in `like`'s type and layout and with no padding. */
-sheet tl_sheet_like(view like, axis rows, axis cols);
+/* A local matrix with no data yet, in `like`'s type and layout and with no padding. */
+local_matrix tl_local_like(view like, axis rows, axis cols);
 /* The part that lies in these rows and columns of the whole matrix. */
-sheet tl_sheet_part(sheet s, range rows, range cols);
+local_matrix tl_local_part(local_matrix s, range rows, range cols);
 
 /* Indices that lie together in both of two axes. */
 typedef struct {
     int64_t end, length, at[2];
 } shared_run;
 
-/* Starts with `sheets` set and the rest zero. */
+/* Starts with `local matrices` set and the rest zero. */
 typedef struct {
-    sheet sheets[2];
+    local_matrix pieces[2];
     shared_run rows, cols;
     view blocks[2];
 } pairing;
 
-/* Sets `blocks` to the next rectangle that the sheets share. False when there is none. */
+/* Sets `blocks` to the next rectangle that the local matrices share. False when there is none. */
 bool tl_next_pair(pairing *p);
 
 #endif

@@ -4,9 +4,9 @@
 int tl_mpi_check(int code) {
     if (code == MPI_SUCCESS)
         return 0;
-    char message[MPI_MAX_ERROR_STRING] = "";
-    MPI_Error_string(code, message, &(int){0});
-    return tile_internal_grid_services()->fail(TILE_ERROR_COMMUNICATION, "MPI failed: %s", message);
+    char text[MPI_MAX_ERROR_STRING] = "";
+    MPI_Error_string(code, text, &(int){0});
+    return tile_internal_grid_services()->fail(TILE_ERROR_COMMUNICATION, "MPI failed: %s", text);
 }
 
 static MPI_Datatype datatype_of(element type) {
@@ -21,14 +21,14 @@ static int entries_in(view packed) {
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): `test` ends each request. */
 
-static int all_to_all(void *state, scope who, element type, parcels out, parcels in) {
+static int all_to_all(void *state, scope who, element type, message out, message in) {
     tile_grid *g = state;
     return tl_mpi_check(MPI_Ialltoallv(out.data, out.counts, out.offsets, datatype_of(type),
                                        in.data, in.counts, in.offsets, datatype_of(type),
                                        g->scopes[who], &g->request));
 }
 
-static int all_gather(void *state, scope who, element type, parcels in_place) {
+static int all_gather(void *state, scope who, element type, message in_place) {
     tile_grid *g = state;
     return tl_mpi_check(MPI_Iallgatherv(MPI_IN_PLACE, 0, datatype_of(type), in_place.data,
                                         in_place.counts, in_place.offsets, datatype_of(type),

@@ -24,7 +24,7 @@ void tl_staging_release(staging *s) {
     release(&s->slots);
     release(&s->relays);
     release(&s->words);
-    release(&s->mail);
+    release(&s->messages);
     tl_copier_destroy(s->copier);
     s->copier = NULL;
 }

@@ -19,7 +19,7 @@ enum { SLOTS = 3 };
 
 /* Starts as all zeros, and takes what it needs on first use. */
 typedef struct {
-    host_buffer slots, relays, words, mail;
+    host_buffer slots, relays, words, messages;
     ticket uploads[SLOTS];
     unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
     copier *copier;

@@ -6,12 +6,12 @@
 #include "algorithms/grid/rank.h"
 
 typedef struct {
-    member *member;
-    placed b;
+    grid_rank *rank;
+    held_matrix b;
     bool factoring, solving;
     int64_t nb; /* TILE_NB */
 
-    int64_t mail_bytes;
+    int64_t message_bytes;
     bool agreed;  /* the ranks have told each other whether they could start */
     bool changed; /* they all could */
     int result;
@@ -25,20 +25,20 @@ int tl_grid_result(grid_run *run, int status);
 
 /* What a routine needs on each of a rank's devices, or with none on the host; and for messages. */
 typedef struct {
-    int64_t spare, mail;
+    int64_t workspace, messages;
 } grid_memory;
 
-/* A sheet of these rows and all of `cols`, in the corner of `memory`. */
-static inline sheet tl_sheet_in(view memory, axis rows, range cols) {
+/* A local matrix of these rows and all of `cols`, in the corner of `memory`. */
+static inline local_matrix tl_local_in(view memory, axis rows, range cols) {
     view entries = view_block(memory, 0, 0, tl_axis_length(rows), range_length(cols));
-    return (sheet){entries, rows, tl_every_index(cols)};
+    return (local_matrix){entries, rows, tl_every_index(cols)};
 }
 
-grid_memory tl_grid_potrf_memory(member *m, int devices);
-int tl_grid_potrf(member *m, char *mail_memory);
+grid_memory tl_grid_potrf_memory(grid_rank *r, int devices);
+int tl_grid_potrf(grid_rank *r, char *message_memory);
 
 /* B's rows and columns are dealt over the grid as it was given, even for an upper triangle. */
-grid_memory tl_grid_potrs_memory(member *m, int devices, placed b);
-int tl_grid_potrs(member *m, char *mail_memory, placed b);
+grid_memory tl_grid_potrs_memory(grid_rank *r, int devices, held_matrix b);
+int tl_grid_potrs(grid_rank *r, char *message_memory, held_matrix b);
 
 #endif

@@ -2,58 +2,60 @@
 
 #include "core/tuning.h"
 
-static int64_t strip_width(const member *m) {
-    return m->width * tl_places(m, ALONG_COLS);
+static int64_t block_column_width(const grid_rank *r) {
+    return r->width * tl_places(r, ALONG_COLS);
 }
 
-int64_t tl_strip_count(const member *m) {
-    return ceil_div(m->n, strip_width(m));
+int64_t tl_block_column_count(const grid_rank *r) {
+    return ceil_div(r->n, block_column_width(r));
 }
 
-static range strip_columns(const member *m, int64_t index) {
-    return (range){index * strip_width(m), min64(m->n, (index + 1) * strip_width(m))};
+static range block_column_columns(const grid_rank *r, int64_t index) {
+    return (range){index * block_column_width(r), min64(r->n, (index + 1) * block_column_width(r))};
 }
 
-sheet tl_carve_strip(const member *m, int64_t index, arena *memory) {
-    range cols = strip_columns(m, index);
-    sheet strip =
-        tl_sheet_like(m->a.sheet.entries, tl_own_indices(m, ALONG_ROWS, (range){cols.begin, m->n}),
-                      tl_own_indices(m, ALONG_COLS, cols));
-    strip.entries = arena_matrix(memory, strip.entries);
-    return strip;
+local_matrix tl_carve_block_column(const grid_rank *r, int64_t index, arena *memory) {
+    range cols = block_column_columns(r, index);
+    local_matrix block_column =
+        tl_local_like(r->a.local.entries, tl_own_indices(r, ALONG_ROWS, (range){cols.begin, r->n}),
+                      tl_own_indices(r, ALONG_COLS, cols));
+    block_column.entries = arena_matrix(memory, block_column.entries);
+    return block_column;
 }
 
-placed tl_strip_at(const member *m, const sheet *strips, int64_t col) {
-    int64_t index = col / strip_width(m);
-    if (strips)
-        return (placed){strips[index], (int)(index % m->job->graph.devices)};
-    int64_t width = GRID_HOST_WIDENING * strip_width(m), begin = round_down(col, width);
+held_matrix tl_block_column_at(const grid_rank *r, const local_matrix *block_columns, int64_t col) {
+    int64_t index = col / block_column_width(r);
+    if (block_columns)
+        return (held_matrix){block_columns[index], (int)(index % r->job->graph.devices)};
+    int64_t width = GRID_HOST_WIDENING * block_column_width(r), begin = round_down(col, width);
     return tl_in_host_memory(
-        tl_sheet_part(m->a.sheet, (range){0, m->n}, (range){begin, begin + width}));
+        tl_local_part(r->a.local, (range){0, r->n}, (range){begin, begin + width}));
 }
 
-void tl_load_strips(member *m, const sheet *strips) {
-    for (int64_t col = 0; strips && col < m->n; col += strip_width(m)) {
-        placed strip = tl_strip_at(m, strips, col);
-        view from = tl_sheet_part(m->a.sheet, strip.sheet.rows.span, strip.sheet.cols.span).entries;
-        tl_load_local(m, strip.device, strip.sheet.entries, from);
+void tl_load_block_columns(grid_rank *r, const local_matrix *block_columns) {
+    for (int64_t col = 0; block_columns && col < r->n; col += block_column_width(r)) {
+        held_matrix block_column = tl_block_column_at(r, block_columns, col);
+        view from =
+            tl_local_part(r->a.local, block_column.local.rows.span, block_column.local.cols.span)
+                .entries;
+        tl_load_local(r, block_column.device, block_column.local.entries, from);
     }
 }
 
 typedef struct {
     graph *graph;
-    placed strip;
+    held_matrix block_column;
     queue_id queue;
     const panel_copy *l;
 } update;
 
-static view rows_of(sheet panel, range rows) {
-    return tl_sheet_part(panel, rows, panel.cols.span).entries;
+static view rows_of(local_matrix panel, range rows) {
+    return tl_local_part(panel, rows, panel.cols.span).entries;
 }
 
 static void subtract(const update *u, kernel kind, range rows, range cols) {
-    tl_submit(u->graph, u->graph->devices ? u->strip.device : 0, u->queue,
-              &(task){kind, tl_sheet_part(u->strip.sheet, rows, cols).entries,
+    tl_submit(u->graph, u->graph->devices ? u->block_column.device : 0, u->queue,
+              &(task){kind, tl_local_part(u->block_column.local, rows, cols).entries,
                       .in = {rows_of(u->l->for_rows, rows), rows_of(u->l->for_cols, cols)}});
 }
 
@@ -70,12 +72,13 @@ static void subtract_triangle(const update *u, range span, int64_t nb) {
     subtract_triangle(u, (range){middle, span.end}, nb);
 }
 
-void tl_update_strip(member *m, placed strip, range cols, const panel_copy *l, priority rank) {
-    queue_id bulk = (queue_id)(QUEUE_BULK + cols.begin / strip_width(m) % BULK_QUEUES);
-    update u = {&m->job->graph, strip, rank == PRIORITY_BULK ? bulk : QUEUE_FACTOR, l};
+void tl_update_block_column(grid_rank *r, held_matrix block_column, range cols, const panel_copy *l,
+                            priority rank) {
+    queue_id bulk = (queue_id)(QUEUE_BULK + cols.begin / block_column_width(r) % BULK_QUEUES);
+    update u = {&r->job->graph, block_column, rank == PRIORITY_BULK ? bulk : QUEUE_FACTOR, l};
     /* A device's copy may be written above the diagonal. The caller's array may not. */
-    bool in_place = strip.device == TILE_DEVICE_HOST;
-    subtract(&u, KERNEL_GEMM, (range){in_place ? cols.end : cols.begin, m->n}, cols);
+    bool in_place = block_column.device == TILE_DEVICE_HOST;
+    subtract(&u, KERNEL_GEMM, (range){in_place ? cols.end : cols.begin, r->n}, cols);
     if (in_place)
-        subtract_triangle(&u, cols, m->nb);
+        subtract_triangle(&u, cols, r->nb);
 }
