@@ -61,6 +61,7 @@ add_library(tile_objects OBJECT
   src/runtime/allocation.c
   src/runtime/graph.c
   src/runtime/job.c
+  src/runtime/messages.c
   src/runtime/staging.c
   src/runtime/trace.c
   src/runtime/worker.c

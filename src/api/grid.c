@@ -42,7 +42,7 @@ static operand take_local(call *c, const char *name, const void *data, int64_t l
 
 /* The arguments are (grid, uplo, n, nb, a, lda), or (grid, uplo, n, nrhs, nb, nb_rhs, a, lda, b,
  * ldb). */
-static void take_arguments(grid_call *g, const grid_link *link, const grid_request *r) {
+static void take_arguments(grid_call *g, grid_link *link, const grid_request *r) {
     call *c = &g->call;
     tl_call_start(c, 0, r->type, TILE_COL_MAJOR, r->uplo, NULL);
     c->node_rank = link->node_rank;
@@ -69,13 +69,17 @@ static void take_arguments(grid_call *g, const grid_link *link, const grid_reque
     g->a.array = a.entries;
     g->a.triangle = true;
     g->rhs = (held_matrix){b, is_on_device(g->b.place) ? 0 : TILE_DEVICE_HOST};
-    g->rank = (grid_rank){link,
-                          c->upper,
-                          r->n,
-                          r->nb,
-                          .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
-                          .place = g->a.place,
-                          .traffic = &c->context->counts[HOST_COUNTERS]};
+    g->rank =
+        (grid_rank){{link, .transposed = c->upper, .traffic = &c->context->counts[HOST_COUNTERS]},
+                    r->n,
+                    r->nb,
+                    .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
+                    .place = g->a.place};
+    communicator *comm = &g->rank.comm;
+    for (scope who = ALONG_ROWS; who <= WHOLE_GRID; who++) {
+        comm->places[who] = link->places[tl_as_given(comm, who)];
+        comm->place[who] = link->place[tl_as_given(comm, who)];
+    }
 }
 
 static int require_the_same_call(grid_call *g, const grid_request *r) {
@@ -95,26 +99,26 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
         extremes[i][0] = facts[i].value;
         extremes[i][1] = -facts[i].value;
     }
-    tl_maximum(&g->rank, extremes[0], 2 * FACTS);
-    for (int i = 0; i < FACTS && !g->rank.broken; i++)
+    tl_maximum(&g->rank.comm, extremes[0], 2 * FACTS);
+    for (int i = 0; i < FACTS && !g->rank.comm.broken; i++)
         if (extremes[i][0] != -extremes[i][1])
             return tl_fail(i ? -facts[i].argument : TILE_ERROR_STATE,
                            "%s is not the same on every rank", facts[i].name);
-    return g->rank.broken;
+    return g->rank.comm.broken;
 }
 
 /* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
  * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
  * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
  * whether this rank holds `gate`, which is NULL if it needs no device. */
-static bool pass_gates(grid_rank *m, pthread_mutex_t *gate) {
-    const int64_t own = m->link->process;
+static bool pass_gates(communicator *comm, pthread_mutex_t *gate) {
+    const int64_t own = comm->link->process;
     for (bool held = false;;) {
         held = held || (gate && !pthread_mutex_trylock(gate));
         int64_t negated = gate && !held ? -own : -INT64_MAX;
-        tl_maximum(m, &negated, 1);
+        tl_maximum(comm, &negated, 1);
         int64_t first_shut_out = -negated;
-        if (m->broken || first_shut_out == INT64_MAX)
+        if (comm->broken || first_shut_out == INT64_MAX)
             return held;
         if (held && own > first_shut_out) {
             pthread_mutex_unlock(gate);
@@ -122,7 +126,7 @@ static bool pass_gates(grid_rank *m, pthread_mutex_t *gate) {
         } else if (gate && !held && own == first_shut_out) {
             held = !pthread_mutex_lock(gate);
         }
-        tl_maximum(m, &(int64_t){0}, 1); /* the later ranks try again only once it is through */
+        tl_maximum(comm, &(int64_t){0}, 1); /* the later ranks try again only once it is through */
     }
 }
 
@@ -137,14 +141,16 @@ static int run(grid_call *g, bool factoring, bool solving) {
     grid_run work = {m, g->rhs, factoring, solving, .nb = c->settings.nb};
     operand leader = {c->shape, .place = is_on_device(g->a.place) ? g->a.place : g->b.place};
     pthread_mutex_t *gate = &c->context->grid_gate;
-    bool held = pass_gates(m, is_on_device(leader.place) || tl_is_large(c, m->n) ? gate : NULL);
+    bool held =
+        pass_gates(&m->comm, is_on_device(leader.place) || tl_is_large(c, m->n) ? gate : NULL);
     int status =
-        m->broken ? m->broken
-                  : tl_run(c, &(request){&tl_grid_algorithm,
-                                         &work,
-                                         {leader},
-                                         has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
-                                         .every_device = true});
+        m->comm.broken
+            ? m->comm.broken
+            : tl_run(c, &(request){&tl_grid_algorithm,
+                                   &work,
+                                   {leader},
+                                   has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
+                                   .every_device = true});
     if (held)
         pthread_mutex_unlock(gate);
     int result = tl_grid_result(&work, status);
@@ -162,7 +168,7 @@ static int run_alone(grid_call *g, const grid_request *r) {
 }
 
 static int run_checked(grid_call *g, const grid_request *r) {
-    if (tl_places(&g->rank, WHOLE_GRID) == 1)
+    if (g->rank.comm.places[WHOLE_GRID] == 1)
         return run_alone(g, r);
     bool solving = r->solving && r->nrhs;
     return r->n && (r->factoring || solving) ? run(g, r->factoring, solving) : 0;
@@ -174,8 +180,8 @@ static bool may_start_over(grid_call *g, int error) {
     bool forbidden =
         (error == TILE_ERROR_MEMORY || error == TILE_ERROR_DEVICE) && !g->call.settings.fallback;
     int64_t veto = g->changed || forbidden || (error <= TILE_ERROR_SETTING && out_of_reach);
-    tl_maximum(&g->rank, &veto, 1);
-    return !veto && !g->rank.broken;
+    tl_maximum(&g->rank.comm, &veto, 1);
+    return !veto && !g->rank.comm.broken;
 }
 
 /* Even a call that is refused waits for the other ranks. A bad setting replaces the message. */
@@ -185,18 +191,18 @@ static sync_policy current_sync(void) {
     return current.sync;
 }
 
-static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_rerun) {
+static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) {
     grid_call g = {0};
     sync_policy sync = current_sync();
     take_arguments(&g, link, r);
-    g.rank.sync = sync;
+    g.rank.comm.sync = sync;
     bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
     if (begun)
         tl_report_grid(link->places);
     int result = g.call.status;
     if (!result && !tl_rank_open(&g.rank))
         result = tl_fail(TILE_ERROR_MEMORY, "no host memory for the lists of messages");
-    if (!(result = tl_agree(&g.rank, result)) && !(result = require_the_same_call(&g, r)))
+    if (!(result = tl_agree(&g.rank.comm, result)) && !(result = require_the_same_call(&g, r)))
         result = run_checked(&g, r);
     if (may_rerun)
         *may_rerun = result < 0 && may_start_over(&g, result);
@@ -205,7 +211,6 @@ static int run_on_grid(const grid_link *link, const grid_request *r, bool *may_r
 }
 
 const grid_services *tile_internal_grid_services(void) {
-    static const grid_services services = {tl_fail, current_sync, tl_pause_between_polls,
-                                           run_on_grid};
+    static const grid_services services = {tl_fail, current_sync, tl_maximum, run_on_grid};
     return &services;
 }

@@ -3,8 +3,7 @@
 #ifndef TILE_API_GRID_H
 #define TILE_API_GRID_H
 
-#include "core/grid.h"
-#include "core/settings.h"
+#include "runtime/messages.h"
 
 typedef struct {
     element type;
@@ -20,9 +19,9 @@ typedef struct {
 typedef struct {
     int (*fail)(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
     sync_policy (*sync)(void);
-    void (*pause_between_polls)(sync_policy sync);
+    int (*maximum)(communicator *c, int64_t *values, int count);
     /* `may_rerun`, unless NULL on all ranks, says whether another library may now make the call. */
-    int (*run)(const grid_link *link, const grid_request *request, bool *may_rerun);
+    int (*run)(grid_link *link, const grid_request *request, bool *may_rerun);
 } grid_services;
 
 TILE_API const grid_services *tile_internal_grid_services(void);

@@ -10,26 +10,29 @@
 /* The ranks that share out the rows, those that share out the columns, and all of them by rows. */
 typedef enum { ALONG_ROWS, ALONG_COLS, WHOLE_GRID } scope;
 
-/* A piece for each rank of a scope, counted in elements. */
+/* Entries with no padding. Some collectives cut them into a piece for each rank of the scope. */
 typedef struct {
-    char *data;
+    view entries;
     int *counts, *offsets;
 } message;
 
-/* Each function starts a collective, and `test` follows it. One is under way at a time. They return
- * 0 or TILE_ERROR_COMMUNICATION. */
+/* MAXIMUM takes the bytes of 64-bit integers. */
+typedef enum { ALL_TO_ALL, ALL_GATHER, BROADCAST, SUM, MAXIMUM } collective_kind;
+
 typedef struct {
-    int places[2], place[2];
+    collective_kind kind;
+    scope who;
+    message data, received; /* all but ALL_TO_ALL work in place */
+    int root;
+} collective;
+
+typedef struct grid_link {
+    int places[WHOLE_GRID + 1], place[WHOLE_GRID + 1];
     int node_rank, node_size;
     int64_t process; /* orders the processes, in the same way on every grid */
-    void *state;
-
-    int (*all_to_all)(void *state, scope who, element type, message out, message in);
-    int (*all_gather)(void *state, scope who, element type, message in_place);
-    int (*broadcast)(void *state, view packed, int root);
-    int (*sum)(void *state, view packed, int root);
-    int (*maximum)(void *state, int64_t *values, int count);
-    int (*test)(void *state, bool *done);
+    /* One collective is under way at a time. Both return 0 or TILE_ERROR_COMMUNICATION. */
+    int (*start)(struct grid_link *link, const collective *op);
+    int (*test)(struct grid_link *link, bool *done);
 } grid_link;
 
 #endif

@@ -33,30 +33,18 @@ static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const 
     return made ? 0 : tile->fail(TILE_ERROR_MEMORY, "no host memory for a grid");
 }
 
-/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test ends the request. */
-
-/* Ranks wait here for a late one, so the blocking calls that follow are short. */
-static int maximum(MPI_Comm comm, sync_policy sync, int *values, int count) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    int done = 0,
-        code = MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, comm, &request);
-    while (!code && !(code = MPI_Test(&request, &done, MPI_STATUS_IGNORE)) && !done)
-        tile_internal_grid_services()->pause_between_polls(sync);
-    return tl_mpi_check(code);
-}
-
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
-
-/* One rank's error is every rank's. */
+/* One rank's error is every rank's. Ranks wait here for a late one, so the blocking calls that
+ * follow are short. */
 static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
     const grid_services *tile = tile_internal_grid_services();
-    int worst[] = {-status, status ? 0 : rows, status ? 0 : -rows};
-    int failure = maximum(comm, sync, worst, 3);
-    if (failure || (status && status == -worst[0]))
+    tile_grid all = {{.start = tl_mpi_start, .test = tl_mpi_test}, .scopes[WHOLE_GRID] = comm};
+    int64_t worst[] = {-status, status ? 0 : rows, status ? 0 : -rows};
+    int failure = tile->maximum(&(communicator){&all.link, .sync = sync}, worst, 3);
+    int error = (int)-worst[0];
+    if (failure || (status && status == error))
         return failure ? failure : status;
-    if (worst[0])
-        return tile->fail(-worst[0], "another rank could not make the grid: %s",
-                          tile_strerror(-worst[0]));
+    if (error)
+        return tile->fail(error, "another rank could not make the grid: %s", tile_strerror(error));
     return worst[1] == -worst[2] ? 0 : tile->fail(-3, "rows is not the same on every rank");
 }
 
@@ -79,7 +67,7 @@ static void count_whole_node(grid_link *link) {
         {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"}};
     int world = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &world);
-    if (world <= link->places[0] * link->places[1])
+    if (world <= link->places[WHOLE_GRID])
         return;
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         int rank = leading_number(launchers[i][0]), size = leading_number(launchers[i][1]);
@@ -94,7 +82,7 @@ static void count_whole_node(grid_link *link) {
 static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     grid_link *link = &g->link;
     int row = link->place[ALONG_ROWS], col = link->place[ALONG_COLS];
-    int wanted = row * link->places[ALONG_COLS] + col, found = wanted;
+    int wanted = row * link->places[ALONG_COLS] + col;
     MPI_Comm node = MPI_COMM_NULL;
     int status = tl_mpi_check(MPI_Comm_split(comm, 0, wanted, &g->scopes[WHOLE_GRID]));
     if (status || (status = tl_mpi_check(MPI_Comm_split(comm, col, row, &g->scopes[ALONG_ROWS]))) ||
@@ -106,8 +94,8 @@ static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     MPI_Comm_size(node, &link->node_size);
     MPI_Comm_free(&node);
     count_whole_node(link);
-    MPI_Comm_rank(g->scopes[WHOLE_GRID], &found);
-    if (found != wanted)
+    MPI_Comm_rank(g->scopes[WHOLE_GRID], &link->place[WHOLE_GRID]);
+    if (link->place[WHOLE_GRID] != wanted)
         status =
             tile_internal_grid_services()->fail(-5, "two ranks have the same place in the grid");
     return agree(comm, sync, status, 0);
@@ -124,7 +112,7 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
         MPI_Comm_size(comm, &size))
         return tile->fail(-2, "comm must be an intracommunicator");
     const grid_link link = {
-        .places = {rows, cols}, .place = {row, col}, .process = process_number()};
+        {rows, cols, size}, {row, col}, .process = process_number(), tl_mpi_start, tl_mpi_test};
     tile_grid *made = malloc(sizeof *made);
     sync_policy sync = tile->sync();
     int status = agree(comm, sync, own_verdict(grid, made, size, &link), rows);
@@ -133,7 +121,6 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
         return status;
     }
     *made = (tile_grid){link, {MPI_COMM_NULL, MPI_COMM_NULL, MPI_COMM_NULL}, MPI_REQUEST_NULL};
-    tl_lend_collectives(made);
     status = split(made, comm, sync);
     if (status)
         tile_grid_destroy(made);

@@ -6,7 +6,7 @@
 #include <tile_mpi.h>
 
 struct tile_grid {
-    grid_link link;
+    grid_link link; /* first, so that its functions find the rest */
     /* Communicators of our own, so that no message can meet one of the caller's. */
     MPI_Comm scopes[WHOLE_GRID + 1];
     MPI_Request request;
@@ -14,7 +14,7 @@ struct tile_grid {
 
 /* 0, or TILE_ERROR_COMMUNICATION with MPI's message. */
 int tl_mpi_check(int code);
-/* Fills in the link's functions. */
-void tl_lend_collectives(tile_grid *grid);
+int tl_mpi_start(grid_link *link, const collective *op);
+int tl_mpi_test(grid_link *link, bool *done);
 
 #endif

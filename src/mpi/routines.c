@@ -2,7 +2,7 @@
 #include "api/precisions.h"
 #include "mpi/grid.h"
 
-static int run(const tile_grid *grid, grid_request asked) {
+static int run(tile_grid *grid, grid_request asked) {
     const grid_services *tile = tile_internal_grid_services();
     return grid ? tile->run(&grid->link, &asked, NULL) : tile->fail(-1, "grid is NULL");
 }

@@ -13,9 +13,9 @@ static void agree_on_width(const grid_run *run, bool has_devices) {
     int64_t width = run->nb != AUTOMATIC ? min64(run->nb, WIDEST_TILE)
                     : has_devices        ? GRID_PANEL_ON_DEVICES
                                          : GRID_PANEL_ON_HOST;
-    tl_maximum(r, &width, 1);
+    tl_maximum(&r->comm, &width, 1);
     /* MPI counts a panel's entries in an int. */
-    int64_t fewest = min64(tl_places(r, ALONG_ROWS), tl_places(r, ALONG_COLS));
+    int64_t fewest = min64(r->comm.places[ALONG_ROWS], r->comm.places[ALONG_COLS]);
     width = min64(min64(width, r->n), INT_MAX / cyclic_count(r->n, r->nb, 0, fewest));
     r->width = width > r->nb ? round_down(width, r->nb) : width;
 }
@@ -53,7 +53,7 @@ static void run_on_grid(job *j, const matrix operands[], void *argument) {
     if (!message_memory)
         return;
     run->agreed = j->collective = true;
-    run->result = tl_agree(r, 0);
+    run->result = tl_agree(&r->comm, 0);
     run->changed = !run->result;
     if (!run->result && run->factoring)
         run->result = tl_grid_potrf(r, message_memory);
@@ -68,7 +68,7 @@ int tl_grid_result(grid_run *run, int status) {
     run->rank->job = NULL;
     agree_on_width(run, false);
     if (!run->agreed)
-        return tl_agree(run->rank, status);
+        return tl_agree(&run->rank->comm, status);
     return run->result < 0 ? run->result
-                           : tl_agree(run->rank, status ? TILE_ERROR_DEVICE : run->result);
+                           : tl_agree(&run->rank->comm, status ? TILE_ERROR_DEVICE : run->result);
 }

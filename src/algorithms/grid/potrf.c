@@ -109,14 +109,14 @@ static void clear_backlog(factorization *f) {
 
 /* The ranks of a grid row share the solve of its rows, a slice each. */
 static range slice_of(const grid_rank *r, range panel, int place) {
-    int64_t each = round_up(ceil_div(r->n - panel.end, tl_places(r, ALONG_COLS)), LINE_STEP);
+    int64_t each = round_up(ceil_div(r->n - panel.end, r->comm.places[ALONG_COLS]), LINE_STEP);
     return (range){min64(r->n, panel.end + place * each),
                    min64(r->n, panel.end + (place + 1) * each)};
 }
 
 static held_matrix own_slice(const factorization *f, range panel) {
     const grid_rank *r = f->r;
-    range slice = slice_of(r, panel, tl_own_place(r, ALONG_COLS));
+    range slice = slice_of(r, panel, r->comm.place[ALONG_COLS]);
     return (held_matrix){tl_local_part(copy_on(f, 0, panel).for_rows, slice, panel),
                          tl_worker_place(r)};
 }
@@ -127,8 +127,8 @@ static void collect_slice(factorization *f, held_matrix block_column, range pane
     held_matrix slice = own_slice(f, panel);
     tl_message_start(r, &r->out, f->row_message);
     tl_message_start(r, &r->in, f->col_message);
-    for (int place = 0; place < tl_places(r, ALONG_COLS); place++) {
-        bool stays = place == tl_own_place(r, ALONG_COLS) && block_column.device == slice.device;
+    for (int place = 0; place < r->comm.places[ALONG_COLS]; place++) {
+        bool stays = place == r->comm.place[ALONG_COLS] && block_column.device == slice.device;
         range cols = stays ? (range){0} : panel;
         local_matrix piece =
             tl_message_add(r, &r->out, tl_own_indices(r, ALONG_ROWS, slice_of(r, panel, place)),
@@ -136,7 +136,8 @@ static void collect_slice(factorization *f, held_matrix block_column, range pane
         tl_copy_shared(r, stays ? slice : tl_in_host_memory(piece), block_column);
         tl_message_add(r, &r->in, slice.local.rows, tl_indices_of(r, ALONG_COLS, place, cols));
     }
-    tl_exchange(r, ALONG_COLS);
+    tl_communicate(&r->comm, &r->job->graph,
+                   (collective){ALL_TO_ALL, ALONG_COLS, r->out.packed, .received = r->in.packed});
     for (int place = 0; place < r->in.count; place++)
         tl_copy_shared(r, slice, tl_in_host_memory(r->in.pieces[place]));
 }
@@ -151,7 +152,7 @@ static int factor_diagonal(factorization *f, range panel, held_matrix block) {
     graph *g = &r->job->graph;
     held_matrix block_column = tl_block_column_at(r, f->block_columns, panel.begin);
     int root = tl_gather_diagonal(r, block_column, panel, block, f->diagonal_message);
-    bool is_root = root == tl_own_place(r, WHOLE_GRID);
+    bool is_root = root == r->comm.place[WHOLE_GRID];
     held_matrix packed = tl_in_host_memory(block.local);
     packed.local.entries = view_over(f->diagonal_message[0].data, block.local.entries, 1);
     if (is_root) {
@@ -161,11 +162,13 @@ static int factor_diagonal(factorization *f, range panel, held_matrix block) {
         tl_copy_shared(r, packed, block);
     }
     collect_slice(f, block_column, panel);
-    tl_broadcast(r, packed.local.entries, root);
+    tl_communicate(
+        &r->comm, &r->job->graph,
+        (collective){BROADCAST, WHOLE_GRID, .data.entries = packed.local.entries, .root = root});
     if (!is_root)
         tl_copy_shared(r, block, packed);
     int info = is_root && !g->status ? *(const int *)(const void *)f->info_on_host.data : 0;
-    int agreed = tl_agree(r, g->status ? TILE_ERROR_DEVICE : info);
+    int agreed = tl_agree(&r->comm, g->status ? TILE_ERROR_DEVICE : info);
     if (agreed >= 0)
         tl_copy_shared_triangle(r, r->a, r->a.device == TILE_DEVICE_HOST ? packed : block, panel);
     return agreed;
@@ -179,7 +182,7 @@ static void copy_to_devices(factorization *f, range panel, const matrix_message 
         held_matrix to = {along == ALONG_ROWS ? l.for_rows : l.for_cols,
                           d ? d : tl_worker_place(r)};
         for (int place = 0; place < msg->count; place++)
-            if (d || along == ALONG_COLS || place != tl_own_place(r, ALONG_COLS))
+            if (d || along == ALONG_COLS || place != r->comm.place[ALONG_COLS])
                 tl_copy_shared(r, to, tl_in_host_memory(msg->pieces[place]));
     }
 }
@@ -190,28 +193,30 @@ static void spread(factorization *f, range panel) {
     matrix_message *slices = &r->out, *transposed = &r->in;
     range below = rows_below(r, panel);
     tl_message_start(r, slices, f->row_message);
-    for (int place = 0; place < tl_places(r, ALONG_COLS); place++)
+    for (int place = 0; place < r->comm.places[ALONG_COLS]; place++)
         tl_message_add(r, slices, tl_own_indices(r, ALONG_ROWS, slice_of(r, panel, place)),
                        tl_every_index(panel));
-    tl_copy_shared(r, tl_in_host_memory(slices->pieces[tl_own_place(r, ALONG_COLS)]),
+    tl_copy_shared(r, tl_in_host_memory(slices->pieces[r->comm.place[ALONG_COLS]]),
                    own_slice(f, panel));
-    tl_gather_to_all(r, ALONG_COLS, slices);
+    tl_communicate(&r->comm, &r->job->graph,
+                   (collective){ALL_GATHER, ALONG_COLS, .data = slices->packed});
     copy_to_devices(f, panel, slices, ALONG_ROWS);
-    if (tl_places(r, ALONG_ROWS) == 1) {
+    if (r->comm.places[ALONG_ROWS] == 1) {
         copy_to_devices(f, panel, slices, ALONG_COLS);
         return;
     }
 
     tl_message_start(r, transposed, f->col_message);
-    for (int place = 0; place < tl_places(r, ALONG_ROWS); place++)
+    for (int place = 0; place < r->comm.places[ALONG_ROWS]; place++)
         tl_message_add(r, transposed,
                        tl_shared_indices(tl_indices_of(r, ALONG_ROWS, place, below),
                                          tl_own_indices(r, ALONG_COLS, below)),
                        tl_every_index(panel));
     for (int place = 0; place < slices->count; place++)
-        tl_copy_shared(r, tl_in_host_memory(transposed->pieces[tl_own_place(r, ALONG_ROWS)]),
+        tl_copy_shared(r, tl_in_host_memory(transposed->pieces[r->comm.place[ALONG_ROWS]]),
                        tl_in_host_memory(slices->pieces[place]));
-    tl_gather_to_all(r, ALONG_ROWS, transposed);
+    tl_communicate(&r->comm, &r->job->graph,
+                   (collective){ALL_GATHER, ALONG_ROWS, .data = transposed->packed});
     copy_to_devices(f, panel, transposed, ALONG_COLS);
 }
 
@@ -257,18 +262,18 @@ int tl_grid_potrf(grid_rank *r, char *message_memory) {
         r, .block_columns =
                devices ? malloc((size_t)tl_block_column_count(r) * sizeof(local_matrix)) : NULL};
     int result =
-        tl_agree(r, devices && !f.block_columns
-                        ? tl_fail(TILE_ERROR_MEMORY, "no host memory for the block_columns")
-                        : 0);
+        tl_agree(&r->comm, devices && !f.block_columns
+                               ? tl_fail(TILE_ERROR_MEMORY, "no host memory for the block_columns")
+                               : 0);
     if (!result) {
         lay_out_message(&f, &(arena){message_memory, 0});
         for (int d = 0; d < max64(devices, 1); d++)
             lay_out_device(&f, d, devices,
                            &(arena){tl_workspace_at(r->job, d, r->job->reserved), 0});
-        r->meanwhile = update_a_block_column;
-        r->meanwhile_argument = &f;
+        r->comm.meanwhile = update_a_block_column;
+        r->comm.argument = &f;
         result = factor(&f);
-        r->meanwhile = NULL;
+        r->comm.meanwhile = NULL;
     }
     free(f.block_columns);
     return result;

@@ -73,7 +73,7 @@ static view factor_below(const solver *s, range panel) {
         tl_load_local(s->r, 0, copy, piece);
         piece = copy;
     }
-    piece.conjugate = r->transposed;
+    piece.conjugate = r->comm.transposed;
     return piece;
 }
 
@@ -90,16 +90,19 @@ static held_matrix solve_panel(solver *s, range panel, held_matrix partial, bool
     held_matrix block = at_work(s, s->diagonal, tl_every_index(panel), panel);
     held_matrix rows = at_work(s, s->block_rows, tl_every_index(panel), s->group);
     int root = tl_gather_diagonal(r, r->a, panel, block, s->diagonal_message);
-    tl_sum(r, sum.local.entries, root);
-    if (root == tl_own_place(r, WHOLE_GRID)) {
+    tl_communicate(&r->comm, &r->job->graph,
+                   (collective){SUM, WHOLE_GRID, .data.entries = sum.local.entries, .root = root});
+    if (root == r->comm.place[WHOLE_GRID]) {
         view l = block.local.entries;
-        l.conjugate = r->transposed;
+        l.conjugate = r->comm.transposed;
         tl_copy_shared(r, rows, sum);
         tl_trsm(r->job, (triangle){tl_held_by(backward ? view_adjoint(l) : l, 0), backward, false},
                 tl_held_by(rows.local.entries, 0), tl_solve_rows(r->job, range_length(s->group)));
         tl_copy_shared(r, sum, rows);
     }
-    tl_broadcast(r, sum.local.entries, root);
+    tl_communicate(
+        &r->comm, &r->job->graph,
+        (collective){BROADCAST, WHOLE_GRID, .data.entries = sum.local.entries, .root = root});
     tl_copy_shared(r, s->b, sum);
     return sum;
 }

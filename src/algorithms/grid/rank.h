@@ -4,9 +4,9 @@
 #ifndef TILE_ALGORITHMS_GRID_RANK_H
 #define TILE_ALGORITHMS_GRID_RANK_H
 
-#include "core/grid.h"
 #include "matrix/copy.h"
 #include "matrix/local.h"
+#include "runtime/messages.h"
 
 /* A local matrix, and the device that holds it or TILE_DEVICE_HOST. */
 typedef struct {
@@ -22,28 +22,18 @@ typedef struct {
 } matrix_message;
 
 typedef struct {
-    const grid_link *link;
-    /* An upper triangle is seen transposed, and so is the grid. */
-    bool transposed;
+    communicator comm;
     int64_t n, nb, width; /* panels are this wide, whatever the blocks are */
     held_matrix a;        /* the caller's array */
     location place;       /* where that is */
-    counters *traffic;
-    sync_policy sync;
 
     job *job;
     matrix_message out, in;
-    int broken; /* the first failure of MPI's */
-    /* If set, does a little other work while a collective is under way. False if it had none. */
-    bool (*meanwhile)(void *argument);
-    void *meanwhile_argument;
 } grid_rank;
 
 /* The indices in `span` that fall to `place` along the rows or the columns, or to this rank. */
 axis tl_indices_of(const grid_rank *r, scope along, int place, range span);
 axis tl_own_indices(const grid_rank *r, scope along, range span);
-int tl_places(const grid_rank *r, scope who);
-int tl_own_place(const grid_rank *r, scope who);
 
 static inline range tl_grid_panel(const grid_rank *r, int64_t col) {
     int64_t begin = round_down(col, r->width);
@@ -74,18 +64,6 @@ void tl_rank_close(grid_rank *r);
 void tl_message_start(grid_rank *r, matrix_message *msg, view memory);
 /* Adds the next rank's piece. */
 local_matrix tl_message_add(const grid_rank *r, matrix_message *msg, axis rows, axis cols);
-
-/* MPI has no wait that sleeps, so TILE_SYNC applies between polls. */
-void tl_pause_between_polls(sync_policy sync);
-
-/* The collectives wait for the tasks that fill their buffers, and return when they are over. */
-void tl_exchange(grid_rank *r, scope who);                           /* r->out to r->in */
-void tl_gather_to_all(grid_rank *r, scope who, matrix_message *msg); /* each rank's own piece */
-void tl_broadcast(grid_rank *r, view packed, int root);
-void tl_sum(grid_rank *r, view packed, int root);
-void tl_maximum(grid_rank *r, int64_t *values, int count);
-/* Returns the same on every rank: one rank's error with its message, or else the largest result. */
-int tl_agree(grid_rank *r, int result);
 
 /* Gathers a panel's diagonal block from `source` into `block` on the rank whose turn it is, and
  * returns that rank. `buffers` are host memory of the block's size. */

@@ -3,7 +3,7 @@
 #include "core/tuning.h"
 
 static int64_t block_column_width(const grid_rank *r) {
-    return r->width * tl_places(r, ALONG_COLS);
+    return r->width * r->comm.places[ALONG_COLS];
 }
 
 int64_t tl_block_column_count(const grid_rank *r) {
