@@ -6,7 +6,6 @@ add_library(tile_objects OBJECT
   src/algorithms/grid/potrf.c
   src/algorithms/grid/potrs.c
   src/algorithms/grid/rank.c
-  src/algorithms/grid/update.c
   src/algorithms/hermitian.c
   src/algorithms/inverse.c
   src/algorithms/potrf/host.c

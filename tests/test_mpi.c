@@ -32,9 +32,9 @@ static void pair_up(const share *s, view whole, bool inward) {
     for (int64_t j = 0; j < whole.cols; j++)
         for (int64_t i = 0, col = local_index(j, s->nb[1], 1); i < whole.rows && col >= 0; i++) {
             int64_t row = local_index(i, s->nb[0], 0);
-            char *sides[] = {view_at(whole, i, j), view_at(s->host, max64(row, 0), col)};
+            char *entries[] = {view_at(whole, i, j), view_at(s->host, max64(row, 0), col)};
             if (row >= 0)
-                memcpy(sides[inward], sides[!inward], (size_t)element_size(whole.type));
+                memcpy(entries[inward], entries[!inward], (size_t)element_size(whole.type));
         }
 }
 

@@ -7,14 +7,11 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
 
 typedef struct {
     call call;
     grid_rank rank;
     operand a, b;
-    held_matrix rhs;
-    bool changed; /* an array may no longer be as it was given */
 } grid_call;
 
 static void take_block_size(call *c, const char *name, int64_t nb) {
@@ -37,6 +34,7 @@ static operand take_local(call *c, const char *name, const void *data, int64_t l
     if (o.array.ld > INT_MAX)
         tl_refuse(c, "ld%s is %" PRId64 ": on a grid it must be at most %d", name, ld, INT_MAX);
     s->entries = o.array;
+    s->device = is_on_device(o.place) ? 0 : NO_DEVICE;
     return o;
 }
 
@@ -65,17 +63,19 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
         tl_refuse(c, "b must be in host memory, or on a's device");
     }
     if (c->upper)
-        a = (local_matrix){view_transpose(a.entries), a.cols, a.rows};
+        a = (local_matrix){view_transpose(a.entries), a.cols, a.rows, a.device};
     g->a.array = a.entries;
     g->a.triangle = true;
-    g->rhs = (held_matrix){b, is_on_device(g->b.place) ? 0 : TILE_DEVICE_HOST};
-    g->rank =
-        (grid_rank){{link, .transposed = c->upper, .traffic = &c->context->counts[HOST_COUNTERS]},
-                    r->n,
-                    r->nb,
-                    .a = {a, is_on_device(g->a.place) ? 0 : TILE_DEVICE_HOST},
-                    .place = g->a.place};
+    g->rank = (grid_rank){.factoring = r->factoring,
+                          .solving = r->solving && r->nrhs,
+                          .n = r->n,
+                          .nb = r->nb,
+                          .a = a,
+                          .b = b,
+                          .place = g->a.place};
     communicator *comm = &g->rank.comm;
+    *comm =
+        (communicator){link, .transposed = c->upper, .traffic = &c->context->counts[HOST_COUNTERS]};
     for (scope who = ALONG_ROWS; who <= WHOLE_GRID; who++) {
         comm->places[who] = link->places[tl_as_given(comm, who)];
         comm->place[who] = link->place[tl_as_given(comm, who)];
@@ -135,43 +135,31 @@ static bool has_device_array(const grid_call *g) {
 }
 
 /* A rank whose devices cannot start does its share on the host, if its arrays are there. */
-static int run(grid_call *g, bool factoring, bool solving) {
+static int run(grid_call *g) {
     call *c = &g->call;
-    grid_rank *m = &g->rank;
-    grid_run work = {m, g->rhs, factoring, solving, .nb = c->settings.nb};
+    grid_rank *r = &g->rank;
     operand leader = {c->shape, .place = is_on_device(g->a.place) ? g->a.place : g->b.place};
+    fallback_rule fallback = has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS;
+    request asked = {&tl_grid_algorithm, r, {leader}, fallback, .every_device = true};
     pthread_mutex_t *gate = &c->context->grid_gate;
-    bool held =
-        pass_gates(&m->comm, is_on_device(leader.place) || tl_is_large(c, m->n) ? gate : NULL);
-    int status =
-        m->comm.broken
-            ? m->comm.broken
-            : tl_run(c, &(request){&tl_grid_algorithm,
-                                   &work,
-                                   {leader},
-                                   has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
-                                   .every_device = true});
+    r->tile_size = c->settings.nb;
+    bool held = pass_gates(&r->comm, has_device_array(g) || tl_is_large(c, r->n) ? gate : NULL);
+    int status = r->comm.broken ? r->comm.broken : tl_run(c, &asked);
     if (held)
         pthread_mutex_unlock(gate);
-    int result = tl_grid_result(&work, status);
-    g->changed = work.changed;
-    return g->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
-}
-
-/* One rank's local arrays are the whole matrices. */
-static int run_alone(grid_call *g, const grid_request *r) {
-    int result =
-        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a);
-    /* With host arrays, the host finishes whatever the devices leave undone. */
-    g->changed = tl_data_was_lost() || has_device_array(g);
-    return result;
+    int result = tl_grid_result(r, status);
+    return r->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
 }
 
 static int run_checked(grid_call *g, const grid_request *r) {
-    if (g->rank.comm.places[WHOLE_GRID] == 1)
-        return run_alone(g, r);
-    bool solving = r->solving && r->nrhs;
-    return r->n && (r->factoring || solving) ? run(g, r->factoring, solving) : 0;
+    if (g->rank.comm.places[WHOLE_GRID] > 1)
+        return r->n && (r->factoring || g->rank.solving) ? run(g) : 0;
+    /* One rank's local arrays are the whole matrices. */
+    int result =
+        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a);
+    /* With host arrays, the host finishes whatever the devices leave undone. */
+    g->rank.changed = tl_data_was_lost() || has_device_array(g);
+    return result;
 }
 
 /* After an error: whether on every rank the host can still make the whole call from the start. */
@@ -179,9 +167,8 @@ static bool may_start_over(grid_call *g, int error) {
     bool out_of_reach = g->a.place.kind == MEMORY_DEVICE || g->b.place.kind == MEMORY_DEVICE;
     bool forbidden =
         (error == TILE_ERROR_MEMORY || error == TILE_ERROR_DEVICE) && !g->call.settings.fallback;
-    int64_t veto = g->changed || forbidden || (error <= TILE_ERROR_SETTING && out_of_reach);
-    tl_maximum(&g->rank.comm, &veto, 1);
-    return !veto && !g->rank.comm.broken;
+    int64_t veto = g->rank.changed || forbidden || (error <= TILE_ERROR_SETTING && out_of_reach);
+    return !tl_maximum(&g->rank.comm, &veto, 1) && !veto;
 }
 
 /* Even a call that is refused waits for the other ranks. A bad setting replaces the message. */
@@ -199,14 +186,11 @@ static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) 
     bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
     if (begun)
         tl_report_grid(link->places);
-    int result = g.call.status;
-    if (!result && !tl_rank_open(&g.rank))
-        result = tl_fail(TILE_ERROR_MEMORY, "no host memory for the lists of messages");
-    if (!(result = tl_agree(&g.rank.comm, result)) && !(result = require_the_same_call(&g, r)))
+    int result = tl_agree(&g.rank.comm, g.call.status);
+    if (!result && !(result = require_the_same_call(&g, r)))
         result = run_checked(&g, r);
     if (may_rerun)
         *may_rerun = result < 0 && may_start_over(&g, result);
-    tl_rank_close(&g.rank);
     return begun ? tl_call_end(&g.call, result) : result;
 }
 
