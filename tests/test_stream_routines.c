@@ -88,7 +88,7 @@ static void host_arrays_are_refused(void **state) {
     (void)state;
     exercise e = exercise_create(
         (exercise_recipe){RUN_POTRS, {ELEMENT_D, 4, .memory = MEMORY_DEVICE}, .nrhs = 1});
-    assert_int_equal(start(&e.placed, NULL), -7);
+    assert_int_equal(start_async(&e.placed, &pinned->info, NULL), -7);
     assert_mentions(tile_last_error(), "b must be device or managed memory");
     double *list[] = {(void *)e.placed.a.data};
     assert_int_equal(
