@@ -86,6 +86,19 @@ static void each_right_hand_side_has_its_own_scale(void **state) {
     assert_true(fabs(x[1] * 1e200 - 1) < 1e-14 && fabs(x[4] / 1e200 - 1) < 1e-14);
 }
 
+/* The other columns are zero, and pass the stopping test at once. */
+static void any_one_right_hand_side_keeps_refinement_going(void **state) {
+    (void)state;
+    for (int col = 0; col < 3; col++) {
+        double a[4] = {3, 1, 0, 5}, b[3][2] = {{0}}, x[3][2];
+        int iter = -1;
+        b[col][0] = 1;
+        assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 3, a, 2, b[0], 2, x[0], 2, &iter), 0);
+        assert_true(iter > 0);
+        assert_true(fabs(14 * x[col][0] - 5) < 1e-14 && fabs(14 * x[col][1] + 1) < 1e-14);
+    }
+}
+
 static void a_bad_pivot_gives_lapack_s_info(void **state) {
     (void)state;
     set("TILE_NB", "16");
@@ -120,7 +133,7 @@ static void what_does_not_fit_is_streamed(void **state) {
         r.nrhs = 2;
         r.a.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
         int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
-        set_number("TILE_DEVICE_MEMORY", (rows * cols + 400 * 48) * element_size(r.a.type));
+        set_number("TILE_DEVICE_MEMORY", (rows * cols + r.a.n * 48) * element_size(r.a.type));
         int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
         assert_in_range(assert_works(r), 1, 6);
         assert_mentions(tile_last_run(), "out of core");
@@ -167,6 +180,7 @@ int main(int argc, char **argv) {
         context_test(so_does_one_that_factors_and_then_converges_too_slowly),
         context_test(scales_far_outside_single_precision_still_converge),
         context_test(each_right_hand_side_has_its_own_scale),
+        context_test(any_one_right_hand_side_keeps_refinement_going),
         context_test(a_bad_pivot_gives_lapack_s_info),
         context_test(where_refinement_cannot_pay_it_is_not_tried),
         context_test(what_does_not_fit_is_streamed),

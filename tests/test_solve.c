@@ -1,4 +1,5 @@
 /* potrs, posv and the log-determinant. */
+#include "core/tuning.h"
 #include "exercise.h"
 
 #include <string.h>
@@ -29,6 +30,15 @@ static void larger_and_wider_solves(void **state) {
         r.nrhs = shapes[round % 4][1];
         assert_works(r);
     }
+}
+
+static void the_forward_solve_follows_a_factor_that_loads_in_steps(void **state) {
+    (void)state;
+    if (!tested_backend())
+        skip();
+    assert_works(
+        (exercise_recipe){RUN_POTRS, {ELEMENT_D, LOADING_STEP + 40, .kind = DOMINANT}, .nrhs = 3});
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
 static void host_arrays_larger_than_the_devices(void **state) {
@@ -196,6 +206,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         context_test(solves_agree_with_lapack),
         context_test(larger_and_wider_solves),
+        context_test(the_forward_solve_follows_a_factor_that_loads_in_steps),
         context_test(host_arrays_larger_than_the_devices),
         context_test(posv_moves_the_matrix_once),
         context_test(a_solve_cheaper_than_its_copies_stays_on_the_host),
