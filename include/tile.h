@@ -107,6 +107,137 @@ TILE_API int tile_zcposv(int layout, char uplo, int64_t n, int64_t nrhs, tile_co
                          int64_t lda, const tile_complex_double *b, int64_t ldb,
                          tile_complex_double *x, int64_t ldx, int *iter);
 
+/* B = alpha op(A)^-1 B or alpha B op(A)^-1, as BLAS's ?trsm, with LAPACK's letters. */
+TILE_API int tile_strsm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, float alpha, const float *a, int64_t lda, float *b, int64_t ldb);
+TILE_API int tile_dtrsm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, double alpha, const double *a, int64_t lda, double *b,
+                        int64_t ldb);
+TILE_API int tile_ctrsm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                        int64_t lda, tile_complex_float *b, int64_t ldb);
+TILE_API int tile_ztrsm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+                        int64_t lda, tile_complex_double *b, int64_t ldb);
+
+/* B = alpha op(A) B or alpha B op(A), as BLAS's ?trmm. */
+TILE_API int tile_strmm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, float alpha, const float *a, int64_t lda, float *b, int64_t ldb);
+TILE_API int tile_dtrmm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, double alpha, const double *a, int64_t lda, double *b,
+                        int64_t ldb);
+TILE_API int tile_ctrmm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                        int64_t lda, tile_complex_float *b, int64_t ldb);
+TILE_API int tile_ztrmm(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                        int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+                        int64_t lda, tile_complex_double *b, int64_t ldb);
+
+/* B = op(A)^-1 B unless A is singular, as LAPACKE_?trtrs. */
+TILE_API int tile_strtrs(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
+                         const float *a, int64_t lda, float *b, int64_t ldb);
+TILE_API int tile_dtrtrs(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
+                         const double *a, int64_t lda, double *b, int64_t ldb);
+TILE_API int tile_ctrtrs(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
+                         const tile_complex_float *a, int64_t lda, tile_complex_float *b,
+                         int64_t ldb);
+TILE_API int tile_ztrtrs(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
+                         const tile_complex_double *a, int64_t lda, tile_complex_double *b,
+                         int64_t ldb);
+
+/* C = alpha op(A) op(A)^H + beta C, as BLAS's ?syrk and ?herk. */
+TILE_API int tile_ssyrk(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha,
+                        const float *a, int64_t lda, float beta, float *c, int64_t ldc);
+TILE_API int tile_dsyrk(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
+                        const double *a, int64_t lda, double beta, double *c, int64_t ldc);
+TILE_API int tile_cherk(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha,
+                        const tile_complex_float *a, int64_t lda, float beta, tile_complex_float *c,
+                        int64_t ldc);
+TILE_API int tile_zherk(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
+                        const tile_complex_double *a, int64_t lda, double beta,
+                        tile_complex_double *c, int64_t ldc);
+
+/* Turns a function's gradient by the factor in `a` into its Hermitian gradient by A, in `g`. */
+TILE_API int tile_spotrf_adjoint(int layout, char uplo, int64_t n, const float *a, int64_t lda,
+                                 float *g, int64_t ldg);
+TILE_API int tile_dpotrf_adjoint(int layout, char uplo, int64_t n, const double *a, int64_t lda,
+                                 double *g, int64_t ldg);
+TILE_API int tile_cpotrf_adjoint(int layout, char uplo, int64_t n, const tile_complex_float *a,
+                                 int64_t lda, tile_complex_float *g, int64_t ldg);
+TILE_API int tile_zpotrf_adjoint(int layout, char uplo, int64_t n, const tile_complex_double *a,
+                                 int64_t lda, tile_complex_double *g, int64_t ldg);
+
+/* Finishes the factor of order n + k whose leading block of order n is a factor already. */
+TILE_API int tile_spotrf_extend(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda);
+TILE_API int tile_dpotrf_extend(int layout, char uplo, int64_t n, int64_t k, double *a,
+                                int64_t lda);
+TILE_API int tile_cpotrf_extend(int layout, char uplo, int64_t n, int64_t k, tile_complex_float *a,
+                                int64_t lda);
+TILE_API int tile_zpotrf_extend(int layout, char uplo, int64_t n, int64_t k, tile_complex_double *a,
+                                int64_t lda);
+
+/* Turns the factor of A into that of A + X X^H. X is n x k. */
+TILE_API int tile_spotrf_update(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
+                                const float *x, int64_t ldx);
+TILE_API int tile_dpotrf_update(int layout, char uplo, int64_t n, int64_t k, double *a, int64_t lda,
+                                const double *x, int64_t ldx);
+TILE_API int tile_cpotrf_update(int layout, char uplo, int64_t n, int64_t k, tile_complex_float *a,
+                                int64_t lda, const tile_complex_float *x, int64_t ldx);
+TILE_API int tile_zpotrf_update(int layout, char uplo, int64_t n, int64_t k, tile_complex_double *a,
+                                int64_t lda, const tile_complex_double *x, int64_t ldx);
+
+/* The same for A - X X^H. After a positive result the factor is as it was. */
+TILE_API int tile_spotrf_downdate(int layout, char uplo, int64_t n, int64_t k, float *a,
+                                  int64_t lda, const float *x, int64_t ldx);
+TILE_API int tile_dpotrf_downdate(int layout, char uplo, int64_t n, int64_t k, double *a,
+                                  int64_t lda, const double *x, int64_t ldx);
+TILE_API int tile_cpotrf_downdate(int layout, char uplo, int64_t n, int64_t k,
+                                  tile_complex_float *a, int64_t lda, const tile_complex_float *x,
+                                  int64_t ldx);
+TILE_API int tile_zpotrf_downdate(int layout, char uplo, int64_t n, int64_t k,
+                                  tile_complex_double *a, int64_t lda, const tile_complex_double *x,
+                                  int64_t ldx);
+
+/* A norm of A, as LAPACKE_?lansy and LAPACKE_?lanhe give it. */
+TILE_API int tile_slansy(int layout, char norm, char uplo, int64_t n, const float *a, int64_t lda,
+                         float *value);
+TILE_API int tile_dlansy(int layout, char norm, char uplo, int64_t n, const double *a, int64_t lda,
+                         double *value);
+TILE_API int tile_clanhe(int layout, char norm, char uplo, int64_t n, const tile_complex_float *a,
+                         int64_t lda, float *value);
+TILE_API int tile_zlanhe(int layout, char norm, char uplo, int64_t n, const tile_complex_double *a,
+                         int64_t lda, double *value);
+
+/* An estimate of 1 / cond(A), from the factor and A's 1-norm, as LAPACKE_?pocon. */
+TILE_API int tile_spocon(int layout, char uplo, int64_t n, const float *a, int64_t lda, float anorm,
+                         float *rcond);
+TILE_API int tile_dpocon(int layout, char uplo, int64_t n, const double *a, int64_t lda,
+                         double anorm, double *rcond);
+TILE_API int tile_cpocon(int layout, char uplo, int64_t n, const tile_complex_float *a, int64_t lda,
+                         float anorm, float *rcond);
+TILE_API int tile_zpocon(int layout, char uplo, int64_t n, const tile_complex_double *a,
+                         int64_t lda, double anorm, double *rcond);
+
+/* The factorization with pivoting of a semidefinite matrix, as LAPACKE_?pstrf. */
+TILE_API int tile_spstrf(int layout, char uplo, int64_t n, float *a, int64_t lda, int *piv,
+                         int *rank, float tol);
+TILE_API int tile_dpstrf(int layout, char uplo, int64_t n, double *a, int64_t lda, int *piv,
+                         int *rank, double tol);
+TILE_API int tile_cpstrf(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
+                         int *piv, int *rank, float tol);
+TILE_API int tile_zpstrf(int layout, char uplo, int64_t n, tile_complex_double *a, int64_t lda,
+                         int *piv, int *rank, double tol);
+
+/* Reduces a generalized eigenproblem by B's factor, as LAPACKE_?sygst and LAPACKE_?hegst. */
+TILE_API int tile_ssygst(int layout, int itype, char uplo, int64_t n, float *a, int64_t lda,
+                         const float *b, int64_t ldb);
+TILE_API int tile_dsygst(int layout, int itype, char uplo, int64_t n, double *a, int64_t lda,
+                         const double *b, int64_t ldb);
+TILE_API int tile_chegst(int layout, int itype, char uplo, int64_t n, tile_complex_float *a,
+                         int64_t lda, const tile_complex_float *b, int64_t ldb);
+TILE_API int tile_zhegst(int layout, int itype, char uplo, int64_t n, tile_complex_double *a,
+                         int64_t lda, const tile_complex_double *b, int64_t ldb);
+
 /* potrf on `count` matrices. The result is 0 or an error, and LAPACK's infos go to `info`. */
 TILE_API int tile_spotrf_batched(int layout, char uplo, int64_t n, float *const a[], int64_t lda,
                                  int *info, int64_t count);
@@ -213,12 +344,25 @@ typedef int (*tile_fill_function)(int64_t row, int64_t col, int64_t rows, int64_
 /* `precision` is 's', 'd', 'c' or 'z'. */
 TILE_API int tile_matrix_create(tile_matrix **matrix, char precision, int layout, char uplo,
                                 int64_t n);
+/* The same with room to grow to order `reserved`. */
+TILE_API int tile_matrix_create_reserved(tile_matrix **matrix, char precision, int layout,
+                                         char uplo, int64_t n, int64_t reserved);
+TILE_API int64_t tile_matrix_order(const tile_matrix *matrix);
 TILE_API void tile_matrix_destroy(tile_matrix *matrix);
 TILE_API int tile_matrix_load(tile_matrix *matrix, const void *a, int64_t lda);
 /* Loads a factor that was made earlier, to solve with it many times. */
 TILE_API int tile_matrix_load_factor(tile_matrix *matrix, const void *a, int64_t lda);
 TILE_API int tile_matrix_fill(tile_matrix *matrix, tile_fill_function fill, void *user);
 TILE_API int tile_matrix_read(tile_matrix *matrix, void *a, int64_t lda);
+/* Reads what lies in the matrix's triangle of the block whose first entry is (row, col). */
+TILE_API int tile_matrix_read_block(tile_matrix *matrix, int64_t row, int64_t col, int64_t rows,
+                                    int64_t cols, void *a, int64_t lda);
+/* Shows each block to a function, where a fill function would get it. It may only read them. */
+TILE_API int tile_matrix_visit(tile_matrix *matrix, tile_fill_function visit, void *user);
+/* Both have one precision, layout, triangle and order. */
+TILE_API int tile_matrix_copy(tile_matrix *to, tile_matrix *from);
+/* A = A + shift I */
+TILE_API int tile_matrix_shift(tile_matrix *matrix, double shift);
 /* Inside a fill function: the device that holds the block. Elsewhere TILE_DEVICE_HOST. */
 TILE_API int tile_current_device(void);
 
@@ -232,6 +376,23 @@ TILE_API int tile_matrix_trtri(tile_matrix *matrix, char diag);
 TILE_API int tile_matrix_lauum(tile_matrix *matrix);
 TILE_API int tile_matrix_potri(tile_matrix *matrix);
 TILE_API int tile_matrix_logdet(tile_matrix *matrix, double *logdet);
+/* B is n x k for side 'L', and k x n for side 'R'. */
+TILE_API int tile_matrix_trsm(tile_matrix *matrix, char side, char trans, int64_t k, void *b,
+                              int64_t ldb);
+TILE_API int tile_matrix_trmm(tile_matrix *matrix, char side, char trans, int64_t k, void *b,
+                              int64_t ldb);
+/* The matrix is C. */
+TILE_API int tile_matrix_syrk(tile_matrix *matrix, char trans, int64_t k, double alpha,
+                              const void *a, int64_t lda, double beta);
+TILE_API int tile_matrix_potrf_adjoint(tile_matrix *matrix, tile_matrix *g);
+/* Adds A's k new rows, k x (n + k), or to an upper triangle its k new columns, to A or its factor.
+ */
+TILE_API int tile_matrix_extend(tile_matrix *matrix, int64_t k, const void *a, int64_t lda);
+TILE_API int tile_matrix_update(tile_matrix *matrix, int64_t k, const void *x, int64_t ldx);
+TILE_API int tile_matrix_downdate(tile_matrix *matrix, int64_t k, const void *x, int64_t ldx);
+TILE_API int tile_matrix_lansy(tile_matrix *matrix, char norm, double *value);
+TILE_API int tile_matrix_pocon(tile_matrix *matrix, double anorm, double *rcond);
+TILE_API int tile_matrix_sygst(tile_matrix *matrix, int itype, tile_matrix *b);
 
 #ifdef __cplusplus
 }
@@ -266,21 +427,23 @@ template <typename S, typename D, typename C, typename Z>
 Z tile_choose(const tile_complex_double *, S, D, C, Z chosen) {
     return chosen;
 }
-#define TILE_FOR_TYPE(a, name)                                                                     \
-    tile_choose(decltype(+(a))(), tile_s##name, tile_d##name, tile_c##name, tile_z##name)
+#define TILE_FOR_KIND(a, symmetric, hermitian)                                                     \
+    tile_choose(decltype(+(a))(), tile_s##symmetric, tile_d##symmetric, tile_c##hermitian,         \
+                tile_z##hermitian)
 #else
 /* clang-format off */
-#define TILE_FOR_TYPE(a, name)               \
-    _Generic(*(a),                           \
-        float: tile_s##name,                 \
-        double: tile_d##name,                \
-        tile_complex_float: tile_c##name,    \
-        tile_complex_double: tile_z##name)
+#define TILE_FOR_KIND(a, symmetric, hermitian)       \
+    _Generic(*(a),                            \
+        float: tile_s##symmetric,                  \
+        double: tile_d##symmetric,                 \
+        tile_complex_float: tile_c##hermitian,  \
+        tile_complex_double: tile_z##hermitian)
 #define tile_potrf(layout, uplo, n, a, lda) TILE_FOR_TYPE(a, potrf)(layout, uplo, n, a, lda)
 /* clang-format on */
 #endif
 
 /* The generic names pick a precision from the type of `a`. */
+#define TILE_FOR_TYPE(a, name) TILE_FOR_KIND(a, name, name)
 #define tile_potrs(layout, uplo, n, nrhs, a, ...)                                                  \
     TILE_FOR_TYPE(a, potrs)(layout, uplo, n, nrhs, a, __VA_ARGS__)
 #define tile_posv(layout, uplo, n, nrhs, a, ...)                                                   \
@@ -291,6 +454,31 @@ Z tile_choose(const tile_complex_double *, S, D, C, Z chosen) {
 #define tile_potri(layout, uplo, n, a, ...) TILE_FOR_TYPE(a, potri)(layout, uplo, n, a, __VA_ARGS__)
 #define tile_logdet(layout, uplo, n, a, ...)                                                       \
     TILE_FOR_TYPE(a, logdet)(layout, uplo, n, a, __VA_ARGS__)
+#define tile_trsm(layout, side, uplo, trans, diag, m, n, alpha, a, ...)                            \
+    TILE_FOR_TYPE(a, trsm)(layout, side, uplo, trans, diag, m, n, alpha, a, __VA_ARGS__)
+#define tile_trmm(layout, side, uplo, trans, diag, m, n, alpha, a, ...)                            \
+    TILE_FOR_TYPE(a, trmm)(layout, side, uplo, trans, diag, m, n, alpha, a, __VA_ARGS__)
+#define tile_trtrs(layout, uplo, trans, diag, n, nrhs, a, ...)                                     \
+    TILE_FOR_TYPE(a, trtrs)(layout, uplo, trans, diag, n, nrhs, a, __VA_ARGS__)
+#define tile_syrk(layout, uplo, trans, n, k, alpha, a, ...)                                        \
+    TILE_FOR_KIND(a, syrk, herk)(layout, uplo, trans, n, k, alpha, a, __VA_ARGS__)
+#define tile_herk tile_syrk
+#define tile_potrf_adjoint(layout, uplo, n, a, ...)                                                \
+    TILE_FOR_TYPE(a, potrf_adjoint)(layout, uplo, n, a, __VA_ARGS__)
+#define tile_potrf_extend(layout, uplo, n, k, a, ...)                                              \
+    TILE_FOR_TYPE(a, potrf_extend)(layout, uplo, n, k, a, __VA_ARGS__)
+#define tile_potrf_update(layout, uplo, n, k, a, ...)                                              \
+    TILE_FOR_TYPE(a, potrf_update)(layout, uplo, n, k, a, __VA_ARGS__)
+#define tile_potrf_downdate(layout, uplo, n, k, a, ...)                                            \
+    TILE_FOR_TYPE(a, potrf_downdate)(layout, uplo, n, k, a, __VA_ARGS__)
+#define tile_lansy(layout, norm, uplo, n, a, ...)                                                  \
+    TILE_FOR_KIND(a, lansy, lanhe)(layout, norm, uplo, n, a, __VA_ARGS__)
+#define tile_lanhe tile_lansy
+#define tile_pocon(layout, uplo, n, a, ...) TILE_FOR_TYPE(a, pocon)(layout, uplo, n, a, __VA_ARGS__)
+#define tile_pstrf(layout, uplo, n, a, ...) TILE_FOR_TYPE(a, pstrf)(layout, uplo, n, a, __VA_ARGS__)
+#define tile_sygst(layout, itype, uplo, n, a, ...)                                                 \
+    TILE_FOR_KIND(a, sygst, hegst)(layout, itype, uplo, n, a, __VA_ARGS__)
+#define tile_hegst tile_sygst
 #define tile_potrf_batched(layout, uplo, n, a, ...)                                                \
     TILE_FOR_TYPE(*(a), potrf_batched)(layout, uplo, n, a, __VA_ARGS__)
 #define tile_potrf_strided_batched(layout, uplo, n, a, ...)                                        \

@@ -80,6 +80,123 @@ TILE_API int tile_clogdet_async(int layout, char uplo, int64_t n, const tile_com
 TILE_API int tile_zlogdet_async(int layout, char uplo, int64_t n, const tile_complex_double *a,
                                 int64_t lda, double *logdet, cudaStream_t stream);
 
+TILE_API int tile_strsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, float alpha, const float *a, int64_t lda, float *b,
+                              int64_t ldb, cudaStream_t stream);
+TILE_API int tile_dtrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, double alpha, const double *a, int64_t lda, double *b,
+                              int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ctrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                              int64_t lda, tile_complex_float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ztrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+                              int64_t lda, tile_complex_double *b, int64_t ldb,
+                              cudaStream_t stream);
+
+TILE_API int tile_strmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, float alpha, const float *a, int64_t lda, float *b,
+                              int64_t ldb, cudaStream_t stream);
+TILE_API int tile_dtrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, double alpha, const double *a, int64_t lda, double *b,
+                              int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ctrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                              int64_t lda, tile_complex_float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ztrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
+                              int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+                              int64_t lda, tile_complex_double *b, int64_t ldb,
+                              cudaStream_t stream);
+
+TILE_API int tile_strtrs_async(int layout, char uplo, char trans, char diag, int64_t n,
+                               int64_t nrhs, const float *a, int64_t lda, float *b, int64_t ldb,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_dtrtrs_async(int layout, char uplo, char trans, char diag, int64_t n,
+                               int64_t nrhs, const double *a, int64_t lda, double *b, int64_t ldb,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_ctrtrs_async(int layout, char uplo, char trans, char diag, int64_t n,
+                               int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                               tile_complex_float *b, int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_ztrtrs_async(int layout, char uplo, char trans, char diag, int64_t n,
+                               int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                               tile_complex_double *b, int64_t ldb, int *info, cudaStream_t stream);
+
+TILE_API int tile_ssyrk_async(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha,
+                              const float *a, int64_t lda, float beta, float *c, int64_t ldc,
+                              cudaStream_t stream);
+TILE_API int tile_dsyrk_async(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
+                              const double *a, int64_t lda, double beta, double *c, int64_t ldc,
+                              cudaStream_t stream);
+TILE_API int tile_cherk_async(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha,
+                              const tile_complex_float *a, int64_t lda, float beta,
+                              tile_complex_float *c, int64_t ldc, cudaStream_t stream);
+TILE_API int tile_zherk_async(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
+                              const tile_complex_double *a, int64_t lda, double beta,
+                              tile_complex_double *c, int64_t ldc, cudaStream_t stream);
+
+TILE_API int tile_spotrf_adjoint_async(int layout, char uplo, int64_t n, const float *a,
+                                       int64_t lda, float *g, int64_t ldg, cudaStream_t stream);
+TILE_API int tile_dpotrf_adjoint_async(int layout, char uplo, int64_t n, const double *a,
+                                       int64_t lda, double *g, int64_t ldg, cudaStream_t stream);
+TILE_API int tile_cpotrf_adjoint_async(int layout, char uplo, int64_t n,
+                                       const tile_complex_float *a, int64_t lda,
+                                       tile_complex_float *g, int64_t ldg, cudaStream_t stream);
+TILE_API int tile_zpotrf_adjoint_async(int layout, char uplo, int64_t n,
+                                       const tile_complex_double *a, int64_t lda,
+                                       tile_complex_double *g, int64_t ldg, cudaStream_t stream);
+
+TILE_API int tile_spotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, float *a,
+                                      int64_t lda, int *info, cudaStream_t stream);
+TILE_API int tile_dpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, double *a,
+                                      int64_t lda, int *info, cudaStream_t stream);
+TILE_API int tile_cpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k,
+                                      tile_complex_float *a, int64_t lda, int *info,
+                                      cudaStream_t stream);
+TILE_API int tile_zpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k,
+                                      tile_complex_double *a, int64_t lda, int *info,
+                                      cudaStream_t stream);
+
+TILE_API int tile_spotrf_update_async(int layout, char uplo, int64_t n, int64_t k, float *a,
+                                      int64_t lda, const float *x, int64_t ldx, int *info,
+                                      cudaStream_t stream);
+TILE_API int tile_dpotrf_update_async(int layout, char uplo, int64_t n, int64_t k, double *a,
+                                      int64_t lda, const double *x, int64_t ldx, int *info,
+                                      cudaStream_t stream);
+TILE_API int tile_cpotrf_update_async(int layout, char uplo, int64_t n, int64_t k,
+                                      tile_complex_float *a, int64_t lda,
+                                      const tile_complex_float *x, int64_t ldx, int *info,
+                                      cudaStream_t stream);
+TILE_API int tile_zpotrf_update_async(int layout, char uplo, int64_t n, int64_t k,
+                                      tile_complex_double *a, int64_t lda,
+                                      const tile_complex_double *x, int64_t ldx, int *info,
+                                      cudaStream_t stream);
+
+TILE_API int tile_spotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, float *a,
+                                        int64_t lda, const float *x, int64_t ldx, int *info,
+                                        cudaStream_t stream);
+TILE_API int tile_dpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, double *a,
+                                        int64_t lda, const double *x, int64_t ldx, int *info,
+                                        cudaStream_t stream);
+TILE_API int tile_cpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k,
+                                        tile_complex_float *a, int64_t lda,
+                                        const tile_complex_float *x, int64_t ldx, int *info,
+                                        cudaStream_t stream);
+TILE_API int tile_zpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k,
+                                        tile_complex_double *a, int64_t lda,
+                                        const tile_complex_double *x, int64_t ldx, int *info,
+                                        cudaStream_t stream);
+
+TILE_API int tile_ssygst_async(int layout, int itype, char uplo, int64_t n, float *a, int64_t lda,
+                               const float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_dsygst_async(int layout, int itype, char uplo, int64_t n, double *a, int64_t lda,
+                               const double *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_chegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_float *a,
+                               int64_t lda, const tile_complex_float *b, int64_t ldb,
+                               cudaStream_t stream);
+TILE_API int tile_zhegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_double *a,
+                               int64_t lda, const tile_complex_double *b, int64_t ldb,
+                               cudaStream_t stream);
+
 TILE_API int tile_spotrf_batched_async(int layout, char uplo, int64_t n, float *const a[],
                                        int64_t lda, int *info, int64_t count, cudaStream_t stream);
 TILE_API int tile_dpotrf_batched_async(int layout, char uplo, int64_t n, double *const a[],
