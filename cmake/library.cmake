@@ -6,8 +6,10 @@ add_library(tile_objects OBJECT
   src/algorithms/grid/potrf.c
   src/algorithms/grid/potrs.c
   src/algorithms/grid/rank.c
+  src/algorithms/herk.c
   src/algorithms/hermitian.c
   src/algorithms/inverse.c
+  src/algorithms/operations.c
   src/algorithms/potrf/host.c
   src/algorithms/potrf/info.c
   src/algorithms/potrf/plan.c

@@ -1,5 +1,6 @@
 #include "algorithms/inverse.h"
 
+#include "algorithms/herk.h"
 #include "algorithms/triangular.h"
 #include "core/tuning.h"
 #include "host/blas.h"

@@ -1,57 +1,6 @@
 #include "algorithms/triangular.h"
 
-#include "core/arena.h"
 #include "core/tuning.h"
-
-static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
-    transient *t = &j->plan.transient;
-    view tile = view_packed(NULL, out.shape.type, j->plan.nb, j->plan.nb);
-    int64_t room = budget - j->reserved;
-    *t = (transient){0};
-    if (needs || j->plan.devices > 1)
-        t->buffer = tl_buffer_bytes(j, tile.type, depth, room / BUFFER_SHARE) *
-                    (needs & NEEDS_DOUBLES ? 2 : 1);
-    if (needs & NEEDS_TILES)
-        t->tile = tl_buffer_bytes(j, tile.type, 0, 0);
-    if (!tl_is_resident(j, out)) {
-        /* Transposed results of an inverse pass through it too, and so do whole tiles. */
-        view narrowest = needs & NEEDS_TILES
-                             ? view_packed(NULL, tile.type, out.shape.rows, LINE_STEP)
-                             : view_cols(out.shape, 0, min64(1, out.shape.cols));
-        int64_t least = max64(tl_distributed_bytes(j, narrowest), t->tile);
-        t->window = max64(least, min64(tl_distributed_bytes(j, out.shape),
-                                       round_down(room - tl_transient_bytes(*t), ALIGNMENT)));
-    }
-    return j->reserved + tl_transient_bytes(*t);
-}
-
-int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
-    for (;; j->plan.nb /= 2) {
-        int64_t bytes = plan_with_tiles(j, out, depth, needs, budget);
-        if (bytes <= budget || j->plan.nb / 2 < NARROWEST_SHRUNK_TILE)
-            return bytes;
-    }
-}
-
-static int64_t first_half(int64_t order, int64_t step) {
-    return ceil_div(ceil_div(order, step), 2) * step;
-}
-
-int64_t tl_middle(matrix m, int64_t nb) {
-    return first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : nb);
-}
-
-/* Distributed rows go a block row at a time, so that only that much of the result travels. */
-static int64_t step_through(matrix m, int64_t nb) {
-    int64_t run = tl_row_run(m, 0).end;
-    return run < m.shape.rows   ? run
-           : m.shape.rows <= nb ? m.shape.rows
-                                : first_half(m.shape.rows, nb);
-}
-
-static queue_id bulk(int64_t parity) {
-    return (queue_id)(QUEUE_BULK + parity % BULK_QUEUES);
-}
 
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
     view shape = {NULL, tile.rows, tile.rows, 1, tile.type, row_major, false};
@@ -108,7 +57,7 @@ static bool is_beside(matrix t, matrix b) {
 static void apply(job *j, const sweep *s, matrix t, matrix b) {
     int64_t n = b.shape.rows;
     int64_t nb = is_beside(t, b) ? s->nb : min64(s->nb, tl_buffer_order(j, b.shape.type));
-    int64_t step = step_through(b, nb), steps = ceil_div(n, step);
+    int64_t step = tl_step_through(b, nb), steps = ceil_div(n, step);
     bool downward = s->solving != s->t.upper;
     if (steps == 1)
         apply_tile(j, s, t, b);
@@ -125,21 +74,6 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
     }
 }
 
-static void add_gram(job *j, int64_t *parity, matrix c, matrix a) {
-    int64_t n = c.shape.rows, step = step_through(c, j->plan.nb);
-    if (step == n)
-        tl_product(j, (product){c, a, tl_adjoint(a), .plus = true, .hermitian = true,
-                                .queue = bulk((*parity)++)});
-    for (int64_t begin = 0; step < n && begin < n && !j->graph.status; begin += step) {
-        range rows = {begin, min64(n, begin + step)}, before = {0, begin};
-        tl_product(j,
-                   (product){tl_submatrix(c, rows, before), tl_rows(a, rows),
-                             tl_adjoint(tl_rows(a, before)), .plus = true, .queue = bulk(*parity)});
-        *parity += begin > 0;
-        add_gram(j, parity, tl_submatrix(c, rows, rows), tl_rows(a, rows));
-    }
-}
-
 /* NOLINTEND(misc-no-recursion) */
 
 /* Wide results are shared between the bulk queues, which fill each other's gaps. */
@@ -150,10 +84,10 @@ static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments
         s.nb = b.shape.rows;
     bool shared =
         j->graph.devices && is_beside(s.t.entries, b) && b.shape.cols >= FEWEST_SHARED_TILES * s.nb;
-    int64_t cut = shared ? first_half(b.shape.cols, s.nb) : b.shape.cols;
-    s.queue = bulk(0);
+    int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
+    s.queue = tl_bulk(0);
     apply(j, &s, s.t.entries, tl_columns(b, (range){0, cut}));
-    s.queue = bulk(1);
+    s.queue = tl_bulk(1);
     if (shared)
         apply(j, &s, s.t.entries, tl_columns(b, (range){cut, b.shape.cols}));
 }
@@ -165,17 +99,4 @@ void tl_trsm(job *j, triangle t, matrix b, int64_t nb) {
 void tl_trmm(job *j, triangle t, matrix b, bool negate) {
     tl_by_windows(j, b, READS_RESULT, sweep_columns,
                   &(sweep){t, .negating = negate, .nb = j->plan.nb});
-}
-
-static void add_to_columns(job *j, matrix c, int64_t first, const void *factor) {
-    matrix a = *(const matrix *)factor;
-    range top = tl_all_columns(c), below = {top.end, c.shape.rows};
-    a = tl_rows(a, (range){first, a.shape.rows});
-    add_gram(j, &(int64_t){0}, tl_rows(c, top), tl_rows(a, top));
-    tl_product(j, (product){tl_rows(c, below), tl_rows(a, below), tl_adjoint(tl_rows(a, top)),
-                            .plus = true, .queue = QUEUE_BULK});
-}
-
-void tl_herk(job *j, matrix c, matrix a) {
-    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns, &a);
 }
