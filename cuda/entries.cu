@@ -31,9 +31,18 @@ struct addition {
     strided<To> out;
     strided<From> in;
     strided<double> left, right;
+    number alpha;
     portion take;
     bool unit, overwrite;
 };
+
+template <typename W>
+__device__ W times(W x, number alpha) {
+    if constexpr (IS_COMPLEX<W>)
+        if (alpha.im != 0)
+            return x * converted<W>(complex<double>{alpha.re, alpha.im});
+    return x * static_cast<real<W>>(alpha.re);
+}
 
 // Calls visit(row, col) for a thread's share of a square, with neighbours along the lines of `m`.
 template <typename T, typename Visit>
@@ -69,6 +78,7 @@ __global__ void __launch_bounds__(THREADS) add_kernel(const addition<To, From> j
         W sum = conjugate(converted<W>(square[i][j]), job.in.conjugated);
         if constexpr (!IS_SINGLE<W>)
             sum = sum * scale_at(job.left, row) * scale_at(job.right, col);
+        sum = times(sum, job.alpha);
         if (!job.overwrite)
             sum = sum + converted<W>(job.out(row, col));
         if (hermitian && row == col) // as a conditional expression, nvcc 13.0 drops this
@@ -137,6 +147,7 @@ cudaError_t add(const task *work, cudaStream_t stream) {
                                   strided<From>(work->in[0]),
                                   strided<double>(work->in[1]),
                                   strided<double>(work->in[2]),
+                                  task_alpha(work),
                                   work->take,
                                   work->unit,
                                   work->overwrite};

@@ -2,6 +2,8 @@
  * limit, where the kernel that moves least data is the fastest, and cuBLAS's own choice is not. */
 #include "internal.h"
 
+#include "core/number.h"
+
 #include <limits.h>
 #include <string.h>
 
@@ -25,17 +27,11 @@ static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, view v) {
                                     (uint64_t)view_lines(v), v.ld);
 }
 
-static cublasOperation_t operation_on(view factor, view c) {
-    if (factor.row_major == c.row_major)
-        return CUBLAS_OP_N;
-    return factor.conjugate && element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
-
 static cublasStatus_t describe(product *p, const task *work) {
     view c = work->out, a = work->in[0], b = view_adjoint(work->in[1]);
     *p = (product){.left = c.row_major ? b : a, .right = c.row_major ? a : b, .c = c};
-    p->operations[0] = (int32_t)operation_on(p->left, c);
-    p->operations[1] = (int32_t)operation_on(p->right, c);
+    p->operations[0] = (int32_t)tl_cublas_operation(p->left, c);
+    p->operations[1] = (int32_t)tl_cublas_operation(p->right, c);
     p->arithmetic = !element_is_single(c.type) ? CUBLAS_COMPUTE_64F
                     : work->tf32               ? CUBLAS_COMPUTE_32F_FAST_TF32
                                                : CUBLAS_COMPUTE_32F;
@@ -127,6 +123,8 @@ static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch s
 
 static int multiply(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     product p;
+    const scalar alpha = scalar_from(work->out.type, (number){task_multiplier(work), 0});
+    const scalar beta = scalar_from(work->out.type, (number){!work->overwrite, 0});
     const cublasLtMatmulAlgo_t *algorithm = NULL;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
     if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)
@@ -134,11 +132,10 @@ static int multiply(cuda_library *library, cudaStream_t stream, const task *work
     if (!status)
         status = recall_kernel(library, &p, space, &algorithm);
     if (!status)
-        status = cublasLtMatmul(
-            (cublasLtHandle_t)library->cublas, &p.operation,
-            scalar_of(p.c.type, work->plus ? 1 : -1), p.left.data, &p.left_layout, p.right.data,
-            &p.right_layout, scalar_of(p.c.type, !work->overwrite), p.c.data, &p.c_layout, p.c.data,
-            &p.c_layout, algorithm, space.data, (size_t)space.bytes, stream);
+        status = cublasLtMatmul((cublasLtHandle_t)library->cublas, &p.operation, &alpha,
+                                p.left.data, &p.left_layout, p.right.data, &p.right_layout, &beta,
+                                p.c.data, &p.c_layout, p.c.data, &p.c_layout, algorithm, space.data,
+                                (size_t)space.bytes, stream);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED)
         return tl_cuda_check(tl_launch_multiply(work, stream), "starting gemm");
     return tl_cublas_check(status, "starting gemm");

@@ -43,7 +43,15 @@ void tl_cuda_library_close(void *library);
 int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
 int tl_cuda_copy_now(view to, view from);
 
-/* gemm.c and emulate.c */
+/* How cuBLAS gets `factor` from its storage, in a product that goes to `c`. */
+static inline cublasOperation_t tl_cublas_operation(view factor, view c) {
+    if (factor.row_major == c.row_major)
+        return CUBLAS_OP_N;
+    return factor.conjugate && element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+/* blas.c, gemm.c and emulate.c */
+int tl_cuda_blas(const cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
                     scratch space);

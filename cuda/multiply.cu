@@ -16,7 +16,8 @@ template <typename T, typename X>
 struct product_job {
     strided<X> out, x;
     strided<T> m;
-    bool hermitian, plus, overwrite;
+    real<X> multiplier;
+    bool hermitian, overwrite;
 };
 
 template <typename T, typename X, bool MAGNITUDES>
@@ -47,7 +48,7 @@ __global__ void __launch_bounds__(BAND_THREADS<X>, 2) multiply_kernel(const prod
         if (row >= job.out.rows || col >= job.out.cols)
             continue;
         X old = job.overwrite ? X{} : job.out(row, col);
-        job.out(row, col) = job.plus ? old - negated[e] : old + negated[e];
+        job.out(row, col) = old - negated[e] * job.multiplier;
     }
 }
 
@@ -55,9 +56,9 @@ template <typename T, typename X, bool MAGNITUDES>
 cudaError_t multiply(const task *work, cudaStream_t stream) {
     bool gemm = work->kernel == KERNEL_GEMM;
     product_job<T, X> job = {
-        strided<X>(work->out),    strided<X>(gemm ? view_adjoint(work->in[1]) : work->in[1]),
-        strided<T>(work->in[0]),  !gemm && !work->general,
-        MAGNITUDES || work->plus, work->overwrite};
+        strided<X>(work->out),   strided<X>(gemm ? view_adjoint(work->in[1]) : work->in[1]),
+        strided<T>(work->in[0]), static_cast<real<X>>(MAGNITUDES ? 1 : task_multiplier(work)),
+        !gemm && !work->general, work->overwrite};
     return launch(multiply_kernel<T, X, MAGNITUDES>,
                   blocks_for(work->out.rows, EDGE<X>) * blocks_for(work->out.cols, GROUP),
                   BAND_THREADS<X>, 0, stream, job);

@@ -144,6 +144,9 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     switch (work->kernel) {
     case KERNEL_GEMM:
         return tl_cuda_gemm(library, stream, work, space);
+    case KERNEL_TRMM:
+    case KERNEL_GRAM:
+        return tl_cuda_blas(library, stream, work, space);
     case KERNEL_EMULATE:
         return tl_cuda_emulate(library, stream, work, space);
     case KERNEL_POTRF:

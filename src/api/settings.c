@@ -42,20 +42,20 @@ static int choice(const char *text, const char *const words[]) {
     return -1;
 }
 
-static bool accept_number(const char **text, int64_t *number) {
+static bool accept_number(const char **text, int64_t *whole) {
     const char *start = skip_spaces(*text);
     char *end = NULL;
     errno = 0;
-    *number = strtoll(start, &end, 10);
+    *whole = strtoll(start, &end, 10);
     *text = skip_spaces(end);
     return isdigit((unsigned char)*start) && !errno;
 }
 
 static bool parse_count(const char *text, int64_t least, int64_t *value) {
-    int64_t number = AUTOMATIC;
-    if (!is_word(text, "auto") && !(accept_number(&text, &number) && !*text && number >= least))
+    int64_t whole = AUTOMATIC;
+    if (!is_word(text, "auto") && !(accept_number(&text, &whole) && !*text && whole >= least))
         return false;
-    *value = number;
+    *value = whole;
     return true;
 }
 

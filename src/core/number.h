@@ -4,10 +4,6 @@
 
 #include "core/view.h"
 
-typedef struct {
-    double re, im;
-} number;
-
 static inline number read_number(element type, const void *entry) {
     const float *floats = entry;
     const double *doubles = entry;
@@ -22,6 +18,25 @@ static inline void write_number(element type, void *entry, number value) {
             ((float *)entry)[part] = (float)(part ? value.im : value.re);
         else
             ((double *)entry)[part] = part ? value.im : value.re;
+}
+
+/* A real b scales the parts apart, so that an infinite one makes no NaN. */
+static inline number number_times(number a, number b) {
+    if (b.im == 0)
+        return (number){a.re * b.re, a.im * b.re};
+    return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+/* A number in the precision that BLAS takes it in. */
+typedef union {
+    _Alignas(16) double doubles[2];
+    float floats[2];
+} scalar;
+
+static inline scalar scalar_from(element type, number value) {
+    scalar s = {{0}};
+    write_number(type, &s, value);
+    return s;
 }
 
 static inline number get_entry(view v, int64_t row, int64_t col) {

@@ -4,8 +4,8 @@
 
 #include "core/view.h"
 
-/* POTRF, TRSM and HERK take views of one layout. In GEMM, SOLVE and HEMM, a complex factor is
- * conjugate just where its layout differs from the result's, which is what BLAS can express. */
+/* POTRF, TRSM and HERK take views of one layout. In the other products, a complex factor is
+ * conjugate only where its layout differs from the result's, which is what BLAS can express. */
 typedef enum {
     KERNEL_COPY,        /* out = in0, between any two memories */
     KERNEL_COPY_LOWER,  /* the same for the lower triangle, within one device */
@@ -15,6 +15,8 @@ typedef enum {
     KERNEL_HERK,        /* out -= in0 * in0^H, in the lower triangle */
     KERNEL_GEMM,        /* out -= in0 * in1^H */
     KERNEL_SOLVE,       /* out = in0^-1 * out, with in0 triangular */
+    KERNEL_TRMM,        /* out = in0 * out, likewise */
+    KERNEL_GRAM,        /* out = in0 * in0^H + beta * out, in the lower triangle */
     KERNEL_HEMM,        /* out -= A * in1, with the lower triangle of the Hermitian A in in0 */
     KERNEL_ROW_SUMS,    /* out += |A| * in1, likewise, with out and in1 real doubles */
     KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
@@ -51,10 +53,13 @@ typedef struct {
     int64_t count;
     spacing apart[2];
 
+    number alpha; /* ADD, GEMM, TRMM, GRAM: multiplies the first term or the product. 0 stands
+                     for 1. */
+    double beta;
     portion take;
     bool lower;     /* EMULATE: out starts on the diagonal, and nothing above it is written */
-    bool upper;     /* SOLVE: the triangle is the upper one */
-    bool unit;      /* SOLVE, ADD: the triangle's diagonal is ones, and is not read */
+    bool upper;     /* SOLVE, TRMM: the triangle is the upper one */
+    bool unit;      /* SOLVE, TRMM, ADD: the triangle's diagonal is ones, and is not read */
     bool general;   /* ROW_SUMS: in0 is all of A, which may have any shape */
     bool plus;      /* GEMM: add the product */
     bool overwrite; /* GEMM, ADD: as if out were zero */
@@ -63,10 +68,20 @@ typedef struct {
 
 static inline const char *kernel_name(kernel k) {
     static const char *const names[] = {
-        "copy",        "copy lower", "zero",     "potrf", "trsm",  "herk",     "gemm",
-        "solve",       "hemm",       "row sums", "add",   "norms", "diagonal", "potrf batch",
-        "potrs batch", "split",      "emulate",  "guard", "fill"};
+        "copy",     "copy lower",  "zero",        "potrf", "trsm",     "herk",  "gemm",
+        "solve",    "trmm",        "gram",        "hemm",  "row sums", "add",   "norms",
+        "diagonal", "potrf batch", "potrs batch", "split", "emulate",  "guard", "fill"};
     return names[k];
+}
+
+static inline number task_alpha(const task *work) {
+    const number one = {1, 0};
+    return work->alpha.re == 0 && work->alpha.im == 0 ? one : work->alpha;
+}
+
+/* GEMM's, with its sign. It is real. */
+static inline double task_multiplier(const task *work) {
+    return work->plus ? task_alpha(work).re : -task_alpha(work).re;
 }
 
 static inline view view_of_int(void *address) {

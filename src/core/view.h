@@ -21,6 +21,10 @@ typedef struct {
     int64_t begin, end;
 } range;
 
+typedef struct {
+    double re, im;
+} number;
+
 static inline int64_t min64(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
@@ -66,13 +70,6 @@ static inline bool element_is_single(element type) {
 
 static inline element element_in_single(element type) {
     return element_is_complex(type) ? ELEMENT_C : ELEMENT_S;
-}
-
-/* -1, 0 or 1 as an element, for BLAS. */
-static inline const void *scalar_of(element type, int value) {
-    static const float singles[3][4] __attribute__((aligned(16))) = {{-1}, {0}, {1}};
-    static const double doubles[3][2] __attribute__((aligned(16))) = {{-1}, {0}, {1}};
-    return element_is_single(type) ? (const void *)singles[value + 1] : doubles[value + 1];
 }
 
 /* A line is what lies together in memory: a column, or a row of a row-major view. */

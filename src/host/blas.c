@@ -1,5 +1,6 @@
 #include "host/blas.h"
 
+#include "core/number.h"
 #include "host/openblas.h"
 
 #include <math.h>
@@ -21,6 +22,10 @@ static stored storage_of(view v) {
     if (v.row_major)
         return (stored){(int)v.cols, (int)v.rows, (int)v.ld, "U"};
     return (stored){(int)v.rows, (int)v.cols, (int)v.ld, "L"};
+}
+
+static scalar real_scalar(view like, double value) {
+    return scalar_from(like.type, (number){value, 0});
 }
 
 int tl_host_potrf(view a) {
@@ -51,14 +56,21 @@ void tl_host_lauum(view a) {
     tl_openblas_leave();
 }
 
-void tl_host_solve(view b, view t, bool upper, bool unit) {
+void tl_host_triangular(const task *work) {
+    view b = work->out, t = work->in[0];
     if (view_is_empty(b))
         return;
-    stored sb = storage_of(b), st = storage_of(upper ? view_transpose(t) : t);
-    tl_openblas_enter(b.type)->trsm(b.row_major ? "R" : "L", st.triangle, operation(t, b),
-                                    unit ? "U" : "N", &sb.rows, &sb.cols, scalar_of(b.type, 1),
-                                    t.data, &st.ld, b.data, &sb.ld, 1, 1, 1, 1);
+    stored sb = storage_of(b), st = storage_of(work->upper ? view_transpose(t) : t);
+    const scalar alpha = scalar_from(b.type, task_alpha(work));
+    const openblas_routines *blas = tl_openblas_enter(b.type);
+    (work->kernel == KERNEL_TRMM ? blas->trmm : blas->trsm)(
+        b.row_major ? "R" : "L", st.triangle, operation(t, b), work->unit ? "U" : "N", &sb.rows,
+        &sb.cols, &alpha, t.data, &st.ld, b.data, &sb.ld, 1, 1, 1, 1);
     tl_openblas_leave();
+}
+
+void tl_host_solve(view b, view t, bool upper, bool unit) {
+    tl_host_triangular(&(task){KERNEL_SOLVE, b, .in = {t}, .upper = upper, .unit = unit});
 }
 
 void tl_host_potrs(view b, view l) {
@@ -70,33 +82,35 @@ void tl_host_trsm(view b, view l) {
     tl_host_solve(view_transpose(b), view_transpose(view_adjoint(l)), false, false);
 }
 
-void tl_host_herk(view c, view a) {
+void tl_host_herk(view c, view a, double alpha, double beta) {
     if (view_is_empty(a))
         return;
     stored sc = storage_of(c), sa = storage_of(a);
+    const scalar by[] = {real_scalar(c, alpha), real_scalar(c, beta)};
     int k = (int)a.cols;
-    tl_openblas_enter(c.type)->herk(sc.triangle, operation(c.row_major ? view_adjoint(a) : a, c),
-                                    &sc.rows, &k, scalar_of(c.type, -1), a.data, &sa.ld,
-                                    scalar_of(c.type, 1), c.data, &sc.ld, 1, 1);
+    tl_openblas_enter(c.type)->herk(sc.triangle, a.row_major ? "C" : "N", &sc.rows, &k, &by[0],
+                                    a.data, &sa.ld, &by[1], c.data, &sc.ld, 1, 1);
     tl_openblas_leave();
 }
 
-void tl_host_gemm(view c, view a, view b, int alpha, int beta) {
+void tl_host_gemm(view c, view a, view b, double alpha, double beta) {
     if (view_is_empty(c))
         return;
     view left = c.row_major ? view_adjoint(b) : a, right = c.row_major ? a : view_adjoint(b);
     stored sc = storage_of(c), sl = storage_of(left), sr = storage_of(right);
+    const scalar by[] = {real_scalar(c, alpha), real_scalar(c, beta)};
     int k = (int)a.cols;
     tl_openblas_enter(c.type)->gemm(operation(left, c), operation(right, c), &sc.rows, &sc.cols, &k,
-                                    scalar_of(c.type, alpha), left.data, &sl.ld, right.data, &sr.ld,
-                                    scalar_of(c.type, beta), c.data, &sc.ld, 1, 1);
+                                    &by[0], left.data, &sl.ld, right.data, &sr.ld, &by[1], c.data,
+                                    &sc.ld, 1, 1);
     tl_openblas_leave();
 }
 
 void tl_host_hemm(view c, view a, view b) {
     stored sc = storage_of(c), sa = storage_of(a), sb = storage_of(b);
+    const scalar by[] = {real_scalar(c, -1), real_scalar(c, 1)};
     tl_openblas_enter(c.type)->hemm(c.row_major ? "R" : "L", sa.triangle, &sc.rows, &sc.cols,
-                                    scalar_of(c.type, -1), a.data, &sa.ld, b.data, &sb.ld,
-                                    scalar_of(c.type, 1), c.data, &sc.ld, 1, 1);
+                                    &by[0], a.data, &sa.ld, b.data, &sb.ld, &by[1], c.data, &sc.ld,
+                                    1, 1);
     tl_openblas_leave();
 }

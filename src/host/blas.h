@@ -3,7 +3,7 @@
 #ifndef TILE_HOST_BLAS_H
 #define TILE_HOST_BLAS_H
 
-#include "core/view.h"
+#include "core/task.h"
 
 /* Returns reference LAPACK's info. */
 int tl_host_potrf(view a);
@@ -13,9 +13,12 @@ void tl_host_lauum(view a);
 void tl_host_solve(view b, view t, bool upper, bool unit);
 void tl_host_potrs(view b, view l);
 void tl_host_trsm(view b, view l);
-void tl_host_herk(view c, view a);
-/* c = alpha a b^H + beta c, where alpha and beta are -1, 0 or 1. */
-void tl_host_gemm(view c, view a, view b, int alpha, int beta);
+/* SOLVE or TRMM. */
+void tl_host_triangular(const task *work);
+/* c = alpha a a^H + beta c */
+void tl_host_herk(view c, view a, double alpha, double beta);
+/* c = alpha a b^H + beta c */
+void tl_host_gemm(view c, view a, view b, double alpha, double beta);
 void tl_host_hemm(view c, view a, view b);
 
 #endif

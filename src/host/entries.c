@@ -29,7 +29,7 @@ void tl_host_add(const task *work) {
         range along = view_lower_part(out, line, hermitian ? 0 : out.cols);
         for (int64_t at = along.begin; at < along.end; at++) {
             int64_t row = out.row_major ? line : at, col = out.row_major ? at : line;
-            number x = taken_entry(work, row, col);
+            number x = number_times(taken_entry(work, row, col), task_alpha(work));
             number old = work->overwrite ? (number){0, 0} : get_entry(out, row, col);
             set_entry(out, row, col,
                       (number){old.re + x.re, hermitian && row == col ? 0 : old.im + x.im});

@@ -56,13 +56,17 @@ void tl_host_run(const task *work) {
         tl_host_trsm(work->out, work->in[0]);
         break;
     case KERNEL_HERK:
-        tl_host_herk(work->out, work->in[0]);
+        tl_host_herk(work->out, work->in[0], -1, 1);
+        break;
+    case KERNEL_GRAM:
+        tl_host_herk(work->out, work->in[0], task_alpha(work).re, work->beta);
         break;
     case KERNEL_GEMM:
-        tl_host_gemm(work->out, work->in[0], work->in[1], work->plus ? 1 : -1, !work->overwrite);
+        tl_host_gemm(work->out, work->in[0], work->in[1], task_multiplier(work), !work->overwrite);
         break;
     case KERNEL_SOLVE:
-        tl_host_solve(work->out, work->in[0], work->upper, work->unit);
+    case KERNEL_TRMM:
+        tl_host_triangular(work);
         break;
     case KERNEL_HEMM:
         tl_host_hemm(work->out, work->in[0], work->in[1]);

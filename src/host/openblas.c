@@ -70,6 +70,7 @@ static bool bind_routines(void *library) {
               bind_routine(library, type, "lauum", &r->lauum) &&
               bind_routine(library, type, "trtri", &r->trtri) &&
               bind_routine(library, type, "trsm", &r->trsm) &&
+              bind_routine(library, type, "trmm", &r->trmm) &&
               bind_routine(library, type, "gemm", &r->gemm) &&
               bind_routine(library, type, is_complex ? "herk" : "syrk", &r->herk) &&
               bind_routine(library, type, is_complex ? "hemm" : "symm", &r->hemm);

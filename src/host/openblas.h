@@ -29,7 +29,7 @@ typedef void gemm_routine(const char *transa, const char *transb, const int *m, 
 typedef struct {
     potrf_routine *potrf, *lauum;
     trtri_routine *trtri;
-    trsm_routine *trsm;
+    trsm_routine *trsm, *trmm;
     herk_routine *herk;
     gemm_routine *gemm;
     hemm_routine *hemm;

@@ -61,6 +61,7 @@ static void multiply(job *j, const product *p, int device, view c, view a, view 
     task work = {KERNEL_GEMM,
                  c,
                  .in = {a, view_adjoint(b)},
+                 .alpha = {p->alpha, 0},
                  .plus = p->plus,
                  .overwrite = p->overwrite,
                  .tf32 = j->plan.arithmetic.tf32 && p->hermitian};
@@ -152,8 +153,10 @@ static void sum_where_a_is(job *j, product p) {
         } else {
             matrix sum = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(p.queue, 0)), p.c.shape, d);
             view arrived[MAX_DEVICES];
-            multiply(j, &(product){.plus = p.plus, .overwrite = true, .queue = p.queue}, d,
-                     sum.shape, a, b);
+            multiply(
+                j,
+                &(product){.plus = p.plus, .overwrite = true, .queue = p.queue, .alpha = p.alpha},
+                d, sum.shape, a, b);
             tl_fetch(j, arrived, sum, p.c, tl_right_buffer(p.queue, 0), p.queue);
             tl_submit(&j->graph, target, p.queue,
                       &(task){KERNEL_ADD, tl_view(p.c), .in = {arrived[target]},
@@ -181,7 +184,7 @@ static void multiply_where_a_is(job *j, product p) {
 static void multiply_generally(job *j, product p) {
     if (p.c.by_columns)
         p = (product){tl_transpose(p.c), tl_transpose(p.b), tl_transpose(p.a), p.plus,
-                      p.overwrite,       .queue = p.queue};
+                      p.overwrite,       .queue = p.queue,  .alpha = p.alpha};
     bool a_stays = p.a.by_columns && tl_sole_device(p.c) != NO_DEVICE &&
                    tl_rows_aligned(p.b, tl_transpose(p.a));
     (a_stays ? multiply_where_a_is : multiply_where_c_is)(j, p);
@@ -192,7 +195,8 @@ static void multiply_through_tile(job *j, product p) {
     matrix c = p.c;
     int device = tl_sole_device(c);
     p.c = tl_on_device_at(j, tl_tile_buffer(j, p.queue), c.shape, device);
-    multiply_generally(j, (product){p.c, p.a, p.b, p.plus, true, .queue = p.queue});
+    multiply_generally(j,
+                       (product){p.c, p.a, p.b, p.plus, true, .queue = p.queue, .alpha = p.alpha});
     tl_submit(&j->graph, device, p.queue,
               &(task){KERNEL_ADD, tl_view(c), .in = {p.c.shape}, .take = TAKE_HERMITIAN,
                       .overwrite = p.overwrite});
@@ -201,8 +205,8 @@ static void multiply_through_tile(job *j, product p) {
 void tl_product(job *j, product p) {
     if (j->graph.status || view_is_empty(p.c.shape) || !p.a.shape.cols)
         return;
-    if (p.hermitian && (p.plus || p.overwrite || p.a.shape.row_major != p.c.shape.row_major ||
-                        !tl_rows_aligned(p.a, p.c)))
+    if (p.hermitian && (p.plus || p.overwrite || p.alpha != 0 ||
+                        p.a.shape.row_major != p.c.shape.row_major || !tl_rows_aligned(p.a, p.c)))
         multiply_through_tile(j, p);
     else
         multiply_generally(j, p);

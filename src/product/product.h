@@ -16,10 +16,11 @@ typedef struct {
 typedef struct {
     matrix c, a, b;
     bool plus, overwrite;
-    /* c starts on the diagonal and is not written above it. b is the adjoint of a's top rows, and
-     * one device holds those rows of c. */
+    /* c starts on the diagonal and is not written above it. One device holds its top square.
+     * Without `plus`, b is the adjoint of a's top rows. */
     bool hermitian;
     queue_id queue;
+    double alpha;               /* multiplies the product, unless it is 0 */
     const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
 } product;
 

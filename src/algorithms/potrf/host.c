@@ -16,7 +16,7 @@ int tl_potrf_on_host(view a, frontier done) {
 
     /* L(r, r) = chol(A(r, r) - L(r, :j) L(r, :j)^H) */
     range rest = {panel.end, a.rows};
-    tl_host_herk(view_part(a, rest, rest), view_part(a, rest, (range){0, rest.begin}));
+    tl_host_herk(view_part(a, rest, rest), view_part(a, rest, (range){0, rest.begin}), -1, 1);
     int info = range_length(rest) ? tl_host_potrf(view_part(a, rest, rest)) : 0;
     return info ? (int)rest.begin + info : 0;
 }
