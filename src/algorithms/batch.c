@@ -144,6 +144,7 @@ static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budg
     tl_plan_scratch(j, max64(1, shape_of(batch).rows), LARGEST_SCRATCH, budget);
     if (is_on_device(m[0].place)) {
         j->plan.devices = 1;
+        j->plan.serial = true;
         within_reach(run, &sizes);
         return j->reserved + sizes.used;
     }

@@ -1,33 +1,84 @@
 #include "algorithms/herk.h"
 
-/* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
+#include "core/tuning.h"
 
-static void add_gram(job *j, int64_t *parity, matrix c, matrix a) {
-    int64_t n = c.shape.rows, step = tl_step_through(c, j->plan.nb);
+typedef struct {
+    double alpha, beta;
+    matrix a, b;
+    bool by_blas; /* a and b are the same, and one device's square goes to BLAS whole */
+} rank_update;
+
+/* Updates these rows and columns of the window `c`, which starts at the top rows of u's factors. */
+static void add_block(job *j, const rank_update *u, matrix c, range rows, range cols,
+                      queue_id queue) {
+    tl_product(j,
+               (product){tl_submatrix(c, rows, cols), tl_rows(u->a, rows),
+                         tl_adjoint(tl_rows(u->b, cols)), .plus = true, .overwrite = u->beta == 0,
+                         .hermitian = rows.begin == cols.begin, .queue = queue, .alpha = u->alpha});
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
+static void add_square(job *j, const rank_update *u, matrix c, range span, int64_t *parity) {
+    int64_t n = range_length(span), step = tl_step_through(tl_rows(c, span), j->plan.nb);
     if (step == n)
-        tl_product(j, (product){c, a, tl_adjoint(a), .plus = true, .hermitian = true,
-                                .queue = tl_bulk((*parity)++)});
-    for (int64_t begin = 0; step < n && begin < n && !j->graph.status; begin += step) {
-        range rows = {begin, min64(n, begin + step)}, before = {0, begin};
-        tl_product(j, (product){tl_submatrix(c, rows, before), tl_rows(a, rows),
-                                tl_adjoint(tl_rows(a, before)), .plus = true,
-                                .queue = tl_bulk(*parity)});
-        *parity += begin > 0;
-        add_gram(j, parity, tl_submatrix(c, rows, rows), tl_rows(a, rows));
+        add_block(j, u, c, span, span, tl_bulk((*parity)++));
+    for (range rows = {0, span.begin}; step < n && rows.end < span.end && !j->graph.status;) {
+        rows = (range){rows.end, min64(span.end, rows.end + step)};
+        if (rows.begin > span.begin)
+            add_block(j, u, c, rows, (range){span.begin, rows.begin}, tl_bulk((*parity)++));
+        add_square(j, u, c, rows, parity);
     }
 }
 
-/* NOLINTEND(misc-no-recursion) */
-
-static void add_to_columns(job *j, matrix c, int64_t first, const void *factor) {
-    matrix a = *(const matrix *)factor;
-    range top = tl_all_columns(c), below = {top.end, c.shape.rows};
-    a = tl_rows(a, (range){first, a.shape.rows});
-    add_gram(j, &(int64_t){0}, tl_rows(c, top), tl_rows(a, top));
-    tl_product(j, (product){tl_rows(c, below), tl_rows(a, below), tl_adjoint(tl_rows(a, top)),
-                            .plus = true, .queue = QUEUE_BULK});
+static bool suits_blas(const job *j, matrix c, matrix a) {
+    if (!j->graph.devices)
+        return true;
+    bool deep = c.shape.cols < WIDE_TILE && a.shape.cols > SHALLOW_GRAM * c.shape.cols;
+    return j->settings->nb == AUTOMATIC && !deep && tl_sole_device(c) != NO_DEVICE &&
+           tl_rows_aligned(a, c);
 }
 
-void tl_herk(job *j, matrix c, matrix a) {
-    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns, &a);
+static void add_to_columns(job *j, matrix c, int64_t first, const void *arguments) {
+    rank_update u = *(const rank_update *)arguments;
+    range top = tl_all_columns(c), below = {top.end, c.shape.rows}, rest = {first, u.a.shape.rows};
+    u.a = tl_rows(u.a, rest);
+    u.b = tl_rows(u.b, rest);
+    bool adds = u.alpha != 0 && u.a.shape.cols, whole = adds && u.by_blas && suits_blas(j, c, u.a);
+    if (!adds || (u.beta != 0 && u.beta != 1))
+        tl_scale(j, whole ? tl_rows(c, below) : c, (number){u.beta, 0}, !whole);
+    if (whole)
+        tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
+                  &(task){KERNEL_GRAM, tl_view(tl_rows(c, top)), .in = {tl_view(tl_rows(u.a, top))},
+                          .alpha = {u.alpha, 0}, .beta = u.beta});
+    else if (adds)
+        add_square(j, &u, c, top, &(int64_t){0});
+    if (adds)
+        add_block(j, &u, c, below, top, QUEUE_BULK);
 }
+
+void tl_gemmt(job *j, matrix c, double alpha, matrix a, matrix b) {
+    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns,
+                  &(rank_update){alpha, 1, a, b, false});
+}
+
+static int64_t plan_herk(job *j, const matrix m[], void *argument, int64_t budget) {
+    herk_run *run = argument;
+    int64_t bytes = tl_plan_with_input(j, m[0], m[1], m[0], j->plan.devices ? NEEDS_TILES : 0,
+                                       &run->copies, budget);
+    j->plan.serial = j->plan.devices == 1 && m[0].device != NO_DEVICE && m[1].device != NO_DEVICE &&
+                     j->settings->nb == AUTOMATIC;
+    return bytes;
+}
+
+static void run_herk(job *j, const matrix m[], void *argument) {
+    const herk_run *run = argument;
+    matrix a = tl_input(j, m[1], run->copies && run->alpha != 0, false);
+    tl_by_windows(j, m[0], LOWER_RESULT | (run->beta != 0 ? READS_RESULT : 0), add_to_columns,
+                  &(rank_update){run->alpha, run->beta, a, a, true});
+}
+
+static const char *why_host(const settings *s, const matrix m[]) {
+    return tl_why_host_sweeps(s, m[1].shape, 1);
+}
+
+const algorithm tl_herk_algorithm = {plan_herk, run_herk, why_host};

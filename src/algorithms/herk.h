@@ -3,7 +3,15 @@
 
 #include "algorithms/operations.h"
 
-/* c += a a^H, in the lower triangle. */
-void tl_herk(job *j, matrix c, matrix a);
+typedef struct {
+    double alpha, beta;
+    bool copies; /* the plan */
+} herk_run;
+
+/* C = alpha A A^H + beta C. Takes C, A and a herk_run. */
+extern const algorithm tl_herk_algorithm;
+
+/* c += alpha a b^H, in the lower triangle, whose diagonal is left real. */
+void tl_gemmt(job *j, matrix c, double alpha, matrix a, matrix b);
 
 #endif

@@ -52,7 +52,7 @@ static void take_step(job *j, matrix l, inverse_steps step) {
     } else {
         /* A11 = L11^H L11 + L21^H L21, and A21 = L22^H L21 */
         take_steps(j, top, 0, &step);
-        tl_herk(j, top, tl_adjoint(corner));
+        tl_gemmt(j, top, 1, tl_adjoint(corner), tl_adjoint(corner));
         tl_trmm(j, (triangle){tl_adjoint(bottom), true, false}, corner, false);
         take_steps(j, bottom, 0, &step);
     }
@@ -102,10 +102,7 @@ static int64_t plan_inverse(job *j, const matrix m[], void *steps, int64_t budge
 
 static void run_inverse(job *j, const matrix m[], void *steps) {
     const inverse_steps *s = steps;
-    if (j->async_info)
-        tl_submit(&j->graph, 0, QUEUE_BULK,
-                  &(task){KERNEL_DIAGONAL, .info = view_of_int(j->async_info),
-                          .in = {view_rows(m[0].shape, 0, s->unit ? 0 : m[0].shape.rows)}});
+    tl_report_first_zero(j, m[0], s->unit);
     j->spoiled = tl_is_resident(j, m[0]);
     if (m[0].shape.rows)
         take_steps(j, m[0], 0, s);

@@ -2,6 +2,7 @@
 
 #include "core/arena.h"
 #include "core/tuning.h"
+#include "matrix/copy.h"
 
 static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
     transient *t = &j->plan.transient;
@@ -30,6 +31,80 @@ int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t
         int64_t bytes = plan_with_tiles(j, out, depth, needs, budget);
         if (bytes <= budget || j->plan.nb / 2 < NARROWEST_SHRUNK_TILE)
             return bytes;
+    }
+}
+
+int64_t tl_room_for(const job *j, matrix out, int64_t budget) {
+    return tl_is_resident(j, out)
+               ? 0
+               : min64(tl_distributed_bytes(j, out.shape), budget / RIGHT_HAND_SHARE);
+}
+
+/* A device array takes longer to distribute than to use, unless all that is multiplied is wide. */
+static bool spreads(const job *j, matrix leader, matrix input, matrix out) {
+    int64_t n = leader.shape.rows;
+    return leader.parts < j->plan.devices && n > tl_tile_size(j, leader) &&
+           min64(input.shape.cols, out.shape.cols) >= n / SPREAD_COLUMNS_SHARE;
+}
+
+int64_t tl_plan_with_input(job *j, matrix leader, matrix input, matrix out, int needs, bool *copies,
+                           int64_t budget) {
+    const int64_t n = leader.shape.rows, depth = max64(n, max64(input.shape.cols, out.shape.cols));
+    const bool on_host = input.device == NO_DEVICE, spreading = spreads(j, leader, input, out);
+    /* The first try is with a copy of the input. */
+    for (*copies = j->plan.devices && (on_host || spreading);; *copies = false) {
+        if (j->plan.devices && leader.device != NO_DEVICE && !(spreading && *copies))
+            j->plan.devices = leader.parts;
+        tl_distribute(j, leader, tl_tile_size(j, leader));
+        tl_plan_scratch(j, n, out.shape.cols, budget);
+        j->plan.out_of_core = on_host && !*copies;
+        int64_t copy = *copies ? tl_distributed_bytes(j, input.shape) : 0;
+        if (*copies && copy + tl_room_for(j, out, budget) > budget - j->reserved)
+            continue;
+        int64_t bytes = copy + tl_plan_operations(j, out, depth,
+                                                  needs | (j->plan.out_of_core ? NEEDS_FETCHES : 0),
+                                                  budget - copy);
+        j->plan.out_of_core |=
+            needs & NEEDS_TILES && !tl_is_resident(j, out) && !tl_fits_window(j, out);
+        if (!*copies || bytes <= budget)
+            return bytes;
+    }
+}
+
+matrix tl_input(job *j, matrix input, bool copies, bool lower) {
+    if (!copies || !j->graph.devices)
+        return input;
+    matrix copy = tl_reserve_matrix(j, input.shape);
+    tl_copy(j, copy, input, lower);
+    return copy;
+}
+
+/* A TILE_MIN_N that is set decides alone. */
+const char *tl_why_host_sweeps(const settings *s, view b, int sweeps) {
+    double n = (double)b.rows, entries = n * (double)b.cols, size = (double)element_size(b.type);
+    double flops = n * entries * size / sizeof(double) * (element_is_complex(b.type) ? 2 : 1);
+    double solving = sweeps * (n * n / 2 * size / host_bytes + flops / host_solve_flops);
+    double copying = shortest_device_call + (n * n / 2 + 2 * entries) * size / staged_bytes;
+    return s->min_n == AUTOMATIC && b.rows >= CROSSOVER && copying > solving
+               ? "copying would take longer than solving"
+               : NULL;
+}
+
+void tl_scale(job *j, matrix m, number alpha, bool lower) {
+    for (range rows = {0}; rows.end < m.shape.rows;) {
+        rows = tl_row_run(m, rows.end);
+        int64_t left = lower ? min64(rows.begin, m.shape.cols) : m.shape.cols;
+        const range parts[] = {{0, left}, {left, min64(rows.end, m.shape.cols)}};
+        for (int i = 0; i <= lower; i++) {
+            matrix block = tl_submatrix(m, rows, parts[i]);
+            view entries = tl_view(block), none = {0};
+            if (!view_is_empty(entries))
+                tl_submit(&j->graph, tl_sole_device(block), QUEUE_BULK,
+                          &(task){KERNEL_ADD, entries,
+                                  .in = {alpha.re == 0 && alpha.im == 0 ? none : entries},
+                                  .alpha = alpha, .take = i ? TAKE_HERMITIAN : TAKE_ALL,
+                                  .overwrite = true});
+        }
     }
 }
 

@@ -16,6 +16,20 @@ enum {
  * the job's bytes. If they are short it shrinks the tiles. */
 int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t budget);
 
+/* What a matrix that stays on the devices must leave for a window on `out`. */
+int64_t tl_room_for(const job *j, matrix out, int64_t budget);
+/* The whole plan of a routine that reads `input` and writes `out`, one of which is the square
+ * `leader`. Sets `copies` if the devices are to have the input throughout. */
+int64_t tl_plan_with_input(job *j, matrix leader, matrix input, matrix out, int needs, bool *copies,
+                           int64_t budget);
+/* The input, or that copy of it. */
+matrix tl_input(job *j, matrix input, bool copies, bool lower);
+/* Why host arrays should stay there for so many passes of a triangle over `b`, or NULL. */
+const char *tl_why_host_sweeps(const settings *s, view b, int sweeps);
+
+/* m = alpha m, for a resident m that is not transposed. With an alpha of 0 it is not read. */
+void tl_scale(job *j, matrix m, number alpha, bool lower);
+
 /* Half of `order`, rounded up to whole steps. */
 int64_t tl_first_half(int64_t order, int64_t step);
 /* Where to cut `m`'s rows in two: at a block row if it has several, or else at a tile. */

@@ -5,15 +5,6 @@
 #include "core/tuning.h"
 #include "matrix/copy.h"
 
-/* With few right-hand sides a solve is a chain of short steps, and one launch is quickest. */
-int64_t tl_solve_rows(const job *j, int64_t nrhs) {
-    if (j->settings->nb != AUTOMATIC)
-        return j->plan.nb;
-    return nrhs <= SOLVE_FEW_COLUMNS    ? INT32_MAX
-           : nrhs <= SOLVE_SOME_COLUMNS ? SOLVE_TALL_TILE
-                                        : TILE_OF_LARGE;
-}
-
 typedef struct {
     matrix l;
     const matrix *source; /* if set, what `l` is still to be loaded from */
@@ -55,30 +46,8 @@ static int64_t plan_solves(job *j, matrix b, bool streamed, int64_t budget) {
                               budget);
 }
 
-/* What a factor that stays on the devices must leave for B. */
-static int64_t room_for(const job *j, matrix b, int64_t budget) {
-    return tl_is_resident(j, b)
-               ? 0
-               : min64(tl_distributed_bytes(j, b.shape), budget / RIGHT_HAND_SHARE);
-}
-
-static int64_t plan_potrs(job *j, const matrix m[], void *argument, int64_t budget) {
-    bool *copies = argument, on_host = m[0].device == NO_DEVICE;
-    *copies = false;
-    if (!j->plan.devices)
-        return 0;
-    if (!on_host) /* it would take longer to distribute than to use */
-        j->plan.devices = m[0].parts;
-    tl_distribute(j, m[0], tl_tile_size(j, m[0]));
-    tl_plan_scratch(j, m[0].shape.rows, m[1].shape.cols, budget);
-    int64_t factor_bytes = on_host ? tl_distributed_bytes(j, m[0].shape) : 0;
-    if (!on_host || factor_bytes + room_for(j, m[1], budget) <= budget - j->reserved) {
-        int64_t bytes = factor_bytes + plan_solves(j, m[1], false, budget - factor_bytes);
-        *copies = on_host && bytes <= budget;
-        if (*copies || !on_host)
-            return bytes;
-    }
-    return plan_solves(j, m[1], true, budget);
+static int64_t plan_potrs(job *j, const matrix m[], void *copies, int64_t budget) {
+    return tl_plan_with_input(j, m[0], m[0], m[1], 0, copies, budget);
 }
 
 static void run_potrs(job *j, const matrix m[], void *argument) {
@@ -88,16 +57,8 @@ static void run_potrs(job *j, const matrix m[], void *argument) {
     tl_by_windows(j, m[1], READS_RESULT, solve_columns, &f);
 }
 
-/* A TILE_MIN_N that is set decides alone. */
 static const char *why_host_solves(const settings *s, const matrix m[]) {
-    view b = m[1].shape;
-    double n = (double)b.rows, entries = n * (double)b.cols, size = (double)element_size(b.type);
-    double flops = 2 * n * entries * size / sizeof(double) * (element_is_complex(b.type) ? 2 : 1);
-    double solving = n * n * size / host_bytes + flops / host_solve_flops;
-    double copying = shortest_device_call + (n * n / 2 + 2 * entries) * size / staged_bytes;
-    return s->min_n == AUTOMATIC && b.rows >= CROSSOVER && copying > solving
-               ? "copying would take longer than solving"
-               : NULL;
+    return tl_why_host_sweeps(s, m[1].shape, 2);
 }
 
 const algorithm tl_potrs_algorithm = {plan_potrs, run_potrs, why_host_solves};
@@ -110,7 +71,7 @@ static int64_t plan_posv(job *j, const matrix m[], void *factorization, int64_t 
     int64_t bytes = tl_plan_potrf(j, factorization, m[0], j->settings->math, nrhs, budget);
     if (bytes > budget || j->plan.out_of_core)
         return bytes;
-    int64_t left = budget - room_for(j, m[1], budget);
+    int64_t left = budget - tl_room_for(j, m[1], budget);
     if (bytes > left) {
         j->plan.devices = offered;
         bytes = tl_plan_potrf(j, factorization, m[0], j->settings->math, nrhs, left);

@@ -8,7 +8,5 @@
 extern const algorithm tl_potrs_algorithm, tl_posv_algorithm;
 
 void tl_potrs(job *j, matrix l, matrix b);
-/* The rows that one kernel solves for, with this many right-hand sides. */
-int64_t tl_solve_rows(const job *j, int64_t nrhs);
 
 #endif

@@ -2,6 +2,17 @@
 
 #include "core/tuning.h"
 
+#include <stdlib.h>
+
+/* With few right-hand sides a solve is a chain of short steps, and one launch is quickest. */
+int64_t tl_solve_rows(const job *j, int64_t nrhs) {
+    if (j->settings->nb != AUTOMATIC)
+        return j->plan.nb;
+    return nrhs <= SOLVE_FEW_COLUMNS    ? INT32_MAX
+           : nrhs <= SOLVE_SOME_COLUMNS ? SOLVE_TALL_TILE
+                                        : TILE_OF_LARGE;
+}
+
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
     view shape = {NULL, tile.rows, tile.rows, 1, tile.type, row_major, false};
     matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(queue, 0)), shape, device);
@@ -12,9 +23,17 @@ matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, boo
     return full;
 }
 
+void tl_report_first_zero(job *j, matrix l, bool unit) {
+    if (j->async_info)
+        tl_submit(&j->graph, 0, QUEUE_BULK,
+                  &(task){KERNEL_DIAGONAL, .info = view_of_int(j->async_info),
+                          .in = {view_rows(l.shape, 0, unit ? 0 : l.shape.rows)}});
+}
+
 typedef struct {
     triangle t;
     bool solving, negating;
+    bool by_blas; /* tiles are multiplied in place, which is slower and needs no buffers */
     int64_t nb;
     queue_id queue;
 } sweep;
@@ -38,9 +57,10 @@ static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
     tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
     for (int d = b.device; d < b.device + b.parts; d++) {
         view rows = tl_local(b, d);
-        if (s->solving)
+        if (s->solving || s->by_blas || getenv("X_TRMM"))
             tl_submit(&j->graph, d, s->queue,
-                      &(task){KERNEL_SOLVE, rows, .in = {tiles[d]}, .upper = s->t.upper,
+                      &(task){s->solving ? KERNEL_SOLVE : KERNEL_TRMM, rows, .in = {tiles[d]},
+                              .alpha = {s->negating ? -1 : 1, 0}, .upper = s->t.upper,
                               .unit = s->t.unit});
         else if (!view_is_empty(rows))
             multiply_by_tile(j, s, d, tiles[d], rows);
@@ -80,7 +100,8 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
 static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
     sweep s = *(const sweep *)arguments;
     (void)first;
-    if (!j->graph.devices && s.solving)
+    s.by_blas |= !j->graph.devices;
+    if (!j->graph.devices)
         s.nb = b.shape.rows;
     bool shared =
         j->graph.devices && is_beside(s.t.entries, b) && b.shape.cols >= FEWEST_SHARED_TILES * s.nb;
@@ -100,3 +121,86 @@ void tl_trmm(job *j, triangle t, matrix b, bool negate) {
     tl_by_windows(j, b, READS_RESULT, sweep_columns,
                   &(sweep){t, .negating = negate, .nb = j->plan.nb});
 }
+
+view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, task how) {
+    matrix copy = tl_on_device_at(j, tl_tile_buffer(j, queue), tile.shape, device);
+    view fetched[MAX_DEVICES];
+    tl_fetch(j, fetched, tile, copy, tl_right_buffer(queue, 0), queue);
+    how.kernel = KERNEL_ADD;
+    how.out = copy.shape;
+    how.in[0] = fetched[device];
+    how.in[0].conjugate = false; /* the copy stands for the same conjugate */
+    how.overwrite = true;
+    tl_submit(&j->graph, device, queue, &how);
+    return copy.shape;
+}
+
+void tl_mirror(job *j, view square, int device, queue_id queue) {
+    view lower = square;
+    lower.conjugate = true;
+    tl_submit(&j->graph, device, queue,
+              &(task){KERNEL_ADD, view_transpose(square), .in = {lower}, .take = TAKE_HERMITIAN,
+                      .overwrite = true});
+}
+
+void tl_congruence(job *j, view out, view square, int device, queue_id queue, task left) {
+    task right = left;
+    left.out = square;
+    right.out = view_transpose(square);
+    right.in[0].conjugate = !left.in[0].conjugate;
+    tl_mirror(j, square, device, queue);
+    const task steps[] = {
+        left, right, {KERNEL_ADD, out, .in = {square}, .take = TAKE_HERMITIAN, .overwrite = true}};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+        tl_submit(&j->graph, device, queue, &steps[i]);
+}
+
+static int64_t rows_at_once(const job *j, const triangular_run *run, int64_t cols) {
+    return run->solving                   ? tl_solve_rows(j, cols)
+           : j->settings->nb == AUTOMATIC ? INT32_MAX
+                                          : j->plan.nb;
+}
+
+typedef struct {
+    const triangular_run *run;
+    triangle t;
+} application;
+
+static bool is_zero(number x) {
+    return x.re == 0 && x.im == 0;
+}
+
+static void scale_and_sweep(job *j, matrix b, int64_t first, const void *argument) {
+    const application *a = argument;
+    const triangular_run *run = a->run;
+    if (run->alpha.re != 1 || run->alpha.im != 0)
+        tl_scale(j, b, run->alpha, false);
+    j->reloading = first > 0;
+    if (!is_zero(run->alpha))
+        sweep_columns(j, b, 0,
+                      &(sweep){a->t, run->solving, .by_blas = true,
+                               .nb = rows_at_once(j, run, b.shape.cols)});
+    j->reloading = false;
+}
+
+static int64_t plan_triangular(job *j, const matrix m[], void *argument, int64_t budget) {
+    triangular_run *run = argument;
+    int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], 0, &run->copies, budget);
+    j->plan.serial = is_beside(m[0], m[1]) && j->plan.devices == 1 &&
+                     m[1].shape.cols < FEWEST_SHARED_TILES * rows_at_once(j, run, m[1].shape.cols);
+    return bytes;
+}
+
+static void run_triangular(job *j, const matrix m[], void *argument) {
+    const triangular_run *run = argument;
+    tl_report_first_zero(j, m[0], run->unit);
+    matrix l = tl_input(j, m[0], run->copies && !is_zero(run->alpha), true);
+    application a = {run, {run->transposed ? tl_transpose(l) : l, run->transposed, run->unit}};
+    tl_by_windows(j, m[1], is_zero(run->alpha) ? 0 : READS_RESULT, scale_and_sweep, &a);
+}
+
+static const char *why_host(const settings *s, const matrix m[]) {
+    return tl_why_host_sweeps(s, m[1].shape, 1);
+}
+
+const algorithm tl_triangular_algorithm = {plan_triangular, run_triangular, why_host};

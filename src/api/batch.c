@@ -126,8 +126,7 @@ static int run_batch(call *c, task batch, location place) {
         tl_run(c, &(request){&tl_batch_algorithm,
                              &run,
                              {{view_packed(NULL, c->shape.type, order, order), .place = place}},
-                             .fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS,
-                             .joins_queue = true});
+                             .fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS});
     return status || in_place || run.chunk ? status : run_one_by_one(c, &batch);
 }
 

@@ -17,7 +17,7 @@
 
 #define ASYNC_FORM(name, call, info, ...)                                                          \
     int tile_##name##_async(int layout, __VA_ARGS__, cudaStream_t stream) {                        \
-        const stream_order *order = &(stream_order){stream, info};                                 \
+        const stream_order *order = &(stream_order){stream, info, 0};                              \
         return call;                                                                               \
     }
 
@@ -42,6 +42,7 @@ static inline int renumbered(int result) {
 #define UNWRAPPED(...) __VA_ARGS__
 #define LETTER const char *
 #define INTEGER const int *
+#define REAL(p) const real_##p *
 #define WORK __attribute__((unused)) const void *
 
 #endif

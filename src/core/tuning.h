@@ -33,6 +33,10 @@ enum {
     SOLVE_FEW_COLUMNS              = 64,       /* up to here, a solve is one kernel */
     SOLVE_SOME_COLUMNS             = 512,      /* and up to here, it has tiles of SOLVE_TALL_TILE */
     SOLVE_TALL_TILE                = 2048,
+    SHALLOW_GRAM                   = 8,        /* times n: cuBLAS's few blocks / products split along k */
+    PIVOTED_PANEL                  = 64,       /* fewer trailing updates  / shorter sums for each pivot */
+    TRIAL_PANEL                    = 2048,     /* of a downdate: launches / workspace */
+    TRIAL_PANEL_ON_HOST            = 64,
 
     /* Overlap */
     PANELS_AHEAD                   = 4,        /* busier queues           / a sooner stop at a bad pivot */
@@ -41,6 +45,7 @@ enum {
     SMALLEST_CHUNK_BYTES           = 1 << 20,  /* of a batch: fewer calls / copies under arithmetic */
 
     /* Copies */
+    SPREAD_COLUMNS_SHARE           = 2,        /* of n: one GPU's rate    / copies of device arrays */
     SMALLEST_REALIGNED             = 9216,     /* unaligned products      / a copy of the array */
     TALLEST_STAGED_BLOCK           = 4096,     /* longer lines to stage   / balance between devices */
     FEWEST_STAGED_CYCLES           = 4,        /* balance                 / longer lines */

@@ -9,6 +9,7 @@
 typedef struct {
     void *queue;
     int *info;
+    int64_t info_offset; /* the rows of the caller's matrix before those that a step works on */
 } stream_order;
 
 typedef struct {
@@ -39,7 +40,6 @@ typedef struct {
     fallback_rule fallback; /* once the devices have been chosen */
     bool any_size;          /* TILE_MIN_N does not apply */
     bool every_device;      /* whatever the size */
-    bool joins_queue; /* short, serial work goes into the default queue, which spares a hand-over */
 } request;
 
 /* Returns LAPACK's info, or an error. */

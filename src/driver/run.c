@@ -92,7 +92,7 @@ static void follow_caller(const call *c, job *j, const run *r) {
     int holder = c->order ? 0 : NO_DEVICE;
     for (int i = 0; i < MOST_OPERANDS && holder == NO_DEVICE && queue; i++)
         holder = r->operands[i].owner == OF_CALLER ? r->operands[i].device : NO_DEVICE;
-    if (holder != NO_DEVICE && r->request->joins_queue && !c->order)
+    if (holder != NO_DEVICE && j->plan.serial && !c->order)
         j->graph.only_queue = queue;
     else if (holder != NO_DEVICE)
         tl_graph_follow(&j->graph, holder, queue);
@@ -132,6 +132,7 @@ int tl_run_on_team(const call *c, const request *asked, team t, selection *curre
     g->asynchronous = c->order != NULL;
     if (c->order) {
         j->async_info = c->order->info;
+        j->info_offset = c->order->info_offset;
     } else {
         j->staging = &c->context->staging;
         tl_staging_restart(j->staging);

@@ -106,25 +106,28 @@ static void pass_through_window(job *j, matrix out, int flags, operation *comput
     for (int64_t first = 0; first < out.shape.cols && !j->graph.status;) {
         matrix rest = columns_from(out, first, flags);
         matrix part = tl_columns(rest, (range){0, window_width(j, rest)});
-        matrix window = tl_distributed_at(j, offset, part.shape, 0);
+        matrix window =
+            tl_distributed_at(j, offset, part.shape, flags & IN_WINDOW ? part.first : 0);
         if (flags & READS_RESULT)
             tl_copy(j, window, part, flags & LOWER_RESULT);
         compute(j, window, first, arguments);
-        j->done.columns += tl_copy(j, part, window, flags & LOWER_RESULT);
+        if (!(flags & KEEPS_RESULT))
+            j->done.columns += tl_copy(j, part, window, flags & LOWER_RESULT);
         first += part.shape.cols;
     }
     j->reserved = offset;
     if (!j->graph.status) {
-        j->done.operations++;
+        j->done.operations += !(flags & KEEPS_RESULT);
         j->done.columns = 0;
     }
+    j->spoiled |= flags & NOT_RESUMABLE && j->done.columns;
 }
 
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments) {
     if (!tl_going(j) || view_is_empty(out.shape))
         return;
-    if (tl_is_resident(j, out)) {
-        j->spoiled |= out.owner != OF_JOB;
+    if (tl_is_resident(j, out) && !(flags & IN_WINDOW)) {
+        j->spoiled |= out.owner != OF_JOB && !(flags & KEEPS_RESULT);
         compute(j, out, 0, arguments);
     } else {
         (j->resuming ? resume : pass_through_window)(j, out, flags, compute, arguments);

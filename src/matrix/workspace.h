@@ -27,9 +27,15 @@ bool tl_fits_window(const job *j, matrix m);
 /* Computes the columns of a result that start at `first`, in `out`. */
 typedef void operation(job *j, matrix out, int64_t first, const void *arguments);
 
-enum { READS_RESULT = 1, LOWER_RESULT = 2 }; /* for the second, `out` starts on the diagonal */
+enum {
+    READS_RESULT = 1,
+    LOWER_RESULT = 2,  /* `out` starts on the diagonal */
+    NOT_RESUMABLE = 4, /* later columns need what earlier ones held before */
+    KEEPS_RESULT = 8,  /* `out` is left as it is: nothing goes back from the window */
+    IN_WINDOW = 16     /* even if `out` is resident, and then on the devices that hold its rows */
+};
 
-/* Runs an operation whose columns depend on no earlier ones. If the result is not resident, it goes
+/* Runs an operation on columns from left to right. If the result is not resident, it goes
  * through the window a few columns at a time. When the host takes over, it comes here again with
  * the same operations in the same order, and skips what is done. */
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments);

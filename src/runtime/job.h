@@ -25,6 +25,7 @@ typedef struct {
     int64_t nb, block; /* the tile size, and the height of a distributed matrix's block rows */
     arithmetic arithmetic;
     bool out_of_core, one_tile; /* for the report */
+    bool serial; /* it is one short chain, so the default queue spares it a hand-over */
     int64_t scratch[COMPUTE_QUEUES];
     transient transient;
     int64_t bytes; /* of workspace on each device */
@@ -56,7 +57,8 @@ typedef struct {
     void *host_blocks;
 
     int info;
-    int *async_info; /* if set, kernels report there instead */
+    int *async_info;     /* if set, kernels report there instead */
+    int64_t info_offset; /* and add this to a positive info */
     progress done;
     bool spoiled;    /* a device may have written an operand, so `done` is no guide */
     bool collective; /* other ranks have begun to work with this one, so it cannot start over */

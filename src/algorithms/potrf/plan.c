@@ -179,10 +179,11 @@ int64_t tl_plan_potrf(job *j, potrf_plan *p, matrix a, math_mode math, int64_t w
     /* cuBLAS's fastest kernels need lines that start on 16 bytes, which is worth a copy. */
     bool realigns =
         !view_is_aligned(a.shape) && a.shape.rows >= SMALLEST_REALIGNED && !j->graph.asynchronous;
-    if (on_host || spreads || realigns) {
-        int64_t bytes =
-            plan_for(j, p, &(problem){a, true, on_host || spreads, math, width, budget});
-        if (on_host || bytes <= budget)
+    bool off_the_blocks = a.parts > 1 && a.first % (a.block * a.parts);
+    if (on_host || spreads || realigns || off_the_blocks) {
+        int64_t bytes = plan_for(
+            j, p, &(problem){a, true, !realigns || on_host || spreads, math, width, budget});
+        if (on_host || off_the_blocks || bytes <= budget)
             return bytes;
     }
     j->plan.devices = a.parts;
