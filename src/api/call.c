@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void tl_refuse(call *c, const char *format, ...) {
     if (c->status)
@@ -20,18 +21,23 @@ void tl_refuse(call *c, const char *format, ...) {
     c->status = tl_fail(-c->argument, "%s", message);
 }
 
-/* Returns whether the letter is the second choice. */
-static bool take_letter(call *c, const char *name, char letter, char first, char second) {
-    int capital = toupper((unsigned char)letter);
+char tl_take_letter(call *c, const char *name, char letter, const char *choices) {
+    const char *found = letter ? strchr(choices, toupper((unsigned char)letter)) : NULL;
+    char list[MESSAGE_SIZE / 4] = "";
     c->argument++;
-    if (capital != first && capital != second)
-        tl_refuse(c, "%s is '%c': use '%c' or '%c'", name,
-                  isprint((unsigned char)letter) ? letter : '?', first, second);
-    return capital == second;
+    if (found)
+        return *found;
+    for (const char *choice = choices; *choice; choice++)
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s'%c'",
+                 choice == choices ? ""
+                 : choice[1]       ? ", "
+                                   : " or ",
+                 *choice);
+    tl_refuse(c, "%s is '%c': use %s", name, isprint((unsigned char)letter) ? letter : '?', list);
+    return *choices;
 }
 
-void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
-                   const stream_order *order) {
+void tl_call_open(call *c, int earlier, element type, int layout, const stream_order *order) {
     c->status = 0;
     c->argument = earlier + 1;
     c->layout = layout;
@@ -43,12 +49,22 @@ void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
     c->context = tl_context(NULL);
     if (layout != TILE_ROW_MAJOR && layout != TILE_COL_MAJOR)
         tl_refuse(c, "layout is %d: use TILE_ROW_MAJOR (101) or TILE_COL_MAJOR (102)", layout);
-    c->upper = take_letter(c, "uplo", uplo, 'L', 'U');
-    c->shape = (view){NULL, 0, 0, 1, type, (layout == TILE_ROW_MAJOR) != c->upper, false};
+    c->shape = (view){.ld = 1, .type = type};
+}
+
+void tl_take_uplo(call *c, char uplo) {
+    c->upper = tl_take_letter(c, "uplo", uplo, "LU") == 'U';
+    c->shape.row_major = (c->layout == TILE_ROW_MAJOR) != c->upper;
+}
+
+void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
+                   const stream_order *order) {
+    tl_call_open(c, earlier, type, layout, order);
+    tl_take_uplo(c, uplo);
 }
 
 bool tl_take_diag(call *c, char diag) {
-    return take_letter(c, "diag", diag, 'N', 'U');
+    return tl_take_letter(c, "diag", diag, "NU") == 'U';
 }
 
 void tl_take_count(call *c, const char *name, int64_t count) {
@@ -59,6 +75,10 @@ void tl_take_count(call *c, const char *name, int64_t count) {
 
 void tl_take_order(call *c, int64_t n) {
     tl_take_count(c, "n", n);
+    tl_set_order(c, n);
+}
+
+void tl_set_order(call *c, int64_t n) {
     c->shape.rows = c->shape.cols = c->status ? 0 : n;
     c->shape.ld = max64(c->shape.rows, 1);
 }
@@ -116,17 +136,31 @@ void tl_take_leading(call *c, const char *name, operand *o, int64_t ld) {
     o->place = (location){0}; /* only partly pinned */
 }
 
-operand tl_take_triangle(call *c, const void *a, int64_t lda) {
-    operand o = tl_take_pointer(c, "a", a, c->shape);
+static operand take_array(call *c, const char *name, const void *data, int64_t ld, view shape) {
+    operand o = tl_take_pointer(c, name, data, shape);
+    tl_take_leading(c, name, &o, ld);
+    return o;
+}
+
+operand tl_take_triangle(call *c, const char *name, const void *a, int64_t lda) {
+    operand o = take_array(c, name, a, lda, c->shape);
     o.triangle = true;
-    tl_take_leading(c, "a", &o, lda);
     return o;
 }
 
 operand tl_take_columns(call *c, const char *name, const void *b, int64_t ldb, int64_t cols) {
-    operand o = tl_take_pointer(c, name, b, tl_columns_shape(c, cols));
-    tl_take_leading(c, name, &o, ldb);
-    return o;
+    return take_array(c, name, b, ldb, tl_columns_shape(c, cols));
+}
+
+operand tl_take_rows(call *c, const char *name, const void *b, int64_t ldb, int64_t rows) {
+    view shape = view_transpose(tl_columns_shape(c, rows));
+    shape.row_major = !shape.row_major;
+    return tl_transposed(take_array(c, name, b, ldb, shape));
+}
+
+void tl_take_host_result(call *c, const char *name, const void *address, int64_t bytes) {
+    if (tl_take_result(c, name, address, bytes).kind == MEMORY_DEVICE)
+        tl_refuse(c, "%s must point to host memory", name);
 }
 
 location tl_take_result(call *c, const char *name, const void *address, int64_t bytes) {

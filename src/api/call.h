@@ -9,18 +9,28 @@
 /* Takes (layout, uplo), which come after `earlier` arguments. `order` is NULL if the call waits. */
 void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
                    const stream_order *order);
+/* The same in two steps, for a routine with an argument between them. */
+void tl_call_open(call *c, int earlier, element type, int layout, const stream_order *order);
+void tl_take_uplo(call *c, char uplo);
 /* Fails as the argument last taken. */
 void tl_refuse(call *c, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Returns the letter as a capital. */
+char tl_take_letter(call *c, const char *name, char letter, const char *choices);
 /* Returns whether the diagonal is a unit one. */
 bool tl_take_diag(call *c, char diag);
 void tl_take_count(call *c, const char *name, int64_t count);
 void tl_take_order(call *c, int64_t n);
+/* For an order that is made of counts that have been taken. */
+void tl_set_order(call *c, int64_t n);
 /* Each takes a pointer and its leading dimension: of the triangle, and of n x `cols` entries. */
-operand tl_take_triangle(call *c, const void *a, int64_t lda);
+operand tl_take_triangle(call *c, const char *name, const void *a, int64_t lda);
 operand tl_take_columns(call *c, const char *name, const void *b, int64_t ldb, int64_t cols);
+/* Takes `rows` x n entries, and returns their transpose. */
+operand tl_take_rows(call *c, const char *name, const void *b, int64_t ldb, int64_t rows);
 /* Takes a pointer to `bytes` of results, which for an asynchronous call a device must reach. */
 location tl_take_result(call *c, const char *name, const void *address, int64_t bytes);
+void tl_take_host_result(call *c, const char *name, const void *address, int64_t bytes);
 /* Takes the `info` of an asynchronous call. A call that waits has none. */
 void tl_take_info(call *c);
 
@@ -35,8 +45,7 @@ int tl_call_end(const call *c, int result);
 
 /* The view of an upper triangle holds the conjugate of the lower one. */
 static inline operand tl_as_lower(const call *c, operand stored) {
-    stored.array.conjugate = c->upper;
-    return stored;
+    return tl_conjugated(stored, c->upper);
 }
 
 #endif

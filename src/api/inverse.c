@@ -7,8 +7,7 @@
 
 #include <stdlib.h>
 
-/* LAPACK leaves a singular triangle as it is. */
-static int find_zero_pivot(operand a) {
+int tl_find_zero_pivot(operand a) {
     view diagonal;
     int status = tl_read_line(a, -1, &diagonal);
     int info = status ? status : tl_host_first_zero(diagonal);
@@ -23,7 +22,7 @@ int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit) {
     if (!tl_call_begin(c, names[routine]))
         return c->status;
     inverse_steps steps = {routine != ROUTINE_LAUUM, unit, routine != ROUTINE_TRTRI};
-    int info = steps.invert && !unit && !c->order ? find_zero_pivot(a) : 0;
+    int info = steps.invert && !unit && !c->order ? tl_find_zero_pivot(a) : 0;
     return tl_call_end(c, info ? info
                                : tl_run(c, &(request){&tl_inverse_algorithm, &steps,
                                                       .operands = {tl_written(a)}}));
@@ -35,7 +34,7 @@ static int invert(element type, inverse_routine routine, int layout, char uplo, 
     tl_call_start(&c, 0, type, layout, uplo, order);
     bool unit = routine == ROUTINE_TRTRI && tl_take_diag(&c, diag);
     tl_take_order(&c, n);
-    operand triangle = tl_take_triangle(&c, a, lda);
+    operand triangle = tl_take_triangle(&c, "a", a, lda);
     if (routine != ROUTINE_LAUUM)
         tl_take_info(&c);
     return tl_finish_inverse(&c, triangle, routine, unit);

@@ -29,7 +29,7 @@ static int logdet_of_array(element type, int layout, char uplo, int64_t n, const
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
-    return tl_finish_logdet(&c, tl_take_triangle(&c, a, lda), logdet);
+    return tl_finish_logdet(&c, tl_take_triangle(&c, "a", a, lda), logdet);
 }
 
 #define FORMS(p, type)                                                                             \

@@ -3,6 +3,7 @@
 
 #include "algorithms/potrf.h"
 #include "driver/fork.h"
+#include "driver/report.h"
 #include "driver/storage.h"
 
 #include <ctype.h>
@@ -75,4 +76,51 @@ operand tl_matrix_operand(const tile_matrix *m) {
     if (!m->storage.team.count)
         return (operand){m->shape, .triangle = true};
     return (operand){m->shape, m->storage.entries.place, .triangle = true, .storage = &m->storage};
+}
+
+bool tl_matrix_start(call *c, const tile_matrix *m) {
+    if (!m) {
+        c->status = tl_fail(-1, "matrix is NULL");
+        return false;
+    }
+    tl_matrix_call(c, m);
+    return true;
+}
+
+void tl_matrix_require(call *c, const tile_matrix *m, unsigned states) {
+    static const char *const advice[] = {
+        [MATRIX_EMPTY] = "holds nothing: load or fill it first",
+        [MATRIX_FILLED] = "is not a factor: call tile_matrix_potrf first",
+        [MATRIX_FACTORED] = "has been factored already: load or fill it first",
+        [MATRIX_NOT_DEFINITE] =
+            "has been factored already, and that failed: load or fill it first"};
+    if (!c->status && !(states >> m->state & 1))
+        c->status = tl_fail(TILE_ERROR_STATE, "the matrix %s", advice[m->state]);
+}
+
+int tl_matrix_end(const call *c, tile_matrix *m, int result, matrix_state state) {
+    if (!result || tl_data_was_lost() || (result < 0 && c->written))
+        m->state = result ? MATRIX_EMPTY : state;
+    return tl_call_end(c, result);
+}
+
+void tl_take_like(call *c, const char *name, const tile_matrix *other, const tile_matrix *m) {
+    c->argument++;
+    if (!other || other == m)
+        tl_refuse(c, "%s is %s", name, other ? "the first matrix itself" : "NULL");
+    else if (other->shape.type != m->shape.type || other->layout != m->layout ||
+             other->upper != m->upper)
+        tl_refuse(c, "%s differs from the first matrix in precision, layout or triangle", name);
+}
+
+operand tl_take_second(call *c, const char *name, const tile_matrix *other, const tile_matrix *m,
+                       unsigned states) {
+    tl_take_like(c, name, other, m);
+    if (c->status)
+        return (operand){0};
+    if (other->shape.rows != m->shape.rows)
+        tl_refuse(c, "%s has order %" PRId64 ", and the first matrix %" PRId64, name,
+                  other->shape.rows, m->shape.rows);
+    tl_matrix_require(c, other, states);
+    return tl_matrix_operand(other);
 }

@@ -5,6 +5,8 @@
 
 typedef enum { MATRIX_EMPTY, MATRIX_FILLED, MATRIX_FACTORED, MATRIX_NOT_DEFINITE } matrix_state;
 
+enum { HOLDS_MATRIX = 1U << MATRIX_FILLED, HOLDS_FACTOR = 1U << MATRIX_FACTORED };
+
 struct tile_matrix {
     tile_context *context;
     int layout;
@@ -18,7 +20,17 @@ struct tile_matrix {
 
 /* Starts a call whose first argument is the matrix. */
 void tl_matrix_call(call *c, const tile_matrix *m);
+/* The same for a matrix that may be NULL. Then it is false, and the call must return c->status. */
+bool tl_matrix_start(call *c, const tile_matrix *m);
+/* `states` has a bit for each state that will do. */
+void tl_matrix_require(call *c, const tile_matrix *m, unsigned states);
 operand tl_matrix_operand(const tile_matrix *m);
+/* Each takes another matrix of `m`'s kind: of any order, and of the same. */
+void tl_take_like(call *c, const char *name, const tile_matrix *other, const tile_matrix *m);
+operand tl_take_second(call *c, const char *name, const tile_matrix *other, const tile_matrix *m,
+                       unsigned states);
+/* Ends a call that leaves the matrix in `state` if its result is 0. */
+int tl_matrix_end(const call *c, tile_matrix *m, int result, matrix_state state);
 
 /* Inside a fill function, the handle of the block's queue. */
 void *tl_current_queue(void);

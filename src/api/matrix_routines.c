@@ -3,28 +3,6 @@
 #include "api/routines.h"
 #include "driver/report.h"
 
-/* Takes the first argument. */
-static bool start(call *c, const tile_matrix *m) {
-    if (!m) {
-        c->status = tl_fail(-1, "matrix is NULL");
-        return false;
-    }
-    tl_matrix_call(c, m);
-    return true;
-}
-
-/* `states` has a bit for each state that will do. */
-static void require(call *c, const tile_matrix *m, unsigned states) {
-    static const char *const advice[] = {
-        [MATRIX_EMPTY] = "holds nothing: load or fill it first",
-        [MATRIX_FILLED] = "is not a factor: call tile_matrix_potrf first",
-        [MATRIX_FACTORED] = "has been factored already: load or fill it first",
-        [MATRIX_NOT_DEFINITE] =
-            "has been factored already, and that failed: load or fill it first"};
-    if (!c->status && !(states >> m->state & 1))
-        c->status = tl_fail(TILE_ERROR_STATE, "the matrix %s", advice[m->state]);
-}
-
 /* An error that has written nothing leaves the state as it was. */
 static int end_factoring(call *c, tile_matrix *m, int result) {
     if (result >= 0 || c->written || tl_data_was_lost())
@@ -34,8 +12,8 @@ static int end_factoring(call *c, tile_matrix *m, int result) {
 
 int tile_matrix_potrf(tile_matrix *m) {
     call c;
-    if (start(&c, m))
-        require(&c, m, 1U << MATRIX_FILLED);
+    if (tl_matrix_start(&c, m))
+        tl_matrix_require(&c, m, HOLDS_MATRIX);
     return c.status || !tl_call_begin(&c, "potrf")
                ? c.status
                : end_factoring(&c, m, tl_factor(&c, tl_matrix_operand(m)));
@@ -43,11 +21,11 @@ int tile_matrix_potrf(tile_matrix *m) {
 
 static int solve(tile_matrix *m, int64_t nrhs, void *b, int64_t ldb, bool factoring) {
     call c;
-    if (!start(&c, m))
+    if (!tl_matrix_start(&c, m))
         return c.status;
     tl_take_count(&c, "nrhs", nrhs);
     operand right = tl_take_columns(&c, "b", b, ldb, nrhs);
-    require(&c, m, 1U << (factoring ? MATRIX_FILLED : MATRIX_FACTORED));
+    tl_matrix_require(&c, m, factoring ? HOLDS_MATRIX : HOLDS_FACTOR);
     if (!tl_call_begin(&c, factoring ? "posv" : "potrs"))
         return c.status;
     int result = tl_solve(&c, tl_matrix_operand(m), right, factoring);
@@ -64,18 +42,18 @@ int tile_matrix_posv(tile_matrix *m, int64_t nrhs, void *b, int64_t ldb) {
 
 int tile_matrix_logdet(tile_matrix *m, double *logdet) {
     call c;
-    if (!start(&c, m))
+    if (!tl_matrix_start(&c, m))
         return c.status;
-    require(&c, m, 1U << MATRIX_FACTORED);
+    tl_matrix_require(&c, m, HOLDS_FACTOR);
     return tl_finish_logdet(&c, tl_matrix_operand(m), logdet);
 }
 
 static int invert(tile_matrix *m, inverse_routine routine, char diag) {
     call c;
-    if (!start(&c, m))
+    if (!tl_matrix_start(&c, m))
         return c.status;
     bool unit = routine == ROUTINE_TRTRI && tl_take_diag(&c, diag);
-    require(&c, m, 1U << MATRIX_FACTORED | (routine == ROUTINE_POTRI ? 0 : 1U << MATRIX_FILLED));
+    tl_matrix_require(&c, m, HOLDS_FACTOR | (routine == ROUTINE_POTRI ? 0 : HOLDS_MATRIX));
     int result = tl_finish_inverse(&c, tl_matrix_operand(m), routine, unit);
     if (!c.status && (!result || tl_data_was_lost()))
         m->state = result ? MATRIX_EMPTY : MATRIX_FILLED;
@@ -97,12 +75,12 @@ int tile_matrix_potri(tile_matrix *m) {
 int tile_matrix_posv_mixed(tile_matrix *m, int64_t nrhs, const void *b, int64_t ldb, void *x,
                            int64_t ldx, int *iter) {
     call c;
-    if (!start(&c, m))
+    if (!tl_matrix_start(&c, m))
         return c.status;
     if (element_is_single(m->shape.type))
         tl_refuse(&c, "the matrix must be in precision 'd' or 'z'");
     tl_take_count(&c, "nrhs", nrhs);
-    require(&c, m, 1U << MATRIX_FILLED);
+    tl_matrix_require(&c, m, HOLDS_MATRIX);
     operand columns_of[2];
     if (!tl_begin_mixed(&c, columns_of, nrhs, b, ldb, x, ldx, iter))
         return c.status;

@@ -24,7 +24,7 @@ static int move(tile_matrix *m, const void *a, int64_t lda, direction way, matri
         return tl_fail(-1, "matrix is NULL");
     call c;
     tl_matrix_call(&c, m);
-    operand array = tl_take_triangle(&c, a, lda);
+    operand array = tl_take_triangle(&c, "a", a, lda);
     if (c.status)
         return c.status;
     if (way == OUTWARD && m->state == MATRIX_EMPTY)

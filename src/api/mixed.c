@@ -22,8 +22,7 @@ bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, in
                     int64_t ldx, const int *iter) {
     b_and_x[0] = tl_take_columns(c, "b", b, ldb, nrhs);
     b_and_x[1] = tl_take_columns(c, "x", x, ldx, nrhs);
-    if (tl_take_result(c, "iter", iter, sizeof *iter).kind == MEMORY_DEVICE)
-        tl_refuse(c, "iter must point to host memory");
+    tl_take_host_result(c, "iter", iter, sizeof *iter);
     return tl_call_begin(c, element_is_complex(c->shape.type) ? "cposv" : "sposv");
 }
 
@@ -33,7 +32,7 @@ static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, v
     tl_call_start(&c, 0, type, layout, uplo, NULL);
     tl_take_order(&c, n);
     tl_take_count(&c, "nrhs", nrhs);
-    operand triangle = tl_take_triangle(&c, a, lda), columns_of[2];
+    operand triangle = tl_take_triangle(&c, "a", a, lda), columns_of[2];
     if (!tl_begin_mixed(&c, columns_of, nrhs, b, ldb, x, ldx, iter))
         return c.status;
     return tl_call_end(&c, tl_solve_mixed(&c, triangle, columns_of[0], columns_of[1], iter));

@@ -42,7 +42,7 @@ static int potrf(element type, int layout, char uplo, int64_t n, void *a, int64_
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
-    operand triangle = tl_take_triangle(&c, a, lda);
+    operand triangle = tl_take_triangle(&c, "a", a, lda);
     tl_take_info(&c);
     return tl_call_begin(&c, "potrf") ? tl_call_end(&c, tl_factor(&c, triangle)) : c.status;
 }
@@ -54,7 +54,7 @@ static int solve(element type, bool factoring, int layout, char uplo, int64_t n,
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
     tl_take_count(&c, "nrhs", nrhs);
-    operand triangle = tl_take_triangle(&c, a, lda);
+    operand triangle = tl_take_triangle(&c, "a", a, lda);
     operand right = tl_take_columns(&c, "b", b, ldb, nrhs);
     if (factoring)
         tl_take_info(&c);

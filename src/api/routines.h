@@ -14,6 +14,9 @@ bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, in
 /* Takes `logdet`, and does the rest of the call. */
 int tl_finish_logdet(call *c, operand a, double *logdet);
 
+/* The info of a singular triangle, which LAPACK leaves as it is. */
+int tl_find_zero_pivot(operand a);
+
 typedef enum { ROUTINE_TRTRI, ROUTINE_LAUUM, ROUTINE_POTRI } inverse_routine;
 /* Does all of the call that comes after its arguments. */
 int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit);

@@ -139,11 +139,21 @@ static int on_devices_or_host(call *c, const request *r, job *j) {
     return result < 0 && resuming ? tl_data_lost(result) : result;
 }
 
+static bool is_distributed_alike(const storage *a, const storage *b) {
+    bool alike = a->team.count == b->team.count &&
+                 (a->team.count == 1 || a->entries.block == b->entries.block);
+    for (int d = 0; alike && d < a->team.count; d++)
+        alike = a->team.workers[d] == b->team.workers[d];
+    return alike;
+}
+
 /* A job's devices are those of its first operand. */
 static bool is_out_of_reach(const request *r, operand o) {
     const operand *leader = &r->operands[0];
-    if (!is_on_device(o.place) || o.storage)
+    if (!is_on_device(o.place))
         return false;
+    if (o.storage)
+        return !leader->storage || !is_distributed_alike(o.storage, leader->storage);
     return leader->storage ? tl_holder(&leader->storage->team, o.place) == NO_DEVICE
                            : !is_same_device(leader->place, o.place);
 }

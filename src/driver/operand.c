@@ -21,6 +21,10 @@ location tl_locate(const void *address) {
 
 matrix tl_matrix_of(operand o, const team *t) {
     matrix m = o.storage ? o.storage->entries : tl_array(o.array, o.place);
+    if (o.storage)
+        m = tl_submatrix(m.shape.row_major == o.array.row_major ? m : tl_transpose(m),
+                         (range){o.row, o.row + o.array.rows},
+                         (range){o.col, o.col + o.array.cols});
     m.shape.conjugate = o.array.conjugate;
     m.device = !t || o.storage ? 0 : tl_holder(t, o.place);
     if (t && m.place.kind == MEMORY_PINNED && m.place.backend != t->workers[0]->backend)

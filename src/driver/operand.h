@@ -18,6 +18,7 @@ typedef struct {
     bool triangle; /* only the lower triangle is ours */
     bool written;
     const storage *storage; /* if set, it has the entries, and `array` only their shape */
+    int64_t row, col;       /* of its first entry, in the storage as `array` is laid out */
 } operand;
 
 location tl_locate(const void *address);
@@ -34,6 +35,26 @@ int tl_borrow(operand o, operand *on_host);
 int tl_give_back(operand o, operand on_host, bool changed);
 /* A square's diagonal, or with `row` >= 0 that row up to the diagonal, which the caller frees. */
 int tl_read_line(operand o, int64_t row, view *line);
+
+static inline operand tl_block_of(operand o, range rows, range cols, bool lower) {
+    if (o.array.data)
+        o.array = view_part(o.array, rows, cols);
+    o.array.rows = range_length(rows);
+    o.array.cols = range_length(cols);
+    o.row += rows.begin;
+    o.col += cols.begin;
+    o.triangle = lower;
+    return o;
+}
+
+static inline operand tl_transposed(operand o) {
+    return (operand){view_transpose(o.array), o.place, false, o.written, o.storage, o.col, o.row};
+}
+
+static inline operand tl_conjugated(operand o, bool conjugate) {
+    o.array.conjugate = conjugate;
+    return o;
+}
 
 static inline operand tl_written(operand o) {
     o.written = true;
