@@ -24,6 +24,7 @@ add_library(tile_objects OBJECT
   src/api/context.c
   src/api/devices.c
   src/api/grid.c
+  src/api/herk.c
   src/api/inverse.c
   src/api/logdet.c
   src/api/matrix.c
@@ -32,6 +33,7 @@ add_library(tile_objects OBJECT
   src/api/mixed.c
   src/api/potrf.c
   src/api/settings.c
+  src/api/triangular.c
   src/api/version.c
   src/core/card.c
   src/core/error.c

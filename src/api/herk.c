@@ -1,0 +1,67 @@
+/* syrk and herk. */
+#include "algorithms/herk.h"
+#include "api/forms.h"
+#include "api/matrix.h"
+
+static bool take_trans(call *c, char trans) {
+    return tl_take_letter(c, "trans", trans, element_is_complex(c->shape.type) ? "NC" : "NTC") !=
+           'N';
+}
+
+/* Returns op(A), or for the view of an upper triangle its conjugate. */
+static operand take_factor(call *c, bool adjoint, const void *a, int64_t lda, int64_t k) {
+    return tl_conjugated((adjoint ? tl_take_rows : tl_take_columns)(c, "a", a, lda, k),
+                         adjoint != c->upper);
+}
+
+static bool begin(call *c) {
+    return tl_call_begin(c, element_is_complex(c->shape.type) ? "herk" : "syrk");
+}
+
+static int update(call *c, operand sum, operand a, herk_run run) {
+    if (view_is_empty(sum.array) || (run.beta == 1 && (run.alpha == 0 || !a.array.cols)))
+        return 0;
+    return tl_run(c, &(request){&tl_herk_algorithm, &run, .operands = {tl_written(sum), a}});
+}
+
+static int herk(element type, int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
+                const void *a, int64_t lda, double beta, void *sum, int64_t ldc,
+                const stream_order *order) {
+    call c;
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    bool adjoint = take_trans(&c, trans);
+    tl_take_order(&c, n);
+    tl_take_count(&c, "k", k);
+    c.argument++; /* alpha */
+    operand factor = take_factor(&c, adjoint, a, lda, k);
+    c.argument++; /* beta */
+    operand triangle = tl_take_triangle(&c, "c", sum, ldc);
+    return begin(&c) ? tl_call_end(&c, update(&c, triangle, factor, (herk_run){alpha, beta, false}))
+                     : c.status;
+}
+
+int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const void *a,
+                     int64_t lda, double beta) {
+    call c;
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    bool adjoint = take_trans(&c, trans);
+    tl_take_count(&c, "k", k);
+    c.argument++; /* alpha */
+    operand factor = take_factor(&c, adjoint, a, lda, k);
+    tl_matrix_require(&c, m, beta == 0 ? ~0U : HOLDS_MATRIX);
+    if (!begin(&c))
+        return c.status;
+    return tl_matrix_end(&c, m,
+                         update(&c, tl_matrix_operand(m), factor, (herk_run){alpha, beta, false}),
+                         MATRIX_FILLED);
+}
+
+#define FORMS(name, p, type)                                                                       \
+    C_FORMS(name, herk(type, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc, order),       \
+            char uplo, char trans, int64_t n, int64_t k, real_##p alpha, const scalar_##p *a,      \
+            int64_t lda, real_##p beta, scalar_##p *c, int64_t ldc)                                \
+    FORTRAN_FORM(name, (*uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc), LETTER uplo,      \
+                 LETTER trans, INTEGER n, INTEGER k, REAL(p) alpha, const void *a, INTEGER lda,    \
+                 REAL(p) beta, void *c, INTEGER ldc)
+IN_EACH_KIND(FORMS, syrk, herk)

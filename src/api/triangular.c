@@ -1,0 +1,113 @@
+/* trsm, trmm and trtrs. */
+#include "algorithms/triangular.h"
+#include "api/forms.h"
+#include "api/matrix.h"
+#include "api/routines.h"
+#include "core/number.h"
+
+typedef struct {
+    bool right;
+    char trans;
+    triangular_run run;
+} application;
+
+/* B op(A) is the transpose of op(A)^T B^T, and an upper triangle is that of its view. */
+static int apply(call *c, operand a, operand b, application how) {
+    how.run.transposed = (how.trans != 'N') ^ how.right ^ c->upper;
+    if (view_is_empty(b.array) && !(c->order && c->order->info))
+        return 0;
+    return tl_run(c, &(request){&tl_triangular_algorithm, &how.run,
+                                .operands = {tl_conjugated(a, how.trans == 'C'), tl_written(b)}});
+}
+
+static operand take_b(call *c, bool right, const void *b, int64_t ldb, int64_t k) {
+    return (right ? tl_take_rows : tl_take_columns)(c, "b", b, ldb, k);
+}
+
+static const char *name_of(bool solving) {
+    return solving ? "trsm" : "trmm";
+}
+
+static int blas(element type, bool solving, int layout, const char letters[4], int64_t m, int64_t n,
+                const void *alpha, const void *a, int64_t lda, void *b, int64_t ldb,
+                const stream_order *order) {
+    call c;
+    application how = {.run = {solving, .alpha = read_number(type, alpha)}};
+    tl_call_open(&c, 0, type, layout, order);
+    how.right = tl_take_letter(&c, "side", letters[0], "LR") == 'R';
+    tl_take_uplo(&c, letters[1]);
+    how.trans = tl_take_letter(&c, "trans", letters[2], "NTC");
+    how.run.unit = tl_take_diag(&c, letters[3]);
+    tl_take_count(&c, "m", m);
+    tl_take_count(&c, "n", n);
+    tl_set_order(&c, how.right ? n : m);
+    c.argument++; /* alpha */
+    operand t = tl_take_triangle(&c, "a", a, lda);
+    operand right = take_b(&c, how.right, b, ldb, how.right ? m : n);
+    return tl_call_begin(&c, name_of(solving)) ? tl_call_end(&c, apply(&c, t, right, how))
+                                               : c.status;
+}
+
+static int trtrs(element type, int layout, char uplo, char trans, char diag, int64_t n,
+                 int64_t nrhs, const void *a, int64_t lda, void *b, int64_t ldb,
+                 const stream_order *order) {
+    call c;
+    application how = {.run = {true, .alpha = {1, 0}}};
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    how.trans = tl_take_letter(&c, "trans", trans, "NTC");
+    how.run.unit = tl_take_diag(&c, diag);
+    tl_take_order(&c, n);
+    tl_take_count(&c, "nrhs", nrhs);
+    operand t = tl_take_triangle(&c, "a", a, lda), right = take_b(&c, false, b, ldb, nrhs);
+    tl_take_info(&c);
+    if (!tl_call_begin(&c, "trtrs"))
+        return c.status;
+    int info = how.run.unit || order ? 0 : tl_find_zero_pivot(t);
+    return tl_call_end(&c, info ? info : apply(&c, t, right, how));
+}
+
+static int with_matrix(tile_matrix *m, bool solving, char side, char trans, int64_t k, void *b,
+                       int64_t ldb) {
+    call c;
+    application how = {.run = {solving, .alpha = {1, 0}}};
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    how.right = tl_take_letter(&c, "side", side, "LR") == 'R';
+    how.trans = tl_take_letter(&c, "trans", trans, "NTC");
+    tl_take_count(&c, "k", k);
+    operand right = take_b(&c, how.right, b, ldb, k);
+    tl_matrix_require(&c, m, HOLDS_FACTOR | HOLDS_MATRIX);
+    return tl_call_begin(&c, name_of(solving))
+               ? tl_call_end(&c, apply(&c, tl_matrix_operand(m), right, how))
+               : c.status;
+}
+
+int tile_matrix_trsm(tile_matrix *m, char side, char trans, int64_t k, void *b, int64_t ldb) {
+    return with_matrix(m, true, side, trans, k, b, ldb);
+}
+
+int tile_matrix_trmm(tile_matrix *m, char side, char trans, int64_t k, void *b, int64_t ldb) {
+    return with_matrix(m, false, side, trans, k, b, ldb);
+}
+
+#define BLAS_FORMS(name, p, type, solving)                                                         \
+    C_FORMS(name,                                                                                  \
+            blas(type, solving, layout, (char[]){side, uplo, trans, diag}, m, n, &alpha, a, lda,   \
+                 b, ldb, order),                                                                   \
+            char side, char uplo, char trans, char diag, int64_t m, int64_t n, scalar_##p alpha,   \
+            const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                          \
+    FORTRAN_FORM(name, (*side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b, *ldb),            \
+                 LETTER side, LETTER uplo, LETTER trans, LETTER diag, INTEGER m, INTEGER n,        \
+                 const scalar_##p *alpha, const void *a, INTEGER lda, void *b, INTEGER ldb)
+
+#define FORMS(p, type)                                                                             \
+    BLAS_FORMS(p##trsm, p, type, true)                                                             \
+    BLAS_FORMS(p##trmm, p, type, false)                                                            \
+    C_FORMS_WITH_INFO(p##trtrs,                                                                    \
+                      trtrs(type, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb, order),      \
+                      char uplo, char trans, char diag, int64_t n, int64_t nrhs,                   \
+                      const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                \
+    FORTRAN_FORM(p##trtrs, (*uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo,       \
+                 LETTER trans, LETTER diag, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda,   \
+                 void *b, INTEGER ldb)
+IN_EACH_PRECISION(FORMS)
