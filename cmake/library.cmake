@@ -1,11 +1,13 @@
 # libtile, shared and static, from one set of objects.
 add_library(tile_objects OBJECT
+  src/algorithms/adjoint.c
   src/algorithms/batch.c
   src/algorithms/entries.c
   src/algorithms/grid/grid.c
   src/algorithms/grid/potrf.c
   src/algorithms/grid/potrs.c
   src/algorithms/grid/rank.c
+  src/algorithms/hemm.c
   src/algorithms/herk.c
   src/algorithms/hermitian.c
   src/algorithms/inverse.c
@@ -19,6 +21,7 @@ add_library(tile_objects OBJECT
   src/algorithms/potrs.c
   src/algorithms/refine.c
   src/algorithms/triangular.c
+  src/api/adjoint.c
   src/api/batch.c
   src/api/call.c
   src/api/context.c

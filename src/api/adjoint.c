@@ -1,0 +1,40 @@
+#include "algorithms/adjoint.h"
+#include "api/forms.h"
+#include "api/matrix.h"
+
+/* In an upper triangle's view the factor and both gradients are conjugate, which changes nothing.
+ */
+static int reverse(call *c, operand a, operand g) {
+    return view_is_empty(a.array) ? 0
+                                  : tl_run(c, &(request){&tl_adjoint_algorithm, &(bool){false},
+                                                         .operands = {a, tl_written(g)}});
+}
+
+static int adjoint(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                   void *g, int64_t ldg, const stream_order *order) {
+    call c;
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    tl_take_order(&c, n);
+    operand factor = tl_take_triangle(&c, "a", a, lda);
+    operand gradient = tl_take_triangle(&c, "g", g, ldg);
+    return tl_call_begin(&c, "potrf_adjoint") ? tl_call_end(&c, reverse(&c, factor, gradient))
+                                              : c.status;
+}
+
+int tile_matrix_potrf_adjoint(tile_matrix *m, tile_matrix *g) {
+    call c;
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    operand gradient = tl_take_second(&c, "g", g, m, HOLDS_MATRIX);
+    tl_matrix_require(&c, m, HOLDS_FACTOR);
+    if (!tl_call_begin(&c, "potrf_adjoint"))
+        return c.status;
+    return tl_matrix_end(&c, g, reverse(&c, tl_matrix_operand(m), gradient), MATRIX_FILLED);
+}
+
+#define FORMS(p, type)                                                                             \
+    C_FORMS(p##potrf_adjoint, adjoint(type, layout, uplo, n, a, lda, g, ldg, order), char uplo,    \
+            int64_t n, const scalar_##p *a, int64_t lda, scalar_##p *g, int64_t ldg)               \
+    FORTRAN_FORM(p##potrf_adjoint, (*uplo, *n, a, *lda, g, *ldg), LETTER uplo, INTEGER n,          \
+                 const void *a, INTEGER lda, void *g, INTEGER ldg)
+IN_EACH_PRECISION(FORMS)
