@@ -20,6 +20,7 @@ add_library(tile_objects OBJECT
   src/algorithms/potrf/windows.c
   src/algorithms/potrs.c
   src/algorithms/refine.c
+  src/algorithms/sygst.c
   src/algorithms/triangular.c
   src/api/adjoint.c
   src/api/batch.c
@@ -36,6 +37,7 @@ add_library(tile_objects OBJECT
   src/api/mixed.c
   src/api/potrf.c
   src/api/settings.c
+  src/api/sygst.c
   src/api/triangular.c
   src/api/version.c
   src/core/card.c
