@@ -58,7 +58,9 @@ add_library(tile_objects OBJECT
   src/host/entries.c
   src/host/kernels.c
   src/host/openblas.c
+  src/host/pivoted.c
   src/host/residues.c
+  src/host/rotations.c
   src/matrix/copy.c
   src/matrix/local.c
   src/matrix/matrix.c

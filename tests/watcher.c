@@ -194,6 +194,8 @@ static int launch(void *library, void *queue, const task *work, scratch space) {
     q->clock.of[q - queues]++;
     note(q, work->out, true, work->kernel == KERNEL_SPLIT ? work->moduli : 1, work->plane[0]);
     note(q, work->info, true, 1, 0);
+    note(q, work->also, true, 1, 0);
+    check_reach(work, work->also);
     note(q, view_of_bytes(space.data, space.bytes), true, 1, 0);
     check_reach(work, work->out);
     for (int i = 0; i < TASK_INPUTS; i++) {

@@ -2,8 +2,6 @@
 
 #include "core/tuning.h"
 
-#include <stdlib.h>
-
 /* With few right-hand sides a solve is a chain of short steps, and one launch is quickest. */
 int64_t tl_solve_rows(const job *j, int64_t nrhs) {
     if (j->settings->nb != AUTOMATIC)
@@ -57,7 +55,7 @@ static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
     tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
     for (int d = b.device; d < b.device + b.parts; d++) {
         view rows = tl_local(b, d);
-        if (s->solving || s->by_blas || getenv("X_TRMM"))
+        if (s->solving || s->by_blas)
             tl_submit(&j->graph, d, s->queue,
                       &(task){s->solving ? KERNEL_SOLVE : KERNEL_TRMM, rows, .in = {tiles[d]},
                               .alpha = {s->negating ? -1 : 1, 0}, .upper = s->t.upper,

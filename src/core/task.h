@@ -22,6 +22,9 @@ typedef enum {
     KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
     KERNEL_NORMS,       /* out(j) = the largest |re| + |im| in column j of diag(in1) * in0 */
     KERNEL_DIAGONAL,    /* out = 2 sum log |in0(i,i)|; info = the first i with in0(i,i) = 0 */
+    KERNEL_SQUARES,     /* out(:, l) = line l's largest magnitude s, and its sum of (|in0| / s)^2 */
+    KERNEL_ROTATE,      /* out = its update or downdate by `also`: see core/rotations.h */
+    KERNEL_PIVOTED,     /* `count` columns of out's factor with pivoting, from column `offset` */
     KERNEL_POTRF_BATCH, /* POTRF for each matrix, with an info for each */
     KERNEL_POTRS_BATCH, /* out = in0^-H * in0^-1 * out, for each pair */
     KERNEL_SPLIT,       /* out = the residues of in0, its rows scaled by in1 */
@@ -46,6 +49,9 @@ typedef struct {
     /* POTRF: unless it is set already, the int in `info` gets `offset` plus LAPACK's info. */
     view info;
     int64_t offset;
+    /* A second result. PIVOTED: n + 1 doubles of its own, while `info` has n + 1 ints: 0 or one
+     * more than the rank, then the permutation. `beta` is LAPACK's tolerance. */
+    view also;
     /* A view of residues shows the first modulus. The others follow, `plane` bytes apart. */
     int moduli;
     int64_t plane[2];
@@ -57,20 +63,22 @@ typedef struct {
                      for 1. */
     double beta;
     portion take;
-    bool lower;     /* EMULATE: out starts on the diagonal, and nothing above it is written */
-    bool upper;     /* SOLVE, TRMM: the triangle is the upper one */
-    bool unit;      /* SOLVE, TRMM, ADD: the triangle's diagonal is ones, and is not read */
-    bool general;   /* ROW_SUMS: in0 is all of A, which may have any shape */
-    bool plus;      /* GEMM: add the product */
+    bool lower;   /* EMULATE, ROTATE: out starts on the diagonal, and nothing above it is written */
+    bool upper;   /* SOLVE, TRMM: the triangle is the upper one */
+    bool unit;    /* SOLVE, TRMM, ADD: the triangle's diagonal is ones, and is not read */
+    bool general; /* ROW_SUMS, SQUARES: in0 is a block below the diagonal */
+    bool guarded; /* ROTATE: does nothing if `info` is set */
+    bool plus;    /* GEMM, ROTATE: add the product */
     bool overwrite; /* GEMM, ADD: as if out were zero */
     bool tf32;      /* GEMM in single precision: the factors may be rounded to TF32 */
 } task;
 
 static inline const char *kernel_name(kernel k) {
     static const char *const names[] = {
-        "copy",     "copy lower",  "zero",        "potrf", "trsm",     "herk",  "gemm",
-        "solve",    "trmm",        "gram",        "hemm",  "row sums", "add",   "norms",
-        "diagonal", "potrf batch", "potrs batch", "split", "emulate",  "guard", "fill"};
+        "copy",        "copy lower",  "zero",     "potrf",   "trsm",   "herk",
+        "gemm",        "solve",       "trmm",     "gram",    "hemm",   "row sums",
+        "add",         "norms",       "diagonal", "squares", "rotate", "pivoted",
+        "potrf batch", "potrs batch", "split",    "emulate", "guard",  "fill"};
     return names[k];
 }
 

@@ -56,6 +56,41 @@ void tl_host_lauum(view a) {
     tl_openblas_leave();
 }
 
+int tl_host_pstrf(view a, int *piv, double tolerance, double *work) {
+    stored s = storage_of(a);
+    const scalar tol = real_scalar(a, tolerance);
+    int rank = 0, info = 0;
+    tl_openblas_enter(a.type)->pstrf(s.triangle, &s.rows, a.data, &s.ld, piv, &rank, &tol, work,
+                                     &info, 1);
+    tl_openblas_leave();
+    return rank;
+}
+
+double tl_host_lanhe(view a, char norm, double *work) {
+    stored s = storage_of(a);
+    const openblas_routines *lapack = tl_openblas_enter(a.type);
+    double value =
+        element_is_single(a.type)
+            ? lapack->lanhe.in_single(&norm, s.triangle, &s.rows, a.data, &s.ld, work, 1, 1)
+            : lapack->lanhe.in_double(&norm, s.triangle, &s.rows, a.data, &s.ld, work, 1, 1);
+    tl_openblas_leave();
+    return value;
+}
+
+bool tl_host_estimate(estimator *e) {
+    const element type = e->x.type;
+    int n = (int)e->x.rows;
+    scalar estimate = real_scalar(e->x, e->estimate);
+    const openblas_routines *lapack = tl_openblas_enter(type);
+    if (element_is_complex(type))
+        lapack->lacn2.of_complex(&n, e->work, e->x.data, &estimate, &e->kase, e->state);
+    else
+        lapack->lacn2.of_real(&n, e->work, e->x.data, e->signs, &estimate, &e->kase, e->state);
+    tl_openblas_leave();
+    e->estimate = read_number(type, &estimate).re;
+    return e->kase != 0;
+}
+
 void tl_host_triangular(const task *work) {
     view b = work->out, t = work->in[0];
     if (view_is_empty(b))

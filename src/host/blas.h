@@ -10,6 +10,22 @@ int tl_host_potrf(view a);
 /* The triangle must not be singular. */
 void tl_host_trtri(view a, bool unit);
 void tl_host_lauum(view a);
+/* `work` holds 2 n doubles in both. The first returns the rank. */
+int tl_host_pstrf(view a, int *piv, double tolerance, double *work);
+double tl_host_lanhe(view a, char norm, double *work);
+
+/* LAPACK's estimate of a Hermitian operator's 1-norm. The last three start as zeros. */
+typedef struct {
+    view x;
+    void *work; /* as large as x */
+    int *signs; /* one for each row */
+    double estimate;
+    int kase, state[3];
+} estimator;
+
+/* True if x is to be multiplied by the operator, before the next call. */
+bool tl_host_estimate(estimator *e);
+
 void tl_host_solve(view b, view t, bool upper, bool unit);
 void tl_host_potrs(view b, view l);
 void tl_host_trsm(view b, view l);

@@ -69,6 +69,27 @@ void tl_host_norms(const task *work) {
     }
 }
 
+/* A diagonal entry is real, and counts half, since it has no mirror. */
+void tl_host_squares(const task *work) {
+    const view a = work->in[0];
+    for (int64_t line = 0; line < view_lines(a); line++) {
+        range along = view_lower_part(a, line, work->general ? a.cols : 0);
+        double largest = 0, sum = 0;
+        for (int pass = 0; pass < 2; pass++)
+            for (int64_t at = along.begin; at < along.end; at++) {
+                bool diagonal = !work->general && at == line;
+                number x = a.row_major ? get_entry(a, line, at) : get_entry(a, at, line);
+                double size = diagonal ? fabs(x.re) : magnitude(x);
+                if (!pass)
+                    largest = size <= largest || isnan(largest) ? largest : size;
+                else if (size != 0)
+                    sum += size / largest * (size / largest) / (1 + diagonal);
+            }
+        set_entry(work->out, 0, line, (number){largest, 0});
+        set_entry(work->out, 1, line, (number){sum, 0});
+    }
+}
+
 double tl_host_logdet(view diagonal) {
     long double sum = 0;
     for (int64_t i = 0; i < diagonal.rows; i++) {

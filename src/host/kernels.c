@@ -80,6 +80,15 @@ void tl_host_run(const task *work) {
     case KERNEL_NORMS:
         tl_host_norms(work);
         break;
+    case KERNEL_SQUARES:
+        tl_host_squares(work);
+        break;
+    case KERNEL_ROTATE:
+        tl_host_rotate(work);
+        break;
+    case KERNEL_PIVOTED:
+        tl_host_pivoted(work);
+        break;
     case KERNEL_DIAGONAL:
         scan_diagonal(work);
         break;

@@ -11,9 +11,14 @@ void tl_host_run(const task *work);
 void tl_host_add(const task *work);
 void tl_host_row_sums(const task *work);
 void tl_host_norms(const task *work);
+void tl_host_squares(const task *work);
 /* These two take the diagonal as one column. The first zero counts from 1, and is 0 if none. */
 double tl_host_logdet(view diagonal);
 int tl_host_first_zero(view diagonal);
+
+/* rotations.c and pivoted.c */
+void tl_host_rotate(const task *work);
+void tl_host_pivoted(const task *work);
 
 /* residues.c */
 void tl_host_split(const task *work);

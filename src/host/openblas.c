@@ -71,6 +71,9 @@ static bool bind_routines(void *library) {
               bind_routine(library, type, "trtri", &r->trtri) &&
               bind_routine(library, type, "trsm", &r->trsm) &&
               bind_routine(library, type, "trmm", &r->trmm) &&
+              bind_routine(library, type, "pstrf", &r->pstrf) &&
+              bind_routine(library, type, "lacn2", &r->lacn2) &&
+              bind_routine(library, type, is_complex ? "lanhe" : "lansy", &r->lanhe) &&
               bind_routine(library, type, "gemm", &r->gemm) &&
               bind_routine(library, type, is_complex ? "herk" : "syrk", &r->herk) &&
               bind_routine(library, type, is_complex ? "hemm" : "symm", &r->hemm);

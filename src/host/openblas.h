@@ -26,6 +26,20 @@ typedef void gemm_routine(const char *transa, const char *transb, const int *m, 
                           const void *b, const int *ldb, const void *beta, void *c, const int *ldc,
                           size_t transa_length, size_t transb_length);
 
+typedef void pstrf_routine(const char *uplo, const int *n, void *a, const int *lda, int *piv,
+                           int *rank, const void *tol, void *work, int *info, size_t uplo_length);
+/* These two differ between precisions: in the result's type, and in a list of signs. */
+typedef float single_norm_routine(const char *norm, const char *uplo, const int *n, const void *a,
+                                  const int *lda, void *work, size_t norm_length,
+                                  size_t uplo_length);
+typedef double double_norm_routine(const char *norm, const char *uplo, const int *n, const void *a,
+                                   const int *lda, void *work, size_t norm_length,
+                                   size_t uplo_length);
+typedef void real_estimator(const int *n, void *v, void *x, int *signs, void *estimate, int *kase,
+                            int *state);
+typedef void complex_estimator(const int *n, void *v, void *x, void *estimate, int *kase,
+                               int *state);
+
 typedef struct {
     potrf_routine *potrf, *lauum;
     trtri_routine *trtri;
@@ -33,6 +47,15 @@ typedef struct {
     herk_routine *herk;
     gemm_routine *gemm;
     hemm_routine *hemm;
+    pstrf_routine *pstrf;
+    union {
+        single_norm_routine *in_single;
+        double_norm_routine *in_double;
+    } lanhe;
+    union {
+        real_estimator *of_real;
+        complex_estimator *of_complex;
+    } lacn2;
 } openblas_routines;
 
 /* 0 if OpenBLAS is loaded and has its work buffer, or else an error. It precedes any routine. */

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASK_OUTPUTS = 2, TASK_REGIONS = TASK_OUTPUTS + TASK_INPUTS };
+enum { TASK_OUTPUTS = 3, TASK_REGIONS = TASK_OUTPUTS + TASK_INPUTS };
 
 /* A task that may still be running. */
 struct flight {
@@ -199,7 +199,7 @@ static bool begin_task(graph *g, int lane, const task *work) {
         return false;
     flight *f = flight_of(g, g->next);
     *f = (flight){.lane = lane,
-                  .regions = {region_of(work->out), region_of(work->info)},
+                  .regions = {region_of(work->out), region_of(work->info), region_of(work->also)},
                   .kernel = work->kernel,
                   .shape = {work->out.rows, work->out.cols, work->in[0].cols}};
     for (int i = 0; i < TASK_INPUTS; i++)

@@ -1,0 +1,22 @@
+/* The rank-k update of a factor, for host and device. Column j of L, and X's direction along its
+ * own row j, are turned into each other so that X loses that row. With the pivot a, that row x, and
+ * r^2 = a^2 +- x x^H, every later row (l, X) becomes, from d = X x^H,
+ *
+ *     l' = (a l +- d) / r        X' = X - (d / (a + r) + l) x / r      in an update,
+ *                                X' = X - (d / (a + r) + l') x / a     in a downdate.
+ *
+ * The first is orthogonal. The second is the mixed form of a hyperbolic rotation, which is stable.
+ *
+ * A ROTATE task's `also` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more
+ * columns. With `lower`, it leaves each column's x and coefficients in the row of that index, and
+ * `info` gets `offset` plus the first bad pivot, unless it has an earlier one. Without, it reads
+ * them from in0. */
+#ifndef TILE_CORE_ROTATIONS_H
+#define TILE_CORE_ROTATIONS_H
+
+enum { ROTATED_RANK = 64 };
+
+/* l' = KEPT l + ADDED d, and X' = X - (OF_DOT d + OF_ENTRY l) x, with l' for l in a downdate. */
+enum { KEPT, ADDED, OF_DOT, OF_ENTRY, COEFFICIENTS };
+
+#endif

@@ -1,0 +1,98 @@
+/* ROTATE, in double precision whatever the entries are. */
+#include "core/rotations.h"
+#include "core/number.h"
+#include "host/kernels.h"
+
+#include <float.h>
+#include <math.h>
+
+/* So many columns' rotations are kept at hand while the rows pass. */
+enum { PANEL = 32 };
+
+typedef struct {
+    number x[ROTATED_RANK];
+    double by[COEFFICIENTS];
+} rotation;
+
+static number inner_product(const number *a, const number *b, int64_t k, bool is_complex) {
+    number sum = {0, 0};
+    for (int64_t e = 0; e < k; e++)
+        sum.re += a[e].re * b[e].re;
+    for (int64_t e = 0; is_complex && e < k; e++)
+        sum = (number){sum.re + a[e].im * b[e].im, sum.im + a[e].im * b[e].re - a[e].re * b[e].im};
+    return sum;
+}
+
+static number combine(double a, number x, double b, number y) {
+    return (number){a * x.re + b * y.re, a * x.im + b * y.im};
+}
+
+static void rotate(const task *work, const rotation *r, rotation *own, int64_t row, int64_t col) {
+    const view l = work->out;
+    int64_t k = work->also.cols - COEFFICIENTS;
+    number old = get_entry(l, row, col),
+           d = inner_product(own->x, r->x, k, element_is_complex(l.type));
+    number updated = combine(r->by[KEPT], old, r->by[ADDED], d);
+    number weight = combine(r->by[OF_DOT], d, r->by[OF_ENTRY], work->plus ? old : updated);
+    set_entry(l, row, col, (number){updated.re, l.conjugate ? -updated.im : updated.im});
+    for (int64_t e = 0; e < k; e++)
+        own->x[e] = combine(1, own->x[e], -1, number_times(r->x[e], weight));
+    /* As if stored, so that a downdate's trial foretells every bit wherever its panels end. */
+    for (int64_t e = 0; element_is_single(l.type) && e < k; e++)
+        own->x[e] = (number){(float)own->x[e].re, (float)own->x[e].im};
+}
+
+static void derive(const task *work, rotation *r, int64_t col) {
+    double a = view_real(work->out, col, col), sign = work->plus ? 1 : -1;
+    double length = inner_product(r->x, r->x, work->also.cols - COEFFICIENTS, true).re;
+    double square = fma(a, a, sign * length),
+           tiny = element_is_single(work->out.type) ? FLT_MIN : DBL_MIN;
+    int *info = (void *)work->info.data, index = (int)(work->offset + col + 1);
+    if ((isnan(square) || (!work->plus && square <= 0)) && (!*info || index < *info))
+        *info = index;
+    bool idle = length == 0 || isinf(a) || (work->plus && square < tiny);
+    double root = idle ? a : copysign(sqrt(square), a);
+    r->by[KEPT] = idle ? 1 : a / root;
+    r->by[ADDED] = idle ? 0 : sign / root;
+    r->by[OF_ENTRY] = idle ? 0 : 1 / (work->plus ? root : a);
+    r->by[OF_DOT] = idle ? 0 : r->by[OF_ENTRY] / (a + root);
+    set_entry(work->out, col, col, (number){root, 0});
+}
+
+static void read_row(view v, int64_t row, bool whole, rotation *r) {
+    int64_t k = v.cols - COEFFICIENTS;
+    for (int64_t e = 0; e < k; e++)
+        r->x[e] = get_entry(v, row, e);
+    for (int e = 0; whole && e < COEFFICIENTS; e++)
+        r->by[e] = view_real(v, row, k + e);
+}
+
+static void write_row(view v, int64_t row, bool whole, const rotation *r) {
+    int64_t k = v.cols - COEFFICIENTS;
+    for (int64_t e = 0; e < (whole ? v.cols : k); e++)
+        set_entry(v, row, e, e < k ? r->x[e] : (number){r->by[e - k], 0});
+}
+
+static void rotate_panel(const task *work, range cols) {
+    rotation panel[PANEL], own;
+    for (int64_t col = cols.begin; !work->lower && col < cols.end; col++)
+        read_row(work->in[0], col, true, &panel[col - cols.begin]);
+    for (int64_t row = work->lower ? cols.begin : 0; row < work->out.rows; row++) {
+        bool leads = work->lower && row < cols.end;
+        read_row(work->also, row, false, &own);
+        for (int64_t col = cols.begin; col < (leads ? row : cols.end); col++)
+            rotate(work, &panel[col - cols.begin], &own, row, col);
+        if (leads)
+            derive(work, &own, row);
+        write_row(work->also, row, leads, &own);
+        if (leads) /* as it is stored, which is what other devices will get */
+            read_row(work->also, row, true, &panel[row - cols.begin]);
+    }
+}
+
+void tl_host_rotate(const task *work) {
+    if (work->guarded && *(const int *)(void *)work->info.data)
+        return;
+    for (int64_t col = 0; col < work->out.cols; col += PANEL)
+        rotate_panel(work, (range){col, min64(work->out.cols, col + PANEL)});
+}
