@@ -5,7 +5,7 @@
 //       v v v v v v  -->  | 32 x 33 | -->  ---------->      and follows each operand's own lines.
 //                         +---------+
 //
-// COPY_LOWER gives a block a line, NORMS a column, and DIAGONAL the whole diagonal.
+// COPY_LOWER and SQUARES give a block a line, NORMS a column, and DIAGONAL the whole diagonal.
 #include "launch.cuh"
 
 namespace {
@@ -101,6 +101,11 @@ __device__ double reduce(double value, Combine combine) {
     return value;
 }
 
+// Unlike fmax, keeps a NaN.
+__device__ double larger(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
+
 __device__ double sum_of_parts(double x) {
     return fabs(x);
 }
@@ -111,7 +116,6 @@ __device__ double sum_of_parts(complex<double> x) {
 template <typename T>
 __global__ void __launch_bounds__(REDUCING_THREADS)
     norms_kernel(strided<double> out, strided<T> in, strided<double> scales) {
-    auto larger = [](double a, double b) { return a > b || isnan(a) ? a : b; };
     int col = static_cast<int>(blockIdx.x);
     double largest = 0;
 #pragma unroll 4
@@ -121,6 +125,34 @@ __global__ void __launch_bounds__(REDUCING_THREADS)
     largest = reduce(largest, larger);
     if (threadIdx.x == 0)
         out(col, 0) = largest;
+}
+
+// The columns of `in` are the lines. A diagonal entry is real, and counts half.
+template <typename T>
+__global__ void __launch_bounds__(REDUCING_THREADS)
+    squares_kernel(strided<double> out, strided<T> in, bool general, bool by_rows) {
+    __shared__ double scale;
+    const int line = static_cast<int>(blockIdx.x), diagonal = general ? -1 : line;
+    const int first = (general || by_rows ? 0 : line) + static_cast<int>(threadIdx.x);
+    const int end = general || !by_rows ? in.rows : line + 1;
+    auto size_at = [&](int at) {
+        auto x = converted<in_double<T>>(in(at, line));
+        return at == diagonal ? fabs(real_part(x)) : magnitude(x);
+    };
+    double largest = 0, sum = 0;
+    for (int at = first; at < end; at += REDUCING_THREADS)
+        largest = larger(largest, size_at(at));
+    largest = reduce(largest, larger);
+    if (threadIdx.x == 0)
+        out(0, line) = scale = largest;
+    __syncthreads();
+    for (int at = first; at < end && scale != 0; at += REDUCING_THREADS) {
+        double share = size_at(at) / scale;
+        sum += share * share * (at == diagonal ? 0.5 : 1);
+    }
+    sum = reduce(sum, [](double a, double b) { return a + b; });
+    if (threadIdx.x == 0)
+        out(1, line) = sum;
 }
 
 template <typename T>
@@ -184,6 +216,16 @@ cudaError_t tl_launch_norms(const task *work, cudaStream_t stream) {
         return launch(norms_kernel<T>, static_cast<unsigned>(work->in[0].cols), REDUCING_THREADS, 0,
                       stream, strided<double>(work->out), strided<T>(work->in[0]),
                       strided<double>(work->in[1]));
+    });
+}
+
+cudaError_t tl_launch_squares(const task *work, cudaStream_t stream) {
+    const view a = work->in[0];
+    return with_type(a.type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(squares_kernel<T>, static_cast<unsigned>(view_lines(a)), REDUCING_THREADS, 0,
+                      stream, strided<double>(work->out),
+                      strided<T>(a.row_major ? view_transpose(a) : a), work->general, a.row_major);
     });
 }
 

@@ -34,6 +34,9 @@ cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
 
 cudaError_t tl_launch_add(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_norms(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_squares(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_rotate(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_launch_diagonal(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const task *work, cudaStream_t stream);

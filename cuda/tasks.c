@@ -176,6 +176,15 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     case KERNEL_NORMS:
         error = tl_launch_norms(work, stream);
         break;
+    case KERNEL_SQUARES:
+        error = tl_launch_squares(work, stream);
+        break;
+    case KERNEL_ROTATE:
+        error = tl_launch_rotate(work, space, stream);
+        break;
+    case KERNEL_PIVOTED:
+        error = tl_launch_pivoted(work, space, stream);
+        break;
     case KERNEL_DIAGONAL:
         error = tl_launch_diagonal(work, stream);
         break;
