@@ -359,7 +359,7 @@ TILE_API int tile_matrix_read_block(tile_matrix *matrix, int64_t row, int64_t co
                                     int64_t cols, void *a, int64_t lda);
 /* Shows each block to a function, where a fill function would get it. It may only read them. */
 TILE_API int tile_matrix_visit(tile_matrix *matrix, tile_fill_function visit, void *user);
-/* Both have one precision, layout, triangle and order. */
+/* Both have one precision, layout and triangle. `to` needs room for `from`'s order. */
 TILE_API int tile_matrix_copy(tile_matrix *to, tile_matrix *from);
 /* A = A + shift I */
 TILE_API int tile_matrix_shift(tile_matrix *matrix, double shift);

@@ -1,6 +1,6 @@
 #include "algorithms/entries.h"
 
-#include "algorithms/triangular.h"
+#include "algorithms/operations.h"
 #include "matrix/copy.h"
 
 static int64_t plan_moves(job *j, const matrix m[], void *arguments, int64_t budget) {
@@ -11,9 +11,9 @@ static int64_t plan_moves(job *j, const matrix m[], void *arguments, int64_t bud
     return tl_plan_operations(j, m[0], 0, 0, budget);
 }
 
-static void run_copy(job *j, const matrix m[], void *backward) {
-    bool way = *(bool *)backward;
-    tl_copy(j, m[!way], m[way], true);
+static void run_copy(job *j, const matrix m[], void *argument) {
+    const copy_run *run = argument;
+    tl_copy(j, m[!run->inward], m[run->inward], run->lower);
 }
 
 const algorithm tl_copy_algorithm = {plan_moves, run_copy, NULL};
@@ -65,8 +65,29 @@ static int64_t plan_fill(job *j, const matrix m[], void *arguments, int64_t budg
     return 0;
 }
 
-static void run_fill(job *j, const matrix m[], void *f) {
-    tl_by_windows(j, m[0], LOWER_RESULT, fill_columns, f);
+static void run_fill(job *j, const matrix m[], void *argument) {
+    const filler *f = argument;
+    tl_by_windows(j, m[0], LOWER_RESULT | (f->only_reads ? READS_RESULT | KEEPS_RESULT : 0),
+                  fill_columns, f);
 }
 
 const algorithm tl_fill_algorithm = {plan_fill, run_fill, NULL};
+
+static void run_shift(job *j, const matrix m[], void *shift) {
+    j->spoiled = true;
+    for (range rows = {0}; rows.end < m[0].shape.rows;) {
+        rows = tl_row_run(m[0], rows.end);
+        rows.end = min64(rows.end, rows.begin + j->plan.nb);
+        matrix tile = tl_submatrix(m[0], rows, rows);
+        tl_submit(&j->graph, tl_sole_device(tile), QUEUE_BULK,
+                  &(task){KERNEL_ADD, tl_view(tile), .alpha = {*(double *)shift, 0},
+                          .take = TAKE_HERMITIAN, .unit = true});
+    }
+}
+
+static const char *why_host_shifts(const settings *s, const matrix m[]) {
+    (void)s, (void)m;
+    return "only the diagonal changes";
+}
+
+const algorithm tl_shift_algorithm = {plan_fill, run_shift, why_host_shifts};

@@ -27,7 +27,8 @@ static int find_storage(tile_matrix *m) {
     return 0;
 }
 
-int tile_matrix_create(tile_matrix **created, char precision, int layout, char uplo, int64_t n) {
+int tile_matrix_create_reserved(tile_matrix **created, char precision, int layout, char uplo,
+                                int64_t n, int64_t reserved) {
     static const char letters[] = "sdcz";
     if (!created)
         return tl_fail(-1, "matrix is NULL");
@@ -37,7 +38,11 @@ int tile_matrix_create(tile_matrix **created, char precision, int layout, char u
         return tl_fail(-2, "precision must be 's', 'd', 'c' or 'z'");
     call c;
     tl_call_start(&c, 2, (element)(letter - letters), layout, uplo, NULL);
-    tl_take_order(&c, n);
+    tl_take_count(&c, "n", n);
+    tl_take_count(&c, "reserved", reserved);
+    if (reserved < n)
+        tl_refuse(&c, "reserved is %" PRId64 ": it must be at least n", reserved);
+    tl_set_order(&c, reserved);
     if (c.status)
         return c.status;
     tile_matrix *m = malloc(sizeof *m);
@@ -47,11 +52,21 @@ int tile_matrix_create(tile_matrix **created, char precision, int layout, char u
     atomic_fetch_add(&m->context->references, 1);
     atomic_fetch_add(&m->context->matrices, 1);
     int status = find_storage(m);
+    m->reserved = reserved;
+    m->shape.rows = m->shape.cols = n;
     if (status)
         tile_matrix_destroy(m);
     else
         *created = m;
     return status;
+}
+
+int tile_matrix_create(tile_matrix **created, char precision, int layout, char uplo, int64_t n) {
+    return tile_matrix_create_reserved(created, precision, layout, uplo, n, n);
+}
+
+int64_t tile_matrix_order(const tile_matrix *m) {
+    return m ? m->shape.rows : tl_fail(-1, "matrix is NULL");
 }
 
 void tile_matrix_destroy(tile_matrix *m) {

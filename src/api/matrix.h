@@ -5,7 +5,11 @@
 
 typedef enum { MATRIX_EMPTY, MATRIX_FILLED, MATRIX_FACTORED, MATRIX_NOT_DEFINITE } matrix_state;
 
-enum { HOLDS_MATRIX = 1U << MATRIX_FILLED, HOLDS_FACTOR = 1U << MATRIX_FACTORED };
+enum {
+    HOLDS_MATRIX = 1U << MATRIX_FILLED,
+    HOLDS_FACTOR = 1U << MATRIX_FACTORED,
+    HOLDS_ENTRIES = HOLDS_MATRIX | HOLDS_FACTOR | 1U << MATRIX_NOT_DEFINITE
+};
 
 struct tile_matrix {
     tile_context *context;
@@ -14,6 +18,7 @@ struct tile_matrix {
     matrix_state state;
     /* Its data is in host memory if the devices had no room, and otherwise NULL. */
     view shape;
+    int64_t reserved; /* the order that it has room for */
 
     storage storage;
 };
@@ -31,6 +36,11 @@ operand tl_take_second(call *c, const char *name, const tile_matrix *other, cons
                        unsigned states);
 /* Ends a call that leaves the matrix in `state` if its result is 0. */
 int tl_matrix_end(const call *c, tile_matrix *m, int result, matrix_state state);
+
+typedef enum { INWARD, OUTWARD } direction;
+
+/* Copies what lies in the lower triangle of `whole` of the block that starts at (row, col). */
+int tl_copy_block(call *c, operand whole, int64_t row, int64_t col, operand block, direction way);
 
 /* Inside a fill function, the handle of the block's queue. */
 void *tl_current_queue(void);

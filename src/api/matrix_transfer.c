@@ -4,32 +4,46 @@
 
 #include <inttypes.h>
 
-typedef enum { INWARD, OUTWARD } direction;
-
-static int copy(call *c, const tile_matrix *m, operand array, direction way) {
-    operand own = tl_matrix_operand(m);
+/* The first operand must be a tile_matrix's, or a block of one. */
+static int copy(call *c, operand own, operand other, direction way) {
+    if (view_is_empty(own.array))
+        return 0;
     if (!own.storage)
-        return way == INWARD ? tl_copy_now(own, array) : tl_copy_now(array, own);
+        return way == INWARD ? tl_copy_now(own, other) : tl_copy_now(other, own);
     own.written = way == INWARD;
-    array.written = way == OUTWARD;
+    other.written = way == OUTWARD;
     int status = tl_context_settings(c->context, &c->settings);
     return status
                ? status
-               : tl_run(c, &(request){&tl_copy_algorithm, &own.written, .operands = {own, array}});
+               : tl_run(c, &(request){&tl_copy_algorithm, &(copy_run){way == INWARD, own.triangle},
+                                      .operands = {own, other}});
+}
+
+/* A block has a rectangle below the diagonal, then a trapezoid that starts on it. */
+int tl_copy_block(call *c, operand whole, int64_t row, int64_t col, operand block, direction way) {
+    const int64_t end = row + block.array.rows, right = min64(end, col + block.array.cols),
+                  cut = max64(col, min64(row, right));
+    const range rows[] = {{row, end}, {max64(row, cut), end}}, cols[] = {{col, cut}, {cut, right}};
+    int status = 0;
+    for (int i = 0; i < 2 && !status; i++)
+        if (range_length(rows[i]) > 0 && range_length(cols[i]) > 0)
+            status = copy(c, tl_block_of(whole, rows[i], cols[i], i),
+                          tl_block_of(block, (range){rows[i].begin - row, end - row},
+                                      (range){cols[i].begin - col, cols[i].end - col}, i),
+                          way);
+    return status;
 }
 
 /* Moves inward leave the matrix in `state`. */
 static int move(tile_matrix *m, const void *a, int64_t lda, direction way, matrix_state state) {
-    if (!m)
-        return tl_fail(-1, "matrix is NULL");
     call c;
-    tl_matrix_call(&c, m);
+    if (!tl_matrix_start(&c, m))
+        return c.status;
     operand array = tl_take_triangle(&c, "a", a, lda);
+    tl_matrix_require(&c, m, way == INWARD ? ~0U : HOLDS_ENTRIES);
     if (c.status)
         return c.status;
-    if (way == OUTWARD && m->state == MATRIX_EMPTY)
-        return tl_fail(TILE_ERROR_STATE, "the matrix holds nothing: load or fill it first");
-    int status = copy(&c, m, array, way);
+    int status = copy(&c, tl_matrix_operand(m), array, way);
     if (way == INWARD)
         m->state = status ? MATRIX_EMPTY : state;
     return status;
@@ -45,6 +59,60 @@ int tile_matrix_load_factor(tile_matrix *m, const void *a, int64_t lda) {
 
 int tile_matrix_read(tile_matrix *m, void *a, int64_t lda) {
     return move(m, a, lda, OUTWARD, MATRIX_EMPTY);
+}
+
+int tile_matrix_read_block(tile_matrix *m, int64_t row, int64_t col, int64_t rows, int64_t cols,
+                           void *a, int64_t lda) {
+    static const char *const names[] = {"row", "col", "rows", "cols"};
+    const int64_t given[] = {row, col, rows, cols};
+    call c;
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    for (int i = 0; i < 4; i++) {
+        tl_take_count(&c, names[i], given[i]);
+        if (!c.status && given[i] + (i < 2 ? 0 : given[i - 2]) > m->shape.rows)
+            tl_refuse(&c, "%s is %" PRId64 ": the block must lie in the matrix, of order %" PRId64,
+                      names[i], given[i], m->shape.rows);
+    }
+    tl_set_order(&c, rows);
+    operand block = tl_take_columns(&c, "a", a, lda, cols);
+    tl_matrix_require(&c, m, HOLDS_ENTRIES);
+    return c.status ? c.status
+                    : tl_copy_block(&c, tl_matrix_operand(m), given[m->upper], given[!m->upper],
+                                    m->upper ? tl_transposed(block) : block, OUTWARD);
+}
+
+int tile_matrix_copy(tile_matrix *to, tile_matrix *from) {
+    call c;
+    if (!tl_matrix_start(&c, to))
+        return c.status;
+    tl_take_like(&c, "from", from, to);
+    if (!c.status && from->shape.rows > to->reserved)
+        tl_refuse(&c, "from has order %" PRId64 ", and the first matrix room for %" PRId64,
+                  from->shape.rows, to->reserved);
+    if (!c.status)
+        tl_matrix_require(&c, from, HOLDS_ENTRIES);
+    if (c.status)
+        return c.status;
+    to->shape.rows = to->shape.cols = from->shape.rows;
+    int status = copy(&c, tl_matrix_operand(to), tl_matrix_operand(from), INWARD);
+    to->state = status ? MATRIX_EMPTY : from->state;
+    return status;
+}
+
+int tile_matrix_shift(tile_matrix *m, double shift) {
+    call c;
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    tl_matrix_require(&c, m, HOLDS_MATRIX);
+    if (c.status || shift == 0 || (c.status = tl_context_settings(c.context, &c.settings)))
+        return c.status;
+    int status = tl_run(&c, &(request){&tl_shift_algorithm,
+                                       &shift,
+                                       {tl_written(tl_matrix_operand(m))},
+                                       .fallback = FALL_BACK_NEVER});
+    m->state = status ? MATRIX_EMPTY : m->state;
+    return status;
 }
 
 typedef struct {
@@ -65,7 +133,7 @@ void *tl_current_queue(void) {
 typedef struct {
     tile_fill_function function;
     void *user;
-    bool upper;
+    bool upper, only_reads;
 } user_function;
 
 static int fill_block(int device, void *queue, int64_t row, int64_t col, view block,
@@ -81,9 +149,8 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
     if (!result)
         return 0;
     return tl_fail(TILE_ERROR_CALLBACK,
-                   "the fill function returned %d for the block at row %" PRId64
-                   ", column %" PRId64,
-                   result, corner[f->upper], corner[!f->upper]);
+                   "the %s function returned %d for the block at row %" PRId64 ", column %" PRId64,
+                   f->only_reads ? "visit" : "fill", result, corner[f->upper], corner[!f->upper]);
 }
 
 /* A matrix that is kept on the host is filled on the devices too, a window at a time, so that a
@@ -91,11 +158,13 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
 static int fill(const tile_matrix *m, user_function *f) {
     call c;
     tl_matrix_call(&c, m);
-    operand own = tl_written(tl_matrix_operand(m));
-    int status = tl_context_settings(c.context, &c.settings);
+    operand own = tl_matrix_operand(m);
+    own.written = !f->only_reads;
+    tl_matrix_require(&c, m, f->only_reads ? HOLDS_ENTRIES : ~0U);
+    int status = c.status ? c.status : tl_context_settings(c.context, &c.settings);
     return status ? status
                   : tl_run(&c, &(request){&tl_fill_algorithm,
-                                          &(filler){fill_block, f},
+                                          &(filler){fill_block, f, f->only_reads},
                                           {own},
                                           own.storage ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY,
                                           .any_size = true});
@@ -104,7 +173,13 @@ static int fill(const tile_matrix *m, user_function *f) {
 int tile_matrix_fill(tile_matrix *m, tile_fill_function function, void *user) {
     if (!m || !function)
         return m ? tl_fail(-2, "fill is NULL") : tl_fail(-1, "matrix is NULL");
-    int status = fill(m, &(user_function){function, user, m->upper});
+    int status = fill(m, &(user_function){function, user, m->upper, false});
     m->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
     return status;
+}
+
+int tile_matrix_visit(tile_matrix *m, tile_fill_function function, void *user) {
+    if (!m || !function)
+        return m ? tl_fail(-2, "visit is NULL") : tl_fail(-1, "matrix is NULL");
+    return fill(m, &(user_function){function, user, m->upper, true});
 }
