@@ -22,11 +22,13 @@ add_library(tile_objects OBJECT
   src/algorithms/refine.c
   src/algorithms/sygst.c
   src/algorithms/triangular.c
+  src/algorithms/update.c
   src/api/adjoint.c
   src/api/batch.c
   src/api/call.c
   src/api/context.c
   src/api/devices.c
+  src/api/extend.c
   src/api/grid.c
   src/api/herk.c
   src/api/inverse.c
@@ -39,6 +41,7 @@ add_library(tile_objects OBJECT
   src/api/settings.c
   src/api/sygst.c
   src/api/triangular.c
+  src/api/update.c
   src/api/version.c
   src/core/card.c
   src/core/error.c

@@ -4,6 +4,14 @@
 #include "core/tuning.h"
 #include "matrix/copy.h"
 
+void tl_plan_window(job *j, view widest, view narrowest, int64_t budget) {
+    transient *t = &j->plan.transient;
+    t->window = 0;
+    int64_t room = round_down(budget - j->reserved - tl_transient_bytes(*t), ALIGNMENT);
+    t->window = max64(max64(tl_distributed_bytes(j, narrowest), t->tile),
+                      min64(tl_distributed_bytes(j, widest), room));
+}
+
 static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
     transient *t = &j->plan.transient;
     view tile = view_packed(NULL, out.shape.type, j->plan.nb, j->plan.nb);
@@ -19,9 +27,7 @@ static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int
         view narrowest = needs & NEEDS_TILES
                              ? view_packed(NULL, tile.type, out.shape.rows, LINE_STEP)
                              : view_cols(out.shape, 0, min64(1, out.shape.cols));
-        int64_t least = max64(tl_distributed_bytes(j, narrowest), t->tile);
-        t->window = max64(least, min64(tl_distributed_bytes(j, out.shape),
-                                       round_down(room - tl_transient_bytes(*t), ALIGNMENT)));
+        tl_plan_window(j, out.shape, narrowest, budget);
     }
     return j->reserved + tl_transient_bytes(*t);
 }

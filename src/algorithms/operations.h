@@ -16,6 +16,8 @@ enum {
  * the job's bytes. If they are short it shrinks the tiles. */
 int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t budget);
 
+/* Plans the window alone, in what the rest leaves of the budget. */
+void tl_plan_window(job *j, view widest, view narrowest, int64_t budget);
 /* What a matrix that stays on the devices must leave for a window on `out`. */
 int64_t tl_room_for(const job *j, matrix out, int64_t budget);
 /* The whole plan of a routine that reads `input` and writes `out`, one of which is the square

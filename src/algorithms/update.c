@@ -1,0 +1,123 @@
+/* One pass over L for each ROTATED_RANK columns of X. A downdate first runs on copies of L's
+ * panels. If that meets no bad pivot, the same arithmetic on L itself cannot either. */
+#include "algorithms/update.h"
+
+#include "algorithms/operations.h"
+#include "core/rotations.h"
+#include "core/tuning.h"
+#include "matrix/copy.h"
+
+typedef struct {
+    matrix x, rows; /* as given, and in groups of columns, each with room for its coefficients */
+    int64_t words;  /* where each device has its info */
+    task how;
+} rotations;
+
+enum { GROUP = ROTATED_RANK + COEFFICIENTS };
+
+static range group_at(const rotations *r, int64_t col) {
+    return (range){col, min64(r->rows.shape.cols, col + GROUP)};
+}
+
+static view info_on(const job *j, const rotations *r, int device) {
+    return view_of_int(j->async_info ? (void *)j->async_info
+                                     : tl_workspace_at(j, device, r->words));
+}
+
+/* The device that holds the diagonal derives the rotations, and the others get a copy. */
+static void rotate_panel(job *j, const rotations *r, matrix panel, matrix x, int64_t offset) {
+    const matrix top = tl_rows(x, tl_all_columns(panel));
+    const int leader = tl_sole_device(top);
+    view published[MAX_DEVICES];
+    task work = r->how;
+    work.offset = offset;
+    for (int later = 0; later < panel.parts; later++) {
+        int d = (leader + later) % panel.parts;
+        if (later == 1)
+            tl_fetch(j, published, top, panel, 0, QUEUE_BULK);
+        work.out = tl_local(panel, d);
+        work.also = tl_local(x, d);
+        work.in[0] = later ? published[d] : (view){0};
+        work.lower = !later;
+        work.info = later ? (view){0} : info_on(j, r, d);
+        tl_submit(&j->graph, d, QUEUE_BULK, &work);
+    }
+}
+
+static void rotate_columns(job *j, matrix l, int64_t first, const void *arguments) {
+    const rotations *r = arguments;
+    for (range cols = {0}; cols.end < l.shape.cols && !j->graph.status;) {
+        cols = (range){cols.end, min64(l.shape.cols, tl_row_run(l, cols.end).end)};
+        matrix panel = tl_submatrix(l, (range){cols.begin, l.shape.rows}, cols);
+        range rows = {first + cols.begin, r->rows.shape.rows};
+        for (int64_t col = 0; col < r->rows.shape.cols; col += GROUP)
+            rotate_panel(j, r, panel, tl_submatrix(r->rows, rows, group_at(r, col)), rows.begin);
+    }
+}
+
+static void read_info(job *j, const rotations *r) {
+    int *found = j->async_info ? NULL : tl_host_workspace(j, MAX_DEVICES * sizeof *found);
+    for (int d = 0; found && d < r->rows.parts; d++) {
+        tl_submit_copy(&j->graph, d, QUEUE_BULK, view_of_int(&found[d]), info_on(j, r, d));
+        if (tl_await_view(&j->graph, view_of_int(&found[d])) && found[d] &&
+            (!j->info || found[d] < j->info))
+            j->info = found[d];
+    }
+}
+
+static void sweep(job *j, const rotations *r, matrix l, int flags) {
+    for (int64_t col = 0, taken = 0; col < r->rows.shape.cols;
+         col += GROUP, taken += ROTATED_RANK) {
+        int64_t width = range_length(group_at(r, col)) - COEFFICIENTS;
+        tl_copy(j, tl_columns(r->rows, (range){col, col + width}),
+                tl_columns(r->x, (range){taken, taken + width}), false);
+    }
+    tl_by_windows(j, l, READS_RESULT | LOWER_RESULT | flags, rotate_columns, r);
+    read_info(j, r);
+}
+
+static rotations lay_out(job *j, matrix x) {
+    view rows = x.shape;
+    rows.cols += COEFFICIENTS * ceil_div(rows.cols, ROTATED_RANK);
+    matrix reserved = tl_reserve_matrix(j, rows);
+    return (rotations){x, reserved, tl_reserve(j, sizeof(int)), {.kernel = KERNEL_ROTATE}};
+}
+
+static int64_t plan_update(job *j, const matrix m[], void *plus, int64_t budget) {
+    const matrix l = m[0];
+    transient *t = &j->plan.transient;
+    /* A host array's copies take longer than its rotations, so more devices would not help. */
+    j->plan.devices = j->plan.devices ? l.parts : 0;
+    j->plan.serial = j->plan.devices == 1 && l.device != NO_DEVICE && m[1].device != NO_DEVICE;
+    tl_distribute(j, l, tl_tile_size(j, l));
+    tl_plan_scratch(j, 0, 0, budget);
+    lay_out(j, m[1]);
+    t->buffer = l.parts > 1 ? tl_buffer_bytes(j, l.shape.type, GROUP, unlimited) : 0;
+    int64_t widest = l.device == NO_DEVICE ? l.shape.cols
+                     : *(bool *)plus       ? 0
+                     : j->plan.devices     ? TRIAL_PANEL
+                                           : TRIAL_PANEL_ON_HOST;
+    if (widest)
+        tl_plan_window(j, view_cols(l.shape, 0, min64(widest, l.shape.cols)),
+                       view_cols(l.shape, 0, 1), budget);
+    j->plan.out_of_core = l.device == NO_DEVICE && !tl_fits_window(j, l);
+    return j->reserved + tl_transient_bytes(*t);
+}
+
+static void run_update(job *j, const matrix m[], void *plus) {
+    if (j->resuming) /* then all of L has been written */
+        return;
+    rotations r = lay_out(j, m[1]);
+    r.how.plus = *(bool *)plus;
+    for (int d = 0; d < r.rows.parts; d++)
+        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .out = info_on(j, &r, d)});
+    if (view_is_empty(m[1].shape))
+        return;
+    if (!r.how.plus)
+        sweep(j, &r, m[0], KEEPS_RESULT | IN_WINDOW);
+    r.how.guarded = !r.how.plus && j->async_info;
+    if (tl_going(j))
+        sweep(j, &r, m[0], NOT_RESUMABLE);
+}
+
+const algorithm tl_update_algorithm = {plan_update, run_update, NULL};

@@ -1,0 +1,80 @@
+/* potrf_extend: L21 = A21 L11^-H, and L22 = chol(A22 - L21 L21^H). */
+#include "algorithms/herk.h"
+#include "algorithms/triangular.h"
+#include "api/forms.h"
+#include "api/matrix.h"
+#include "api/routines.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+static int extend(call *c, operand a, int64_t n) {
+    const range old = {0, n}, added = {n, a.array.rows};
+    operand corner = tl_block_of(a, added, old, false), bottom = tl_block_of(a, added, added, true);
+    const stream_order *given = c->order;
+    stream_order order = {given ? given->queue : NULL, NULL, n};
+    int status = 0;
+    c->order = given ? &order : NULL;
+    if (!view_is_empty(corner.array)) {
+        status =
+            tl_run(c, &(request){&tl_triangular_algorithm, &(triangular_run){true, .alpha = {1, 0}},
+                                 .operands = {tl_conjugated(tl_block_of(a, old, old, true), true),
+                                              tl_written(tl_transposed(corner))}});
+        c->written |= !status;
+        if (!status)
+            status = tl_run(c, &(request){&tl_herk_algorithm, &(herk_run){-1, 1, false},
+                                          .operands = {tl_written(bottom), corner}});
+    }
+    order.info = given ? given->info : NULL;
+    int result = status ? status : tl_factor(c, bottom);
+    c->order = given;
+    return result > 0 ? (int)n + result : result;
+}
+
+static void take_growth(call *c, int64_t n, int64_t k, int64_t most) {
+    tl_take_count(c, "k", k);
+    if (!c->status && n + k > most)
+        tl_refuse(c, "k is %" PRId64 ": the order can grow by at most %" PRId64, k, most - n);
+    tl_set_order(c, c->status ? 0 : n + k);
+}
+
+static int extend_array(element type, int layout, char uplo, int64_t n, int64_t k, void *a,
+                        int64_t lda, const stream_order *order) {
+    call c;
+    tl_call_start(&c, 0, type, layout, uplo, order);
+    tl_take_count(&c, "n", n);
+    take_growth(&c, n, k, INT_MAX);
+    operand whole = tl_take_triangle(&c, "a", a, lda);
+    tl_take_info(&c);
+    return tl_call_begin(&c, "potrf_extend") ? tl_call_end(&c, extend(&c, whole, n)) : c.status;
+}
+
+/* Only new rows are written, so after any failure the matrix is as it was. */
+int tile_matrix_extend(tile_matrix *m, int64_t k, const void *a, int64_t lda) {
+    call c;
+    if (!tl_matrix_start(&c, m))
+        return c.status;
+    const int64_t n = m->shape.rows;
+    take_growth(&c, n, k, m->reserved);
+    operand added = tl_transposed((m->upper ? tl_take_columns : tl_take_rows)(&c, "a", a, lda, k));
+    tl_matrix_require(&c, m, HOLDS_MATRIX | HOLDS_FACTOR);
+    if (!tl_call_begin(&c, "potrf_extend"))
+        return c.status;
+    operand whole = tl_matrix_operand(m);
+    whole.array.rows = whole.array.cols = n + k;
+    c.reported = false;
+    int result = tl_copy_block(&c, whole, n, 0, added, INWARD);
+    c.reported = true;
+    if (!result && k && m->state == MATRIX_FACTORED)
+        result = extend(&c, whole, n);
+    if (!result)
+        m->shape = whole.array;
+    return tl_call_end(&c, result);
+}
+
+#define FORMS(p, type)                                                                             \
+    C_FORMS_WITH_INFO(p##potrf_extend, extend_array(type, layout, uplo, n, k, a, lda, order),      \
+                      char uplo, int64_t n, int64_t k, scalar_##p *a, int64_t lda)                 \
+    FORTRAN_FORM(p##potrf_extend, (*uplo, *n, *k, a, *lda), LETTER uplo, INTEGER n, INTEGER k,     \
+                 void *a, INTEGER lda)
+IN_EACH_PRECISION(FORMS)
