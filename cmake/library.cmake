@@ -19,6 +19,7 @@ add_library(tile_objects OBJECT
   src/algorithms/potrf/traffic.c
   src/algorithms/potrf/windows.c
   src/algorithms/potrs.c
+  src/algorithms/pstrf.c
   src/algorithms/refine.c
   src/algorithms/sygst.c
   src/algorithms/triangular.c
@@ -38,6 +39,7 @@ add_library(tile_objects OBJECT
   src/api/matrix_transfer.c
   src/api/mixed.c
   src/api/potrf.c
+  src/api/pstrf.c
   src/api/settings.c
   src/api/sygst.c
   src/api/triangular.c

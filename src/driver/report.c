@@ -13,7 +13,7 @@ static _Thread_local struct {
     const char *routine;
     view shape;
     double started, seconds;
-    int result;
+    int result, rank; /* the latter is -1 unless the routine reveals it */
 
     int grid[2]; /* or zeros */
     int devices, ordinals[MAX_DEVICES];
@@ -33,6 +33,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.started = seconds_now();
     run.devices = run.grid[0] = 0;
     run.nb = 0;
+    run.rank = -1;
     run.why_native = NULL;
     run.math = "native";
     run.asynchronous = asynchronous;
@@ -69,6 +70,10 @@ void tl_report_grid(const int places[2]) {
 
 void tl_report_singular(void) {
     run.singular = true;
+}
+
+void tl_report_rank(int rank) {
+    run.rank = rank;
 }
 
 void tl_report_nan(void) {
@@ -121,6 +126,9 @@ int tl_report_end(const settings *s, int result) {
     run.result = result;
     if (result > 0 && run.singular)
         tl_fail(result, "diagonal entry %d is zero, so the triangle is singular", result);
+    else if (result > 0 && run.rank >= 0)
+        tl_fail(result, "the matrix has rank %d at this tolerance, or is not semidefinite",
+                run.rank);
     else if (result > 0 && run.nan_pivot)
         tl_fail(result,
                 "the leading minor of order %d is not positive definite: its last pivot is a NaN",

@@ -13,6 +13,8 @@ void tl_report_host(tile_context *context, const char *why);
 void tl_report_grid(const int places[2]);
 /* Notes that a positive info means a zero on the diagonal. */
 void tl_report_singular(void);
+/* Notes that a positive info means a rank below n. */
+void tl_report_rank(int rank);
 /* Notes that the bad pivot is a NaN. */
 void tl_report_nan(void);
 /* Adds to this thread's message that an array is spoiled, and returns `status`. */

@@ -1,0 +1,43 @@
+#include "algorithms/pstrf.h"
+#include "api/forms.h"
+#include "driver/report.h"
+
+#include <stdlib.h>
+
+static int factor(call *c, operand a, operand piv, int *rank, double tolerance) {
+    const int64_t n = a.array.rows;
+    *rank = 0;
+    if (!n)
+        return 0;
+    pstrf_run run = {tolerance, .piv = malloc((size_t)n * sizeof *run.piv)};
+    if (!run.piv)
+        return tl_fail(TILE_ERROR_MEMORY, "no host memory for the permutation");
+    int status = tl_run(c, &(request){&tl_pstrf_algorithm, &run, .operands = {tl_written(a)}});
+    if (!status)
+        status = tl_copy_now(piv, (operand){.array = view_of_bytes(run.piv, piv.array.rows)});
+    free(run.piv);
+    *rank = run.rank;
+    tl_report_rank(run.rank);
+    return status ? status : run.rank < n;
+}
+
+static int pstrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda, int *piv,
+                 int *rank, double tolerance) {
+    call c;
+    tl_call_start(&c, 0, type, layout, uplo, NULL);
+    tl_take_order(&c, n);
+    operand hermitian = tl_take_triangle(&c, "a", a, lda);
+    view order = view_of_bytes(piv, c.shape.rows * (int64_t)sizeof *piv);
+    operand permutation = {order, .place = tl_take_result(&c, "piv", piv, order.rows)};
+    tl_take_host_result(&c, "rank", rank, sizeof *rank);
+    return tl_call_begin(&c, "pstrf")
+               ? tl_call_end(&c, factor(&c, hermitian, permutation, rank, tolerance))
+               : c.status;
+}
+
+#define FORMS(p, type)                                                                             \
+    WAITING_FORM(p##pstrf, pstrf(type, layout, uplo, n, a, lda, piv, rank, tol), char uplo,        \
+                 int64_t n, scalar_##p *a, int64_t lda, int *piv, int *rank, real_##p tol)         \
+    FORTRAN_FORM(p##pstrf, (*uplo, *n, a, *lda, piv, rank, *tol), LETTER uplo, INTEGER n, void *a, \
+                 INTEGER lda, int *piv, int *rank, REAL(p) tol, WORK work)
+IN_EACH_PRECISION(FORMS)
