@@ -2,6 +2,7 @@
 add_library(tile_objects OBJECT
   src/algorithms/adjoint.c
   src/algorithms/batch.c
+  src/algorithms/condition.c
   src/algorithms/entries.c
   src/algorithms/grid/grid.c
   src/algorithms/grid/potrf.c
@@ -27,6 +28,7 @@ add_library(tile_objects OBJECT
   src/api/adjoint.c
   src/api/batch.c
   src/api/call.c
+  src/api/condition.c
   src/api/context.c
   src/api/devices.c
   src/api/extend.c

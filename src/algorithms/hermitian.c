@@ -2,16 +2,7 @@
 
 #include "matrix/copy.h"
 
-/* A square on the diagonal, or a rectangle below it, on the device that is to work on it. */
-typedef struct {
-    range rows, cols;
-    int device;
-    view entries;
-    int64_t count;
-} lower_block;
-
-/* Steps through `a` by rows, and fetches each block to where `beside` has those rows. */
-static bool next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
+bool tl_next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
     bool fetches = !tl_rows_aligned(a, beside);
     if (b->cols.end == min64(b->rows.end, a.shape.cols)) {
         b->rows = tl_row_run(beside, b->rows.end);
@@ -50,7 +41,7 @@ static void scale_columns(job *j, matrix out, int64_t first, const void *argumen
     matrix a =
         tl_submatrix(s->a, (range){first, s->a.shape.rows}, (range){first, first + out.shape.cols});
     view scales = view_rows(s->scales, first, out.shape.rows);
-    for (lower_block b = {0}; next_lower_block(j, a, out, &b);)
+    for (lower_block b = {0}; tl_next_lower_block(j, a, out, &b);)
         tl_submit(&j->graph, b.device, QUEUE_BULK,
                   &(task){KERNEL_ADD, tl_view(tl_submatrix(out, b.rows, b.cols)),
                           .in = {b.entries, rows_on(j, scales, b.rows, b.device),
@@ -77,7 +68,7 @@ static void add_block(job *j, task work, int device, view block, range rows, ran
 
 /* Each block is read once, for its own rows and its mirror's, and each device keeps its own sum. */
 void tl_multiply_hermitian(job *j, task work, matrix a, char *arrival) {
-    matrix beside = a.device == NO_DEVICE ? tl_distributed_at(j, 0, a.shape, 0) : a;
+    matrix beside = tl_holders_of(j, a);
     view copies[MAX_DEVICES] = {0};
     for (int d = 1; d < beside.parts; d++) {
         copies[d] = tl_twin(j, work.in[1], d);
@@ -85,7 +76,7 @@ void tl_multiply_hermitian(job *j, task work, matrix a, char *arrival) {
     }
     if (beside.parts > 1)
         tl_replicate(j, copies, tl_held_by(work.in[1], 0), QUEUE_BULK);
-    for (lower_block b = {0}; next_lower_block(j, a, beside, &b);) {
+    for (lower_block b = {0}; tl_next_lower_block(j, a, beside, &b);) {
         add_block(j, work, b.device, b.entries, b.rows, b.cols);
         if (b.rows.begin != b.cols.begin)
             add_block(j, work, b.device, view_adjoint(b.entries), b.cols, b.rows);

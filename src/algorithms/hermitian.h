@@ -4,6 +4,22 @@
 
 #include "product/product.h"
 
+/* A square on the diagonal, or a rectangle below it, on the device that is to work on it. */
+typedef struct {
+    range rows, cols;
+    int device;
+    view entries;
+    int64_t count;
+} lower_block;
+
+/* Steps through `a` by rows, and fetches each block to where `beside` has those rows. */
+bool tl_next_lower_block(job *j, matrix a, matrix beside, lower_block *b);
+
+/* The matrix, or for one in host memory the places that its rows would have. */
+static inline matrix tl_holders_of(const job *j, matrix a) {
+    return a.device == NO_DEVICE ? tl_distributed_at(j, 0, a.shape, 0) : a;
+}
+
 /* The other views of these two lie in the first device's workspace, and are at the same offset in
  * the others'. */
 
