@@ -1,7 +1,7 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 
 # The static library lets tests reach the back ends.
-add_library(tile_harness STATIC async.c exercise.c harness.c)
+add_library(tile_harness STATIC async.c dense.c equations.c exercise.c harness.c)
 target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
 if(TILE_HAS_CUDA)
   target_link_libraries(tile_harness PUBLIC CUDA::cudart)
@@ -34,6 +34,7 @@ add_suite(hard_cases host sim sim,sim,sim ${gpus})
 add_suite(matrix host sim sim,sim,sim-via-host ${gpus})
 add_suite(solve host sim sim,sim,sim sim,sim-via-host ${gpus})
 add_suite(inverse host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
+add_suite(operations host sim sim,sim,sim-via-host 0 0,0)
 add_suite(mixed host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
 add_suite(batch host sim,sim 0 0,0)
 add_suite(matrix_routines host sim sim,sim,sim,sim 0 0,0 0,0,0,0-via-host)

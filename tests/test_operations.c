@@ -1,0 +1,116 @@
+/* The routines that work with a factor, each held to its equation. */
+#include "equations.h"
+
+#include <string.h>
+
+static void assert_ran_where_asked(void) {
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST) > 0, !tested_backend());
+}
+
+static void every_routine_in_any_form(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 40 * EQUATIONS; round++) {
+        if (draw(&seed, 0, 3))
+            set_number("TILE_NB", draw(&seed, 7, 33));
+        else
+            set("TILE_NB", "auto");
+        check_equation(round % EQUATIONS, random_scenario(&seed, draw(&seed, 1, 90),
+                                                          draw(&seed, 1, round % 5 ? 20 : 140)));
+    }
+    assert_ran_where_asked();
+}
+
+/* The kernels have bands of 64 rows, and forms for 1, 16 and 64 columns. */
+static void and_across_the_kernels_edges(void **state) {
+    (void)state;
+    static const int64_t widths[] = {1, 2, 16, 17, 64, 65};
+    uint64_t seed = 2;
+    for (int round = 0; round < 6 * EQUATIONS; round++) {
+        bool large = tested_backend() == tl_cuda_backend() && tested_backend() && round % 5 == 0;
+        check_equation(round % EQUATIONS, random_scenario(&seed, large ? 1100 : 191 + round % 5,
+                                                          widths[round / EQUATIONS]));
+    }
+    assert_ran_where_asked();
+}
+
+static void empty_problems_succeed(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    for (int round = 0; round < 9 * EQUATIONS; round++)
+        check_equation(round % EQUATIONS, random_scenario(&seed, round / EQUATIONS % 3 ? 0 : 20,
+                                                          round / EQUATIONS % 3 == 1 ? 3 : 0));
+}
+
+static void what_does_not_fit_is_streamed(void **state) {
+    (void)state;
+    if (!tested_backend())
+        skip();
+    uint64_t seed = 4;
+    set("TILE_NB", "16");
+    set("TILE_FALLBACK", "0");
+    for (int round = 0; round < 3 * EQUATIONS; round++) {
+        int which = round % EQUATIONS;
+        scenario s = random_scenario(&seed, 260, which < 4 ? 270 : 5);
+        s.first.memory = s.second.memory = round % 5 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+        set_number("TILE_DEVICE_MEMORY",
+                   (260 / 2 / tile_device_count(NULL) + 20) * 260 * element_size(s.first.type));
+        if (which == PSTRF) /* it needs one device to hold the matrix */
+            continue;
+        check_equation(which, s);
+        if (which != EXTEND && which != LANSY && !strstr(tile_last_run(), "devices=none"))
+            assert_mentions(tile_last_run(), "out of core");
+    }
+    assert_ran_where_asked();
+}
+
+static void wide_problems_use_every_device(void **state) {
+    (void)state;
+    if (tile_device_count(NULL) < 2)
+        skip();
+    uint64_t seed = 5;
+    set("TILE_NB", "16");
+    for (int round = 0; round < 4 * (SYGST + 1); round++) {
+        scenario s = random_scenario(&seed, 100, 60);
+        int last = tile_device_count(NULL) - 1;
+        int64_t before = count_of(TILE_COUNT_CALLS, last);
+        check_equation(round % (SYGST + 1), s);
+        if (!strstr(tile_last_run(), "devices=none"))
+            assert_int_equal(count_of(TILE_COUNT_CALLS, last), before + 1);
+    }
+}
+
+static void asynchronous_forms_agree(void **state) {
+    (void)state;
+    const backend *b = tested_backend();
+    if (!b)
+        skip();
+    uint64_t seed = 6;
+    void *queue = NULL, *info = NULL;
+    ask_for_device(0);
+    assert_false(b->queue_create(&(queue_style){0}, false, &queue) ||
+                 b->allocate(MEMORY_PINNED, sizeof(int), &info));
+    for (int round = 0; round < 8 * ASYNC_EQUATIONS; round++) {
+        set("TILE_NB", round % 2 ? "auto" : "24");
+        scenario s = random_scenario(&seed, round < ASYNC_EQUATIONS ? 0 : 75,
+                                     round / ASYNC_EQUATIONS == 1 ? 0 : draw(&seed, 1, 70));
+        s.first.memory = s.second.memory = MEMORY_DEVICE;
+        s.queue = queue;
+        s.info = info;
+        *s.info = -1;
+        check_equation(round % ASYNC_EQUATIONS, s);
+    }
+    assert_int_equal(tile_context_release(NULL), 0);
+    b->release(MEMORY_PINNED, info);
+    b->queue_destroy(queue);
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(every_routine_in_any_form),      context_test(and_across_the_kernels_edges),
+        context_test(empty_problems_succeed),         context_test(what_does_not_fit_is_streamed),
+        context_test(wide_problems_use_every_device), context_test(asynchronous_forms_agree),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
