@@ -432,11 +432,11 @@ Z tile_choose(const tile_complex_double *, S, D, C, Z chosen) {
                 tile_z##hermitian)
 #else
 /* clang-format off */
-#define TILE_FOR_KIND(a, symmetric, hermitian)       \
-    _Generic(*(a),                            \
-        float: tile_s##symmetric,                  \
-        double: tile_d##symmetric,                 \
-        tile_complex_float: tile_c##hermitian,  \
+#define TILE_FOR_KIND(a, symmetric, hermitian) \
+    _Generic(*(a),                             \
+        float: tile_s##symmetric,              \
+        double: tile_d##symmetric,             \
+        tile_complex_float: tile_c##hermitian, \
         tile_complex_double: tile_z##hermitian)
 #define tile_potrf(layout, uplo, n, a, lda) TILE_FOR_TYPE(a, potrf)(layout, uplo, n, a, lda)
 /* clang-format on */

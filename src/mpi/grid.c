@@ -52,8 +52,8 @@ static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
 static int leading_number(const char *name) {
     const char *text = getenv(name);
     char *end = NULL;
-    long number = text ? strtol(text, &end, 10) : -1;
-    return end != text && number >= 0 && number <= INT16_MAX ? (int)number : -1;
+    long value = text ? strtol(text, &end, 10) : -1;
+    return end != text && value >= 0 && value <= INT16_MAX ? (int)value : -1;
 }
 
 /* Ranks outside the grid want devices too. They make no call here, so only the launcher can tell of
