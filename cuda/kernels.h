@@ -11,6 +11,9 @@
 extern "C" {
 #endif
 
+/* Some kernels go in several launches if the scratch is short. This much still fills a GPU. */
+enum { AMPLE_SCRATCH = 2 << 20 };
+
 /* Once on each device, before tl_launch_tiles. */
 cudaError_t tl_prepare_tiles(void);
 /* POTRF, TRSM or HERK; or POTRF_BATCH, whose infos must be zero. */

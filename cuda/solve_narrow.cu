@@ -237,6 +237,10 @@ cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
                          SIDES, (bands - 1) * EDGE<T> * SIDES * sizeof(T), space, stream);
 }
 
+int group_for(view x) {
+    return x.cols == 1 ? 1 : x.cols <= FEW_SIDES ? FEW_SIDES : MOST_SIDES;
+}
+
 } // namespace
 
 cudaError_t tl_prepare_narrow_solve(void) {
@@ -251,16 +255,17 @@ cudaError_t tl_prepare_narrow_solve(void) {
 }
 
 int64_t tl_narrow_solve_scratch(view x) {
-    int64_t group = x.cols == 1 ? 1 : x.cols <= FEW_SIDES ? FEW_SIDES : MOST_SIDES;
-    return CHAINS_START + x.rows * round_up(x.cols, group) * element_size(x.type);
+    int64_t group = group_for(x), column = round_down(x.rows - 1, 32) * element_size(x.type);
+    return CHAINS_START +
+           max64(group * column, min64(round_up(x.cols, group) * column, AMPLE_SCRATCH));
 }
 
 cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
-        int64_t sides = work->out.cols;
+        int sides = group_for(work->out);
         return (sides == 1           ? solve<T, 1>
-                : sides <= FEW_SIDES ? solve<T, FEW_SIDES>
+                : sides == FEW_SIDES ? solve<T, FEW_SIDES>
                                      : solve<T, MOST_SIDES>)(work, space, stream);
     });
 }

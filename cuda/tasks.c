@@ -97,7 +97,7 @@ static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
     view x = work->out;
     bool single = element_is_single(x.type);
     int64_t entries = max64(x.rows, 512) * x.cols, count = max64(work->count, 1);
-    if ((x.cols <= 8 || entries <= (single ? 1 << 19 : 1 << 17) / count) &&
+    if ((x.cols <= 8 || entries <= (single ? 1 << 20 : 1 << 17) / count) &&
         space.bytes >= tl_narrow_solve_scratch(x))
         return tl_launch_narrow_solve(work, space, stream);
     if (!single && x.rows > 64 && entries <= (1 << 20) / count)
