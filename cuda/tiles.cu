@@ -40,11 +40,11 @@ struct tile_job {
     kernel kind;
     operand<T> c, a, b; // C -= A B^H
     int rows, cols, depth;
-    board *shared_board;
+    board *shared_board; // none if no block needs another's tiles
     int *info;
     int offset;
     // A batch has a board for each matrix, and draws tile 0 of them all, then tile 1.
-    int count, board_ints;
+    int count, board_ints, tiles_in_block;
     spacing apart;
 };
 
@@ -161,7 +161,7 @@ struct tile_task {
     }
 
     __device__ void update() {
-        int depth = job.shared_board ? col : job.depth;
+        int depth = job.kind == KERNEL_HERK ? job.depth : col;
         update_tile(
             memory, {c.rows, c.cols, depth, c.lower_only, false},
             [&](int k) {
@@ -178,7 +178,7 @@ struct tile_task {
     // An idle warp passes the first half on while the second is being factored.
     __device__ void factor() {
         int thread = static_cast<int>(threadIdx.x), lane = thread % 32;
-        bool awaited = row + EDGE<T> < job.rows;
+        bool awaited = job.shared_board && row + EDGE<T> < job.rows;
         int info = factor_tile(memory.result, memory.strip, c.cols, [&](int strip) {
             if (awaited && strip == HALF) {
                 if (lane < HALF)
@@ -192,8 +192,8 @@ struct tile_task {
         stored = awaited ? HALF : 0;
         if (thread >= stored && thread < c.cols)
             take_root(memory.result(thread, thread));
-        if (thread == c.cols - 1 && info && !atomicExch(&job.shared_board->failed, 1) &&
-            *job.info == 0)
+        if (thread == c.cols - 1 && info &&
+            (!job.shared_board || !atomicExch(&job.shared_board->failed, 1)) && *job.info == 0)
             *job.info = job.offset + col + info;
         __syncthreads();
     }
@@ -208,7 +208,7 @@ struct tile_task {
                            memory.result.template store<HALF>(c);
                        stored = begin;
                        int end = c.cols;
-                       if (job.kind == KERNEL_POTRF)
+                       if (job.kind == KERNEL_POTRF && job.shared_board)
                            end = min(end, await_rows(job.shared_board, tile.y, tile.y,
                                                      col + begin + 1, memory.message) -
                                               col);
@@ -250,15 +250,19 @@ __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS<T>) tile_kernel(tile
         int member = index % job.count;
         index /= job.count;
         job.a.data = job.b.data = job.c.data = member_of(job.c.data, job.apart, member);
-        job.shared_board = board_of(job, member);
+        job.shared_board = job.shared_board ? board_of(job, member) : nullptr;
         job.info += member;
     }
-    bool lower = job.kind != KERNEL_TRSM;
-    int2 tile = tile_at(index, (job.rows + EDGE<T> - 1) / EDGE<T>, lower);
-    if (drawn >= 0)
-        tile_task<T, ROW_MAJOR>(job, memory, tile).run();
-    if (job.shared_board)
-        announce(&job.shared_board->finished[tile.x], (tile.y + 1) * EDGE<T>);
+#pragma unroll 1
+    for (int end = index + job.tiles_in_block; index < end; index++) {
+        int2 tile = tile_at(index, (job.rows + EDGE<T> - 1) / EDGE<T>, job.kind != KERNEL_TRSM);
+        if (drawn >= 0)
+            tile_task<T, ROW_MAJOR>(job, memory, tile).run();
+        if (job.shared_board)
+            announce(&job.shared_board->finished[tile.x], (tile.y + 1) * EDGE<T>);
+        else
+            __syncthreads();
+    }
 }
 
 // A batch of matrices that are one tile each needs no counters and no stages, so more blocks fit.
@@ -287,6 +291,12 @@ operand<T> operand_of(view v) {
     return {reinterpret_cast<T *>(v.data), v.ld};
 }
 
+// With matrices enough to fill the GPU several times, a block takes a whole one and never waits.
+// That gains nothing in single precision. Tuned on an H100.
+bool takes_whole_matrices(const task *work) {
+    return work->count >= max64(1000, 7 * work->out.rows) && !element_is_single(work->out.type);
+}
+
 template <typename T, bool ROW_MAJOR>
 cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     if (work->kernel == KERNEL_POTRF_BATCH && work->out.rows <= EDGE<T>)
@@ -300,6 +310,7 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     int64_t tiles = kind == KERNEL_TRSM ? down * across : down * (down + 1) / 2;
     int64_t board_bytes = sizeof(board) + down * sizeof(int), count = max64(work->count, 1);
     int64_t most = max64(1, min64(space.bytes / board_bytes, INT_MAX / tiles));
+    bool whole = takes_whole_matrices(work), waits = dependent && !whole;
     cudaError_t error = cudaSuccess;
     for (int64_t first = 0; first < count && !error; first += most) {
         task part = task_from(*work, first, min64(most, count - first));
@@ -310,17 +321,19 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
                            static_cast<int>(part.out.rows),
                            static_cast<int>(part.out.cols),
                            static_cast<int>(a.cols),
-                           dependent ? reinterpret_cast<board *>(space.data) : nullptr,
+                           waits ? reinterpret_cast<board *>(space.data) : nullptr,
                            reinterpret_cast<int *>(part.info.data),
                            static_cast<int>(part.offset),
                            static_cast<int>(part.count),
                            static_cast<int>(board_bytes / sizeof(int)),
+                           static_cast<int>(whole ? tiles : 1),
                            part.apart[0]};
-        if (dependent)
+        if (waits)
             error = cudaMemsetAsync(space.data, 0, part.count * board_bytes, stream);
         if (!error)
-            error = launch(tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(tiles * part.count),
-                           TILE_THREADS, sizeof(tile_memory<T, ROW_MAJOR>), stream, job);
+            error = launch(tile_kernel<T, ROW_MAJOR>,
+                           blocks_for(tiles * part.count, job.tiles_in_block), TILE_THREADS,
+                           sizeof(tile_memory<T, ROW_MAJOR>), stream, job);
     }
     return error;
 }
