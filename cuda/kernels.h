@@ -35,6 +35,9 @@ cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
 enum { LARGEST_SMALL_ORDER = 32 };
 cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
 
+/* TRTRI or LAUUM. */
+cudaError_t tl_launch_small_inverse(const task *work, cudaStream_t stream);
+
 cudaError_t tl_launch_add(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_norms(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_squares(const task *work, cudaStream_t stream);

@@ -166,6 +166,10 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     case KERNEL_SOLVE:
         error = solve(work, space, stream);
         break;
+    case KERNEL_TRTRI:
+    case KERNEL_LAUUM:
+        error = tl_launch_small_inverse(work, stream);
+        break;
     case KERNEL_HEMM:
     case KERNEL_ROW_SUMS:
         error = tl_launch_multiply(work, stream);

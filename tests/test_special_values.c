@@ -92,6 +92,11 @@ static void with_complex_diagonal(shape s, int form) {
 static void a_complex_diagonal_gets_lapack_s_answer(void **state) {
     (void)state;
     for_every_shape(with_complex_diagonal);
+    /* At larger orders, what a LAPACK's lauum makes of it depends on that library's blocks. */
+    for (int round = 0; round < 3 * FORMS; round++) {
+        with_complex_diagonal((shape){RUN_POTRI, 1 + round / FORMS, 0, 1}, round % FORMS);
+        with_complex_diagonal((shape){RUN_LAUUM, 1 + round / FORMS, 0, 1}, round % FORMS);
+    }
 }
 
 static void with_infinite_pivot(shape s, int form) {
@@ -113,10 +118,10 @@ static bool depends(routine r, int64_t i, int64_t j, int64_t row, int64_t col) {
     return r == RUN_TRTRI ? i >= row && j <= col : i <= row && (i == col || j == col);
 }
 
-/* Other entries of the triangle may be lost too, but none may be finite and wrong. */
+/* Past one small tile, other entries may be lost too, but none may be finite and wrong. */
 static void a_nan_reaches_all_that_depends_on_it(void **state) {
     (void)state;
-    set("TILE_NB", "40");
+    set("TILE_NB", "70");
     for (int round = 0; round < 4 * FORMS; round++) {
         shape s = {round / FORMS % 2 ? RUN_TRTRI : RUN_LAUUM, round / FORMS / 2 ? 3 : 100, 0, 1};
         const int64_t row = 2 * s.n / 3, col = s.n / 2;
@@ -132,6 +137,8 @@ static void a_nan_reaches_all_that_depends_on_it(void **state) {
                 if (is_finite(x))
                     assert_true(!depends(s.routine, i, j, row, col) && x.re == y.re &&
                                 x.im == y.im);
+                else if (s.n == 3)
+                    assert_true(depends(s.routine, i, j, row, col));
             }
         assert_true(exercise_kept_to_its_own(&e));
         free(clean.data);

@@ -34,7 +34,11 @@ static void take_steps(job *j, matrix l, int64_t first, const void *steps);
 static void take_step(job *j, matrix l, inverse_steps step) {
     range head = {0, tl_middle(l, j->plan.nb)}, tail = {head.end, l.shape.rows};
     if (head.end >= l.shape.rows) {
-        if (step.invert)
+        if (l.shape.rows <= LARGEST_SMALL_INVERSE)
+            tl_submit(
+                &j->graph, tl_sole_device(l), tile_queue,
+                &(task){step.invert ? KERNEL_TRTRI : KERNEL_LAUUM, tl_view(l), .unit = step.unit});
+        else if (step.invert)
             invert_tile(j, tl_view(l), tl_sole_device(l), step.unit);
         else
             square_tile(j, l, tl_sole_device(l));

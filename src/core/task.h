@@ -17,6 +17,8 @@ typedef enum {
     KERNEL_SOLVE,       /* out = in0^-1 * out, with in0 triangular */
     KERNEL_TRMM,        /* out = in0 * out, likewise */
     KERNEL_GRAM,        /* out = in0 * in0^H + beta * out, in the lower triangle */
+    KERNEL_TRTRI,       /* out = out^-1, lower triangular, up to LARGEST_SMALL_INVERSE */
+    KERNEL_LAUUM,       /* out = out^H * out, likewise */
     KERNEL_HEMM,        /* out -= A * in1, with the lower triangle of the Hermitian A in in0 */
     KERNEL_ROW_SUMS,    /* out += |A| * in1, likewise, with out and in1 real doubles */
     KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
@@ -33,7 +35,7 @@ typedef enum {
     KERNEL_FILL         /* the caller's function writes out; no back end runs it */
 } kernel;
 
-enum { TASK_INPUTS = 4 };
+enum { TASK_INPUTS = 4, LARGEST_SMALL_INVERSE = 64 };
 
 /* What ADD takes of in0. */
 typedef enum {
@@ -65,7 +67,7 @@ typedef struct {
     portion take;
     bool lower;   /* EMULATE, ROTATE: out starts on the diagonal, and nothing above it is written */
     bool upper;   /* SOLVE, TRMM: the triangle is the upper one */
-    bool unit;    /* SOLVE, TRMM, ADD: the triangle's diagonal is ones, and is not read */
+    bool unit;    /* SOLVE, TRMM, TRTRI, ADD: the triangle's diagonal is ones, and is not read */
     bool general; /* ROW_SUMS, SQUARES: in0 is a block below the diagonal */
     bool guarded; /* ROTATE: does nothing if `info` is set */
     bool plus;    /* GEMM, ROTATE: add the product */
@@ -75,10 +77,10 @@ typedef struct {
 
 static inline const char *kernel_name(kernel k) {
     static const char *const names[] = {
-        "copy",        "copy lower",  "zero",     "potrf",   "trsm",   "herk",
-        "gemm",        "solve",       "trmm",     "gram",    "hemm",   "row sums",
-        "add",         "norms",       "diagonal", "squares", "rotate", "pivoted",
-        "potrf batch", "potrs batch", "split",    "emulate", "guard",  "fill"};
+        "copy",        "copy lower", "zero",     "potrf",   "trsm",   "herk",    "gemm",
+        "solve",       "trmm",       "gram",     "trtri",   "lauum",  "hemm",    "row sums",
+        "add",         "norms",      "diagonal", "squares", "rotate", "pivoted", "potrf batch",
+        "potrs batch", "split",      "emulate",  "guard",   "fill"};
     return names[k];
 }
 

@@ -68,6 +68,12 @@ void tl_host_run(const task *work) {
     case KERNEL_TRMM:
         tl_host_triangular(work);
         break;
+    case KERNEL_TRTRI:
+        tl_host_trtri(work->out, work->unit);
+        break;
+    case KERNEL_LAUUM:
+        tl_host_lauum(work->out);
+        break;
     case KERNEL_HEMM:
         tl_host_hemm(work->out, work->in[0], work->in[1]);
         break;
