@@ -30,6 +30,8 @@ cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t
 
 /* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
 cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
+/* HEMM with one column. */
+cudaError_t tl_launch_hemv(const task *work, scratch space, cudaStream_t stream);
 
 /* POTRF_BATCH up to this order, and POTRS_BATCH, which past it reads the factor for each side. */
 enum { LARGEST_SMALL_ORDER = 32 };

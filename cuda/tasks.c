@@ -171,6 +171,9 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
         error = tl_launch_small_inverse(work, stream);
         break;
     case KERNEL_HEMM:
+        error = work->out.cols == 1 ? tl_launch_hemv(work, space, stream)
+                                    : tl_launch_multiply(work, stream);
+        break;
     case KERNEL_ROW_SUMS:
         error = tl_launch_multiply(work, stream);
         break;
