@@ -17,6 +17,20 @@ constexpr int GROUP = BLOCK_ROWS;
 template <typename W>
 constexpr int BAND_THREADS = EDGE<W> / BLOCK_COLS * 32;
 
+// c += a conj(b)
+__device__ inline void tensor_product(complex<double> (&c)[4], const complex<double> (&a)[4],
+                                      const complex<double> (&b)[2]) {
+    double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re};
+    double im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
+    tensor_product(re, {a[0].re, a[1].re, a[2].re, a[3].re}, {b[0].re, b[1].re});
+    tensor_product(im, {a[0].im, a[1].im, a[2].im, a[3].im}, {b[0].re, b[1].re});
+    tensor_product(re, {a[0].im, a[1].im, a[2].im, a[3].im}, {b[0].im, b[1].im});
+    tensor_product(im, {a[0].re, a[1].re, a[2].re, a[3].re}, {-b[0].im, -b[1].im});
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        c[i] = {re[i], im[i]};
+}
+
 // EDGE rows of X in shared memory.
 template <typename W>
 struct column_tile {

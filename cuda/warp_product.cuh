@@ -27,20 +27,6 @@ __device__ inline int entry_col(int block, int entry) {
     return BLOCK_COLS * block + 2 * lane_in_group() + entry % 2;
 }
 
-// c += a conj(b)
-__device__ inline void tensor_product(complex<double> (&c)[4], const complex<double> (&a)[4],
-                                      const complex<double> (&b)[2]) {
-    double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re};
-    double im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
-    tensor_product(re, {a[0].re, a[1].re, a[2].re, a[3].re}, {b[0].re, b[1].re});
-    tensor_product(im, {a[0].im, a[1].im, a[2].im, a[3].im}, {b[0].re, b[1].re});
-    tensor_product(re, {a[0].im, a[1].im, a[2].im, a[3].im}, {b[0].im, b[1].im});
-    tensor_product(im, {a[0].re, a[1].re, a[2].re, a[3].re}, {-b[0].im, -b[1].im});
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        c[i] = {re[i], im[i]};
-}
-
 // Its operands are functions of (row, column) that give entries in shared memory, in one layout.
 template <typename T, bool ROW_MAJOR, int ROWS, int COLS>
 class warp_product {
@@ -70,11 +56,9 @@ class warp_product {
 #pragma unroll
             for (int r = first; r < first + AT_ONCE; r++) {
 #pragma unroll
-                for (int e = 0; e < RUN; e++) {
-                    T &sum = sums[top(r) + e % TALL][left(r) + e % WIDE];
-                    runs[r - first].entries[e] = runs[r - first].entries[e] - sum;
-                    sum = T{};
-                }
+                for (int e = 0; e < RUN; e++)
+                    runs[r - first].entries[e] =
+                        runs[r - first].entries[e] - take(top(r) + e % TALL, left(r) + e % WIDE);
                 pack_at<RUN>(difference(row(top(r)), col(left(r)))) = runs[r - first];
             }
         }
@@ -94,8 +78,19 @@ class warp_product {
                                    : ACROSS < PACK ? ACROSS
                                                    : PACK;
     static constexpr int PACKED_COLS = COL_RUN < PACK ? COL_RUN : PACK;
+    static constexpr bool IN_PARTS = IS_COMPLEX<T> && !IS_SINGLE<T>;
 
-    T sums[DOWN][ACROSS] = {};
+    // In parts, these are the products with the real parts of B and with its imaginary ones.
+    T sums[DOWN][ACROSS] = {}, imaginary_sums[DOWN][ACROSS] = {};
+
+    __device__ T take(int i, int j) {
+        T sum = sums[i][j], other = imaginary_sums[i][j];
+        sums[i][j] = imaginary_sums[i][j] = T{};
+        if constexpr (IN_PARTS)
+            return {sum.re + other.im, sum.im - other.re};
+        else
+            return sum;
+    }
 
     // Shared memory serves a wide load in half the time if lanes 1 or 2 apart read the same
     // address, so in single precision the grid's two lowest bits go to different sides.
@@ -159,12 +154,31 @@ class warp_product {
 #pragma unroll
         for (int i = 0; i < DOWN; i += 2)
 #pragma unroll
-            for (int j = 0; j < ACROSS; j += 2) {
-                T block[] = {sums[i][j], sums[i][j + 1], sums[i + 1][j], sums[i + 1][j + 1]};
-                tensor_product(block, left[i / 2], right[j / 2]);
+            for (int j = 0; j < ACROSS; j += 2)
+                add_block(i, j, left[i / 2], right[j / 2]);
+    }
+
+    __device__ void add_block(int i, int j, const double (&a)[4], const double (&b)[2]) {
+        add_to(sums[i][j], sums[i][j + 1], sums[i + 1][j], sums[i + 1][j + 1], a, b);
+    }
+
+    // The two parts of a row of A go as two rows of a real block. They are then in neighbouring
+    // registers as they are loaded, and separating them would cost ten moves for each product.
+    __device__ void add_block(int i, int j, const complex<double> (&a)[4],
+                              const complex<double> (&b)[2]) {
 #pragma unroll
-                for (int e = 0; e < 4; e++)
-                    sums[i + e / 2][j + e % 2] = block[e];
-            }
+        for (int half = 0; half < 2; half++) {
+            const double parts[] = {a[half].re, a[half].im, a[half + 2].re, a[half + 2].im};
+            T *by_re = &sums[i + half][j], *by_im = &imaginary_sums[i + half][j];
+            add_to(by_re[0].re, by_re[1].re, by_re[0].im, by_re[1].im, parts, {b[0].re, b[1].re});
+            add_to(by_im[0].re, by_im[1].re, by_im[0].im, by_im[1].im, parts, {b[0].im, b[1].im});
+        }
+    }
+
+    __device__ static void add_to(double &c0, double &c1, double &c2, double &c3,
+                                  const double (&a)[4], const double (&b)[2]) {
+        double block[] = {c0, c1, c2, c3};
+        tensor_product(block, a, b);
+        c0 = block[0], c1 = block[1], c2 = block[2], c3 = block[3];
     }
 };
