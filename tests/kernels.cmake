@@ -1,6 +1,7 @@
 # Suites that aim at the CUDA back end's tasks.
 add_suite(special_values host sim 0)
 if(TILE_HAS_CUDA)
+  add_suite(kernel_shapes 0)
   add_suite(peer_copies host)
   target_link_options(test_peer_copies PRIVATE
     LINKER:--wrap=tl_cuda_locate,--wrap=cudaMemcpy2DAsync,--wrap=cudaMemcpy3DPeerAsync)
