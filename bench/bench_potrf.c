@@ -30,8 +30,7 @@ static bool peer_runs(const options *o, peer p, int64_t n) {
 static bool peer_has(peer p, const arguments *shape) {
     if (shape->routine == RUN_POTRF || p == PEER_LAPACKE)
         return true;
-    return p == PEER_CUSOLVER && !shape->b.row_major &&
-           (shape->routine != RUN_POTRS_BATCHED || shape->b.cols == 1);
+    return p == PEER_CUSOLVER && !shape->b.row_major;
 }
 
 static place place_of(peer p) {

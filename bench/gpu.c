@@ -115,10 +115,15 @@ static void potrf_finish(void) {
     solver.copy = solver.device_space = solver.host_space = NULL;
 }
 
-static void gemm(view c, view a) {
+cublasHandle_t blas_handle(void) {
     static cublasHandle_t handle;
     if (!handle)
         check_library((int)cublasCreate(&handle), "cublasCreate");
+    return handle;
+}
+
+static void gemm(view c, view a) {
+    cublasHandle_t handle = blas_handle();
     cuDoubleComplex one, zero = {0};
     write_number(c.type, &one, (number){1, 0});
     cudaDataType type = cuda_type(c);

@@ -3,12 +3,13 @@
 
 #include <stdlib.h>
 
-/* cuSOLVER's older routines have capitals for their precisions. */
-#define FOR_CUDA_TYPE(type, name, ...)                                                             \
-    ((type) == ELEMENT_S   ? cusolverDnS##name(__VA_ARGS__)                                        \
-     : (type) == ELEMENT_D ? cusolverDnD##name(__VA_ARGS__)                                        \
-     : (type) == ELEMENT_C ? cusolverDnC##name(__VA_ARGS__)                                        \
-                           : cusolverDnZ##name(__VA_ARGS__))
+/* cuBLAS's routines, and cuSOLVER's older ones, have capitals for their precisions. */
+#define IN_LIBRARY(prefix, type, name, ...)                                                        \
+    ((type) == ELEMENT_S   ? prefix##S##name(__VA_ARGS__)                                          \
+     : (type) == ELEMENT_D ? prefix##D##name(__VA_ARGS__)                                          \
+     : (type) == ELEMENT_C ? prefix##C##name(__VA_ARGS__)                                          \
+                           : prefix##Z##name(__VA_ARGS__))
+#define FOR_CUDA_TYPE(...) IN_LIBRARY(cusolverDn, __VA_ARGS__)
 
 static struct {
     void *device_space, *host_space, *lists[2];
@@ -58,6 +59,19 @@ bool family_prepare(const arguments *c) {
     return work.device_space && (!factors_first(c) || gpu()->potrf_prepare(c->a, IN_DEVICE));
 }
 
+/* cuSOLVER's batched potrs takes only one right-hand side. */
+static void solve_batch_with_cublas(const arguments *c) {
+    cuDoubleComplex one;
+    write_number(c->a.type, &one, (number){1, 0});
+    for (int pass = 0; pass < 2; pass++)
+        check_library((int)IN_LIBRARY(
+                          cublas, c->a.type, trsmBatched, blas_handle(), CUBLAS_SIDE_LEFT,
+                          triangle_of(c->a), pass == c->a.row_major ? CUBLAS_OP_N : CUBLAS_OP_C,
+                          CUBLAS_DIAG_NON_UNIT, (int)c->b.rows, (int)c->b.cols, (void *)&one,
+                          work.lists[0], (int)c->a.ld, work.lists[1], (int)c->b.ld, (int)c->count),
+                      "cuBLAS");
+}
+
 static cusolverStatus_t start(const arguments *c) {
     cusolverDnHandle_t handle = solver_handle();
     cublasFillMode_t uplo = triangle_of(c->a);
@@ -92,7 +106,10 @@ void family_run(const arguments *c) {
         gpu()->copy(c->x, c->b);
     if (factors_first(c))
         gpu()->potrf(c->a, IN_DEVICE);
-    check_library((int)start(c), "cuSOLVER");
+    if (c->routine == RUN_POTRS_BATCHED && c->b.cols > 1)
+        solve_batch_with_cublas(c);
+    else
+        check_library((int)start(c), "cuSOLVER");
     check(cudaStreamSynchronize(NULL));
 }
 

@@ -10,6 +10,7 @@
 void check(cudaError_t error);
 void check_library(int status, const char *name);
 cusolverDnHandle_t solver_handle(void);
+cublasHandle_t blas_handle(void);
 cudaDataType cuda_type(view v);
 cublasFillMode_t triangle_of(view a);
 
