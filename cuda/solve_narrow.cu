@@ -237,20 +237,20 @@ cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
                          SIDES, (bands - 1) * EDGE<T> * SIDES * sizeof(T), space, stream);
 }
 
+// Smaller groups have a shorter chain. Only real single precision is ever bound by its reads.
 int group_for(view x) {
-    return x.cols == 1 ? 1 : x.cols <= FEW_SIDES ? FEW_SIDES : MOST_SIDES;
+    bool large = x.type == ELEMENT_S && x.cols > FEW_SIDES && x.rows * x.cols > 1 << 18;
+    return x.cols == 1 ? 1 : large ? MOST_SIDES : FEW_SIDES;
 }
 
 } // namespace
 
 cudaError_t tl_prepare_narrow_solve(void) {
-    return for_each_type([](auto zero) {
+    cudaError_t error = allow_shared_bytes(narrow_kernel<float, MOST_SIDES>,
+                                           sizeof(band_memory<float, MOST_SIDES>));
+    return error ? error : for_each_type([](auto zero) {
         using T = decltype(zero);
-        cudaError_t error =
-            allow_shared_bytes(narrow_kernel<T, FEW_SIDES>, sizeof(band_memory<T, FEW_SIDES>));
-        return error ? error
-                     : allow_shared_bytes(narrow_kernel<T, MOST_SIDES>,
-                                          sizeof(band_memory<T, MOST_SIDES>));
+        return allow_shared_bytes(narrow_kernel<T, FEW_SIDES>, sizeof(band_memory<T, FEW_SIDES>));
     });
 }
 
@@ -266,6 +266,6 @@ cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t
         int sides = group_for(work->out);
         return (sides == 1           ? solve<T, 1>
                 : sides == FEW_SIDES ? solve<T, FEW_SIDES>
-                                     : solve<T, MOST_SIDES>)(work, space, stream);
+                                     : solve<float, MOST_SIDES>)(work, space, stream);
     });
 }

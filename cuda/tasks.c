@@ -97,7 +97,8 @@ static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
     view x = work->out;
     bool single = element_is_single(x.type);
     int64_t entries = max64(x.rows, 512) * x.cols, count = max64(work->count, 1);
-    if ((x.cols <= 8 || entries <= (single ? 1 << 20 : 1 << 17) / count) &&
+    int64_t most_narrow = !single ? 1 << 18 : x.cols > 64 ? 1 << 19 : 1 << 20;
+    if ((x.cols <= 8 || entries <= most_narrow / count) &&
         space.bytes >= tl_narrow_solve_scratch(x))
         return tl_launch_narrow_solve(work, space, stream);
     if (!single && x.rows > 64 && entries <= (1 << 20) / count)
@@ -122,11 +123,14 @@ static task merged(task batch) {
 /* A warp for each matrix and 4 sides is the least work, but past one square it takes many matrices
  * to fill a GPU, and with many sides the tiles' products are quicker. Tuned on an H100. */
 static bool suits_small_batch(const task *work) {
+    /* In each precision: for one square, for two or three, and for more. */
+    static const int64_t most_sides[3][4] = {{40, 40, 48, 16}, {16, 16, 24, 16}, {12, 12, 16, 12}};
     const int64_t matrices_for_each_row = 8;
     int64_t n = work->out.rows, sides = work->out.cols;
     if (n <= LARGEST_SMALL_ORDER)
-        return n <= LARGEST_SMALL_ORDER / 2 || sides <= 24;
-    return sides <= 12 && work->count * ceil_div(sides, 4) >= matrices_for_each_row * n;
+        return n <= LARGEST_SMALL_ORDER / 2 || sides <= most_sides[0][work->out.type];
+    return sides <= most_sides[n < 96 ? 1 : 2][work->out.type] &&
+           work->count * ceil_div(sides, 4) >= matrices_for_each_row * n;
 }
 
 static cudaError_t solve_batch(const task *work, scratch space, cudaStream_t stream) {
