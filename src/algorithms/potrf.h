@@ -26,4 +26,7 @@ int64_t tl_plan_potrf(job *j, potrf_plan *p, matrix a, math_mode math, int64_t w
 matrix tl_potrf(job *j, const potrf_plan *p, matrix a);
 int64_t tl_factor_bytes(const job *j, const potrf_plan *p, matrix a);
 
+/* Up to this order, a device array is factored in one launch. */
+int64_t tl_largest_single_panel(element type);
+
 #endif

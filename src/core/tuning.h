@@ -28,7 +28,9 @@ enum {
 
     /* One kernel against a sequence of panels: no launches, but slower products */
     LARGEST_SINGLE_PANEL           = 8192,     /* in place */
+    LARGEST_SINGLE_Z_PANEL         = 6144,     /* the same in double complex, whose tiles are smaller */
     LARGEST_SINGLE_COPY            = 1024,     /* of a host array, whose copies it cannot hide */
+    LARGEST_SINGLE_PINNED_COPY     = 511,      /* of a pinned one, where only diagonal tiles are staged */
     WIDE_LAST_PANEL                = 2048,
     SOLVE_FEW_COLUMNS              = 64,       /* up to here, a solve is one kernel */
     SOLVE_SOME_COLUMNS             = 512,      /* and up to here, it has tiles of SOLVE_TALL_TILE */

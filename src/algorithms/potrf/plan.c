@@ -93,12 +93,20 @@ typedef struct {
     int64_t width, budget;
 } problem;
 
+int64_t tl_largest_single_panel(element type) {
+    return type == ELEMENT_Z ? LARGEST_SINGLE_Z_PANEL : LARGEST_SINGLE_PANEL;
+}
+
 /* One kernel factors a block of moderate order faster than a sequence of panels does. */
 static int64_t last_panel(const job *j, const problem *q, const potrf_plan *p) {
     int64_t n = q->a.shape.rows;
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed || p->prepares)
         return 0;
-    if (n <= (p->copied || q->math == MATH_TF32 ? LARGEST_SINGLE_COPY : LARGEST_SINGLE_PANEL))
+    int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied ? LARGEST_SINGLE_PINNED_COPY
+                      : p->copied || q->math == MATH_TF32
+                          ? LARGEST_SINGLE_COPY
+                          : tl_largest_single_panel(q->a.shape.type);
+    if (n <= largest)
         return n;
     return q->may_stream ? 0 : WIDE_LAST_PANEL;
 }
