@@ -24,9 +24,15 @@ typedef struct {
     double tolerance[TESTS];
 } refinement;
 
-/* The tensor cores read TF32 fastest along rows. */
+/* While one launch factors it, a matrix costs little more in full single precision than in TF32,
+ * and needs fewer steps. */
+static bool gains_from_tf32(const job *j, view a) {
+    return j->settings->nb != AUTOMATIC || a.rows > tl_largest_single_panel(a.type);
+}
+
+/* The tensor cores read TF32 fastest along rows, and the tile kernel is faster along columns. */
 static view low_shape(const job *j, view like, view a) {
-    bool row_major = j->plan.devices > 0 || a.row_major;
+    bool row_major = j->plan.devices > 0 ? gains_from_tf32(j, a) : a.row_major;
     return view_over(
         NULL, (view){NULL, like.rows, like.cols, 1, element_in_single(like.type), row_major, false},
         1);
@@ -214,7 +220,7 @@ static void run_refinement(job *j, const matrix m[], void *argument) {
 static int64_t plan_with_copies(job *j, refinement_run *run, const matrix m[], int64_t budget) {
     const view a = m[0].shape;
     math_mode math = j->settings->math == MATH_NATIVE || element_is_complex(a.type)
-                         ? MATH_TF32
+                         ? (gains_from_tf32(j, a) ? MATH_TF32 : MATH_NATIVE)
                          : j->settings->math;
     matrix unstaged = m[0].parts > 1 ? m[0] : tl_held_by(a, 0);
     int64_t step = tl_tile_step(tl_choose_arithmetic(j, math, a));
