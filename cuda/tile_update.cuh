@@ -9,9 +9,11 @@
 
 #include "strips.cuh"
 
-constexpr int DEPTH = 16, STAGES = 3;
+// A shallow ring hides less latency, but may let another block share the multiprocessor.
+constexpr int DEPTH = 16, SHALLOW = 2, DEEP = 3;
 
-template <typename T, bool ROW_MAJOR>
+// The tiles come first: a copy to an address that is off a 32-byte sector reads L2 twice.
+template <typename T, bool ROW_MAJOR, int STAGES = DEEP>
 struct tile_memory {
     using stage = shared_tile<T, ROW_MAJOR, DEPTH>;
 
@@ -37,9 +39,9 @@ struct update_shape {
 // `await(k)` returns how many columns of the operands can be read, once that is more than k.
 // `load(stages, k)` starts to load a stage of A and one of B, from column k on. Copies that were
 // started before the call have arrived after it.
-template <typename T, bool ROW_MAJOR, typename Await, typename Load>
-__device__ void update_tile(tile_memory<T, ROW_MAJOR> &memory, update_shape shape, Await await,
-                            Load load) {
+template <typename T, bool ROW_MAJOR, int STAGES, typename Await, typename Load>
+__device__ void update_tile(tile_memory<T, ROW_MAJOR, STAGES> &memory, update_shape shape,
+                            Await await, Load load) {
     constexpr int HALF = EDGE<T> / 2;
     int row = static_cast<int>(threadIdx.x / 32 % 2) * HALF;
     int col = static_cast<int>(threadIdx.x / 64) * HALF;

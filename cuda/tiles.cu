@@ -17,12 +17,16 @@
 namespace {
 
 // Blocks that share a multiprocessor, which sets how many registers a thread may have.
-template <typename T>
-constexpr int TILE_BLOCKS = sizeof(T) == 4   ? 4
+template <typename T, bool ROW_MAJOR>
+constexpr int TILE_BLOCKS = sizeof(T) == 4   ? (ROW_MAJOR ? 4 : 5)
                             : sizeof(T) == 8 ? 3
                                              : 2;
 template <typename T>
 constexpr int ONE_TILE_BLOCKS = 32 / sizeof(T);
+
+// Only with entries of 8 bytes does shared memory allow fewer blocks than the registers do.
+template <typename T>
+constexpr int BATCH_STAGES = sizeof(T) == 8 ? SHALLOW : DEEP;
 
 struct board {
     int drawn, failed;
@@ -128,18 +132,19 @@ class stage_loader {
 };
 
 // One block's tile of the result.
-template <typename T, bool ROW_MAJOR>
+template <typename T, bool ROW_MAJOR, int STAGES>
 struct tile_task {
     static constexpr int HALF = EDGE<T> / 2;
 
     const tile_job<T> &job;
-    tile_memory<T, ROW_MAJOR> &memory;
+    tile_memory<T, ROW_MAJOR, STAGES> &memory;
     int2 tile;
     int row, col;
     matrix_corner<T> c;
     int stored = 0; // columns
 
-    __device__ tile_task(const tile_job<T> &job, tile_memory<T, ROW_MAJOR> &memory, int2 tile)
+    __device__ tile_task(const tile_job<T> &job, tile_memory<T, ROW_MAJOR, STAGES> &memory,
+                         int2 tile)
         : job(job), memory(memory), tile(tile), row(tile.x * EDGE<T>),
           col(tile.y * EDGE<T>), c{at<ROW_MAJOR>(job.c, row, col),
                                    job.c.ld,
@@ -233,9 +238,10 @@ __device__ board *board_of(const tile_job<T> &job, int member) {
                                      member * job.board_ints);
 }
 
-template <typename T, bool ROW_MAJOR>
-__global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS<T>) tile_kernel(tile_job<T> job) {
-    auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();
+template <typename T, bool ROW_MAJOR, int STAGES>
+__global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR>))
+    tile_kernel(tile_job<T> job) {
+    auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR, STAGES>>();
     int drawn = static_cast<int>(blockIdx.x);
     if (job.shared_board) {
         // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
@@ -257,7 +263,7 @@ __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS<T>) tile_kernel(tile
     for (int end = index + job.tiles_in_block; index < end; index++) {
         int2 tile = tile_at(index, (job.rows + EDGE<T> - 1) / EDGE<T>, job.kind != KERNEL_TRSM);
         if (drawn >= 0)
-            tile_task<T, ROW_MAJOR>(job, memory, tile).run();
+            tile_task<T, ROW_MAJOR, STAGES>(job, memory, tile).run();
         if (job.shared_board)
             announce(&job.shared_board->finished[tile.x], (tile.y + 1) * EDGE<T>);
         else
@@ -297,12 +303,26 @@ bool takes_whole_matrices(const task *work) {
     return work->count >= max64(1000, 7 * work->out.rows) && !element_is_single(work->out.type);
 }
 
-template <typename T, bool ROW_MAJOR>
+// Neighbours on its multiprocessor slow a block of the chain. So a matrix that has the GPU to
+// itself, and whose chain sets its time, allows only so many blocks on each, or 0 for any number.
+int most_blocks(const task *work, int64_t tile_rows) {
+    if (work->kernel != KERNEL_POTRF || work->offset || tile_rows <= 16)
+        return 0;
+    return tile_rows <= 48 ? 1 : tile_rows <= 72 ? 2 : 0;
+}
+
+// The shared memory for a block that leaves room for no more than `blocks` on a multiprocessor.
+cudaError_t bytes_for_blocks(int blocks, int *bytes) {
+    int device = 0;
+    cudaError_t error = blocks ? cudaGetDevice(&device) : cudaSuccess;
+    if (blocks && !error)
+        error = cudaDeviceGetAttribute(bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+    *bytes = blocks ? *bytes / (blocks + 1) : 0;
+    return error;
+}
+
+template <typename T, bool ROW_MAJOR, int STAGES>
 cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
-    if (work->kernel == KERNEL_POTRF_BATCH && work->out.rows <= EDGE<T>)
-        return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->count),
-                      TILE_THREADS, 0, stream, operand_of<T>(work->out), work->apart[0],
-                      static_cast<int>(work->out.rows), reinterpret_cast<int *>(work->info.data));
     kernel kind = work->kernel == KERNEL_POTRF_BATCH ? KERNEL_POTRF : work->kernel;
     bool dependent = kind != KERNEL_HERK;
     view a = dependent ? work->out : work->in[0], b = kind == KERNEL_POTRF ? a : work->in[0];
@@ -311,7 +331,8 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     int64_t board_bytes = sizeof(board) + down * sizeof(int), count = max64(work->count, 1);
     int64_t most = max64(1, min64(space.bytes / board_bytes, INT_MAX / tiles));
     bool whole = takes_whole_matrices(work), waits = dependent && !whole;
-    cudaError_t error = cudaSuccess;
+    int least_bytes = 0;
+    cudaError_t error = bytes_for_blocks(most_blocks(work, down), &least_bytes);
     for (int64_t first = 0; first < count && !error; first += most) {
         task part = task_from(*work, first, min64(most, count - first));
         tile_job<T> job = {kind,
@@ -331,29 +352,47 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
         if (waits)
             error = cudaMemsetAsync(space.data, 0, part.count * board_bytes, stream);
         if (!error)
-            error = launch(tile_kernel<T, ROW_MAJOR>,
-                           blocks_for(tiles * part.count, job.tiles_in_block), TILE_THREADS,
-                           sizeof(tile_memory<T, ROW_MAJOR>), stream, job);
+            error =
+                launch(tile_kernel<T, ROW_MAJOR, STAGES>,
+                       blocks_for(tiles * part.count, job.tiles_in_block), TILE_THREADS,
+                       max64(sizeof(tile_memory<T, ROW_MAJOR, STAGES>), least_bytes), stream, job);
     }
     return error;
+}
+
+template <typename T, bool ROW_MAJOR>
+cudaError_t choose_and_launch(const task *work, scratch space, cudaStream_t stream) {
+    if (work->kernel == KERNEL_POTRF_BATCH && work->out.rows <= EDGE<T>)
+        return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->count),
+                      TILE_THREADS, 0, stream, operand_of<T>(work->out), work->apart[0],
+                      static_cast<int>(work->out.rows), reinterpret_cast<int *>(work->info.data));
+    return work->count > 1 ? launch_tiles<T, ROW_MAJOR, BATCH_STAGES<T>>(work, space, stream)
+                           : launch_tiles<T, ROW_MAJOR, DEEP>(work, space, stream);
+}
+
+template <typename T, bool ROW_MAJOR>
+cudaError_t prepare(int least_bytes) {
+    int64_t bytes = max64(sizeof(tile_memory<T, ROW_MAJOR>), least_bytes);
+    cudaError_t error = allow_shared_bytes(tile_kernel<T, ROW_MAJOR, DEEP>, bytes);
+    return error ? error : allow_shared_bytes(tile_kernel<T, ROW_MAJOR, BATCH_STAGES<T>>, bytes);
 }
 
 } // namespace
 
 cudaError_t tl_prepare_tiles(void) {
-    return for_each_type([](auto zero) {
-        using T = decltype(zero);
-        cudaError_t error =
-            allow_shared_bytes(tile_kernel<T, false>, sizeof(tile_memory<T, false>));
-        return error ? error
-                     : allow_shared_bytes(tile_kernel<T, true>, sizeof(tile_memory<T, true>));
+    int alone = 0;
+    if (cudaError_t error = bytes_for_blocks(1, &alone))
+        return error;
+    return for_each_type([&](auto zero) {
+        cudaError_t error = prepare<decltype(zero), false>(alone);
+        return error ? error : prepare<decltype(zero), true>(alone);
     });
 }
 
 cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
-        return (work->out.row_major ? launch_tiles<T, true> : launch_tiles<T, false>)(work, space,
-                                                                                      stream);
+        return (work->out.row_major ? choose_and_launch<T, true>
+                                    : choose_and_launch<T, false>)(work, space, stream);
     });
 }
