@@ -3,7 +3,8 @@ find_path(TILE_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRE
 find_package(ZLIB REQUIRED)
 
 # Inputs and checks, which the tests share.
-add_library(tile_checks STATIC check.c input.c matrix_market.c ratios.c routines.c support.c)
+add_library(tile_checks STATIC
+  check.c input.c matrix_market.c probe.c ratios.c routines.c support.c)
 target_include_directories(tile_checks PUBLIC . ../include ../src)
 target_link_libraries(tile_checks PUBLIC
   ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads ZLIB::ZLIB m)
