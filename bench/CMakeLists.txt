@@ -9,7 +9,8 @@ target_include_directories(tile_checks PUBLIC . ../include ../src)
 target_link_libraries(tile_checks PUBLIC
   ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads ZLIB::ZLIB m)
 
-add_executable(bench_potrf bench_potrf.c gemm.c measure.c options.c output.c workload.c)
+add_executable(bench_potrf
+  bench_potrf.c gemm.c measure.c options.c output.c timing.c workload.c)
 target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(bench_potrf PRIVATE tile_checks tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)

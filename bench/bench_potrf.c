@@ -1,6 +1,7 @@
 /* Chooses what to run. See --help. */
 #include "core/clock.h"
 #include "matrix_market.h"
+#include "measure.h"
 #include "output.h"
 
 #include <errno.h>
@@ -27,10 +28,10 @@ static bool peer_runs(const options *o, peer p, int64_t n) {
     return p != PEER_LAPACKE || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
 }
 
-static bool peer_has(peer p, const arguments *shape) {
-    if (shape->routine == RUN_POTRF || p == PEER_LAPACKE)
-        return true;
-    return p == PEER_CUSOLVER && !shape->b.row_major;
+static unsigned peers_of(const arguments *shape) {
+    if (shape->routine == RUN_POTRF)
+        return (2U << PEER_GEMM) - 1;
+    return 1U << PEER_LAPACKE | (shape->b.row_major ? 0 : 1U << PEER_CUSOLVER);
 }
 
 static place place_of(peer p) {
@@ -39,41 +40,60 @@ static place place_of(peer p) {
     return p == PEER_CUSOLVER_PINNED ? IN_PINNED : IN_HOST;
 }
 
-static void add_result(trial *t, result wanted, result *results, int *count) {
-    print_progress(t, &wanted);
-    if (measure(t, &wanted)) {
-        results[(*count)++] = wanted;
+/* The rows for one routine on one input. */
+typedef struct {
+    heading heading;
+    void *trial;
+    bool (*measure)(void *trial, result *r);
+    result *rows;
+    int count;
+} table;
+
+static void add_row(table *t, int implementation, place where, const char *variant) {
+    result wanted = {.implementation = implementation, .where = where, .variant = variant};
+    print_progress(&t->heading, &wanted);
+    if (t->measure(t->trial, &wanted)) {
+        if (!t->rows)
+            t->rows = allocate(PLACES * MOST_VARIANTS + PEERS, sizeof *t->rows);
+        t->rows[t->count++] = wanted;
         any_wrong |= !wanted.verdict.right;
         return;
     }
-    print_progress(t, NULL);
+    print_progress(&t->heading, NULL);
     fprintf(stderr, "skipped %s on %s memory: no room for n = %" PRId64 "\n",
-            wanted.implementation == TILE ? "tile" : peer_names[wanted.implementation],
-            place_names[wanted.where], t->in->n);
-    any_missing |= wanted.implementation == TILE;
+            implementation == TILE ? "tile" : peer_names[implementation], place_names[where],
+            t->heading.in->n);
+    any_missing |= implementation == TILE;
 }
 
-static void run_trial(const options *o, trial t) {
-    result *results = allocate(PLACES * MOST_VARIANTS + PEERS, sizeof *results);
-    int count = 0;
+static void print_rows(table *t) {
+    print_results(&t->heading, t->rows, t->count);
+    free(t->rows);
+    t->rows = NULL;
+    t->count = 0;
+}
+
+/* tile in each memory and variant, and then those of `peers` that are wanted. */
+static void run_table(table t, unsigned peers) {
+    const options *o = t.heading.options;
     for (place where = IN_HOST; where < PLACES; where++)
         for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++)
-            add_result(&t,
-                       (result){.implementation = TILE, .where = where, .variant = o->variants[v]},
-                       results, &count);
+            add_row(&t, TILE, where, o->variants[v]);
     for (peer p = PEER_LAPACKE; p < PEERS; p++)
-        if (peer_runs(o, p, t.in->n) && peer_has(p, &t.shape))
-            add_result(&t, (result){.implementation = (int)p, .where = place_of(p), .variant = ""},
-                       results, &count);
-    print_results(&t, results, count);
-    free(results);
+        if (has(peers, (int)p) && peer_runs(o, p, t.heading.in->n))
+            add_row(&t, (int)p, place_of(p), "");
+    print_rows(&t);
+}
+
+static void run_trial(trial t) {
+    run_table((table){heading_of(&t), &t, .measure = measure}, peers_of(&t.shape));
     trial_destroy(&t);
 }
 
 static void run_routine(const options *o, const input *in, routine r) {
     for (int upper = 0; upper < 2; upper++)
         for (int i = 0; has(o->triangles, upper) && i < (has_rhs(r) ? o->nrhs.count : 1); i++)
-            run_trial(o, trial_create(o, in, r, upper, o->nrhs.values[i]));
+            run_trial(trial_create(o, in, r, upper, o->nrhs.values[i]));
 }
 
 static void run_input(const options *o, input in) {

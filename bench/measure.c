@@ -1,19 +1,15 @@
 #include "measure.h"
 
-#include "core/clock.h"
 #include "gemm.h"
 #include "routines.h"
+#include "timing.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { STRIP_WIDTH = 1024, LEAST_REPEATS = 3, MOST_REPEATS = 201 };
-
-/* Small orders are repeated for this long, checks included. */
-static const double repeating_seconds = 0.25;
+enum { STRIP_WIDTH = 1024 };
 
 static bool is_potrf(const trial *t) {
     return t->shape.routine == RUN_POTRF;
@@ -37,7 +33,9 @@ static view strip_of(view a, int64_t col) {
     return view_block(a, col, col, a.rows - col, min64(STRIP_WIDTH, a.cols - col));
 }
 
-static void restore(trial *t, view a, place where) {
+static void restore(void *state, place where) {
+    trial *t = state;
+    view a = array_in(t, where);
     if (!is_potrf(t)) {
         workload_restore(&t->workload, where);
         return;
@@ -51,7 +49,30 @@ static void restore(trial *t, view a, place where) {
     }
 }
 
-static verdict judge(trial *t, view a, place where, int info) {
+static bool by_cusolver(const result *r) {
+    return r->implementation != TILE && r->implementation != PEER_LAPACKE;
+}
+
+static void run(void *state, result *r) {
+    trial *t = state;
+    arguments call = is_potrf(t) ? t->shape : t->workload.copies[r->where];
+    call.a = array_in(t, r->where);
+    if (by_cusolver(r) && is_potrf(t))
+        gpu()->potrf(call.a, r->where);
+    else if (by_cusolver(r))
+        gpu()->family_run(&call);
+    else
+        r->info = r->implementation == TILE ? run_tile(&call) : run_lapacke(&call);
+    r->iter = call.iter;
+}
+
+static verdict judge(void *state, result *r) {
+    trial *t = state;
+    place where = r->where;
+    view a = array_in(t, where);
+    if (by_cusolver(r) && is_potrf(t))
+        r->info = gpu()->potrf_info();
+    int info = r->info;
     if (info != t->expected_info)
         return (verdict){NAN, NAN, NAN, false};
     if (!is_potrf(t)) {
@@ -105,7 +126,7 @@ trial trial_create(const options *o, const input *in, routine r, bool upper, int
         view a = array_in(&t, IN_HOST);
         if (!a.data)
             die("no memory for a second copy of the matrix");
-        restore(&t, a, IN_HOST);
+        restore(&t, IN_HOST);
         t.expected_info = call_lapacke(a);
     }
     t.checker = checker_create(in, t.expected_info ? t.expected_info - 1 : in->n);
@@ -126,119 +147,42 @@ void trial_destroy(trial *t) {
     checker_destroy(t->checker);
 }
 
-/* The most memory that the process has had resident since the last call. */
-static int64_t take_resident_peak(void) {
-    int64_t kilobytes = 0;
-    char line[256];
-    FILE *status = fopen("/proc/self/status", "re"), *reset = fopen("/proc/self/clear_refs", "we");
-    while (status && fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0)
-            kilobytes = strtoll(line + 6, NULL, 10);
-    if (status)
-        fclose(status);
-    if (reset) {
-        fputs("5", reset);
-        fclose(reset);
-    }
-    return kilobytes * 1024;
-}
-
-static double cpu_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static double run_once(trial *t, result *r, view a, double *cpu_seconds) {
-    arguments call = is_potrf(t) ? t->shape : t->workload.copies[r->where];
-    call.a = a;
-    double cpu_before = cpu_now(), before = seconds_now();
-    bool on_gpu = r->implementation != TILE && r->implementation != PEER_LAPACKE;
-    if (on_gpu && is_potrf(t))
-        gpu()->potrf(a, r->where);
-    else if (on_gpu)
-        gpu()->family_run(&call);
-    else
-        r->info = r->implementation == TILE ? run_tile(&call) : run_lapacke(&call);
-    double seconds = seconds_now() - before;
-    *cpu_seconds = cpu_now() - cpu_before;
-    r->iter = call.iter;
-    if (on_gpu && is_potrf(t))
-        r->info = gpu()->potrf_info();
-    if (r->implementation == TILE)
-        snprintf(r->ran, sizeof r->ran, "%s", r->info < 0 ? tile_last_error() : tile_last_run());
-    return seconds;
-}
-
-static void run_first(trial *t, result *r, view a) {
-    restore(t, a, r->where);
-    take_resident_peak();
-    int64_t resident = take_resident_peak();
-    r->seconds = r->first_seconds = run_once(t, r, a, &r->cpu_seconds);
-    r->host_bytes = max64(0, take_resident_peak() - resident);
-    r->verdict = judge(t, a, r->where, r->info);
-    r->devices = r->implementation == TILE ? tile_device_count(NULL) : 0;
-    for (int d = 0; d < r->devices; d++)
-        for (int counter = 0; counter < COUNTED; counter++)
-            r->counts[counter][d] = tile_context_count(NULL, (tile_counter)counter, d);
-}
-
-static void run_all(trial *t, result *r, view a) {
-    run_first(t, r, a);
-    int asked = (int)t->options->repeats, most = asked ? asked : MOST_REPEATS;
-    double *seconds = allocate(most, sizeof(double)), *cpu = allocate(most, sizeof(double));
-    double until = seconds_now() + repeating_seconds;
-    while (r->verdict.right && r->repeats < most &&
-           (asked || r->repeats < LEAST_REPEATS || seconds_now() < until)) {
-        restore(t, a, r->where);
-        seconds[r->repeats] = run_once(t, r, a, &cpu[r->repeats]);
-        r->repeats++;
-        r->verdict = judge(t, a, r->where, r->info);
-    }
-    if (r->repeats) {
-        r->seconds = median(seconds, r->repeats);
-        r->cpu_seconds = median(cpu, r->repeats);
-    }
-    free(seconds);
-    free(cpu);
-}
-
-/* A context of its own, so that every variant's first call starts cold. */
-static tile_context *context_for(const char *variant) {
-    tile_context *context = NULL;
-    if (tile_context_create(&context))
-        die("%s", tile_last_error());
-    char *copy = strdup(variant), *rest = NULL;
-    for (char *value = strtok_r(copy, " ", &rest); value; value = strtok_r(NULL, " ", &rest)) {
-        const char *name = strsep(&value, "=");
-        if (!value)
-            die("--variant: \"%s\" is not NAME=VALUE", name);
-        if (tile_context_set(context, name, value))
-            die("--variant: %s", tile_last_error());
-    }
-    free(copy);
-    return context;
-}
-
-bool measure(trial *t, result *r) {
+bool measure(void *state, result *r) {
+    trial *t = state;
+    r->flops = flops_of(&t->shape);
     if (r->implementation == PEER_GEMM)
         return measure_gemm(&t->shape, r);
     view a = array_in(t, r->where);
     if (!a.data)
         return false;
+    subject timed = {t, restore, run, judge};
     if (r->implementation == TILE) {
         tile_context_use(context_for(r->variant));
-        run_all(t, r, a);
+        time_calls(timed, (int)t->options->repeats, r);
         tile_context_destroy(tile_context_use(NULL));
         return true;
     }
-    bool on_gpu = r->implementation != PEER_LAPACKE;
+    bool on_gpu = by_cusolver(r);
     snprintf(r->ran, sizeof r->ran, "%s", on_gpu ? "cuda" : "host");
     bool ready = !on_gpu || (is_potrf(t) ? gpu()->potrf_prepare(a, r->where)
                                          : gpu()->family_prepare(&t->workload.copies[r->where]));
     if (ready)
-        run_all(t, r, a);
+        time_calls(timed, (int)t->options->repeats, r);
     if (on_gpu)
         (is_potrf(t) ? gpu()->potrf_finish : gpu()->family_finish)();
     return ready;
+}
+
+heading heading_of(const trial *t) {
+    routine r = t->shape.routine;
+    const char *mixed = element_is_complex(t->in->type) ? "cposv" : "sposv";
+    return (heading){t->options,
+                     t->in,
+                     routine_names[r],
+                     r == RUN_MIXED ? mixed : routine_names[r],
+                     t->shape.a,
+                     t->shape.b.cols,
+                     is_batched(r) ? t->shape.count : 0,
+                     .factors = r == RUN_POTRF,
+                     .refines = r == RUN_MIXED};
 }

@@ -19,7 +19,9 @@ typedef struct {
 
 trial trial_create(const options *o, const input *in, routine r, bool upper, int64_t nrhs);
 void trial_destroy(trial *t);
-/* Fills in `r`, whose first three fields say what to run. False if there is no memory for it. */
-bool measure(trial *t, result *r);
+/* Fills in `r`, whose first three fields say what to run on the trial. False if there is no memory
+ * for it. */
+bool measure(void *state, result *r);
+heading heading_of(const trial *t);
 
 #endif

@@ -16,8 +16,8 @@ static const char *name_of(const result *r) {
     return r->implementation == TILE ? "tile" : peer_names[r->implementation];
 }
 
-static const char *input_name(const trial *t) {
-    return t->in->kind == FROM_FILE ? t->options->matrix : generator_names[t->in->kind];
+static const char *input_name(const heading *h) {
+    return h->in->kind == FROM_FILE ? h->options->matrix : generator_names[h->in->kind];
 }
 
 static int64_t total(const result *r, tile_counter counter) {
@@ -46,12 +46,12 @@ void print_machine(const options *o) {
            "residual ratio.\n");
 }
 
-void print_progress(const trial *t, const result *r) {
+void print_progress(const heading *h, const result *r) {
     bool terminal = isatty(STDERR_FILENO);
     if (terminal)
         fputs("\r\033[K", stderr);
-    if (r && (terminal || t->in->n >= 4096))
-        fprintf(stderr, "running n = %" PRId64 ": %s on %s memory %s%s", t->in->n, name_of(r),
+    if (r && (terminal || h->in->n >= 4096))
+        fprintf(stderr, "running n = %" PRId64 ": %s on %s memory %s%s", h->in->n, name_of(r),
                 place_names[r->where], r->variant, terminal ? "" : "\n");
 }
 
@@ -114,10 +114,10 @@ static void json_extras(const result *r, const result *all, int count) {
     putchar('}');
 }
 
-static void print_json(const trial *t, const result *r, const result *all, int count) {
-    printf("{\"impl\":\"%s\",\"n\":%" PRId64, name_of(r), t->in->n);
+static void print_json(const heading *h, const result *r, const result *all, int count) {
+    printf("{\"impl\":\"%s\",\"n\":%" PRId64, name_of(r), h->in->n);
     json_number("seconds", r->seconds);
-    json_number("gflops", flops_of(&t->shape) / r->seconds / 1e9);
+    json_number("gflops", r->flops / r->seconds / 1e9);
     json_number("info", r->info);
     json_number("residual", r->verdict.residual);
     json_number("logdet", r->verdict.logdet);
@@ -126,16 +126,16 @@ static void print_json(const trial *t, const result *r, const result *all, int c
     json_number("first_seconds", r->first_seconds);
     json_number("cpu_seconds", r->cpu_seconds);
     json_number("repeats", r->repeats);
-    json_text("routine", routine_names[t->shape.routine]);
-    json_number("nrhs", (double)t->shape.b.cols);
-    json_number("batch", (double)t->shape.count);
+    json_text("routine", h->routine);
+    json_number("nrhs", (double)h->nrhs);
+    json_number("batch", (double)max64(1, h->batch));
     json_number("iter", r->iter);
-    json_text("precision", (char[]){"sdcz"[t->in->type], 0});
-    json_text("uplo", (char[]){uplo_of(t->shape.a, t->options->layout), 0});
-    json_text("layout", t->options->layout == TILE_COL_MAJOR ? "col" : "row");
-    json_number("lda", (double)t->shape.a.ld);
+    json_text("precision", (char[]){"sdcz"[h->in->type], 0});
+    json_text("uplo", (char[]){uplo_of(h->a, h->options->layout), 0});
+    json_text("layout", h->options->layout == TILE_COL_MAJOR ? "col" : "row");
+    json_number("lda", (double)h->a.ld);
     json_text("memory", place_names[r->where]);
-    json_text("input", input_name(t));
+    json_text("input", input_name(h));
     json_text("ran", r->ran);
     json_text("card", card);
     json_text("openblas_core", openblas_get_corename());
@@ -175,31 +175,28 @@ static void print_where(const result *r) {
         printf(" [%s]", r->variant);
 }
 
-static void print_table(const trial *t, const result *all, int count) {
-    routine which = t->shape.routine;
-    const char *mixed = element_is_complex(t->in->type) ? "cposv" : "sposv";
-    char precision = "sdcz"[t->in->type];
-    printf("\n%c%s, n = %" PRId64, precision, which == RUN_MIXED ? mixed : routine_names[which],
-           t->in->n);
-    if (has_rhs(which))
-        printf(", nrhs = %" PRId64, t->shape.b.cols);
-    if (is_batched(which))
-        printf(", %" PRId64 " matrices", t->shape.count);
-    printf(", uplo %c, %s\n%-15s %-6s %11s %9s", uplo_of(t->shape.a, t->options->layout),
-           input_name(t), "", "memory", "time (ms)", "GFLOP/s");
+static void print_table(const heading *h, const result *all, int count) {
+    char precision = "sdcz"[h->in->type];
+    printf("\n%c%s, n = %" PRId64, precision, h->title, h->in->n);
+    if (h->nrhs)
+        printf(", nrhs = %" PRId64, h->nrhs);
+    if (h->batch)
+        printf(", %" PRId64 " matrices", h->batch);
+    printf(", uplo %c, %s\n%-15s %-6s %11s %9s", uplo_of(h->a, h->options->layout), input_name(h),
+           "", "memory", "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
-    printf(" %10s %8s %6s  ran on\n", "first (ms)", which == RUN_POTRF ? "residual" : "ratio",
-           which == RUN_POTRF   ? "error"
-           : which == RUN_MIXED ? "iter"
-                                : "");
+    printf(" %10s %8s %6s  ran on\n", "first (ms)", h->factors ? "residual" : "ratio",
+           h->factors   ? "error"
+           : h->refines ? "iter"
+                        : "");
     for (const result *r = all; r < all + count; r++) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
-               flops_of(&t->shape) / r->seconds / 1e9);
+               r->flops / r->seconds / 1e9);
         print_ratios(r, all, count);
         printf(" %10.2f %8.1e", 1e3 * r->first_seconds, r->verdict.residual);
-        if (which == RUN_POTRF)
+        if (h->factors)
             printf(" %6.1f", r->verdict.error);
-        else if (which == RUN_MIXED)
+        else if (h->refines)
             printf(" %6d", r->iter);
         else
             printf(" %6s", "");
@@ -208,15 +205,15 @@ static void print_table(const trial *t, const result *all, int count) {
     }
     if (count && all->info > 0)
         printf("info = %d: the matrix is not positive definite\n", all->info);
-    else if (count && which == RUN_POTRF && t->in->kind == FROM_FILE)
+    else if (count && h->factors && h->in->kind == FROM_FILE)
         printf("log-determinant = %.15g\n", all->verdict.logdet);
 }
 
-void print_results(const trial *t, const result *results, int count) {
-    print_progress(t, NULL);
-    if (!t->options->json)
-        print_table(t, results, count);
-    for (int i = 0; i < count && t->options->json; i++)
-        print_json(t, &results[i], results, count);
+void print_results(const heading *h, const result *results, int count) {
+    print_progress(h, NULL);
+    if (!h->options->json)
+        print_table(h, results, count);
+    for (int i = 0; i < count && h->options->json; i++)
+        print_json(h, &results[i], results, count);
     fflush(stdout);
 }

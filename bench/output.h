@@ -1,12 +1,12 @@
 #ifndef TILE_BENCH_OUTPUT_H
 #define TILE_BENCH_OUTPUT_H
 
-#include "measure.h"
+#include "result.h"
 
 /* Finds and names the machine. A table starts with it, and each JSON object holds it. */
 void print_machine(const options *o);
 /* On standard error. With no result, it clears a terminal's last line. */
-void print_progress(const trial *t, const result *r);
-void print_results(const trial *t, const result *results, int count);
+void print_progress(const heading *h, const result *r);
+void print_results(const heading *h, const result *results, int count);
 
 #endif

@@ -14,6 +14,7 @@ typedef struct {
     place where;
     const char *variant;
 
+    double flops;
     double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
     int repeats, info, iter;
     verdict verdict; /* beyond potrf, its residual is LAPACK's ratio */
@@ -23,5 +24,15 @@ typedef struct {
     int64_t host_bytes, counts[COUNTED][MOST_DEVICES];
     int devices;
 } result;
+
+/* What the rows of one table share. */
+typedef struct {
+    const options *options;
+    const input *in;
+    const char *routine, *title; /* as --routine and as LAPACK have it */
+    view a;                      /* the triangle's shape */
+    int64_t nrhs, batch;         /* 0 where the routine has none */
+    bool factors, refines;
+} heading;
 
 #endif

@@ -1,0 +1,21 @@
+/* Repeats a call, times it, and checks each of its results. */
+#ifndef TILE_BENCH_TIMING_H
+#define TILE_BENCH_TIMING_H
+
+#include "result.h"
+
+/* Only `run` is timed. */
+typedef struct {
+    void *state;
+    void (*restore)(void *state, place where);
+    void (*run)(void *state, result *r);
+    verdict (*judge)(void *state, result *r);
+} subject;
+
+/* A first call and `asked` more, or if that is 0 a number that suits their length. */
+void time_calls(subject s, int asked, result *r);
+
+/* A context of its own, so that every variant's first call starts cold. */
+tile_context *context_for(const char *variant);
+
+#endif
