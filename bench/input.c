@@ -109,10 +109,22 @@ void input_set_condition(input *in, double condition) {
     in->nugget = sum / (double)rows / condition;
 }
 
-void write_random(view v, uint64_t seed) {
-    for (int64_t col = 0; col < v.cols; col++)
-        for (int64_t row = 0; row < v.rows; row++) {
-            uint64_t key = scramble(seed) + (uint64_t)(col * v.rows + row);
+typedef struct {
+    view entries;
+    uint64_t key;
+} random_writing;
+
+static void write_random_lines(int part, int parts, void *argument) {
+    const random_writing *w = argument;
+    const view v = w->entries;
+    for (int64_t line = part; line < view_lines(v); line += parts)
+        for (int64_t at = 0; at < (v.row_major ? v.cols : v.rows); at++) {
+            int64_t row = v.row_major ? line : at, col = v.row_major ? at : line;
+            uint64_t key = w->key + (uint64_t)(col * v.rows + row);
             set_entry(v, row, col, (number){uniform(key), uniform(~key)});
         }
+}
+
+void write_random(view v, uint64_t seed) {
+    in_parallel(v.rows * v.cols, write_random_lines, &(random_writing){v, scramble(seed)});
 }
