@@ -1,7 +1,10 @@
 /* The check that the benchmark and the other tests rely on. */
 #include "exercise.h"
+#include "operands.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 static void one_wrong_entry_anywhere_is_caught(void **state) {
     (void)state;
@@ -103,12 +106,132 @@ static void an_inverse_of_the_wrong_sign_or_scale_is_caught(void **state) {
     }
 }
 
+static view copy_of(view v) {
+    char *data = allocate(view_storage(v), 1);
+    v.data = v.data ? memcpy(data, v.data, (size_t)view_storage(v)) : data;
+    return v;
+}
+
+/* The outcome of the host's routine, or of tile's where the host has none. */
+static invocation carried_out(invocation given) {
+    invocation c = given;
+    c.in = copy_of(given.in);
+    c.out = copy_of(given.out);
+    view result = c.out;
+    if (c.op->writes == LAST_ROWS) {
+        c.out = view_rows(c.in, c.n - c.k, c.k);
+        for (int64_t i = 0; i < c.k * c.n; i++)
+            set_entry(c.out, i % c.k, i / c.k, get_entry(given.out, i % c.k, i / c.k));
+    }
+    c.info = spares_potrf(c.op) ? c.op->tile(&c) : run_on_host(&c);
+    for (int64_t i = 0; c.op->writes == LAST_ROWS && i < c.k * c.n; i++)
+        set_entry(result, i % c.k, i / c.k, get_entry(c.out, i % c.k, i / c.k));
+    free(c.in.data);
+    c.in = given.in;
+    c.out = result;
+    return c;
+}
+
+typedef enum {
+    NEGATED,
+    DOUBLED,
+    LEFT_AS_GIVEN,
+    CONJUGATED,
+    ROWS_SWAPPED,
+    COLUMNS_SWAPPED,
+    ONE_WRONG_ENTRY,
+    MISTAKES
+} mistake;
+
+static number mistaken_entry(mistake m, view right, view given, int64_t i, int64_t j) {
+    number x = get_entry(right, i, j);
+    int64_t last = right.rows - 1;
+    switch (m) {
+    case NEGATED:
+        return (number){-x.re, -x.im};
+    case DOUBLED:
+        return (number){2 * x.re, 2 * x.im};
+    case LEFT_AS_GIVEN:
+        return get_entry(given, i, j);
+    case CONJUGATED:
+        return (number){x.re, -x.im};
+    case ROWS_SWAPPED:
+        return get_entry(right, i >= last - 1 && j < last ? 2 * last - 1 - i : i, j);
+    case COLUMNS_SWAPPED:
+        return get_entry(right, i, j < 2 && i > 0 ? 1 - j : j);
+    default:
+        return (number){i == last && j == 1 ? x.re + 1 + fabs(view_real(right, 0, 0)) : x.re, x.im};
+    }
+}
+
+static bool passes(invocation c, view given) {
+    return c.op->ratio(&c, given) < PASSING_RATIO;
+}
+
+static bool passes_with(mistake m, invocation c, view given) {
+    view right = c.out;
+    c.out = copy_of(right);
+    for (int64_t j = 0; j < right.cols; j++)
+        for (int64_t i = 0; i < right.rows; i++)
+            set_entry(c.out, i, j, mistaken_entry(m, right, given, i, j));
+    c.value *= m == NEGATED ? -1 : m == DOUBLED ? 2 : 0.5;
+    bool passed = passes(c, given);
+    free(c.out.data);
+    return passed;
+}
+
+static void assert_wrong_pivots_are_caught(invocation c, view given) {
+    int *last = &c.pivots[c.n - 1], kept = *last;
+    c.rank--;
+    c.info = 1;
+    assert_true(c.op->writes == THE_MATRIX || !passes(c, given));
+    c.rank++;
+    c.info = c.rank == c.n;
+    assert_false(passes(c, given));
+    c.info = !c.info;
+    *last = c.pivots[1];
+    assert_false(passes(c, given));
+    c.pivots[1] = kept;
+    assert_false(passes(c, given));
+}
+
+static void assert_mistakes_are_caught(invocation given, int round) {
+    invocation c = carried_out(given);
+    if (!passes(c, given.out))
+        fail_msg("round %d: a right %s has the ratio %g", round, c.op->name,
+                 c.op->ratio(&c, given.out));
+    for (mistake m = NEGATED; m < MISTAKES; m++)
+        if ((m != CONJUGATED || element_is_complex(c.out.type)) && passes_with(m, c, given.out))
+            fail_msg("round %d: %s passes with mistake %d", round, c.op->name, (int)m);
+    if (c.pivots)
+        assert_wrong_pivots_are_caught(c, given.out);
+    free(c.out.data);
+    free(c.pivots);
+}
+
+static void every_operation_s_ratio_catches_a_wrong_sign_scale_or_index(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 32; round++) {
+        input in = input_generated(round / 4 % 2 ? MATERN : DOMINANT, (element)(round % 4), 70, 1);
+        operands s = {&in, round / 8 % 2 ? TILE_ROW_MAJOR : TILE_COL_MAJOR, round / 16,
+                      .padding = 3};
+        for (const operation *op = operations; op < operations + OPERATIONS; op++) {
+            char side = "LR"[draw(&seed, 0, 1)], trans = "NTC"[draw(&seed, 0, 2)];
+            assert_mistakes_are_caught(invocation_on(&s, op, 5, side, trans), round);
+        }
+        operands_free(&s);
+        input_free(&in);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_wrong_entry_anywhere_is_caught),
         cmocka_unit_test(a_wrong_sign_is_caught),
         cmocka_unit_test(every_routine_s_ratio_catches_one_wrong_entry),
         cmocka_unit_test(an_inverse_of_the_wrong_sign_or_scale_is_caught),
+        cmocka_unit_test(every_operation_s_ratio_catches_a_wrong_sign_scale_or_index),
         cmocka_unit_test(the_log_determinant_does_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
