@@ -12,11 +12,12 @@ target_link_libraries(tile_checks PUBLIC
   ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads ZLIB::ZLIB m)
 
 add_executable(bench_potrf
-  bench_potrf.c gemm.c measure.c options.c output.c timing.c workload.c)
+  bench_potrf.c gemm.c measure.c measure_operation.c options.c output.c timing.c transfer.c
+  workload.c)
 target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(bench_potrf PRIVATE tile_checks tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_potrf PRIVATE gpu.c gpu_family.c)
+  target_sources(bench_potrf PRIVATE gpu.c gpu_blas.c gpu_family.c)
   target_link_libraries(bench_potrf PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
   target_sources(bench_potrf PRIVATE gpu_absent.c)

@@ -2,6 +2,7 @@
 #include "core/clock.h"
 #include "matrix_market.h"
 #include "measure.h"
+#include "measure_operation.h"
 #include "output.h"
 
 #include <errno.h>
@@ -21,11 +22,12 @@ static const double default_run_seconds = 40;
 static bool any_wrong, any_missing;
 
 static bool peer_runs(const options *o, peer p, int64_t n) {
-    if (!gpu() && p != PEER_LAPACKE && p != PEER_GEMM)
+    bool on_host = p == PEER_LAPACKE || p == PEER_OPENBLAS;
+    if (!gpu() && !on_host && p != PEER_GEMM && p != PEER_POTRF)
         return false;
     if (o->peers)
         return has(o->peers, (int)p);
-    return p != PEER_LAPACKE || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
+    return !on_host || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
 }
 
 static unsigned peers_of(const arguments *shape) {
@@ -35,7 +37,7 @@ static unsigned peers_of(const arguments *shape) {
 }
 
 static place place_of(peer p) {
-    if (p == PEER_CUSOLVER || (p == PEER_GEMM && gpu()))
+    if (p == PEER_CUSOLVER || p == PEER_CUBLAS || (p == PEER_GEMM && gpu()))
         return IN_DEVICE;
     return p == PEER_CUSOLVER_PINNED ? IN_PINNED : IN_HOST;
 }
@@ -96,6 +98,52 @@ static void run_routine(const options *o, const input *in, routine r) {
             run_trial(trial_create(o, in, r, upper, o->nrhs.values[i]));
 }
 
+/* Each memory and variant has a potrf of its own, and so a table. */
+static void run_beside_potrf(table t) {
+    const options *o = t.heading.options;
+    for (place where = IN_HOST; where < PLACES; where++)
+        for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++) {
+            add_row(&t, TILE, where, o->variants[v]);
+            if (peer_runs(o, PEER_POTRF, 0))
+                add_row(&t, PEER_POTRF, where, o->variants[v]);
+            print_rows(&t);
+        }
+}
+
+static void run_call(workshop *w, const operation *op, int64_t k, char side, char trans) {
+    if (op->writes == LAST_ROWS && k > w->operands.in->n) {
+        fprintf(stderr, "skipped %s: --nrhs %" PRId64 " is more than n\n", op->name, k);
+        return;
+    }
+    table t = {workshop_take_up(w, op, k, side, trans), w, .measure = measure_operation};
+    bool in_cublas = op->blas && w->options->layout == TILE_COL_MAJOR;
+    if (spares_potrf(op))
+        run_beside_potrf(t);
+    else
+        run_table(t, 1U << (op->lapacke ? PEER_LAPACKE : PEER_OPENBLAS) |
+                         (in_cublas ? 1U << PEER_CUBLAS : 0));
+}
+
+static void run_operation(workshop *w, const operation *op) {
+    const options *o = w->options;
+    unsigned sides = op->sided ? o->sides : 1, transposes = op->blas ? o->transposes : 1;
+    for (int side = 0; side < 2; side++)
+        for (int trans = 0; has(sides, side) && trans < 3; trans++)
+            for (int i = 0; has(transposes, trans) && i < (has_width(op) ? o->nrhs.count : 1); i++)
+                run_call(w, op, o->nrhs.values[i], "LR"[side], "NTC"[trans]);
+}
+
+static void run_operations(const options *o, const input *in, bool upper) {
+    workshop *w = workshop_create(o, in, upper);
+    for (int i = 0; i < OPERATIONS; i++)
+        if (has(o->routines, ROUTINES + i) && in->kind == SCALED)
+            fprintf(stderr, "skipped %s: its check would see only the largest rows of scaled\n",
+                    operations[i].name);
+        else if (has(o->routines, ROUTINES + i))
+            run_operation(w, &operations[i]);
+    workshop_destroy(w);
+}
+
 static void run_input(const options *o, input in) {
     in.bad_pivot = o->bad_pivot;
     if (o->condition)
@@ -105,6 +153,9 @@ static void run_input(const options *o, input in) {
             fprintf(stderr, "skipped mixed: it needs precision d or z\n");
         else if (has(o->routines, (int)r))
             run_routine(o, &in, r);
+    for (int upper = 0; upper < 2; upper++)
+        if (has(o->triangles, upper))
+            run_operations(o, &in, upper);
     input_free(&in);
 }
 

@@ -1,6 +1,5 @@
 #include "gpu_internal.h"
 
-#include <cublas_v2.h>
 #include <stdlib.h>
 
 enum { TRIANGLE_STRIP = 512 };
@@ -140,7 +139,7 @@ static void gemm(view c, view a) {
 const gpu_functions *gpu(void) {
     static const gpu_functions functions = {
         allocate_in,  release,        copy,       potrf_prepare, potrf, potrf_info,
-        potrf_finish, family_prepare, family_run, family_finish, gemm};
+        potrf_finish, family_prepare, family_run, family_finish, gemm,  blas_run};
     int count = 0;
     return cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? &functions : NULL;
 }

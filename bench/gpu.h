@@ -3,7 +3,7 @@
 #ifndef TILE_BENCH_GPU_H
 #define TILE_BENCH_GPU_H
 
-#include "routines.h"
+#include "operations.h"
 
 typedef enum { IN_HOST, IN_PINNED, IN_DEVICE, PLACES } place;
 
@@ -27,6 +27,8 @@ typedef struct {
 
     /* c = a a^H, on the device. */
     void (*gemm)(view c, view a);
+    /* cuBLAS's routine for an operation that has one. */
+    void (*blas)(const invocation *c);
 } gpu_functions;
 
 /* NULL without a GPU. */

@@ -1,9 +1,10 @@
-/* What gpu.c and gpu_family.c share. */
+/* What gpu.c shares with gpu_family.c and gpu_blas.c. */
 #ifndef TILE_BENCH_GPU_INTERNAL_H
 #define TILE_BENCH_GPU_INTERNAL_H
 
 #include "gpu.h"
 
+#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 
@@ -17,5 +18,6 @@ cublasFillMode_t triangle_of(view a);
 bool family_prepare(const arguments *c);
 void family_run(const arguments *c);
 void family_finish(void);
+void blas_run(const invocation *c);
 
 #endif

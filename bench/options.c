@@ -7,7 +7,8 @@
 #include <strings.h>
 #include <tile.h>
 
-const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned", "gemm",
+const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned",
+                                  "gemm",    "openblas", "cublas",        "potrf",
                                   "none",    NULL};
 const char *const place_names[] = {"host", "pinned", "device", NULL};
 
@@ -19,8 +20,14 @@ static const char usage[] =
     "  -n, --sizes LIST        orders N, ranges A:B that double, or ranges A:B:STEP\n"
     "                          (default: from 256 up, for under a minute)\n"
     "  -R, --routine LIST      potrf, potrs, posv, mixed (dsposv and zcposv), trtri, lauum,\n"
-    "                          potri, potrf-batched, potrs-batched, or all (default potrf)\n"
-    "      --nrhs LIST         right-hand sides, written as sizes are (default 1)\n"
+    "                          potri, potrf-batched, potrs-batched, trsm, matrix-trsm (with a\n"
+    "                          tile_matrix), trtrs, trmm, syrk, adjoint, extend, update,\n"
+    "                          downdate, lansy, pocon, pstrf, pstrf-low-rank, sygst, or all\n"
+    "                          (default potrf)\n"
+    "      --nrhs LIST         the width, written as sizes are: right-hand sides, X's columns,\n"
+    "                          the low rank, or how many of extend's n rows are new (default 1)\n"
+    "      --side LIST         L, R, for trsm and trmm (default L)\n"
+    "      --trans LIST        N, T, C, for those, trtrs and syrk (default N)\n"
     "      --batch N           matrices in a batch (default: 10^8 entries' worth, up to 100000)\n"
     "  -p, --precision LIST    s, d, c, z (default d)\n"
     "  -u, --uplo LIST         L, U (default L)\n"
@@ -33,10 +40,12 @@ static const char usage[] =
     "      --matrix FILE.mtx   factor a Matrix Market file instead, plain or gzipped\n"
     "      --peers LIST        lapacke, cusolver (on device memory), cusolver-copy (plain\n"
     "                          copies), cusolver-pinned (pinned copies of one triangle), gemm\n"
-    "                          (the ceiling), all or none (default: all that can run, but\n"
-    "                          lapacke beside a GPU only up to n = 8192). Routines other\n"
-    "                          than potrf have lapacke and cusolver, which for a batch with\n"
-    "                          several right-hand sides is cuBLAS's batched trsm, twice\n"
+    "                          (the ceiling), openblas, cublas, potrf, all or none (default:\n"
+    "                          all that can run, but the host's beside a GPU only up to\n"
+    "                          n = 8192). Only potrf has the copies and gemm. BLAS's routines\n"
+    "                          have openblas and cublas. adjoint, extend, update and downdate\n"
+    "                          have tile's own potrf of order n. For a batch with several\n"
+    "                          right-hand sides, cusolver is cuBLAS's batched trsm, twice\n"
     "  -r, --repeats N         timed runs after the first (default 3, more for small orders)\n"
     "  -d, --devices DEVICES   TILE_DEVICES: host, 0,1 or sim,sim\n"
     "      --nb N              TILE_NB, the tile size\n"
@@ -65,7 +74,7 @@ static void parse_sizes(const char *option, char *list, number_list *sizes) {
 static unsigned parse_set(const char *option, char *list, const char *const names[]) {
     unsigned set = 0;
     for (const char *item; (item = strsep(&list, ","));) {
-        char valid[128] = "";
+        char valid[256] = "";
         unsigned found = 0;
         for (int i = 0; names[i]; i++) {
             if (strcasecmp(item, names[i]) == 0 || strcasecmp(item, "all") == 0)
@@ -79,9 +88,18 @@ static unsigned parse_set(const char *option, char *list, const char *const name
     return set;
 }
 
+static unsigned parse_routines(char *list) {
+    const char *names[ROUTINES + OPERATIONS + 1] = {0};
+    for (int i = 0; i < ROUTINES + OPERATIONS; i++)
+        names[i] = i < ROUTINES ? routine_names[i] : operations[i - ROUTINES].name;
+    return parse_set("--routine", list, names);
+}
+
 enum {
     LAYOUT = 256,
     NRHS,
+    SIDE,
+    TRANS,
     BATCH,
     CONDITION,
     PAD,
@@ -101,10 +119,16 @@ static void take_option(options *o, int option) {
         parse_sizes("--sizes", optarg, &o->sizes);
         break;
     case 'R':
-        o->routines = parse_set("--routine", optarg, routine_names);
+        o->routines = parse_routines(optarg);
         break;
     case NRHS:
         parse_sizes("--nrhs", optarg, &o->nrhs);
+        break;
+    case SIDE:
+        o->sides = parse_set("--side", optarg, (const char *[]){"L", "R", NULL});
+        break;
+    case TRANS:
+        o->transposes = parse_set("--trans", optarg, (const char *[]){"N", "T", "C", NULL});
         break;
     case BATCH:
         o->batch = parse_number("--batch", optarg, 1);
@@ -178,6 +202,8 @@ options parse_options(int argc, char **argv) {
         {"sizes", required_argument, NULL, 'n'},
         {"routine", required_argument, NULL, 'R'},
         {"nrhs", required_argument, NULL, NRHS},
+        {"side", required_argument, NULL, SIDE},
+        {"trans", required_argument, NULL, TRANS},
         {"batch", required_argument, NULL, BATCH},
         {"condition", required_argument, NULL, CONDITION},
         {"precision", required_argument, NULL, 'p'},
@@ -199,7 +225,7 @@ options parse_options(int argc, char **argv) {
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    options o = {.layout = TILE_COL_MAJOR};
+    options o = {.sides = 1, .transposes = 1, .layout = TILE_COL_MAJOR};
     for (int option; (option = getopt_long(argc, argv, "n:R:p:u:m:g:r:d:h", known, NULL)) != -1;)
         take_option(&o, option);
     for (int i = optind; i < argc; i++)

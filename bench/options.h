@@ -12,6 +12,9 @@ typedef enum {
     PEER_CUSOLVER_COPY,
     PEER_CUSOLVER_PINNED,
     PEER_GEMM,
+    PEER_OPENBLAS,
+    PEER_CUBLAS,
+    PEER_POTRF,
     PEERS
 } peer;
 
@@ -26,7 +29,8 @@ typedef struct {
 /* A set has a bit for each choice. An empty one stands for the default. */
 typedef struct {
     number_list sizes, nrhs;
-    unsigned routines, precisions, triangles, places, generators, peers;
+    unsigned routines; /* those of potrf's family, and then the operations */
+    unsigned precisions, triangles, sides, transposes, places, generators, peers;
     const char *variants[MOST_VARIANTS];
     int variant_count;
     const char *matrix;

@@ -130,6 +130,12 @@ static void print_json(const heading *h, const result *r, const result *all, int
     json_number("nrhs", (double)h->nrhs);
     json_number("batch", (double)max64(1, h->batch));
     json_number("iter", r->iter);
+    if (r->rank)
+        json_number("rank", r->rank);
+    if (h->side)
+        json_text("side", (char[]){h->side, 0});
+    if (h->trans)
+        json_text("trans", (char[]){h->trans, 0});
     json_text("precision", (char[]){"sdcz"[h->in->type], 0});
     json_text("uplo", (char[]){uplo_of(h->a, h->options->layout), 0});
     json_text("layout", h->options->layout == TILE_COL_MAJOR ? "col" : "row");
@@ -180,6 +186,10 @@ static void print_table(const heading *h, const result *all, int count) {
     printf("\n%c%s, n = %" PRId64, precision, h->title, h->in->n);
     if (h->nrhs)
         printf(", nrhs = %" PRId64, h->nrhs);
+    if (h->side)
+        printf(", side %c", h->side);
+    if (h->trans)
+        printf(", trans %c", h->trans);
     if (h->batch)
         printf(", %" PRId64 " matrices", h->batch);
     printf(", uplo %c, %s\n%-15s %-6s %11s %9s", uplo_of(h->a, h->options->layout), input_name(h),
@@ -203,7 +213,9 @@ static void print_table(const heading *h, const result *all, int count) {
         print_where(r);
         puts(r->verdict.right ? "" : "  WRONG");
     }
-    if (count && all->info > 0)
+    if (count && all->rank)
+        printf("rank = %d\n", all->rank);
+    else if (count && all->info > 0)
         printf("info = %d: the matrix is not positive definite\n", all->info);
     else if (count && h->factors && h->in->kind == FROM_FILE)
         printf("log-determinant = %.15g\n", all->verdict.logdet);

@@ -16,7 +16,7 @@ typedef struct {
 
     double flops;
     double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
-    int repeats, info, iter;
+    int repeats, info, iter, rank;
     verdict verdict; /* beyond potrf, its residual is LAPACK's ratio */
     char ran[1024];
 
@@ -32,6 +32,7 @@ typedef struct {
     const char *routine, *title; /* as --routine and as LAPACK have it */
     view a;                      /* the triangle's shape */
     int64_t nrhs, batch;         /* 0 where the routine has none */
+    char side, trans;            /* likewise */
     bool factors, refines;
 } heading;
 

@@ -12,6 +12,7 @@ import unittest
 
 BENCH, EXAMPLE, BENCH_DROP_IN, VERSION = sys.argv[1:5]
 SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
+FAMILY = "potrf,potrs,posv,mixed,trtri,lauum,potri,potrf-batched,potrs-batched"
 
 
 def run(*command, **variables):
@@ -52,13 +53,42 @@ class Benchmark(InFolder):
             self.assertTrue(math.isclose(ours["speedup"]["lapacke"], ratio, rel_tol=1e-4))
 
     def test_every_routine_is_timed_and_checked_beside_lapacke(self):
-        options = "-R all -n 70 --nrhs 1,3 --batch 4 -p z -u U --layout row --peers lapacke"
+        options = f"-R {FAMILY} -n 70 --nrhs 1,3 --batch 4 -p z -u U --layout row --peers lapacke"
         rows = self.rows(*options.split(), "-g", "matern", "--condition", "100", **SIMULATED)
         self.assertEqual(len({row["routine"] for row in rows}), 9)
         self.assertEqual([row["impl"] for row in rows], ["tile", "lapacke"] * 13)
         for row in rows:
             self.assertTrue(row["right"] and row["residual"] > 0, row)
             self.assertEqual(row["iter"] > 0, row["routine"] == "mixed")
+
+    def test_every_operation_is_timed_and_checked_beside_its_peer(self):
+        peers = {
+            "openblas": {"trsm", "matrix-trsm", "trmm", "syrk"},
+            "lapacke": {"trtrs", "lansy", "pocon", "pstrf", "pstrf-low-rank", "sygst"},
+            "potrf": {"adjoint", "extend", "update", "downdate"},
+        }
+        options = "-R all -n 70 --nrhs 3 --batch 2 -p s,z -u L,U --side L,R --trans N,T,C --pad 1"
+        for layout in ("col", "row"):
+            rest = f"--layout {layout} -g matern --peers {','.join(peers)}"
+            rows = self.rows(*options.split(), *rest.split(), **SIMULATED)
+            rows = [r for r in rows if r["routine"] not in FAMILY.split(",")]
+            self.assertEqual(len(rows), 2 * 2 * 2 * (3 * 6 + 2 * 3 + 9))
+            self.assertEqual({row["routine"] for row in rows}, set().union(*peers.values()))
+            for ours, peer in zip(rows[::2], rows[1::2]):
+                self.assertTrue(ours["right"] and peer["right"], (ours, peer))
+                self.assertIn("sim:0", ours["ran"])
+                self.assertIn(ours["routine"], peers[peer["impl"]])
+                self.assertEqual(peer["impl"] == "potrf", "potrf n=70 " in peer["ran"])
+                ratio = peer["seconds"] / ours["seconds"]
+                self.assertTrue(math.isclose(ours["speedup"][peer["impl"]], ratio, rel_tol=1e-4))
+                ranks = {"pstrf": 70, "pstrf-low-rank": 3}
+                self.assertEqual(ours.get("rank"), ranks.get(ours["routine"]))
+
+    def test_what_cannot_be_measured_is_named(self):
+        for options in ("-R extend --nrhs 9", "-R trsm -g scaled"):
+            done = run(BENCH, "--json", "-n", "8", *options.split())
+            self.assertEqual(done.stdout, "")
+            self.assertIn(f"skipped {options.split()[1]}: ", done.stderr)
 
     def test_a_file_name_stays_text(self):
         path = self.matrix('a "b"\\\n\té\udcff.mtx', 5)
