@@ -45,6 +45,80 @@ ctypes.CDLL(None).dsposv_64_(
 assert info.value == 0 and 0 <= iterations.value < 30 and numpy.allclose(found, x)
 """
 
+WITH_A_FACTOR = """
+import numpy
+from scipy.linalg import lapack
+n = {n}
+steps = numpy.arange(1.0, n + 1)
+for p, kind in zip("sdcz", "fdFD"):
+    def call(name, *arguments, **options):
+        return getattr(lapack, p + name)(*arguments, **options)
+    a, ones = numpy.minimum.outer(steps, steps).astype(kind), numpy.triu(numpy.ones((n, n), kind))
+    x, info = call("trtrs", ones, a, trans=2)
+    assert info == 0 and numpy.allclose(x, ones)
+    rcond, info = call("pocon", ones, steps.sum())
+    assert info == 0 and 0.999 < 4 * steps.sum() * rcond < 2
+    c, info = call("sygst" if p in "sd" else "hegst", a, ones)
+    assert info == 0 and numpy.allclose(numpy.triu(c), numpy.eye(n))
+    factor, pivots, rank, info = call("pstrf", numpy.outer(steps, steps).astype(kind))
+    assert (pivots[0], rank, info) == (n, 1, 1) and numpy.allclose(factor[0], pivots)
+    ones[7, 7] = 0
+    x, info = call("trtrs", ones, a)
+    assert info == 8 and (x == a).all()
+"""
+
+# Each integer is followed by one of all ones, which shows a read or a write of the wrong width.
+EVERY_SPELLING = """
+from ctypes import *
+narrow = ("%s_", "scipy_%s_", "%S", "mkl_lapack__%s_")
+wide = ("%s_64_", "scipy_%s_64_", "%s_64", "%S_64", "mkl_lapack__%s_64_")
+for form in narrow + wide:
+    def call(name, *arguments):
+        info = integers(-1)
+        CDLL(None)[form.replace("%s", name).replace("%S", name.upper())](*arguments, info)
+        return list(info)
+    def integers(*values):
+        return ((c_int32 if form in narrow else c_int64) * (len(values) + 1))(*values, -1)
+    def reals(*values):
+        return (c_double * len(values))(*values)
+    one, n, factor, work = integers(1), integers(2), reals(2, 1, 7, 3), reals(*[0] * 6)
+    b, rcond, a = reals(2, 4), reals(-1), reals(4, 2, 7, 10)
+    assert call("dtrtrs", b"l", b"n", b"n", n, one, factor, n, b, n) == [0, -1] and list(b) == [1, 1]
+    assert call("dpocon", b"L", n, factor, n, reals(12), rcond, work, integers(0, 0)) == [0, -1]
+    assert abs(rcond[0] - 1 / 4) < 1e-15
+    assert call("dsygst", one, b"L", n, a, n, factor, n) == [0, -1]
+    assert max(abs(x - y) for x, y in zip(a, (1, 0, 7, 1))) < 1e-15
+    a, pivots, rank = reals(1, 2, 7, 4), integers(-1, -1), integers(-1)
+    assert call("dpstrf", b"L", n, a, n, pivots, rank, reals(-1), work) == [1, -1]
+    assert (list(pivots), list(rank), a[:3]) == ([2, 1, -1], [1, -1], [2, 1, 7])
+for name in ("dtrsm_", "dtrmm_", "dsyrk_", "zherk_", "dlansy_"):
+    assert not hasattr(CDLL(None), name)
+"""
+
+SPECIAL_CASES = """
+from ctypes import *
+def call(name, *arguments):
+    info = c_int(-1)
+    CDLL(None)[name](*(a if isinstance(a, bytes) else byref(a) for a in arguments), byref(info))
+    return info.value
+zero, one, a, work = c_int(0), c_int(1), c_double(0), (c_double * 3)()
+rcond, rank, pivot = c_double(-1), c_int(-1), c_int(-1)
+assert call("dpocon_", b"L", zero, a, one, a, rcond, work, pivot) == 0 and rcond.value == 1
+assert call("dpocon_", b"L", one, c_double(2), one, a, rcond, work, pivot) == 0 and rcond.value == 0
+assert call("dpocon_", b"L", one, a, one, c_double(1), rcond, work, pivot) == 0 and rcond.value == 0
+assert call("dpstrf_", b"L", zero, a, one, pivot, rank, a, work) == 0 and rank.value == -1
+assert call("dpstrf_", b"L", one, a, one, pivot, rank, a, work) == 1
+assert (rank.value, pivot.value) == (0, 1)
+assert call("dtrtrs_", b"L", b"N", b"N", one, zero, a, one, work, one) == 1
+assert call("dtrtrs_", b"L", b"N", b"U", one, one, a, one, work, one) == 0
+assert call("dsygst_", zero, b"L", one, a, one, a, one) == -1
+assert call("dsygst_", c_int(4), b"L", one, a, one, a, one) == -1
+assert call("dsygst_", one, b"/", one, a, one, a, one) == -2
+assert call("dsygst_", one, b"L", c_int(-1), a, one, a, one) == -3
+assert call("dsygst_", one, b"L", one, a, zero, a, one) == -5
+assert call("zhegst_", one, b"L", one, work, one, work, zero) == -7
+"""
+
 SPELLINGS = """
 from ctypes import *
 narrow, wide = ("DPOTRF", "mkl_lapack__dpotrf_"), ("dpotrf_64", "DPOTRF_64", "mkl_lapack__dpotrf_64_")
@@ -68,6 +142,14 @@ x, info = lapack.dpotrs(a, a)
 assert info == 0 and (16 * x == a).all()
 square, info = lapack.dlauum(a)
 assert info == 0 and (square == 4 * a).all()
+x, info = lapack.dtrtrs(a, a)
+assert info == 1 and (x == a).all()
+assert lapack.dtrtrs(a, a, unitdiag=True)[1] == lapack.dtrtri(a, unitdiag=True)[1] == 0
+assert lapack.dpocon(a, 16) == (1, 0)
+factor, _, rank, info = lapack.dpstrf(a)
+assert (rank, info) == ({n}, 0) and (2 * factor == a).all()
+c, info = lapack.dsygst(a, a)
+assert info == 0 and (16 * c == a).all()
 assert lapack.dpotrf(a[:9, :9])[1] == 0
 """
 
@@ -104,6 +186,21 @@ class DropIn(unittest.TestCase):
         routines = [line.split()[1] for line in said if "devices=sim:0" in line]
         self.assertEqual(routines, ["dpotrs", "dposv", "dtrtri", "dlauum", "dpotri", "dsposv"])
 
+    def test_so_do_the_routines_that_work_with_a_factor(self):
+        _, said = factor(100, WITH_A_FACTOR, TILE_MIN_N="100", TILE_NB="32")
+        routines = [line.split()[1] for line in said if "devices=sim:0" in line]
+        self.assertEqual(len(routines), 20, said)
+        self.assertEqual(routines[-5:], ["ztrtrs", "zpocon", "zhegst", "zpstrf", "ztrtrs"])
+        self.assertEqual(factor(100, WITH_A_FACTOR), (False, []))
+
+    def test_those_have_every_spelling_and_blas_has_none(self):
+        _, said = factor(2, EVERY_SPELLING, TILE_MIN_N="0")
+        routines = [line.split()[1] for line in said if "devices=sim:0" in line]
+        self.assertEqual(routines, ["dtrtrs", "dpocon", "dsygst", "dpstrf"] * 9)
+
+    def test_lapack_s_special_cases_and_bad_arguments_hold(self):
+        factor(1, SPECIAL_CASES, TILE_MIN_N="0")
+
     def test_mkl_s_spellings_are_served_at_their_widths(self):
         _, said = factor(2, SPELLINGS)
         self.assertEqual([line.split()[1] for line in said], ["dpotrf"] * 5)
@@ -124,8 +221,9 @@ class DropIn(unittest.TestCase):
         no_gpu = {"TILE_FALLBACK": "No", "TILE_DEVICES": "auto", "CUDA_VISIBLE_DEVICES": ""}
         for variables in (no_room, no_gpu):
             _, said = factor(300, REFUSED, TILE_VERBOSE="off", TILE_MIN_N="10", **variables)
-            self.assertEqual(["TILE_FALLBACK" in line for line in said], [True] * 4, said)
-            self.assertEqual(["runs instead" in line for line in said], [False, False, True, True])
+            self.assertEqual(["TILE_FALLBACK" in line for line in said], [True] * 10, said)
+            failed = [line.split()[1] for line in said if "runs instead" not in line]
+            self.assertEqual(failed, ["dpotrf_", "dposv_", "dtrtrs_"])
 
     def test_short_of_address_space_the_program_s_lapack_runs(self):
         _, said = factor(300, SHORT_OF_SPACE, OPENBLAS_NUM_THREADS="1")

@@ -1,4 +1,4 @@
-/* LAPACK's names. Every argument is an address. The hidden lengths of `uplo` and `diag` are left
+/* LAPACK's names. Every argument is an address. The hidden lengths of the letters are left
  * out, as C callers often leave them out too, and are supplied when a call is passed on. */
 #include "lapack/serve.h"
 
@@ -7,12 +7,16 @@
 #define TAKES_5 void *p1, void *p2, void *p3, void *p4, void *p5
 #define TAKES_6 TAKES_5, void *p6
 #define TAKES_8 TAKES_6, void *p7, void *p8
-#define TAKES_13 TAKES_8, void *p9, void *p10, void *p11, void *p12, void *p13
+#define TAKES_9 TAKES_8, void *p9
+#define TAKES_10 TAKES_9, void *p10
+#define TAKES_13 TAKES_10, void *p11, void *p12, void *p13
 #define TAKES_14 TAKES_13, void *p14
 #define GIVES_5 p1, p2, p3, p4, p5
 #define GIVES_6 GIVES_5, p6
 #define GIVES_8 GIVES_6, p7, p8
-#define GIVES_13 GIVES_8, p9, p10, p11, p12, p13
+#define GIVES_9 GIVES_8, p9
+#define GIVES_10 GIVES_9, p10
+#define GIVES_13 GIVES_10, p11, p12, p13
 #define GIVES_14 GIVES_13, p14
 
 #define EXPORT(exported, plain, which, count, width)                                               \
@@ -22,7 +26,7 @@
         any_function *own =                                                                        \
             tl_serve(&entry, __builtin_return_address(0), (void *[]){GIVES_##count});              \
         if (own)                                                                                   \
-            ((void (*)(TAKES_##count, size_t, size_t))own)(GIVES_##count, 1, 1);                   \
+            ((void (*)(TAKES_##count, size_t, size_t, size_t))own)(GIVES_##count, 1, 1, 1);        \
     }
 
 #define NARROW .wide = false
@@ -55,4 +59,11 @@ IN_EACH_PRECISION(trtri, TRTRI, 6)
 IN_EACH_PRECISION(lauum, LAUUM, 5)
 IN_EACH_PRECISION(potri, POTRI, 5)
 UNDER_EACH_NAME(dsposv, DSPOSV, MIXED, 13)
-UNDER_EACH_NAME(zcposv, ZCPOSV, MIXED, 14)
+UNDER_EACH_NAME(zcposv, ZCPOSV, MIXED_COMPLEX, 14)
+IN_EACH_PRECISION(trtrs, TRTRS, 10)
+IN_EACH_PRECISION(pocon, POCON, 9)
+IN_EACH_PRECISION(pstrf, PSTRF, 9)
+UNDER_EACH_NAME(ssygst, SSYGST, SYGST, 8)
+UNDER_EACH_NAME(dsygst, DSYGST, SYGST, 8)
+UNDER_EACH_NAME(chegst, CHEGST, SYGST, 8)
+UNDER_EACH_NAME(zhegst, ZHEGST, SYGST, 8)

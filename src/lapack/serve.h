@@ -2,10 +2,7 @@
 #ifndef TILE_LAPACK_SERVE_H
 #define TILE_LAPACK_SERVE_H
 
-#include "core/view.h"
-#include "lapack/caller.h"
-
-typedef enum { POTRF, POTRS, POSV, TRTRI, LAUUM, POTRI, MIXED } routine;
+#include "lapack/request.h"
 
 typedef struct {
     spelling spelling;
