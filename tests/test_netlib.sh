@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES. Runs the PO and TR paths of Netlib's own test
-# programs, error exits included, through the drop-in. They exit with 0 whatever happens, so their
-# words decide. NETLIB_TESTS names their folder, if it is not under /usr/lib.
+# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES [PRECISION]... Runs the PO, PS, TR and SG paths of
+# Netlib's own test programs, error exits included, through the drop-in on two devices. They exit
+# with 0 whatever happens, so their words decide. NETLIB_TESTS names their folder, if it is not
+# under /usr/lib.
 set -euo pipefail
+library=$1 devices=$2 precisions=("${@:3}")
+[ $# -gt 2 ] || precisions=(s d c z ds zc)
 folder=$(dirname "$(find "${NETLIB_TESTS:-/usr/lib}" -name xlintstd -print -quit)")
 if [ "$folder" = . ]; then
     echo "skipped: liblapack-test is not installed"
@@ -11,25 +14,52 @@ fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-for precision in s d c z ds zc; do
-    # TR in single precision fails without tile too, in routines that it does not replace.
-    paths=PO verdicts=$((${#precision} == 1 ? 4 : 2))
-    [[ $precision != [dz] ]] || paths='PO|TR' verdicts=6
-    grep -vP "^[SDCZ](?!$paths)[A-Z0-9]{2}\\b" "$folder/${precision}test.in" |
-        LD_PRELOAD=$1 TILE_DEVICES=$2 TILE_NB=16 TILE_MIN_N=0 TILE_VERBOSE=1 \
-            "$folder/xlintst$precision" >"$work/results" 2>"$work/calls"
-    grep 'passed the' "$work/results"
-    test "$(grep -c 'passed the' "$work/results")" = "$verdicts"
-    if grep -E 'failed|recorded|\*\*\*' "$work/results" || grep 'host because' "$work/calls" |
-        grep -v ' n=0 '; then
-        exit 1
-    fi
-    routines=("$precision"{potrf,potrs,posv,potri})
-    [ "$paths" = PO ] || routines+=("${precision}trtri")
-    [ ${#precision} = 1 ] || routines=("${precision}posv")
-    for routine in "${routines[@]}"; do
+fail() {
+    echo "$1"
+    exit 1
+}
+
+# Usage: run PROGRAM VERDICTS ROUTINE... <INPUT
+run() {
+    LD_PRELOAD=$library TILE_DEVICES=$devices TILE_NB=16 TILE_MIN_N=0 TILE_VERBOSE=1 \
+        OPENBLAS_NUM_THREADS=1 "$folder/$1" >"$work/results" 2>"$work/calls" ||
+        fail "$1 ended with status $?: $(tail -n 3 "$work/calls")"
+    ! grep -E 'passed the|failed|recorded|\*\*\*' "$work/results" | tee "$work/verdicts" |
+        grep -v 'passed the' || fail "$(head -n 100 "$work/results")"
+    cat "$work/verdicts"
+    [ "$(wc -l <"$work/verdicts")" = "$2" ] || fail "$1 should give $2 verdicts"
+    ! grep -m 5 -P '^tile: (?!\w+ n=0 ).*(host because|failed)' "$work/calls" ||
+        fail "$1: calls missed the devices"
+    for routine in "${@:3}"; do
         echo -n "$routine calls on devices in tiles of 16: "
         grep -cE "^tile: $routine n=[0-9]+ devices=[a-z]+:0(,[a-z]+:[01])? nb=16 " "$work/calls"
     done
-    grep -qE "devices=[a-z]+:0,[a-z]+:[01] " "$work/calls"
+    grep -qE "devices=[a-z]+:0,[a-z]+:[01] " "$work/calls" || fail "$1 never used both devices"
+}
+
+# LAPACK's block size means nothing to tile, so one value of it is enough.
+one_block_size() {
+    sed -E '/Number of values of NB\b/s/^[0-9]+/1/' "$1"
+}
+
+# TR's types above 10 only test ?latrs, which is not replaced.
+linear_input() {
+    one_block_size "$folder/${1}test.in" | grep -vP '^[SDCZ](?!PO|PS)[A-Z0-9]{2}\b'
+    [ ${#1} = 2 ] || printf '%sTR 10\n1 2 3 4 5 6 7 8 9 10\n' "${1^}"
+}
+
+# Netlib's largest order would fit one tile.
+eigen_input() {
+    one_block_size "$folder/${1}sg.in" | sed -E '/Values of N /s/ 16 / 35 /'
+}
+
+for p in "${precisions[@]}"; do
+    if [ ${#p} = 2 ]; then
+        linear_input "$p" | run "xlintst$p" 2 "${p}posv"
+        continue
+    fi
+    reduction=sygst
+    [[ $p = [sd] ]] || reduction=hegst
+    linear_input "$p" | run "xlintst$p" 8 "$p"{potrf,potrs,posv,potri,pocon,pstrf,trtri,trtrs}
+    eigen_input "$p" | run "xeigtst$p" 1 "$p"{potrf,"$reduction"}
 done
