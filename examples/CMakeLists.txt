@@ -5,12 +5,13 @@ function(add_example name source)
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME example_${name}_stops COMMAND example_${name})
   set_tests_properties(example_${name}_stops PROPERTIES ENVIRONMENT TILE_MATH=fast
-    PASS_REGULAR_EXPRESSION TILE_MATH FAIL_REGULAR_EXPRESSION "log det|log-likelihood|skipped")
+    PASS_REGULAR_EXPRESSION TILE_MATH FAIL_REGULAR_EXPRESSION "log det|log-likelihood|eigenvalues|skipped")
 endfunction()
 
 add_example(c factor.c)
 if(TILE_HAS_FORTRAN)
   add_example(fortran factor.f90)
+  add_example(eigenproblem eigenproblem.f90 ${TILE_OPENBLAS_LIBRARY})
 endif()
 if(TILE_HAS_CUDA)
   add_example(streams streams.cu CUDA::cudart)
@@ -21,3 +22,12 @@ if(TILE_HAS_MPI)
   add_executable(example_cluster cluster.c)
   target_link_libraries(example_cluster PRIVATE tile::tile_mpi m)
 endif()
+
+# With no GPU they run on the host, and these show them on devices.
+foreach(name eigenproblem gaussian_process)
+  if(TARGET example_${name})
+    add_test(NAME example_${name}:sim,sim COMMAND example_${name} 300)
+    set_tests_properties(example_${name}:sim,sim PROPERTIES
+      ENVIRONMENT "TILE_DEVICES=sim,sim;TILE_NB=64;TILE_MIN_N=0;TILE_FALLBACK=0")
+  endif()
+endforeach()
