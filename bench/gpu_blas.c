@@ -1,6 +1,8 @@
 /* cuBLAS's trsm, trmm and syrk, on column-major arrays in device memory. */
 #include "gpu_internal.h"
 
+#include "core/number.h"
+
 /* cuBLAS has capitals for its precisions. */
 #define FOR_CUBLAS_KIND(type, symmetric, hermitian, ...)                                           \
     ((type) == ELEMENT_S   ? cublasS##symmetric(__VA_ARGS__)                                       \
@@ -16,7 +18,8 @@ static cublasStatus_t start(const invocation *c) {
                               : c->trans == 'T' ? CUBLAS_OP_T
                                                 : CUBLAS_OP_C;
     element t = c->in.type;
-    const void *one = scalar_of(t, 1), *a = c->in.data;
+    const scalar unit = scalar_from(t, (number){1, 0});
+    const void *one = &unit, *a = c->in.data;
     void *b = c->out.data;
     int m = (int)c->out.rows, n = (int)c->out.cols, lda = (int)c->in.ld, ldb = (int)c->out.ld;
     if (c->op->blas == BLAS_SYRK)

@@ -1,5 +1,6 @@
 #include "operations.h"
 
+#include "core/number.h"
 #include "operation_ratios.h"
 #include "probe.h"
 
@@ -161,6 +162,7 @@ static void run_openblas(const invocation *c) {
     int m = (int)c->out.rows, n = (int)c->out.cols, lda = (int)c->in.ld, ldb = (int)c->out.ld;
     bool solves = c->op->blas == BLAS_TRSM;
     element t = c->in.type;
+    const scalar one = scalar_from(t, (number){1, 0});
     if (c->op->blas == BLAS_SYRK)
         FOR_KIND(t, cblas_, syrk, herk, layout, uplo, trans, n, (int)c->k, 1, a, lda, 1, b, ldb);
     else if (t == ELEMENT_S)
@@ -170,11 +172,11 @@ static void run_openblas(const invocation *c) {
         (solves ? cblas_dtrsm : cblas_dtrmm)(layout, side, uplo, trans, CblasNonUnit, m, n, 1, a,
                                              lda, b, ldb);
     else if (t == ELEMENT_C)
-        (solves ? cblas_ctrsm : cblas_ctrmm)(layout, side, uplo, trans, CblasNonUnit, m, n,
-                                             scalar_of(t, 1), a, lda, b, ldb);
+        (solves ? cblas_ctrsm : cblas_ctrmm)(layout, side, uplo, trans, CblasNonUnit, m, n, &one, a,
+                                             lda, b, ldb);
     else
-        (solves ? cblas_ztrsm : cblas_ztrmm)(layout, side, uplo, trans, CblasNonUnit, m, n,
-                                             scalar_of(t, 1), a, lda, b, ldb);
+        (solves ? cblas_ztrsm : cblas_ztrmm)(layout, side, uplo, trans, CblasNonUnit, m, n, &one, a,
+                                             lda, b, ldb);
 }
 
 int run_on_host(invocation *c) {
