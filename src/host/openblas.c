@@ -11,6 +11,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* What a build of OpenBLAS puts before its names, as the Python wheel's does. */
+#ifndef TILE_OPENBLAS_PREFIX
+#define TILE_OPENBLAS_PREFIX ""
+#endif
+
 /* OpenBLAS has max(50, 2 MAX_THREADS) work buffers, one for each of its threads and each caller,
  * and may end the program when they run out. Its threads take at most half. */
 enum { FEWEST_CALLERS = 25, BUFFER_MIB = 129 };
@@ -55,8 +60,8 @@ static int binding_mode(void) {
 }
 
 static bool bind_routine(void *library, element type, const char *routine, void *slot) {
-    char name[16];
-    snprintf(name, sizeof name, "%c%s_", "sdcz"[type], routine);
+    char name[32];
+    snprintf(name, sizeof name, TILE_OPENBLAS_PREFIX "%c%s_", "sdcz"[type], routine);
     *(void **)slot = dlsym(library, name);
     return *(void **)slot != NULL;
 }
@@ -85,7 +90,7 @@ static bool open_library(const char *name) {
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | binding_mode());
     const char *(*configuration)(void) = NULL;
     if (library)
-        *(void **)&configuration = dlsym(library, "openblas_get_config");
+        *(void **)&configuration = dlsym(library, TILE_OPENBLAS_PREFIX "openblas_get_config");
     if (!configuration || !bind_routines(library)) {
         snprintf(why_not_loaded, sizeof why_not_loaded, "%s", dlerror());
         return false;
