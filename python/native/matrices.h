@@ -1,0 +1,60 @@
+// A batch of matrices with any strides, and the copies that bring one into LAPACK's form.
+#ifndef TILECHOL_MATRICES_H
+#define TILECHOL_MATRICES_H
+
+#include <cstdint>
+
+enum class Entry { int32, float32, float64, complex64, complex128 };
+
+constexpr int64_t size_of(Entry type) {
+    return type == Entry::complex128 ? 16 : type == Entry::int32 || type == Entry::float32 ? 4 : 8;
+}
+
+struct Matrices {
+    char *data;
+    Entry type;
+    int64_t count, rows, cols;
+    int64_t step, row_step, col_step; // in bytes, of any sign
+
+    bool empty() const {
+        return !count || !rows || !cols;
+    }
+    Matrices operator[](int64_t index) const {
+        return {data + index * step, type, 1, rows, cols, 0, row_step, col_step};
+    }
+    Matrices transposed() const {
+        return {data, type, count, cols, rows, step, col_step, row_step};
+    }
+    Matrices block(int64_t row, int64_t col, int64_t height, int64_t width) const {
+        char *first = data + row * row_step + col * col_step;
+        return {first, type, count, height, width, step, row_step, col_step};
+    }
+    bool runs_along_rows() const {
+        auto magnitude = [](int64_t x) { return x < 0 ? -x : x; };
+        return rows == 1 || (cols > 1 && magnitude(col_step) < magnitude(row_step));
+    }
+};
+
+// What a copy makes of its source. All but `whole` read only the lower triangle.
+enum class Form {
+    whole,
+    triangular, // zeros above the diagonal
+    hermitian
+};
+
+// `from` may be `to` itself. With no data, it is all zeros.
+struct Copy {
+    Matrices to, from;
+    Form form = Form::whole;
+    bool conjugate = false;
+};
+
+void copy_on_host(const Copy &copy);
+// Fills with NaN the lower triangle of each matrix whose info is not 0.
+void mark_failures_on_host(const Matrices &m, const int *info);
+
+// The same in a stream's order. Each returns a cudaError_t.
+int copy_on_device(const Copy &copy, void *stream);
+int mark_failures_on_device(const Matrices &m, const int *info, void *stream);
+
+#endif
