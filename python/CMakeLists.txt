@@ -1,0 +1,25 @@
+# tilechol._native. It holds a libtile of its own, so no other copy in the process disturbs it.
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(tilechol_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  native/contexts.cpp native/host_copy.cpp native/module.cpp native/operations.cpp native/place.cpp
+  native/xla.cpp)
+set_target_properties(tilechol_native PROPERTIES OUTPUT_NAME _native)
+cmake_path(SET xla_include NORMALIZE ${TILE_XLA_HEADER}/../../../..)
+target_include_directories(tilechol_native SYSTEM PRIVATE ${xla_include})
+target_compile_definitions(tilechol_native PRIVATE TILECHOL_CUDA=$<BOOL:${TILE_HAS_CUDA}>)
+target_compile_options(tilechol_native PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
+target_link_libraries(tilechol_native PRIVATE tile_static Threads::Threads)
+target_link_options(tilechol_native PRIVATE LINKER:--exclude-libs,ALL)
+
+if(TILE_HAS_CUDA)
+  target_sources(tilechol_native PRIVATE native/device_copy.cu)
+  target_link_libraries(tilechol_native PRIVATE CUDA::cudart)
+  # The package depends on NVIDIA's wheels of CUDA 13. Any other CUDA stays where it was found.
+  if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
+    set_target_properties(tilechol_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endif()
+
+install(TARGETS tilechol_native DESTINATION tilechol COMPONENT python)
+install(PROGRAMS ${TILE_OPENBLAS_LIBRARY} DESTINATION tilechol COMPONENT python)
+install(FILES ${TILE_OPENBLAS_LICENSE} DESTINATION tilechol RENAME LICENSE.openblas COMPONENT python)

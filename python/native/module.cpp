@@ -1,0 +1,113 @@
+// tilechol._native: arrays come in by DLPack or the buffer protocol, and the GIL is released.
+#include "contexts.h"
+#include "operations.h"
+#include "xla.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <tile.h>
+
+namespace nb = nanobind;
+using AnyArray = nb::ndarray<nb::ro>;
+
+namespace {
+
+PyObject *fallback_warning;
+
+Entry entry_of(nb::dlpack::dtype type) {
+    if (type == nb::dtype<int32_t>())
+        return Entry::int32;
+    if (type == nb::dtype<float>())
+        return Entry::float32;
+    if (type == nb::dtype<double>())
+        return Entry::float64;
+    if (type.code == uint8_t(nb::dlpack::dtype_code::Complex) && type.bits >= 64)
+        return type.bits == 64 ? Entry::complex64 : Entry::complex128;
+    throw nb::type_error("an array has a dtype that tilechol does not take");
+}
+
+Array array_of(const AnyArray &given) {
+    Array a = {static_cast<char *>(const_cast<void *>(given.data())), entry_of(given.dtype()),
+               std::vector<int64_t>(given.shape_ptr(), given.shape_ptr() + given.ndim()),
+               std::vector<int64_t>(given.ndim())};
+    // Unsigned, since CuPy gives a negative stride modulo 2^64 bytes.
+    for (size_t d = 0; d < given.ndim(); d++)
+        a.strides[d] = int64_t(uint64_t(given.stride(d)) * given.itemsize());
+    return a;
+}
+
+void run(std::string_view name, const std::vector<AnyArray> &given, double option, int gpu,
+         uintptr_t stream, nb::handle allocate) {
+    std::vector<Array> arrays;
+    for (const AnyArray &array : given)
+        arrays.push_back(array_of(array));
+    // Frameworks free in the stream's order, so workspace can go once the work is enqueued.
+    std::vector<AnyArray> workspace;
+    std::exception_ptr refusal;
+    auto allocator = [&](size_t bytes, int ordinal) -> void * {
+        nb::gil_scoped_acquire locked;
+        try {
+            workspace.push_back(nb::cast<AnyArray>(allocate(bytes, ordinal)));
+            return const_cast<void *>(workspace.back().data());
+        } catch (...) {
+            refusal = std::current_exception();
+            return nullptr;
+        }
+    };
+    Place place(gpu, reinterpret_cast<void *>(stream), allocator); // NOLINT(performance-*)
+    std::string warning;
+    try {
+        nb::gil_scoped_release unlocked;
+        warning = run_operation(name, arrays, option, place);
+    } catch (const Failure &failure) {
+        if (refusal && failure.code == TILE_ERROR_MEMORY)
+            std::rethrow_exception(refusal);
+        throw;
+    }
+    if (!warning.empty() && PyErr_WarnEx(fallback_warning, warning.c_str(), 1))
+        throw nb::python_error();
+}
+
+void translate(const std::exception_ptr &thrown, void *) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const Failure &failure) {
+        PyErr_SetString(failure.code == TILE_ERROR_MEMORY    ? PyExc_MemoryError
+                        : failure.code >= TILE_ERROR_SETTING ? PyExc_ValueError
+                                                             : PyExc_RuntimeError,
+                        failure.what());
+    }
+}
+
+} // namespace
+
+void warn_of_fallback_soon(const std::string &warning) {
+    static std::string kept; // there is only ever one
+    kept = warning;
+    Py_AddPendingCall([](void *) { return PyErr_WarnEx(fallback_warning, kept.c_str(), 1); },
+                      nullptr);
+}
+
+NB_MODULE(_native, m) {
+    using namespace nb::literals;
+    using unlocked = nb::call_guard<nb::gil_scoped_release>;
+    fallback_warning = PyErr_NewExceptionWithDoc("tilechol.FallbackWarning",
+                                                 "The host did work that was meant for a GPU.",
+                                                 PyExc_RuntimeWarning, nullptr);
+    m.attr("FallbackWarning") = nb::handle(fallback_warning);
+    m.attr("has_cuda") = bool(TILECHOL_CUDA);
+    m.attr("version") = tile_version();
+    nb::register_exception_translator(translate);
+
+    m.def("run", run, "name"_a, "arrays"_a, "option"_a, "gpu"_a = -1, "stream"_a = 0,
+          "allocate"_a = nb::none());
+    m.def("set", set_setting, unlocked());
+    m.def("get", get_setting, unlocked());
+    m.def("release", release_contexts, unlocked());
+    m.def("devices", device_names, unlocked());
+    m.def("last_run", tile_last_run);
+    m.def("xla_handler", [](bool for_gpu) { return nb::capsule(xla_handler(for_gpu)); });
+}
