@@ -1,0 +1,111 @@
+"""From the caller's arguments to an operation's arrays, and back."""
+
+import math
+import sys
+from typing import Any
+
+from . import _numpy
+from ._library import Array, Arrays, Library
+
+
+def _library_of(value: object) -> Library | None:
+    # A framework that has not been imported has no arrays.
+    if sys.modules.get("torch") and isinstance(value, sys.modules["torch"].Tensor):
+        from .torch import LIBRARY as TORCH
+
+        return TORCH
+    if sys.modules.get("jax") and isinstance(value, sys.modules["jax"].Array):
+        from .jax import LIBRARY as JAX
+
+        return JAX
+    if sys.modules.get("cupy") and isinstance(value, sys.modules["cupy"].ndarray):
+        from ._cupy import LIBRARY as CUPY
+
+        return CUPY
+    return None
+
+
+def take(*values: Any) -> tuple[Library, Arrays]:
+    """The library that the values belong to, and them as its arrays. Others join a framework's."""
+    library = None
+    for value in values:
+        own = _library_of(value)
+        if own is not None and library is not None and own is not library:
+            raise TypeError(
+                f"the arrays are of two libraries, {type(library).__name__} and {type(own).__name__}"
+            )
+        library = library if own is None else own
+    library = _numpy.LIBRARY if library is None else library
+    return library, library.convert(*values)
+
+
+def require_square(name: str, a: Array) -> None:
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise ValueError(f"{name} must have shape (..., n, n), and has {tuple(a.shape)}")
+
+
+def as_columns(name: str, b: Array, n: int) -> Array:
+    """As in numpy.linalg.solve, only an array of one dimension is a vector."""
+    if b.ndim == 0 or b.shape[0 if b.ndim == 1 else -2] != n:
+        raise ValueError(
+            f"{name} must have shape ({n},) or (..., {n}, k), and has {tuple(b.shape)}"
+        )
+    return b[:, None] if b.ndim == 1 else b
+
+
+def common_batch(*matrices: Array) -> tuple[int, ...]:
+    batch = [1] * (max(m.ndim for m in matrices) - 2)
+    for m in matrices:
+        for d in range(-(m.ndim - 2), 0):
+            if batch[d] == 1:
+                batch[d] = m.shape[d - 2]
+            elif m.shape[d - 2] not in (1, batch[d]):
+                shapes = " and ".join(str(tuple(each.shape[:-2])) for each in matrices)
+                raise ValueError(f"batches of shapes {shapes} do not broadcast")
+    return tuple(batch)
+
+
+def broadcast(lib: Library, *matrices: Array) -> Arrays:
+    batch = common_batch(*matrices)
+    return tuple(
+        m if tuple(m.shape[:-2]) == batch else lib.xp.broadcast_to(m, (*batch, *m.shape[-2:]))
+        for m in matrices
+    )
+
+
+class Columns:
+    """Right-hand sides with the batch dimensions of `a`.
+
+    Those that share a matrix are put side by side, so that it is factored once, read once, and
+    gets one gradient.
+    """
+
+    def __init__(self, lib: Library, a: Array, b: Array) -> None:
+        self.xp = lib.xp
+        self.is_vector = b.ndim == 1
+        self.array = b = as_columns("the right-hand side", b, a.shape[-1])
+        self.is_folded = tuple(a.shape[:-2]) != tuple(b.shape[:-2])
+        if not self.is_folded:
+            return
+        batch = common_batch(a, b)
+        own = (1,) * (len(batch) + 2 - a.ndim) + tuple(a.shape[:-2])
+        self.shared = tuple(d for d in range(len(batch)) if own[d] != batch[d])
+        self.beside = tuple(range(-1 - len(self.shared), -1))
+        self.kept = tuple(batch[d] for d in range(len(batch)) if d not in self.shared)
+        self.widths = (*(batch[d] for d in self.shared), b.shape[-1])
+        b = self.xp.broadcast_to(b, (*batch, *b.shape[-2:]))
+        b = self.xp.moveaxis(b, self.shared, self.beside)
+        self.array = b.reshape((*a.shape[:-1], math.prod(self.widths)))
+
+    def restore(self, x: Array) -> Array:
+        """A result with a column for each of `array`'s, in the caller's arrangement."""
+        if self.is_folded:
+            x = x.reshape((*self.kept, x.shape[-2], *self.widths))
+            x = self.xp.moveaxis(x, self.beside, self.shared)
+        return x[..., 0] if self.is_vector else x
+
+
+def require_jitter(jitter: float) -> float:
+    if not 0 <= jitter < math.inf:
+        raise ValueError(f"jitter must be a finite number from 0, and is {jitter}")
+    return float(jitter)

@@ -1,0 +1,106 @@
+"""What tilechol needs of an array library. The defaults suit one that computes at once."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy
+
+if TYPE_CHECKING:
+    from ._operations import Operation
+
+Array: TypeAlias = Any
+Arrays: TypeAlias = tuple[Array, ...]
+
+
+class JitterWarning(RuntimeWarning):
+    """A matrix was positive definite only with a nugget. `jitter` is the largest that was added."""
+
+    jitter: float
+
+
+class Result(NamedTuple):
+    """The form of an array that an operation returns."""
+
+    shape: tuple[int, ...]
+    # A Hermitian result is row-major everywhere, like the arrays that its users combine it with.
+    kind: Literal["matrix", "hermitian", "real", "integer"]
+
+
+def warn_of_jitter(nuggets: Array) -> None:
+    if nuggets.any():
+        jitter = float(nuggets.max())
+        warning = JitterWarning(f"the matrix is not positive definite: added jitter {jitter:g}")
+        warning.jitter = jitter
+        warnings.warn(warning, stacklevel=2)
+
+
+def unsupported(dtype: object) -> TypeError:
+    return TypeError(f"tilechol takes float32, float64, complex64 and complex128, not {dtype}")
+
+
+class Library(ABC):
+    xp: Any  # its NumPy-like functions
+    error: type[Exception] = numpy.linalg.LinAlgError
+    has_batched_solves = False
+
+    @abstractmethod
+    def convert(self, *values: Any) -> Arrays:
+        """Arrays of this library, on one device, of one dtype that tile takes."""
+
+    @abstractmethod
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+        """Runs an operation of the native module, and returns its results."""
+
+    def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
+        """Runs an operation under the library's transformations, such as differentiation."""
+        return operation.compute(self, *arguments)
+
+    def require(self, info: Array, what: str) -> None:
+        """Waits for LAPACK's infos, and raises an error for the first that is not 0."""
+        if not (info.any() if info.ndim else info):
+            return
+        index = tuple(self.xp.argwhere(info)[0].tolist()) if info.ndim else ()
+        pivot = int(info[index])
+        where = f" at batch index {index[0] if len(index) == 1 else index}" if index else ""
+        error = self.error(
+            f"{what}{where} is not positive definite: its leading minor of order {pivot} is not"
+        )
+        error.__dict__.update(pivot=pivot, index=index)
+        raise error
+
+    def report_jitter(self, nuggets: Array) -> None:
+        warn_of_jitter(nuggets)
+
+    def repeat(
+        self, going: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
+    ) -> Arrays:
+        while going(state):
+            state = step(state)
+        return state
+
+    def is_complex(self, a: Array) -> bool:
+        return bool(a.dtype.kind == "c")
+
+    def identity(self, like: Array) -> Array:
+        return self.xp.eye(like.shape[-1], dtype=like.dtype)
+
+    def constant(self, a: Array) -> Array:
+        """The same values, outside differentiation."""
+        return a
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        """A product in the arrays' full precision."""
+        return a @ b
+
+    def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
+        return a + scale * b
+
+    def solve_triangular(self, lower: Array, b: Array, adjoint: bool) -> Array:
+        """The library's own solve, if it `has_batched_solves`."""
+        raise NotImplementedError
+
+    def laid_out(self, a: Array, result: Result) -> Array:
+        """`a` with the strides that `run` would give that result."""
+        return a

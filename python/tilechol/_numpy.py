@@ -1,0 +1,58 @@
+"""NumPy's arrays, and what CuPy's and JAX's share with them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from . import _native
+from ._library import Array, Arrays, Library, Result, unsupported
+
+
+def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
+    dtypes = {a.dtype for a in arrays}
+    dtype = dtypes.pop() if len(dtypes) == 1 else xp.result_type(*dtypes)
+    if dtype.kind in "biu":
+        return xp.result_type(float)
+    if dtype.char not in "fdFD":
+        raise unsupported(dtype)
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def dtype_of(result: Result, entries: Any) -> Any:
+    if result.kind == "integer":
+        return numpy.int32
+    return numpy.finfo(entries).dtype if result.kind == "real" else entries
+
+
+def empty(xp: Any, result: Result, like: Array) -> Array:
+    """A matrix takes the layout of the first input, which spares a transposition."""
+    dtype = dtype_of(result, like.dtype)
+    if result.kind == "matrix" and abs(like.strides[-2]) < abs(like.strides[-1]):
+        *batch, rows, cols = result.shape
+        return xp.empty((*batch, cols, rows), dtype).swapaxes(-1, -2)
+    return xp.empty(result.shape, dtype)
+
+
+class NumPy(Library):
+    xp = numpy
+
+    def convert(self, *values: Any) -> Arrays:
+        if any(isinstance(value, numpy.ma.MaskedArray) for value in values):
+            raise TypeError("tilechol does not take masked arrays")
+        arrays = [numpy.asarray(value) for value in values]
+        dtype = common_dtype(numpy, arrays)
+        return tuple(a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays)
+
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+        outputs = tuple(empty(numpy, result, inputs[0]) for result in results)
+        _native.run(name, inputs + outputs, option)
+        return outputs
+
+
+def _steps_by_entries(a: Array) -> bool:
+    """A field of a record array may not."""
+    return a.flags.aligned and not any(stride % a.itemsize for stride in a.strides)
+
+
+LIBRARY = NumPy()
