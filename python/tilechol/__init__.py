@@ -1,0 +1,43 @@
+"""Dense Cholesky factorization on GPUs, for NumPy, CuPy, PyTorch and JAX arrays."""
+
+import importlib
+from types import ModuleType
+
+from cuda.pathfinder import load_nvidia_dynamic_lib
+
+# Before the module that links to them, so that it shares NVIDIA's wheels with the frameworks.
+load_nvidia_dynamic_lib("cudart")
+load_nvidia_dynamic_lib("cublas")
+
+# ruff: noqa: E402
+from ._factor import Factor, factor
+from ._library import JitterWarning
+from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
+from ._native import FallbackWarning
+from ._native import version as __version__
+from ._settings import devices, last_run, release, settings
+
+__all__ = [
+    "Factor",
+    "FallbackWarning",
+    "JitterWarning",
+    "Pivoted",
+    "__version__",
+    "cholesky",
+    "cholesky_ex",
+    "devices",
+    "factor",
+    "gaussian_logpdf",
+    "last_run",
+    "pivoted_cholesky",
+    "release",
+    "settings",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # No framework is imported until it is asked for.
+    if name in ("torch", "jax"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,88 @@
+"""Functions of a Hermitian positive-definite matrix.
+
+Leading dimensions are batches, and broadcast. A result is the same kind of array as the inputs, on
+their device. With `jitter`, a matrix that fails is tried again with that much added to its
+diagonal, then ten times as much, and so on. With `check=False` a call does not wait for the GPU,
+and a matrix that is not positive definite gives NaN in place of LinAlgError.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from ._arrays import Columns, require_jitter, require_square, take
+from ._library import Array, Arrays
+from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF, transpose
+
+
+def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
+    lib, (a,) = take(a)
+    require_square("a", a)
+    # The lower factor of the transpose is the transpose of the upper factor.
+    a = transpose(a) if upper else a
+    if require_jitter(jitter):
+        lower, info, _ = POTRF_WITH_JITTER(lib, a, float(jitter), bool(check))
+    else:
+        lower, info = POTRF(lib, a, "raise" if check else "nan")
+    return transpose(lower) if upper else lower, info
+
+
+def cholesky(a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True) -> Array:
+    """L with A = L L^H, or with `upper` U with A = U^H U. Only that triangle of `a` is read."""
+    return _factorize(a, upper, jitter, check)[0]
+
+
+def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
+    """The factor and LAPACK's info for each matrix, without waiting. A failed factor is NaN."""
+    result, info = _factorize(a, upper, 0.0, False)
+    return result, info
+
+
+def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
+    """A^-1 B, for `b` of shape (n,) or (..., n, k). Its gradient costs O(n^2 k)."""
+    lib, (a, b) = take(a, b)
+    require_square("a", a)
+    columns = Columns(lib, a, b)
+    return columns.restore(POSV(lib, a, columns.array, require_jitter(jitter), bool(check))[0])
+
+
+def gaussian_logpdf(
+    x: Any, cov: Any, *, mean: Any = None, jitter: float = 0.0, check: bool = True
+) -> Array:
+    """The log-density of the normal distribution at `x`, of shape (..., n).
+
+    Complex arrays give the circularly symmetric distribution's.
+    """
+    if mean is None or isinstance(mean, int | float):
+        lib, (x, cov) = take(x, cov)
+    else:
+        lib, (x, cov, mean) = take(x, cov, mean)
+    require_square("cov", cov)
+    n = cov.shape[-1]
+    if x.ndim == 0 or x.shape[-1] != n:
+        raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
+    columns = Columns(lib, cov, (x if mean is None else x - mean)[..., None])
+    _, form, logdet, _ = POSV(lib, cov, columns.array, require_jitter(jitter), bool(check))
+    total = columns.restore(form)[..., 0, 0] + logdet
+    if lib.is_complex(cov):
+        return -(total + n * math.log(math.pi))
+    return -0.5 * (total + n * math.log(2 * math.pi))
+
+
+class Pivoted(NamedTuple):
+    """A[pivots][:, pivots] is about L L^H. The columns of `lower` from `rank` on are zero."""
+
+    lower: Array
+    pivots: Array
+    rank: Array
+
+
+def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
+    """Factors a positive semidefinite matrix until no pivot is above `tolerance`.
+
+    That defaults to n u max(diag(A)), with u the unit roundoff. There is no gradient.
+    """
+    lib, (a,) = take(a)
+    require_square("a", a)
+    if tolerance is not None and not tolerance >= 0:
+        raise ValueError(f"tolerance must be a number from 0, and is {tolerance}")
+    return Pivoted(*PSTRF(lib, a, -1.0 if tolerance is None else float(tolerance)))
