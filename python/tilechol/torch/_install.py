@@ -1,0 +1,147 @@
+"""Routes PyTorch's own Cholesky operators to tile.
+
+The kernels are replaced in PyTorch's dispatcher, where the gradient is chosen. So methods, names
+that were imported earlier and callers in C++ all follow, and no Python function changes identity,
+which GPyTorch's operators depend on.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
+
+from .._arrays import Columns, common_batch
+from .._library import Array
+from .._native import has_cuda
+from .._operations import POTRF, POTRI, POTRS, TRSM, is_many_small
+from .._settings import devices
+from ._operators import DTYPES, LIBRARY, is_transformed
+
+# The smallest orders at which tile's gain outweighs a call through Python. A tensor on the CPU
+# must also travel to a GPU and back.
+MIN_N_ON_GPU, MIN_N_ON_CPU = 512, 2048
+# Plain tensors, and those that stand for them under torch.compile.
+_TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
+
+_overrides: Any = None
+
+
+def _cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
+    lower, info = POTRF(LIBRARY, a.mT if upper else a, "keep")
+    if check_errors:
+        torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
+    return lower.mT if upper else lower, info
+
+
+def _cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
+    # The transpose of an upper factor is the lower one of conj(A).
+    columns = Columns(LIBRARY, factor, b.conj() if upper else b)
+    x = columns.restore(POTRS(LIBRARY, factor.mT if upper else factor, columns.array))
+    return x.conj().resolve_conj() if upper else x
+
+
+def _cholesky_inverse(factor: Array, upper: bool = False) -> Any:
+    if is_many_small(factor):
+        return None
+    inverse, info = POTRI(LIBRARY, factor.mT if upper else factor)
+    if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
+        torch._linalg_check_errors(info, "cholesky_inverse", is_matrix=factor.ndim == 2)
+    return inverse.mT if upper else inverse
+
+
+def _solve_triangular(
+    a: Array, b: Array, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Any:
+    if unitriangular or is_many_small(a):
+        return None
+    # X A = B is A^T X^T = B^T, and an upper triangle is the adjoint of a lower one.
+    a, b, upper = (a, b, upper) if left else (a.mT, b.mT, not upper)
+    lower = a.mT if upper else a
+    conjugate = lower.is_conj() != upper
+    lower = lower.conj() if lower.is_conj() else lower
+    columns = Columns(LIBRARY, lower, b.conj() if conjugate else b)
+    x = columns.restore(TRSM(LIBRARY, lower, columns.array, upper))
+    x = x.conj().resolve_conj() if conjugate else x
+    return x if left else x.mT
+
+
+def _triangular_solve(
+    b: Array, a: Array, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+) -> Any:
+    used = a.mT if transpose else a
+    x = _solve_triangular(used, b, upper=upper != transpose, unitriangular=unitriangular)
+    # This older function also returns a copy of the matrix.
+    return None if x is None else (x, a.expand(*x.shape[:-2], -1, -1).clone())
+
+
+def _is_covered(min_n: int, a: Array, b: Array, b_axis: int) -> bool:
+    """Whether tile takes these. PyTorch gets any that are in error, and so reports it its own way."""
+    if a.ndim < 2 or b.ndim < 2 or not min_n <= a.shape[-1] == a.shape[-2] == b.shape[b_axis]:
+        return False
+    if a.dtype not in DTYPES or (a.dtype, a.device) != (b.dtype, b.device) or is_transformed():
+        return False
+    if any(type(t) not in _TYPES or t.layout != torch.strided for t in (a, b)):
+        return False
+    try:
+        return math.prod(common_batch(a, b)) > 0
+    except ValueError:
+        return False
+
+
+def _kernel(
+    served: Callable[..., Any], matrix: int, other: int, min_n: int, original: Any
+) -> Callable[..., Any]:
+    def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
+        axis = -2 if keywords.get("left", True) else -1
+        if _is_covered(min_n, arguments[matrix], arguments[other], axis):
+            result = served(*arguments, **keywords)
+            if result is not None:
+                return result
+        return original.call_boxed(keys, *arguments, **keywords)
+
+    return kernel
+
+
+# Each operator's stand-in, and the places of its matrix and right-hand side among the arguments.
+_ROUTES: dict[str, tuple[Callable[..., Any], int, int]] = {
+    "linalg_cholesky_ex": (_cholesky_ex, 0, 0),
+    "cholesky_solve": (_cholesky_solve, 1, 0),
+    "cholesky_inverse": (_cholesky_inverse, 0, 0),
+    "linalg_solve_triangular": (_solve_triangular, 0, 1),
+    "triangular_solve": (_triangular_solve, 1, 0),
+}
+
+
+def install(*, min_n: int | None = None) -> None:
+    """Makes tile serve PyTorch's Cholesky factorizations, solves and inverses, and their gradients.
+
+    It holds for the whole process, until `uninstall`. By default tile takes only what it speeds up.
+    With `min_n`, it takes every matrix of at least that order, on the CPU too.
+    """
+    global _overrides
+    if min_n is not None and min_n < 1:
+        raise ValueError(f"min_n must be at least 1, and is {min_n}")
+    uninstall()
+    orders = {"AutogradCUDA": min_n or MIN_N_ON_GPU} if has_cuda else {}
+    if min_n or devices():
+        orders["AutogradCPU"] = min_n or MIN_N_ON_CPU
+    _overrides = torch.library.Library("aten", "IMPL")
+    for name, route in _ROUTES.items():
+        for key, order in orders.items():
+            original = torch.library.get_kernel(f"aten::{name}", key)
+            _overrides.impl(name, _kernel(*route, order, original), key, with_keyset=True)
+
+
+def uninstall() -> None:
+    """Gives the operators back to PyTorch."""
+    global _overrides
+    if _overrides is not None:
+        _overrides._destroy()
+    _overrides = None
+
+
+def is_installed() -> bool:
+    return _overrides is not None
