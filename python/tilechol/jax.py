@@ -1,0 +1,142 @@
+"""JAX's arrays. Each operation is a call of its foreign function interface."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy
+from jax.custom_derivatives import SymbolicZero
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from . import _native
+from ._factor import Factor
+from ._library import Array, Arrays, Library, Result, warn_of_jitter
+from ._numpy import common_dtype, dtype_of
+from ._operations import Operation
+
+_TARGET = "tilechol"
+jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(False), platform="cpu")
+jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(True), platform="CUDA")
+
+
+class JAX(Library):
+    xp = jnp
+    has_batched_solves = True
+
+    def convert(self, *values: Any) -> Arrays:
+        arrays = [v if isinstance(v, jax.Array) else jnp.asarray(v) for v in values]
+        dtype = common_dtype(jnp, arrays)
+        return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
+
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+        forms = [jax.ShapeDtypeStruct(r.shape, dtype_of(r, inputs[0].dtype)) for r in results]
+        call = jax.ffi.ffi_call(_TARGET, forms)
+        return tuple(call(*inputs, operation=name, option=numpy.float64(option)))
+
+    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
+        count = len(operation.inputs)
+        return tuple(_bind(operation, arguments[count:], *arguments[:count]))
+
+    def require(self, info: Array, what: str) -> None:
+        """A failure gives NaN, as is JAX's custom."""
+
+    def report_jitter(self, nuggets: Array) -> None:
+        jax.debug.callback(lambda values: warn_of_jitter(numpy.asarray(values)), nuggets)
+
+    def repeat(
+        self, going: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
+    ) -> Arrays:
+        return tuple(jax.lax.while_loop(going, step, state))
+
+    def constant(self, a: Array) -> Array:
+        return jax.lax.stop_gradient(a)
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        return jnp.matmul(a, b, precision="highest")
+
+    def solve_triangular(self, lower: Array, b: Array, adjoint: bool) -> Array:
+        return jax.lax.linalg.triangular_solve(
+            lower, b, left_side=True, lower=True, transpose_a=adjoint, conjugate_a=adjoint
+        )
+
+
+LIBRARY = JAX()
+
+
+# One primitive stands for every operation. With custom_vjp alone, vmap would come after the
+# gradient's rule, and a matrix that a batch shares would get a gradient for each member.
+_primitive = Primitive("tilechol")
+_primitive.multiple_results = True
+
+
+def _compute(*arrays: Array, operation: Operation, options: tuple[Any, ...]) -> Arrays:
+    return operation.compute(LIBRARY, *arrays, *options)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _bind(operation: Operation, options: tuple[Any, ...], *arrays: Array) -> Arrays:
+    return tuple(_primitive.bind(*arrays, operation=operation, options=options))
+
+
+def _forms_and_effects(*forms: Any, **parameters: Any) -> Any:
+    traced = jax.make_jaxpr(functools.partial(_compute, **parameters))(*forms)
+    return traced.out_avals, traced.effects
+
+
+def _map(
+    arrays: Arrays, axes: Sequence[int | None], *, operation: Operation, options: tuple[Any, ...]
+) -> Any:
+    pairs = list(zip(arrays, axes, strict=True))
+    size = next(a.shape[axis] for a, axis in pairs if axis is not None)
+    moved = (a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
+    mapped = [axis is not None for axis in axes]
+    results, has_axis = operation.map(LIBRARY, size, mapped, *moved, *options)
+    return results, [0 if has else None for has in has_axis]
+
+
+def _differentiate(
+    arrays: Arrays, tangents: Arrays, *, operation: Operation, options: tuple[Any, ...]
+) -> Any:
+    """Tangents that JAX can transpose into the operation's gradient, but not evaluate."""
+    needed = [not isinstance(tangent, ad.Zero) for tangent in tangents]
+
+    def forward(*primals: Any) -> Any:
+        values = tuple(primal.value for primal in primals)
+        results = _bind(operation, options, *values)
+        return results, operation.saved(values, results)
+
+    def backward(saved: Arrays, cotangents: Arrays) -> Arrays:
+        # JAX's cotangents are the conjugates of PyTorch's gradients.
+        grads = tuple(None if isinstance(c, SymbolicZero) else c.conj() for c in cotangents)
+        if all(grad is None for grad in grads):
+            return (None,) * len(needed)
+        by_inputs = operation.gradient(LIBRARY, saved, grads, needed, *options)
+        return tuple(None if grad is None else grad.conj() for grad in by_inputs)
+
+    function = jax.custom_vjp(lambda *values: _bind(operation, options, *values))
+    function.defvjp(forward, backward, symbolic_zeros=True)
+    return jax.jvp(function, tuple(arrays), tuple(map(ad.instantiate_zeros, tangents)))
+
+
+_primitive.def_impl(_compute)
+_primitive.def_effectful_abstract_eval(_forms_and_effects)
+mlir.register_lowering(_primitive, mlir.lower_fun(_compute, multiple_results=True))
+batching.primitive_batchers[_primitive] = _map
+ad.primitive_jvps[_primitive] = _differentiate
+
+_FIELDS = ("lower", "info", "jitter")
+
+
+def _rebuild_factor(_: None, leaves: Sequence[Any]) -> Factor:
+    # Leaves may be placeholders, which the constructor would refuse.
+    rebuilt = object.__new__(Factor)
+    rebuilt.__dict__.update(zip(_FIELDS, leaves, strict=True))
+    return rebuilt
+
+
+jax.tree_util.register_pytree_node(
+    Factor, lambda f: ([getattr(f, name) for name in _FIELDS], None), _rebuild_factor
+)
