@@ -1,0 +1,172 @@
+"""Every function against NumPy, on every kind of array."""
+
+import numpy
+import pytest
+from numpy.linalg import cholesky, inv, slogdet, solve
+from support import DTYPES, adjoint, assert_close, by_columns, definite, logpdf, random, wide
+
+import tilechol
+
+# One matrix, a few that go one at a time, and many that go as a batch.
+CASES = [((), dtype) for dtype in DTYPES] + [((2,), "complex128"), ((2, 3), "complex128")]
+each_case = pytest.mark.parametrize(("batch", "dtype"), CASES)
+N = 37
+
+
+def real(dtype):
+    return numpy.finfo(dtype).dtype
+
+
+@each_case
+def test_cholesky_reads_one_triangle(kind, batch, dtype):
+    a = definite(*batch, N, dtype=dtype)
+    lower = cholesky(wide(a))
+    spoiled = numpy.where(numpy.tri(N, dtype=bool), a, numpy.nan)
+    given = kind.put(spoiled)
+    kind.check(tilechol.cholesky(given), lower, dtype)
+    kind.check(tilechol.cholesky(kind.put(adjoint(spoiled)), upper=True), adjoint(lower), dtype)
+    numpy.testing.assert_array_equal(kind.get(given), spoiled)
+
+
+@each_case
+def test_solve_and_logpdf(kind, batch, dtype):
+    a, b = definite(*batch, N, dtype=dtype), random(*batch, N, 3, dtype=dtype)
+    kind.check(tilechol.solve(kind.put(a), kind.put(b)), solve(wide(a), b), dtype)
+    x, mean = b[..., 0], random(N, dtype=dtype, seed=2)
+    density = tilechol.gaussian_logpdf(kind.put(x), kind.put(a), mean=kind.put(mean))
+    kind.check(density, logpdf(x - mean, a), real(dtype))
+
+
+@each_case
+def test_factor_methods(kind, batch, dtype):
+    a, b = definite(*batch, N, dtype=dtype), random(*batch, N, 3, dtype=dtype)
+    f, given, lower = tilechol.factor(kind.put(a)), kind.put(b), cholesky(wide(a))
+    kind.check(f.solve(given), solve(wide(a), b), dtype)
+    kind.check(f.whiten(given), solve(lower, b), dtype)
+    kind.check(f.whiten(given, adjoint=True), solve(adjoint(lower), b), dtype)
+    kind.check(f.sample(given), lower @ b, dtype)
+    kind.check(f.logdet(), slogdet(wide(a))[1], real(dtype))
+    kind.check(f.inverse(), inv(wide(a)), dtype)
+    numpy.testing.assert_array_equal(kind.get(given), b)
+
+
+@pytest.mark.parametrize("of_factor", [numpy.ascontiguousarray, by_columns])
+@pytest.mark.parametrize("of_b", [numpy.ascontiguousarray, by_columns])
+def test_given_factor_in_either_layout(kind, of_factor, of_b):
+    a, b = definite(N, dtype="complex128"), random(N, 3, dtype="complex128")
+    lower = cholesky(a)
+    f = tilechol.Factor(kind.put(of_factor(numpy.where(numpy.tri(N), lower, numpy.nan))))
+    given = kind.put(of_b(b))
+    kind.check(f.solve(given), solve(a, b))
+    kind.check(f.whiten(given), solve(lower, b))
+    kind.check(f.whiten(given, adjoint=True), solve(adjoint(lower), b))
+    kind.check(f.sample(given), lower @ b)
+    kind.check(f.inverse(), inv(a))
+
+
+@pytest.mark.parametrize(
+    ("of_a", "of_b"), [((), (3,)), ((3,), ()), ((2, 1), (3,)), ((1, 2), (3, 1)), ((1, 1), ())]
+)
+def test_batches_broadcast(kind, of_a, of_b):
+    a, b = definite(*of_a, 5), random(*of_b, 5, 2)
+    kind.check(tilechol.solve(kind.put(a), kind.put(b)), solve(a, b))
+    kind.check(tilechol.factor(kind.put(a)).solve(kind.put(b)), solve(a, b))
+    x = b[..., 0]
+    kind.check(tilechol.gaussian_logpdf(kind.put(x), kind.put(a)), logpdf(x, a))
+
+
+def test_vector_and_other_arguments(kind):
+    a, b = definite(2, 5), random(5)
+    kind.check(tilechol.solve(kind.put(a), b.tolist()), solve(a, b))
+    kind.check(tilechol.gaussian_logpdf(b, kind.put(a), mean=0.1), logpdf(b - 0.1, a))
+    kind.check(tilechol.solve(kind.put(a), kind.put(1j * b)), solve(a, 1j * b))
+
+
+@pytest.mark.parametrize(("batch", "n", "k"), [((), 0, 2), ((0,), 3, 2), ((2,), 0, 0), ((), 3, 0)])
+def test_empty_arrays(kind, batch, n, k):
+    a, b = definite(*batch, n), random(*batch, n, k)
+    f = tilechol.factor(kind.put(a))
+    kind.check(f.lower, cholesky(a))
+    assert kind.get(f.info).shape == batch and not kind.get(f.info).any()
+    for method in (f.solve, f.whiten, f.sample):
+        kind.check(method(kind.put(b)), b)
+    kind.check(f.inverse(), inv(a))
+    x = random(*batch, n)
+    kind.check(tilechol.gaussian_logpdf(kind.put(x), kind.put(a)), logpdf(x, a))
+
+
+@pytest.mark.parametrize("shape", [(1,), (3000, 2), (70, 17), (1100,)])
+def test_sizes_around_the_copies_tiles(kind, shape):
+    a = definite(*shape)
+    with tilechol.settings(nb="auto"):
+        f = tilechol.factor(kind.put(a))
+        kind.check(f.lower, cholesky(a))
+        kind.check(f.inverse(), inv(a))
+
+
+def test_integers_become_floats(kind):
+    result = kind.get(tilechol.cholesky(kind.put(numpy.array([[4, 2], [2, 10]]))))
+    assert result.dtype.kind == "f"
+    assert result.tolist() == [[2, 0], [1, 3]]
+
+
+def test_a_bad_matrix_in_a_batch(kind):
+    a = definite(2, 3, 20)
+    a[1, 2, 17, 17] = -1
+    result, info = map(kind.get, tilechol.cholesky_ex(kind.put(a)))
+    assert info.tolist() == [[0, 0, 0], [0, 0, 18]]
+    assert_close(result[0], cholesky(a[0]))
+    numpy.testing.assert_array_equal(result[1, 2], numpy.where(numpy.tri(20), numpy.nan, 0))
+    x = kind.put(random(20))
+    density = kind.get(tilechol.gaussian_logpdf(x, kind.put(a), check=kind.error is None))
+    numpy.testing.assert_array_equal(numpy.isnan(density), info != 0)
+    for call in (tilechol.cholesky, tilechol.factor, lambda m: tilechol.solve(m, x)):
+        if kind.error:
+            with pytest.raises(kind.error, match=r"index \(1, 2\) .* order 18") as caught:
+                call(kind.put(a))
+            assert (caught.value.pivot, caught.value.index) == (18, (1, 2))
+
+
+def test_nan_is_a_bad_pivot(kind):
+    a = definite(50)
+    a[40, 7] = numpy.nan
+    assert kind.get(tilechol.cholesky_ex(kind.put(a))[1]) == 41
+
+
+def test_jitter_grows_for_each_matrix(kind):
+    a = numpy.stack([numpy.eye(4) * least for least in (1, 0, -5e-5)])
+    nuggets = numpy.array([0, 1e-6, 1e-4])
+    shifted = a + nuggets[:, None, None] * numpy.eye(4)
+    with pytest.warns(tilechol.JitterWarning) as warned:
+        f = tilechol.factor(kind.put(a), jitter=1e-6)
+        kind.check(f.jitter, nuggets)
+        kind.check(f.lower, cholesky(shifted))
+    assert warned[0].message.jitter == pytest.approx(1e-4)
+    with pytest.warns(tilechol.JitterWarning, match="0.0001"):
+        density = tilechol.gaussian_logpdf(kind.put(random(4)), kind.put(a), jitter=1e-6)
+        kind.check(density, logpdf(random(4), shifted))
+    kind.check(tilechol.cholesky(kind.put(a[0]), jitter=1e-6), a[0])
+
+
+def test_jitter_gives_up(kind):
+    a = kind.put(-numpy.eye(2))
+    assert numpy.isnan(kind.get(tilechol.cholesky(a, jitter=1e-6, check=False))[0, 0])
+    if kind.error:
+        with pytest.raises(kind.error, match="even with jitter 0.1,"):
+            tilechol.cholesky(a, jitter=1e-6)
+
+
+def test_bad_arguments_are_named(kind):
+    a = kind.put(definite(2, 3))
+    for message, call in {
+        r"a must have shape \(..., n, n\), and has \(3,\)": lambda: tilechol.cholesky(a[0, 0]),
+        r"has \(2, 3, 2\)": lambda: tilechol.factor(a[..., :2]),
+        r"right-hand side must have shape \(3,\)": lambda: tilechol.solve(a, random(4)),
+        r"x must have shape \(..., 3\)": lambda: tilechol.gaussian_logpdf(random(4), a),
+        r"\(2,\) and \(4,\) do not broadcast": lambda: tilechol.solve(a, random(4, 3, 1)),
+        "jitter must be": lambda: tilechol.cholesky(a, jitter=-1),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(TypeError, match="float16"):
+        tilechol.cholesky(kind.put(definite(3, dtype="float16")))
