@@ -1,0 +1,254 @@
+"""PyTorch's operators: gradients, transformations, streams and graphs."""
+
+from pathlib import Path
+
+import pytest
+from functions import FUNCTIONS, hermitian
+from support import definite, random, run_python
+
+import tilechol
+
+torch = pytest.importorskip("torch")
+assert_close = torch.testing.assert_close
+
+
+def tensors(device, *batch, n=3, dtype="float64"):
+    arrays = definite(*batch, n, dtype=dtype), random(*batch, n, 2, dtype=dtype)
+    return [torch.tensor(a, device=device, requires_grad=True) for a in arrays]
+
+
+def reference_logpdf(x, cov):
+    zero = torch.zeros_like(x)
+    return torch.distributions.MultivariateNormal(zero, cov, validate_args=False).log_prob(x)
+
+
+@pytest.fixture
+def gpu():
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    return "cuda"
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(
+    ("batch", "dtype"), [((), "float64"), ((), "complex128"), ((4,), "complex128")]
+)
+def test_first_and_second_derivatives(device, name, batch, dtype):
+    def function(a, b):
+        return FUNCTIONS[name](hermitian(a), b)
+
+    inputs = tensors(device, *batch, dtype=dtype)
+    assert torch.autograd.gradcheck(function, inputs, fast_mode=bool(batch))
+    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("name", ["solve", "whiten", "sample"])
+def test_gradient_by_a_given_factor(device, name):
+    def function(lower, b):
+        return getattr(tilechol.Factor(lower), name)(b)
+
+    assert torch.autograd.gradcheck(function, tensors(device, dtype="complex128"))
+
+
+def test_gradients_are_pytorchs(device):
+    a, b = tensors(device, n=700)
+    for ours, theirs in (
+        (tilechol.cholesky(a).sin().sum(), torch.linalg.cholesky(a).sin().sum()),
+        (tilechol.gaussian_logpdf(b[:, 0], a), reference_logpdf(b[:, 0], a)),
+    ):
+        assert_close(torch.autograd.grad(ours, a), torch.autograd.grad(theirs, a))
+
+
+def operators_in_backward(result):
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    names = []
+
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            if function.namespace == "tilechol":
+                names.append(function._opname)
+            return function(*args, **(kwargs or {}))
+
+    total = result.sum()
+    with Recorder():
+        total.backward()
+    return names
+
+
+def test_each_gradient_takes_its_cheapest_route(device):
+    a, b = tensors(device)
+    assert operators_in_backward(tilechol.gaussian_logpdf(b.T, a)) == ["potri"]
+    assert operators_in_backward(tilechol.solve(a, b)) == ["potrs"]
+    assert operators_in_backward(tilechol.cholesky(a)) == ["adjoint"]
+
+
+OPERATORS = {
+    "potrf": lambda a, b: (a, "raise"),
+    "potrf_with_jitter": lambda a, b: (a, 1e-6, True),
+    "posv": lambda a, b: (a, b, 0.0, True),
+    "potrs": lambda a, b: (a, b),
+    "trsm": lambda a, b: (a, b, True),
+    "trmm": lambda a, b: (a, b, False),
+    "potri": lambda a, b: (a,),
+    "adjoint": lambda a, b: (a, a.detach().sin()),
+    "extend": lambda a, b: (a, b.detach() / 9, a.detach()[..., :2, :2], True),
+    "update": lambda a, b: (a, b, True),
+    "downdate": lambda a, b: (a, b.detach() / 9, True),
+    "pocon": lambda a, b: (a.detach(),),
+    "pstrf": lambda a, b: (a.detach(), -1.0),
+}
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_opcheck(device, name):
+    assert tilechol.torch
+    operator = getattr(torch.ops.tilechol, name).default
+    torch.library.opcheck(operator, OPERATORS[name](*tensors(device, dtype="complex128")))
+    batch = OPERATORS[name](*tensors(device, 2, 2))
+    torch.library.opcheck(operator, batch, test_utils="test_faketensor")
+
+
+def test_an_operator_checks_its_shapes(device):
+    assert tilechol.torch
+    a, b = tensors(device)
+    for wrong in (b[:2], b.float(), b[None], b[0]):
+        with pytest.raises(ValueError, match="potrs cannot take"):
+            torch.ops.tilechol.potrs(a, wrong)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("axes", [(0, 0), (None, 0), (0, None)])
+def test_vmap_of_grad(device, name, axes):
+    def loss(a, b):
+        return FUNCTIONS[name](a, b).sin().sum()
+
+    inputs = [t if axis == 0 else t[0] for t, axis in zip(tensors(device, 4), axes, strict=True)]
+    grads, values = torch.vmap(torch.func.grad_and_value(loss, (0, 1)), axes)(*inputs)
+    for i in range(4):
+        one = [t[i] if axis == 0 else t for t, axis in zip(inputs, axes, strict=True)]
+        assert_close(values[i], loss(*one))
+        expected = torch.autograd.grad(loss(*one), one, materialize_grads=True)
+        assert_close([grad[i] for grad in grads], list(expected))
+
+
+def test_grad_of_vmap(device):
+    a, b = tensors(device)
+    ours = torch.vmap(tilechol.gaussian_logpdf, (1, None))(b, a).sum()
+    theirs = reference_logpdf(b.T, a).sum()
+    assert_close(torch.autograd.grad(ours, (a, b)), torch.autograd.grad(theirs, (a, b)))
+
+
+def test_forward_mode_is_refused(device):
+    a, b = (t.detach() for t in tensors(device))
+    with pytest.raises(NotImplementedError, match="jvp"):
+        torch.func.hessian(tilechol.gaussian_logpdf)(b[:, 0], a)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        tilechol.cholesky(torch.autograd.forward_ad.make_dual(a, a))
+
+
+def test_missing_derivatives_are_refused(device):
+    a, _ = tensors(device)
+    for result in (tilechol.factor(a).rcond(), tilechol.pivoted_cholesky(a).lower.sum()):
+        with pytest.raises(NotImplementedError, match="no derivative"):
+            result.backward()
+
+
+def test_compile(device):
+    def loss(a, b):
+        f = tilechol.factor(2 * a)
+        return tilechol.gaussian_logpdf(b.T, a).sum() + f.whiten(b).sum() + f.solve(b[:, 0]).sum()
+
+    # Inductor takes a C++ compiler most of a minute on the CPU.
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    compiled, inputs = torch.compile(loss, fullgraph=True, backend=backend), tensors(device, n=9)
+    ours, eager = compiled(*inputs), loss(*inputs)
+    assert_close(ours, eager)
+    assert_close(torch.autograd.grad(ours, inputs), torch.autograd.grad(eager, inputs))
+    with pytest.raises(torch.linalg.LinAlgError):
+        compiled((-inputs[0]).detach().requires_grad_(), inputs[1])
+
+
+def test_lazy_and_broadcast_tensors(device):
+    a, b = (t.detach() for t in tensors(device, dtype="complex128"))
+    assert_close(tilechol.solve(a.conj(), b.conj()), torch.linalg.solve(a, b).conj())
+    negated = (-1j * a.real).conj().imag
+    assert negated.is_neg()
+    assert_close(tilechol.cholesky(negated), torch.linalg.cholesky(a.real))
+    assert_close(tilechol.cholesky(a.expand(5, 3, 3)), torch.linalg.cholesky(a).expand(5, 3, 3))
+
+
+def test_conjugates_hold_beneath_a_dispatch_mode(device):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    def step(a, b):
+        whitened = tilechol.factor(a).whiten(b, adjoint=True)
+        total = tilechol.gaussian_logpdf(b[..., 0], a).sum() + whitened.real.sum()
+        return total, torch.autograd.grad(total, (a, b))
+
+    inputs = tensors(device, 4, dtype="complex128")
+    with FlopCounterMode(display=False):
+        beneath = step(*inputs)
+    assert_close(beneath, step(*inputs))
+
+
+def test_autocast_does_not_lower_the_precision(device):
+    a, b = tensors(device, 4, dtype="float32")
+    with torch.autocast(device, torch.bfloat16):
+        sample = tilechol.factor(a).sample(b)
+    assert_close(sample, torch.linalg.cholesky(a) @ b)
+
+
+def test_tensors_that_cannot_meet_are_refused():
+    a, b = tensors("cpu")
+    with pytest.raises(ValueError, match="two devices"):
+        tilechol.solve(a, b.to("meta"))
+    with pytest.raises(TypeError, match="dense"):
+        tilechol.cholesky(a.to_sparse())
+    with pytest.raises(TypeError, match="two libraries"):
+        tilechol.solve(a, pytest.importorskip("jax").numpy.ones(3))
+
+
+def test_work_follows_the_current_stream_without_waiting(gpu):
+    a = tensors(gpu, n=700)[0].detach()
+    expected, late, stream = torch.linalg.cholesky(a), torch.zeros_like(a), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        tilechol.cholesky(a + a)
+        torch.cuda._sleep(1_000_000_000)
+        late.copy_(a)
+        lower = tilechol.cholesky(late, check=False)
+        assert not stream.query()
+        assert_close(lower, expected)
+
+
+def test_cuda_graph_of_a_training_step(gpu):
+    a, b = tensors(gpu, n=700)
+
+    def step(logpdf, cholesky):
+        return torch.autograd.grad(logpdf(b[:, 0], a) + cholesky(a).sum(), a)[0]
+
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        step(tilechol.gaussian_logpdf, tilechol.cholesky)
+    with torch.cuda.graph(graph):
+        gradient = step(tilechol.gaussian_logpdf, tilechol.cholesky)
+    a.detach().mul_(3)
+    graph.replay()
+    assert_close(gradient, step(reference_logpdf, torch.linalg.cholesky))
+
+
+def test_workspace_comes_from_pytorch(gpu):
+    f = tilechol.factor(tensors(gpu, n=1500)[0].detach())
+    torch.cuda.reset_peak_memory_stats()
+    inverse = f.inverse()
+    assert torch.cuda.max_memory_allocated() > torch.cuda.memory_allocated() + inverse.nbytes // 100
+
+
+def test_the_example_finds_the_noise(tmp_path):
+    pytest.importorskip("matplotlib")
+    example, plot = Path(__file__).parents[2] / "examples/gaussian_process.py", tmp_path / "fit.png"
+    done = run_python(example, "-n", "300", "--output", plot)
+    assert float(done.stdout.split()[-1]) == pytest.approx(0.3, rel=0.15)
+    assert plot.read_bytes().startswith(b"\x89PNG")
