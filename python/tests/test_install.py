@@ -1,0 +1,132 @@
+"""tilechol.torch.install(): PyTorch's own functions must behave as they did."""
+
+import pytest
+from functions import hermitian
+from support import definite, random
+
+import tilechol
+
+torch = pytest.importorskip("torch")
+assert_close = torch.testing.assert_close
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """Installs, and lists the operations that reach tile."""
+    names, run = [], tilechol._native.run
+
+    def record(name, *arguments):
+        names.append(name)
+        run(name, *arguments)
+
+    monkeypatch.setattr(tilechol._native, "run", record)
+    tilechol.torch.install(min_n=4)
+    yield names
+    tilechol.torch.uninstall()
+
+
+def tensors(device, *batch, n=4, dtype="complex128"):
+    arrays = definite(*batch, n, dtype=dtype), random(n, n, dtype=dtype)
+    return [torch.tensor(a, device=device, requires_grad=True) for a in arrays]
+
+
+def triangle(a, upper):
+    return a.triu() if upper else a.tril()
+
+
+solve_triangular = torch.linalg.solve_triangular
+CALLS = {
+    "cholesky": lambda a, b, upper: torch.linalg.cholesky(a, upper=upper),
+    "cholesky_ex": lambda a, b, upper: torch.linalg.cholesky_ex(a, upper=upper).L,
+    "cholesky_solve": lambda a, b, upper: b.cholesky_solve(triangle(a, upper), upper),
+    "cholesky_inverse": lambda a, b, upper: torch.cholesky_inverse(triangle(a, upper), upper),
+    "left": lambda a, b, upper: solve_triangular(a, b[:, :2], upper=upper),
+    "right": lambda a, b, upper: solve_triangular(a, b[:2], upper=upper, left=False),
+    "conjugated": lambda a, b, upper: solve_triangular(a.mH, b.conj(), upper=upper),
+    "triangular_solve": lambda a, b, upper: torch.triangular_solve(b, a, upper, True).solution,
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_values_and_gradients_are_pytorchs(device, served, name, upper, batch):
+    def evaluate():
+        a, b = tensors(device, *batch)
+        result = CALLS[name](hermitian(a), b, upper)
+        return result, torch.autograd.grad(result.exp().real.sum(), (a, b), materialize_grads=True)
+
+    ours = evaluate()
+    assert served and tilechol.torch.is_installed()
+    served.clear()
+    tilechol.torch.uninstall()
+    assert_close(ours, evaluate())
+    assert not served and not tilechol.torch.is_installed()
+
+
+def test_the_rest_is_passed_on(device, served):
+    a, b = (t.detach() for t in tensors(device))
+    torch.linalg.cholesky(a[:3, :3])
+    solve_triangular(a, b, upper=True, unitriangular=True)
+    solve_triangular(a.expand(9, 4, 4), b, upper=True)
+    torch.func.jvp(torch.linalg.cholesky, (a,), (a,))
+    with pytest.raises(RuntimeError, match="square"):
+        torch.linalg.cholesky(a[:, :3])
+    with pytest.raises(RuntimeError, match="must match"):
+        torch.cholesky_solve(b.expand(3, 4, 4), a.expand(2, 4, 4))
+    assert not served
+
+
+def test_failures_are_pytorchs(device, served):
+    a = torch.eye(4, device=device).repeat(2, 1, 1)
+    a[1, 2, 2] = 0
+    assert torch.linalg.cholesky_ex(a).info.tolist() == [0, 3]
+    with pytest.raises(torch.linalg.LinAlgError, match=r"Batch element 1.* order 3"):
+        torch.linalg.cholesky(a)
+    with pytest.raises(torch.linalg.LinAlgError, match="order 3"):
+        torch.linalg.cholesky_ex(a, check_errors=True)
+    with pytest.raises(torch.linalg.LinAlgError, match="diagonal element 3 is zero"):
+        torch.cholesky_inverse(a[1])
+    assert served == ["potrf"] * 3 + ["potri"]
+
+
+def test_compiled_code_is_served(device, served):
+    def loss(a, b):
+        return torch.cholesky_solve(b, torch.linalg.cholesky_ex(a).L).sum()
+
+    inputs = tensors(device, dtype="float64")
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    ours = torch.autograd.grad(compiled(*inputs), inputs)
+    assert "adjoint" in served
+    tilechol.torch.uninstall()
+    assert_close(ours, torch.autograd.grad(loss(*inputs), inputs))
+
+
+def test_gpytorch_fits_the_same_model(device, served):
+    gpytorch = pytest.importorskip("gpytorch")
+    x = torch.linspace(0, 1, 60, dtype=torch.float64, device=device)
+    y = (6 * x).sin() + torch.tensor(random(60), device=device) / 10
+
+    class Model(gpytorch.models.ExactGP):
+        def __init__(self):
+            super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
+            self.kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
+
+        def forward(self, x):
+            return gpytorch.distributions.MultivariateNormal(x[:, 0] * 0, self.kernel(x))
+
+    def fit():
+        model = Model().to(x)
+        likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+        optimizer = torch.optim.Adam(model.parameters(), lr=0.2)
+        for _ in range(20):
+            optimizer.zero_grad()
+            likelihood(model(x), y).neg().backward()
+            optimizer.step()
+        prediction = model.eval()(x[:5] + 0.003)
+        return list(model.parameters()), prediction.mean, prediction.variance
+
+    ours = fit()
+    assert served.count("adjoint") == 20
+    tilechol.torch.uninstall()
+    assert_close(ours, fit())
