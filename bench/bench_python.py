@@ -1,0 +1,214 @@
+#!/usr/bin/env python3
+"""Times tilechol beside each unchanged framework on a GPU, in double precision.
+
+A training step builds a Gaussian kernel matrix from three hyperparameters and the squared
+distances, and takes the likelihood and its gradient. Every result must agree with the framework's.
+"""
+
+import argparse
+import contextlib
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy
+
+import tilechol
+
+HYPERPARAMETERS = [1.3, 0.1, 0.01]  # variance, length, noise
+SHAPES = [(256,), (512,), (1024,), (4096,), (16384,), (100000, 16), (10000, 64), (100, 512)]
+# A call is repeated for this long, in seconds. One that takes longer is timed once.
+TIME_FOR_EACH = 0.15
+
+
+def observations(n: int) -> tuple[Any, Any]:
+    random = numpy.random.default_rng(0)
+    x = random.random((n, 2))
+    return x, numpy.sin(6 * x[:, 0]) * x[:, 1] + 0.1 * random.standard_normal(n)
+
+
+def squared_distances(x: Any) -> Any:
+    return sum((x[..., :, None, d] - x[..., None, :, d]) ** 2 for d in range(2))
+
+
+def covariance(xp: Any, theta: Any, squares: Any, identity: Any) -> Any:
+    return theta[0] * xp.exp(squares * (-0.5 / theta[1] ** 2)) + theta[2] * identity
+
+
+def measure(call: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any]:
+    """The median time of a call, which must wait for its result, and that result."""
+    if warm_up:
+        call()
+    seconds: list[float] = []
+    while sum(seconds) < TIME_FOR_EACH:
+        result = None
+        start = time.perf_counter()
+        result = call()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), result
+
+
+def report(case: str, theirs: tuple[float, Any], ours: tuple[float, Any]) -> None:
+    difference = float(abs(ours[1] - theirs[1]).max() / abs(theirs[1]).max())
+    print(
+        f"| {case} | {theirs[0] * 1e3:.3f} | {ours[0] * 1e3:.3f} | {theirs[0] / ours[0]:.2f} "
+        f"| {difference:.0e} |",
+        flush=True,
+    )
+    if not difference < 1e-8:
+        raise SystemExit(f"{case}: the results differ")
+
+
+@contextlib.contextmanager
+def installed() -> Iterator[None]:
+    tilechol.torch.install()
+    yield
+    tilechol.torch.uninstall()
+
+
+def pytorch_step(n: int) -> None:
+    import torch
+
+    x, y = (torch.tensor(a, device="cuda") for a in observations(n))
+    squares, identity = squared_distances(x), torch.eye(n, dtype=x.dtype, device="cuda")
+    theta = x.new_tensor(HYPERPARAMETERS).requires_grad_()
+
+    def by_linalg(y: Any, cov: Any) -> Any:
+        lower = torch.linalg.cholesky(cov)
+        form = y @ torch.cholesky_solve(y[:, None], lower)[:, 0]
+        return -0.5 * (form + n * math.log(2 * math.pi)) - lower.diagonal().log().sum()
+
+    def step(logpdf: Callable[[Any, Any], Any]) -> Any:
+        value = logpdf(y, covariance(torch, theta, squares, identity))
+        return torch.cat([value.detach()[None], *torch.autograd.grad(value, theta)]).cpu()
+
+    theirs = measure(lambda: step(by_linalg))
+    ours = measure(lambda: step(tilechol.gaussian_logpdf))
+    report(f"PyTorch step, gaussian_logpdf, n = {n}", theirs, ours)
+    with installed():
+        report(f"PyTorch step, install(), n = {n}", theirs, measure(lambda: step(by_linalg)))
+    torch.cuda.empty_cache()
+
+
+def gpytorch_step(n: int) -> None:
+    import gpytorch
+    import torch
+
+    x, y = (torch.tensor(a, device="cuda") for a in observations(n))
+
+    class Model(gpytorch.models.ExactGP):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
+            self.mean = gpytorch.means.ConstantMean()
+            self.kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
+
+        def forward(self, x: Any) -> Any:
+            return gpytorch.distributions.MultivariateNormal(self.mean(x), self.kernel(x))
+
+    model = Model().to(x)
+    kernel = model.kernel
+    kernel.outputscale, kernel.base_kernel.lengthscale, model.likelihood.noise = HYPERPARAMETERS
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+
+    def step() -> Any:
+        with gpytorch.settings.fast_computations(False, False, False):
+            value = likelihood(model(x), y)
+        grads = torch.autograd.grad(value, list(model.parameters()))
+        return torch.stack([value.detach(), *(grad.sum() for grad in grads)]).cpu()
+
+    theirs = measure(step)
+    with installed():
+        report(f"GPyTorch step, install(), n = {n}", theirs, measure(step))
+    torch.cuda.empty_cache()
+
+
+def jax_step(n: int) -> None:
+    import jax
+    import jax.numpy as jnp
+
+    jax.config.update("jax_enable_x64", True)
+    x, y = map(jnp.asarray, observations(n))
+    arguments = jnp.array(HYPERPARAMETERS), jax.jit(squared_distances)(x), y
+
+    def by_linalg(y: Any, cov: Any) -> Any:
+        return jax.scipy.stats.multivariate_normal.logpdf(y, jnp.zeros(n), cov)
+
+    def time_step(logpdf: Callable[[Any, Any], Any]) -> tuple[float, Any]:
+        def loss(theta: Any, squares: Any, y: Any) -> Any:
+            return logpdf(y, covariance(jnp, theta, squares, jnp.eye(n)))
+
+        step = jax.jit(jax.value_and_grad(loss))
+        return measure(lambda: numpy.hstack(jax.device_get(step(*arguments))))
+
+    report(f"JAX step, jit, n = {n}", time_step(by_linalg), time_step(tilechol.gaussian_logpdf))
+
+
+def alone(name: str, xp: Any, put: Callable[[Any], Any], wait: Callable[[Any], object]) -> None:
+    def time_call(cholesky: Callable[[Any], Any], a: Any) -> tuple[float, Any]:
+        def call() -> Any:
+            wait(lower := cholesky(a))
+            return lower
+
+        return measure(call)
+
+    def matrices(x: Any, identity: Any) -> Any:
+        return covariance(xp, HYPERPARAMETERS, squared_distances(x), identity)
+
+    for shape in SHAPES:
+        x = put(numpy.random.default_rng(0).random((*shape, 2)))
+        a = matrices(x, xp.diag(xp.ones_like(x.reshape(-1)[: shape[-1]])))
+        case = f"{name} cholesky, {' of order '.join(map(str, shape))}"
+        report(case, time_call(xp.linalg.cholesky, a), time_call(tilechol.cholesky, a))
+
+
+def pytorch_alone() -> None:
+    import torch
+
+    alone("PyTorch", torch, lambda a: torch.tensor(a).cuda(), lambda _: torch.cuda.synchronize())
+    torch.cuda.empty_cache()
+
+
+def jax_alone() -> None:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    alone("JAX", jax.numpy, jax.numpy.asarray, lambda lower: lower.block_until_ready())
+
+
+def cupy_alone() -> None:
+    import cupy
+
+    alone("CuPy", cupy, cupy.asarray, lambda _: cupy.cuda.runtime.deviceSynchronize())
+    cupy.get_default_memory_pool().free_all_blocks()
+
+
+def numpy_alone(n: int) -> None:
+    """The covariance of Brownian motion, which is quick to make on the host."""
+    times = numpy.random.default_rng(0).uniform(0.5, 1.5, n).cumsum()
+    a = numpy.minimum.outer(times, times)
+    ours = measure(lambda: tilechol.cholesky(a))
+    theirs = measure(lambda: numpy.linalg.cholesky(a), warm_up=False)
+    report(f"NumPy cholesky, {n}", (theirs[0], theirs[1][-99:]), (ours[0], ours[1][-99:]))
+
+
+AT_ORDERS = {f.__name__: f for f in (pytorch_step, gpytorch_step, jax_step, numpy_alone)}
+AT_SHAPES = {f.__name__: f for f in (pytorch_alone, jax_alone, cupy_alone)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=[*AT_ORDERS, *AT_SHAPES])
+    parser.add_argument("-n", type=int, nargs="+", default=[16384], help="orders of the steps")
+    options = parser.parse_args()
+    print("| case | framework, ms | tilechol, ms | ratio | difference |\n|---|---|---|---|---|")
+    for part in options.parts:
+        if part in AT_SHAPES:
+            AT_SHAPES[part]()
+        for n in options.n if part in AT_ORDERS else ():
+            AT_ORDERS[part](n)
+
+
+if __name__ == "__main__":
+    main()
