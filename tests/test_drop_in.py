@@ -145,7 +145,8 @@ assert info == 0 and (square == 4 * a).all()
 x, info = lapack.dtrtrs(a, a)
 assert info == 1 and (x == a).all()
 assert lapack.dtrtrs(a, a, unitdiag=True)[1] == lapack.dtrtri(a, unitdiag=True)[1] == 0
-assert lapack.dpocon(a, 16) == (1, 0)
+rcond, info = lapack.dpocon(a, 16)
+assert abs(rcond - 1) < 1e-13 and info == 0, rcond
 factor, _, rank, info = lapack.dpstrf(a)
 assert (rank, info) == ({n}, 0) and (2 * factor == a).all()
 c, info = lapack.dsygst(a, a)
@@ -189,8 +190,10 @@ class DropIn(unittest.TestCase):
     def test_so_do_the_routines_that_work_with_a_factor(self):
         _, said = factor(100, WITH_A_FACTOR, TILE_MIN_N="100", TILE_NB="32")
         routines = [line.split()[1] for line in said if "devices=sim:0" in line]
-        self.assertEqual(len(routines), 20, said)
-        self.assertEqual(routines[-5:], ["ztrtrs", "zpocon", "zhegst", "zpstrf", "ztrtrs"])
+        self.assertEqual(len(routines), 16, said)
+        self.assertEqual(routines[-4:], ["ztrtrs", "zpocon", "zhegst", "zpstrf"])
+        singular = [line.split()[1] for line in said if "info=8" in line]
+        self.assertEqual(singular, [p + "trtrs" for p in "sdcz"])
         self.assertEqual(factor(100, WITH_A_FACTOR), (False, []))
 
     def test_those_have_every_spelling_and_blas_has_none(self):
