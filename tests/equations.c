@@ -4,20 +4,16 @@
 #include <lapacke.h>
 #include <tile_cuda.h>
 
-/* Calls tile_?name for a real or a complex type, in the form that the scenario asks for. */
-#define IN_KIND(s, real, other, ...)                                                               \
-    (element_is_complex((s)->first.type)                                                           \
-         ? (s)->first.type == ELEMENT_C ? tile_c##other(__VA_ARGS__) : tile_z##other(__VA_ARGS__)  \
-     : (s)->first.type == ELEMENT_S ? tile_s##real(__VA_ARGS__)                                    \
-                                    : tile_d##real(__VA_ARGS__))
+/* In the form that the scenario asks for. */
 #define CALL(s, real, other, ...)                                                                  \
-    (begin(s), (s)->queue ? IN_KIND(s, real##_async, other##_async, (s)->first.layout,             \
-                                    __VA_ARGS__, (s)->queue)                                       \
-                          : IN_KIND(s, real, other, (s)->first.layout, __VA_ARGS__))
+    (begin(s), (s)->queue ? IN_KIND((s)->first.type, real##_async, other##_async,                  \
+                                    (s)->first.layout, __VA_ARGS__, (s)->queue)                    \
+                          : IN_KIND((s)->first.type, real, other, (s)->first.layout, __VA_ARGS__))
 #define CALL_WITH_INFO(s, name, ...)                                                               \
-    (begin(s), (s)->queue ? info_of(s, IN_KIND(s, name##_async, name##_async, (s)->first.layout,   \
-                                               __VA_ARGS__, (s)->info, (s)->queue))                \
-                          : IN_KIND(s, name, name, (s)->first.layout, __VA_ARGS__))
+    (begin(s), (s)->queue                                                                          \
+                   ? info_of(s, IN_KIND((s)->first.type, name##_async, name##_async,               \
+                                        (s)->first.layout, __VA_ARGS__, (s)->info, (s)->queue))    \
+                   : IN_KIND((s)->first.type, name, name, (s)->first.layout, __VA_ARGS__))
 
 /* Scalars are given as doubles, and hold few enough bits for any precision. */
 #pragma GCC diagnostic ignored "-Wconversion"
@@ -36,8 +32,15 @@ static void begin(const scenario *s) {
         s->before();
 }
 
+static void await(const scenario *s) {
+    if (s->launch)
+        s->launch();
+    if (s->queue)
+        tested_backend()->queue_drain(s->queue);
+}
+
 static int info_of(const scenario *s, int status) {
-    tested_backend()->queue_drain(s->queue);
+    await(s);
     return status ? status : *s->info;
 }
 
@@ -51,8 +54,7 @@ static void require(const scenario *s, bool holds, const char *what, double figu
 
 /* Returns whether there is a result to judge. */
 static bool ended(const scenario *s, int result, int expected) {
-    if (s->queue)
-        tested_backend()->queue_drain(s->queue);
+    await(s);
     if (s->after && !s->after(result))
         return false;
     require(s, result == expected, result < 0 ? tile_last_error() : "info", result);
@@ -140,7 +142,7 @@ static void check_syrk(scenario *s) {
     assert_true(array_is_unchanged(a));
 }
 
-static dense congruent(dense t, dense a) {
+dense congruent(dense t, dense a) {
     return product_of(product_of(t, a), operated(t, 'C'));
 }
 
@@ -249,7 +251,7 @@ static void check_pstrf(scenario *s) {
     double tolerance = expected == n ? -1 : 1.0 / 64;
     begin(s);
     if (!ended(s,
-               IN_KIND(s, pstrf, pstrf, s->first.layout, s->first.uplo, n, ARRAY(a),
+               IN_KIND(s->first.type, pstrf, pstrf, s->first.layout, s->first.uplo, n, ARRAY(a),
                        (void *)order.placed.data, &rank, tolerance),
                expected < n))
         return;
@@ -286,8 +288,8 @@ static void check_pocon(scenario *s) {
     real_result ours = {0}, theirs = {0};
     begin(s);
     if (!ended(s,
-               IN_KIND(s, pocon, pocon, s->first.layout, s->first.uplo, s->n, ARRAY(a), 12.5,
-                       (void *)&ours),
+               IN_KIND(s->first.type, pocon, pocon, s->first.layout, s->first.uplo, s->n, ARRAY(a),
+                       12.5, (void *)&ours),
                0))
         return;
     assert_int_equal(FOR_TYPE(s->first.type, LAPACKE_, pocon, s->first.layout, s->first.uplo,
@@ -308,8 +310,8 @@ static void check_lansy(scenario *s) {
     real_result ours = {0};
     begin(s);
     if (!ended(s,
-               IN_KIND(s, lansy, lanhe, s->first.layout, norm, s->first.uplo, s->n, ARRAY(a),
-                       (void *)&ours),
+               IN_KIND(s->first.type, lansy, lanhe, s->first.layout, norm, s->first.uplo, s->n,
+                       ARRAY(a), (void *)&ours),
                0))
         return;
     double expected = LAPACKE_zlange(LAPACK_COL_MAJOR, norm, (int)s->n, (int)s->n, whole.entries,

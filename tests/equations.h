@@ -11,6 +11,7 @@ typedef struct {
     /* If set, the call is asynchronous, and `info` is pinned. */
     void *queue;
     int *info;
+    void (*launch)(void); /* if set, runs before each wait for the queue */
     /* If set, these run just before and after the call. The second says whether to judge it. */
     void (*before)(void);
     bool (*after)(int result);
@@ -40,9 +41,17 @@ enum {
 /* Checks, and frees. */
 void check_equation(int which, scenario s);
 
+/* Calls tile_?name, which may differ between the real and the complex types. */
+#define IN_KIND(type, real, other, ...)                                                            \
+    ((type) == ELEMENT_S   ? tile_s##real(__VA_ARGS__)                                             \
+     : (type) == ELEMENT_D ? tile_d##real(__VA_ARGS__)                                             \
+     : (type) == ELEMENT_C ? tile_c##other(__VA_ARGS__)                                            \
+                           : tile_z##other(__VA_ARGS__))
 /* The array's data and leading dimension, as two arguments. */
 #define ARRAY(a) (void *)(a).placed.data, (a).placed.ld
 
+/* t a t^H */
+dense congruent(dense t, dense a);
 /* The largest |l l^H - a|(i, j) / sqrt(scale(i, i) scale(j, j)), in units of the roundoff. */
 double backward_error(element type, dense l, dense a, dense scale);
 /* The Hermitian gradient by A, in PyTorch's closed form. */

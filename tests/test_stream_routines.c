@@ -1,4 +1,5 @@
 /* The asynchronous forms of the routines beyond potrf. Needs a GPU. */
+#include "equations.h"
 #include "exercise.h"
 
 #include <tile_cuda.h>
@@ -56,6 +57,45 @@ static void every_routine_can_be_captured_and_replayed(void **state) {
         exercise_destroy(&e);
     }
     ok(cudaStreamDestroy(stream));
+}
+
+static cudaStream_t capturing;
+
+static void begin_capture(void) {
+    ok(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+}
+
+static void launch_what_was_captured(void) {
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t captured = NULL;
+    cudaGraphExec_t runnable = NULL;
+    ok(cudaStreamIsCapturing(capturing, &status));
+    if (status == cudaStreamCaptureStatusNone)
+        return;
+    ok(cudaStreamEndCapture(capturing, &captured));
+    ok(cudaGraphInstantiate(&runnable, captured, 0));
+    ok(cudaGraphLaunch(runnable, capturing));
+    ok(cudaStreamSynchronize(capturing));
+    ok(cudaGraphExecDestroy(runnable));
+    ok(cudaGraphDestroy(captured));
+}
+
+static void so_can_those_that_work_with_a_factor(void **state) {
+    (void)state;
+    ok(cudaStreamCreate(&capturing));
+    for (uint64_t seed = 1, round = 0; round < 4 * (uint64_t)ASYNC_EQUATIONS; round++) {
+        set("TILE_NB", round % 2 ? "auto" : "40");
+        scenario s = random_scenario(&seed, 200, draw(&seed, 1, 100));
+        s.first.memory = s.second.memory = MEMORY_DEVICE;
+        s.queue = capturing;
+        s.info = &pinned->info;
+        check_equation((int)(round % ASYNC_EQUATIONS), s);
+        s.before = begin_capture;
+        s.launch = launch_what_was_captured;
+        pinned->info = -1;
+        check_equation((int)(round % ASYNC_EQUATIONS), s);
+    }
+    ok(cudaStreamDestroy(capturing));
 }
 
 static void info_and_the_log_determinant_arrive_in_order(void **state) {
@@ -124,6 +164,7 @@ int main(int argc, char **argv) {
         return 1;
     const struct CMUnitTest tests[] = {
         context_test(every_routine_can_be_captured_and_replayed),
+        context_test(so_can_those_that_work_with_a_factor),
         context_test(info_and_the_log_determinant_arrive_in_order),
         context_test(host_arrays_are_refused),
         context_test(leading_dimensions_past_32_bits),
