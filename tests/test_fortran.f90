@@ -42,6 +42,7 @@ program test_fortran
     call expect(info == 30 .and. all(abs(d(:29, 29) - 1) < 1d-13), 'a zero pivot')
 
     call solves_and_inverses()
+    call work_with_a_factor()
     call batches()
 contains
     ! The inverse of min(i, j) is tridiagonal, and its determinant is 1.
@@ -78,6 +79,48 @@ contains
         call expect(info == 0 .and. all(abs(s(9:11, 9) - [2, -1, 0]) < 1e-5), 'trtri and lauum')
         call tile_trtri('L', '?', n, s, lda, info)
         call expect(info == -2, 'diag')
+    end subroutine
+
+    ! The factor of min(i, j) is a triangle of ones, which sums, and whose inverse takes differences.
+    subroutine work_with_a_factor()
+        double precision :: a(n, n), g(n, n), b(n, 1), unused(1), norm, rcond
+        integer :: piv(n), no_integers(1), rank
+
+        a = reshape([((min(i, j), i = 1, n), j = 1, n)], [n, n])
+        d(:n, :) = a
+        call tile_lansy('1', 'L', n, d, lda, norm, info)
+        call expect(info == 0 .and. nint(norm) == n * (n + 1) / 2, 'lansy')
+        call tile_potrf('L', 20, d, lda, info)
+        call tile_potrf_extend('L', 20, n - 20, d, lda, info)
+        call expect(info == 0 .and. all(abs(d(n, :) - 1) < 1d-12), 'extend')
+        call tile_pocon('L', n, d, lda, norm, rcond, unused, no_integers, info)
+        call expect(info == 0 .and. abs(4 * norm * rcond - 1) < 0.05d0, 'pocon')
+
+        b = 1
+        call tile_trmm('L', 'L', 'N', 'N', n, 1, 2d0, d, lda, b, n, info)
+        call expect(info == 0 .and. abs(b(7, 1) - 14) < 1d-12, 'trmm')
+        call tile_trtrs('L', 'N', 'N', n, 1, d, lda, b, n, info)
+        call tile_trsm('L', 'L', 'N', 'N', n, 1, 0.5d0, d, lda, b, n, info)
+        call expect(info == 0 .and. abs(b(1, 1) - 1) + sum(abs(b(2:, 1))) < 1d-11, 'trtrs and trsm')
+        call tile_trsm('L', 'L', 'N', 'N', n, 1, 1d0, d, n - 1, b, n, info)
+        call expect(info == -9, 'the lda of trsm')
+
+        b = 1
+        g = a
+        call tile_syrk('L', 'N', n, 1, 3d0, b, n, 2d0, g, n, info)
+        call expect(info == 0 .and. abs(g(9, 4) - 11) < 1d-12, 'syrk')
+        call tile_potrf_update('L', n, 1, d, lda, b, n, info)
+        call expect(info == 0 .and. abs(d(n, 1)**2 - 2) < 1d-12, 'update')
+        call tile_potrf_downdate('L', n, 1, d, lda, b, n, info)
+        g = a
+        call tile_sygst(1, 'L', n, g, n, d, lda, info)
+        call expect(info == 0 .and. all(abs(g(9:10, 9) - [1, 0]) < 1d-11), 'downdate and sygst')
+        ! The gradient of log det A by the factor is 2 I here, and by A it is the inverse.
+        g = 2 * g
+        call tile_potrf_adjoint('L', n, d, lda, g, n, info)
+        call expect(info == 0 .and. all(abs(g(9:11, 9) - [2, -1, 0]) < 1d-10), 'adjoint')
+        call tile_pstrf('L', n, a, n, piv, rank, -1d0, unused, info)
+        call expect(info == 0 .and. rank == n .and. piv(1) == n, 'pstrf')
     end subroutine
 
     subroutine batches()
