@@ -158,7 +158,7 @@ def test_imports_beside_pytorch(modules):
         assert torch.equal(tilechol.cholesky(4 * a) @ a, 2 * a)
         with open("/proc/self/maps") as maps:
             paths = {{line.split()[-1] for line in maps}}
-        cublas = [path for path in paths if "libcublas.so" in path]
+        cublas = [path for path in paths if "libcublas.so.13" in path]
         assert len(cublas) == 1 and "/nvidia/" in cublas[0], cublas
         assert any(path.endswith("/tilechol/libscipy_openblas.so") for path in paths)
     """)

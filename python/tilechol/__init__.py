@@ -3,13 +3,7 @@
 import importlib
 from types import ModuleType
 
-from cuda.pathfinder import load_nvidia_dynamic_lib
-
-# Before the module that links to them, so that it shares NVIDIA's wheels with the frameworks.
-load_nvidia_dynamic_lib("cudart")
-load_nvidia_dynamic_lib("cublas")
-
-# ruff: noqa: E402
+from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
 from ._factor import Factor, factor
 from ._library import JitterWarning
 from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
