@@ -59,6 +59,25 @@ def test_gradients_are_pytorchs(device):
         assert_close(torch.autograd.grad(ours, a), torch.autograd.grad(theirs, a))
 
 
+def test_a_fit_finds_pytorchs_hyperparameters(device):
+    n = 700 if device == "cuda" else 70
+    x = torch.linspace(0, 1, n, dtype=torch.float64, device=device)
+    y = (6 * x).sin() + torch.tensor(random(n), device=device) / 10
+
+    def fit(logpdf):
+        logs = x.new_zeros(3).requires_grad_()
+        optimizer = torch.optim.Adam([logs], lr=0.2)
+        for _ in range(30):
+            variance, length, noise = logs.exp()
+            cov = variance * (-(((x[:, None] - x) / length) ** 2)).exp() + noise.expand(n).diag()
+            optimizer.zero_grad()
+            logpdf(y, cov).neg().backward()
+            optimizer.step()
+        return logs
+
+    assert_close(fit(tilechol.gaussian_logpdf), fit(reference_logpdf))
+
+
 def operators_in_backward(result):
     from torch.utils._python_dispatch import TorchDispatchMode
 
