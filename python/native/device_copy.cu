@@ -15,6 +15,13 @@ struct alignas(sizeof(Real) * parts) Number {
             x.part[parts - 1] = -x.part[parts - 1];
         return x;
     }
+    // Not Number{{part[0]}}: in an unrolled loop, nvcc 13.0 leaves a stale value in the other part.
+    __device__ Number real_if(bool wanted) const {
+        Number x = *this;
+        if (parts == 2 && wanted)
+            x.part[parts - 1] = 0;
+        return x;
+    }
 };
 
 struct Tiling {
@@ -61,7 +68,7 @@ __global__ void __launch_bounds__(threads, 4) copy_tiles(Copy c, Tiling t) {
         Position p = locate(t, corner, i + threadIdx.x, t.read_along_rows);
         bool read = c.from.data && is_inside(c.to, p) && (c.form == Form::whole || p.col <= p.row);
         T x = read ? at<T>(c.from, p.matrix, p.row, p.col).conjugate_if(c.conjugate) : T{};
-        tile[p.slot] = mirrors && p.row == p.col ? T{{x.part[0]}} : x;
+        tile[p.slot] = x.real_if(mirrors && p.row == p.col);
     }
     __syncthreads();
 #pragma unroll

@@ -59,6 +59,14 @@ def test_gradients_are_pytorchs(device):
         assert_close(torch.autograd.grad(ours, a), torch.autograd.grad(theirs, a))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_gradient_past_one_tile(device, dtype):
+    a, _ = tensors(device, n=70, dtype=dtype)
+    ours, theirs = (f(a).sin().real.sum() for f in (tilechol.cholesky, torch.linalg.cholesky))
+    # PyTorch's has a skew-Hermitian part too, which no Hermitian change of `a` feels.
+    assert_close(torch.autograd.grad(ours, a)[0], hermitian(torch.autograd.grad(theirs, a)[0]))
+
+
 def test_a_fit_finds_pytorchs_hyperparameters(device):
     n = 700 if device == "cuda" else 70
     x = torch.linspace(0, 1, n, dtype=torch.float64, device=device)
