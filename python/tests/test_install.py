@@ -77,6 +77,21 @@ def test_the_rest_is_passed_on(device, served):
     assert not served
 
 
+def test_by_default_only_what_gains_is_served(device, served, simulated):
+    def is_served(*shape, gradient=False):
+        served.clear()
+        a = torch.eye(shape[-1], device=device, requires_grad=gradient).expand(*shape, -1)
+        assert torch.equal(torch.linalg.cholesky(a), a)
+        return bool(served)
+
+    tilechol.torch.install()
+    with tilechol.settings(nb="auto"):
+        assert is_served(2048, gradient=True)
+        assert not is_served(512) and not is_served(1024, gradient=True)
+        assert not is_served(1024, 64, gradient=True)
+        assert is_served(1024) == is_served(256, 64) == (device == "cuda")
+
+
 def test_failures_are_pytorchs(device, served):
     a = torch.eye(4, device=device).repeat(2, 1, 1)
     a[1, 2, 2] = 0

@@ -20,12 +20,15 @@ from .._operations import POTRF, POTRI, POTRS, TRSM, is_many_small
 from .._settings import devices
 from ._operators import DTYPES, LIBRARY, is_transformed
 
-# The smallest orders at which tile's gain outweighs a call through Python. A tensor on the CPU
-# must also travel to a GPU and back.
-MIN_N_ON_GPU, MIN_N_ON_CPU = 512, 2048
+# On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
+# A backward pass makes more such calls, and for many small matrices saves little.
+FEWEST_ENTRIES, FEWEST_WITH_GRADIENT, FEWEST_SMALL_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
+# A tensor on the CPU must also travel to a GPU and back.
+MIN_N_ON_CPU = 2048
 # Plain tensors, and those that stand for them under torch.compile.
 _TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
+Rule = Callable[[Array, Array], bool]
 _overrides: Any = None
 
 
@@ -77,9 +80,20 @@ def _triangular_solve(
     return None if x is None else (x, a.expand(*x.shape[:-2], -1, -1).clone())
 
 
-def _is_covered(min_n: int, a: Array, b: Array, b_axis: int) -> bool:
+def _gains_on_gpu(a: Array, b: Array) -> bool:
+    fewest = FEWEST_ENTRIES
+    if (a.requires_grad or b.requires_grad) and torch.is_grad_enabled() and a.ndim > 1:
+        fewest = FEWEST_SMALL_WITH_GRADIENT if is_many_small(a) else FEWEST_WITH_GRADIENT
+    return bool(a.numel() >= fewest)
+
+
+def _from_order(min_n: int) -> Rule:
+    return lambda a, _: a.ndim > 0 and a.shape[-1] >= min_n
+
+
+def _is_covered(a: Array, b: Array, b_axis: int) -> bool:
     """Whether tile takes these. PyTorch gets any that are in error, and so reports it its own way."""
-    if a.ndim < 2 or b.ndim < 2 or not min_n <= a.shape[-1] == a.shape[-2] == b.shape[b_axis]:
+    if a.ndim < 2 or b.ndim < 2 or not a.shape[-1] == a.shape[-2] == b.shape[b_axis]:
         return False
     if a.dtype not in DTYPES or (a.dtype, a.device) != (b.dtype, b.device) or is_transformed():
         return False
@@ -92,11 +106,11 @@ def _is_covered(min_n: int, a: Array, b: Array, b_axis: int) -> bool:
 
 
 def _kernel(
-    served: Callable[..., Any], matrix: int, other: int, min_n: int, original: Any
+    served: Callable[..., Any], matrix: int, other: int, gains: Rule, original: Any
 ) -> Callable[..., Any]:
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
-        axis = -2 if keywords.get("left", True) else -1
-        if _is_covered(min_n, arguments[matrix], arguments[other], axis):
+        a, b = arguments[matrix], arguments[other]
+        if gains(a, b) and _is_covered(a, b, -2 if keywords.get("left", True) else -1):
             result = served(*arguments, **keywords)
             if result is not None:
                 return result
@@ -125,14 +139,16 @@ def install(*, min_n: int | None = None) -> None:
     if min_n is not None and min_n < 1:
         raise ValueError(f"min_n must be at least 1, and is {min_n}")
     uninstall()
-    orders = {"AutogradCUDA": min_n or MIN_N_ON_GPU} if has_cuda else {}
+    rules: dict[str, Rule] = {}
+    if has_cuda:
+        rules["AutogradCUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
     if min_n or devices():
-        orders["AutogradCPU"] = min_n or MIN_N_ON_CPU
+        rules["AutogradCPU"] = _from_order(min_n or MIN_N_ON_CPU)
     _overrides = torch.library.Library("aten", "IMPL")
     for name, route in _ROUTES.items():
-        for key, order in orders.items():
+        for key, gains in rules.items():
             original = torch.library.get_kernel(f"aten::{name}", key)
-            _overrides.impl(name, _kernel(*route, order, original), key, with_keyset=True)
+            _overrides.impl(name, _kernel(*route, gains, original), key, with_keyset=True)
 
 
 def uninstall() -> None:
