@@ -18,9 +18,13 @@ import numpy
 import tilechol
 
 HYPERPARAMETERS = [1.3, 0.1, 0.01]  # variance, length, noise
-SHAPES = [(256,), (512,), (1024,), (4096,), (16384,), (100000, 16), (10000, 64), (100, 512)]
-# A call is repeated for this long, in seconds. One that takes longer is timed once.
-TIME_FOR_EACH = 0.15
+SHAPES: list[tuple[int, ...]] = [(128,), (256,), (512,), (1024,), (4096,), (16384,)]
+SHAPES += [(16, 64), (100000, 16), (10000, 64), (100, 512), (4, 4096)]
+ROUTED_SHAPES = [(256,), (1024,), (8192,), (10000, 64), (100, 512)]
+# After a first call, one is repeated for the shorter time, and three times if the longer allows.
+LEAST_SECONDS, MOST_SECONDS = 0.02, 1.0
+
+wrong: list[str] = []
 
 
 def observations(n: int) -> tuple[Any, Any]:
@@ -42,7 +46,7 @@ def measure(call: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any]:
     if warm_up:
         call()
     seconds: list[float] = []
-    while sum(seconds) < TIME_FOR_EACH:
+    while sum(seconds) < (MOST_SECONDS if len(seconds) < 3 else LEAST_SECONDS):
         result = None
         start = time.perf_counter()
         result = call()
@@ -58,7 +62,7 @@ def report(case: str, theirs: tuple[float, Any], ours: tuple[float, Any]) -> Non
         flush=True,
     )
     if not difference < 1e-8:
-        raise SystemExit(f"{case}: the results differ")
+        wrong.append(case)
 
 
 @contextlib.contextmanager
@@ -124,6 +128,26 @@ def gpytorch_step(n: int) -> None:
     torch.cuda.empty_cache()
 
 
+def botorch_fit(n: int) -> None:
+    """Ten steps of L-BFGS. The results are the fitted hyperparameters."""
+    import botorch
+    import gpytorch
+    import torch
+
+    x, y = (torch.tensor(a, device="cuda") for a in observations(n))
+
+    def fit() -> Any:
+        model = botorch.models.SingleTaskGP(x, y[:, None])
+        likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+        with gpytorch.settings.fast_computations(False, False, False):
+            botorch.optim.fit.fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 10})
+        return torch.cat([p.detach().flatten() for p in model.parameters()]).cpu()
+
+    theirs = measure(fit)
+    with installed():
+        report(f"BoTorch fit, install(), n = {n}", theirs, measure(fit))
+
+
 def jax_step(n: int) -> None:
     import jax
     import jax.numpy as jnp
@@ -145,28 +169,77 @@ def jax_step(n: int) -> None:
     report(f"JAX step, jit, n = {n}", time_step(by_linalg), time_step(tilechol.gaussian_logpdf))
 
 
-def alone(name: str, xp: Any, put: Callable[[Any], Any], wait: Callable[[Any], object]) -> None:
-    def time_call(cholesky: Callable[[Any], Any], a: Any) -> tuple[float, Any]:
-        def call() -> Any:
-            wait(lower := cholesky(a))
-            return lower
+def kernel_matrices(xp: Any, x: Any) -> Any:
+    identity = xp.diag(xp.ones_like(x.reshape(-1)[: x.shape[-2]]))
+    return covariance(xp, HYPERPARAMETERS, squared_distances(x), identity)
 
-        return measure(call)
 
-    def matrices(x: Any, identity: Any) -> Any:
-        return covariance(xp, HYPERPARAMETERS, squared_distances(x), identity)
+def points(shape: tuple[int, ...]) -> Any:
+    return numpy.random.default_rng(0).random((*shape, 2))
 
+
+def label(shape: tuple[int, ...]) -> str:
+    return " of order ".join(map(str, shape))
+
+
+def measure_on(a: Any, function: Callable[[Any], Any], wait: Callable[[Any], object]) -> Any:
+    def call() -> Any:
+        wait(result := function(a))
+        return result
+
+    return measure(call)
+
+
+def alone(name: str, xp: Any, make: Callable[[Any], Any], wait: Callable[[Any], object]) -> None:
     for shape in SHAPES:
-        x = put(numpy.random.default_rng(0).random((*shape, 2)))
-        a = matrices(x, xp.diag(xp.ones_like(x.reshape(-1)[: shape[-1]])))
-        case = f"{name} cholesky, {' of order '.join(map(str, shape))}"
-        report(case, time_call(xp.linalg.cholesky, a), time_call(tilechol.cholesky, a))
+        a = make(points(shape))
+        theirs, ours = [], []
+        for _ in range(3):  # in turns, since a short call's time drifts
+            theirs.append(measure_on(a, xp.linalg.cholesky, wait))
+            ours.append(measure_on(a, tilechol.cholesky, wait))
+        medians = (sorted(each, key=lambda timed: timed[0])[1] for each in (theirs, ours))
+        report(f"{name} cholesky, {label(shape)}", *medians)
 
 
 def pytorch_alone() -> None:
     import torch
 
-    alone("PyTorch", torch, lambda a: torch.tensor(a).cuda(), lambda _: torch.cuda.synchronize())
+    def make(x: Any) -> Any:
+        return kernel_matrices(torch, torch.tensor(x, device="cuda"))
+
+    alone("PyTorch", torch, make, lambda _: torch.cuda.synchronize())
+    torch.cuda.empty_cache()
+
+
+def pytorch_routes() -> None:
+    """Each function that install() routes, with no gradient."""
+    import torch
+
+    def wait(_: Any) -> None:
+        torch.cuda.synchronize()
+
+    def compare(shape: tuple[int, ...]) -> None:
+        a = kernel_matrices(torch, torch.tensor(points(shape), device="cuda"))
+        lower, vector = torch.linalg.cholesky(a), a[..., :1].clone()
+
+        def solve_triangular(b: Any) -> Any:
+            return torch.linalg.solve_triangular(lower, b, upper=False)
+
+        for name, function, given in (
+            ("cholesky", torch.linalg.cholesky, a),
+            ("cholesky_solve, a vector", lambda b: torch.cholesky_solve(b, lower), vector),
+            ("cholesky_solve, n columns", lambda b: torch.cholesky_solve(b, lower), a),
+            ("solve_triangular, a vector", solve_triangular, vector),
+            ("solve_triangular, n columns", solve_triangular, a),
+            ("cholesky_inverse", torch.cholesky_inverse, lower),
+        ):
+            theirs = measure_on(given, function, wait)
+            with installed():
+                ours = measure_on(given, function, wait)
+            report(f"install(), {name}, {label(shape)}", theirs, ours)
+
+    for shape in ROUTED_SHAPES:
+        compare(shape)
     torch.cuda.empty_cache()
 
 
@@ -174,13 +247,17 @@ def jax_alone() -> None:
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    alone("JAX", jax.numpy, jax.numpy.asarray, lambda lower: lower.block_until_ready())
+    make = jax.jit(lambda x: kernel_matrices(jax.numpy, x))
+    alone("JAX", jax.numpy, make, lambda lower: lower.block_until_ready())
 
 
 def cupy_alone() -> None:
     import cupy
 
-    alone("CuPy", cupy, cupy.asarray, lambda _: cupy.cuda.runtime.deviceSynchronize())
+    def make(x: Any) -> Any:
+        return kernel_matrices(cupy, cupy.asarray(x))
+
+    alone("CuPy", cupy, make, lambda _: cupy.cuda.runtime.deviceSynchronize())
     cupy.get_default_memory_pool().free_all_blocks()
 
 
@@ -193,8 +270,10 @@ def numpy_alone(n: int) -> None:
     report(f"NumPy cholesky, {n}", (theirs[0], theirs[1][-99:]), (ours[0], ours[1][-99:]))
 
 
-AT_ORDERS = {f.__name__: f for f in (pytorch_step, gpytorch_step, jax_step, numpy_alone)}
-AT_SHAPES = {f.__name__: f for f in (pytorch_alone, jax_alone, cupy_alone)}
+AT_ORDERS = {
+    f.__name__: f for f in (pytorch_step, gpytorch_step, botorch_fit, jax_step, numpy_alone)
+}
+AT_SHAPES = {f.__name__: f for f in (pytorch_alone, pytorch_routes, jax_alone, cupy_alone)}
 
 
 def main() -> None:
@@ -208,6 +287,8 @@ def main() -> None:
             AT_SHAPES[part]()
         for n in options.n if part in AT_ORDERS else ():
             AT_ORDERS[part](n)
+    if wrong:
+        raise SystemExit(f"The results differ in: {'; '.join(wrong)}")
 
 
 if __name__ == "__main__":
