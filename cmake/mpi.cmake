@@ -10,7 +10,7 @@ if(NOT TILE_MPI OR NOT MPI_C_FOUND)
 endif()
 set(TILE_HAS_MPI ON)
 
-add_library(tile_mpi SHARED src/mpi/collectives.c src/mpi/grid.c src/mpi/routines.c)
+add_library(tile_mpi SHARED src/mpi/messages.c src/mpi/grid.c src/mpi/routines.c)
 target_link_libraries(tile_mpi PUBLIC tile MPI::MPI_C)
 # It finds ScaLAPACK and MPI in the program and opens libtile_mpi by name, and so links to none.
 add_library(tile_scalapack SHARED

@@ -17,7 +17,7 @@ endfunction()
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
 # With libtile_mpi's sources, since the tests need the static libtile.
-add_executable(test_mpi test_mpi.c ../src/mpi/collectives.c ../src/mpi/grid.c ../src/mpi/routines.c)
+add_executable(test_mpi test_mpi.c ../src/mpi/messages.c ../src/mpi/grid.c ../src/mpi/routines.c)
 target_link_libraries(test_mpi PRIVATE tile_watcher MPI::MPI_C)
 foreach(run 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,sim,sim,sim
     1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
@@ -26,7 +26,7 @@ foreach(run 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,s
   add_mpi_test(mpi:${run} ${mpirun} ${ranks} $<TARGET_FILE:test_mpi> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
 endforeach()
 add_executable(test_mpi_sharing test_mpi_sharing.c
-  ../src/mpi/collectives.c ../src/mpi/grid.c ../src/mpi/routines.c)
+  ../src/mpi/messages.c ../src/mpi/grid.c ../src/mpi/routines.c)
 target_link_libraries(test_mpi_sharing PRIVATE tile_harness MPI::MPI_C)
 add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
 add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
