@@ -68,6 +68,7 @@ add_library(tile_objects OBJECT
   src/host/pivoted.c
   src/host/residues.c
   src/host/rotations.c
+  src/host/runs.c
   src/matrix/copy.c
   src/matrix/local.c
   src/matrix/matrix.c

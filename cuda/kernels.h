@@ -47,6 +47,7 @@ cudaError_t tl_launch_rotate(const task *work, scratch space, cudaStream_t strea
 cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_launch_diagonal(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_copy_runs(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_guard(const task *work, cudaStream_t stream);
 

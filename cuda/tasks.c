@@ -164,6 +164,9 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     case KERNEL_COPY_LOWER:
         error = tl_launch_copy_lower(work, stream);
         break;
+    case KERNEL_COPY_RUNS:
+        error = tl_launch_copy_runs(work, stream);
+        break;
     case KERNEL_ZERO:
         error = zero(work->out, stream);
         break;

@@ -9,6 +9,7 @@
 typedef enum {
     KERNEL_COPY,        /* out = in0, between any two memories */
     KERNEL_COPY_LOWER,  /* the same for the lower triangle, within one device */
+    KERNEL_COPY_RUNS,   /* the same for the rows and columns in `runs` */
     KERNEL_ZERO,        /* out = 0 */
     KERNEL_POTRF,       /* out = its Cholesky factor */
     KERNEL_TRSM,        /* out = out * in0^-H, with in0 lower triangular */
@@ -44,6 +45,14 @@ typedef enum {
     TAKE_TRIANGLE   /* the lower triangle, and zeros above it */
 } portion;
 
+/* `count` rows or columns of a block-cyclic matrix, in runs of nb of which the first lacks
+ * `skipped`. Runs start a fixed step apart in the two views, and in the whole matrix. */
+typedef struct {
+    int count, nb, skipped;
+    int first; /* in the whole matrix. In the views it is 0. */
+    int out_step, in_step, step;
+} run_pattern;
+
 typedef struct {
     kernel kernel;
     view out;
@@ -60,6 +69,8 @@ typedef struct {
     /* A batch: `out` and in0 show the first of `count` matrices. Dependencies see only those. */
     int64_t count;
     spacing apart[2];
+    /* COPY_RUNS: of rows, then of columns. `lower` and TAKE_HERMITIAN go by the whole matrix. */
+    run_pattern runs[2];
 
     number alpha; /* ADD, GEMM, TRMM, GRAM: multiplies the first term or the product. 0 stands
                      for 1. */
@@ -77,10 +88,10 @@ typedef struct {
 
 static inline const char *kernel_name(kernel k) {
     static const char *const names[] = {
-        "copy",        "copy lower", "zero",     "potrf",   "trsm",   "herk",    "gemm",
-        "solve",       "trmm",       "gram",     "trtri",   "lauum",  "hemm",    "row sums",
-        "add",         "norms",      "diagonal", "squares", "rotate", "pivoted", "potrf batch",
-        "potrs batch", "split",      "emulate",  "guard",   "fill"};
+        "copy",        "copy lower",  "copy runs", "zero",     "potrf",   "trsm",   "herk",
+        "gemm",        "solve",       "trmm",      "gram",     "trtri",   "lauum",  "hemm",
+        "row sums",    "add",         "norms",     "diagonal", "squares", "rotate", "pivoted",
+        "potrf batch", "potrs batch", "split",     "emulate",  "guard",   "fill"};
     return names[k];
 }
 

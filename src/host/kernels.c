@@ -46,6 +46,9 @@ void tl_host_run(const task *work) {
     case KERNEL_COPY_LOWER:
         tl_host_copy(NULL, work->out, work->in[0], 0);
         break;
+    case KERNEL_COPY_RUNS:
+        tl_host_copy_runs(work);
+        break;
     case KERNEL_ZERO:
         zero(work->out);
         break;

@@ -16,6 +16,9 @@ void tl_host_squares(const task *work);
 double tl_host_logdet(view diagonal);
 int tl_host_first_zero(view diagonal);
 
+/* runs.c */
+void tl_host_copy_runs(const task *work);
+
 /* rotations.c and pivoted.c */
 void tl_host_rotate(const task *work);
 void tl_host_pivoted(const task *work);
