@@ -126,7 +126,10 @@ bool tl_finished(graph *g, ticket t) {
 }
 
 bool tl_await(graph *g, ticket t) {
-    if (g->sync == SYNC_SPIN || g->sync == SYNC_YIELD) {
+    if (g->between_polls) {
+        for (double since = seconds_now(); !tl_finished(g, t);)
+            g->between_polls(g->listener, since);
+    } else if (g->sync == SYNC_SPIN || g->sync == SYNC_YIELD) {
         while (!tl_finished(g, t))
             if (g->sync == SYNC_YIELD)
                 sched_yield();
@@ -147,12 +150,21 @@ static bool conflict(const flight *a, const flight *b) {
     return false;
 }
 
-bool tl_await_view(graph *g, view v) {
+/* Whether `settle` holds for each task that uses `v`. */
+static bool settle_users(graph *g, view v, bool (*settle)(graph *g, ticket t)) {
     const flight host = {.regions = {region_of(v)}};
     for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
-        if (!known_finished(g, t) && conflict(&host, flight_of(g, t)))
-            tl_await(g, t);
-    return !g->status;
+        if (!known_finished(g, t) && conflict(&host, flight_of(g, t)) && !settle(g, t))
+            return false;
+    return true;
+}
+
+bool tl_await_view(graph *g, view v) {
+    return settle_users(g, v, tl_await) && !g->status;
+}
+
+bool tl_view_is_free(graph *g, view v) {
+    return settle_users(g, v, tl_finished);
 }
 
 /* Selects the lane's device, and on first use orders the lane after the origin. */

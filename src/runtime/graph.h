@@ -23,6 +23,10 @@ typedef struct {
     trace *trace;
     bool asynchronous; /* the host never waits */
     void *only_queue;  /* if set, a queue of the caller's that takes every task of the one device */
+    /* If set, waits poll and call this in between, with the time that they began. It may fail the
+     * graph, and must submit nothing. */
+    void (*between_polls)(void *listener, double since);
+    void *listener;
 
     int status;
     bool started; /* a device may have been given a task */
@@ -60,5 +64,7 @@ bool tl_finished(graph *g, ticket t);
 bool tl_await(graph *g, ticket t);
 /* Waits until the host may read and write `v`. */
 bool tl_await_view(graph *g, view v);
+/* Whether that would return at once. */
+bool tl_view_is_free(graph *g, view v);
 
 #endif
