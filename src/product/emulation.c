@@ -69,6 +69,14 @@ prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matri
     return p;
 }
 
+prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix scales) {
+    if (!j->plan.arithmetic.moduli)
+        return (prepared){0};
+    view shape = residues_like(factor.shape);
+    shape.data = tl_workspace_at(j, factor.device, room.offset);
+    return (prepared){tl_held_by(shape, factor.device), room.plane, scales};
+}
+
 prepared tl_prepared_part(prepared p, range rows, range cols) {
     return p.plane
                ? (prepared){tl_submatrix(p.residues, rows, cols), p.plane, tl_rows(p.scales, rows)}
@@ -92,22 +100,29 @@ matrix tl_reserve_scales(job *j, int64_t rows) {
     return tl_reserve_matrix(j, view_packed(NULL, ELEMENT_D, rows, j->plan.arithmetic.moduli > 0));
 }
 
+bool tl_scales_of_diagonal(arithmetic a, double *values, int64_t count) {
+    const residue_system *system = tl_residue_system(a.moduli);
+    for (int64_t i = 0; i < count; i++) {
+        if (!(values[i] > 0) || isinf(values[i]))
+            return false;
+        values[i] = tl_residue_scale(system, values[i]);
+    }
+    return true;
+}
+
 void tl_scale_by_diagonal(job *j, matrix scales, matrix a) {
     int64_t n = a.shape.rows;
     double *values =
         j->plan.arithmetic.moduli ? tl_host_workspace(j, 2 * n * (int64_t)sizeof(double)) : NULL;
     if (!values)
         return;
-    const residue_system *system = tl_residue_system(j->plan.arithmetic.moduli);
     view diagonal = view_over((char *)(values + n), view_diagonal(a.shape), 1);
     tl_copy_diagonal(j, diagonal, a);
-    for (int64_t i = 0; i < n && !j->graph.status; i++) {
-        double entry = view_real(diagonal, i, 0);
-        if (!(entry > 0) || isinf(entry)) {
-            j->plan.arithmetic = tl_native_because("a diagonal entry is not positive and finite");
-            return;
-        }
-        values[i] = tl_residue_scale(system, entry);
+    for (int64_t i = 0; i < n && !j->graph.status; i++)
+        values[i] = view_real(diagonal, i, 0);
+    if (!j->graph.status && !tl_scales_of_diagonal(j->plan.arithmetic, values, n)) {
+        j->plan.arithmetic = tl_native_because("a diagonal entry is not positive and finite");
+        return;
     }
     tl_copy(j, scales, tl_unstaged(view_packed(values, ELEMENT_D, n, 1)), false);
 }
@@ -150,4 +165,20 @@ void tl_emulate(job *j, const product *p, prepared a, const view top[MAX_DEVICES
         }
         tl_submit(&j->graph, d, p->queue, &work);
     }
+}
+
+void tl_guard_pivots(job *j, matrix square, matrix factor, prepared p, queue_id queue) {
+    if (j->plan.arithmetic.moduli)
+        tl_submit(&j->graph, square.device, queue,
+                  &(task){KERNEL_GUARD, square.shape, .in = {factor.shape, p.scales.shape},
+                          .moduli = j->plan.arithmetic.moduli});
+}
+
+void tl_emulate_prepared(job *j, const product *p) {
+    const prepared *a = p->a_prepared, *b = p->b_prepared;
+    tl_submit(
+        &j->graph, p->c.device, p->queue,
+        &(task){KERNEL_EMULATE, p->c.shape,
+                .in = {a->residues.shape, b->residues.shape, a->scales.shape, b->scales.shape},
+                .moduli = j->plan.arithmetic.moduli, .plane = {a->plane, b->plane}});
 }

@@ -205,8 +205,11 @@ static void multiply_through_tile(job *j, product p) {
 void tl_product(job *j, product p) {
     if (j->graph.status || view_is_empty(p.c.shape) || !p.a.shape.cols)
         return;
-    if (p.hermitian && (p.plus || p.overwrite || p.alpha != 0 ||
-                        p.a.shape.row_major != p.c.shape.row_major || !tl_rows_aligned(p.a, p.c)))
+    if (p.b_prepared && tl_prepares(j->plan.arithmetic))
+        tl_emulate_prepared(j, &p);
+    else if (p.hermitian &&
+             (p.plus || p.overwrite || p.alpha != 0 || p.a.shape.row_major != p.c.shape.row_major ||
+              !tl_rows_aligned(p.a, p.c)))
         multiply_through_tile(j, p);
     else
         multiply_generally(j, p);

@@ -22,6 +22,8 @@ typedef struct {
     queue_id queue;
     double alpha;               /* multiplies the product, unless it is 0 */
     const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
+    /* With this as well, any product on one device may. It is the prepared form of b's adjoint. */
+    const prepared *b_prepared;
 } product;
 
 void tl_product(job *j, product p);
@@ -81,8 +83,15 @@ prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matri
                            matrix scales);
 prepared tl_prepared_part(prepared p, range rows, range cols);
 void tl_prepare(job *j, prepared to, matrix factor);
+/* The same place for a factor that one device holds, which may fill the room. */
+prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix scales);
+/* Comes before products with two prepared factors update a square on the diagonal, which `factor`
+ * has the rows for. Where its rows are too long for their scales, the pivots will be bad. */
+void tl_guard_pivots(job *j, matrix square, matrix factor, prepared p, queue_id queue);
 
 matrix tl_reserve_scales(job *j, int64_t rows);
+/* Turns diagonal entries into the scales of their rows. False if one has none. */
+bool tl_scales_of_diagonal(arithmetic a, double *values, int64_t count);
 /* Scales that suit the Cholesky factor of `a`. A diagonal that has none makes the job native. */
 void tl_scale_by_diagonal(job *j, matrix scales, matrix a);
 
