@@ -29,6 +29,8 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
         {"TILE_DEVICE_MEMORY", "1.5 GiB", "0", "8G"},
         {"TILE_MATH", "Emulated-Always", "emulated-", "native, emulated or emulated-always"},
         {"TILE_SYNC", "block", "sleep", "auto, spin, yield or block"},
+        {"TILE_TRANSPORT", "mpi", "tcp", "auto"},
+        {"TILE_TIMEOUT", "0", "1m", "seconds"},
         {"TILE_PEER_COPIES", "0", "2", "0 or 1"},
         {"TILE_FALLBACK", "off", "never", "0 or 1"},
         {"TILE_VERBOSE", "0", "loud", "0 or 1"},

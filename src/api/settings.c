@@ -163,6 +163,17 @@ static bool parse_sync(const char *text, void *field) {
     return found >= 0;
 }
 
+static bool parse_transport(const char *text, void *field) {
+    int found = choice(text, (const char *[]){"auto", "mpi", NULL});
+    if (found >= 0)
+        *(transport *)field = (transport)found;
+    return found >= 0;
+}
+
+static bool parse_timeout(const char *text, void *field) {
+    return !is_word(text, "auto") && parse_count(text, 0, field);
+}
+
 static bool parse_trace(const char *text, void *field) {
     if (strlen(text) >= TRACE_PATH_SIZE)
         return false;
@@ -200,6 +211,9 @@ static const struct {
     {"TILE_VERBOSE", "0", switches, parse_switch, offsetof(settings, verbose)},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,
      offsetof(settings, trace)},
+    {"TILE_TRANSPORT", "auto", "auto or mpi", parse_transport, offsetof(settings, transport)},
+    {"TILE_TIMEOUT", "600", "a whole number of seconds, or 0 for none", parse_timeout,
+     offsetof(settings, timeout)},
 };
 
 int tl_setting_find(const char *name) {

@@ -9,8 +9,9 @@
 /* No setting spells MATH_TF32: it is TF32, for a factor that is only a start for refinement. */
 typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_TF32 } math_mode;
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
+typedef enum { TRANSPORT_AUTO, TRANSPORT_MPI } transport;
 
-enum { SETTING_COUNT = 10, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
+enum { SETTING_COUNT = 12, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 
 typedef struct {
     const backend *backend; /* NULL for the host */
@@ -31,6 +32,8 @@ typedef struct {
     int64_t nb, min_n, device_memory; /* or AUTOMATIC */
     math_mode math;
     sync_policy sync;
+    transport transport;
+    int64_t timeout; /* in seconds, or 0 */
     bool fallback, peer_copies, verbose;
     char trace[TRACE_PATH_SIZE];
     queue_style style;
