@@ -5,9 +5,12 @@ add_library(tile_objects OBJECT
   src/algorithms/condition.c
   src/algorithms/entries.c
   src/algorithms/grid/grid.c
+  src/algorithms/grid/moves.c
   src/algorithms/grid/potrf.c
   src/algorithms/grid/potrs.c
   src/algorithms/grid/rank.c
+  src/algorithms/grid/share.c
+  src/algorithms/grid/update.c
   src/algorithms/hemm.c
   src/algorithms/herk.c
   src/algorithms/hermitian.c
@@ -33,6 +36,7 @@ add_library(tile_objects OBJECT
   src/api/devices.c
   src/api/extend.c
   src/api/grid.c
+  src/api/grid_diagonal.c
   src/api/herk.c
   src/api/inverse.c
   src/api/logdet.c
@@ -77,6 +81,7 @@ add_library(tile_objects OBJECT
   src/product/emulation.c
   src/product/product.c
   src/runtime/allocation.c
+  src/runtime/exchange.c
   src/runtime/graph.c
   src/runtime/job.c
   src/runtime/messages.c

@@ -118,7 +118,7 @@ static void assert_work_was_done_in_order(const exercise_recipe *r) {
 
 static void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
     exercise e = whole_problem(&r);
-    watch((mischief){.delay_seed = r.a.seed});
+    watch((mischief){.delay_seed = r.a.seed | 1});
     if (run_on_grid(&e, &r, nb, nb_rhs))
         fail_msg("%s: %s", tile_last_run(), tile_last_error());
     assert_work_was_done_in_order(&r);
@@ -240,7 +240,7 @@ static void so_is_the_host_where_one_rank_forbids_it(void **state) {
              cause++) {
             assert_int_equal(tile_context_release(NULL), 0);
             set("TILE_DEVICE_MEMORY", guilty && !cause ? "1K" : "auto");
-            watch((mischief){.fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
+            watch((mischief){.delay_seed = 1, .fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
             assert_int_equal(run_on_grid(&e, &r, 8, 1),
                              cause ? TILE_ERROR_DEVICE : TILE_ERROR_MEMORY);
             assert_mentions(tile_last_error(), cause ? "injected failure" : "TILE_DEVICE_MEMORY");
@@ -248,7 +248,7 @@ static void so_is_the_host_where_one_rank_forbids_it(void **state) {
             assert_true(same_storage(e.given.a, e.result.a, 1) &&
                         same_storage(e.given.b, e.result.b, 1));
         }
-        watch((mischief){0});
+        watch((mischief){.delay_seed = 1});
         set("TILE_DEVICE_MEMORY", "auto");
         exercise_destroy(&e);
     }
@@ -261,13 +261,13 @@ static void so_is_a_device_that_fails_in_mid_run(void **state) {
     set("TILE_NB", "16");
     exercise_recipe r = {RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2};
     exercise e = whole_problem(&r);
-    watch((mischief){0});
+    watch((mischief){.delay_seed = 1});
     assert_int_equal(run_on_grid(&e, &r, 4, 1), 0);
     int64_t calls = observed().calls, errors = 0;
     MPI_Bcast(&calls, 1, MPI_INT64_T, 1, MPI_COMM_WORLD);
     for (int64_t at = 1; at < calls; at += 11) {
         assert_int_equal(tile_context_release(NULL), 0);
-        watch((mischief){.fail_at = rank == 1 ? at : 0,
+        watch((mischief){.delay_seed = 1, .fail_at = rank == 1 ? at : 0,
                          .failure = (failure_kind)(at % FAILURE_KINDS)});
         int result = run_on_grid(&e, &r, 4, 1), lowest = result;
         MPI_Allreduce(MPI_IN_PLACE, &lowest, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
@@ -279,7 +279,7 @@ static void so_is_a_device_that_fails_in_mid_run(void **state) {
         errors += result == TILE_ERROR_DEVICE;
     }
     assert_true(errors > 10);
-    watch((mischief){0});
+    watch((mischief){.delay_seed = 1});
     exercise_destroy(&e);
 }
 

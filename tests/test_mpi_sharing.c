@@ -15,15 +15,20 @@ enum { N = 24, NB = 4, RANKS = 4, SECONDS_TO_CALL_IT_A_HANG = 120 };
 static int rank;
 
 static _Thread_local struct {
-    double last_in_vain; /* or 0, if the last poll succeeded */
-    int repeated, hasty;
-} polls;
+    const MPI_Request *request;
+    double last_in_vain; /* or 0, if its last poll succeeded */
+} requests[64];
+static _Thread_local struct { int repeated, hasty; } polls;
 
+/* Several requests are under way at once, and each is polled once between two naps. */
 int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status) {
-    polls.repeated += polls.last_in_vain > 0;
-    polls.hasty += seconds_now() - polls.last_in_vain < 50e-6;
+    size_t at = (uintptr_t)request / sizeof(void *) % (sizeof requests / sizeof *requests);
+    double last_in_vain = requests[at].request == request ? requests[at].last_in_vain : 0;
+    polls.repeated += last_in_vain > 0;
+    polls.hasty += seconds_now() - last_in_vain < 50e-6;
     int code = PMPI_Test(request, flag, status);
-    polls.last_in_vain = *flag ? 0 : seconds_now();
+    requests[at].request = request;
+    requests[at].last_in_vain = *flag ? 0 : seconds_now();
     return code;
 }
 

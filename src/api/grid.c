@@ -2,17 +2,25 @@
 #include "api/grid.h"
 
 #include "algorithms/grid/grid.h"
+#include "algorithms/inverse.h"
+#include "api/grid_diagonal.h"
 #include "api/routines.h"
 #include "driver/report.h"
+#include "host/kernels.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 
 typedef struct {
     call call;
     grid_rank rank;
     operand a, b;
 } grid_call;
+
+static bool has_right_sides(const grid_request *r) {
+    return r->routine == GRID_POTRS || r->routine == GRID_POSV;
+}
 
 static void take_block_size(call *c, const char *name, int64_t nb) {
     c->argument++;
@@ -38,25 +46,27 @@ static operand take_local(call *c, const char *name, const void *data, int64_t l
     return o;
 }
 
-/* The arguments are (grid, uplo, n, nb, a, lda), or (grid, uplo, n, nrhs, nb, nb_rhs, a, lda, b,
- * ldb). */
+/* The arguments are (grid, uplo, n, nb, a, lda), the same and logdet, or (grid, uplo, n, nrhs, nb,
+ * nb_rhs, a, lda, b, ldb). */
 static void take_arguments(grid_call *g, grid_link *link, const grid_request *r) {
     call *c = &g->call;
     tl_call_start(c, 0, r->type, TILE_COL_MAJOR, r->uplo, NULL);
     c->node_rank = link->node_rank;
     c->node_size = link->node_size;
     tl_take_order(c, r->n);
-    if (r->solving)
+    if (has_right_sides(r))
         tl_take_count(c, "nrhs", r->nrhs);
     take_block_size(c, "nb", r->nb);
-    if (r->solving)
+    if (has_right_sides(r))
         take_block_size(c, "nb_rhs", r->nb_rhs);
     local_matrix a = {.rows = own_indices(link, ALONG_ROWS, r->n, r->nb),
                       .cols = own_indices(link, ALONG_COLS, r->n, r->nb)};
     local_matrix b = {.rows = a.rows, .cols = own_indices(link, ALONG_COLS, r->nrhs, r->nb_rhs)};
     g->a = take_local(c, "a", r->a, r->lda, &a);
-    if (r->solving)
+    if (has_right_sides(r))
         g->b = take_local(c, "b", r->b, r->ldb, &b);
+    if (r->routine == GRID_LOGDET)
+        tl_take_host_result(c, "logdet", r->logdet, sizeof *r->logdet);
     if (is_on_device(g->a.place) && is_on_device(g->b.place) &&
         !is_same_device(g->a.place, g->b.place)) {
         c->argument--;
@@ -66,8 +76,9 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
         a = (local_matrix){view_transpose(a.entries), a.cols, a.rows, a.device};
     g->a.array = a.entries;
     g->a.triangle = true;
-    g->rank = (grid_rank){.factoring = r->factoring,
-                          .solving = r->solving && r->nrhs,
+    g->rank = (grid_rank){.factoring = r->routine == GRID_POTRF || r->routine == GRID_POSV,
+                          .solving = has_right_sides(r) && r->nrhs,
+                          .inverting = r->routine == GRID_POTRI,
                           .n = r->n,
                           .nb = r->nb,
                           .a = a,
@@ -77,8 +88,11 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
     *comm =
         (communicator){link, .transposed = c->upper, .traffic = &c->context->counts[HOST_COUNTERS]};
     for (scope who = ALONG_ROWS; who <= WHOLE_GRID; who++) {
-        comm->places[who] = link->places[tl_as_given(comm, who)];
-        comm->place[who] = link->place[tl_as_given(comm, who)];
+        scope given = who == WHOLE_GRID || !c->upper ? who
+                      : who == ALONG_ROWS            ? ALONG_COLS
+                                                     : ALONG_ROWS;
+        comm->places[who] = link->places[given];
+        comm->place[who] = link->place[given];
     }
 }
 
@@ -88,23 +102,23 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
         const char *name;
         int argument;
         int64_t value;
-    } facts[FACTS] = {{"the routine", 1, r->type * 4 + r->factoring * 2 + r->solving},
+    } facts[FACTS] = {{"the routine", 1, r->routine * ELEMENT_BYTE + r->type},
                       {"uplo", 2, g->call.upper},
                       {"n", 3, r->n},
                       {"nrhs", 4, r->nrhs},
-                      {"nb", r->solving ? 5 : 4, r->nb},
+                      {"nb", has_right_sides(r) ? 5 : 4, r->nb},
                       {"nb_rhs", 6, r->nb_rhs}};
     int64_t extremes[FACTS][2];
     for (int i = 0; i < FACTS; i++) {
         extremes[i][0] = facts[i].value;
         extremes[i][1] = -facts[i].value;
     }
-    tl_maximum(&g->rank.comm, extremes[0], 2 * FACTS);
-    for (int i = 0; i < FACTS && !g->rank.comm.broken; i++)
+    int status = tl_maximum(&g->rank.comm, extremes[0], 2 * FACTS);
+    for (int i = 0; i < FACTS && !status; i++)
         if (extremes[i][0] != -extremes[i][1])
             return tl_fail(i ? -facts[i].argument : TILE_ERROR_STATE,
                            "%s is not the same on every rank", facts[i].name);
-    return g->rank.comm.broken;
+    return status;
 }
 
 /* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
@@ -118,7 +132,7 @@ static bool pass_gates(communicator *comm, pthread_mutex_t *gate) {
         int64_t negated = gate && !held ? -own : -INT64_MAX;
         tl_maximum(comm, &negated, 1);
         int64_t first_shut_out = -negated;
-        if (comm->broken || first_shut_out == INT64_MAX)
+        if (comm->link->broken || first_shut_out == INT64_MAX)
             return held;
         if (held && own > first_shut_out) {
             pthread_mutex_unlock(gate);
@@ -144,21 +158,59 @@ static int run(grid_call *g) {
     pthread_mutex_t *gate = &c->context->grid_gate;
     r->tile_size = c->settings.nb;
     bool held = pass_gates(&r->comm, has_device_array(g) || tl_is_large(c, r->n) ? gate : NULL);
-    int status = r->comm.broken ? r->comm.broken : tl_run(c, &asked);
+    int status = r->comm.link->broken ? tl_link_status(&r->comm) : tl_run(c, &asked);
     if (held)
         pthread_mutex_unlock(gate);
     int result = tl_grid_result(r, status);
     return r->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
 }
 
-static int run_checked(grid_call *g, const grid_request *r) {
-    if (g->rank.comm.places[WHOLE_GRID] > 1)
-        return r->n && (r->factoring || g->rank.solving) ? run(g) : 0;
-    /* One rank's local arrays are the whole matrices. */
+/* One rank's local arrays are the whole matrices. */
+static int run_alone(grid_call *g, const grid_request *r) {
+    call *c = &g->call;
+    inverse_steps both = {.invert = true, .square = true};
     int result =
-        r->solving ? tl_solve(&g->call, g->a, g->b, r->factoring) : tl_factor(&g->call, g->a);
+        has_right_sides(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
+        : g->rank.factoring
+            ? tl_factor(c, g->a)
+            : tl_run(c, &(request){&tl_inverse_algorithm, &both, .operands = {tl_written(g->a)}});
     /* With host arrays, the host finishes whatever the devices leave undone. */
     g->rank.changed = tl_data_was_lost() || has_device_array(g);
+    return result;
+}
+
+static bool is_alone(const grid_call *g) {
+    return g->rank.comm.places[WHOLE_GRID] == 1 && g->call.settings.transport == TRANSPORT_AUTO;
+}
+
+/* Emulation scales each row by its diagonal entry, which another rank may have. */
+static bool needs_diagonal(grid_call *g, const grid_request *r) {
+    if (!g->rank.factoring)
+        return !has_right_sides(r);
+    int64_t emulates =
+        g->call.settings.math != MATH_NATIVE && !element_is_complex(r->type) && !is_alone(g);
+    return !tl_maximum(&g->rank.comm, &emulates, 1) && emulates;
+}
+
+static int run_checked(grid_call *g, const grid_request *r) {
+    grid_rank *own = &g->rank;
+    double *values = NULL;
+    int result = needs_diagonal(g, r) ? tl_gather_diagonal(own, &values) : 0;
+    if (result)
+        return result;
+    const view diagonal = view_packed(values, ELEMENT_D, r->n, 1);
+    own->diagonal_of_a = values;
+    if (r->routine == GRID_LOGDET) {
+        tl_report_host(g->call.context, "only the diagonal is read");
+        *r->logdet = tl_host_logdet(diagonal);
+    } else if (own->inverting && (result = tl_host_first_zero(diagonal))) {
+        tl_report_singular();
+    } else if (is_alone(g)) {
+        result = run_alone(g, r);
+    } else if (r->n && (own->factoring || own->solving || own->inverting)) {
+        result = run(g);
+    }
+    free(values);
     return result;
 }
 
@@ -179,11 +231,13 @@ static sync_policy current_sync(void) {
 }
 
 static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) {
+    static const char *const names[] = {"potrf", "potrs", "posv", "potri", "logdet"};
     grid_call g = {0};
     sync_policy sync = current_sync();
     take_arguments(&g, link, r);
     g.rank.comm.sync = sync;
-    bool begun = tl_call_begin(&g.call, !r->solving ? "potrf" : r->factoring ? "posv" : "potrs");
+    tl_listen(&g.rank.comm);
+    bool begun = tl_call_begin(&g.call, names[r->routine]);
     if (begun)
         tl_report_grid(link->places);
     int result = tl_agree(&g.rank.comm, g.call.status);
@@ -191,6 +245,7 @@ static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) 
         result = run_checked(&g, r);
     if (may_rerun)
         *may_rerun = result < 0 && may_start_over(&g, result);
+    result = tl_part_with(&g.rank.comm, result);
     return begun ? tl_call_end(&g.call, result) : result;
 }
 

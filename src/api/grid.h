@@ -5,15 +5,18 @@
 
 #include "runtime/messages.h"
 
+typedef enum { GRID_POTRF, GRID_POTRS, GRID_POSV, GRID_POTRI, GRID_LOGDET } grid_routine;
+
 typedef struct {
     element type;
-    bool factoring, solving;
+    grid_routine routine;
     char uplo;
     int64_t n, nrhs, nb, nb_rhs;
     const void *a;
     int64_t lda;
     void *b;
     int64_t ldb;
+    double *logdet;
 } grid_request;
 
 typedef struct {

@@ -1,46 +1,54 @@
 #include "matrix/local.h"
 
-static bool holds_block(const axis *a, int64_t block) {
-    return block % a->places[0] == a->place[0] && block % a->places[1] == a->place[1];
+#include "host/kernels.h"
+
+static int64_t position_of(axis a, int64_t index) {
+    return cyclic_count(index, a.nb, a.place, a.places) -
+           cyclic_count(a.span.begin, a.nb, a.place, a.places);
 }
 
-static bool holds(const axis *a, int64_t index) {
-    return holds_block(a, index / a->nb);
+int64_t tl_axis_length(axis a) {
+    return position_of(a, a.span.end);
 }
 
-/* Counting from index 0, whatever the span. */
-static int64_t count_below(const axis *a, int64_t index) {
-    int64_t period = (int64_t)a->places[0] * a->places[1], blocks = index / a->nb, held = 0;
-    for (int64_t block = a->place[0]; block < period; block += a->places[0])
-        if (holds_block(a, block))
-            held += blocks / period + (block < blocks % period);
-    return held * a->nb + (holds_block(a, blocks) ? index % a->nb : 0);
+int64_t tl_index_at(axis a, int64_t position) {
+    position += cyclic_count(a.span.begin, a.nb, a.place, a.places);
+    return (position / a.nb * a.places + a.place) * a.nb + position % a.nb;
 }
 
-static int64_t position_of(const axis *a, int64_t index) {
-    return count_below(a, index) - count_below(a, a->span.begin);
+static range clipped(range span, range to) {
+    int64_t begin = min64(max64(to.begin, span.begin), span.end);
+    return (range){begin, max64(begin, min64(to.end, span.end))};
 }
 
-static int64_t length_of(axis a) {
-    return position_of(&a, a.span.end);
+/* By the Chinese remainder theorem they share one block in each common period, or none. */
+axis tl_meet(axis a, axis b) {
+    axis both = a.places > 1 ? a : b;
+    both.span = clipped(a.span, b.span);
+    if (a.places == 1)
+        return both;
+    while (both.places % b.places)
+        both.places += a.places;
+    while (both.place < both.places && both.place % b.places != b.place)
+        both.place += a.places;
+    return both.place < both.places ? both : tl_every_index((range){0});
 }
 
 local_matrix tl_local_like(view like, axis rows, axis cols) {
-    like.rows = length_of(rows);
-    like.cols = length_of(cols);
+    like.rows = tl_axis_length(rows);
+    like.cols = tl_axis_length(cols);
     return (local_matrix){view_over(like.data, like, 1), rows, cols, NO_DEVICE};
 }
 
-local_matrix tl_local_in(view memory, int device, axis rows, range cols) {
-    view entries = view_block(memory, 0, 0, length_of(rows), range_length(cols));
-    return (local_matrix){entries, rows, tl_every_index(cols), device};
+local_matrix tl_local_in(view memory, int device, axis rows, axis cols) {
+    view entries = view_block(memory, 0, 0, tl_axis_length(rows), tl_axis_length(cols));
+    return (local_matrix){entries, rows, cols, device};
 }
 
 /* Narrows the axis, and returns the positions that are left. */
 static range narrow(axis *a, range to) {
-    int64_t begin = min64(max64(to.begin, a->span.begin), a->span.end);
-    range span = {begin, max64(begin, min64(to.end, a->span.end))};
-    range positions = {position_of(a, span.begin), position_of(a, span.end)};
+    range span = clipped(a->span, to);
+    range positions = {position_of(*a, span.begin), position_of(*a, span.end)};
     a->span = span;
     return positions;
 }
@@ -51,81 +59,98 @@ local_matrix tl_local_part(local_matrix m, range rows, range cols) {
     return m;
 }
 
-/* Indices that lie together in both of two axes. */
-typedef struct {
-    int64_t end, length, at[2];
-} shared_run;
-
-static int64_t next_edge(const axis *a, const axis *b, int64_t index) {
-    return min64(round_down(index, a->nb) + a->nb, round_down(index, b->nb) + b->nb);
+static range indices_at(axis a, range positions) {
+    return (range){tl_index_at(a, positions.begin), tl_index_at(a, positions.end - 1) + 1};
 }
 
-/* A run goes on over blocks that neither axis holds, since those take no room in either. */
-static shared_run run_from(const axis *a, const axis *b, int64_t from) {
-    int64_t index = max64(from, max64(a->span.begin, b->span.begin));
-    int64_t end = min64(a->span.end, b->span.end);
-    while (index < end && !(holds(a, index) && holds(b, index)))
-        index = next_edge(a, b, index);
-    shared_run run = {index, 0, {position_of(a, index), position_of(b, index)}};
-    while (run.end < end && holds(a, run.end) == holds(b, run.end)) {
-        int64_t edge = min64(end, next_edge(a, b, run.end));
-        run.length += holds(a, run.end) ? edge - run.end : 0;
-        run.end = edge;
+local_matrix tl_local_block(local_matrix m, range rows, range cols) {
+    return tl_local_part(m, indices_at(m.rows, rows), indices_at(m.cols, cols));
+}
+
+/* The first indices of `common`, from `from` on, that lie together in both axes that it is of. */
+static range run_from(axis common, axis a, axis b, int64_t from) {
+    common.span = clipped(common.span, (range){from, common.span.end});
+    int64_t begin = min64(tl_index_at(common, 0), common.span.end);
+    bool whole = a.places == common.places && b.places == common.places;
+    return (range){begin, whole ? common.span.end
+                                : min64(common.span.end, round_down(begin, common.nb) + common.nb)};
+}
+
+local_matrix tl_diagonal_square(local_matrix m, int64_t from) {
+    range run = run_from(tl_meet(m.rows, m.cols), m.rows, m.cols, from);
+    return tl_local_part(m, run, run);
+}
+
+/* Cuts both down to where their common entries start and end. False if they have none. */
+static bool trim(local_matrix *to, local_matrix *from, run_pattern runs[2]) {
+    const axis out[] = {to->rows, to->cols}, in[] = {from->rows, from->cols};
+    range spans[2];
+    for (int i = 0; i < 2; i++) {
+        axis common = tl_meet(out[i], in[i]);
+        int64_t count = tl_axis_length(common);
+        if (!count)
+            return false;
+        spans[i] = indices_at(common, (range){0, count});
+        int64_t skipped = spans[i].begin % common.nb;
+        /* The steps matter only where there is a second run, and are then less than n. */
+        int64_t step = skipped + count > common.nb ? common.nb * common.places : 0;
+        runs[i] = (run_pattern){(int)count,
+                                (int)common.nb,
+                                (int)skipped,
+                                (int)spans[i].begin,
+                                (int)(step / out[i].places),
+                                (int)(step / in[i].places),
+                                (int)step};
     }
-    return run;
+    *to = tl_local_part(*to, spans[0], spans[1]);
+    *from = tl_local_part(*from, spans[0], spans[1]);
+    return true;
 }
 
-static void copy_runs(job *j, local_matrix to, local_matrix from, bool lower) {
-    graph *g = &j->graph;
-    int device = to.device == NO_DEVICE ? from.device : to.device;
-    const shared_run top = run_from(&to.rows, &from.rows, 0);
-    for (shared_run cols = {0};
-         top.length && (cols = run_from(&to.cols, &from.cols, cols.end)).length;)
-        for (shared_run rows = top; rows.length && !g->status;
-             rows = run_from(&to.rows, &from.rows, rows.end)) {
-            view out = view_block(to.entries, rows.at[0], cols.at[0], rows.length, cols.length);
-            view in = view_block(from.entries, rows.at[1], cols.at[1], rows.length, cols.length);
-            if (device == NO_DEVICE)
-                tl_host_copy(g->devices ? j->staging->copier : NULL, out, in, lower ? 0 : in.cols);
-            else
-                tl_submit(g, device, QUEUE_FACTOR,
-                          &(task){lower ? KERNEL_COPY_LOWER : KERNEL_COPY, out, .in = {in}});
-        }
+static void copy_block(job *j, int device, view to, view from, queue_id queue) {
+    if (device == NO_DEVICE)
+        tl_host_copy(j->graph.devices ? j->staging->copier : NULL, to, from, to.cols);
+    else
+        tl_submit_copy(&j->graph, device, queue, to, from);
+}
+
+static void copy_within(job *j, local_matrix to, local_matrix from, task how, queue_id queue) {
+    if (j->graph.status || !trim(&to, &from, how.runs))
+        return;
+    how.out = to.entries;
+    how.in[0] = from.entries;
+    bool dense = view_bytes(how.out) == view_bytes(how.in[0]) &&
+                 how.out.rows == how.runs[0].count && how.out.cols == how.runs[1].count;
+    if (dense && !how.lower)
+        copy_block(j, to.device, how.out, how.in[0], queue);
+    else if (to.device == NO_DEVICE)
+        tl_host_copy_runs(&how);
+    else
+        tl_submit(&j->graph, to.device, queue, &how);
+}
+
+/* A kernel reaches only its own device, so each run is a copy of its own. */
+static void copy_across(job *j, local_matrix to, local_matrix from) {
+    const axis down = tl_meet(to.rows, from.rows), across = tl_meet(to.cols, from.cols);
+    for (range cols = {0}; range_length(cols = run_from(across, to.cols, from.cols, cols.end));)
+        for (range rows = {0}; range_length(rows = run_from(down, to.rows, from.rows, rows.end));)
+            copy_block(j, to.device == NO_DEVICE ? from.device : to.device,
+                       tl_local_part(to, rows, cols).entries,
+                       tl_local_part(from, rows, cols).entries, QUEUE_FACTOR);
 }
 
 void tl_copy_common(job *j, local_matrix to, local_matrix from) {
-    copy_runs(j, to, from, false);
+    if (to.device == from.device)
+        copy_within(j, to, from, (task){.kernel = KERNEL_COPY_RUNS}, QUEUE_FACTOR);
+    else
+        copy_across(j, to, from);
 }
 
-void tl_copy_common_lower(job *j, local_matrix to, local_matrix from) {
-    range span = from.cols.span;
-    for (range block = {0, span.begin}; block.end < span.end;) {
-        block = (range){block.end, min64(span.end, next_edge(&to.cols, &from.cols, block.end))};
-        copy_runs(j, to, tl_local_part(from, block, block), true);
-        copy_runs(j, to, tl_local_part(from, (range){block.end, span.end}, block), false);
-    }
-}
-
-void tl_message_start(job *j, matrix_message *m, view like) {
-    tl_await_view(&j->graph, m->buffer);
-    m->like = like;
-    m->packed.entries = view_packed(m->buffer.data, like.type, 0, 1);
-    m->count = 0;
-}
-
-local_matrix tl_message_add(matrix_message *m, axis rows, axis cols) {
-    view *all = &m->packed.entries;
-    local_matrix piece = tl_local_like(m->like, rows, cols);
-    int64_t entries = piece.entries.rows * piece.entries.cols;
-    piece.entries.data = all->data + view_bytes(*all);
-    m->packed.offsets[m->count] = (int)all->rows;
-    m->packed.counts[m->count] = (int)entries;
-    *all = view_packed(all->data, all->type, all->rows + entries, 1);
-    return m->pieces[m->count++] = piece;
-}
-
-void tl_unpack(job *j, local_matrix to, const matrix_message *m, int skipped) {
-    for (int i = 0; i < m->count; i++)
-        if (i != skipped)
-            tl_copy_common(j, to, m->pieces[i]);
+void tl_copy_common_lower(job *j, local_matrix to, local_matrix from, bool real_diagonal,
+                          queue_id queue) {
+    const range cols = clipped(from.cols.span, to.cols.span);
+    task how = {KERNEL_COPY_RUNS, .take = real_diagonal ? TAKE_HERMITIAN : TAKE_ALL, .lower = true};
+    copy_within(j, to, tl_local_part(from, cols, cols), how, queue);
+    copy_within(j, to, tl_local_part(from, (range){cols.end, from.rows.span.end}, cols),
+                (task){.kernel = KERNEL_COPY_RUNS}, queue);
 }

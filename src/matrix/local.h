@@ -3,14 +3,13 @@
 #ifndef TILE_MATRIX_LOCAL_H
 #define TILE_MATRIX_LOCAL_H
 
-#include "core/grid.h"
 #include "runtime/job.h"
 
-/* The indices in `span` whose block of `nb` is place[k] modulo places[k], for both k. */
+/* The indices in `span` whose block of `nb` is `place` modulo `places`. */
 typedef struct {
     range span;
     int64_t nb;
-    int places[2], place[2];
+    int place, places;
 } axis;
 
 typedef struct {
@@ -20,37 +19,35 @@ typedef struct {
 } local_matrix;
 
 static inline axis tl_every_index(range span) {
-    return (axis){span, INT32_MAX, {1, 1}, {0, 0}};
+    return (axis){span, INT32_MAX, 0, 1};
 }
 
 static inline axis tl_cyclic_indices(range span, int64_t nb, int place, int places) {
-    return (axis){span, nb, {places, 1}, {place, 0}};
+    return (axis){span, nb, place, places};
 }
+
+/* The indices that both have. Two axes that are both dealt have one block size. */
+axis tl_meet(axis a, axis b);
+int64_t tl_axis_length(axis a);
+/* The index that comes after `position` others. */
+int64_t tl_index_at(axis a, int64_t position);
 
 /* In host memory at `like`'s data, in its type and layout, and with no padding. */
 local_matrix tl_local_like(view like, axis rows, axis cols);
-/* These rows and all of `cols`, in the corner of `memory`. */
-local_matrix tl_local_in(view memory, int device, axis rows, range cols);
+/* In the corner of `memory`. */
+local_matrix tl_local_in(view memory, int device, axis rows, axis cols);
 /* The part that lies in these rows and columns of the whole matrix. */
 local_matrix tl_local_part(local_matrix m, range rows, range cols);
 
+/* The part at these positions of its own. */
+local_matrix tl_local_block(local_matrix m, range rows, range cols);
+/* The first square of `m` from index `from` on whose diagonal is the matrix's. Empty at the end. */
+local_matrix tl_diagonal_square(local_matrix m, int64_t from);
+
 /* Copies the entries that both hold: at once between host arrays, and otherwise as tasks. */
 void tl_copy_common(job *j, local_matrix to, local_matrix from);
-/* The same for those on or below the diagonal, where `from` is a square on it. */
-void tl_copy_common_lower(job *j, local_matrix to, local_matrix from);
-
-/* A message with a local matrix for each rank, in rank order. */
-typedef struct {
-    view buffer, like;
-    message packed;
-    local_matrix *pieces;
-    int count;
-} matrix_message;
-
-/* Empties it, once no task is using its buffer. Its pieces get `like`'s type and layout. */
-void tl_message_start(job *j, matrix_message *m, view like);
-local_matrix tl_message_add(matrix_message *m, axis rows, axis cols);
-/* Copies from each piece but number `skipped`, which may be -1. */
-void tl_unpack(job *j, local_matrix to, const matrix_message *m, int skipped);
+/* The same for those on or below the diagonal, within one memory. */
+void tl_copy_common_lower(job *j, local_matrix to, local_matrix from, bool real_diagonal,
+                          queue_id queue);
 
 #endif

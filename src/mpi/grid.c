@@ -37,7 +37,7 @@ static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const 
  * follow are short. */
 static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
     const grid_services *tile = tile_internal_grid_services();
-    tile_grid all = {{.start = tl_mpi_start, .test = tl_mpi_test}, .scopes[WHOLE_GRID] = comm};
+    tile_grid all = {{.start = tl_mpi_start, .test = tl_mpi_test}, comm};
     int64_t worst[] = {-status, status ? 0 : rows, status ? 0 : -rows};
     int failure = tile->maximum(&(communicator){&all.link, .sync = sync}, worst, 3);
     int error = (int)-worst[0];
@@ -81,20 +81,17 @@ static void count_whole_node(grid_link *link) {
 
 static int split(tile_grid *g, MPI_Comm comm, sync_policy sync) {
     grid_link *link = &g->link;
-    int row = link->place[ALONG_ROWS], col = link->place[ALONG_COLS];
-    int wanted = row * link->places[ALONG_COLS] + col;
+    int wanted = link->place[ALONG_ROWS] * link->places[ALONG_COLS] + link->place[ALONG_COLS];
     MPI_Comm node = MPI_COMM_NULL;
-    int status = tl_mpi_check(MPI_Comm_split(comm, 0, wanted, &g->scopes[WHOLE_GRID]));
-    if (status || (status = tl_mpi_check(MPI_Comm_split(comm, col, row, &g->scopes[ALONG_ROWS]))) ||
-        (status = tl_mpi_check(MPI_Comm_split(comm, row, col, &g->scopes[ALONG_COLS]))) ||
-        (status = tl_mpi_check(
-             MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node))))
+    int status = tl_mpi_check(MPI_Comm_split(comm, 0, wanted, &g->comm));
+    if (status || (status = tl_mpi_check(
+                       MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node))))
         return status;
     MPI_Comm_rank(node, &link->node_rank);
     MPI_Comm_size(node, &link->node_size);
     MPI_Comm_free(&node);
     count_whole_node(link);
-    MPI_Comm_rank(g->scopes[WHOLE_GRID], &link->place[WHOLE_GRID]);
+    MPI_Comm_rank(g->comm, &link->place[WHOLE_GRID]);
     if (link->place[WHOLE_GRID] != wanted)
         status =
             tile_internal_grid_services()->fail(-5, "two ranks have the same place in the grid");
@@ -111,8 +108,11 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
     if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) || is_inter ||
         MPI_Comm_size(comm, &size))
         return tile->fail(-2, "comm must be an intracommunicator");
-    const grid_link link = {
-        {rows, cols, size}, {row, col}, .process = process_number(), tl_mpi_start, tl_mpi_test};
+    const grid_link link = {{rows, cols, size},
+                            {row, col},
+                            .process = process_number(),
+                            .start = tl_mpi_start,
+                            .test = tl_mpi_test};
     tile_grid *made = malloc(sizeof *made);
     sync_policy sync = tile->sync();
     int status = agree(comm, sync, own_verdict(grid, made, size, &link), rows);
@@ -120,7 +120,7 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
         free(made);
         return status;
     }
-    *made = (tile_grid){link, {MPI_COMM_NULL, MPI_COMM_NULL, MPI_COMM_NULL}, MPI_REQUEST_NULL};
+    *made = (tile_grid){link, MPI_COMM_NULL};
     status = split(made, comm, sync);
     if (status)
         tile_grid_destroy(made);
@@ -130,9 +130,10 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
 }
 
 void tile_grid_destroy(tile_grid *grid) {
-    for (scope who = ALONG_ROWS; grid && mpi_is_running() && who <= WHOLE_GRID; who++)
-        if (grid->scopes[who] != MPI_COMM_NULL)
-            MPI_Comm_free(&grid->scopes[who]);
+    if (!grid || grid->link.broken)
+        return;
+    if (mpi_is_running() && grid->comm != MPI_COMM_NULL)
+        MPI_Comm_free(&grid->comm);
     free(grid);
 }
 

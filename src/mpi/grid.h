@@ -7,14 +7,12 @@
 
 struct tile_grid {
     grid_link link; /* first, so that its functions find the rest */
-    /* Communicators of our own, so that no message can meet one of the caller's. */
-    MPI_Comm scopes[WHOLE_GRID + 1];
-    MPI_Request request;
+    MPI_Comm comm;  /* of our own, so that no message can meet one of the caller's */
 };
 
 /* 0, or TILE_ERROR_COMMUNICATION with MPI's message. */
 int tl_mpi_check(int code);
-int tl_mpi_start(grid_link *link, const collective *op);
-int tl_mpi_test(grid_link *link, bool *done);
+int tl_mpi_start(grid_link *link, const message *m, message_handle *handle);
+int tl_mpi_test(message_handle *handle, bool *done);
 
 #endif

@@ -10,7 +10,7 @@ static int run(tile_grid *grid, grid_request asked) {
 #define POTRF(x, type)                                                                             \
     int tile_p##x##potrf(tile_grid *grid, char uplo, int64_t n, int64_t nb, scalar_##x *a,         \
                          int64_t lda) {                                                            \
-        return run(grid, (grid_request){type, true, false, uplo, n, 0, nb, 1, a, lda, NULL, 1});   \
+        return run(grid, (grid_request){type, GRID_POTRF, uplo, n, 0, nb, 1, a, .lda = lda});      \
     }
 IN_EACH_PRECISION(POTRF)
 
@@ -18,15 +18,15 @@ IN_EACH_PRECISION(POTRF)
     int tile_p##x##potrs(tile_grid *grid, char uplo, int64_t n, int64_t nrhs, int64_t nb,          \
                          int64_t nb_rhs, const scalar_##x *a, int64_t lda, scalar_##x *b,          \
                          int64_t ldb) {                                                            \
-        return run(grid,                                                                           \
-                   (grid_request){type, false, true, uplo, n, nrhs, nb, nb_rhs, a, lda, b, ldb});  \
+        return run(grid, (grid_request){type, GRID_POTRS, uplo, n, nrhs, nb, nb_rhs, a, lda, b,    \
+                                        .ldb = ldb});                                              \
     }
 IN_EACH_PRECISION(POTRS)
 
 #define POSV(x, type)                                                                              \
     int tile_p##x##posv(tile_grid *grid, char uplo, int64_t n, int64_t nrhs, int64_t nb,           \
                         int64_t nb_rhs, scalar_##x *a, int64_t lda, scalar_##x *b, int64_t ldb) {  \
-        return run(grid,                                                                           \
-                   (grid_request){type, true, true, uplo, n, nrhs, nb, nb_rhs, a, lda, b, ldb});   \
+        return run(grid, (grid_request){type, GRID_POSV, uplo, n, nrhs, nb, nb_rhs, a, lda, b,     \
+                                        .ldb = ldb});                                              \
     }
 IN_EACH_PRECISION(POSV)

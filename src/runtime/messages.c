@@ -1,70 +1,193 @@
 #include "runtime/messages.h"
 
-#include "core/error.h"
+#include "core/clock.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
-#include <time.h>
+#include <string.h>
+
+enum { NOTICE_TAG = 1000 };
 
 /* A longer nap would slow large messages, which move only while MPI is polled. */
 static const struct timespec nap = {.tv_nsec = 100000};
 
+int tl_link_status(const communicator *c) {
+    return c->link->broken ? tl_fail(TILE_ERROR_COMMUNICATION, "%s", c->link->cause) : 0;
+}
+
+static message notice_message(const communicator *c, message_kind kind, notice *n) {
+    int ranks = c->places[WHOLE_GRID], step = kind == SEND ? 1 : ranks - 1;
+    return (message){kind, view_of_bytes(n, sizeof *n), (c->place[WHOLE_GRID] + step) % ranks,
+                     NOTICE_TAG};
+}
+
+/* Returns MPI's status. */
+static int tell_next_rank(communicator *c, notice n) {
+    if (!c->listening || c->has_told)
+        return 0;
+    c->has_told = true;
+    c->link->told = n;
+    message m = notice_message(c, SEND, &c->link->told);
+    return c->link->start(c->link, &m, &c->telling);
+}
+
+static void break_link(communicator *c, notice n) {
+    c->link->broken = true;
+    memcpy(c->link->cause, n.text, sizeof n.text);
+    tell_next_rank(c, n);
+    if (c->graph)
+        tl_graph_check(c->graph, tl_link_status(c));
+}
+
+/* Breaks the link if `status`, which is this rank's own, is an error. */
+static void check(communicator *c, int status) {
+    if (!status)
+        return;
+    notice n = {.why = LINK_BROKEN};
+    snprintf(n.text, sizeof n.text, "rank (%d, %d): %.400s", c->link->place[ALONG_ROWS],
+             c->link->place[ALONG_COLS], tile_last_error());
+    break_link(c, n);
+}
+
+void tl_start_message(communicator *c, message m, message_handle *handle) {
+    if (!c->link->broken)
+        check(c, c->link->start(c->link, &m, handle));
+}
+
+bool tl_message_over(communicator *c, message_handle *handle) {
+    bool done = false;
+    if (!c->link->broken)
+        check(c, c->link->test(handle, &done));
+    return done || c->link->broken;
+}
+
+static void hear(communicator *c) {
+    if (!c->listening || c->has_heard || !tl_message_over(c, &c->hearing) || c->link->broken)
+        return;
+    c->has_heard = true;
+    if (c->link->heard.why == LINK_BROKEN)
+        break_link(c, c->link->heard);
+}
+
 /* MPI moves nothing unless it is asked, and has no wait that sleeps, so TILE_SYNC applies between
  * polls. */
-static int complete(communicator *c, collective op) {
-    op.who = tl_as_given(c, op.who);
-    if (!c->broken)
-        c->broken = c->link->start(c->link, &op);
-    for (bool done = false; !c->broken && !(c->broken = c->link->test(c->link, &done)) && !done;) {
-        if (c->meanwhile && c->meanwhile(c->argument))
-            continue;
-        if (c->sync == SYNC_BLOCK)
-            nanosleep(&nap, NULL);
-        else if (c->sync == SYNC_YIELD)
-            sched_yield();
-    }
-    return c->broken;
+static void rest(void *listener, double since) {
+    communicator *c = listener;
+    hear(c);
+    if (c->timeout && !c->link->broken && seconds_now() - since > (double)c->timeout)
+        check(c, tl_fail(TILE_ERROR_COMMUNICATION,
+                         "nothing moved for %" PRId64 " s; see TILE_TIMEOUT", c->timeout));
+    if (c->sync == SYNC_BLOCK)
+        nanosleep(&nap, NULL);
+    else if (c->sync != SYNC_SPIN)
+        sched_yield();
 }
 
-/* As if each rank sent straight to each that needs its entries. */
-static void count_traffic(const communicator *c, const collective *op) {
-    int64_t all = view_bytes(op->data.entries), others = c->places[op->who] - 1;
-    int64_t sent = 0, received = 0;
-    if (op->kind == ALL_TO_ALL || op->kind == ALL_GATHER) {
-        int64_t own = op->data.counts[c->place[op->who]] * element_size(op->data.entries.type);
-        sent = op->kind == ALL_GATHER ? own * others : all - own;
-        received = (op->kind == ALL_GATHER ? all : view_bytes(op->received.entries)) - own;
-    } else {
-        bool is_root = c->place[op->who] == op->root, sends = is_root == (op->kind == BROADCAST);
-        *(sends ? &sent : &received) = is_root ? all * others : all;
-    }
-    c->traffic->of[TILE_COUNT_BYTES_SENT] += sent;
-    c->traffic->of[TILE_COUNT_BYTES_RECEIVED] += received;
+void tl_idle(communicator *c, double *since) {
+    if (c->meanwhile && c->meanwhile(c->argument))
+        *since = seconds_now();
+    rest(c, *since);
 }
 
-void tl_communicate(communicator *c, graph *g, collective op) {
-    count_traffic(c, &op);
-    tl_await_view(g, op.data.entries);
-    complete(c, op);
+void tl_idle_until_free(communicator *c, view v) {
+    for (double since = seconds_now(); !tl_view_is_free(c->graph, v);)
+        tl_idle(c, &since);
+}
+
+static void finish(communicator *c, message_handle *handle) {
+    for (double since = seconds_now(); !tl_message_over(c, handle);)
+        tl_idle(c, &since);
+}
+
+static int complete(communicator *c, message m) {
+    message_handle handle;
+    tl_start_message(c, m, &handle);
+    finish(c, &handle);
+    return tl_link_status(c);
+}
+
+void tl_listen(communicator *c) {
+    c->listening = c->places[WHOLE_GRID] > 1;
+    if (c->listening)
+        tl_start_message(c, notice_message(c, RECEIVE, &c->link->heard), &c->hearing);
+}
+
+/* A call that all ranks have seen to its end keeps its result, whatever becomes of the notices. */
+int tl_part_with(communicator *c, int result) {
+    if (c->link->broken)
+        return tl_link_status(c);
+    check(c, tell_next_rank(c, (notice){.why = CALL_ENDED}));
+    if (c->listening)
+        finish(c, &c->telling);
+    for (double since = seconds_now(); c->listening && !c->has_heard && !c->link->broken;)
+        rest(c, since);
+    return result;
+}
+
+void tl_attach_graph(communicator *c, graph *g) {
+    graph *changed = g ? g : c->graph;
+    changed->between_polls = g ? rest : NULL;
+    changed->listener = c;
+    c->graph = g;
+}
+
+/* Bytes are counted as if each rank sent straight to each that needs them. */
+void tl_communicate(communicator *c, message m) {
+    bool is_root = c->place[WHOLE_GRID] == m.peer, sends = is_root == (m.kind == BROADCAST);
+    c->traffic->of[sends ? TILE_COUNT_BYTES_SENT : TILE_COUNT_BYTES_RECEIVED] +=
+        view_bytes(m.data) * (is_root ? c->places[WHOLE_GRID] - 1 : 1);
+    tl_idle_until_free(c, m.data);
+    complete(c, m);
+}
+
+static message maximum_of(int64_t *values, int64_t count) {
+    return (message){MAXIMUM, .data = view_of_bytes(values, count * (int64_t)sizeof *values)};
+}
+
+int tl_maximum_in_place(communicator *c, int64_t *values, int64_t count) {
+    return complete(c, maximum_of(values, count));
 }
 
 int tl_maximum(communicator *c, int64_t *values, int count) {
-    view bytes = view_of_bytes(values, count * (int64_t)sizeof *values);
-    return complete(c, (collective){MAXIMUM, WHOLE_GRID, .data.entries = bytes});
+    size_t bytes = (size_t)count * sizeof *values;
+    int status = tl_link_status(c);
+    if (!status)
+        status = tl_maximum_in_place(c, memcpy(c->link->words, values, bytes), count);
+    if (!status)
+        memcpy(values, c->link->words, bytes);
+    return status;
 }
 
 int tl_agree(communicator *c, int result) {
     int64_t ranks = c->places[WHOLE_GRID];
-    int64_t worst[] = {result < 0 ? -result * ranks + ranks - 1 - c->place[WHOLE_GRID] : 0, result};
-    char text[MESSAGE_SIZE] = "";
+    int64_t worst[] = {result < 0 ? -result * ranks + ranks - 1 - c->place[WHOLE_GRID] : 0,
+                       result > 0 ? -result : -INT64_MAX};
+    char own[MESSAGE_SIZE] = "";
     if (result < 0)
-        snprintf(text, sizeof text, "%s", tile_last_error());
-    if (tl_maximum(c, worst, 2) || !worst[0])
-        return c->broken ? c->broken : (int)worst[1];
+        snprintf(own, sizeof own, "%s", tile_last_error());
+    if (tl_maximum(c, worst, 2))
+        return tl_link_status(c);
+    if (!worst[0])
+        return worst[1] == -INT64_MAX ? 0 : (int)-worst[1];
     int culprit = (int)(ranks - 1 - worst[0] % ranks), cols = c->link->places[ALONG_COLS];
-    view bytes = view_of_bytes(text, sizeof text);
-    if (complete(c, (collective){BROADCAST, WHOLE_GRID, .data.entries = bytes, .root = culprit}))
-        return c->broken;
+    char *text = memcpy(c->link->words, own, sizeof own);
+    if (complete(c, (message){BROADCAST, view_of_bytes(text, sizeof own), .peer = culprit}))
+        return tl_link_status(c);
     return tl_fail((int)-(worst[0] / ranks), "rank (%d, %d): %s", culprit / cols, culprit % cols,
                    text);
+}
+
+void tl_vote(communicator *c, bool stop) {
+    c->link->vote = stop;
+    c->voting = true;
+    tl_start_message(c, maximum_of(&c->link->vote, 1), &c->vote);
+}
+
+bool tl_count_votes(communicator *c) {
+    bool held = c->voting;
+    if (held)
+        finish(c, &c->vote);
+    c->voting = false;
+    return c->link->broken || (held && c->link->vote);
 }

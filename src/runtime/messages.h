@@ -1,5 +1,8 @@
-/* One rank's collectives, through host memory. A rank whose device has failed still takes part in
- * each, so that none waits for ever, until all agree to stop. */
+/* One rank's side of a call on a grid: its collectives, its waits, and how it learns of failure.
+ *
+ * A rank whose device has failed still takes part in each message, until a vote stops them all. One
+ * whose link breaks cannot, so it sends a notice round the ring of ranks, which every wait listens
+ * for. If even that fails, the others' waits run out. */
 #ifndef TILE_RUNTIME_MESSAGES_H
 #define TILE_RUNTIME_MESSAGES_H
 
@@ -12,21 +15,43 @@ typedef struct {
     bool transposed; /* an upper triangle is seen transposed, and so is the grid */
     int places[WHOLE_GRID + 1], place[WHOLE_GRID + 1];
     counters *traffic;
-    int broken; /* the first failure of MPI's */
-    /* If set, does a little other work while a collective is under way. False if it had none. */
+    int64_t timeout; /* the seconds that a wait may last, or 0 */
+    graph *graph;    /* while a job runs. It fails when the link breaks. */
+    /* If set, does a little other work while the rank waits. False if it had none. */
     bool (*meanwhile)(void *argument);
     void *argument;
+
+    bool listening, has_heard, has_told, voting;
+    message_handle hearing, telling, vote;
 } communicator;
 
-static inline scope tl_as_given(const communicator *c, scope who) {
-    return who == WHOLE_GRID || !c->transposed ? who : who == ALONG_ROWS ? ALONG_COLS : ALONG_ROWS;
-}
+/* Every call starts to listen first, and parts last. Parting returns the call's result. */
+void tl_listen(communicator *c);
+int tl_part_with(communicator *c, int result);
+/* Makes the graph's own waits listen too. NULL ends that. */
+void tl_attach_graph(communicator *c, graph *g);
+/* 0, or the error of a broken link, with its message. */
+int tl_link_status(const communicator *c);
 
-/* Waits for the tasks that fill the data, and returns when the collective is over. */
-void tl_communicate(communicator *c, graph *g, collective op);
-/* Over the whole grid. Returns c->broken. */
+/* These two do nothing on a broken link, where every message counts as over. */
+void tl_start_message(communicator *c, message m, message_handle *handle);
+bool tl_message_over(communicator *c, message_handle *handle);
+/* One turn of a wait that has seen no progress `since`, which other work moves on. */
+void tl_idle(communicator *c, double *since);
+/* Waits, with other work meanwhile, until no task uses `v`. */
+void tl_idle_until_free(communicator *c, view v);
+
+/* A BROADCAST or SUM of host memory, after the tasks that use it. It is over on return. */
+void tl_communicate(communicator *c, message m);
+/* The next three return tl_link_status if that is an error. This one takes a few values. */
 int tl_maximum(communicator *c, int64_t *values, int count);
-/* Returns the same on every rank: one rank's error with its message, or else the largest result. */
+/* The same for any number, in memory that the caller must not free if the link breaks. */
+int tl_maximum_in_place(communicator *c, int64_t *values, int64_t count);
+/* The same on every rank: one rank's error with its message, or else the least positive result. */
 int tl_agree(communicator *c, int result);
+
+/* A vote runs beside other messages. Counting it returns whether any rank voted to stop. */
+void tl_vote(communicator *c, bool stop);
+bool tl_count_votes(communicator *c);
 
 #endif

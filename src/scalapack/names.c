@@ -5,20 +5,20 @@
 
 #define TAKES_MATRIX(a) void *(a), const int *i##a, const int *j##a, const int *desc##a
 #define MATRIX(a) a, i##a, j##a, desc##a
-#define POTRF_TAKES const char *uplo, const int *n, TAKES_MATRIX(a), int *info
+#define MATRIX_TAKES const char *uplo, const int *n, TAKES_MATRIX(a), int *info
 #define SOLVE_TAKES                                                                                \
     const char *uplo, const int *n, const int *nrhs, TAKES_MATRIX(a), TAKES_MATRIX(b), int *info
 
-static void potrf(const char *symbol, element type, POTRF_TAKES) {
+static void transform(const char *symbol, element type, grid_routine routine, MATRIX_TAKES) {
     any_function *own = tl_serve_scalapack(
-        &(scalapack_call){symbol, type, true, uplo, n, NULL, {MATRIX(a)}, {0}, info});
+        &(scalapack_call){symbol, type, routine, uplo, n, NULL, {MATRIX(a)}, {0}, info});
     if (own)
-        ((void (*)(POTRF_TAKES, size_t))own)(uplo, n, MATRIX(a), info, 1);
+        ((void (*)(MATRIX_TAKES, size_t))own)(uplo, n, MATRIX(a), info, 1);
 }
 
-static void solve(const char *symbol, element type, bool factoring, SOLVE_TAKES) {
+static void solve(const char *symbol, element type, grid_routine routine, SOLVE_TAKES) {
     any_function *own = tl_serve_scalapack(
-        &(scalapack_call){symbol, type, factoring, uplo, n, nrhs, {MATRIX(a)}, {MATRIX(b)}, info});
+        &(scalapack_call){symbol, type, routine, uplo, n, nrhs, {MATRIX(a)}, {MATRIX(b)}, info});
     if (own)
         ((void (*)(SOLVE_TAKES, size_t))own)(uplo, n, nrhs, MATRIX(a), MATRIX(b), info, 1);
 }
@@ -30,9 +30,10 @@ static void solve(const char *symbol, element type, bool factoring, SOLVE_TAKES)
     }
 
 #define EXPORT_ALL(x, type)                                                                        \
-    EXPORT(p##x##potrf_, POTRF_TAKES, potrf, type, uplo, n, MATRIX(a))                             \
-    EXPORT(p##x##potrs_, SOLVE_TAKES, solve, type, false, uplo, n, nrhs, MATRIX(a), MATRIX(b))     \
-    EXPORT(p##x##posv_, SOLVE_TAKES, solve, type, true, uplo, n, nrhs, MATRIX(a), MATRIX(b))
+    EXPORT(p##x##potrf_, MATRIX_TAKES, transform, type, GRID_POTRF, uplo, n, MATRIX(a))            \
+    EXPORT(p##x##potrs_, SOLVE_TAKES, solve, type, GRID_POTRS, uplo, n, nrhs, MATRIX(a),           \
+           MATRIX(b))                                                                              \
+    EXPORT(p##x##posv_, SOLVE_TAKES, solve, type, GRID_POSV, uplo, n, nrhs, MATRIX(a), MATRIX(b))
 
 EXPORT_ALL(s, ELEMENT_S)
 EXPORT_ALL(d, ELEMENT_D)

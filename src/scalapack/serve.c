@@ -68,9 +68,17 @@ static int run_with_tile(const libraries *with, const scalapack_call *c, const b
     if (result)
         return result;
     const int *of_a = c->a.descriptor, *of_b = c->nrhs ? c->b.descriptor : of_a;
-    grid_request request = {c->type, c->factoring,           c->nrhs != NULL, *c->uplo,
-                            *c->n,   c->nrhs ? *c->nrhs : 0, of_a[ROW_BLOCK], of_b[COL_BLOCK],
-                            a.local, of_a[LEADING],          b.local,         of_b[LEADING]};
+    grid_request request = {c->type,
+                            c->routine,
+                            *c->uplo,
+                            *c->n,
+                            c->nrhs ? *c->nrhs : 0,
+                            of_a[ROW_BLOCK],
+                            of_b[COL_BLOCK],
+                            a.local,
+                            of_a[LEADING],
+                            b.local,
+                            .ldb = of_b[LEADING]};
     result = with->services()->run(&ours->link, &request, may_rerun);
     with->grid_destroy(ours);
     return result;

@@ -2,7 +2,7 @@
 #ifndef TILE_SCALAPACK_SERVE_H
 #define TILE_SCALAPACK_SERVE_H
 
-#include "core/view.h"
+#include "api/grid.h"
 
 /* A submatrix as ScaLAPACK passes one: it starts at (*row, *col), counting from 1. */
 typedef struct {
@@ -13,9 +13,9 @@ typedef struct {
 typedef struct {
     const char *symbol;
     element type;
-    bool factoring;
+    grid_routine routine;
     const char *uplo;
-    const int *n, *nrhs; /* potrf has no nrhs and no b */
+    const int *n, *nrhs; /* potrf and potri have no nrhs and no b */
     submatrix a, b;
     int *info;
 } scalapack_call;

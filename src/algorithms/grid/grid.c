@@ -1,10 +1,10 @@
 /* The steps that every rank takes together, whether or not its own devices can start. */
 #include "algorithms/grid/grid.h"
 
+#include "algorithms/grid/moves.h"
 #include "core/arena.h"
 #include "core/tuning.h"
-
-#include <limits.h>
+#include "product/product.h"
 
 static void agree_on_width(grid_rank *r, bool has_devices) {
     if (r->width)
@@ -12,10 +12,25 @@ static void agree_on_width(grid_rank *r, bool has_devices) {
     int64_t automatic = has_devices ? GRID_PANEL_ON_DEVICES : GRID_PANEL_ON_HOST;
     int64_t width = r->tile_size == AUTOMATIC ? automatic : min64(r->tile_size, WIDEST_TILE);
     tl_maximum(&r->comm, &width, 1);
-    /* MPI counts a panel's entries in an int. */
-    int64_t fewest = min64(r->comm.places[ALONG_ROWS], r->comm.places[ALONG_COLS]);
-    width = min64(min64(width, r->n), INT_MAX / cyclic_count(r->n, r->nb, 0, fewest));
+    width = min64(width, r->n);
     r->width = width > r->nb ? round_down(width, r->nb) : width;
+}
+
+/* Every routine's workspace starts with these. */
+static void reserve_for_messages(grid_rank *r) {
+    job *j = r->job;
+    const int64_t bytes = tl_message_bytes(r);
+    tl_restart_workspace(j);
+    r->diagonal = tl_reserve_view(j, r->a.entries, r->width, r->width);
+    r->channel.buffer = view_of_bytes(tl_workspace_at(j, 0, tl_reserve(j, bytes)), bytes);
+}
+
+static void choose_arithmetic(grid_rank *r, int64_t budget) {
+    job *j = r->job;
+    const view whole = view_packed(NULL, r->a.entries.type, r->n, r->n);
+    j->plan.arithmetic =
+        tl_arithmetic_for_tiles(tl_choose_arithmetic(j, j->settings->math, whole), whole, r->width);
+    tl_plan_product_scratch(j, r->a.entries.rows, budget);
 }
 
 /* posv gets the memory for both its parts at once, so that it cannot fail between them. */
@@ -27,28 +42,27 @@ static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int
     j->plan.nb = r->width;
     j->plan.devices = r->factoring ? j->plan.devices : j->plan.devices > 0;
     tl_plan_scratch(j, r->n, LARGEST_SCRATCH, budget);
-    int64_t factor = r->factoring ? tl_grid_potrf_bytes(r) : 0;
-    tl_restart_workspace(j);
-    return max64(factor, r->solving ? tl_grid_potrs_bytes(r) : 0);
+    if (r->factoring)
+        choose_arithmetic(r, budget);
+    reserve_for_messages(r);
+    int64_t factor = r->factoring ? tl_plan_grid_potrf(r, budget) : 0;
+    reserve_for_messages(r);
+    return max64(factor, r->solving ? tl_plan_grid_potrs(r) : 0);
 }
 
-/* Returns the bytes. Each buffer is a panel's width by the most that potrf or potrs puts there. */
+/* Returns the bytes. */
 static int64_t lay_out_host_memory(grid_rank *r, arena memory) {
-    const view a = r->factoring ? r->a.entries : (view){0};
-    int64_t ranks = r->comm.places[WHOLE_GRID];
-    int64_t rows = max64(a.rows, min64(r->width, r->b.cols.span.end));
-    const int64_t lengths[] = {r->width, r->width, rows, max64(rows, a.cols)};
-    matrix_message *messages[] = {&r->diagonal_out, &r->diagonal_in, &r->out, &r->in};
-    for (int i = 0; i < 4; i++) {
-        matrix_message *m = messages[i];
-        m->buffer = arena_block(&memory, lengths[i] * r->width * element_size(r->a.entries.type));
-        m->pieces = (void *)arena_bytes(&memory, ranks * (int64_t)sizeof *m->pieces);
-        m->packed.counts = (void *)arena_bytes(&memory, ranks * (int64_t)sizeof(int));
-        m->packed.offsets = (void *)arena_bytes(&memory, ranks * (int64_t)sizeof(int));
-    }
-    r->info = arena_block(&memory, sizeof(int));
-    int64_t columns = r->job->graph.devices ? ceil_div(r->n, r->width) : 0;
-    r->block_columns = (void *)arena_bytes(&memory, columns * (int64_t)sizeof(local_matrix));
+    const bool on_devices = r->job->graph.devices;
+    const int64_t size = element_size(r->a.entries.type);
+    const int64_t transfers = (int64_t)r->comm.places[WHOLE_GRID] * 2 * MOST_MOVES;
+    const int64_t columns = on_devices ? ceil_div(r->n, r->width) : 0;
+    r->channel.mirror = on_devices ? arena_block(&memory, tl_message_bytes(r)) : r->channel.buffer;
+    r->transfers = (void *)arena_bytes(&memory, transfers * (int64_t)sizeof *r->transfers);
+    r->pieces = (void *)arena_bytes(&memory, transfers * (int64_t)sizeof *r->pieces);
+    r->block_columns = (void *)arena_bytes(&memory, columns * (int64_t)sizeof *r->block_columns);
+    r->infos = arena_block(&memory, GRID_PANELS_AHEAD * (int64_t)sizeof(int));
+    for (int i = 0; i < 2; i++)
+        r->sums[i] = arena_block(&memory, r->width * min64(r->width, r->b.cols.span.end) * size);
     return memory.used;
 }
 
@@ -60,23 +74,58 @@ static char *host_memory_for(job *j, int64_t bytes) {
     return ready ? j->staging->messages.data : NULL;
 }
 
+/* Messages that will never end may still reach their memory, so it is given up for good. */
+static void abandon_message_memory(job *j) {
+    if (j->graph.devices)
+        j->staging->messages = (host_buffer){0};
+    else
+        j->host_blocks = NULL;
+}
+
+/* Waits for this rank's tasks, and returns what all ranks agree on. */
+static int agree_on_outcome(grid_rank *r, int info) {
+    graph *g = &r->job->graph;
+    for (ticket t = g->next - 1; g->devices && t >= g->oldest; t--)
+        tl_await(g, t);
+    return tl_agree(&r->comm, g->status ? TILE_ERROR_DEVICE : info);
+}
+
+static void run_routines(grid_rank *r) {
+    job *j = r->job;
+    if (!r->solving || r->factoring)
+        r->result = agree_on_outcome(r, r->factoring ? tl_grid_potrf(r) : 0);
+    if (r->result || !r->solving)
+        return;
+    j->plan.devices = j->plan.devices > 0; /* the first solves alone */
+    reserve_for_messages(r);
+    tl_grid_potrs(r);
+    r->result = agree_on_outcome(r, 0);
+}
+
 static void run_on_grid(job *j, const matrix operands[], void *argument) {
     grid_rank *r = argument;
+    reserve_for_messages(r);
     char *memory = host_memory_for(j, lay_out_host_memory(r, (arena){0}));
     (void)operands;
     if (!memory)
         return;
     lay_out_host_memory(r, (arena){memory, 0});
     r->device = j->graph.devices ? 0 : NO_DEVICE;
+    r->channel.comm = &r->comm;
+    r->channel.piece = min64(GRID_PIECE_BYTES, r->width * r->width * element_size(ELEMENT_D));
     r->agreed = j->collective = true;
     r->result = tl_agree(&r->comm, 0);
     r->changed = !r->result;
-    if (!r->result && r->factoring)
-        r->result = tl_grid_potrf(r);
-    j->plan.devices = j->plan.devices > 0; /* the first solves alone */
-    tl_restart_workspace(j);
-    if (!r->result && r->solving)
-        tl_grid_potrs(r);
+    if (r->result)
+        return;
+    /* Until now a rank may have been late for good reasons of the program's own. */
+    r->comm.timeout = j->settings->timeout;
+    tl_attach_graph(&r->comm, &j->graph);
+    tl_trace_messages(&r->channel);
+    run_routines(r);
+    tl_attach_graph(&r->comm, NULL);
+    if (r->comm.link->broken)
+        abandon_message_memory(j);
 }
 
 const algorithm tl_grid_algorithm = {plan_on_grid, run_on_grid, NULL};

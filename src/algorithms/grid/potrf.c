@@ -1,251 +1,330 @@
-/* Right-looking Cholesky with one panel of lookahead: while a panel is factored and passed around,
- * the rest of the matrix takes the update of the one before. Every entry of L is computed by
- * exactly one rank, so ranks whose arithmetic differs still make one consistent factor.
+/* Cholesky in groups of panels. Within a group it is left-looking, at high priority, and each panel
+ * takes three steps of messages. Meanwhile the group before updates all later columns, in products
+ * as deep as a group is wide. So the lookahead is a group.
  *
- * A rank's devices hold block columns cyclically, each from its diagonal down. One has about a
- * panel's width of local columns, so its update is one large GEMM however small the blocks are.
- * With no device, the block columns are the caller's array itself. */
-#include "algorithms/grid/rank.h"
-
+ *     factor, solve     | p0 p1 p2 p3 | p4 p5 p6 p7    | p8 ...
+ *     bulk                            | -= p0 .. p3    | -= p4 .. p7
+ *
+ * Every entry of L is computed by exactly one rank, so ranks whose arithmetic differs still make
+ * one consistent factor. */
+#include "algorithms/grid/moves.h"
+#include "algorithms/grid/share.h"
+#include "algorithms/grid/update.h"
 #include "algorithms/hermitian.h"
+#include "algorithms/operations.h"
 #include "core/arena.h"
+#include "core/clock.h"
 #include "core/tuning.h"
+#include "matrix/copy.h"
 
 typedef struct {
     grid_rank *rank;
-    /* For even and odd panels: L in this rank's rows, and in the rows that match its columns. */
-    view panels[2][2], info;
-    range previous, backlog; /* the last finished panel, and the columns that await its update */
+    share share;
+    /* For even and odd groups: L in this rank's rows, and in the rows that match its columns. */
+    view groups[2][2];
+    prepared_room rooms[2][2];
+    view scales[2], info;
+
+    range source, backlog; /* the last finished group, and the columns that await its update */
+    ticket updates[GRID_UPDATES_AHEAD];
+    int64_t updates_made;
+    int64_t next_updated; /* the next panel has the updates of its group's columns before this */
+    int found;            /* the first bad pivot that this rank is known to have met */
 } factorization;
 
-static int64_t block_column_width(const grid_rank *r) {
-    return r->width * r->comm.places[ALONG_COLS];
+/* On a square grid's diagonal, the rows that match a rank's columns are its own. */
+static scope last_copy(const grid_rank *r) {
+    const communicator *c = &r->comm;
+    bool same = c->places[ALONG_ROWS] == c->places[ALONG_COLS] &&
+                c->place[ALONG_ROWS] == c->place[ALONG_COLS];
+    return same ? ALONG_ROWS : ALONG_COLS;
 }
 
-/* Returns the job's bytes. A job that is only being planned has no list of block columns. */
-static int64_t lay_out(factorization *f, bool running) {
+static void reserve(factorization *f) {
     grid_rank *r = f->rank;
     job *j = r->job;
     const view a = r->a.entries;
-    for (int parity = 0; parity < 2; parity++) {
-        f->panels[parity][ALONG_ROWS] = tl_reserve_view(j, a, a.rows, r->width);
-        f->panels[parity][ALONG_COLS] = tl_reserve_view(j, a, a.cols, r->width);
-    }
-    r->diagonal = tl_reserve_view(j, a, r->width, r->width);
-    f->info = view_of_int(tl_workspace_at(j, 0, tl_reserve(j, sizeof(int))));
-    int64_t bytes = j->reserved, width = block_column_width(r);
-    for (int d = 0; d < j->plan.devices; d++) {
-        arena memory = {j->workspace[d], j->reserved};
-        for (int64_t col = d * width; col < r->n; col += j->plan.devices * width) {
-            local_matrix part = tl_local_part(r->a, (range){col, r->n}, (range){col, col + width});
-            part.entries = arena_matrix(&memory, part.entries);
-            part.device = d;
-            if (running)
-                r->block_columns[col / width] = part;
+    for (scope along = ALONG_ROWS; along <= last_copy(r); along++) {
+        int64_t rows = along == ALONG_ROWS ? a.rows : a.cols;
+        for (int parity = 0; parity < 2; parity++) {
+            f->groups[parity][along] = tl_reserve_view(j, a, rows, r->depth);
+            /* Products may read a few rows past those that they use. */
+            f->rooms[parity][along] =
+                tl_reserve_prepared(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
         }
-        bytes = max64(bytes, memory.used);
+        f->scales[along] = tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows,
+                                           tl_prepares(j->plan.arithmetic));
     }
+    f->info = view_of_int(tl_workspace_at(j, 0, tl_reserve(j, sizeof(int))));
+}
+
+/* Returns the job's bytes with groups of so many panels. */
+static int64_t plan_with(grid_rank *r, int64_t panels, int64_t reserved, int64_t budget) {
+    r->job->reserved = reserved;
+    r->depth = panels * r->width;
+    reserve(&(factorization){.rank = r});
+    return tl_plan_share(r, budget);
+}
+
+/* What gives way is first emulation, then the lookahead, and last the columns' stay on the devices.
+ * Each group then costs the streamed ones a round trip, so groups get deeper if they can. */
+int64_t tl_plan_grid_potrf(grid_rank *r, int64_t budget) {
+    job *j = r->job;
+    const int64_t reserved = j->reserved, most = max64(1, r->n / r->width / GRID_FEWEST_GROUPS);
+    const int64_t usual = j->plan.devices ? min64(most, max64(1, GRID_DEPTH / r->width)) : 1;
+    int64_t bytes = plan_with(r, usual, reserved, budget);
+    for (int64_t panels = usual; panels && (bytes > budget || r->streamed); panels /= 2) {
+        if (tl_prepares(j->plan.arithmetic))
+            j->plan.arithmetic = tl_native_because("the residues do not fit beside the tiles");
+        bytes = plan_with(r, panels, reserved, budget);
+    }
+    for (int64_t panels = min64(most, GRID_STREAMED_DEEPENING * usual); panels && r->streamed;
+         panels -= max64(1, panels / 8))
+        if ((bytes = plan_with(r, panels, reserved, budget)) <= budget)
+            break;
     return bytes;
 }
 
-int64_t tl_grid_potrf_bytes(grid_rank *r) {
-    return lay_out(&(factorization){.rank = r}, false);
+static range group_of(const grid_rank *r, int64_t col) {
+    int64_t begin = round_down(col, r->depth);
+    return (range){begin, min64(r->n, begin + r->depth)};
 }
 
-static local_matrix block_column_at(const grid_rank *r, int64_t col) {
-    if (r->device != NO_DEVICE)
-        return r->block_columns[col / block_column_width(r)];
-    int64_t width = GRID_HOST_WIDENING * block_column_width(r), begin = round_down(col, width);
-    return tl_local_part(r->a, (range){0, r->n}, (range){begin, begin + width});
-}
-
-/* These rows of a device's copy of the panel, or of the host's for NO_DEVICE. */
-static local_matrix panel_on(const factorization *f, int device, scope along, range panel,
-                             range rows) {
+/* A device's copy of the group that has `col`, or the host's for NO_DEVICE. */
+static local_matrix group_on(const factorization *f, int device, scope along, int64_t col) {
     const grid_rank *r = f->rank;
-    view memory =
-        tl_twin(r->job, f->panels[panel.begin / r->width % 2][along], (int)max64(device, 0));
-    axis below = tl_own_indices(r, along, (range){panel.end, r->n});
-    return tl_local_part(tl_local_in(memory, device, below, panel), rows, panel);
+    along = along == ALONG_ROWS ? along : last_copy(r);
+    view memory = tl_twin(r->job, f->groups[col / r->depth % 2][along], (int)max64(device, 0));
+    return tl_local_in(memory, device, tl_own_indices(r, along, (range){0, r->n}),
+                       tl_every_index(group_of(r, col)));
 }
 
-/* A(rows, cols) -= L(rows, k) L(cols, k)^H, for the previous panel k. */
-static void subtract(const factorization *f, range rows, range cols, queue_id queue) {
-    local_matrix c = tl_local_part(block_column_at(f->rank, cols.begin), rows, cols);
-    view left = panel_on(f, c.device, ALONG_ROWS, f->previous, rows).entries;
-    view right = view_adjoint(panel_on(f, c.device, ALONG_COLS, f->previous, cols).entries);
-    int d = (int)max64(c.device, 0);
-    tl_product(f->rank->job,
-               (product){tl_held_by(c.entries, d), tl_held_by(left, d), tl_held_by(right, d),
-                         .hermitian = c.device == NO_DEVICE && rows.begin == cols.begin,
-                         .queue = queue});
+static local_matrix factor_on(const factorization *f, int device, scope along, range rows,
+                              range cols) {
+    return tl_local_part(group_on(f, device, along, cols.begin), rows, cols);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each call halves the blocks. */
-static void subtract_triangle(const factorization *f, range span, queue_id queue) {
-    int64_t nb = f->rank->nb, first = span.begin / nb, last = (span.end - 1) / nb;
-    int64_t middle = (first + last + 1) / 2 * nb;
-    if (first == last) {
-        subtract(f, span, span, queue);
-        return;
+static prepared prepared_on(const factorization *f, int device, scope along, range rows,
+                            range cols) {
+    const grid_rank *r = f->rank;
+    if (!tl_prepares(r->job->plan.arithmetic))
+        return (prepared){0};
+    along = along == ALONG_ROWS ? along : last_copy(r);
+    local_matrix whole = group_on(f, device, along, cols.begin);
+    view scales = tl_twin(r->job, f->scales[along], device);
+    prepared p =
+        tl_place_prepared_on(r->job, f->rooms[cols.begin / r->depth % 2][along],
+                             tl_held_by(whole.entries, device), tl_held_by(scales, device));
+    range own = {tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
+                 tl_axis_length(tl_own_indices(r, along, (range){0, rows.end}))};
+    int64_t first = whole.cols.span.begin;
+    return tl_prepared_part(p, own, (range){cols.begin - first, cols.end - first});
+}
+
+static void load_scales(factorization *f) {
+    grid_rank *r = f->rank;
+    job *j = r->job;
+    for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_prepares(j->plan.arithmetic);
+         along++) {
+        const axis own = tl_own_indices(r, along, (range){0, r->n});
+        const int64_t count = tl_axis_length(own);
+        double *values = tl_host_workspace(j, count * (int64_t)sizeof *values);
+        if (!values)
+            return;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = r->diagonal_of_a[tl_index_at(own, i)];
+        if (!tl_scales_of_diagonal(j->plan.arithmetic, values, count))
+            j->plan.arithmetic = tl_native_because("a diagonal entry is not positive and finite");
+        for (int d = 0; d < j->graph.devices; d++)
+            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_twin(j, f->scales[along], d),
+                           view_packed(values, ELEMENT_D, count, 1));
     }
-    subtract(f, (range){middle, span.end}, (range){span.begin, middle}, queue);
-    subtract_triangle(f, (range){span.begin, middle}, queue);
-    subtract_triangle(f, (range){middle, span.end}, queue);
 }
 
-/* Updates the first of the backlog's columns up to `end`, or to the end of their block column. */
-static bool update_up_to(factorization *f, int64_t end, queue_id queue) {
-    if (!range_length(f->backlog))
-        return false;
-    local_matrix column = block_column_at(f->rank, f->backlog.begin);
-    range cols = {f->backlog.begin, min64(end, column.cols.span.end)};
-    /* A device's copy may be written above the diagonal. The caller's array may not. */
-    bool in_place = column.device == NO_DEVICE;
-    subtract(f, (range){in_place ? cols.end : cols.begin, f->rank->n}, cols, queue);
-    if (in_place)
-        subtract_triangle(f, cols, queue);
+static void guard_pivots(const factorization *f, local_matrix c, range k, queue_id queue) {
+    for (local_matrix square = tl_diagonal_square(c, 0); !view_is_empty(square.entries);
+         square = tl_diagonal_square(c, square.cols.span.end)) {
+        range rows = square.rows.span;
+        tl_guard_pivots(f->rank->job, tl_held_by(square.entries, c.device),
+                        tl_held_by(factor_on(f, c.device, ALONG_ROWS, rows, k).entries, c.device),
+                        prepared_on(f, c.device, ALONG_ROWS, rows, k), queue);
+    }
+}
+
+/* c -= L(rows, k) L(cols, k)^H. The first columns of L often hold most of A, and one long sum would
+ * round all later terms at their size, so sums start short and double. */
+static void subtract(const factorization *f, local_matrix c, range k, queue_id queue) {
+    const grid_rank *r = f->rank;
+    const range rows = c.rows.span, cols = c.cols.span;
+    const bool emulated = queue >= QUEUE_BULK && tl_prepares(r->job->plan.arithmetic);
+    for (range sum = {0, k.begin}; sum.end < k.end && !view_is_empty(c.entries);) {
+        sum = (range){sum.end, emulated ? k.end : min64(k.end, max64(r->width, 2 * sum.end))};
+        prepared left = prepared_on(f, c.device, ALONG_ROWS, rows, sum);
+        prepared right = prepared_on(f, c.device, ALONG_COLS, cols, sum);
+        if (emulated)
+            guard_pivots(f, c, sum, queue);
+        tl_update_lower(r, c, factor_on(f, c.device, ALONG_ROWS, rows, sum),
+                        factor_on(f, c.device, ALONG_COLS, cols, sum),
+                        (product){.queue = queue,
+                                  .a_prepared = emulated ? &left : NULL,
+                                  .b_prepared = emulated ? &right : NULL});
+    }
+}
+
+/* Updates the backlog's first block column, or what the next group has of it. */
+static void update_next(factorization *f) {
+    grid_rank *r = f->rank;
+    range cols = {f->backlog.begin, tl_block_column(r, f->backlog.begin).end};
+    if (cols.begin < f->source.end + r->depth)
+        cols.end = min64(cols.end, f->source.end + r->depth);
+    local_matrix c = tl_take_part(&f->share, (range){cols.begin, r->n}, cols);
+    subtract(f, c, f->source, tl_bulk(f->updates_made));
+    f->updates[f->updates_made++ % GRID_UPDATES_AHEAD] = max64(0, r->job->graph.next - 1);
+    tl_return_part(&f->share, c, false);
     f->backlog.begin = cols.end;
+}
+
+/* The graph remembers only so many tasks, so a long queue of updates would hold up the panels. */
+static bool work_ahead(void *argument) {
+    factorization *f = argument;
+    if (!range_length(f->backlog) || !tl_is_loaded(&f->share, f->backlog.begin) ||
+        !tl_finished(&f->rank->job->graph, f->updates[f->updates_made % GRID_UPDATES_AHEAD]))
+        return tl_advance_share(&f->share);
+    update_next(f);
     return true;
 }
 
-static bool update_block_column(void *argument) {
-    factorization *f = argument;
-    int64_t index = f->backlog.begin / block_column_width(f->rank);
-    return update_up_to(f, INT64_MAX, (queue_id)(QUEUE_BULK + index % BULK_QUEUES));
+static void start_group(factorization *f, int64_t col) {
+    for (double since = seconds_now(); range_length(f->backlog);)
+        tl_idle(&f->rank->comm, &since);
+    f->source = group_of(f->rank, col - 1);
+    f->backlog = (range){col, f->rank->n};
 }
 
-static void clear_backlog(factorization *f) {
-    while (update_block_column(f)) {
-    }
+/* The panel, with the updates of earlier groups and those of its own group's columns `k`. */
+static local_matrix updated_panel(factorization *f, range panel, range k, queue_id queue) {
+    while (range_length(f->backlog) && f->backlog.begin < panel.end)
+        update_next(f);
+    local_matrix column = tl_take_part(&f->share, (range){panel.begin, f->rank->n}, panel);
+    subtract(f, column, k, queue);
+    return column;
 }
 
-/* The ranks of a grid row share the solve of its rows, a slice each. */
-static axis slice_of(const grid_rank *r, range panel, int place) {
-    int64_t each = round_up(ceil_div(r->n - panel.end, r->comm.places[ALONG_COLS]), LINE_STEP);
-    int64_t begin = min64(r->n, panel.end + place * each);
-    return tl_own_indices(r, ALONG_ROWS, (range){begin, min64(r->n, begin + each)});
+/* The next panel takes all but the newest of its updates while this one is factored. */
+static void look_ahead(factorization *f, range panel) {
+    const grid_rank *r = f->rank;
+    const range group = group_of(r, panel.begin);
+    if (panel.begin == group.begin || panel.end == group.end || panel.end < r->streamed)
+        return;
+    updated_panel(f, tl_grid_panel(r, panel.end), (range){group.begin, panel.begin}, QUEUE_SOLVE);
+    f->next_updated = panel.begin;
 }
 
-/* Trades this rank's columns of each slice for all columns of its own slice. */
-static void collect_slice(grid_rank *r, local_matrix slice, local_matrix column, range panel) {
-    tl_message_start(r->job, &r->out, r->a.entries);
-    tl_message_start(r->job, &r->in, r->a.entries);
-    for (int place = 0; place < r->comm.places[ALONG_COLS]; place++) {
-        bool stays = place == r->comm.place[ALONG_COLS] && column.device == slice.device;
-        range cols = stays ? (range){0} : panel;
-        local_matrix piece =
-            tl_message_add(&r->out, slice_of(r, panel, place), tl_own_indices(r, ALONG_COLS, cols));
-        tl_copy_common(r->job, stays ? slice : piece, column);
-        tl_message_add(&r->in, slice.rows, tl_indices_of(r, ALONG_COLS, place, cols));
-    }
-    tl_communicate(&r->comm, &r->job->graph,
-                   (collective){ALL_TO_ALL, ALONG_COLS, r->out.packed, .received = r->in.packed});
-    tl_unpack(r->job, slice, &r->in, -1);
-}
-
-/* L(j, j) = chol(A(j, j)) on one rank, and then on all, which solve their slices with it. Returns
- * the agreed info or error. */
-static int factor_panel(factorization *f, range panel, local_matrix slice) {
+/* Leaves L(j:, j) in the first device's copies of the group. */
+static void factor_panel(factorization *f, range panel) {
     grid_rank *r = f->rank;
     graph *g = &r->job->graph;
-    local_matrix block, column = block_column_at(r, panel.begin);
-    int root = tl_gather_diagonal(r, column, panel, &block);
-    bool is_root = root == r->comm.place[WHOLE_GRID];
-    tl_message_start(r->job, &r->diagonal_out, block.entries);
-    local_matrix packed = tl_message_add(&r->diagonal_out, block.rows, block.cols);
-    if (is_root) {
+    const range below = {panel.end, r->n};
+    const range k = {max64(f->next_updated, group_of(r, panel.begin).begin), panel.begin};
+    const local_matrix column =
+        tl_on_first_device(&f->share, updated_panel(f, panel, k, QUEUE_FACTOR));
+    const local_matrix by_rows = group_on(f, r->device, ALONG_ROWS, panel.begin);
+    const local_matrix by_cols = group_on(f, r->device, ALONG_COLS, panel.begin);
+
+    /* 1. One rank gets the diagonal block, and each gets all columns of its slice of the rows. */
+    const move gather[] = {
+        tl_diagonal_to_root(r, column, panel),
+        {below, panel, {LIKE_ROWS, LIKE_COLUMNS}, {OWN_SLICE, ALL_OF_THEM}, column, .to = by_rows}};
+    const local_matrix block = gather[0].to;
+    tl_move(r, gather, 2);
+
+    /* 2. L(j, j) = chol(A(j, j)) goes to all, for L(j+1:, j) = A(j+1:, j) L(j, j)^-H. */
+    if (gather[0].root == r->comm.place[WHOLE_GRID])
         tl_submit(g, 0, QUEUE_FACTOR,
                   &(task){KERNEL_POTRF, block.entries, .info = f->info, .offset = panel.begin});
-        tl_submit_copy(g, 0, QUEUE_FACTOR, r->info, f->info);
-        tl_copy_common(r->job, packed, block);
-    }
-    collect_slice(r, slice, column, panel);
-    tl_communicate(&r->comm, g,
-                   (collective){BROADCAST, WHOLE_GRID, r->diagonal_out.packed, .root = root});
-    if (!is_root)
-        tl_copy_common(r->job, block, packed);
-    int info = is_root && !g->status ? *(const int *)(const void *)r->info.data : 0;
-    info = tl_agree(&r->comm, g->status ? TILE_ERROR_DEVICE : info);
-    if (info >= 0)
-        tl_copy_common_lower(r->job, r->a, r->a.device == NO_DEVICE ? packed : block);
-    if (!info) /* L(j+1:, j) = A(j+1:, j) L(j, j)^-H */
-        tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_TRSM, slice.entries, .in = {block.entries}});
-    return info;
+    tl_broadcast(&r->channel, block.entries, gather[0].root);
+    tl_submit(g, 0, QUEUE_FACTOR,
+              &(task){KERNEL_TRSM, tl_local_part(by_rows, tl_own_slice(r, below), panel).entries,
+                      .in = {block.entries}});
+    tl_copy_common(r->job, by_rows, block);
+    look_ahead(f, panel);
+
+    /* 3. Each slice goes straight to the ranks that have its rows, or columns that match them. */
+    const move spread[] = {
+        {below, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, by_rows, .to = by_rows},
+        {below,
+         panel,
+         {OWN_SLICE, ALL_OF_THEM},
+         {LIKE_COLUMNS, ALL_OF_THEM},
+         by_rows,
+         by_cols,
+         .from_other_rows = true}};
+    tl_move(r, spread, 2);
+    if (last_copy(r) == ALONG_COLS)
+        tl_copy_common(r->job, by_cols, tl_local_part(by_rows, below, panel));
 }
 
-/* Fills each device's copy of the panel for its rows, or for its columns. */
-static void copy_to_devices(factorization *f, range panel, const matrix_message *m, scope along) {
+/* Gives the panel to the rank's other devices, prepares it, and stores it. */
+static void finish_panel(factorization *f, range panel) {
     grid_rank *r = f->rank;
-    for (int d = r->device; d < r->job->graph.devices; d++) {
-        bool has_slice = d == r->device && along == ALONG_ROWS;
-        tl_unpack(r->job, panel_on(f, d, along, panel, (range){0, r->n}), m,
-                  has_slice ? r->comm.place[ALONG_COLS] : -1);
+    job *j = r->job;
+    const range rows = {panel.begin, r->n}, later = {group_of(r, panel.begin).end, r->n};
+    for (scope along = ALONG_ROWS; along <= last_copy(r); along++) {
+        view copies[MAX_DEVICES] = {0};
+        for (int d = 1; d < j->graph.devices; d++)
+            copies[d] = factor_on(f, d, along, rows, panel).entries;
+        if (j->graph.devices > 1)
+            tl_replicate(j, copies, tl_held_by(factor_on(f, 0, along, rows, panel).entries, 0),
+                         QUEUE_FACTOR);
+        for (int d = 0; d < j->graph.devices; d++)
+            tl_prepare(j, prepared_on(f, d, along, later, panel),
+                       tl_held_by(factor_on(f, d, along, later, panel).entries, d));
     }
+    const bool direct = r->a.device == r->device;
+    local_matrix to = direct ? r->a : tl_take_blank_part(&f->share, rows, panel);
+    tl_copy_common_lower(j, to, factor_on(f, to.device, ALONG_ROWS, rows, panel), false,
+                         QUEUE_DIAGONAL);
+    if (!direct)
+        tl_return_part(&f->share, to, true);
 }
 
-/* Passes the solved slices along the grid's rows, and from there along its columns. */
-static void spread(factorization *f, range panel, local_matrix slice) {
-    grid_rank *r = f->rank;
-    communicator *c = &r->comm;
-    matrix_message *slices = &r->out, *transposed = c->places[ALONG_ROWS] > 1 ? &r->in : slices;
-    tl_message_start(r->job, slices, r->a.entries);
-    for (int place = 0; place < c->places[ALONG_COLS]; place++)
-        tl_message_add(slices, slice_of(r, panel, place), slice.cols);
-    tl_copy_common(r->job, slices->pieces[c->place[ALONG_COLS]], slice);
-    tl_communicate(c, &r->job->graph, (collective){ALL_GATHER, ALONG_COLS, .data = slices->packed});
-    copy_to_devices(f, panel, slices, ALONG_ROWS);
-    if (transposed != slices) {
-        /* A grid row's piece is its rows that match this rank's columns. */
-        axis rows = tl_own_indices(r, ALONG_COLS, (range){panel.end, r->n});
-        rows.places[1] = c->places[ALONG_ROWS];
-        tl_message_start(r->job, transposed, r->a.entries);
-        for (rows.place[1] = 0; rows.place[1] < rows.places[1]; rows.place[1]++)
-            tl_message_add(transposed, rows, slice.cols);
-        tl_unpack(r->job, transposed->pieces[c->place[ALONG_ROWS]], slices, -1);
-        tl_communicate(c, &r->job->graph,
-                       (collective){ALL_GATHER, ALONG_ROWS, .data = transposed->packed});
-    }
-    copy_to_devices(f, panel, transposed, ALONG_COLS);
+static view info_after(const grid_rank *r, int64_t panels) {
+    return view_of_int((int *)(void *)r->infos.data + panels % GRID_PANELS_AHEAD);
 }
 
-static int factor(factorization *f) {
-    grid_rank *r = f->rank;
-    for (int64_t col = 0; col < r->n; col += r->width) {
-        range panel = tl_grid_panel(r, col), below = {panel.end, r->n};
-        range own = slice_of(r, panel, r->comm.place[ALONG_COLS]).span;
-        local_matrix slice = panel_on(f, r->device, ALONG_ROWS, panel, own);
-        int info = factor_panel(f, panel, slice);
-        if (info)
-            return info;
-        spread(f, panel, slice);
-        clear_backlog(f);
-        f->previous = panel;
-        f->backlog = below;
-        update_up_to(f, panel.end + r->width, QUEUE_FACTOR);
-        /* Devices take it all at once. The host does it while it waits for other ranks. */
-        if (r->device != NO_DEVICE)
-            clear_backlog(f);
-        if (r->a.device == NO_DEVICE)
-            tl_unpack(r->job, r->a, &r->out, -1); /* the slices are still there */
-        else
-            tl_copy_common(r->job, r->a, panel_on(f, 0, ALONG_ROWS, panel, below));
-    }
-    return 0;
+static void read_info(factorization *f, view info) {
+    tl_idle_until_free(&f->rank->comm, info);
+    if (!f->found && !f->rank->job->graph.status)
+        f->found = *(const int *)(const void *)info.data;
 }
 
 int tl_grid_potrf(grid_rank *r) {
+    graph *g = &r->job->graph;
     factorization f = {.rank = r};
-    lay_out(&f, true);
-    tl_submit(&r->job->graph, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .out = f.info});
-    for (int64_t col = 0; r->device != NO_DEVICE && col < r->n; col += block_column_width(r)) {
-        local_matrix to = block_column_at(r, col);
-        tl_load_local(r, to.device, to.entries,
-                      tl_local_part(r->a, to.rows.span, to.cols.span).entries);
-    }
-    r->comm.meanwhile = update_block_column;
+    reserve(&f);
+    f.share = tl_open_share(r);
+    load_scales(&f);
+    tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .out = f.info});
+    r->comm.meanwhile = work_ahead;
     r->comm.argument = &f;
-    int result = factor(&f);
+    int64_t panels = 0;
+    for (int64_t col = 0; col < r->n; col += r->width, panels++) {
+        if (panels >= GRID_PANELS_AHEAD)
+            read_info(&f, info_after(r, panels));
+        if (tl_count_votes(&r->comm))
+            break;
+        tl_vote(&r->comm, f.found || g->status);
+        if (col && col % r->depth == 0)
+            start_group(&f, col);
+        factor_panel(&f, tl_grid_panel(r, col));
+        tl_submit_copy(g, 0, QUEUE_FACTOR, info_after(r, panels), f.info);
+        finish_panel(&f, tl_grid_panel(r, col));
+    }
+    f.backlog = (range){0};
+    tl_count_votes(&r->comm);
+    if (panels)
+        read_info(&f, info_after(r, panels - 1));
+    tl_close_share(&f.share);
     r->comm.meanwhile = NULL;
-    return result;
+    return f.found;
 }

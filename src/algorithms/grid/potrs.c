@@ -1,9 +1,8 @@
 /* The factor stays where it is. For each panel the ranks sum what they have for its rows, one
  * solves with the diagonal block, and all get the result. B holds the forward sweep's for the
  * backward one. */
-#include "algorithms/grid/rank.h"
-
 #include "algorithms/potrs.h"
+#include "algorithms/grid/moves.h"
 #include "algorithms/triangular.h"
 #include "host/kernels.h"
 
@@ -21,47 +20,59 @@ static solver lay_out(grid_rank *r) {
     solver s = {r, .running = tl_reserve_view(j, b, a.rows, nrhs)};
     s.for_cols = tl_reserve_view(j, b, r->width, nrhs);
     s.block_rows = tl_reserve_view(j, b, r->width, nrhs);
-    r->diagonal = tl_reserve_view(j, a, r->width, r->width);
     if (j->plan.devices && r->a.device == NO_DEVICE)
         s.piece = tl_reserve_view(j, a, a.rows, min64(r->width, a.cols));
     return s;
 }
 
-int64_t tl_grid_potrs_bytes(grid_rank *r) {
+int64_t tl_plan_grid_potrs(grid_rank *r) {
     lay_out(r);
     return r->job->reserved;
 }
 
-static local_matrix cleared(const solver *s, matrix_message *m, range panel) {
-    tl_message_start(s->rank->job, m, s->rank->b.entries);
-    local_matrix dense = tl_message_add(m, tl_every_index(panel), tl_every_index(s->group));
+static local_matrix cleared(const solver *s, view memory, range panel) {
+    local_matrix dense =
+        tl_local_like(s->rank->b.entries, tl_every_index(panel), tl_every_index(s->group));
+    dense.entries.data = memory.data;
+    tl_await_view(&s->rank->job->graph, memory);
     tl_host_run(&(task){KERNEL_ZERO, .out = dense.entries});
     return dense;
+}
+
+/* A part of the factor, where the work is done. It lasts until the next. */
+static local_matrix on_device(const solver *s, range rows, range cols) {
+    local_matrix given = tl_local_part(s->rank->a, rows, cols);
+    if (given.device == s->rank->device)
+        return given;
+    local_matrix copy = tl_local_in(s->piece, 0, given.rows, given.cols);
+    tl_load_local(s->rank, 0, copy.entries, given.entries);
+    return copy;
 }
 
 /* B(j) = T^-1 (B(j) + the sum of all ranks' `partial`). Returns a copy of it in host memory. */
 static local_matrix solve_panel(solver *s, range panel, local_matrix partial, bool backward) {
     grid_rank *r = s->rank;
     job *j = r->job;
-    local_matrix block, sum = cleared(s, &r->out, panel), given = cleared(s, &r->in, panel);
+    local_matrix sum = cleared(s, r->sums[0], panel), given = cleared(s, r->sums[1], panel);
     tl_copy_common(j, sum, partial);
     tl_copy_common(j, given, r->b);
     if (tl_await_view(&j->graph, sum.entries) && tl_await_view(&j->graph, given.entries))
         tl_host_run(&(task){KERNEL_ADD, sum.entries, .in = {given.entries}});
 
-    int root = tl_gather_diagonal(r, r->a, panel, &block);
-    tl_communicate(&r->comm, &j->graph, (collective){SUM, WHOLE_GRID, r->out.packed, .root = root});
+    const move gather = tl_diagonal_to_root(r, on_device(s, panel, panel), panel);
+    const int root = gather.root;
+    tl_move(r, &gather, 1);
+    tl_communicate(&r->comm, (message){SUM, sum.entries, .peer = root});
     if (root == r->comm.place[WHOLE_GRID]) {
-        local_matrix rows = tl_local_in(s->block_rows, r->device, sum.rows, s->group);
-        view l = block.entries;
+        local_matrix rows = tl_panel_in(r, s->block_rows, sum.rows, s->group);
+        view l = gather.to.entries;
         l.conjugate = r->comm.transposed;
         tl_copy_common(j, rows, sum);
         tl_trsm(j, (triangle){tl_held_by(backward ? view_adjoint(l) : l, 0), backward, false},
                 tl_held_by(rows.entries, 0), tl_solve_rows(j, range_length(s->group)));
         tl_copy_common(j, sum, rows);
     }
-    tl_communicate(&r->comm, &j->graph,
-                   (collective){BROADCAST, WHOLE_GRID, r->out.packed, .root = root});
+    tl_communicate(&r->comm, (message){BROADCAST, sum.entries, .peer = root});
     tl_copy_common(j, r->b, sum);
     return sum;
 }
@@ -69,12 +80,7 @@ static local_matrix solve_panel(solver *s, range panel, local_matrix partial, bo
 /* c -= L x or L^H x, with this rank's part of L(j+1:, j). */
 static void subtract(const solver *s, view c, range panel, view x, bool backward) {
     grid_rank *r = s->rank;
-    view l = tl_local_part(r->a, (range){panel.end, r->n}, panel).entries;
-    if (s->piece.data) {
-        view copy = view_block(s->piece, 0, 0, l.rows, l.cols);
-        tl_load_local(r, 0, copy, l);
-        l = copy;
-    }
+    view l = on_device(s, (range){panel.end, r->n}, panel).entries;
     l.conjugate = r->comm.transposed;
     tl_product(r->job, (product){tl_held_by(c, 0), tl_held_by(backward ? view_adjoint(l) : l, 0),
                                  tl_held_by(x, 0), .queue = QUEUE_BULK});
@@ -82,14 +88,14 @@ static void subtract(const solver *s, view c, range panel, view x, bool backward
 
 static void sweep(solver *s, bool backward) {
     grid_rank *r = s->rank;
-    local_matrix running = tl_local_in(s->running, r->device, r->a.rows, s->group);
+    local_matrix running = tl_panel_in(r, s->running, r->a.rows, s->group);
     for (int64_t col = 0, last = round_down(r->n - 1, r->width); col <= last; col += r->width) {
         range panel = tl_grid_panel(r, backward ? last - col : col);
         local_matrix rows = tl_local_part(running, panel, s->group);
         view below = tl_local_part(running, (range){panel.end, r->n}, s->group).entries;
         /* The rows of X that match this rank's columns of the panel. */
         local_matrix matching =
-            tl_local_in(s->for_cols, r->device, tl_own_indices(r, ALONG_COLS, panel), s->group);
+            tl_panel_in(r, s->for_cols, tl_own_indices(r, ALONG_COLS, panel), s->group);
         if (backward) {
             tl_submit(&r->job->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = matching.entries});
             subtract(s, matching.entries, panel, below, true);

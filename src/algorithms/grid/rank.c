@@ -3,16 +3,21 @@
 #include "core/arena.h"
 #include "matrix/copy.h"
 
-axis tl_indices_of(const grid_rank *r, scope along, int place, range span) {
-    return tl_cyclic_indices(span, r->nb, place, r->comm.places[along]);
+axis tl_own_indices(const grid_rank *r, scope along, range span) {
+    return tl_cyclic_indices(span, r->nb, r->comm.place[along], r->comm.places[along]);
 }
 
-axis tl_own_indices(const grid_rank *r, scope along, range span) {
-    return tl_indices_of(r, along, r->comm.place[along], span);
+/* A panel is whole blocks, or else narrower than one. */
+int64_t tl_own_in_panel(const grid_rank *r, scope along) {
+    return min64(r->width, ceil_div(r->width, r->nb * r->comm.places[along]) * r->nb);
 }
 
 range tl_grid_panel(const grid_rank *r, int64_t col) {
     return (range){col, min64(r->n, col + r->width)};
+}
+
+local_matrix tl_panel_in(const grid_rank *r, view memory, axis rows, range panel) {
+    return tl_local_in(memory, r->device, rows, tl_every_index(panel));
 }
 
 view tl_reserve_view(job *j, view like, int64_t rows, int64_t cols) {
@@ -27,27 +32,4 @@ void tl_load_local(grid_rank *r, int device, view to, view from) {
     if (r->place.backend != r->job->graph.workers[0]->backend)
         source.place = (location){0};
     tl_copy(r->job, tl_held_by(to, device), source, false);
-}
-
-int tl_gather_diagonal(grid_rank *r, local_matrix source, range panel, local_matrix *block) {
-    communicator *c = &r->comm;
-    matrix_message *out = &r->diagonal_out, *in = &r->diagonal_in;
-    int cols = c->link->places[ALONG_COLS],
-        root = (int)(panel.begin / r->width % c->places[WHOLE_GRID]);
-    const range none = {0}, arriving = root == c->place[WHOLE_GRID] ? panel : none;
-    tl_message_start(r->job, out, r->a.entries);
-    tl_message_start(r->job, in, r->a.entries);
-    for (int rank = 0; rank < c->places[WHOLE_GRID]; rank++) {
-        const int place[] = {rank / cols, rank % cols};
-        tl_message_add(out, tl_own_indices(r, ALONG_ROWS, rank == root ? panel : none),
-                       tl_own_indices(r, ALONG_COLS, panel));
-        tl_message_add(in, tl_indices_of(r, ALONG_ROWS, place[c->transposed], arriving),
-                       tl_indices_of(r, ALONG_COLS, place[!c->transposed], panel));
-    }
-    tl_copy_common(r->job, out->pieces[root], source);
-    tl_communicate(c, &r->job->graph,
-                   (collective){ALL_TO_ALL, WHOLE_GRID, out->packed, .received = in->packed});
-    *block = tl_local_in(r->diagonal, r->device, tl_every_index(panel), panel);
-    tl_unpack(r->job, *block, in, -1);
-    return root;
 }

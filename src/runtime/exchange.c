@@ -1,0 +1,92 @@
+#include "runtime/exchange.h"
+
+#include "core/clock.h"
+
+enum { MESSAGE_ROW = 1 };
+
+/* Arrivals have a queue of their own, so that both directions of the bus are busy at once. */
+static const queue_id departures = QUEUE_FACTOR, arrivals = QUEUE_DIAGONAL;
+
+void tl_trace_messages(const channel *ch) {
+    tl_trace_row(ch->comm->graph->trace, TILE_DEVICE_HOST, "host", MESSAGE_ROW, "messages");
+}
+
+static void trace_message(const graph *g, int64_t bytes, double begin) {
+    tl_trace_span(g->trace, TILE_DEVICE_HOST, MESSAGE_ROW, "message", (int64_t[]){bytes, 1, 0},
+                  begin, seconds_now());
+}
+
+static view piece_of(const channel *ch, view memory, range bytes, int64_t index) {
+    int64_t begin = bytes.begin + index * ch->piece;
+    return view_of_bytes(memory.data + begin, min64(ch->piece, bytes.end - begin));
+}
+
+static int64_t pieces_in(const channel *ch, range bytes) {
+    return ceil_div(range_length(bytes), ch->piece);
+}
+
+/* Ends and starts what pieces it can without waiting, and returns how many. */
+static int64_t advance(const channel *ch, transfer *t) {
+    communicator *c = ch->comm;
+    const int64_t before = t->started + t->ended;
+    for (; t->ended < t->started && tl_message_over(c, &t->handles[t->ended % PIECES_IN_FLIGHT]);
+         t->ended++)
+        if (t->kind == RECEIVE && c->graph->devices)
+            tl_submit_copy(c->graph, 0, arrivals, piece_of(ch, ch->buffer, t->bytes, t->ended),
+                           piece_of(ch, ch->mirror, t->bytes, t->ended));
+    for (; t->started < min64(pieces_in(ch, t->bytes), t->ended + PIECES_IN_FLIGHT); t->started++) {
+        view piece = piece_of(ch, ch->mirror, t->bytes, t->started);
+        if (!tl_view_is_free(c->graph, piece))
+            break;
+        tl_start_message(c, (message){t->kind, piece, t->peer, t->tag},
+                         &t->handles[t->started % PIECES_IN_FLIGHT]);
+    }
+    return t->started + t->ended - before;
+}
+
+/* The timeline shows it from when the first piece is over, since all before that is waiting. */
+static void exchange_by_mpi(const channel *ch, transfer transfers[], int count, int64_t bytes) {
+    double since = seconds_now(), begin = 0;
+    for (bool over = false; !over;) {
+        over = true;
+        for (transfer *t = transfers; t < transfers + count; t++) {
+            double now = seconds_now();
+            since = advance(ch, t) ? seconds_now() : since;
+            begin = begin == 0 && t->ended ? now : begin;
+            over &= t->ended == pieces_in(ch, t->bytes);
+        }
+        if (!over)
+            tl_idle(ch->comm, &since);
+    }
+    trace_message(ch->comm->graph, bytes, begin);
+}
+
+void tl_exchange(const channel *ch, transfer transfers[], int count, int64_t sent) {
+    communicator *c = ch->comm;
+    const range outgoing = {0, sent};
+    int64_t bytes = 0;
+    for (const transfer *t = transfers; t < transfers + count; t++) {
+        c->traffic->of[t->kind == SEND ? TILE_COUNT_BYTES_SENT : TILE_COUNT_BYTES_RECEIVED] +=
+            range_length(t->bytes);
+        bytes += range_length(t->bytes);
+    }
+    if (!count)
+        return;
+    for (int64_t i = 0; c->graph->devices && i < pieces_in(ch, outgoing); i++)
+        tl_submit_copy(c->graph, 0, departures, piece_of(ch, ch->mirror, outgoing, i),
+                       piece_of(ch, ch->buffer, outgoing, i));
+    exchange_by_mpi(ch, transfers, count, bytes);
+}
+
+void tl_broadcast(const channel *ch, view entries, int root) {
+    communicator *c = ch->comm;
+    const bool is_root = root == c->place[WHOLE_GRID];
+    const view on_host = view_over(ch->mirror.data, entries, 1);
+    if (c->places[WHOLE_GRID] == 1)
+        return;
+    if (is_root)
+        tl_submit_copy(c->graph, 0, departures, on_host, entries);
+    tl_communicate(c, (message){BROADCAST, on_host, .peer = root});
+    if (!is_root)
+        tl_submit_copy(c->graph, 0, departures, entries, on_host);
+}

@@ -1,0 +1,39 @@
+/* One step of an algorithm on a grid: all of a rank's sends and receives, under way together. Each
+ * goes in pieces, so that its three legs overlap:
+ *
+ *     sender's device -> host      [0][1][2]
+ *     MPI                             [0][1][2]
+ *     host -> receiver's device          [0][1][2]
+ */
+#ifndef TILE_RUNTIME_EXCHANGE_H
+#define TILE_RUNTIME_EXCHANGE_H
+
+#include "runtime/messages.h"
+
+enum { PIECES_IN_FLIGHT = 4 };
+
+/* Bytes of the buffer that go to one rank or come from it. The rest starts as zeros. */
+typedef struct {
+    message_kind kind;
+    int peer, tag;
+    range bytes;
+    int64_t started, ended; /* pieces */
+    message_handle handles[PIECES_IN_FLIGHT];
+} transfer;
+
+typedef struct {
+    communicator *comm;
+    /* On the job's first device, and its copy in host memory. With no device they are one. */
+    view buffer, mirror;
+    int64_t piece; /* bytes, and the same on every rank */
+} channel;
+
+/* Names the row that messages have in a timeline. */
+void tl_trace_messages(const channel *ch);
+/* What is sent lies in the buffer's first `sent` bytes. Tasks that are submitted after these two
+ * find what was received. */
+void tl_exchange(const channel *ch, transfer transfers[], int count, int64_t sent);
+/* The entries have no padding, and lie where the buffer does. */
+void tl_broadcast(const channel *ch, view entries, int root);
+
+#endif
