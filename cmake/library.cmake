@@ -7,6 +7,7 @@ add_library(tile_objects OBJECT
   src/algorithms/grid/grid.c
   src/algorithms/grid/moves.c
   src/algorithms/grid/potrf.c
+  src/algorithms/grid/potri.c
   src/algorithms/grid/potrs.c
   src/algorithms/grid/rank.c
   src/algorithms/grid/share.c

@@ -54,6 +54,25 @@ TILE_API int tile_pzposv(tile_grid *grid, char uplo, int64_t n, int64_t nrhs, in
                          int64_t nb_rhs, tile_complex_double *a, int64_t lda,
                          tile_complex_double *b, int64_t ldb);
 
+/* The inverse, from the factor. A zero on its diagonal gives that index, and `a` is left alone. */
+TILE_API int tile_pspotri(tile_grid *grid, char uplo, int64_t n, int64_t nb, float *a, int64_t lda);
+TILE_API int tile_pdpotri(tile_grid *grid, char uplo, int64_t n, int64_t nb, double *a,
+                          int64_t lda);
+TILE_API int tile_pcpotri(tile_grid *grid, char uplo, int64_t n, int64_t nb, tile_complex_float *a,
+                          int64_t lda);
+TILE_API int tile_pzpotri(tile_grid *grid, char uplo, int64_t n, int64_t nb, tile_complex_double *a,
+                          int64_t lda);
+
+/* log det A, from the factor. Every rank gets it, in host memory. */
+TILE_API int tile_pslogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb, const float *a,
+                           int64_t lda, double *logdet);
+TILE_API int tile_pdlogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb, const double *a,
+                           int64_t lda, double *logdet);
+TILE_API int tile_pclogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb,
+                           const tile_complex_float *a, int64_t lda, double *logdet);
+TILE_API int tile_pzlogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb,
+                           const tile_complex_double *a, int64_t lda, double *logdet);
+
 #ifdef __cplusplus
 }
 #endif

@@ -30,3 +30,18 @@ IN_EACH_PRECISION(POTRS)
                                         .ldb = ldb});                                              \
     }
 IN_EACH_PRECISION(POSV)
+
+#define POTRI(x, type)                                                                             \
+    int tile_p##x##potri(tile_grid *grid, char uplo, int64_t n, int64_t nb, scalar_##x *a,         \
+                         int64_t lda) {                                                            \
+        return run(grid, (grid_request){type, GRID_POTRI, uplo, n, 0, nb, 1, a, .lda = lda});      \
+    }
+IN_EACH_PRECISION(POTRI)
+
+#define LOGDET(x, type)                                                                            \
+    int tile_p##x##logdet(tile_grid *grid, char uplo, int64_t n, int64_t nb, const scalar_##x *a,  \
+                          int64_t lda, double *logdet) {                                           \
+        return run(                                                                                \
+            grid, (grid_request){type, GRID_LOGDET, uplo, n, 0, nb, 1, a, lda, .logdet = logdet}); \
+    }
+IN_EACH_PRECISION(LOGDET)

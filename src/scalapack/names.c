@@ -31,6 +31,7 @@ static void solve(const char *symbol, element type, grid_routine routine, SOLVE_
 
 #define EXPORT_ALL(x, type)                                                                        \
     EXPORT(p##x##potrf_, MATRIX_TAKES, transform, type, GRID_POTRF, uplo, n, MATRIX(a))            \
+    EXPORT(p##x##potri_, MATRIX_TAKES, transform, type, GRID_POTRI, uplo, n, MATRIX(a))            \
     EXPORT(p##x##potrs_, SOLVE_TAKES, solve, type, GRID_POTRS, uplo, n, nrhs, MATRIX(a),           \
            MATRIX(b))                                                                              \
     EXPORT(p##x##posv_, SOLVE_TAKES, solve, type, GRID_POSV, uplo, n, nrhs, MATRIX(a), MATRIX(b))

@@ -45,6 +45,8 @@ static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int
     if (r->factoring)
         choose_arithmetic(r, budget);
     reserve_for_messages(r);
+    if (r->inverting)
+        return tl_plan_grid_potri(r, budget);
     int64_t factor = r->factoring ? tl_plan_grid_potrf(r, budget) : 0;
     reserve_for_messages(r);
     return max64(factor, r->solving ? tl_plan_grid_potrs(r) : 0);
@@ -92,6 +94,8 @@ static int agree_on_outcome(grid_rank *r, int info) {
 
 static void run_routines(grid_rank *r) {
     job *j = r->job;
+    if (r->inverting)
+        tl_grid_potri(r);
     if (!r->solving || r->factoring)
         r->result = agree_on_outcome(r, r->factoring ? tl_grid_potrf(r) : 0);
     if (r->result || !r->solving)
