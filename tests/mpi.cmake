@@ -17,17 +17,28 @@ endfunction()
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
 # With libtile_mpi's sources, since the tests need the static libtile.
-add_executable(test_mpi test_mpi.c ../src/mpi/messages.c ../src/mpi/grid.c ../src/mpi/routines.c)
-target_link_libraries(test_mpi PRIVATE tile_watcher MPI::MPI_C)
-foreach(run 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,sim,sim,sim
-    1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
-  string(REGEX MATCH "(.)x(.):(.*)" unused ${run})
-  math(EXPR ranks "${CMAKE_MATCH_1} * ${CMAKE_MATCH_2}")
-  add_mpi_test(mpi:${run} ${mpirun} ${ranks} $<TARGET_FILE:test_mpi> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
+add_library(tile_mpi_sources OBJECT ../src/mpi/grid.c ../src/mpi/messages.c ../src/mpi/routines.c)
+target_link_libraries(tile_mpi_sources PUBLIC tile_harness MPI::MPI_C)
+foreach(suite test_mpi test_mpi_plans test_mpi_failures)
+  add_executable(${suite} ${suite}.c on_grid.c)
+  target_link_libraries(${suite} PRIVATE tile_mpi_sources tile_watcher)
 endforeach()
-add_executable(test_mpi_sharing test_mpi_sharing.c
-  ../src/mpi/messages.c ../src/mpi/grid.c ../src/mpi/routines.c)
-target_link_libraries(test_mpi_sharing PRIVATE tile_harness MPI::MPI_C)
+# Each run is ROWSxCOLS:DEVICES.
+function(add_grid_tests suite)
+  foreach(run ${ARGN})
+    string(REGEX MATCH "(.)x(.):(.*)" unused ${run})
+    math(EXPR ranks "${CMAKE_MATCH_1} * ${CMAKE_MATCH_2}")
+    add_mpi_test(${suite}:${run}
+      ${mpirun} ${ranks} $<TARGET_FILE:test_${suite}> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
+  endforeach()
+endfunction()
+add_grid_tests(mpi 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,sim,sim,sim
+  1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
+add_grid_tests(mpi_plans 1x1:sim 2x2:sim 1x2:sim,sim,sim,sim 1x1:0 2x2:0)
+add_grid_tests(mpi_failures 2x2:sim)
+add_mpi_test(mpi_failures:1x2:host ${mpirun} 2 $<TARGET_FILE:test_mpi_failures> 1 host so_is*)
+add_executable(test_mpi_sharing test_mpi_sharing.c)
+target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_sources)
 add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
 add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
 

@@ -1,139 +1,18 @@
-/* <tile_mpi.h>. Usage: mpirun -n RANKS test_mpi GRID_ROWS DEVICES. Every rank builds the whole
- * problem, takes its share, and gets the whole result back, so that all reach the same verdict. */
-#include "exercise.h"
-#include "watcher.h"
+/* <tile_mpi.h>. See on_grid.h for the usage. */
+#include "on_grid.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <tile_mpi.h>
-
-enum { PADDING = 2 };
-
-static int rank, ranks, places[2], place[2];
-static tile_grid *grid;
-
-/* One rank's share of a matrix. */
-typedef struct {
-    view whole, host, array;
-    int64_t nb[2];
-    memory_kind memory;
-} share;
-
-static int64_t local_index(int64_t index, int64_t nb, int side) {
-    return index / nb % places[side] == place[side] ? index / nb / places[side] * nb + index % nb
-                                                    : -1;
-}
-
-static view all_bytes(view v) {
-    return view_of_bytes(v.data, max64(1, view_storage(v)));
-}
-
-static void pair_up(const share *s, view whole, bool inward) {
-    for (int64_t j = 0; j < whole.cols; j++)
-        for (int64_t i = 0, col = local_index(j, s->nb[1], 1); i < whole.rows && col >= 0; i++) {
-            int64_t row = local_index(i, s->nb[0], 0);
-            char *entries[] = {view_at(whole, i, j), view_at(s->host, max64(row, 0), col)};
-            if (row >= 0)
-                memcpy(entries[inward], entries[!inward], (size_t)element_size(whole.type));
-        }
-}
-
-static share take_share(view stored, int64_t nb, int64_t nb_cols, memory_kind memory) {
-    view whole = stored.row_major ? view_transpose(stored) : stored;
-    share s = {whole, whole, .nb = {nb, nb_cols}, memory};
-    s.host.rows = tile_local_count(whole.rows, nb, place[0], places[0]);
-    s.host.cols = tile_local_count(whole.cols, nb_cols, place[1], places[1]);
-    s.host.ld = s.host.rows + PADDING;
-    int64_t bytes = all_bytes(s.host).rows;
-    s.host.data = memset(allocate(bytes, 1), SENTINEL, (size_t)bytes);
-    pair_up(&s, whole, true);
-    s.array = s.host;
-    if (memory != MEMORY_PAGEABLE)
-        assert_false(tested_backend()->allocate(memory, bytes, (void **)&s.array.data) ||
-                     tested_backend()->copy_now(all_bytes(s.array), all_bytes(s.host)));
-    if (view_is_empty(s.host) && memory == MEMORY_PAGEABLE)
-        s.array.data = NULL;
-    return s;
-}
-
-/* Puts all ranks' shares together in `result`, and frees this one. */
-static void return_share(share *s, view result) {
-    if (s->memory != MEMORY_PAGEABLE) {
-        assert_false(tested_backend()->copy_now(all_bytes(s->host), all_bytes(s->array)));
-        tested_backend()->release(s->memory, s->array.data);
-    }
-    for (int64_t col = 0; col < s->host.cols; col++)
-        assert_true(isnan(view_real(s->host, s->host.rows, col)));
-    /* The sentinel has every bit set, so it yields to whichever rank has the entry. */
-    view whole = s->whole;
-    whole.data = memset(result.data, SENTINEL, (size_t)all_bytes(result).rows);
-    pair_up(s, whole, false);
-    MPI_Allreduce(MPI_IN_PLACE, whole.data, (int)all_bytes(whole).rows, MPI_BYTE, MPI_BAND,
-                  MPI_COMM_WORLD);
-    free(s->host.data);
-}
-
-/* The recipe's memories are this rank's own, and the exercise itself is pageable. */
-static int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs) {
-    share a = take_share(e->given.a, nb, nb, r->a.memory),
-          b = take_share(e->given.b, nb, nb_rhs, r->b_memory);
-    char uplo = r->a.upper ? 'U' : 'L';
-    void *of_a = a.array.data, *of_b = b.array.data;
-    int64_t n = r->a.n, lda = a.array.ld, ldb = b.array.ld;
-    int result = 0;
-    if (r->routine == RUN_POTRF)
-        result = FOR_TYPE(r->a.type, tile_p, potrf, grid, uplo, n, nb, of_a, lda);
-    else if (r->routine == RUN_POTRS)
-        result = FOR_TYPE(r->a.type, tile_p, potrs, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
-                          of_b, ldb);
-    else
-        result = FOR_TYPE(r->a.type, tile_p, posv, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
-                          of_b, ldb);
-    return_share(&a, e->result.a);
-    return_share(&b, e->result.b);
-    memcpy(e->result.x.data, e->given.x.data, (size_t)all_bytes(e->given.x).rows);
-    return result;
-}
-
-static exercise whole_problem(exercise_recipe *r) {
-    r->a.row_layout = false;
-    exercise_recipe pageable = *r;
-    pageable.a.memory = pageable.b_memory = MEMORY_PAGEABLE;
-    return exercise_create(pageable);
-}
-
-/* The watcher sees simulated devices only, so its silence counts only if it saw their work. */
-static void assert_work_was_done_in_order(const exercise_recipe *r) {
-    int64_t launches = observed().launches;
-    MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-    if (!r->a.n || (r->routine == RUN_POTRS && !r->nrhs))
-        return;
-    if (!tested_backend()) {
-        assert_mentions(tile_last_run(), "devices=host ");
-    } else if (tested_backend() == tl_sim_backend()) {
-        assert_true(launches > 0);
-        assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
-    }
-}
-
-static void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
-    exercise e = whole_problem(&r);
-    watch((mischief){.delay_seed = r.a.seed | 1});
-    if (run_on_grid(&e, &r, nb, nb_rhs))
-        fail_msg("%s: %s", tile_last_run(), tile_last_error());
-    assert_work_was_done_in_order(&r);
-    assert_exercise(&e);
-    exercise_destroy(&e);
-}
 
 /* Blocks run from single entries to more than the matrix, which leaves most ranks with nothing. */
 static void every_routine_agrees_with_lapack(void **state) {
     (void)state;
     static const int64_t orders[] = {0, 1, 7, 40, 67, 130, 200}, blocks[] = {1, 3, 16, 50, 1000};
-    for (uint64_t seed = 1, round = 0; round < 70; round++) {
-        exercise_recipe r = random_exercise(&seed, (routine)(round % 3), orders[round % 7]);
-        r.nrhs = r.nrhs && round % 4 == 0 ? 45 * draw(&seed, 0, 1) : r.nrhs;
-        if (round % 8)
+    static const routine routines[] = {RUN_POTRF, RUN_POTRS, RUN_POSV, RUN_POTRI};
+    for (uint64_t seed = 1, round = 0; round < 93; round++) {
+        exercise_recipe r = random_exercise(&seed, routines[round % 4], orders[round % 7]);
+        r.nrhs = r.nrhs && round % 3 == 0 ? 45 * draw(&seed, 0, 1) : r.nrhs;
+        if (round % 9)
             set_number("TILE_NB", draw(&seed, 8, 40));
         else
             set("TILE_NB", "auto");
@@ -158,8 +37,8 @@ static void ranks_may_differ_in_devices_memory_and_settings(void **state) {
     set_number("TILE_NB", 20 + rank);
     if (rank == 1)
         set("TILE_DEVICE_MEMORY", "1K");
-    for (uint64_t seed = 200, round = 0; round < 4; round++) {
-        exercise_recipe r = random_exercise(&seed, RUN_POSV, 190);
+    for (uint64_t seed = 200, round = 0; round < 6; round++) {
+        exercise_recipe r = random_exercise(&seed, round < 4 ? RUN_POSV : RUN_POTRI, 190);
         r.a.kind = GAUSSIAN;
         r.a.memory = rank == 0 && tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
         r.b_memory = rank == 2 && tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
@@ -182,6 +61,45 @@ static void every_rank_gets_the_first_bad_pivot(void **state) {
         assert_true(factor_ratio(view_part(e.matrix, good, good), view_part(e.result.a, good, good),
                                  EVERY_COLUMN) < PASSING_RATIO);
         assert_true(same_storage(e.given.b, e.result.b, 1) && exercise_kept_to_its_own(&e));
+        exercise_destroy(&e);
+    }
+}
+
+static void logdet_is_the_same_on_every_rank(void **state) {
+    (void)state;
+    for (uint64_t seed = 400, round = 0; round < 12; round++) {
+        exercise_recipe r = random_exercise(&seed, RUN_POTRI, round ? 70 : 0);
+        exercise e = whole_problem(&r);
+        const int64_t nb = draw(&seed, 1, 9);
+        long double sum = 0;
+        for (int64_t i = 0; i < r.a.n; i++)
+            sum += 2 * logl(view_real(e.given.a, i, i));
+        share a = take_share(e.given.a, nb, nb, r.a.memory);
+        double found = (double)NAN, largest = 0;
+        assert_int_equal(FOR_TYPE(r.a.type, tile_p, logdet, grid, r.a.upper ? 'U' : 'L', r.a.n, nb,
+                                  (void *)a.array.data, a.array.ld, &found),
+                         0);
+        return_share(&a, e.result.a);
+        assert_true(same_storage(e.given.a, e.result.a, 1));
+        assert_true(fabs(found - (double)sum) <= 1e-13 * (1 + fabs(found)));
+        MPI_Allreduce(&found, &largest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        assert_true(found == largest);
+        exercise_destroy(&e);
+    }
+    double one = 1;
+    assert_int_equal(tile_pdlogdet(grid, 'L', 1, 1, &one, 1, rank == ranks - 1 ? NULL : &one), -7);
+}
+
+static void a_singular_factor_is_named_and_left_alone(void **state) {
+    (void)state;
+    for (uint64_t seed = 500, round = 0; round < 4; round++) {
+        exercise_recipe r = random_exercise(&seed, RUN_POTRI, 50);
+        exercise e = whole_problem(&r);
+        set_entry(e.given.a, 22, 22, (number){round % 2 ? -0.0 : 0, 0});
+        set_entry(e.given.a, 40, 40, (number){0, 0});
+        assert_int_equal(run_on_grid(&e, &r, 4, 1), 23);
+        assert_mentions(tile_last_error(), "singular");
+        assert_true(same_storage(e.given.a, e.result.a, 1));
         exercise_destroy(&e);
     }
 }
@@ -240,7 +158,8 @@ static void so_is_the_host_where_one_rank_forbids_it(void **state) {
              cause++) {
             assert_int_equal(tile_context_release(NULL), 0);
             set("TILE_DEVICE_MEMORY", guilty && !cause ? "1K" : "auto");
-            watch((mischief){.delay_seed = 1, .fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
+            watch((mischief){
+                .delay_seed = 1, .fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
             assert_int_equal(run_on_grid(&e, &r, 8, 1),
                              cause ? TILE_ERROR_DEVICE : TILE_ERROR_MEMORY);
             assert_mentions(tile_last_error(), cause ? "injected failure" : "TILE_DEVICE_MEMORY");
@@ -252,35 +171,6 @@ static void so_is_the_host_where_one_rank_forbids_it(void **state) {
         set("TILE_DEVICE_MEMORY", "auto");
         exercise_destroy(&e);
     }
-}
-
-static void so_is_a_device_that_fails_in_mid_run(void **state) {
-    (void)state;
-    if (tested_backend() != tl_sim_backend() || ranks == 1)
-        skip();
-    set("TILE_NB", "16");
-    exercise_recipe r = {RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2};
-    exercise e = whole_problem(&r);
-    watch((mischief){.delay_seed = 1});
-    assert_int_equal(run_on_grid(&e, &r, 4, 1), 0);
-    int64_t calls = observed().calls, errors = 0;
-    MPI_Bcast(&calls, 1, MPI_INT64_T, 1, MPI_COMM_WORLD);
-    for (int64_t at = 1; at < calls; at += 11) {
-        assert_int_equal(tile_context_release(NULL), 0);
-        watch((mischief){.delay_seed = 1, .fail_at = rank == 1 ? at : 0,
-                         .failure = (failure_kind)(at % FAILURE_KINDS)});
-        int result = run_on_grid(&e, &r, 4, 1), lowest = result;
-        MPI_Allreduce(MPI_IN_PLACE, &lowest, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-        assert_int_equal(result, lowest);
-        if (result)
-            assert_mentions(tile_last_error(), "injected failure");
-        else
-            assert_exercise(&e);
-        errors += result == TILE_ERROR_DEVICE;
-    }
-    assert_true(errors > 10);
-    watch((mischief){.delay_seed = 1});
-    exercise_destroy(&e);
 }
 
 /* A receive from anyone with any tag is pending throughout, and a collective of the caller's too.
@@ -310,6 +200,7 @@ static void what_is_sent_is_received_and_tiles_are_loaded_once(void **state) {
                        count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL)};
     MPI_Allreduce(MPI_IN_PLACE, bytes, 3, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
     assert_int_equal(bytes[0], bytes[1]);
+    /* An entry goes to its slice, from there along a grid row, and to the rest of a grid column. */
     double expected = (places[0] - 1 + (places[1] - 1) * (1 + 1.0 / places[1])) * (double)triangle;
     assert_true(fabs((double)bytes[0] - expected) <= 0.1 * expected);
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), !tested_backend());
@@ -319,37 +210,20 @@ static void what_is_sent_is_received_and_tiles_are_loaded_once(void **state) {
         assert_int_equal(bytes[2], 0);
 }
 
-/* A failed assertion leaves the other ranks waiting, so it ends them all. */
 int main(int argc, char **argv) {
-    tile_grid *early = NULL;
-    if (argc < 2 || tile_grid_create(&early, MPI_COMM_WORLD, 1, 1, 0, 0) != TILE_ERROR_STATE)
-        return 1;
-    choose_devices(argc - 1, argv + 1);
-    setenv("CMOCKA_TEST_ABORT", "1", 1);
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    places[0] = (int)strtol(argv[1], NULL, 10);
-    places[1] = ranks / places[0];
-    /* By columns, which is not the order that the library numbers them in. */
-    place[0] = rank % places[0];
-    place[1] = rank / places[0];
-    if (tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], place[0], place[1]))
-        die("%s", tile_last_error());
+    start_grid(argc, argv);
     const struct CMUnitTest tests[] = {
-        context_test(every_routine_agrees_with_lapack),
-        context_test(small_blocks_make_wide_panels),
-        context_test(ranks_may_differ_in_devices_memory_and_settings),
-        context_test(every_rank_gets_the_first_bad_pivot),
-        context_test(one_rank_s_mistake_is_an_error_on_all),
-        context_test(so_is_one_rank_s_lack_of_memory),
-        context_test(so_is_the_host_where_one_rank_forbids_it),
-        context_test(so_is_a_device_that_fails_in_mid_run),
-        context_test(the_caller_s_messages_stay_its_own),
-        context_test(what_is_sent_is_received_and_tiles_are_loaded_once),
+        grid_test(every_routine_agrees_with_lapack),
+        grid_test(small_blocks_make_wide_panels),
+        grid_test(ranks_may_differ_in_devices_memory_and_settings),
+        grid_test(every_rank_gets_the_first_bad_pivot),
+        grid_test(logdet_is_the_same_on_every_rank),
+        grid_test(a_singular_factor_is_named_and_left_alone),
+        grid_test(one_rank_s_mistake_is_an_error_on_all),
+        grid_test(so_is_one_rank_s_lack_of_memory),
+        grid_test(so_is_the_host_where_one_rank_forbids_it),
+        grid_test(the_caller_s_messages_stay_its_own),
+        grid_test(what_is_sent_is_received_and_tiles_are_loaded_once),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    tile_grid_destroy(grid);
-    MPI_Finalize();
-    return failures;
+    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -1,0 +1,146 @@
+#include "on_grid.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PADDING = 2 };
+
+int rank, ranks, places[2], place[2];
+tile_grid *grid;
+
+static int64_t local_index(int64_t index, int64_t nb, int side) {
+    return index / nb % places[side] == place[side] ? index / nb / places[side] * nb + index % nb
+                                                    : -1;
+}
+
+static view all_bytes(view v) {
+    return view_of_bytes(v.data, max64(1, view_storage(v)));
+}
+
+static void pair_up(const share *s, view whole, bool inward) {
+    for (int64_t j = 0; j < whole.cols; j++)
+        for (int64_t i = 0, col = local_index(j, s->nb[1], 1); i < whole.rows && col >= 0; i++) {
+            int64_t row = local_index(i, s->nb[0], 0);
+            char *entries[] = {view_at(whole, i, j), view_at(s->host, max64(row, 0), col)};
+            if (row >= 0)
+                memcpy(entries[inward], entries[!inward], (size_t)element_size(whole.type));
+        }
+}
+
+share take_share(view stored, int64_t nb, int64_t nb_cols, memory_kind memory) {
+    view whole = stored.row_major ? view_transpose(stored) : stored;
+    share s = {whole, whole, .nb = {nb, nb_cols}, memory};
+    s.host.rows = tile_local_count(whole.rows, nb, place[0], places[0]);
+    s.host.cols = tile_local_count(whole.cols, nb_cols, place[1], places[1]);
+    s.host.ld = s.host.rows + PADDING;
+    int64_t bytes = all_bytes(s.host).rows;
+    s.host.data = memset(allocate(bytes, 1), SENTINEL, (size_t)bytes);
+    pair_up(&s, whole, true);
+    s.array = s.host;
+    if (memory != MEMORY_PAGEABLE)
+        assert_false(tested_backend()->allocate(memory, bytes, (void **)&s.array.data) ||
+                     tested_backend()->copy_now(all_bytes(s.array), all_bytes(s.host)));
+    if (view_is_empty(s.host) && memory == MEMORY_PAGEABLE)
+        s.array.data = NULL;
+    return s;
+}
+
+void return_share(share *s, view result) {
+    if (s->memory != MEMORY_PAGEABLE) {
+        assert_false(tested_backend()->copy_now(all_bytes(s->host), all_bytes(s->array)));
+        tested_backend()->release(s->memory, s->array.data);
+    }
+    for (int64_t col = 0; col < s->host.cols; col++)
+        assert_true(isnan(view_real(s->host, s->host.rows, col)));
+    /* The sentinel has every bit set, so it yields to whichever rank has the entry. */
+    view whole = s->whole;
+    whole.data = memset(result.data, SENTINEL, (size_t)all_bytes(result).rows);
+    pair_up(s, whole, false);
+    MPI_Allreduce(MPI_IN_PLACE, whole.data, (int)all_bytes(whole).rows, MPI_BYTE, MPI_BAND,
+                  MPI_COMM_WORLD);
+    free(s->host.data);
+}
+
+int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs) {
+    share a = take_share(e->given.a, nb, nb, r->a.memory),
+          b = take_share(e->given.b, nb, nb_rhs, r->b_memory);
+    char uplo = r->a.upper ? 'U' : 'L';
+    void *of_a = a.array.data, *of_b = b.array.data;
+    int64_t n = r->a.n, lda = a.array.ld, ldb = b.array.ld;
+    int result = 0;
+    if (r->routine == RUN_POTRF)
+        result = FOR_TYPE(r->a.type, tile_p, potrf, grid, uplo, n, nb, of_a, lda);
+    else if (r->routine == RUN_POTRI)
+        result = FOR_TYPE(r->a.type, tile_p, potri, grid, uplo, n, nb, of_a, lda);
+    else if (r->routine == RUN_POTRS)
+        result = FOR_TYPE(r->a.type, tile_p, potrs, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
+                          of_b, ldb);
+    else
+        result = FOR_TYPE(r->a.type, tile_p, posv, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
+                          of_b, ldb);
+    return_share(&a, e->result.a);
+    return_share(&b, e->result.b);
+    memcpy(e->result.x.data, e->given.x.data, (size_t)all_bytes(e->given.x).rows);
+    return result;
+}
+
+exercise whole_problem(exercise_recipe *r) {
+    r->a.row_layout = false;
+    exercise_recipe pageable = *r;
+    pageable.a.memory = pageable.b_memory = MEMORY_PAGEABLE;
+    return exercise_create(pageable);
+}
+
+/* The watcher sees simulated devices only, so its silence counts only if it saw their work. */
+static void assert_work_was_done_in_order(const exercise_recipe *r) {
+    int64_t launches = observed().launches;
+    MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    if (!r->a.n || (r->routine == RUN_POTRS && !r->nrhs))
+        return;
+    if (!tested_backend()) {
+        assert_mentions(tile_last_run(), "devices=host ");
+    } else if (tested_backend() == tl_sim_backend()) {
+        assert_true(launches > 0);
+        assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
+    }
+}
+
+void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
+    exercise e = whole_problem(&r);
+    watch((mischief){.delay_seed = r.a.seed | 1});
+    if (run_on_grid(&e, &r, nb, nb_rhs))
+        fail_msg("%s: %s", tile_last_run(), tile_last_error());
+    assert_work_was_done_in_order(&r);
+    assert_exercise(&e);
+    exercise_destroy(&e);
+}
+
+int with_watched_context(void **state) {
+    watch((mischief){.delay_seed = 1});
+    return with_context(state);
+}
+
+/* A failed assertion leaves the other ranks waiting, so it ends them all. */
+void start_grid(int argc, char **argv) {
+    tile_grid *early = NULL;
+    if (argc < 2 || tile_grid_create(&early, MPI_COMM_WORLD, 1, 1, 0, 0) != TILE_ERROR_STATE)
+        die("a grid was made before MPI_Init, or GRID_ROWS is missing");
+    choose_devices(argc - 1, argv + 1);
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    places[0] = (int)strtol(argv[1], NULL, 10);
+    places[1] = ranks / places[0];
+    /* By columns, which is not the order that the library numbers them in. */
+    place[0] = rank % places[0];
+    place[1] = rank / places[0];
+    if (tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], place[0], place[1]))
+        die("%s", tile_last_error());
+}
+
+int end_grid(int failures) {
+    tile_grid_destroy(grid);
+    MPI_Finalize();
+    return failures;
+}

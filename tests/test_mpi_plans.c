@@ -1,0 +1,94 @@
+/* What a rank with devices plans for itself. See on_grid.h for the usage. */
+#include "on_grid.h"
+
+#include <string.h>
+
+/* One rank runs the distributed algorithm only if a transport is named. */
+static void require_devices_on_a_grid(void) {
+    if (!tested_backend())
+        skip();
+    if (ranks == 1)
+        set("TILE_TRANSPORT", "mpi");
+}
+
+static int64_t most_held(void) {
+    int64_t most = 0;
+    for (int d = 0; d < MAX_DEVICES; d++)
+        most = max64(most, tile_context_count(NULL, TILE_COUNT_BYTES_HELD, d));
+    return most;
+}
+
+/* The cap falls until each rank streams. Some hold their arrays on the device, and some do not. */
+static void a_share_that_does_not_fit_is_streamed(void **state) {
+    (void)state;
+    require_devices_on_a_grid();
+    set("TILE_NB", "8");
+    set("TILE_FALLBACK", "0");
+    for (uint64_t seed = 600, round = 0; round < 4; round++) {
+        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POSV, 288);
+        r.a.type = round < 2 ? ELEMENT_C : ELEMENT_D;
+        r.a.upper = round == 1 || round == 2;
+        r.a.memory = (rank + (int)round / 2) % 2 ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+        r.nrhs = r.nrhs > 0;
+        assert_int_equal(tile_context_release(NULL), 0);
+        /* It starts with room for the panels and half the tiles. */
+        const int64_t rows = r.a.n / places[0], cols = r.a.n / places[1];
+        set_number("TILE_DEVICE_MEMORY",
+                   (rows * cols / 4 + (round < 2 ? 50 : 72) * (rows + cols) + 4096) *
+                       element_size(r.a.type));
+        for (int streamed = 0, everywhere = 0; !everywhere;) {
+            assert_works_on_grid(r, round < 2 ? 4 : 18, 1);
+            assert_null(strstr(tile_last_run(), "host"));
+            streamed = strstr(tile_last_run(), "out of core") != NULL;
+            if (!streamed)
+                set_number("TILE_DEVICE_MEMORY", most_held() * 7 / 8);
+            MPI_Allreduce(&streamed, &everywhere, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+        }
+    }
+}
+
+/* The last rank stays native, and each must still be as exact as LAPACK. */
+static void updates_are_emulated_on_the_ranks_that_ask(void **state) {
+    (void)state;
+    require_devices_on_a_grid();
+    const bool asks = ranks == 1 || rank < ranks - 1;
+    set("TILE_MATH", asks ? "emulated-always" : "native");
+    set("TILE_NB", "16");
+    for (uint64_t seed = 700, round = 0; round < 4; round++) {
+        exercise_recipe r = random_exercise(&seed, RUN_POTRF, 135);
+        r.a.type = round % 2 ? ELEMENT_S : ELEMENT_D;
+        r.a.upper = round / 2;
+        assert_works_on_grid(r, round ? 4 << round : 1, 1);
+        assert_mentions(tile_last_run(), asks ? "math=emulated" : "math=native");
+
+        /* A row that is far too long for its scale must not wrap into a good pivot. */
+        exercise e = whole_problem(&r);
+        set_entry(e.given.a, 100, 3, (number){1e6 * view_real(e.given.a, 100, 100), 0});
+        assert_int_equal(run_on_grid(&e, &r, 4, 1), 101);
+        exercise_destroy(&e);
+    }
+}
+
+static void small_blocks_take_no_more_launches(void **state) {
+    (void)state;
+    if (tested_backend() != tl_sim_backend())
+        skip();
+    int64_t launches[2];
+    set("TILE_NB", "48");
+    for (int i = 0; i < 2; i++) {
+        assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_S, 240, .kind = DOMINANT}},
+                             i ? 1 : 4, 1);
+        launches[i] = observed().launches;
+    }
+    assert_in_range(launches[1], 1, launches[0] * 11 / 10);
+}
+
+int main(int argc, char **argv) {
+    start_grid(argc, argv);
+    const struct CMUnitTest tests[] = {
+        grid_test(a_share_that_does_not_fit_is_streamed),
+        grid_test(updates_are_emulated_on_the_ranks_that_ask),
+        grid_test(small_blocks_take_no_more_launches),
+    };
+    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+}
