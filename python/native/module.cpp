@@ -10,6 +10,8 @@
 #include <nanobind/stl/vector.h>
 #include <tile.h>
 
+#include <algorithm>
+
 namespace nb = nanobind;
 using AnyArray = nb::ndarray<nb::ro>;
 
@@ -41,9 +43,8 @@ Array array_of(const AnyArray &given) {
 
 void run(std::string_view name, const std::vector<AnyArray> &given, double option, int gpu,
          uintptr_t stream, nb::handle allocate) {
-    std::vector<Array> arrays;
-    for (const AnyArray &array : given)
-        arrays.push_back(array_of(array));
+    std::vector<Array> arrays(given.size());
+    std::transform(given.begin(), given.end(), arrays.begin(), array_of);
     // Frameworks free in the stream's order, so workspace can go once the work is enqueued.
     std::vector<AnyArray> workspace;
     std::exception_ptr refusal;

@@ -32,7 +32,7 @@ class Routines {
     static constexpr int64_t size = sizeof(T);
     static constexpr bool is_complex = sizeof(T) != sizeof(Real);
     // From these sizes on, one matrix fills a GPU, and the routines for one are the faster.
-    static constexpr int64_t large_order = 4096, large_solve = 1024 * 1024;
+    static constexpr int64_t large_order = 4096, large_solve = 1 << 20;
 
     Place &place;
     const Matrices *arrays;
