@@ -46,7 +46,7 @@ add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.sh
   $<TARGET_FILE:tile_scalapack> sim ${mpirun} 4)
 add_mpi_test(other_mpi ${CMAKE_CURRENT_SOURCE_DIR}/test_other_mpi.sh
   $<TARGET_FILE:tile_scalapack> $<TARGET_SONAME_FILE_NAME:tile_mpi>)
-if(TARGET bench_mpi)
+if(TARGET bench_mpi AND TILE_SCALAPACK_LIBRARY)
   add_executable(test_submatrices test_submatrices.c)
   target_include_directories(test_submatrices PRIVATE ../bench)
   target_link_libraries(test_submatrices PRIVATE
@@ -61,6 +61,8 @@ if(TARGET bench_mpi)
   add_mpi_test(submatrices:dlopen ${mpirun} 4 env LD_PRELOAD=$<TARGET_FILE:tile_scalapack>
     ${Python3_EXECUTABLE} -c "exit(__import__('ctypes').CDLL('$<TARGET_FILE:submatrices_plug_in>').main())")
   add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
+  add_mpi_test(bench_mpi:1x1 ${mpirun} 1 $<TARGET_FILE:bench_mpi> --only plain,tile --repeats 0
+    --variant "TILE_DEVICES=sim TILE_TRANSPORT=mpi TILE_NB=64" 600 64)
   add_mpi_test(bench_mpi:version $<TARGET_FILE:bench_mpi> --version)
   set_tests_properties(bench_mpi:version PROPERTIES PASS_REGULAR_EXPRESSION "^tile ${PROJECT_VERSION}\n$")
 endif()
