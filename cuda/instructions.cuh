@@ -51,6 +51,24 @@ __device__ inline double rough_inverse_root(double x) {
     return x;
 }
 
+// 1 / x to about 20 bits, for a normal x.
+__device__ inline float rough_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+__device__ inline double rough_reciprocal(double x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+
+// A barrier for so many of a block's threads, in whole warps. Those that only arrive do not wait.
+__device__ inline void meet(int threads) {
+    asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
+}
+__device__ inline void arrive(int threads) {
+    asm volatile("bar.arrive 1, %0;" ::"r"(threads) : "memory");
+}
+
 // c += a b on the FP64 tensor cores, where a is 16 x 8 and b is 8 x 8. With g = lane / 4 and
 // t = lane % 4, a lane holds:
 //

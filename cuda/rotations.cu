@@ -1,11 +1,11 @@
 // ROTATE in one launch. core/rotations.h has the arithmetic.
 //
 //         L              X
-//     +--+             +----+      A block takes a band of 64 rows, and keeps their part of X in
-//     |\ |             |    |      registers, LANES threads to a row. It passes over L from the
-//     +--+--+          +----+      left, a tile at a time, with the rotations that the bands above
-//     |->|\ |          |    |      have published. On reaching the diagonal it leads: it derives
-//     +--+--+--+       +----+      one rotation for each column, and publishes them by the tile.
+//     +--+             +----+      A block takes a band of 64 rows, LANES threads to a row, and
+//     |\ |             |    |      keeps their part of X in registers. It passes over L from the
+//     +--+--+          +----+      left, with the rotations that the bands above have published.
+//     |->|\ |          |    |      On reaching the diagonal it leads: it derives one rotation for
+//     +--+--+--+       +----+      each column, and each warp publishes its own rows' and leaves.
 //     |->|->|\ |       |    |      So L is read and written once, and only the leader's steps are
 //     +--+--+--+       +----+      on the critical path.
 #include "core/rotations.h"
@@ -14,7 +14,10 @@
 
 namespace {
 
-constexpr int BAND = 64;
+// L comes COLS columns at a time, and a row's lanes take them in turn.
+constexpr int BAND = 64, LANES = 4, THREADS = BAND * LANES, WARP_ROWS = 32 / LANES;
+constexpr int COLS = 16, SHARE = COLS / LANES;
+static_assert(LANES == COEFFICIENTS, "each lane publishes one coefficient");
 
 template <typename T>
 struct rotation_job {
@@ -24,39 +27,36 @@ struct rotation_job {
     int *info, *next_band, *progress;
 };
 
-template <typename T, int LANES, int EACH>
+// Each lane has EACH of a row's entries of X, or at rank 1 its own copy of the only one.
+template <typename T, int EACH>
 struct band_memory {
-    static constexpr int RANK = LANES * EACH, THREADS = BAND * LANES;
-    static constexpr int COLS = RANK > 16 || sizeof(T) > 8 ? 16 : 32, SHARE = COLS / LANES;
+    static constexpr int RANK = EACH == 1 ? 1 : LANES * EACH;
 
     alignas(16) T rows[COLS][RANK];
     alignas(16) real<T> by[COLS][COEFFICIENTS];
     real<T> pivots[COLS];
-    T tile[COLS][BAND + 1];
     int message;
 
     // A lane's entries come in pairs, which it reads together from banks of their own.
     __device__ static int place(int e) {
-        return LANES == 1 ? e
-                          : e / 2 * 2 * LANES + static_cast<int>(threadIdx.x) % LANES * 2 + e % 2;
+        return EACH == 1 ? 0
+                         : e / 2 * 2 * LANES + static_cast<int>(threadIdx.x) % LANES * 2 + e % 2;
     }
 };
 
-template <int LANES, typename T>
-__device__ T sum_over_row(T x) {
-#pragma unroll
-    for (int step = 1; step < LANES; step *= 2)
-        x = x + from_lane(x, static_cast<int>(threadIdx.x) % 32 ^ step);
-    return x;
-}
-
-template <int LANES, typename T, int EACH>
+template <typename T, int EACH>
 __device__ T inner_product(const T (&a)[EACH], const T (&b)[EACH]) {
     T sums[4] = {};
 #pragma unroll
     for (int e = 0; e < EACH; e++)
         sums[e % 4] = add_product(sums[e % 4], a[e], b[e]);
-    return sum_over_row<LANES>(EACH == 1 ? sums[0] : (sums[0] + sums[1]) + (sums[2] + sums[3]));
+    if (EACH == 1)
+        return sums[0];
+    T sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+#pragma unroll
+    for (int step = 1; step < LANES; step *= 2)
+        sum = sum + from_lane(sum, static_cast<int>(threadIdx.x) % 32 ^ step);
+    return sum;
 }
 
 // a x + b y, rounded alike wherever it is inlined: a downdate's trial must foretell every bit.
@@ -69,34 +69,46 @@ __device__ complex<Real> combine(Real a, complex<Real> x, Real b, complex<Real> 
     return {combine(a, x.re, b, y.re), combine(a, x.im, b, y.im)};
 }
 
-// Returns the new pivot, or sets `bad`.
 template <typename Real>
-__device__ Real derive(Real (&by)[COEFFICIENTS], Real a, Real length, bool plus, bool &bad) {
+struct rotation {
+    Real by[COEFFICIENTS], pivot;
+};
+
+// For any pivot `a` and squared length. Reports `index` if the new pivot is bad.
+template <typename Real>
+__device__ __noinline__ rotation<Real> derive_carefully(Real a, Real length, bool plus, int *info,
+                                                        int index) {
     Real square = fma(a, a, plus ? length : -length);
-    Real inverse = copysign(inverse_root(square), a), root = square * inverse;
+    Real inverse = copysign(inverse_root(square), a), of_entry = plus ? inverse : 1 / a;
     Real tiny = IS_SINGLE<Real> ? FLT_MIN : DBL_MIN;
-    bool idle = length == 0 || isinf(a) || (plus && square < tiny);
-    bad = isnan(square) || (!plus && square <= 0);
-    Real of_entry = plus ? inverse : 1 / a;
-    by[KEPT] = idle ? 1 : a * inverse;
-    by[ADDED] = idle ? 0 : plus ? inverse : -inverse;
-    by[OF_ENTRY] = idle ? 0 : of_entry;
-    by[OF_DOT] = idle ? 0 : of_entry / fma(square, inverse, a);
-    return idle ? a : root;
+    if (info && (isnan(square) || (!plus && square <= 0)))
+        if (volatile int &first = *info; !first || index < first)
+            first = index;
+    if (length == 0 || isinf(a) || (plus && square < tiny))
+        return {{1, 0, 0, 0}, a};
+    return {{a * inverse, plus ? inverse : -inverse, of_entry / fma(square, inverse, a), of_entry},
+            square * inverse};
 }
 
-// Calls visit(i, row, col) for the i-th of a thread's entries of a tile, where they are L's.
-template <typename Memory, typename T, typename Visit>
-__device__ void for_tile(const rotation_job<T> &job, int top, int left, Visit visit) {
-#pragma unroll
-    for (int i = 0; i < Memory::SHARE; i++) {
-        int index = static_cast<int>(threadIdx.x) + i * Memory::THREADS;
-        int row = job.l.runs_down() ? index % BAND : index / Memory::COLS;
-        int col = job.l.runs_down() ? index / BAND : index % Memory::COLS;
-        visit(i, row, col,
-              top + row < job.l.rows && left + col < job.l.cols &&
-                  (!job.lower || left + col <= top + row));
-    }
+// 1 / x from a guess that is good to 20 bits.
+template <typename Real>
+__device__ Real refined_reciprocal(Real x, Real guess) {
+    Real error = fma(-x, guess, Real{1});
+    return fma(guess, fma(error, error, error), guess);
+}
+
+// The root and both divisions overlap, and none has a branch.
+template <typename Real>
+__device__ rotation<Real> derive(Real a, Real length, bool plus, int *info, int index) {
+    Real square = fma(a, a, plus ? length : -length), inverse = ordinary_inverse_root(square);
+    Real guess = rough_reciprocal(fma(square, rough_inverse_root(square), a));
+    Real of_entry = plus ? inverse : refined_reciprocal(a, rough_reciprocal(a));
+    rotation<Real> r = {{a * inverse, plus ? inverse : -inverse,
+                         of_entry * refined_reciprocal(fma(square, inverse, a), guess), of_entry},
+                        square * inverse};
+    if (__builtin_expect(!(is_ordinary(square) & is_ordinary(a) & is_ordinary(length)), false))
+        r = derive_carefully(a, length, plus, info, index);
+    return r;
 }
 
 template <typename Real>
@@ -108,155 +120,162 @@ __device__ complex<Real> load_published(const complex<Real> &x) {
     return {__ldcg(&x.re), __ldcg(&x.im)};
 }
 
-// Calls visit(col, e) for this thread's entries of a tile's rotations, with their coefficients.
-template <typename Memory, typename Visit>
-__device__ void for_rotations(Visit visit) {
-    constexpr int COUNT = Memory::COLS * (Memory::RANK + COEFFICIENTS);
+// A thread's part in its band. Where L is a conjugate, X is conjugated instead.
+template <typename T, int EACH>
+struct band_thread {
+    using Memory = band_memory<T, EACH>;
+
+    Memory &memory;
+    const rotation_job<T> &job;
+    const int top, lane = static_cast<int>(threadIdx.x) % LANES,
+                   row = top + static_cast<int>(threadIdx.x) / LANES;
+    const int reach = row >= job.l.rows ? 0 : job.lower ? min(job.l.cols, row + 1) : job.l.cols;
+    T x[EACH] = {}, coming[SHARE] = {};
+
+    // Calls visit(register, entry of X) for those of the lane's that exist.
+    template <typename Visit>
+    __device__ void for_x(Visit visit) {
+        const int rank = row < job.l.rows ? job.rank : 0;
+        const int64_t steps[] = {job.x.col_step, (2 * LANES - 1) * job.x.col_step};
+        T *entry = &job.x(row, memory.place(0));
 #pragma unroll
-    for (int first = 0; first < COUNT; first += Memory::THREADS)
-        if (int index = first + static_cast<int>(threadIdx.x); index < COUNT)
-            visit(index % Memory::COLS, index / Memory::COLS);
-}
+        for (int e = 0; e < EACH; entry += steps[e++ % 2])
+            if (memory.place(e) < rank)
+                visit(x[e], *entry);
+    }
 
-template <typename Memory, typename T>
-__device__ void fetch_rotations(Memory &memory, const rotation_job<T> &job, int top, int left,
-                                int &known) {
-    int needed = min(job.l.cols, left + Memory::COLS);
-    while (job.lower && threadIdx.x == 0 && known < needed &&
-           (known = load_acquire(job.progress)) < needed)
-        if (top - left > 4 * BAND) // all bands watch one counter, and this one is in no hurry
-            __nanosleep(400);
-    __syncthreads();
-    for_rotations<Memory>([&](int col, int e) {
-        int source = e < Memory::RANK ? e : job.rank + e - Memory::RANK;
-        bool exists = left + col < needed && (e < job.rank || e >= Memory::RANK);
-        T value = exists ? load_published(job.published(left + col, source)) : T{};
-        if (e < Memory::RANK)
-            memory.rows[col][e] = value;
-        else
-            memory.by[col][e - Memory::RANK] = real_part(value);
-    });
-}
-
-template <typename Memory, typename T>
-__device__ void publish_rotations(const Memory &memory, const rotation_job<T> &job, int left) {
-    int end = min(job.l.cols, left + Memory::COLS);
-    for_rotations<Memory>([&](int col, int e) {
-        if (left + col < end && e < job.rank)
-            job.x(left + col, e) = memory.rows[col][e];
-        else if (left + col < end && e >= Memory::RANK)
-            job.x(left + col, job.rank + e - Memory::RANK) = T{memory.by[col][e - Memory::RANK]};
-    });
-    announce(job.progress, end);
-}
-
-// Applies the rotation of the tile's column `col`, which a leader first derives from row `own`.
-template <bool LEADS, typename T, int LANES, int EACH>
-__device__ void rotate(band_memory<T, LANES, EACH> &memory, const rotation_job<T> &job,
-                       T (&x)[EACH], int top, int col, int own) {
-    const int row = static_cast<int>(threadIdx.x) / LANES;
-    const bool first_lane = threadIdx.x % LANES == 0;
-    const T old = memory.tile[col][row];
-    if constexpr (LEADS) {
-        if (row == own) {
+    __device__ void load_columns(int left) {
 #pragma unroll
-            for (int e = 0; e < EACH; e++)
-                memory.rows[col][memory.place(e)] = x[e];
-            if (first_lane)
-                memory.pivots[col] = real_part(old);
+        for (int i = 0, col = left + lane; i < SHARE; i++, col += LANES)
+            coming[i] = col < reach ? job.l(row, col) : T{};
+    }
+
+    __device__ void fetch_rotations(int left, int &known) {
+        const int needed = min(job.l.cols, left + COLS), col = static_cast<int>(threadIdx.x) % COLS;
+        while (job.lower && threadIdx.x == 0 && known < needed &&
+               (known = load_acquire(job.progress)) < needed)
+            if (top - left > 4 * BAND) // all bands watch one counter, and this one is in no hurry
+                __nanosleep(400);
+        __syncthreads();
+#pragma unroll
+        for (int first = 0; first < Memory::RANK + COEFFICIENTS; first += THREADS / COLS) {
+            const int e = first + static_cast<int>(threadIdx.x) / COLS, which = e - Memory::RANK;
+            const bool exists =
+                left + col < needed && (which < 0 ? e < job.rank : which < COEFFICIENTS);
+            T value =
+                exists ? load_published(job.published(left + col, which < 0 ? e : job.rank + which))
+                       : T{};
+            if (which < 0)
+                memory.rows[col][e] = value;
+            else if (which < COEFFICIENTS)
+                memory.by[col][which] = real_part(value);
         }
         __syncthreads();
-        if (static_cast<int>(threadIdx.x | 31) / LANES < own) // the whole warp's rows are done
-            return;
     }
-    T along[EACH];
-    real<T> by[COEFFICIENTS], root = 0;
-#pragma unroll
-    for (int e = 0; e < EACH; e++)
-        along[e] = memory.rows[col][memory.place(e)];
-    const T d = inner_product<LANES>(x, along);
-    bool bad = false;
-    if constexpr (LEADS)
-        root = derive(by, memory.pivots[col], real_part(inner_product<LANES>(along, along)),
-                      job.plus, bad);
-#pragma unroll
-    for (int e = 0; e < COEFFICIENTS; e++)
-        if (!LEADS)
-            by[e] = memory.by[col][e];
-        else if (row == own && first_lane)
-            memory.by[col][e] = by[e];
-    const T updated = combine(by[KEPT], old, by[ADDED], d);
-    const T weight = conjugate(-combine(by[OF_DOT], d, by[OF_ENTRY], job.plus ? old : updated));
-#pragma unroll
-    for (int e = 0; e < EACH; e++)
-        x[e] = add_product(x[e], along[e], weight);
-    if constexpr (LANES > 1)
-        __syncwarp();
-    if (first_lane)
-        memory.tile[col][row] = LEADS && row == own ? T{root} : updated;
-    if (LEADS && bad && row == own && first_lane) {
-        volatile int &info = *job.info;
-        if (int index = job.offset + top + own + 1; !info || index < info)
-            info = index;
-    }
-}
 
-template <typename T, int LANES, int EACH>
-__global__ void __launch_bounds__(BAND *LANES, sizeof(T) * EACH > 128 ? 1 : 2)
-    rotate_kernel(const rotation_job<T> job) {
-    using Memory = band_memory<T, LANES, EACH>;
-    __shared__ Memory memory;
+    // The warps that take part in a leader's column. One that has just left still arrives.
+    __device__ int threads_at(int col) const {
+        return THREADS - (max(col - top - 1, 0) & -WARP_ROWS) * LANES;
+    }
+
+    // Returns the row's new entry in column `col`, whose rotation a leader first derives.
+    template <bool LEADS>
+    __device__ T rotate(int col, T old) {
+        const int slot = col & (COLS - 1);
+        const bool own = LEADS && row == col;
+        if (own && (EACH > 1 || lane == 0)) {
+#pragma unroll
+            for (int e = 0; e < EACH; e++)
+                memory.rows[slot][memory.place(e)] = x[e];
+        }
+        if (own && lane == 0)
+            memory.pivots[slot] = real_part(old);
+        if (LEADS)
+            meet(threads_at(col));
+        T along[EACH];
+#pragma unroll
+        for (int e = 0; e < EACH; e++)
+            along[e] = memory.rows[slot][memory.place(e)];
+        const T d = inner_product(x, along);
+        rotation<real<T>> r = {};
+        if (LEADS)
+            r = derive(memory.pivots[slot], real_part(inner_product(along, along)), job.plus,
+                       own && lane == 0 ? job.info : nullptr, job.offset + col + 1);
+#pragma unroll
+        for (int e = 0; e < COEFFICIENTS; e++)
+            if (!LEADS)
+                r.by[e] = memory.by[slot][e];
+            else if (own && lane == 0)
+                memory.by[slot][e] = r.by[e];
+        const T updated = combine(r.by[KEPT], old, r.by[ADDED], d);
+        T weight = conjugate(-combine(r.by[OF_DOT], d, r.by[OF_ENTRY], job.plus ? old : updated));
+        weight = LEADS && row <= col ? T{} : weight;
+#pragma unroll
+        for (int e = 0; e < EACH; e++)
+            x[e] = add_product(x[e], along[e], weight);
+        return own ? T{r.pivot} : updated;
+    }
+
+    // A follower's last columns may lie past `end`, and then have rotations of zeros.
+    template <bool LEADS>
+    __device__ void pass(int begin, int end) {
+        for (int left = begin, known = 0; left < end; left += COLS) {
+            T entries[SHARE];
+#pragma unroll
+            for (int i = 0; i < SHARE; i++)
+                entries[i] = coming[i];
+            load_columns(left + COLS);
+            if (!LEADS)
+                fetch_rotations(left, known);
+#pragma unroll 1
+            for (int first = left; first < min(end, left + COLS); first += LANES) {
+                const T given = entries[0];
+                T result = given;
+#pragma unroll
+                for (int i = 1; i < SHARE; i++)
+                    entries[i - 1] = entries[i];
+#pragma unroll
+                for (int turn = 0; turn < LANES && (!LEADS || first + turn < end); turn++) {
+                    T updated = rotate<LEADS>(first + turn, from_lane(given, turn, LANES));
+                    result = lane == turn ? updated : result;
+                }
+                if (first + lane < reach)
+                    job.l(row, first + lane) = result;
+            }
+        }
+    }
+
+    __device__ void run() {
+        for_x([&](T &own, T &entry) { own = conjugate(entry, job.l.conjugated); });
+        load_columns(0);
+        const int leading = job.lower ? job.l.cols : 0, warp_top = row - row % WARP_ROWS,
+                  end = min(leading, warp_top + WARP_ROWS);
+        pass<false>(0, job.lower ? min(leading, top) : job.l.cols);
+        __syncthreads();
+        pass<true>(top, end);
+        __syncwarp();
+        for_x(
+            [&](T &own, T &entry) { entry = conjugate(own, job.l.conjugated && row >= leading); });
+        if (row < leading)
+            job.x(row, job.rank + lane) = T{memory.by[row % COLS][lane]};
+        // Arriving orders these stores before the next warp's announcement.
+        if (end < min(leading, top + BAND))
+            arrive(threads_at(end));
+        __syncwarp();
+        if (threadIdx.x % 32 == 0 && warp_top < leading)
+            raise_release(job.progress, end);
+    }
+};
+
+template <typename T, int EACH>
+__global__ void __launch_bounds__(THREADS, sizeof(T) * EACH > 128 ? 1 : 2)
+    rotate_kernel(const __grid_constant__ rotation_job<T> job) {
+    __shared__ band_memory<T, EACH> memory;
     int drawn = 0;
     if (threadIdx.x == 0)
         drawn = job.guarded && *job.info ? -1 : atomicAdd(job.next_band, 1);
-    const int top = tell_block(memory.message, drawn) * BAND,
-              row = top + static_cast<int>(threadIdx.x) / LANES;
-    if (top < 0)
-        return;
-    T x[EACH], coming[Memory::SHARE];
-#pragma unroll
-    for (int e = 0; e < EACH; e++)
-        x[e] = row < job.l.rows && memory.place(e) < job.rank ? job.x(row, memory.place(e)) : T{};
-    auto load = [&](int left) {
-        for_tile<Memory>(job, top, left, [&](int i, int r, int c, bool exists) {
-            coming[i] = exists ? job.l(top + r, left + c) : T{};
-        });
-    };
-    load(0);
-    const int end = job.lower ? min(job.l.cols, top + BAND) : job.l.cols;
-    for (int left = 0, known = 0; left < end; left += Memory::COLS) {
-        const bool leads = job.lower && left >= top;
-        const int cols = min(Memory::COLS, end - left);
-        for_tile<Memory>(job, top, left, [&](int i, int r, int c, bool) {
-            memory.tile[c][r] = conjugate(coming[i], job.l.conjugated);
-        });
-        load(left + Memory::COLS);
-        if (!leads)
-            fetch_rotations(memory, job, top, left, known);
-        __syncthreads();
-        for (int col = 0; leads && col < cols; col++)
-            rotate<true>(memory, job, x, top, col, left + col - top);
-#pragma unroll 2
-        for (int col = 0; !leads && col < cols; col++)
-            rotate<false>(memory, job, x, top, col, 0);
-        __syncthreads();
-        if (leads)
-            publish_rotations(memory, job, left);
-        for_tile<Memory>(job, top, left, [&](int, int r, int c, bool exists) {
-            if (exists)
-                job.l(top + r, left + c) = conjugate(memory.tile[c][r], job.l.conjugated);
-        });
-    }
-#pragma unroll
-    for (int e = 0; e < EACH; e++)
-        if (row >= (job.lower ? job.l.cols : 0) && row < job.l.rows && memory.place(e) < job.rank)
-            job.x(row, memory.place(e)) = x[e];
-}
-
-template <typename T, int LANES, int EACH>
-cudaError_t start(const rotation_job<T> &job, cudaStream_t stream) {
-    return launch(rotate_kernel<T, LANES, EACH>, blocks_for(job.l.rows, BAND), BAND * LANES, 0,
-                  stream, job);
+    if (int top = tell_block(memory.message, drawn) * BAND; top >= 0)
+        band_thread<T, EACH>{memory, job, top}.run();
 }
 
 } // namespace
@@ -278,8 +297,9 @@ cudaError_t tl_launch_rotate(const task *work, scratch space, cudaStream_t strea
                                      reinterpret_cast<int *>(work->info.data),
                                      counters,
                                      counters + 1};
-        return (job.rank == 1    ? start<T, 1, 1>
-                : job.rank <= 16 ? start<T, 4, 4>
-                                 : start<T, 4, ROTATED_RANK / 4>)(job, stream);
+        return launch(job.rank == 1    ? rotate_kernel<T, 1>
+                      : job.rank <= 16 ? rotate_kernel<T, 16 / LANES>
+                                       : rotate_kernel<T, ROTATED_RANK / LANES>,
+                      blocks_for(job.l.rows, BAND), THREADS, 0, stream, job);
     });
 }
