@@ -15,10 +15,12 @@ static void reverse_tile(job *j, matrix g, matrix l) {
                                (task){.alpha = {0.5, 0}, .take = TAKE_TRIANGLE}),
          factor[MAX_DEVICES];
     tl_fetch(j, factor, l, g, tl_right_buffer(tile_queue, 0), tile_queue);
-    task work = {KERNEL_TRMM, s, .in = {view_adjoint(factor[device])}, .upper = true};
-    tl_submit(&j->graph, device, tile_queue, &work);
-    work.kernel = KERNEL_SOLVE;
-    tl_congruence(j, tl_view(g), s, device, tile_queue, work);
+    tl_multiply_by_tile(j,
+                        (triangle){tl_held_by(view_adjoint(factor[device]), device), true, false},
+                        tl_held_by(s, device), tile_queue, false);
+    tl_fetch(j, factor, l, g, tl_right_buffer(tile_queue, 0), tile_queue);
+    tl_congruence(j, tl_view(g), s, device, tile_queue,
+                  (task){KERNEL_SOLVE, .in = {view_adjoint(factor[device])}, .upper = true});
 }
 
 static void halve(job *j, matrix m, int64_t first, const void *unused) {

@@ -28,40 +28,42 @@ void tl_report_first_zero(job *j, matrix l, bool unit) {
                           .in = {view_rows(l.shape, 0, unit ? 0 : l.shape.rows)}});
 }
 
+/* By a plain product, which is several times quicker than cuBLAS's trmm. */
+void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool negate) {
+    const int device = tl_sole_device(b);
+    matrix full = tl_in_full(j, device, queue, tl_view(t.entries), t, b.shape.row_major);
+    int64_t width = tl_lines_in_buffer(j, b.shape.type, b.shape.rows);
+    for (int64_t col = 0; col < b.shape.cols; col += width) {
+        matrix part = tl_columns(b, (range){col, min64(b.shape.cols, col + width)});
+        matrix copy =
+            tl_on_device_at(j, tl_buffer(j, tl_right_buffer(queue, 0)), part.shape, device);
+        tl_submit(&j->graph, device, queue,
+                  &(task){KERNEL_ADD, copy.shape, .in = {tl_view(part)}, .overwrite = true});
+        tl_product(j,
+                   (product){part, full, copy, .plus = !negate, .overwrite = true, .queue = queue});
+    }
+}
+
 typedef struct {
     triangle t;
     bool solving, negating;
-    bool by_blas; /* tiles are multiplied in place, which is slower and needs no buffers */
     int64_t nb;
     queue_id queue;
 } sweep;
-
-static void multiply_by_tile(job *j, const sweep *s, int device, view tile, view b) {
-    matrix full = tl_in_full(j, device, s->queue, tile, s->t, b.row_major);
-    int64_t width = tl_lines_in_buffer(j, b.type, b.rows);
-    for (int64_t col = 0; col < b.cols; col += width) {
-        matrix part = tl_held_by(view_cols(b, col, min64(width, b.cols - col)), device);
-        matrix copy =
-            tl_on_device_at(j, tl_buffer(j, tl_right_buffer(s->queue, 0)), part.shape, device);
-        tl_submit(&j->graph, device, s->queue,
-                  &(task){KERNEL_ADD, copy.shape, .in = {part.shape}, .overwrite = true});
-        tl_product(j, (product){part, full, copy, .plus = !s->negating, .overwrite = true,
-                                .queue = s->queue});
-    }
-}
 
 static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
     view tiles[MAX_DEVICES];
     tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
     for (int d = b.device; d < b.device + b.parts; d++) {
         view rows = tl_local(b, d);
-        if (s->solving || s->by_blas)
+        if (s->solving || !j->graph.devices)
             tl_submit(&j->graph, d, s->queue,
                       &(task){s->solving ? KERNEL_SOLVE : KERNEL_TRMM, rows, .in = {tiles[d]},
                               .alpha = {s->negating ? -1 : 1, 0}, .upper = s->t.upper,
                               .unit = s->t.unit});
         else if (!view_is_empty(rows))
-            multiply_by_tile(j, s, d, tiles[d], rows);
+            tl_multiply_by_tile(j, (triangle){tl_held_by(tiles[d], d), s->t.upper, s->t.unit},
+                                tl_held_by(rows, d), s->queue, s->negating);
     }
 }
 
@@ -98,7 +100,6 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
 static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
     sweep s = *(const sweep *)arguments;
     (void)first;
-    s.by_blas |= !j->graph.devices;
     if (!j->graph.devices)
         s.nb = b.shape.rows;
     bool shared =
@@ -154,9 +155,7 @@ void tl_congruence(job *j, view out, view square, int device, queue_id queue, ta
 }
 
 static int64_t rows_at_once(const job *j, const triangular_run *run, int64_t cols) {
-    return run->solving                   ? tl_solve_rows(j, cols)
-           : j->settings->nb == AUTOMATIC ? INT32_MAX
-                                          : j->plan.nb;
+    return run->solving ? tl_solve_rows(j, cols) : j->plan.nb;
 }
 
 typedef struct {
@@ -176,14 +175,14 @@ static void scale_and_sweep(job *j, matrix b, int64_t first, const void *argumen
     j->reloading = first > 0;
     if (!is_zero(run->alpha))
         sweep_columns(j, b, 0,
-                      &(sweep){a->t, run->solving, .by_blas = true,
-                               .nb = rows_at_once(j, run, b.shape.cols)});
+                      &(sweep){a->t, run->solving, .nb = rows_at_once(j, run, b.shape.cols)});
     j->reloading = false;
 }
 
 static int64_t plan_triangular(job *j, const matrix m[], void *argument, int64_t budget) {
     triangular_run *run = argument;
-    int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], 0, &run->copies, budget);
+    int needs = j->plan.devices && !run->solving ? NEEDS_FETCHES : 0;
+    int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], needs, &run->copies, budget);
     j->plan.serial = is_beside(m[0], m[1]) && j->plan.devices == 1 &&
                      m[1].shape.cols < FEWEST_SHARED_TILES * rows_at_once(j, run, m[1].shape.cols);
     return bytes;

@@ -29,6 +29,8 @@ void tl_trmm(job *j, triangle t, matrix b, bool negate);
 
 /* A tile of the triangle with its zeros, and its ones if it has them, in a buffer of `queue`'s. */
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major);
+/* tl_trmm for a tile on b's one device. It uses the queue's buffers, the right one last. */
+void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool negate);
 /* Writes a singular triangle's info, in a job that reports it on the device. */
 void tl_report_first_zero(job *j, matrix l, bool unit);
 
