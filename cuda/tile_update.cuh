@@ -76,3 +76,56 @@ __device__ void update_tile(tile_memory<T, ROW_MAJOR, STAGES> &memory, update_sh
     commit_copies();
     await_copies<0>();
 }
+
+// Loads the operands' stages in order. This is the hot loop's overhead, so whole stages go by
+// pointers that only advance.
+template <typename T, bool ROW_MAJOR>
+class stage_loader {
+  public:
+    __device__ stage_loader(matrix_corner<T> a, matrix_corner<T> b, bool symmetric)
+        : a(a), b(b), symmetric(symmetric) {
+        bool aligned = a.is_aligned() && b.is_aligned();
+        int whole = a.rows == EDGE<T> && b.rows == EDGE<T> ? a.cols / DEPTH : 0;
+        packed_left = aligned ? whole : 0;
+        unpacked_left = aligned ? 0 : whole;
+        int line = aligned ? packed::line() : unpacked::line();
+        int along = aligned ? packed::along() : unpacked::along();
+        next_a = a.data + line * a.ld + along;
+        next_b = b.data + line * b.ld + along;
+    }
+
+    __device__ void operator()(shared_tile<T, ROW_MAJOR, DEPTH> (&stages)[2], int k) {
+        if (--packed_left >= 0) {
+            load_whole<packed>(stages);
+        } else if (--unpacked_left >= 0) {
+            load_whole<unpacked>(stages);
+        } else {
+#pragma unroll 1
+            for (int which = 0; which <= !symmetric; which++) {
+                matrix_corner<T> m = which ? b : a;
+                m.data += ROW_MAJOR ? k : k * m.ld;
+                m.cols -= k;
+                stages[which].load(m);
+            }
+        }
+    }
+
+  private:
+    using stage = shared_tile<T, ROW_MAJOR, DEPTH>;
+    using packed = typename stage::template copy<stage::PACK>;
+    using unpacked = typename stage::template copy<1>;
+
+    matrix_corner<T> a, b;
+    bool symmetric;
+    int packed_left, unpacked_left;
+    const T *next_a, *next_b;
+
+    template <typename Copy>
+    __device__ void load_whole(stage (&stages)[2]) {
+        Copy::load_whole(stages[0].entries, next_a, a.ld);
+        if (!symmetric)
+            Copy::load_whole(stages[1].entries, next_b, b.ld);
+        next_a += ROW_MAJOR ? DEPTH : DEPTH * a.ld;
+        next_b += ROW_MAJOR ? DEPTH : DEPTH * b.ld;
+    }
+};
