@@ -5,22 +5,11 @@
 enum { TRIANGLE_STRIP = 512 };
 
 static struct {
-    cusolverDnHandle_t handle;
     view on_device;
     void *copy, *device_space, *host_space;
     size_t device_bytes, host_bytes;
     int *info;
 } solver;
-
-void check(cudaError_t error) {
-    if (error)
-        die("CUDA failed: %s", cudaGetErrorString(error));
-}
-
-void check_library(int status, const char *name) {
-    if (status)
-        die("%s failed with status %d", name, status);
-}
 
 static void *allocate_in(place where, int64_t bytes) {
     void *data = NULL;
@@ -47,24 +36,9 @@ static void copy(view to, view from) {
     check(cudaStreamSynchronize(NULL));
 }
 
-cudaDataType cuda_type(view v) {
-    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-    return types[v.type];
-}
-
-cublasFillMode_t triangle_of(view a) {
-    return a.row_major ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
-}
-
-cusolverDnHandle_t solver_handle(void) {
-    if (!solver.handle) {
-        check_library((int)cusolverDnCreate(&solver.handle), "cusolverDnCreate");
-        solver.info = allocate_in(IN_DEVICE, sizeof(int));
-    }
-    return solver.handle;
-}
-
 static bool potrf_prepare(view a, place where) {
+    if (!solver.info)
+        solver.info = allocate_in(IN_DEVICE, sizeof(int));
     solver.on_device = a;
     if (where != IN_DEVICE)
         solver.on_device.data = solver.copy = allocate_in(IN_DEVICE, a.rows * view_pitch(a));
@@ -92,7 +66,7 @@ static void move(view to, view from, place where) {
 
 static void potrf(view a, place where) {
     move(solver.on_device, a, where);
-    check_library((int)cusolverDnXpotrf(solver.handle, NULL, triangle_of(a), a.rows, cuda_type(a),
+    check_library((int)cusolverDnXpotrf(solver_handle(), NULL, triangle_of(a), a.rows, cuda_type(a),
                                         solver.on_device.data, a.ld, cuda_type(a),
                                         solver.device_space, solver.device_bytes, solver.host_space,
                                         solver.host_bytes, solver.info),
@@ -112,13 +86,6 @@ static void potrf_finish(void) {
     release(IN_DEVICE, solver.device_space);
     free(solver.host_space);
     solver.copy = solver.device_space = solver.host_space = NULL;
-}
-
-cublasHandle_t blas_handle(void) {
-    static cublasHandle_t handle;
-    if (!handle)
-        check_library((int)cublasCreate(&handle), "cublasCreate");
-    return handle;
 }
 
 static void gemm(view c, view a) {

@@ -1,4 +1,4 @@
-/* What gpu.c shares with gpu_family.c and gpu_blas.c. */
+/* What the files behind gpu.h share. */
 #ifndef TILE_BENCH_GPU_INTERNAL_H
 #define TILE_BENCH_GPU_INTERNAL_H
 

@@ -1,0 +1,35 @@
+/* The handles, types and errors of NVIDIA's libraries. */
+#include "gpu_internal.h"
+
+void check(cudaError_t error) {
+    if (error)
+        die("CUDA failed: %s", cudaGetErrorString(error));
+}
+
+void check_library(int status, const char *name) {
+    if (status)
+        die("%s failed with status %d", name, status);
+}
+
+cudaDataType cuda_type(view v) {
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    return types[v.type];
+}
+
+cublasFillMode_t triangle_of(view a) {
+    return a.row_major ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
+
+cusolverDnHandle_t solver_handle(void) {
+    static cusolverDnHandle_t handle;
+    if (!handle)
+        check_library((int)cusolverDnCreate(&handle), "cusolverDnCreate");
+    return handle;
+}
+
+cublasHandle_t blas_handle(void) {
+    static cublasHandle_t handle;
+    if (!handle)
+        check_library((int)cublasCreate(&handle), "cublasCreate");
+    return handle;
+}
