@@ -9,6 +9,10 @@ add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(install PROPERTIES LABELS unsanitized)
 
+if(CMAKE_GENERATOR STREQUAL "Ninja")
+  add_test(NAME no_loops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_no_loops.sh ${PROJECT_BINARY_DIR})
+endif()
+
 add_test(NAME drop_in_netlib:sim,sim
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_netlib.sh $<TARGET_FILE:tile_lapack> sim,sim)
 # The system's Python, since that is the one with Debian's NumPy and SciPy.
