@@ -17,7 +17,7 @@ add_executable(bench_potrf
 target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(bench_potrf PRIVATE tile_checks tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_potrf PRIVATE gpu.c gpu_blas.c gpu_family.c gpu_libraries.c)
+  target_sources(bench_potrf PRIVATE gpu.c gpu_blas.c gpu_family.c gpu_libraries.c gpu_potrf.c)
   target_link_libraries(bench_potrf PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
   target_sources(bench_potrf PRIVATE gpu_absent.c)

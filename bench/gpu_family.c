@@ -22,10 +22,10 @@ static void *list_of(view first, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         pointers[i] = member_of_batch(first, i).data;
     view list = view_of_bytes(pointers, count * (int64_t)sizeof *pointers);
-    void *on_device = gpu()->allocate(IN_DEVICE, list.rows);
+    void *on_device = allocate_in(IN_DEVICE, list.rows);
     if (!on_device)
         die("no device memory for a list of pointers");
-    gpu()->copy(view_of_bytes(on_device, list.rows), list);
+    copy_now(view_of_bytes(on_device, list.rows), list);
     free(pointers);
     return on_device;
 }
@@ -51,12 +51,12 @@ static bool factors_first(const arguments *c) {
 
 bool family_prepare(const arguments *c) {
     check_library((int)ask_for_sizes(c), "cuSOLVER's workspace query");
-    work.device_space = gpu()->allocate(IN_DEVICE, (int64_t)work.device_bytes +
-                                                       work.entries * element_size(c->a.type) + 1);
+    work.device_space = allocate_in(IN_DEVICE, (int64_t)work.device_bytes +
+                                                   work.entries * element_size(c->a.type) + 1);
     work.host_space = allocate((int64_t)work.host_bytes, 1);
     for (int i = 0; i < 2 && is_batched(c->routine); i++)
         work.lists[i] = list_of(i ? c->b : c->a, c->count);
-    return work.device_space && (!factors_first(c) || gpu()->potrf_prepare(c->a, IN_DEVICE));
+    return work.device_space && (!factors_first(c) || potrf_prepare(c->a, IN_DEVICE));
 }
 
 /* cuSOLVER's batched potrs takes only one right-hand side. */
@@ -103,9 +103,9 @@ static cusolverStatus_t start(const arguments *c) {
 
 void family_run(const arguments *c) {
     if (c->routine == RUN_MIXED)
-        gpu()->copy(c->x, c->b);
+        copy_now(c->x, c->b);
     if (factors_first(c))
-        gpu()->potrf(c->a, IN_DEVICE);
+        potrf_run(c->a, IN_DEVICE);
     if (c->routine == RUN_POTRS_BATCHED && c->b.cols > 1)
         solve_batch_with_cublas(c);
     else
@@ -114,10 +114,10 @@ void family_run(const arguments *c) {
 }
 
 void family_finish(void) {
-    gpu()->potrf_finish();
-    gpu()->release(IN_DEVICE, work.device_space);
-    gpu()->release(IN_DEVICE, work.lists[0]);
-    gpu()->release(IN_DEVICE, work.lists[1]);
+    potrf_finish();
+    release_in(IN_DEVICE, work.device_space);
+    release_in(IN_DEVICE, work.lists[0]);
+    release_in(IN_DEVICE, work.lists[1]);
     free(work.host_space);
     work = (__typeof__(work)){0};
 }

@@ -14,6 +14,15 @@ cusolverDnHandle_t solver_handle(void);
 cublasHandle_t blas_handle(void);
 cudaDataType cuda_type(view v);
 cublasFillMode_t triangle_of(view a);
+void *allocate_in(place where, int64_t bytes);
+void release_in(place where, void *data);
+void start_copy(view to, view from);
+void copy_now(view to, view from);
+
+bool potrf_prepare(view a, place where);
+void potrf_run(view a, place where);
+int potrf_info(void);
+void potrf_finish(void);
 
 bool family_prepare(const arguments *c);
 void family_run(const arguments *c);

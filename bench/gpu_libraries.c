@@ -1,4 +1,4 @@
-/* The handles, types and errors of NVIDIA's libraries. */
+/* The memory, handles, types and errors of NVIDIA's libraries. */
 #include "gpu_internal.h"
 
 void check(cudaError_t error) {
@@ -32,4 +32,29 @@ cublasHandle_t blas_handle(void) {
     if (!handle)
         check_library((int)cublasCreate(&handle), "cublasCreate");
     return handle;
+}
+
+void *allocate_in(place where, int64_t bytes) {
+    void *data = NULL;
+    cudaError_t error = where == IN_DEVICE ? cudaMalloc(&data, (size_t)bytes)
+                                           : cudaMallocHost(&data, (size_t)bytes);
+    if (error != cudaErrorMemoryAllocation)
+        check(error);
+    cudaGetLastError();
+    return data;
+}
+
+void release_in(place where, void *data) {
+    check(where == IN_DEVICE ? cudaFree(data) : cudaFreeHost(data));
+}
+
+void start_copy(view to, view from) {
+    check(cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data, (size_t)view_pitch(from),
+                            (size_t)view_line_bytes(to), (size_t)view_lines(to), cudaMemcpyDefault,
+                            NULL));
+}
+
+void copy_now(view to, view from) {
+    start_copy(to, from);
+    check(cudaStreamSynchronize(NULL));
 }
