@@ -86,7 +86,7 @@ static void check_triangular(scenario *s, bool solving, bool lapack) {
     const element type = s->first.type;
     const double complex alphas[] = {1, 1, 0, -2.5, element_is_complex(type) ? 0.5 - 1.5 * I : 0.5};
     const double complex alpha = lapack ? 1 : alphas[draw(&s->seed, 0, 4)];
-    const char side = lapack ? 'L' : letter(s, "LR", 2), trans = letter(s, "NTC", 3),
+    const char side = letter(s, "LR", lapack ? 1 : 2), trans = letter(s, "NTC", 3),
                diag = letter(s, "NNU", 3), uplo = s->first.uplo;
     const int64_t m = side == 'L' ? s->n : s->k, n = side == 'L' ? s->k : s->n;
     dense l = rounded(

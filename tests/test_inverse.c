@@ -68,7 +68,7 @@ static void a_host_array_that_does_not_fit_is_streamed(void **state) {
     for (uint64_t seed = 400, round = 0; round < 18; round++) {
         exercise_recipe r = random_exercise(&seed, inverse_for(round), 250);
         r.a.memory = round % 2 ? MEMORY_PAGEABLE : MEMORY_PINNED;
-        set_number("TILE_DEVICE_MEMORY", (round % 4 < 2 ? 50 : 100) * 250 * element_size(r.a.type));
+        set_number("TILE_DEVICE_MEMORY", element_size(r.a.type) * 250 * (round % 4 < 2 ? 50 : 100));
         assert_works(r);
         assert_mentions(tile_last_run(), "out of core");
     }

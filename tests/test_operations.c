@@ -54,7 +54,7 @@ static void what_does_not_fit_is_streamed(void **state) {
         scenario s = random_scenario(&seed, 260, which < 4 ? 270 : 5);
         s.first.memory = s.second.memory = round % 5 ? MEMORY_PAGEABLE : MEMORY_PINNED;
         set_number("TILE_DEVICE_MEMORY",
-                   (260 / 2 / tile_device_count(NULL) + 20) * 260 * element_size(s.first.type));
+                   element_size(s.first.type) * 260 * (260 / 2 / tile_device_count(NULL) + 20));
         if (which == PSTRF) /* it needs one device to hold the matrix */
             continue;
         check_equation(which, s);
@@ -83,13 +83,15 @@ static void wide_problems_use_every_device(void **state) {
 static void asynchronous_forms_agree(void **state) {
     (void)state;
     const backend *b = tested_backend();
-    if (!b)
+    if (!b) {
         skip();
+        return;
+    }
     uint64_t seed = 6;
     void *queue = NULL, *info = NULL;
     ask_for_device(0);
-    assert_false(b->queue_create(&(queue_style){0}, false, &queue) ||
-                 b->allocate(MEMORY_PINNED, sizeof(int), &info));
+    assert_int_equal(b->queue_create(&(queue_style){0}, false, &queue), 0);
+    assert_int_equal(b->allocate(MEMORY_PINNED, sizeof(int), &info), 0);
     for (int round = 0; round < 8 * ASYNC_EQUATIONS; round++) {
         set("TILE_NB", round % 2 ? "auto" : "24");
         scenario s = random_scenario(&seed, round < ASYNC_EQUATIONS ? 0 : 75,

@@ -104,7 +104,7 @@ static chunk_in_flight start_chunk(job *j, task own, int64_t index) {
 }
 
 static void run_staged(job *j, const task *batch, int64_t chunk) {
-    chunk_in_flight chunks[CHUNKS_IN_FLIGHT];
+    chunk_in_flight chunks[CHUNKS_IN_FLIGHT] = {0};
     int64_t started = 0, finished = 0;
     while (j->done.operations < batch->count && !j->graph.status) {
         int64_t first = started * chunk;

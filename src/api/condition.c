@@ -13,7 +13,7 @@ static element real_of(element type) {
 
 static char take_norm(call *c, char norm) {
     char letter = tl_take_letter(c, "norm", norm, "M1OIFE");
-    return letter == 'E' ? 'F' : letter;
+    return (char)(letter == 'E' ? 'F' : letter);
 }
 
 /* Takes `value`, and does the rest of the call. */

@@ -69,22 +69,25 @@ void tl_host_norms(const task *work) {
     }
 }
 
+static double size_along(view a, int64_t line, int64_t at, bool diagonal) {
+    number x = a.row_major ? get_entry(a, line, at) : get_entry(a, at, line);
+    return diagonal ? fabs(x.re) : magnitude(x);
+}
+
 /* A diagonal entry is real, and counts half, since it has no mirror. */
 void tl_host_squares(const task *work) {
     const view a = work->in[0];
     for (int64_t line = 0; line < view_lines(a); line++) {
-        range along = view_lower_part(a, line, work->general ? a.cols : 0);
+        const range along = view_lower_part(a, line, work->general ? a.cols : 0);
+        const int64_t diagonal = work->general ? -1 : line;
         double largest = 0, sum = 0;
-        for (int pass = 0; pass < 2; pass++)
-            for (int64_t at = along.begin; at < along.end; at++) {
-                bool diagonal = !work->general && at == line;
-                number x = a.row_major ? get_entry(a, line, at) : get_entry(a, at, line);
-                double size = diagonal ? fabs(x.re) : magnitude(x);
-                if (!pass)
-                    largest = size <= largest || isnan(largest) ? largest : size;
-                else if (size != 0)
-                    sum += size / largest * (size / largest) / (1 + diagonal);
-            }
+        for (int64_t at = along.begin; at < along.end; at++) {
+            double size = size_along(a, line, at, at == diagonal);
+            largest = size <= largest || isnan(largest) ? largest : size;
+        }
+        for (int64_t at = along.begin; at < along.end && largest != 0; at++)
+            sum +=
+                pow(size_along(a, line, at, at == diagonal) / largest, 2) / (1 + (at == diagonal));
         set_entry(work->out, 0, line, (number){largest, 0});
         set_entry(work->out, 1, line, (number){sum, 0});
     }

@@ -36,6 +36,17 @@ static void finish_column(view a, int64_t first, int64_t j, double root, double 
     }
 }
 
+/* The first of equals wins, and a NaN never does. */
+static int64_t choose_pivot(view a, int64_t j, const double *squares, double *best) {
+    int64_t p = j;
+    for (int64_t i = j; i < a.rows; i++)
+        if (view_real(a, i, i) - squares[i] > *best) {
+            *best = view_real(a, i, i) - squares[i];
+            p = i;
+        }
+    return p;
+}
+
 void tl_host_pivoted(const task *work) {
     const view a = work->out;
     const int64_t n = a.rows, first = work->offset;
@@ -47,13 +58,8 @@ void tl_host_pivoted(const task *work) {
         order[i] = first ? order[i] : (int)i + 1;
     }
     for (int64_t j = first; j < first + work->count; j++) {
-        int64_t p = j;
         double best = -INFINITY;
-        for (int64_t i = j; i < n; i++)
-            if (view_real(a, i, i) - squares[i] > best) {
-                best = view_real(a, i, i) - squares[i];
-                p = i;
-            }
+        const int64_t p = choose_pivot(a, j, squares, &best);
         if (!j)
             *limit = work->beta >= 0
                          ? work->beta

@@ -212,30 +212,33 @@ static void finish_oldest(job *j, pipeline *p) {
         p->written = p->reached[oldest];
 }
 
+static void copy_panel(job *j, pipeline *p, matrix to, matrix from, range cols, bool lower) {
+    queue_id queue = to.owner == OF_CALLER || !is_on_device(to.place) ? QUEUE_STORE
+                     : from.owner == OF_JOB                           ? QUEUE_BULK
+                                                                      : QUEUE_LOAD;
+    for (range rows = {0, lower ? cols.begin : 0}; rows.end < to.shape.rows;) {
+        rows = (range){rows.end, to.shape.rows};
+        int64_t diagonal = lower ? rows.begin - cols.begin : range_length(cols);
+        if (queue == QUEUE_STORE)
+            rows.end = rows.begin + tl_piece_rows(j, tl_submatrix(to, rows, cols), from, diagonal);
+        j->spoiled |= rows.end < to.shape.rows && to.owner != OF_JOB;
+        if (p->started - p->finished == SLOTS)
+            finish_oldest(j, p);
+        p->reached[p->started % SLOTS] = rows.end < to.shape.rows ? cols.begin : cols.end;
+        p->pending[p->started++ % SLOTS] = tl_copy_piece(
+            j, tl_submatrix(to, rows, cols), tl_submatrix(from, rows, cols), diagonal, queue);
+    }
+}
+
 int64_t tl_copy(job *j, matrix to, matrix from, bool lower) {
     if (!j->graph.devices || (!is_on_device(to.place) && !is_on_device(from.place))) {
         copy_now(j, to, from, lower ? 0 : to.shape.cols);
         return j->graph.status ? 0 : to.shape.cols;
     }
-    queue_id queue = to.owner == OF_CALLER || !is_on_device(to.place) ? QUEUE_STORE
-                     : from.owner == OF_JOB                           ? QUEUE_BULK
-                                                                      : QUEUE_LOAD;
     pipeline p = {0};
     for (range cols = {0}; to.shape.rows && cols.end < to.shape.cols && !j->graph.status;) {
         cols = next_panel(j, to, from, cols.end, lower);
-        for (range rows = {0, lower ? cols.begin : 0}; rows.end < to.shape.rows;) {
-            rows = (range){rows.end, to.shape.rows};
-            int64_t diagonal = lower ? rows.begin - cols.begin : range_length(cols);
-            if (queue == QUEUE_STORE)
-                rows.end =
-                    rows.begin + tl_piece_rows(j, tl_submatrix(to, rows, cols), from, diagonal);
-            j->spoiled |= rows.end < to.shape.rows && to.owner != OF_JOB;
-            if (p.started - p.finished == SLOTS)
-                finish_oldest(j, &p);
-            p.reached[p.started % SLOTS] = rows.end < to.shape.rows ? cols.begin : cols.end;
-            p.pending[p.started++ % SLOTS] = tl_copy_piece(
-                j, tl_submatrix(to, rows, cols), tl_submatrix(from, rows, cols), diagonal, queue);
-        }
+        copy_panel(j, &p, to, from, cols, lower);
     }
     while (p.finished < p.started)
         finish_oldest(j, &p);

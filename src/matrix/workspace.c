@@ -21,7 +21,7 @@ int64_t tl_tile_size(const job *j, matrix a) {
 void tl_distribute(job *j, matrix a, int64_t nb) {
     plan *p = &j->plan;
     int64_t n = max64(1, a.shape.rows);
-    p->block = p->nb = a.parts > 1 ? a.block : min64(nb, n);
+    p->block = p->nb = a.parts > 1 ? a.block : max64(1, min64(nb, n));
     if (a.parts > 1 || !p->devices)
         return;
     /* Staging sets the pace for a pageable array, and short block rows make slow copies. */

@@ -109,6 +109,12 @@ static range step_at(int64_t begin, int64_t step, int64_t end) {
     return (range){begin, min64(end, begin + step)};
 }
 
+static void multiply_own_rows(job *j, const product *p, matrix c, matrix a, const view b[]) {
+    for (int d = 0; d < devices_of(j); d++)
+        if (!view_is_empty(tl_local(c, d)))
+            multiply(j, p, d, tl_local(c, d), tl_local(a, d), b[d]);
+}
+
 /* Each device computes its own rows of c. */
 static void multiply_where_c_is(job *j, product p) {
     const view c = p.c.shape;
@@ -132,9 +138,7 @@ static void multiply_where_c_is(job *j, product p) {
                 matrix out = tl_submatrix(p.c, rows, cols), a = tl_submatrix(p.a, rows, k);
                 if (fetches_a)
                     a = fetch_rows(j, a, out, tl_left_buffer(p.queue, a_fetches++), p.queue);
-                for (int d = 0; d < devices_of(j); d++)
-                    if (!view_is_empty(tl_local(out, d)))
-                        multiply(j, &p, d, tl_local(out, d), tl_local(a, d), b[d]);
+                multiply_own_rows(j, &p, out, a, b);
             }
         }
     }
