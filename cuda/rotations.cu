@@ -16,8 +16,26 @@ namespace {
 
 // L comes COLS columns at a time, and a row's lanes take them in turn.
 constexpr int BAND = 64, LANES = 4, THREADS = BAND * LANES, WARP_ROWS = 32 / LANES;
-constexpr int COLS = 16, SHARE = COLS / LANES;
+constexpr int COLS = 8, SHARE = COLS / LANES;
 static_assert(LANES == COEFFICIENTS, "each lane publishes one coefficient");
+
+// Neighbouring threads have the same lane of two rows. They read the same 16 bytes of shared
+// memory, which halves the cycles that a warp's read takes.
+constexpr int LANE_STEP = 2, LANE_BITS = (LANES - 1) * LANE_STEP;
+
+__device__ int own_lane() {
+    return static_cast<int>(threadIdx.x) / LANE_STEP % LANES;
+}
+
+__device__ int own_row() {
+    return static_cast<int>(threadIdx.x / (LANES * LANE_STEP) * LANE_STEP +
+                            threadIdx.x % LANE_STEP);
+}
+
+template <typename T>
+__device__ T from_own_row(T x, int lane) {
+    return from_lane(x, static_cast<int>(threadIdx.x % 32 & ~LANE_BITS) + lane * LANE_STEP);
+}
 
 template <typename T>
 struct rotation_job {
@@ -34,13 +52,12 @@ struct band_memory {
 
     alignas(16) T rows[COLS][RANK];
     alignas(16) real<T> by[COLS][COEFFICIENTS];
-    real<T> pivots[COLS];
+    pack<real<T>, 2> sizes[COLS]; // a pivot, and its row's squared length
     int message;
 
     // A lane's entries come in pairs, which it reads together from banks of their own.
     __device__ static int place(int e) {
-        return EACH == 1 ? 0
-                         : e / 2 * 2 * LANES + static_cast<int>(threadIdx.x) % LANES * 2 + e % 2;
+        return EACH == 1 ? 0 : e / 2 * 2 * LANES + own_lane() * 2 + e % 2;
     }
 };
 
@@ -55,7 +72,7 @@ __device__ T inner_product(const T (&a)[EACH], const T (&b)[EACH]) {
     T sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
 #pragma unroll
     for (int step = 1; step < LANES; step *= 2)
-        sum = sum + from_lane(sum, static_cast<int>(threadIdx.x) % 32 ^ step);
+        sum = sum + from_own_row(sum, own_lane() ^ step);
     return sum;
 }
 
@@ -127,8 +144,7 @@ struct band_thread {
 
     Memory &memory;
     const rotation_job<T> &job;
-    const int top, lane = static_cast<int>(threadIdx.x) % LANES,
-                   row = top + static_cast<int>(threadIdx.x) / LANES;
+    const int top, lane = own_lane(), row = top + own_row();
     const int reach = row >= job.l.rows ? 0 : job.lower ? min(job.l.cols, row + 1) : job.l.cols;
     T x[EACH] = {}, coming[SHARE] = {};
 
@@ -188,10 +204,14 @@ struct band_thread {
             for (int e = 0; e < EACH; e++)
                 memory.rows[slot][memory.place(e)] = x[e];
         }
-        if (own && lane == 0)
-            memory.pivots[slot] = real_part(old);
+        if (LEADS && (row ^ col) < WARP_ROWS) {
+            real<T> length = real_part(inner_product(x, x));
+            if (own && lane == 0)
+                memory.sizes[slot] = {real_part(old), length};
+        }
         if (LEADS)
             meet(threads_at(col));
+        const pack<real<T>, 2> size = LEADS ? memory.sizes[slot] : pack<real<T>, 2>{};
         T along[EACH];
 #pragma unroll
         for (int e = 0; e < EACH; e++)
@@ -199,7 +219,7 @@ struct band_thread {
         const T d = inner_product(x, along);
         rotation<real<T>> r = {};
         if (LEADS)
-            r = derive(memory.pivots[slot], real_part(inner_product(along, along)), job.plus,
+            r = derive(size.entries[0], size.entries[1], job.plus,
                        own && lane == 0 ? job.info : nullptr, job.offset + col + 1);
 #pragma unroll
         for (int e = 0; e < COEFFICIENTS; e++)
@@ -236,7 +256,7 @@ struct band_thread {
                     entries[i - 1] = entries[i];
 #pragma unroll
                 for (int turn = 0; turn < LANES && (!LEADS || first + turn < end); turn++) {
-                    T updated = rotate<LEADS>(first + turn, from_lane(given, turn, LANES));
+                    T updated = rotate<LEADS>(first + turn, from_own_row(given, turn));
                     result = lane == turn ? updated : result;
                 }
                 if (first + lane < reach)
