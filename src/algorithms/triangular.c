@@ -96,6 +96,28 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
 
 /* NOLINTEND(misc-no-recursion) */
 
+/* Each step's rows are solved in an urgent queue, under the products for the rows after them. */
+static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
+    const matrix t = s.t.entries;
+    const int64_t n = b.shape.rows, step = SOLVE_STEP_TILES * s.nb, steps = ceil_div(n, step);
+    s.queue = QUEUE_SOLVE;
+    for (int64_t i = 0; i < steps && !j->graph.status; i++) {
+        const int64_t begin = (s.t.upper ? steps - 1 - i : i) * step;
+        const range rows = {begin, min64(n, begin + step)},
+                    next = s.t.upper ? (range){max64(0, begin - step), begin}
+                                     : (range){rows.end, min64(n, rows.end + step)},
+                    rest = s.t.upper ? (range){0, next.begin} : (range){next.end, n};
+        apply(j, &s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
+        tl_product(j, (product){tl_rows(b, next), tl_submatrix(t, next, rows), tl_rows(b, rows),
+                                .queue = s.queue});
+        for (int half = 0; half < 2; half++) {
+            matrix part = tl_columns(b, half ? (range){cut, b.shape.cols} : (range){0, cut});
+            tl_product(j, (product){tl_rows(part, rest), tl_submatrix(t, rest, rows),
+                                    tl_rows(part, rows), .queue = tl_bulk(half)});
+        }
+    }
+}
+
 /* Wide results are shared between the bulk queues, which fill each other's gaps. */
 static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
     sweep s = *(const sweep *)arguments;
@@ -105,6 +127,10 @@ static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments
     bool shared =
         j->graph.devices && is_beside(s.t.entries, b) && b.shape.cols >= FEWEST_SHARED_TILES * s.nb;
     int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
+    if (shared && s.solving && b.shape.rows >= s.nb * SOLVE_STEP_TILES * FEWEST_SOLVE_STEPS) {
+        solve_ahead(j, s, b, cut);
+        return;
+    }
     s.queue = tl_bulk(0);
     apply(j, &s, s.t.entries, tl_columns(b, (range){0, cut}));
     s.queue = tl_bulk(1);

@@ -49,6 +49,8 @@ enum {
     /* Overlap */
     PANELS_AHEAD                   = 4,        /* busier queues           / a sooner stop at a bad pivot */
     FEWEST_SHARED_TILES            = 4,        /* larger products         / two queues filling gaps */
+    SOLVE_STEP_TILES               = 4,        /* deeper products         / less solving that nothing hides */
+    FEWEST_SOLVE_STEPS             = 4,        /* larger products         / solving under them */
     LOADING_STEP                   = 2048,     /* larger products         / solving while a factor loads */
     SMALLEST_CHUNK_BYTES           = 1 << 20,  /* of a batch: fewer calls / copies under arithmetic */
 
