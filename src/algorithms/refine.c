@@ -155,10 +155,13 @@ static void correct(const refinement *r) {
 }
 
 /* LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in other rounding. So
- * while steps still gain, go on to half of that, and to the few units that a full factor leaves. */
-static bool is_done(const refinement *r, double excess, double before) {
+ * while steps still gain, go on to half of that, and to the few units that a full factor leaves. At
+ * the smallest orders the rounding of a product takes all that is allowed, and a narrow pass is
+ * none. */
+static bool is_done(const refinement *r, double excess, bool can_gain) {
     const double few_units = 16, aim = fmin(0.5, few_units / sqrt((double)r->b.rows));
-    return excess <= aim || (excess <= 1 && excess > before / 2);
+    const int64_t smallest_with_room = element_is_complex(r->b.type) ? 8 : 2;
+    return excess <= (can_gain || r->b.rows < smallest_with_room ? aim : 1);
 }
 
 /* Near the limit, rounding decides. Far from it, the rate says whether the steps left will do. */
@@ -176,7 +179,7 @@ static int iterate(refinement *r) {
     for (int iter = 0; iter <= MOST_REFINEMENTS && !r->job->graph.status; iter++) {
         correct(r);
         double excess = test_residual(r, false);
-        if (is_done(r, excess, before) || (excess <= 1 && iter == MOST_REFINEMENTS))
+        if (is_done(r, excess, excess <= before / 2 && iter < MOST_REFINEMENTS))
             return iter;
         if (is_hopeless(excess, before, MOST_REFINEMENTS - iter))
             break;
