@@ -43,11 +43,21 @@ static cublasStatus_t add_gram(cublasHandle_t handle, const task *work) {
                                               &alpha, a.data, a.ld, &beta, c.data, c.ld);
 }
 
-int tl_cuda_blas(const cuda_library *library, cudaStream_t stream, const task *work,
-                 scratch space) {
+/* Both calls together take a microsecond, which a small product notices. */
+cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space) {
+    if (space.data && space.data == library->aimed_space.data &&
+        space.bytes == library->aimed_space.bytes && stream == library->aimed_stream)
+        return CUBLAS_STATUS_SUCCESS;
     cublasStatus_t status = cublasSetStream(library->cublas, stream);
     if (!status)
         status = cublasSetWorkspace(library->cublas, space.data, (size_t)space.bytes);
+    library->aimed_stream = stream;
+    library->aimed_space = status ? (scratch){0} : space;
+    return status;
+}
+
+int tl_cuda_blas(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+    cublasStatus_t status = tl_aim_cublas(library, stream, space);
     if (!status)
         status =
             (work->kernel == KERNEL_TRMM ? multiply_by_triangle : add_gram)(library->cublas, work);

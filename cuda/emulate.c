@@ -18,7 +18,7 @@ static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
     return tl_cuda_check(tl_launch_hopper_products(piece, maps, stream), "multiplying residues");
 }
 
-static int multiply_with_cublas(const cuda_library *library, const product_piece *piece,
+static int multiply_with_cublas(cuda_library *library, const product_piece *piece,
                                 cudaStream_t stream) {
     const task *work = &piece->work;
     const int32_t one = 1, zero = 0;
@@ -26,9 +26,9 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
      */
     int rows = (int)round_up(work->out.rows, RESIDUE_ALIGNMENT);
     int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
-    cublasStatus_t status = cublasSetStream(library->cublas, stream);
     /* With no workspace, streams that share the handle share no memory. */
-    if (status || (status = cublasSetWorkspace(library->cublas, piece->products, 0)))
+    cublasStatus_t status = tl_aim_cublas(library, stream, (scratch){piece->products, 0});
+    if (status)
         return tl_cublas_check(status, "changing stream");
     return tl_cublas_check(
         cublasGemmStridedBatchedEx(library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols,
@@ -40,8 +40,7 @@ static int multiply_with_cublas(const cuda_library *library, const product_piece
         "multiplying residues");
 }
 
-int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
-                    scratch space) {
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     int64_t rows = work->out.rows, cols = work->out.cols;
     int64_t for_each_modulus = space.bytes / work->moduli;
     int64_t most = round_down(for_each_modulus / round_up(cols, PRODUCT_COLS), PAIR_ROWS);

@@ -16,6 +16,8 @@ typedef struct {
 
 typedef struct {
     cublasHandle_t cublas;
+    cudaStream_t aimed_stream; /* what the handle was last given */
+    scratch aimed_space;
     cudaMemPool_t pool; /* made on first use */
     int ordinal;
     bool hopper;
@@ -51,10 +53,11 @@ static inline cublasOperation_t tl_cublas_operation(view factor, view c) {
 }
 
 /* blas.c, gemm.c and emulate.c */
-int tl_cuda_blas(const cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+/* Gives the handle of cuBLAS a stream and its workspace. */
+cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space);
+int tl_cuda_blas(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
-int tl_cuda_emulate(const cuda_library *library, cudaStream_t stream, const task *work,
-                    scratch space);
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
 
 /* queues.c */
 int tl_cuda_queue_style(void *queue, queue_style *style);
