@@ -37,6 +37,9 @@ cudaError_t tl_launch_hemv(const task *work, scratch space, cudaStream_t stream)
 enum { LARGEST_SMALL_ORDER = 32 };
 cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
 
+cudaError_t tl_prepare_gram(void);
+cudaError_t tl_launch_gram(const task *work, cudaStream_t stream);
+
 /* TRTRI or LAUUM. */
 cudaError_t tl_launch_small_inverse(const task *work, cudaStream_t stream);
 

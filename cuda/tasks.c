@@ -19,6 +19,8 @@ static int prepare_kernels(cuda_library *library) {
         error = tl_prepare_narrow_solve();
     if (!error)
         error = tl_prepare_wide_solve();
+    if (!error)
+        error = tl_prepare_gram();
     if (!error && library->hopper)
         error = tl_prepare_hopper_products();
     return tl_cuda_check(error, "loading the kernels");
@@ -143,6 +145,11 @@ static cudaError_t solve_batch(const task *work, scratch space, cudaStream_t str
     return error ? error : solve(&backward, space, stream);
 }
 
+/* For the factor of a GRAM. Tuned on an H100. */
+static bool suits_cublas(view a) {
+    return a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256);
+}
+
 static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     cudaError_t error = cudaErrorNotSupported;
     switch (work->kernel) {
@@ -150,7 +157,10 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
         return tl_cuda_gemm(library, stream, work, space);
     case KERNEL_TRMM:
     case KERNEL_GRAM:
-        return tl_cuda_blas(library, stream, work, space);
+        if (work->kernel == KERNEL_TRMM || suits_cublas(work->in[0]))
+            return tl_cuda_blas(library, stream, work, space);
+        error = tl_launch_gram(work, stream);
+        break;
     case KERNEL_EMULATE:
         return tl_cuda_emulate(library, stream, work, space);
     case KERNEL_POTRF:

@@ -34,6 +34,24 @@ static void and_across_the_kernels_edges(void **state) {
     assert_ran_where_asked();
 }
 
+/* A solve looks ahead from 16 tiles on, and syrk changes its kernel with the order and the depth.
+ */
+static void and_where_the_method_changes(void **state) {
+    (void)state;
+    static const int64_t shapes[][2] = {{130, 24}, {130, 25}, {70, 513}, {1537, 3}};
+    uint64_t seed = 7;
+    for (int round = 0;
+         round < (tested_backend() == tl_cuda_backend() && tested_backend() ? 24 : 3); round++)
+        check_equation(SYRK, random_scenario(&seed, shapes[round % 4][0], shapes[round % 4][1]));
+    set("TILE_NB", "8");
+    for (int round = 0; round < 12; round++) {
+        scenario s = random_scenario(&seed, 128 + 7 * round, 33 + round);
+        if (tested_backend())
+            s.first.memory = s.second.memory = MEMORY_DEVICE;
+        check_equation(round % 2 ? TRSM : TRTRS, s);
+    }
+}
+
 static void empty_problems_succeed(void **state) {
     (void)state;
     uint64_t seed = 3;
@@ -110,9 +128,10 @@ static void asynchronous_forms_agree(void **state) {
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
-        context_test(every_routine_in_any_form),      context_test(and_across_the_kernels_edges),
-        context_test(empty_problems_succeed),         context_test(what_does_not_fit_is_streamed),
-        context_test(wide_problems_use_every_device), context_test(asynchronous_forms_agree),
+        context_test(every_routine_in_any_form),     context_test(and_across_the_kernels_edges),
+        context_test(and_where_the_method_changes),  context_test(empty_problems_succeed),
+        context_test(what_does_not_fit_is_streamed), context_test(wide_problems_use_every_device),
+        context_test(asynchronous_forms_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

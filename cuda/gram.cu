@@ -1,0 +1,148 @@
+// GRAM where cuBLAS's own is slow: a small result, or a shallow factor. A block sums one tile of
+// the lower triangle, and reads its entries of the result meanwhile.
+//
+//       +--+                     grid      A row of the grid takes a long row of tiles and then a
+//       |a |                               short one, so that no block lies above the diagonal.
+//       +--+--+              +--+--+--+--+
+//       |b0|b1|              |c0|c1|c2|a |
+//       +--+--+--+           +--+--+--+--+
+//       |c0|c1|c2|           |b0|b1|
+//       +--+--+--+           +--+--+
+#include "tile_update.cuh"
+
+namespace {
+
+template <typename T>
+struct gram_job {
+    strided<T> c, a;
+    real<T> alpha, beta;
+
+    // `sum` is of the factor's entries as they are stored.
+    __device__ T result(T old, T sum, bool diagonal) const {
+        T value = old * beta + conjugate(sum, a.conjugated) * alpha;
+        if constexpr (IS_COMPLEX<T>)
+            value.im = diagonal ? 0 : value.im;
+        return value;
+    }
+};
+
+template <typename T>
+constexpr int LINES_AT_ONCE = TILE_THREADS / EDGE<T>;
+template <typename T>
+constexpr int SHARE = EDGE<T> / LINES_AT_ONCE<T>;
+
+// Calls visit(e, i, j, entry) for this thread's e-th entry, which is (i, j) of the tile at (top,
+// left).
+template <bool DOWN, typename T, typename Visit>
+__device__ void for_entries_in(const strided<T> &c, int top, int left, Visit visit) {
+    const int along = static_cast<int>(threadIdx.x) % EDGE<T>,
+              first = static_cast<int>(threadIdx.x) / EDGE<T>;
+    const int i = DOWN ? along : first, j = DOWN ? first : along;
+    // How far the thread's lines lie from the diagonal, and from the last row.
+    const int below = top + i - left - j, rows = c.rows - top - i;
+    const int64_t step = LINES_AT_ONCE<T> * (DOWN ? c.col_step : c.row_step);
+    T *entry = &c(top + i, left + j);
+#pragma unroll
+    for (int e = 0, line = 0; e < SHARE<T>; e++, line += LINES_AT_ONCE<T>, entry += step)
+        if (DOWN ? rows > 0 && line <= below : line < rows && -line <= below)
+            visit(e, DOWN ? i : i + line, DOWN ? j + line : j, *entry);
+}
+
+template <typename T, typename Visit>
+__device__ void for_entries(const strided<T> &c, int top, int left, Visit visit) {
+    if (c.runs_down())
+        for_entries_in<true>(c, top, left, visit);
+    else
+        for_entries_in<false>(c, top, left, visit);
+}
+
+// ROW_MAJOR is the factor's layout.
+template <typename T, bool ROW_MAJOR>
+__global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T> job) {
+    auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();
+    const int n = job.c.rows, x = static_cast<int>(blockIdx.x), y = static_cast<int>(blockIdx.y),
+              long_row = (n - 1) / EDGE<T> - y;
+    if (x > long_row && y == long_row)
+        return;
+    const int top = (x > long_row ? y : long_row) * EDGE<T>,
+              left = (x > long_row ? x - long_row - 1 : x) * EDGE<T>;
+    T old[SHARE<T>] = {};
+    if (job.beta != 0)
+        for_entries(job.c, top, left, [&](int e, int, int, T &entry) { old[e] = entry; });
+#pragma unroll
+    for (int e = 0, thread = static_cast<int>(threadIdx.x); e < SHARE<T>; e++)
+        memory.result.entries[(thread / EDGE<T> + e * LINES_AT_ONCE<T>)*memory.result.PITCH +
+                              thread % EDGE<T>] = T{};
+    auto rows_from = [&](int row) {
+        return matrix_corner<T>{&job.a(row, 0), ROW_MAJOR ? job.a.row_step : job.a.col_step,
+                                min(EDGE<T>, n - row), job.a.cols};
+    };
+    update_tile(
+        memory, {n - top, n - left, job.a.cols, top == left, false}, [](int) { return INT_MAX; },
+        stage_loader<T, ROW_MAJOR>(rows_from(top), rows_from(left), top == left));
+    for_entries(job.c, top, left, [&](int e, int i, int j, T &entry) {
+        entry = job.result(old[e], -memory.result(i, j), top + i == left + j);
+    });
+}
+
+// A small, shallow product is all latency, so a thread sums a few entries straight from the caches.
+constexpr int THIN_ROWS = 32, THIN_WARPS = 4, THIN_SHARE = THIN_ROWS / THIN_WARPS;
+constexpr int LARGEST_THIN = 1536, DEEPEST_THIN = 24;
+
+template <typename T>
+__global__ void __launch_bounds__(THIN_ROWS *THIN_WARPS) thin_gram_kernel(const gram_job<T> job) {
+    const bool down = job.c.runs_down();
+    const int n = job.c.rows, along = static_cast<int>(blockIdx.x * THIN_ROWS + threadIdx.x),
+              first = static_cast<int>(blockIdx.y * THIN_ROWS + threadIdx.y * THIN_SHARE);
+    if ((down ? blockIdx.y > blockIdx.x : blockIdx.x > blockIdx.y) || along >= n)
+        return;
+    const strided<T> c = down ? job.c : job.c.transposed();
+    auto exists = [&](int line) { return down ? line <= along : along <= line && line < n; };
+    T old[THIN_SHARE] = {}, sums[THIN_SHARE] = {};
+#pragma unroll
+    for (int e = 0; e < THIN_SHARE; e++)
+        if (job.beta != 0 && exists(first + e))
+            old[e] = c(along, first + e);
+#pragma unroll 4
+    for (int k = 0; k < job.a.cols; k++) {
+        const T own = job.a(along, k);
+#pragma unroll
+        for (int e = 0; e < THIN_SHARE; e++)
+            sums[e] = add_product(sums[e], own, job.a(min(first + e, n - 1), k));
+    }
+#pragma unroll
+    for (int e = 0; e < THIN_SHARE; e++)
+        if (exists(first + e))
+            c(along, first + e) = job.result(old[e], conjugate(sums[e], !down), along == first + e);
+}
+
+} // namespace
+
+cudaError_t tl_prepare_gram(void) {
+    return for_each_type([](auto zero) {
+        using T = decltype(zero);
+        cudaError_t error =
+            allow_shared_bytes(gram_kernel<T, false>, sizeof(tile_memory<T, false>));
+        return error ? error
+                     : allow_shared_bytes(gram_kernel<T, true>, sizeof(tile_memory<T, true>));
+    });
+}
+
+cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
+    return with_type(work->out.type, [&](auto zero) {
+        using T = decltype(zero);
+        const gram_job<T> job = {strided<T>(work->out), strided<T>(work->in[0]),
+                                 static_cast<real<T>>(task_alpha(work).re),
+                                 static_cast<real<T>>(work->beta)};
+        const unsigned tiles = blocks_for(job.c.rows, EDGE<T>),
+                       thin = blocks_for(job.c.rows, THIN_ROWS);
+        if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
+            return launch(thin_gram_kernel<T>, dim3(thin, thin), dim3(THIN_ROWS, THIN_WARPS), 0,
+                          stream, job);
+        const bool by_rows = work->in[0].row_major;
+        return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
+                      dim3(tiles + 1, (tiles + 1) / 2), TILE_THREADS,
+                      by_rows ? sizeof(tile_memory<T, true>) : sizeof(tile_memory<T, false>),
+                      stream, job);
+    });
+}
