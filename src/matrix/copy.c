@@ -137,7 +137,9 @@ download tl_copy_piece(job *j, matrix to, matrix from, int64_t diagonal, queue_i
     if (j->graph.status)
         return (download){0};
     if (is_staged_into(to, diagonal)) {
-        download d = {0, to.shape, tl_download_slot(j->staging, &j->graph, to.shape), diagonal};
+        download d = {j->graph.next, 0,
+                      to.shape,      tl_download_slot(j->staging, &j->graph, to.shape),
+                      diagonal,      to.place.kind == MEMORY_PINNED};
         d.arrival = d.slot.data ? to_host(j, d.slot, from, true) : 0;
         return d;
     }

@@ -14,6 +14,7 @@ enum { TASK_OUTPUTS = 3, TASK_REGIONS = TASK_OUTPUTS + TASK_INPUTS };
 /* A task that may still be running. */
 struct flight {
     int lane;
+    int written, touched;
     region regions[TASK_REGIONS]; /* those written come first */
     kernel kernel;
     int64_t shape[3];
@@ -140,19 +141,22 @@ bool tl_await(graph *g, ticket t) {
     return !g->status;
 }
 
+static void touch(flight *f, view v) {
+    if (!view_is_empty(v))
+        f->regions[f->touched++] = region_of(v);
+}
+
 static bool conflict(const flight *a, const flight *b) {
-    for (int i = 0; i < TASK_REGIONS; i++) {
-        int opposed = i < TASK_OUTPUTS ? TASK_REGIONS : TASK_OUTPUTS;
-        for (int j = 0; a->regions[i].lines && j < opposed; j++)
+    for (int i = 0; i < a->touched; i++)
+        for (int j = 0; j < (i < a->written ? b->touched : b->written); j++)
             if (regions_overlap(&a->regions[i], &b->regions[j]))
                 return true;
-    }
     return false;
 }
 
 /* Whether `settle` holds for each task that uses `v`. */
 static bool settle_users(graph *g, view v, bool (*settle)(graph *g, ticket t)) {
-    const flight host = {.regions = {region_of(v)}};
+    const flight host = {.written = 1, .touched = 1, .regions = {region_of(v)}};
     for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
         if (!known_finished(g, t) && conflict(&host, flight_of(g, t)) && !settle(g, t))
             return false;
@@ -211,11 +215,14 @@ static bool begin_task(graph *g, int lane, const task *work) {
         return false;
     flight *f = flight_of(g, g->next);
     *f = (flight){.lane = lane,
-                  .regions = {region_of(work->out), region_of(work->info), region_of(work->also)},
                   .kernel = work->kernel,
                   .shape = {work->out.rows, work->out.cols, work->in[0].cols}};
+    touch(f, work->out);
+    touch(f, work->info);
+    touch(f, work->also);
+    f->written = f->touched;
     for (int i = 0; i < TASK_INPUTS; i++)
-        f->regions[TASK_OUTPUTS + i] = region_of(work->in[i]);
+        touch(f, work->in[i]);
     /* Newest first, so one wait for each other lane is enough. */
     for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
         if (!is_ordered_after(g, lane, t) && conflict(f, flight_of(g, t)))

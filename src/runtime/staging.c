@@ -107,8 +107,9 @@ view tl_download_slot(staging *s, graph *g, view like) {
 }
 
 bool tl_download_finish(staging *s, graph *g, const download *d) {
-    /* Devices may be reading a pinned array themselves. */
-    if (d->arrival && tl_await_view(g, d->slot) && tl_await_view(g, d->to))
+    for (ticket t = d->first; t <= d->arrival; t++)
+        tl_await(g, t);
+    if (d->arrival && (d->pinned ? tl_await_view(g, d->to) : !g->status))
         copy_on_host(s, g, "stage out", d->to, d->slot, d->diagonal);
     return !g->status;
 }

@@ -43,9 +43,10 @@ void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t dia
 bool tl_upload_would_wait(const staging *s, graph *g);
 
 typedef struct {
-    ticket arrival;
+    ticket first, arrival; /* its copies */
     view to, slot;
     int64_t diagonal;
+    bool pinned; /* then devices may be reading `to` themselves */
 } download;
 
 /* At most SLOTS may be under way, and they finish in order. */
