@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <tile.h>
 
-const char *const generator_names[] = {"dominant", "matern", "gaussian", "scaled", NULL};
+const char *const generator_names[] = {"dominant", "matern", "gaussian", "scaled", "wishart", NULL};
 
 /* Of both covariances, over random points in the unit square. */
 static const double length_scale = 0.1;
@@ -20,6 +21,51 @@ static double nugget_for(generator kind, element type, int64_t n) {
     return kind == GAUSSIAN ? 1e-10 : 1e-6;
 }
 
+typedef struct {
+    view entries;
+    uint64_t key;
+} random_writing;
+
+/* Box and Muller's method, for a variance of 1 in each part. */
+static void write_normal_columns(int part, int parts, void *argument) {
+    const random_writing *w = argument;
+    const int64_t reals = w->entries.rows * (1 + element_is_complex(w->entries.type));
+    for (int64_t col = part; col < w->entries.cols; col += parts) {
+        double *column = (void *)view_at(w->entries, 0, col);
+        for (int64_t i = 0; i < reals; i += 2) {
+            uint64_t key = w->key + ((uint64_t)col << 32) + (uint64_t)i;
+            double radius = sqrt(-2 * log(0x1p-64 + fabs(uniform(key)))),
+                   angle = M_PI * uniform(key + 1);
+            column[i] = radius * cos(angle);
+            if (i + 1 < reals)
+                column[i + 1] = radius * sin(angle);
+        }
+    }
+}
+
+/* G G^H + n I / 1000 in double precision, for a square G that is made some columns at a time. */
+static view wishart(bool is_complex, int64_t n, uint64_t seed) {
+    const int64_t widest = 16384;
+    view a = view_packed(NULL, is_complex ? ELEMENT_Z : ELEMENT_D, n, n),
+         g = view_cols(a, 0, min64(n, widest));
+    a.data = allocate(view_bytes(a), 1);
+    g.data = allocate(view_bytes(g), 1);
+    for (int64_t i = 0; i < n; i++)
+        set_entry(a, i, i, (number){(double)n / 1000, 0});
+    for (int64_t col = 0; col < n; col += g.cols) {
+        g.cols = min64(g.cols, n - col);
+        in_parallel(n * g.cols, write_normal_columns,
+                    &(random_writing){g, seed + ((uint64_t)col << 32)});
+        if (is_complex ? tile_zherk(TILE_COL_MAJOR, 'L', 'N', n, g.cols, 0.5, (void *)g.data, n, 1,
+                                    (void *)a.data, n)
+                       : tile_dsyrk(TILE_COL_MAJOR, 'L', 'N', n, g.cols, 1, (void *)g.data, n, 1,
+                                    (void *)a.data, n))
+            die("making a Wishart matrix: %s", tile_last_error());
+    }
+    free(g.data);
+    return a;
+}
+
 input input_generated(generator kind, element type, int64_t n, uint64_t seed) {
     input in = {kind, type, n, scramble(seed), 0, nugget_for(kind, type, n), NULL, {0}};
     double decades = kind != SCALED ? 0 : element_is_single(type) ? 14 : 150;
@@ -31,6 +77,8 @@ input input_generated(generator kind, element type, int64_t n, uint64_t seed) {
         in.sites[i] = (site){
             uniform(key) / 2, uniform(key + 1) / 2, {scale * cos(angle), scale * sin(angle)}};
     }
+    if (kind == WISHART)
+        in.stored = wishart(element_is_complex(type), n, in.seed);
     return in;
 }
 
@@ -41,6 +89,8 @@ input input_stored(view stored, element type) {
 void input_free(input *in) {
     free(in->sites);
     in->sites = NULL;
+    if (in->kind == WISHART)
+        free(in->stored.data);
 }
 
 static number covariance(const input *in, int64_t row, int64_t col) {
@@ -61,7 +111,7 @@ static inline number exact_entry(const input *in, int64_t row, int64_t col) {
         value.re = row == col ? 1.5 * (double)in->n : uniform(key);
         value.im = element_is_complex(in->type) ? uniform(~key) : 0;
     } else {
-        value = in->kind == FROM_FILE ? get_entry(in->stored, row, col) : covariance(in, row, col);
+        value = in->kind >= FORMULAS ? get_entry(in->stored, row, col) : covariance(in, row, col);
     }
     if (row == col)
         value = (number){row + 1 == in->bad_pivot ? -value.re : value.re, 0};
@@ -108,11 +158,6 @@ void input_set_condition(input *in, double condition) {
         }
     in->nugget = sum / (double)rows / condition;
 }
-
-typedef struct {
-    view entries;
-    uint64_t key;
-} random_writing;
 
 static void write_random_lines(int part, int parts, void *argument) {
     const random_writing *w = argument;

@@ -4,7 +4,17 @@
 
 #include "support.h"
 
-typedef enum { DOMINANT, MATERN, GAUSSIAN, SCALED, GENERATORS, FROM_FILE = GENERATORS } generator;
+/* Those before FORMULAS need no memory, and no call of the library. */
+typedef enum {
+    DOMINANT,
+    MATERN,
+    GAUSSIAN,
+    SCALED,
+    FORMULAS,
+    WISHART = FORMULAS,
+    GENERATORS,
+    FROM_FILE = GENERATORS
+} generator;
 
 extern const char *const generator_names[];
 

@@ -194,7 +194,7 @@ static void require_factor(const scenario *s, dense l, dense a, dense scale) {
 }
 
 static dense any_matrix(scenario *s, int64_t n) {
-    return generated((generator)draw(&s->seed, 0, GENERATORS - 1), s->first.type, n, s->seed);
+    return generated((generator)draw(&s->seed, 0, FORMULAS - 1), s->first.type, n, s->seed);
 }
 
 static void check_extend(scenario *s) {

@@ -99,7 +99,7 @@ recipe random_recipe(uint64_t *state, int64_t n) {
     r.padding = draw(state, 0, 3);
     r.upper = draw(state, 0, 1);
     r.row_layout = draw(state, 0, 1);
-    r.kind = (generator)draw(state, 0, GENERATORS - 1);
+    r.kind = (generator)draw(state, 0, FORMULAS - 1);
     r.memory = kinds[draw(state, 0, chosen_backend ? 2 : 0)];
     return r;
 }

@@ -43,7 +43,7 @@ class Benchmark(InFolder):
     def test_every_combination_has_a_row(self):
         options = "-n 40:160,50:70:20 -p s,z -u L,U -g all --peers lapacke,gemm".split()
         rows = self.rows(*options, **SIMULATED)
-        self.assertEqual(len(rows), 5 * 2 * 2 * 4 * 3)
+        self.assertEqual(len(rows), 5 * 2 * 2 * 5 * 3)
         self.assertEqual({row["n"] for row in rows}, {40, 80, 160, 50, 70})
         for ours, lapacke in zip(rows[::3], rows[1::3]):
             self.assertEqual((ours["impl"], ours["info"], ours["right"]), ("tile", 0, True))
