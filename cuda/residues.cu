@@ -14,6 +14,7 @@ namespace {
 
 constexpr int THREADS = 256;
 
+// The most that a type has. A system with fewer has weights of zero for the rest.
 template <typename T>
 constexpr int MODULI = sizeof(T) == sizeof(float) ? MODULI_SINGLE : MODULI_DOUBLE;
 
@@ -35,7 +36,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int k = 0; k < RESIDUE_ALIGNMENT; k++)
         integers[k] = residue_integer(values(row, col + k), scales[row]);
 #pragma unroll 1
-    for (int index = 0; index < MODULI<T>; index++) {
+    for (int index = 0; index < system.count; index++) {
         unsigned words[4] = {};
 #pragma unroll
         for (int k = 0; k < RESIDUE_ALIGNMENT; k++)
@@ -90,7 +91,7 @@ __device__ unsigned four_residues(const reconstruction<T> &r, const residue_syst
     if (r.products_ld == 0) {
         int64_t block =
             blockIdx.x * int64_t{(r.c.cols + PRODUCT_COLS - 1) / PRODUCT_COLS} + col / PRODUCT_COLS;
-        int64_t strip = (block * MODULI<T> + index) * (PRODUCT_COLS / BLOCK_COLS) +
+        int64_t strip = (block * system.count + index) * (PRODUCT_COLS / BLOCK_COLS) +
                         col % PRODUCT_COLS / BLOCK_COLS;
         return __ldcs(reinterpret_cast<const unsigned *>(r.products) + strip * THREADS +
                       threadIdx.x);
@@ -125,7 +126,7 @@ __global__ void __launch_bounds__(THREADS, 4)
         bool inside[4];
 #pragma unroll
         for (int index = 0; index < MODULI<T>; index++)
-            words[index] = four_residues(r, system, index, row, col);
+            words[index] = index >= system.count ? 0 : four_residues(r, system, index, row, col);
 #pragma unroll
         for (int e = 0; e < 4; e++) {
             int i = row + entry_row(0, e), j = col + entry_col(0, e);

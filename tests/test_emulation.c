@@ -58,8 +58,8 @@ static void write_integers(view a, double limit) {
     }
 }
 
-static void check_against_integers(element type, bool row_major, int64_t scratch_bytes) {
-    int moduli = type == ELEMENT_S ? MODULI_SINGLE : MODULI_DOUBLE;
+static void check_against_integers(element type, int moduli, bool row_major,
+                                   int64_t scratch_bytes) {
     view a = view_over(allocate(ROWS, DEPTH * sizeof(double)),
                        (view){NULL, ROWS, DEPTH, 0, type, row_major, false}, 1);
     view c = view_over(allocate(ROWS, COLS * sizeof(double)),
@@ -85,8 +85,10 @@ static void check_against_integers(element type, bool row_major, int64_t scratch
 /* A small scratch sends the products through cuBLAS even on Hopper, and in several pieces. */
 static void products_match_integer_arithmetic(void **state) {
     (void)state;
-    for (int variant = 0; variant < 4; variant++)
-        check_against_integers(variant & 1 ? ELEMENT_D : ELEMENT_S, variant % 3 == 0,
+    static const int counts[] = {MODULI_SINGLE, MODULI_DOUBLE, FEWEST_MODULI + 2, 9};
+    for (int variant = 0; variant < 8; variant++)
+        check_against_integers(variant & 1 ? ELEMENT_D : ELEMENT_S,
+                               counts[variant % 2 + variant / 4 * 2], variant % 3 == 0,
                                variant & 2 ? 800 << 10 : 2 << 20);
 }
 
@@ -125,6 +127,43 @@ static void every_generator_is_as_exact_as_lapack(void **state) {
     }
 }
 
+static void the_error_is_within_a_tolerance_that_saves_work(void **state) {
+    (void)state;
+    static const char *const tolerances[] = {"1e-3", "1e-8", "1e-11"};
+    set("TILE_MATH", "emulated-always");
+    set("TILE_NB", "32");
+    for (uint64_t seed = 300, round = 0; round < 9; round++) {
+        recipe r = real_recipe(&seed, 300);
+        r.type = round ? ELEMENT_D : ELEMENT_S;
+        r.kind = round < 3 || round % 3 == 0 ? (round % 2 ? WISHART : DOMINANT)
+                 : round < 6                 ? MATERN
+                                             : SCALED;
+        set("TILE_TOLERANCE", tolerances[round % 3]);
+        specimen s = specimen_create(r);
+        assert_int_equal(specimen_factor(&s), 0);
+        assert_mentions(tile_last_run(), "(to TILE_TOLERANCE)");
+        double error = check_factor(&s.in, s.host).error * unit_roundoff(r.type),
+               allowed = strtod(tolerances[round % 3], NULL);
+        assert_true(error <= allowed && error > allowed * 1e-5);
+        specimen_destroy(&s);
+    }
+}
+
+static void a_failure_that_the_tolerance_may_have_caused_names_it(void **state) {
+    (void)state;
+    const recipe r = {ELEMENT_D, 400, .kind = GAUSSIAN};
+    set("TILE_MATH", "emulated-always");
+    set("TILE_NB", "32");
+    set("TILE_TOLERANCE", "1e-3");
+    specimen s = specimen_create(r);
+    assert_true(specimen_factor(&s) > 0);
+    assert_mentions(tile_last_error(), "TILE_TOLERANCE");
+    specimen_destroy(&s);
+    set("TILE_TOLERANCE", "1e-15");
+    assert_factors(r);
+    assert_null(strstr(tile_last_run(), "TILE_TOLERANCE"));
+}
+
 static void residues_take_turns_under_a_cap(void **state) {
     (void)state;
     set("TILE_MATH", "emulated-always");
@@ -160,6 +199,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(products_match_integer_arithmetic),
         cmocka_unit_test(residues_are_right_at_the_extremes),
         context_test(every_generator_is_as_exact_as_lapack),
+        context_test(the_error_is_within_a_tolerance_that_saves_work),
+        context_test(a_failure_that_the_tolerance_may_have_caused_names_it),
         context_test(residues_take_turns_under_a_cap),
         context_test(the_report_says_why_native_ran),
     };

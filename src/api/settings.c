@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -156,6 +157,18 @@ static bool parse_math(const char *text, void *field) {
     return found >= 0;
 }
 
+/* Past 1e-3, errors could carry a row over the margin that its scale leaves. */
+static bool parse_tolerance(const char *text, void *field) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    char *end = NULL;
+    double value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    if (end == text || *skip_spaces(end) || !isgreaterequal(value, 0) || value > 1e-3)
+        return false;
+    *(double *)field = value;
+    return true;
+}
+
 static bool parse_sync(const char *text, void *field) {
     int found = choice(text, (const char *[]){"auto", "spin", "yield", "block", NULL});
     if (found >= 0)
@@ -205,6 +218,8 @@ static const struct {
      parse_device_memory, offsetof(settings, device_memory)},
     {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math,
      offsetof(settings, math)},
+    {"TILE_TOLERANCE", "0", "a number up to 1e-3, such as 1e-8, or 0 for full precision",
+     parse_tolerance, offsetof(settings, tolerance)},
     {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync, offsetof(settings, sync)},
     {"TILE_FALLBACK", "1", switches, parse_switch, offsetof(settings, fallback)},
     {"TILE_PEER_COPIES", "1", switches, parse_switch, offsetof(settings, peer_copies)},

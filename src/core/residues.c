@@ -6,7 +6,7 @@
 static const int32_t coprimes[MODULI_DOUBLE] = {256, 255, 253, 251, 247, 241, 239,
                                                 233, 229, 227, 223, 217, 211, 199};
 
-static residue_system single_system, double_system;
+static residue_system systems[MODULI_DOUBLE + 1];
 
 static int32_t inverse_of_cofactor(int count, int index) {
     int32_t modulus = coprimes[index];
@@ -41,19 +41,25 @@ static void build(residue_system *system, int count) {
     system->limit = 0.499 * (double)product;
 }
 
-static void build_both(void) {
-    build(&single_system, MODULI_SINGLE);
-    build(&double_system, MODULI_DOUBLE);
+static void build_all(void) {
+    for (int count = FEWEST_MODULI; count <= MODULI_DOUBLE; count++)
+        build(&systems[count], count);
 }
 
 const residue_system *tl_residue_system(int moduli) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, build_both);
-    return moduli == MODULI_SINGLE ? &single_system : &double_system;
+    pthread_once(&once, build_all);
+    return &systems[moduli];
+}
+
+/* It leaves room for the rounding errors in a row of a positive definite matrix. */
+static const double margin = 0.98;
+
+double tl_residue_error(const residue_system *system, int64_t depth) {
+    double first_order = 2 * sqrt((double)depth / (margin * system->limit));
+    return first_order + first_order * first_order / 4;
 }
 
 double tl_residue_scale(const residue_system *system, double diagonal) {
-    /* The margin leaves room for the rounding errors in a row of a positive definite matrix. */
-    const double margin = 0.98;
     return ldexp(1, ilogb(sqrt(margin * system->limit) / sqrt(diagonal)));
 }

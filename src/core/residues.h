@@ -14,6 +14,7 @@
 #endif
 
 enum {
+    FEWEST_MODULI = 3,
     MODULI_SINGLE = 7,
     MODULI_DOUBLE = 14,
     /* Sums of this many products of residues are exact in INT32. */
@@ -51,6 +52,9 @@ extern "C" {
 #endif
 
 const residue_system *tl_residue_system(int moduli);
+/* A bound on what rounding to integers adds to a sum of `depth` products, over sqrt(a(i,i) a(j,j)).
+ */
+double tl_residue_error(const residue_system *system, int64_t depth);
 /* The power of two that scales the row of L whose diagonal entry in A is `diagonal`. */
 double tl_residue_scale(const residue_system *system, double diagonal);
 

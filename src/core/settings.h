@@ -11,7 +11,7 @@ typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_TF32 } mat
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 typedef enum { TRANSPORT_AUTO, TRANSPORT_MPI } transport;
 
-enum { SETTING_COUNT = 12, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
+enum { SETTING_COUNT = 13, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 
 typedef struct {
     const backend *backend; /* NULL for the host */
@@ -31,6 +31,7 @@ typedef struct {
     device_list devices;
     int64_t nb, min_n, device_memory; /* or AUTOMATIC */
     math_mode math;
+    double tolerance;
     sync_policy sync;
     transport transport;
     int64_t timeout; /* in seconds, or 0 */

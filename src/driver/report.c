@@ -20,7 +20,7 @@ static _Thread_local struct {
     const char *prefix, *why_native;
     int64_t nb;
     const char *math;
-    bool asynchronous, streamed, on_host, singular, nan_pivot, data_lost;
+    bool asynchronous, streamed, on_host, singular, nan_pivot, data_lost, coarse;
     uint32_t counted; /* a bit for each worker's label */
     char why_host[MESSAGE_SIZE];
 
@@ -38,6 +38,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.math = "native";
     run.asynchronous = asynchronous;
     run.streamed = run.on_host = run.singular = run.nan_pivot = run.data_lost = false;
+    run.coarse = false;
     run.counted = 0;
 }
 
@@ -54,6 +55,7 @@ void tl_report_job(const job *j) {
     }
     run.nb = j->plan.one_tile ? run.shape.rows : j->plan.nb;
     run.math = tl_arithmetic_name(j->plan.arithmetic);
+    run.coarse |= j->plan.arithmetic.coarse;
     run.why_native = j->plan.arithmetic.why_native;
     run.streamed = j->plan.out_of_core;
 }
@@ -114,6 +116,8 @@ const char *tile_last_run(void) {
         (int64_t)(run.seconds * 1e6), run.result);
     if (run.streamed)
         say(" (out of core)");
+    if (run.coarse)
+        say(" (to TILE_TOLERANCE)");
     if (run.why_native && *run.why_native)
         say(" (native because %s)", run.why_native);
     if (run.on_host)
@@ -134,7 +138,8 @@ int tl_report_end(const settings *s, int result) {
                 "the leading minor of order %d is not positive definite: its last pivot is a NaN",
                 result);
     else if (result > 0)
-        tl_fail(result, "the leading minor of order %d is not positive definite", result);
+        tl_fail(result, "the leading minor of order %d is not positive definite%s", result,
+                run.coarse ? " within TILE_TOLERANCE, though in full precision it may be" : "");
     if (s->verbose)
         fprintf(stderr, "tile: %s%s%s\n", tile_last_run(), result ? ": " : "",
                 result ? tile_last_error() : "");

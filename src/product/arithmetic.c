@@ -7,6 +7,19 @@ arithmetic tl_native_because(const char *reason) {
     return (arithmetic){.why_native = reason};
 }
 
+/* Rounding to integers gets half of the tolerance. The steps in floating point need the other half,
+ * and cannot be held to less than n units of roundoff. */
+static arithmetic emulation_within(double tolerance, view shape) {
+    const bool single = element_is_single(shape.type);
+    const double allowed = tolerance / 2,
+                 in_floating_point = (double)shape.rows * (single ? 0x1p-24 : 0x1p-53);
+    arithmetic a = {.moduli = single ? MODULI_SINGLE : MODULI_DOUBLE};
+    while (allowed >= in_floating_point && a.moduli > FEWEST_MODULI &&
+           tl_residue_error(tl_residue_system(a.moduli - 1), shape.rows) <= allowed)
+        a = (arithmetic){.moduli = a.moduli - 1, .coarse = true};
+    return a;
+}
+
 arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape) {
     if (math == MATH_NATIVE || math == MATH_TF32 || !j->plan.devices)
         return (arithmetic){.tf32 = math == MATH_TF32 && j->plan.devices};
@@ -16,7 +29,7 @@ arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape) {
         return tl_native_because("complex arithmetic is not emulated");
     if (math == MATH_EMULATED && shape.rows < tl_smallest_emulated(j->card, shape.type))
         return tl_native_because("n is too small for emulation to gain on this card");
-    return (arithmetic){.moduli = element_is_single(shape.type) ? MODULI_SINGLE : MODULI_DOUBLE};
+    return emulation_within(j->settings->tolerance, shape);
 }
 
 int64_t tl_tile_step(arithmetic a) {

@@ -9,6 +9,7 @@
 typedef struct {
     int moduli; /* 0 unless they are emulated */
     bool tf32;
+    bool coarse; /* TILE_TOLERANCE has saved moduli */
     const char *why_native;
 } arithmetic;
 
