@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 
 # Inputs and checks, which the tests share.
 add_library(tile_checks STATIC
-  check.c input.c matrix_market.c operands.c operation_ratios.c operations.c probe.c ratios.c
+  check.c error_norm.c input.c matrix_market.c operands.c operation_ratios.c operations.c probe.c ratios.c
   routines.c support.c)
 target_include_directories(tile_checks PUBLIC . ../include ../src)
 target_include_directories(tile_checks SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})

@@ -1,5 +1,6 @@
 #include "measure.h"
 
+#include "error_norm.h"
 #include "gemm.h"
 #include "routines.h"
 #include "timing.h"
@@ -66,6 +67,14 @@ static void run(void *state, result *r) {
     r->iter = call.iter;
 }
 
+/* Only tile's own runs have one, from the variant's context. */
+static double tolerance_of(const result *r) {
+    char value[64] = "0";
+    if (r->implementation == TILE)
+        tile_context_get(NULL, "TILE_TOLERANCE", value, sizeof value);
+    return strtod(value, NULL);
+}
+
 static verdict judge(void *state, result *r) {
     trial *t = state;
     place where = r->where;
@@ -89,6 +98,8 @@ static verdict judge(void *state, result *r) {
         checker_add(t->checker, strip, col);
     }
     verdict v = checker_verdict(t->checker);
+    double tolerance = tolerance_of(r);
+    v.right |= v.error * unit_roundoff(a.type) < tolerance && v.residual < tolerance;
     if (info > 0)
         v.logdet = NAN;
     return v;
@@ -147,6 +158,19 @@ void trial_destroy(trial *t) {
     checker_destroy(t->checker);
 }
 
+/* The last run's factor is still in its array. */
+static void time_and_take_norm(trial *t, result *r) {
+    time_calls((subject){t, restore, run, judge}, (int)t->options->repeats, r);
+    if (!t->options->norm || !is_potrf(t) || r->info)
+        return;
+    view l = array_in(t, r->where == IN_DEVICE ? IN_HOST : r->where);
+    if (!l.data)
+        die("--norm: no host memory for a copy of the factor");
+    if (r->where == IN_DEVICE)
+        gpu()->copy(l, array_in(t, IN_DEVICE));
+    r->error_norm = error_norm(t->in, l);
+}
+
 bool measure(void *state, result *r) {
     trial *t = state;
     r->flops = flops_of(&t->shape);
@@ -155,10 +179,9 @@ bool measure(void *state, result *r) {
     view a = array_in(t, r->where);
     if (!a.data)
         return false;
-    subject timed = {t, restore, run, judge};
     if (r->implementation == TILE) {
         tile_context_use(context_for(r->variant));
-        time_calls(timed, (int)t->options->repeats, r);
+        time_and_take_norm(t, r);
         tile_context_destroy(tile_context_use(NULL));
         return true;
     }
@@ -167,7 +190,7 @@ bool measure(void *state, result *r) {
     bool ready = !on_gpu || (is_potrf(t) ? gpu()->potrf_prepare(a, r->where)
                                          : gpu()->family_prepare(&t->workload.copies[r->where]));
     if (ready)
-        time_calls(timed, (int)t->options->repeats, r);
+        time_and_take_norm(t, r);
     if (on_gpu)
         (is_potrf(t) ? gpu()->potrf_finish : gpu()->family_finish)();
     return ready;

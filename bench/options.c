@@ -34,7 +34,8 @@ static const char usage[] =
     "      --layout col|row    (default col)\n"
     "      --pad N             lda is n + N (default 0)\n"
     "  -m, --memory LIST       host, pinned, device (default: host, and device with a GPU)\n"
-    "  -g, --generator LIST    dominant, matern, gaussian, scaled, or all (default dominant)\n"
+    "  -g, --generator LIST    dominant, matern, gaussian, scaled, wishart (which keeps a copy of\n"
+    "                          the matrix), or all (default dominant)\n"
     "      --condition K       give matern or gaussian the nugget for a condition near K\n"
     "      --bad-pivot I       make diagonal entry I negative, to time a failing potrf\n"
     "      --matrix FILE.mtx   factor a Matrix Market file instead, plain or gzipped\n"
@@ -52,6 +53,7 @@ static const char usage[] =
     "      --math MATH         TILE_MATH: native, emulated or emulated-always\n"
     "      --variant SETTINGS  run tile with these, such as 'TILE_NB=256 TILE_SYNC=block';\n"
     "                          repeat the option to compare settings in one run\n"
+    "      --norm              estimate the 2-norm of potrf's scaled error too, which is slow\n"
     "      --json              print one JSON object a line\n"
     "      --version           print the library's version\n"
     "  -h, --help              print this\n"
@@ -109,6 +111,7 @@ enum {
     NB,
     MATH,
     VARIANT,
+    NORM,
     JSON,
     VERSION
 };
@@ -183,6 +186,9 @@ static void take_option(options *o, int option) {
             die("--variant: at most %d fit one run", MOST_VARIANTS);
         o->variants[o->variant_count++] = optarg;
         break;
+    case NORM:
+        o->norm = true;
+        break;
     case JSON:
         o->json = true;
         break;
@@ -220,6 +226,7 @@ options parse_options(int argc, char **argv) {
         {"nb", required_argument, NULL, NB},
         {"math", required_argument, NULL, MATH},
         {"variant", required_argument, NULL, VARIANT},
+        {"norm", no_argument, NULL, NORM},
         {"json", no_argument, NULL, JSON},
         {"version", no_argument, NULL, VERSION},
         {"help", no_argument, NULL, 'h'},

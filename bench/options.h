@@ -36,7 +36,7 @@ typedef struct {
     const char *matrix;
     int64_t repeats, padding, bad_pivot, batch, condition;
     int layout;
-    bool json;
+    bool json, norm;
 } options;
 
 /* Exits on --help or a mistake. The library's settings are passed on as its variables. */

@@ -122,6 +122,8 @@ static void print_json(const heading *h, const result *r, const result *all, int
     json_number("residual", r->verdict.residual);
     json_number("logdet", r->verdict.logdet);
     json_number("error", r->verdict.error);
+    if (r->error_norm != 0)
+        json_number("error_norm", r->error_norm);
     printf(",\"right\":%s", r->verdict.right ? "true" : "false");
     json_number("first_seconds", r->first_seconds);
     json_number("cpu_seconds", r->cpu_seconds);
@@ -211,6 +213,8 @@ static void print_table(const heading *h, const result *all, int count) {
         else
             printf(" %6s", "");
         print_where(r);
+        if (r->error_norm != 0)
+            printf(" (2-norm %.1f)", r->error_norm);
         puts(r->verdict.right ? "" : "  WRONG");
     }
     if (count && all->rank)

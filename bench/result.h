@@ -17,7 +17,8 @@ typedef struct {
     double flops;
     double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
     int repeats, info, iter, rank;
-    verdict verdict; /* beyond potrf, its residual is LAPACK's ratio */
+    verdict verdict;   /* beyond potrf, its residual is LAPACK's ratio */
+    double error_norm; /* with --norm */
     char ran[1024];
 
     /* tile alone: the first call's extra memory and its counters for each device. */

@@ -1,4 +1,6 @@
 /* The check that the benchmark and the other tests rely on. */
+#include "equations.h"
+#include "error_norm.h"
 #include "exercise.h"
 #include "operands.h"
 
@@ -32,6 +34,42 @@ static void a_wrong_sign_is_caught(void **state) {
     verdict v = check_factor(&s.in, s.host);
     assert_true(v.error < 32 && !v.right);
     specimen_destroy(&s);
+}
+
+/* A first column c that is too long by e adds (2 e + e^2) c c^H, whose norm is known. */
+static void the_error_s_norm_is_that_of_a_planted_one(void **state) {
+    (void)state;
+    const double excess = 0x1p-20;
+    for (uint64_t seed = 1, round = 0; round < 6; round++) {
+        recipe r = random_recipe(&seed, 150);
+        r.type = round % 2 ? ELEMENT_Z : ELEMENT_D;
+        specimen s = specimen_create(r);
+        assert_int_equal(call_lapacke(s.host), 0);
+        assert_true(error_norm(&s.in, s.host) < 100);
+        double expected = 0;
+        for (int64_t i = 0; i < r.n; i++) {
+            number x = get_entry(s.host, i, 0);
+            expected += 2 * excess * pow(hypot(x.re, x.im) / sqrt(input_entry(&s.in, i, i).re), 2);
+            set_entry(s.host, i, 0, number_times(x, (number){1 + excess, 0}));
+        }
+        assert_true(fabs(error_norm(&s.in, s.host) * unit_roundoff(r.type) / expected - 1) < 1e-5);
+        specimen_destroy(&s);
+    }
+}
+
+/* For a square G of unit variance, tr A is near n^2, and tr A^2 near 2 n^3. */
+static void a_wishart_matrix_has_its_moments(void **state) {
+    (void)state;
+    const int64_t n = 201;
+    for (element type = ELEMENT_D; type <= ELEMENT_Z; type += 2) {
+        dense a = generated(WISHART, type, n, 1);
+        double trace = 0;
+        for (int64_t i = 0; i < n; i++)
+            trace += creal(*dense_at(a, i, i));
+        assert_true(fabs(trace / pow((double)n, 2) - 1) < 0.03);
+        assert_true(fabs(pow(size_of(a), 2) / pow((double)n, 3) - 2) < 0.1);
+        dense_free_all();
+    }
 }
 
 static void the_log_determinant_does_not_overflow(void **state) {
@@ -86,7 +124,7 @@ static void an_inverse_of_the_wrong_sign_or_scale_is_caught(void **state) {
     enum { N = 400 };
     static const fault faults[] = {
         {-1, 0, N - 1}, {2, 0, N - 1}, {0.5, 0, N - 1}, {-1, N / 2, N / 2 - 1}};
-    for (uint64_t seed = 1, round = 0; round < 8 * (uint64_t)GENERATORS; round++) {
+    for (uint64_t seed = 1, round = 0; round < 8 * (uint64_t)FORMULAS; round++) {
         exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_TRTRI, N);
         r.a.type = (element)(round / 2 % 4);
         r.a.kind = (generator)(round / 8);
@@ -232,6 +270,8 @@ int main(void) {
         cmocka_unit_test(every_routine_s_ratio_catches_one_wrong_entry),
         cmocka_unit_test(an_inverse_of_the_wrong_sign_or_scale_is_caught),
         cmocka_unit_test(every_operation_s_ratio_catches_a_wrong_sign_scale_or_index),
+        cmocka_unit_test(the_error_s_norm_is_that_of_a_planted_one),
+        cmocka_unit_test(a_wishart_matrix_has_its_moments),
         cmocka_unit_test(the_log_determinant_does_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
