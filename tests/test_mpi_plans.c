@@ -69,6 +69,15 @@ static void updates_are_emulated_on_the_ranks_that_ask(void **state) {
     }
 }
 
+/* Wide block columns are updated in parts. */
+static void wide_panels_make_several_groups(void **state) {
+    (void)state;
+    require_devices_on_a_grid();
+    set("TILE_NB", "640");
+    assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_S, 1400, .kind = MATERN}}, 32,
+                         1);
+}
+
 static void small_blocks_take_no_more_launches(void **state) {
     (void)state;
     if (tested_backend() != tl_sim_backend())
@@ -88,6 +97,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         grid_test(a_share_that_does_not_fit_is_streamed),
         grid_test(updates_are_emulated_on_the_ranks_that_ask),
+        grid_test(wide_panels_make_several_groups),
         grid_test(small_blocks_take_no_more_launches),
     };
     return end_grid(cmocka_run_group_tests(tests, NULL, NULL));

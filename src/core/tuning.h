@@ -27,9 +27,10 @@ enum {
     GRID_DEPTH                     = 4096,     /* lookahead, hidden loads / workspace, native products */
     GRID_STREAMED_DEEPENING        = 4,        /* fewer round trips       / more columns that stay */
     GRID_FEWEST_GROUPS             = 4,        /* updates to hide behind  / deeper ones */
+    GRID_UPDATE_COLUMNS            = 512,      /* larger products         / less work above the diagonal */
     GRID_PIECE_BYTES               = 4 << 20,  /* fewer messages          / copies under them */
     GRID_PANELS_AHEAD              = 2,        /* busier queues           / a sooner stop at a bad pivot */
-    GRID_UPDATES_AHEAD             = 8,        /* busier queues           / room in the graph for panels */
+    GRID_UPDATES_AHEAD             = 12,       /* busier queues           / room in the graph for panels */
     GRID_HOST_WIDENING             = 4,        /* fewer packings by BLAS  / slower polling of MPI */
 
     /* One kernel against a sequence of panels: no launches, but slower products */

@@ -171,12 +171,21 @@ static void subtract(const factorization *f, local_matrix c, range k, queue_id q
     }
 }
 
-/* Updates the backlog's first block column, or what the next group has of it. */
+/* A device computes an update's whole top square, so the wider it is, the more work is wasted. */
+static range next_columns(const factorization *f) {
+    const grid_rank *r = f->rank;
+    const int64_t widest = round_up(GRID_UPDATE_COLUMNS, r->nb) * r->comm.places[ALONG_COLS];
+    range cols = {f->backlog.begin, tl_block_column(r, f->backlog.begin).end};
+    if (r->device != NO_DEVICE)
+        cols.end = min64(cols.end, round_down(cols.begin, widest) + widest);
+    if (cols.begin < f->source.end + r->depth) /* the next group waits for these */
+        cols.end = min64(cols.end, f->source.end + r->depth);
+    return cols;
+}
+
 static void update_next(factorization *f) {
     grid_rank *r = f->rank;
-    range cols = {f->backlog.begin, tl_block_column(r, f->backlog.begin).end};
-    if (cols.begin < f->source.end + r->depth)
-        cols.end = min64(cols.end, f->source.end + r->depth);
+    const range cols = next_columns(f);
     local_matrix c = tl_take_part(&f->share, (range){cols.begin, r->n}, cols);
     subtract(f, c, f->source, tl_bulk(f->updates_made));
     f->updates[f->updates_made++ % GRID_UPDATES_AHEAD] = max64(0, r->job->graph.next - 1);
