@@ -224,6 +224,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     case KERNEL_GUARD:
         error = tl_launch_guard(work, stream);
         break;
+    case KERNEL_MESSAGE:
     case KERNEL_FILL:
         break;
     }

@@ -53,7 +53,8 @@ static void fill_columns(job *j, matrix out, int64_t first, const void *f) {
             fill_call call = {f,
                               j->graph.devices ? j->graph.workers[device]->label : TILE_DEVICE_HOST,
                               first + rows.begin, first + cols.begin, tl_view(block)};
-            tl_submit_guest(&j->graph, device, QUEUE_BULK, call.block, call_filler, &call);
+            tl_submit_guest(&j->graph, device, QUEUE_BULK, &(task){KERNEL_FILL, .out = call.block},
+                            call_filler, &call);
         }
     }
 }

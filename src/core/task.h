@@ -33,6 +33,7 @@ typedef enum {
     KERNEL_SPLIT,       /* out = the residues of in0, its rows scaled by in1 */
     KERNEL_EMULATE,     /* out -= A * B^T, from their residues in0, in1 and scales in2, in3 */
     KERNEL_GUARD,       /* out(i,i) = -Inf where row i of in0, scaled by in1, could wrap */
+    KERNEL_MESSAGE,     /* a grid's transport reads and writes out; no back end runs it */
     KERNEL_FILL         /* the caller's function writes out; no back end runs it */
 } kernel;
 
@@ -88,10 +89,10 @@ typedef struct {
 
 static inline const char *kernel_name(kernel k) {
     static const char *const names[] = {
-        "copy",        "copy lower",  "copy runs", "zero",     "potrf",   "trsm",   "herk",
-        "gemm",        "solve",       "trmm",      "gram",     "trtri",   "lauum",  "hemm",
-        "row sums",    "add",         "norms",     "diagonal", "squares", "rotate", "pivoted",
-        "potrf batch", "potrs batch", "split",     "emulate",  "guard",   "fill"};
+        "copy",        "copy lower",  "copy runs", "zero",     "potrf",   "trsm",    "herk",
+        "gemm",        "solve",       "trmm",      "gram",     "trtri",   "lauum",   "hemm",
+        "row sums",    "add",         "norms",     "diagonal", "squares", "rotate",  "pivoted",
+        "potrf batch", "potrs batch", "split",     "emulate",  "guard",   "message", "fill"};
     return names[k];
 }
 

@@ -114,6 +114,7 @@ void tl_host_run(const task *work) {
     case KERNEL_GUARD:
         tl_host_guard(work);
         break;
+    case KERNEL_MESSAGE:
     case KERNEL_FILL:
         break;
     }

@@ -257,15 +257,15 @@ ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) 
     return tl_submit(g, device, queue, &(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
 }
 
-void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
-                     void *argument) {
+void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
+                     guest_function *function, void *argument) {
     int lane = device * QUEUE_COUNT + (int)queue;
     void *handle = NULL;
     if (!g->devices) {
         tl_graph_check(g, function(NULL, argument));
         return;
     }
-    if (!begin_task(g, lane, &(task){.kernel = KERNEL_FILL, .out = out}) ||
+    if (!begin_task(g, lane, work) ||
         !tl_graph_check(g, backend_of(g)->queue_lend(queue_of(g, lane), &handle)))
         return;
     int status = function(handle, argument);

@@ -40,7 +40,7 @@ typedef struct {
     ticket *awaited;                            /* the latest task of each lane that it waits for */
 } graph;
 
-/* The caller's code that a KERNEL_FILL task runs. `handle` is its way to use the queue. */
+/* The code that a FILL or MESSAGE task runs. `handle` is its way to use the queue. */
 typedef int guest_function(void *handle, void *argument);
 
 void tl_graph_start(graph *g);
@@ -56,8 +56,8 @@ bool tl_graph_check(graph *g, int status);
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
-void tl_submit_guest(graph *g, int device, queue_id queue, view out, guest_function *function,
-                     void *argument);
+void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
+                     guest_function *function, void *argument);
 
 bool tl_finished(graph *g, ticket t);
 /* The two waits return true if all is well. */
