@@ -88,6 +88,7 @@ add_library(tile_objects OBJECT
   src/runtime/messages.c
   src/runtime/staging.c
   src/runtime/trace.c
+  src/runtime/transport.c
   src/runtime/worker.c
   src/sim/backend.c
   src/sim/device.c

@@ -16,12 +16,10 @@ function(add_mpi_test name)
 endfunction()
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
-# With libtile_mpi's sources, since the tests need the static libtile.
-add_library(tile_mpi_sources OBJECT ../src/mpi/grid.c ../src/mpi/messages.c ../src/mpi/routines.c)
-target_link_libraries(tile_mpi_sources PUBLIC tile_harness MPI::MPI_C)
+# With libtile_mpi's objects, since the tests need the static libtile.
 foreach(suite test_mpi test_mpi_plans test_mpi_failures)
   add_executable(${suite} ${suite}.c on_grid.c)
-  target_link_libraries(${suite} PRIVATE tile_mpi_sources tile_watcher)
+  target_link_libraries(${suite} PRIVATE tile_mpi_objects tile_watcher)
 endforeach()
 # Each run is ROWSxCOLS:DEVICES.
 function(add_grid_tests suite)
@@ -36,9 +34,11 @@ add_grid_tests(mpi 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x
   1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
 add_grid_tests(mpi_plans 1x1:sim 2x2:sim 1x2:sim,sim,sim,sim 1x1:0 2x2:0)
 add_grid_tests(mpi_failures 2x2:sim)
+add_mpi_test(mpi:1x1:distributed
+  ${mpirun} 1 env TILE_TRANSPORT=mpi $<TARGET_FILE:test_mpi> 1 sim every_routine*)
 add_mpi_test(mpi_failures:1x2:host ${mpirun} 2 $<TARGET_FILE:test_mpi_failures> 1 host so_is*)
 add_executable(test_mpi_sharing test_mpi_sharing.c)
-target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_sources)
+target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_objects tile_harness)
 add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
 add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
 

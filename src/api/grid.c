@@ -97,17 +97,18 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
 }
 
 static int require_the_same_call(grid_call *g, const grid_request *r) {
-    enum { FACTS = 6 };
+    enum { FACTS = 7 };
     const struct {
         const char *name;
-        int argument;
+        int error;
         int64_t value;
-    } facts[FACTS] = {{"the routine", 1, r->routine * ELEMENT_BYTE + r->type},
-                      {"uplo", 2, g->call.upper},
-                      {"n", 3, r->n},
-                      {"nrhs", 4, r->nrhs},
-                      {"nb", has_right_sides(r) ? 5 : 4, r->nb},
-                      {"nb_rhs", 6, r->nb_rhs}};
+    } facts[FACTS] = {{"the routine", TILE_ERROR_STATE, r->routine * ELEMENT_BYTE + r->type},
+                      {"uplo", -2, g->call.upper},
+                      {"n", -3, r->n},
+                      {"nrhs", -4, r->nrhs},
+                      {"nb", has_right_sides(r) ? -5 : -4, r->nb},
+                      {"nb_rhs", -6, r->nb_rhs},
+                      {"TILE_TRANSPORT", TILE_ERROR_SETTING, g->call.settings.transport}};
     int64_t extremes[FACTS][2];
     for (int i = 0; i < FACTS; i++) {
         extremes[i][0] = facts[i].value;
@@ -116,8 +117,7 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
     int status = tl_maximum(&g->rank.comm, extremes[0], 2 * FACTS);
     for (int i = 0; i < FACTS && !status; i++)
         if (extremes[i][0] != -extremes[i][1])
-            return tl_fail(i ? -facts[i].argument : TILE_ERROR_STATE,
-                           "%s is not the same on every rank", facts[i].name);
+            return tl_fail(facts[i].error, "%s is not the same on every rank", facts[i].name);
     return status;
 }
 
@@ -162,6 +162,7 @@ static int run(grid_call *g) {
     if (held)
         pthread_mutex_unlock(gate);
     int result = tl_grid_result(r, status);
+    tl_report_transport(r->comm.route);
     return r->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
 }
 

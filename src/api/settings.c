@@ -177,7 +177,7 @@ static bool parse_sync(const char *text, void *field) {
 }
 
 static bool parse_transport(const char *text, void *field) {
-    int found = choice(text, (const char *[]){"auto", "mpi", NULL});
+    int found = choice(text, (const char *[]){"auto", "mpi", "mpi-device", "nccl", NULL});
     if (found >= 0)
         *(transport *)field = (transport)found;
     return found >= 0;
@@ -226,7 +226,8 @@ static const struct {
     {"TILE_VERBOSE", "0", switches, parse_switch, offsetof(settings, verbose)},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,
      offsetof(settings, trace)},
-    {"TILE_TRANSPORT", "auto", "auto or mpi", parse_transport, offsetof(settings, transport)},
+    {"TILE_TRANSPORT", "auto", "auto, mpi, mpi-device or nccl", parse_transport,
+     offsetof(settings, transport)},
     {"TILE_TIMEOUT", "600", "a whole number of seconds, or 0 for none", parse_timeout,
      offsetof(settings, timeout)},
 };

@@ -25,9 +25,27 @@ typedef union {
 
 /* What each rank tells the next, once in each call: that it has stopped, and why. */
 typedef struct {
-    enum { CALL_ENDED, LINK_BROKEN } why;
+    enum { CALL_ENDED, QUEUED_STOPPED, LINK_BROKEN } why;
     char text[MESSAGE_SIZE];
 } notice;
+
+enum { INTRODUCTION_WORDS = 16 };
+struct grid_link;
+
+/* A transport whose messages take their place in a device's queue, as NCCL's do. The functions
+ * return 0 or an error, and none waits for another rank. */
+typedef struct {
+    /* Whether it can serve this kind of device. The first rank also gets words for `open`. */
+    int (*introduce)(const struct grid_link *link, const char *prefix,
+                     int64_t words[INTRODUCTION_WORDS]);
+    /* On the selected device. This and `submit` are over once `poll` says so. */
+    int (*open)(struct grid_link *link, const int64_t words[INTRODUCTION_WORDS]);
+    /* Messages from the `first` to the `last` are under way together. */
+    int (*submit)(struct grid_link *link, const message *m, bool first, bool last, void *queue);
+    int (*poll)(struct grid_link *link, bool *over);
+    /* Ends whatever is under way. It need not be open. */
+    void (*close)(struct grid_link *link);
+} queued_transport;
 
 typedef struct grid_link {
     int places[WHOLE_GRID + 1], place[WHOLE_GRID + 1];
@@ -36,6 +54,12 @@ typedef struct grid_link {
     /* Both return 0 or TILE_ERROR_COMMUNICATION. */
     int (*start)(struct grid_link *link, const message *m, message_handle *handle);
     int (*test)(message_handle *handle, bool *done);
+    bool reaches_gpus; /* MPI says that it takes pointers to their memory */
+
+    const queued_transport *queued;
+    void *connection;   /* its own state, while it is open */
+    int ordinal;        /* the device that it is open on */
+    bool only_if_named; /* it failed to open, or the grid is too short-lived to repay that */
 
     /* MPI failed or a wait ran out, for this reason. Messages may still be under way, so the link
      * is never used again or freed, and neither is any memory that they have. */

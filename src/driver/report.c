@@ -16,6 +16,7 @@ static _Thread_local struct {
     int result, rank; /* the latter is -1 unless the routine reveals it */
 
     int grid[2]; /* or zeros */
+    transport transport;
     int devices, ordinals[MAX_DEVICES];
     const char *prefix, *why_native;
     int64_t nb;
@@ -32,6 +33,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.shape = a;
     run.started = seconds_now();
     run.devices = run.grid[0] = 0;
+    run.transport = TRANSPORT_AUTO;
     run.nb = 0;
     run.rank = -1;
     run.why_native = NULL;
@@ -68,6 +70,10 @@ void tl_report_host(tile_context *context, const char *why) {
 
 void tl_report_grid(const int places[2]) {
     memcpy(run.grid, places, sizeof run.grid);
+}
+
+void tl_report_transport(transport used) {
+    run.transport = used;
 }
 
 void tl_report_singular(void) {
@@ -107,6 +113,8 @@ const char *tile_last_run(void) {
         run.asynchronous ? "_async" : "", run.shape.rows);
     if (run.grid[0])
         say(" grid=%dx%d", run.grid[0], run.grid[1]);
+    if (run.transport)
+        say(" transport=%s", (const char *[]){"", "mpi", "mpi-device", "nccl"}[run.transport]);
     say(" devices=");
     for (int d = 0; d < run.devices; d++)
         say("%s%s:%d", d ? "," : "", run.prefix, run.ordinals[d]);

@@ -108,11 +108,10 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
     if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) || is_inter ||
         MPI_Comm_size(comm, &size))
         return tile->fail(-2, "comm must be an intracommunicator");
-    const grid_link link = {{rows, cols, size},
-                            {row, col},
-                            .process = process_number(),
-                            .start = tl_mpi_start,
-                            .test = tl_mpi_test};
+    const grid_link link = {{rows, cols, size},          {row, col},
+                            .process = process_number(), .start = tl_mpi_start,
+                            .test = tl_mpi_test,         .reaches_gpus = tl_mpi_reaches_gpus(),
+                            .queued = &tl_nccl};
     tile_grid *made = malloc(sizeof *made);
     sync_policy sync = tile->sync();
     int status = agree(comm, sync, own_verdict(grid, made, size, &link), rows);
@@ -130,6 +129,8 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
 }
 
 void tile_grid_destroy(tile_grid *grid) {
+    if (grid)
+        grid->link.queued->close(&grid->link);
     if (!grid || grid->link.broken)
         return;
     if (mpi_is_running() && grid->comm != MPI_COMM_NULL)

@@ -14,5 +14,10 @@ struct tile_grid {
 int tl_mpi_check(int code);
 int tl_mpi_start(grid_link *link, const message *m, message_handle *handle);
 int tl_mpi_test(message_handle *handle, bool *done);
+/* Whether MPI says that it is CUDA-aware. */
+bool tl_mpi_reaches_gpus(void);
+
+/* In a build without NCCL's header, it says so when it is introduced. */
+extern const queued_transport tl_nccl;
 
 #endif

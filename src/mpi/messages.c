@@ -1,6 +1,8 @@
 /* MPI's messages, as core/grid.h asks for them. */
 #include "mpi/grid.h"
 
+#include <pthread.h>
+
 int tl_mpi_check(int code) {
     if (code == MPI_SUCCESS)
         return 0;
@@ -45,4 +47,32 @@ int tl_mpi_test(message_handle *handle, bool *done) {
     int flag = 0, code = MPI_Test((MPI_Request *)handle, &flag, MPI_STATUS_IGNORE);
     *done = flag;
     return tl_mpi_check(code);
+}
+
+/* An extension of Open MPI's and MPICH's. */
+/* NOLINTNEXTLINE(readability-redundant-declaration): some declare it, but not as weak. */
+int MPIX_Query_cuda_support(void) __attribute__((weak));
+
+static bool reaches_gpus;
+
+/* Open MPI 4 answers for how it was built, even where its support is switched off. */
+static void ask_about_gpus(void) {
+    reaches_gpus = MPIX_Query_cuda_support && MPIX_Query_cuda_support();
+    if (!reaches_gpus || MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0}))
+        return;
+    int index = 0;
+    int64_t switched_on = 0;
+    MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+    if (!MPI_T_cvar_get_index("opal_cuda_support", &index) &&
+        !MPI_T_cvar_handle_alloc(index, NULL, &handle, &(int){0})) {
+        reaches_gpus = !MPI_T_cvar_read(handle, &switched_on) && switched_on;
+        MPI_T_cvar_handle_free(&handle);
+    }
+    MPI_T_finalize();
+}
+
+bool tl_mpi_reaches_gpus(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, ask_about_gpus);
+    return reaches_gpus;
 }

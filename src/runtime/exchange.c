@@ -25,17 +25,23 @@ static int64_t pieces_in(const channel *ch, range bytes) {
     return ceil_div(range_length(bytes), ch->piece);
 }
 
+/* A device that has failed can give MPI nothing, so then the mirror stands in for it. */
+static bool is_staged(const channel *ch) {
+    const communicator *c = ch->comm;
+    return c->graph->devices && (c->route != TRANSPORT_MPI_DEVICE || c->graph->status);
+}
+
 /* Ends and starts what pieces it can without waiting, and returns how many. */
 static int64_t advance(const channel *ch, transfer *t) {
     communicator *c = ch->comm;
     const int64_t before = t->started + t->ended;
     for (; t->ended < t->started && tl_message_over(c, &t->handles[t->ended % PIECES_IN_FLIGHT]);
          t->ended++)
-        if (t->kind == RECEIVE && c->graph->devices)
+        if (t->kind == RECEIVE && is_staged(ch))
             tl_submit_copy(c->graph, 0, arrivals, piece_of(ch, ch->buffer, t->bytes, t->ended),
                            piece_of(ch, ch->mirror, t->bytes, t->ended));
     for (; t->started < min64(pieces_in(ch, t->bytes), t->ended + PIECES_IN_FLIGHT); t->started++) {
-        view piece = piece_of(ch, ch->mirror, t->bytes, t->started);
+        view piece = piece_of(ch, is_staged(ch) ? ch->mirror : ch->buffer, t->bytes, t->started);
         if (!tl_view_is_free(c->graph, piece))
             break;
         tl_start_message(c, (message){t->kind, piece, t->peer, t->tag},
@@ -61,18 +67,55 @@ static void exchange_by_mpi(const channel *ch, transfer transfers[], int count, 
     trace_message(ch->comm->graph, bytes, begin);
 }
 
+typedef struct {
+    communicator *comm;
+    char *memory;
+    const transfer *transfers;
+    int count;
+} queued_step;
+
+static int enqueue(void *queue, void *argument) {
+    const queued_step *s = argument;
+    communicator *c = s->comm;
+    int status = 0;
+    for (int i = 0; i < s->count && !status; i++) {
+        const transfer *t = &s->transfers[i];
+        message m = {t->kind, view_of_bytes(s->memory + t->bytes.begin, range_length(t->bytes)),
+                     t->peer, t->tag};
+        status = c->link->queued->submit(c->link, &m, i == 0, i == s->count - 1, queue);
+    }
+    /* The first message to a rank connects to it, which that rank has to join in. */
+    bool over = false;
+    for (double since = seconds_now();
+         !status && c->queuing && !(status = tl_poll_queued(c, &over)) && !over;)
+        c->graph->between_polls(c, since);
+    return status;
+}
+
+static void submit_step(communicator *c, view memory, const transfer transfers[], int count) {
+    tl_submit_guest(c->graph, 0, departures, &(task){KERNEL_MESSAGE, .out = memory}, enqueue,
+                    &(queued_step){c, memory.data, transfers, count});
+    if (c->graph->status)
+        tl_stop_queuing(c);
+}
+
 void tl_exchange(const channel *ch, transfer transfers[], int count, int64_t sent) {
     communicator *c = ch->comm;
     const range outgoing = {0, sent};
-    int64_t bytes = 0;
+    int64_t bytes = 0, used = 0;
     for (const transfer *t = transfers; t < transfers + count; t++) {
         c->traffic->of[t->kind == SEND ? TILE_COUNT_BYTES_SENT : TILE_COUNT_BYTES_RECEIVED] +=
             range_length(t->bytes);
         bytes += range_length(t->bytes);
+        used = max64(used, t->bytes.end);
     }
     if (!count)
         return;
-    for (int64_t i = 0; c->graph->devices && i < pieces_in(ch, outgoing); i++)
+    if (c->route == TRANSPORT_NCCL) {
+        submit_step(c, view_of_bytes(ch->buffer.data, used), transfers, count);
+        return;
+    }
+    for (int64_t i = 0; is_staged(ch) && i < pieces_in(ch, outgoing); i++)
         tl_submit_copy(c->graph, 0, departures, piece_of(ch, ch->mirror, outgoing, i),
                        piece_of(ch, ch->buffer, outgoing, i));
     exchange_by_mpi(ch, transfers, count, bytes);
@@ -84,6 +127,12 @@ void tl_broadcast(const channel *ch, view entries, int root) {
     const view on_host = view_over(ch->mirror.data, entries, 1);
     if (c->places[WHOLE_GRID] == 1)
         return;
+    if (c->route == TRANSPORT_NCCL) {
+        tl_count_collective(c, (message){BROADCAST, entries, .peer = root});
+        submit_step(c, entries, &(transfer){BROADCAST, root, .bytes = {0, view_bytes(entries)}}, 1);
+        return;
+    }
+    /* Even an MPI that takes device pointers may not take them in this kind of collective. */
     if (is_root)
         tl_submit_copy(c->graph, 0, departures, on_host, entries);
     tl_communicate(c, (message){BROADCAST, on_host, .peer = root});

@@ -4,7 +4,9 @@
  *     sender's device -> host      [0][1][2]
  *     MPI                             [0][1][2]
  *     host -> receiver's device          [0][1][2]
- */
+ *
+ * An MPI that takes device pointers has only the middle leg. A queued transport has the whole step
+ * as one task of the graph, and the host does not wait for it. */
 #ifndef TILE_RUNTIME_EXCHANGE_H
 #define TILE_RUNTIME_EXCHANGE_H
 

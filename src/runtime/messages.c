@@ -32,10 +32,21 @@ static int tell_next_rank(communicator *c, notice n) {
     return c->link->start(c->link, &m, &c->telling);
 }
 
+void tl_stop_queuing(communicator *c) {
+    if (!c->queuing)
+        return;
+    c->queuing = false;
+    notice n = {.why = QUEUED_STOPPED};
+    snprintf(n.text, sizeof n.text, "%s", tile_last_error());
+    tell_next_rank(c, n);
+    c->link->queued->close(c->link);
+}
+
 static void break_link(communicator *c, notice n) {
     c->link->broken = true;
     memcpy(c->link->cause, n.text, sizeof n.text);
     tell_next_rank(c, n);
+    tl_stop_queuing(c);
     if (c->graph)
         tl_graph_check(c->graph, tl_link_status(c));
 }
@@ -70,11 +81,31 @@ static void hear(communicator *c) {
         break_link(c, c->link->heard);
 }
 
+int tl_poll_queued(communicator *c, bool *over) {
+    int status = c->link->queued->poll(c->link, over);
+    c->bystander |= status != 0; /* a rank that closes makes its peers' messages fail */
+    return status;
+}
+
+/* The notice may have come while this rank was still agreeing on the transport. */
+static void watch_queued_transport(communicator *c) {
+    if (!c->queuing)
+        return;
+    graph *g = c->graph;
+    if (!g->status && c->has_heard && c->link->heard.why == QUEUED_STOPPED) {
+        c->bystander = true;
+        tl_graph_check(g, tl_fail(TILE_ERROR_COMMUNICATION, "%s", c->link->heard.text));
+    }
+    if (g->status || !tl_graph_check(g, tl_poll_queued(c, &(bool){false})))
+        tl_stop_queuing(c);
+}
+
 /* MPI moves nothing unless it is asked, and has no wait that sleeps, so TILE_SYNC applies between
  * polls. */
 static void rest(void *listener, double since) {
     communicator *c = listener;
     hear(c);
+    watch_queued_transport(c);
     if (c->timeout && !c->link->broken && seconds_now() - since > (double)c->timeout)
         check(c, tl_fail(TILE_ERROR_COMMUNICATION,
                          "nothing moved for %" PRId64 " s; see TILE_TIMEOUT", c->timeout));
@@ -130,13 +161,17 @@ void tl_attach_graph(communicator *c, graph *g) {
     changed->between_polls = g ? rest : NULL;
     changed->listener = c;
     c->graph = g;
+    c->queuing = g && c->route == TRANSPORT_NCCL;
 }
 
-/* Bytes are counted as if each rank sent straight to each that needs them. */
-void tl_communicate(communicator *c, message m) {
+void tl_count_collective(communicator *c, message m) {
     bool is_root = c->place[WHOLE_GRID] == m.peer, sends = is_root == (m.kind == BROADCAST);
     c->traffic->of[sends ? TILE_COUNT_BYTES_SENT : TILE_COUNT_BYTES_RECEIVED] +=
         view_bytes(m.data) * (is_root ? c->places[WHOLE_GRID] - 1 : 1);
+}
+
+void tl_communicate(communicator *c, message m) {
+    tl_count_collective(c, m);
     tl_idle_until_free(c, m.data);
     complete(c, m);
 }

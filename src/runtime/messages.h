@@ -2,7 +2,8 @@
  *
  * A rank whose device has failed still takes part in each message, until a vote stops them all. One
  * whose link breaks cannot, so it sends a notice round the ring of ranks, which every wait listens
- * for. If even that fails, the others' waits run out. */
+ * for. If even that fails, the others' waits run out. Nor can a failed device take part in a queued
+ * transport, so there a notice makes every rank close that, and they go on with the votes alone. */
 #ifndef TILE_RUNTIME_MESSAGES_H
 #define TILE_RUNTIME_MESSAGES_H
 
@@ -21,6 +22,9 @@ typedef struct {
     bool (*meanwhile)(void *argument);
     void *argument;
 
+    transport route;
+    bool queuing;   /* the queued transport is in use, and has not been closed */
+    bool bystander; /* the graph may have failed only because another rank's did */
     bool listening, has_heard, has_told, voting;
     message_handle hearing, telling, vote;
 } communicator;
@@ -30,6 +34,9 @@ void tl_listen(communicator *c);
 int tl_part_with(communicator *c, int result);
 /* Makes the graph's own waits listen too. NULL ends that. */
 void tl_attach_graph(communicator *c, graph *g);
+int tl_poll_queued(communicator *c, bool *over);
+/* Closes the queued transport if it is in use, and has every rank do the same. */
+void tl_stop_queuing(communicator *c);
 /* 0, or the error of a broken link, with its message. */
 int tl_link_status(const communicator *c);
 
@@ -41,6 +48,8 @@ void tl_idle(communicator *c, double *since);
 /* Waits, with other work meanwhile, until no task uses `v`. */
 void tl_idle_until_free(communicator *c, view v);
 
+/* Counts its bytes as if each rank sent straight to each that needs them. */
+void tl_count_collective(communicator *c, message m);
 /* A BROADCAST or SUM of host memory, after the tasks that use it. It is over on return. */
 void tl_communicate(communicator *c, message m);
 /* The next three return tl_link_status if that is an error. This one takes a few values. */

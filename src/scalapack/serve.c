@@ -67,6 +67,7 @@ static int run_with_tile(const libraries *with, const scalapack_call *c, const b
     *may_rerun = result != TILE_ERROR_COMMUNICATION;
     if (result)
         return result;
+    ours->link.only_if_named = true; /* the grid lasts for one call */
     const int *of_a = c->a.descriptor, *of_b = c->nrhs ? c->b.descriptor : of_a;
     grid_request request = {c->type,
                             c->routine,

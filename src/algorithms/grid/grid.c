@@ -5,6 +5,7 @@
 #include "core/arena.h"
 #include "core/tuning.h"
 #include "product/product.h"
+#include "runtime/transport.h"
 
 static void agree_on_width(grid_rank *r, bool has_devices) {
     if (r->width)
@@ -77,11 +78,19 @@ static char *host_memory_for(job *j, int64_t bytes) {
 }
 
 /* Messages that will never end may still reach their memory, so it is given up for good. */
-static void abandon_message_memory(job *j) {
+static void abandon_message_memory(const grid_rank *r) {
+    job *j = r->job;
+    if (r->comm.route == TRANSPORT_MPI_DEVICE)
+        j->graph.workers[0]->workspace = (allocation){0};
     if (j->graph.devices)
         j->staging->messages = (host_buffer){0};
     else
         j->host_blocks = NULL;
+}
+
+/* Once the work has begun, whatever is not the transport's fault is the device's. */
+static int error_of(int status) {
+    return status == TILE_ERROR_COMMUNICATION ? status : TILE_ERROR_DEVICE;
 }
 
 /* Waits for this rank's tasks, and returns what all ranks agree on. */
@@ -89,7 +98,11 @@ static int agree_on_outcome(grid_rank *r, int info) {
     graph *g = &r->job->graph;
     for (ticket t = g->next - 1; g->devices && t >= g->oldest; t--)
         tl_await(g, t);
-    return tl_agree(&r->comm, g->status ? TILE_ERROR_DEVICE : info);
+    const int own = g->status ? error_of(g->status) : info;
+    /* A bystander's error counts only if no rank has the cause. */
+    const int cause =
+        r->comm.route == TRANSPORT_NCCL ? tl_agree(&r->comm, r->comm.bystander ? 0 : own) : 0;
+    return cause < 0 ? cause : tl_agree(&r->comm, own);
 }
 
 static void run_routines(grid_rank *r) {
@@ -119,17 +132,22 @@ static void run_on_grid(job *j, const matrix operands[], void *argument) {
     r->channel.piece = min64(GRID_PIECE_BYTES, r->width * r->width * element_size(ELEMENT_D));
     r->agreed = j->collective = true;
     r->result = tl_agree(&r->comm, 0);
-    r->changed = !r->result;
     if (r->result)
         return;
     /* Until now a rank may have been late for good reasons of the program's own. */
     r->comm.timeout = j->settings->timeout;
+    r->result = tl_choose_transport(&r->comm, &j->graph, j->settings->transport);
+    r->changed = !r->result;
+    if (r->result)
+        return;
     tl_attach_graph(&r->comm, &j->graph);
     tl_trace_messages(&r->channel);
     run_routines(r);
+    if (r->result < 0)
+        tl_stop_queuing(&r->comm);
     tl_attach_graph(&r->comm, NULL);
     if (r->comm.link->broken)
-        abandon_message_memory(j);
+        abandon_message_memory(r);
 }
 
 const algorithm tl_grid_algorithm = {plan_on_grid, run_on_grid, NULL};
@@ -139,5 +157,5 @@ int tl_grid_result(grid_rank *r, int status) {
     agree_on_width(r, false);
     if (!r->agreed)
         return tl_agree(&r->comm, status);
-    return r->result < 0 ? r->result : tl_agree(&r->comm, status ? TILE_ERROR_DEVICE : r->result);
+    return r->result < 0 ? r->result : tl_agree(&r->comm, status ? error_of(status) : r->result);
 }
