@@ -17,8 +17,8 @@ endfunction()
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
 # With libtile_mpi's objects, since the tests need the static libtile.
-foreach(suite test_mpi test_mpi_plans test_mpi_failures)
-  add_executable(${suite} ${suite}.c on_grid.c)
+foreach(suite test_mpi test_mpi_plans test_mpi_transports test_mpi_failures)
+  add_executable(${suite} ${suite}.c on_grid.c queued_mpi.c)
   target_link_libraries(${suite} PRIVATE tile_mpi_objects tile_watcher)
 endforeach()
 # Each run is ROWSxCOLS:DEVICES.
@@ -34,8 +34,13 @@ add_grid_tests(mpi 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x
   1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
 add_grid_tests(mpi_plans 1x1:sim 2x2:sim 1x2:sim,sim,sim,sim 1x1:0 2x2:0)
 add_grid_tests(mpi_failures 2x2:sim)
+add_grid_tests(mpi_transports 2x2:sim 1x2:0 2x1:0 2x2:0)
 add_mpi_test(mpi:1x1:distributed
   ${mpirun} 1 env TILE_TRANSPORT=mpi $<TARGET_FILE:test_mpi> 1 sim every_routine*)
+set(by_nccl env TILE_TRANSPORT=nccl $<TARGET_FILE:test_mpi>)
+add_mpi_test(mpi:1x2:0:nccl ${mpirun} 2 ${by_nccl} 1 0)
+add_mpi_test(mpi:2x1:0:nccl ${mpirun} 2 ${by_nccl} 2 0)
+add_mpi_test(mpi:2x2:0:nccl ${mpirun} 4 ${by_nccl} 2 0)
 add_mpi_test(mpi_failures:1x2:host ${mpirun} 2 $<TARGET_FILE:test_mpi_failures> 1 host so_is*)
 add_executable(test_mpi_sharing test_mpi_sharing.c)
 target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_objects tile_harness)

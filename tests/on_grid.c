@@ -1,5 +1,7 @@
 #include "on_grid.h"
+#include "queued_mpi.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,6 +122,29 @@ int with_watched_context(void **state) {
     return with_context(state);
 }
 
+/* NCCL refuses ranks that share a GPU, unless it takes them for different hosts. */
+bool has_nccl(void) {
+    char host[32];
+    snprintf(host, sizeof host, "rank%d", rank);
+    setenv("NCCL_HOSTID", host, 0);
+    setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    setenv("NCCL_IB_DISABLE", "1", 0);
+    if (tested_backend() == tl_sim_backend()) {
+        use_queued_mpi(grid);
+        return true;
+    }
+    tile_context *own = NULL;
+    assert_int_equal(tile_context_create(&own), 0);
+    tile_context *before = tile_context_use(own);
+    set("TILE_MIN_N", "0");
+    set("TILE_TRANSPORT", "nccl");
+    bool found = tile_pdpotrf(grid, 'L', 1, 1, &(double){1}, 1) != TILE_ERROR_SETTING;
+    if (!found)
+        printf("skipped: %s\n", tile_last_error());
+    tile_context_destroy(tile_context_use(before));
+    return found;
+}
+
 /* A failed assertion leaves the other ranks waiting, so it ends them all. */
 void start_grid(int argc, char **argv) {
     tile_grid *early = NULL;
@@ -137,6 +162,9 @@ void start_grid(int argc, char **argv) {
     place[1] = rank / places[0];
     if (tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], place[0], place[1]))
         die("%s", tile_last_error());
+    const char *named = getenv("TILE_TRANSPORT");
+    if (named && strcmp(named, "nccl") == 0 && !has_nccl())
+        exit(end_grid(EXIT_SKIPPED));
 }
 
 int end_grid(int failures) {

@@ -13,6 +13,9 @@ extern int rank, ranks, places[2], place[2];
 extern tile_grid *grid;
 
 void start_grid(int argc, char **argv);
+/* Readies the grid for NCCL, or on simulated devices for its stand-in. False if it is missing.
+ * start_grid calls this if TILE_TRANSPORT is nccl. */
+bool has_nccl(void);
 /* Returns its argument. */
 int end_grid(int failures);
 

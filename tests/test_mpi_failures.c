@@ -1,5 +1,6 @@
 /* A device or MPI that fails in mid-run is one error on every rank. See on_grid.h for the usage. */
 #include "on_grid.h"
+#include "queued_mpi.h"
 
 #include "core/clock.h"
 
@@ -41,7 +42,10 @@ static void a_device_that_fails_is_one_error_on_all(void **state) {
     if (tested_backend() != tl_sim_backend())
         skip();
     set("TILE_NB", "16");
-    for (int inverting = 0; inverting < 2; inverting++) {
+    use_queued_mpi(grid);
+    for (int round = 0; round < 4; round++) {
+        const bool inverting = round == 1;
+        set("TILE_TRANSPORT", (const char *[]){"mpi", "mpi", "mpi-device", "nccl"}[round]);
         exercise_recipe r = {inverting ? RUN_POTRI : RUN_POSV,
                              {ELEMENT_D, 64, .kind = MATERN},
                              .nrhs = inverting ? 0 : 2};

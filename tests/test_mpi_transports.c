@@ -1,0 +1,136 @@
+/* The choice of transport, and each one's results. See on_grid.h for the usage. */
+#include "on_grid.h"
+#include "queued_mpi.h"
+
+#include "mpi/grid.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const exercise_recipe small = {RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2};
+
+static bool is_simulated(void) {
+    return tested_backend() == tl_sim_backend();
+}
+
+static void assert_routines_work_by(const char *name) {
+    char named[32];
+    snprintf(named, sizeof named, "transport=%s ", name);
+    set("TILE_TRANSPORT", name);
+    set("TILE_NB", "24");
+    for (uint64_t seed = 800, round = 0; round < 6; round++) {
+        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POSV, 100);
+        assert_works_on_grid(r, round < 4 ? 1 + 3 * (int64_t)round : 60, 3);
+        assert_mentions(tile_last_run(), named);
+    }
+}
+
+static void assert_refused(int error, const char *words) {
+    exercise_recipe r = small;
+    exercise e = whole_problem(&r);
+    assert_int_equal(run_on_grid(&e, &r, 4, 1), error);
+    assert_mentions(tile_last_error(), words);
+    assert_true(same_storage(e.given.a, e.result.a, 1));
+    exercise_destroy(&e);
+}
+
+static void ranks_must_name_the_same_one(void **state) {
+    (void)state;
+    set("TILE_TRANSPORT", rank ? "mpi" : "auto");
+    assert_refused(TILE_ERROR_SETTING, "TILE_TRANSPORT is not the same");
+}
+
+static void mpi_takes_device_pointers_only_if_it_says_so(void **state) {
+    (void)state;
+    set("TILE_TRANSPORT", "mpi-device");
+    if (is_simulated() || grid->link.reaches_gpus)
+        assert_routines_work_by("mpi-device");
+    else
+        assert_refused(TILE_ERROR_SETTING, "CUDA-aware");
+}
+
+static void require_nccl(void) {
+    set("TILE_TRANSPORT", "nccl");
+    if (!has_nccl())
+        skip();
+}
+
+static void nccl_needs_a_gpu(void **state) {
+    (void)state;
+    if (!is_simulated())
+        skip();
+    set("TILE_TRANSPORT", "nccl");
+    assert_refused(TILE_ERROR_SETTING, "NCCL");
+}
+
+static void nccl_is_opened_once_for_a_grid(void **state) {
+    (void)state;
+    require_nccl();
+    assert_routines_work_by("nccl");
+    assert_int_equal(queued_mpi.openings, is_simulated());
+    set("TILE_TRANSPORT", "auto");
+    assert_works_on_grid(small, 4, 1);
+    assert_mentions(tile_last_run(), is_simulated() ? "transport=mpi " : "transport=nccl ");
+}
+
+static void a_rank_on_the_host_puts_all_on_mpi(void **state) {
+    (void)state;
+    set("TILE_TRANSPORT", "nccl");
+    if (rank == 1)
+        set("TILE_DEVICE_MEMORY", "1K");
+    assert_works_on_grid(small, 4, 1);
+    assert_mentions(tile_last_run(), "transport=mpi ");
+}
+
+static void one_rank_s_refusal_to_open_is_an_error_on_all(void **state) {
+    (void)state;
+    if (!is_simulated())
+        skip();
+    require_nccl();
+    queued_mpi.refuses_to_open = rank == 1;
+    assert_refused(TILE_ERROR_COMMUNICATION, "injected refusal");
+}
+
+static const queued_transport *sound;
+static int64_t steps_to_failure;
+
+static int submit_or_fail(grid_link *link, const message *m, bool first, bool last, void *queue) {
+    return first && !--steps_to_failure ? tl_fail(TILE_ERROR_COMMUNICATION, "injected failure")
+                                        : sound->submit(link, m, first, last, queue);
+}
+
+/* The others' devices are then waiting for a message that will never come. */
+static void so_is_a_step_that_fails_and_the_grid_recovers(void **state) {
+    (void)state;
+    require_nccl();
+    set("TILE_NB", "16");
+    set("TILE_TIMEOUT", "60");
+    sound = grid->link.queued;
+    queued_transport failing = *sound;
+    failing.submit = submit_or_fail;
+    grid->link.queued = &failing;
+    exercise_recipe r = small;
+    exercise e = whole_problem(&r);
+    for (int64_t at = is_simulated() ? 1 : 8; at <= (is_simulated() ? 14 : 8); at++) {
+        steps_to_failure = rank == 1 ? at : 0;
+        assert_int_equal(run_on_grid(&e, &r, 4, 1), TILE_ERROR_COMMUNICATION);
+        assert_mentions(tile_last_error(), "injected failure");
+    }
+    grid->link.queued = sound;
+    exercise_destroy(&e);
+    assert_works_on_grid(small, 4, 1);
+}
+
+int main(int argc, char **argv) {
+    start_grid(argc, argv);
+    const struct CMUnitTest tests[] = {
+        grid_test(ranks_must_name_the_same_one),
+        grid_test(mpi_takes_device_pointers_only_if_it_says_so),
+        grid_test(nccl_needs_a_gpu),
+        grid_test(nccl_is_opened_once_for_a_grid),
+        grid_test(a_rank_on_the_host_puts_all_on_mpi),
+        grid_test(one_rank_s_refusal_to_open_is_an_error_on_all),
+        grid_test(so_is_a_step_that_fails_and_the_grid_recovers),
+    };
+    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+}
