@@ -68,6 +68,7 @@ if(TARGET bench_mpi AND TILE_SCALAPACK_LIBRARY)
   add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
   add_mpi_test(bench_mpi:1x1 ${mpirun} 1 $<TARGET_FILE:bench_mpi> --only plain,tile --repeats 0
     --variant "TILE_DEVICES=sim TILE_TRANSPORT=mpi TILE_NB=64" 600 64)
+  add_mpi_test(scaling ${CMAKE_CURRENT_SOURCE_DIR}/test_scaling.sh $<TARGET_FILE:bench_mpi> ${mpirun})
   add_mpi_test(bench_mpi:version $<TARGET_FILE:bench_mpi> --version)
   set_tests_properties(bench_mpi:version PROPERTIES PASS_REGULAR_EXPRESSION "^tile ${PROJECT_VERSION}\n$")
 endif()
