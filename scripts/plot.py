@@ -72,7 +72,7 @@ def plot_timeline(source: Path) -> None:
     axes.invert_yaxis()
     axes.set_xlabel("ms")
     patches = [Patch(color=colour, label=name) for name, colour in colours.items()]
-    axes.legend(handles=patches, ncols=len(patches), loc="lower center", bbox_to_anchor=(0.5, 1))
+    axes.legend(handles=patches, ncols=7, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def main() -> None:
