@@ -56,16 +56,22 @@ __device__ void for_entries(const strided<T> &c, int top, int left, Visit visit)
         for_entries_in<false>(c, top, left, visit);
 }
 
+// The block's row and column of tiles, or a row of -1 if it has none.
+__device__ int2 folded_place(int last_row) {
+    const int x = static_cast<int>(blockIdx.x), y = static_cast<int>(blockIdx.y),
+              long_row = last_row - y;
+    return x <= long_row ? int2{long_row, x} : int2{y < long_row ? y : -1, x - long_row - 1};
+}
+
 // ROW_MAJOR is the factor's layout.
 template <typename T, bool ROW_MAJOR>
 __global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T> job) {
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();
-    const int n = job.c.rows, x = static_cast<int>(blockIdx.x), y = static_cast<int>(blockIdx.y),
-              long_row = (n - 1) / EDGE<T> - y;
-    if (x > long_row && y == long_row)
+    const int n = job.c.rows;
+    const int2 tile = folded_place((n - 1) / EDGE<T>);
+    if (tile.x < 0)
         return;
-    const int top = (x > long_row ? y : long_row) * EDGE<T>,
-              left = (x > long_row ? x - long_row - 1 : x) * EDGE<T>;
+    const int top = tile.x * EDGE<T>, left = tile.y * EDGE<T>;
     T old[SHARE<T>] = {};
     if (job.beta != 0)
         for_entries(job.c, top, left, [&](int e, int, int, T &entry) { old[e] = entry; });
@@ -85,35 +91,53 @@ __global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T>
     });
 }
 
-// A small, shallow product is all latency, so a thread sums a few entries straight from the caches.
+// A small, shallow product is all latency. Blocks take smaller squares, and read all that they need
+// at once. A lane keeps its place along the result's lines, and each warp has some of the lines.
 constexpr int THIN_ROWS = 32, THIN_WARPS = 4, THIN_SHARE = THIN_ROWS / THIN_WARPS;
-constexpr int LARGEST_THIN = 1536, DEEPEST_THIN = 24;
+constexpr int LARGEST_THIN = 1536, DEEPEST_THIN = 20;
 
 template <typename T>
 __global__ void __launch_bounds__(THIN_ROWS *THIN_WARPS) thin_gram_kernel(const gram_job<T> job) {
+    alignas(16) __shared__ T panels[2][DEEPEST_THIN][THIN_ROWS];
     const bool down = job.c.runs_down();
-    const int n = job.c.rows, along = static_cast<int>(blockIdx.x * THIN_ROWS + threadIdx.x),
-              first = static_cast<int>(blockIdx.y * THIN_ROWS + threadIdx.y * THIN_SHARE);
-    if ((down ? blockIdx.y > blockIdx.x : blockIdx.x > blockIdx.y) || along >= n)
+    const int n = job.c.rows, lane = static_cast<int>(threadIdx.x),
+              warp = static_cast<int>(threadIdx.y);
+    const int2 square = folded_place((n - 1) / THIN_ROWS);
+    if (square.x < 0)
         return;
+    const int starts[2] = {(down ? square.x : square.y) * THIN_ROWS,
+                           (down ? square.y : square.x) * THIN_ROWS};
+    for (int k = warp; k < job.a.cols; k += THIN_WARPS)
+        for (int side = 0; side < 2; side++)
+            copy_async<sizeof(T)>(&panels[side][k][lane],
+                                  &job.a(min(starts[side] + lane, n - 1), k), sizeof(T));
+    commit_copies();
     const strided<T> c = down ? job.c : job.c.transposed();
-    auto exists = [&](int line) { return down ? line <= along : along <= line && line < n; };
+    const int along = starts[0] + lane, first = starts[1] + warp * THIN_SHARE;
+    const int begin = down ? 0 : along - first,
+              end = along >= n ? 0 : (down ? along + 1 : n) - first;
+    T *const entries = &c(along, first);
     T old[THIN_SHARE] = {}, sums[THIN_SHARE] = {};
 #pragma unroll
     for (int e = 0; e < THIN_SHARE; e++)
-        if (job.beta != 0 && exists(first + e))
-            old[e] = c(along, first + e);
-#pragma unroll 4
-    for (int k = 0; k < job.a.cols; k++) {
-        const T own = job.a(along, k);
+        if (job.beta != 0 && e >= begin && e < end)
+            old[e] = entries[e * c.col_step];
+    await_copies<0>();
+#pragma unroll 2
+    for (int k = 0; k < job.a.cols; k++)
 #pragma unroll
         for (int e = 0; e < THIN_SHARE; e++)
-            sums[e] = add_product(sums[e], own, job.a(min(first + e, n - 1), k));
-    }
+            sums[e] = add_product(sums[e], panels[0][k][lane], panels[1][k][warp * THIN_SHARE + e]);
 #pragma unroll
     for (int e = 0; e < THIN_SHARE; e++)
-        if (exists(first + e))
-            c(along, first + e) = job.result(old[e], conjugate(sums[e], !down), along == first + e);
+        if (e >= begin && e < end)
+            entries[e * c.col_step] =
+                job.result(old[e], conjugate(sums[e], !down), along == first + e);
+}
+
+dim3 folded_grid(int n, int edge) {
+    unsigned squares = blocks_for(n, edge);
+    return {squares + 1, (squares + 1) / 2};
 }
 
 } // namespace
@@ -134,14 +158,12 @@ cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
         const gram_job<T> job = {strided<T>(work->out), strided<T>(work->in[0]),
                                  static_cast<real<T>>(task_alpha(work).re),
                                  static_cast<real<T>>(work->beta)};
-        const unsigned tiles = blocks_for(job.c.rows, EDGE<T>),
-                       thin = blocks_for(job.c.rows, THIN_ROWS);
         if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
-            return launch(thin_gram_kernel<T>, dim3(thin, thin), dim3(THIN_ROWS, THIN_WARPS), 0,
-                          stream, job);
+            return launch(thin_gram_kernel<T>, folded_grid(job.c.rows, THIN_ROWS),
+                          dim3(THIN_ROWS, THIN_WARPS), 0, stream, job);
         const bool by_rows = work->in[0].row_major;
         return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
-                      dim3(tiles + 1, (tiles + 1) / 2), TILE_THREADS,
+                      folded_grid(job.c.rows, EDGE<T>), TILE_THREADS,
                       by_rows ? sizeof(tile_memory<T, true>) : sizeof(tile_memory<T, false>),
                       stream, job);
     });

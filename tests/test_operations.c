@@ -38,7 +38,7 @@ static void and_across_the_kernels_edges(void **state) {
  */
 static void and_where_the_method_changes(void **state) {
     (void)state;
-    static const int64_t shapes[][2] = {{130, 24}, {130, 25}, {70, 513}, {1537, 3}};
+    static const int64_t shapes[][2] = {{130, 20}, {130, 21}, {70, 513}, {1537, 3}};
     uint64_t seed = 7;
     for (int round = 0;
          round < (tested_backend() == tl_cuda_backend() && tested_backend() ? 24 : 3); round++)
