@@ -119,6 +119,10 @@ static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
     exercise_recipe r = random_mixed(&seed, 300, DOMINANT);
     r.nrhs = 40;
     assert_int_equal(assert_works(r), -1);
+    r.nrhs = 2;
+    r.a.type = ELEMENT_Z;
+    r.a.n = 7;
+    assert_int_equal(assert_works(r) == -1, tested_backend() != NULL);
 }
 
 /* First A stays in host memory, and then its single-precision factor too. */
@@ -133,7 +137,8 @@ static void what_does_not_fit_is_streamed(void **state) {
         r.nrhs = 2;
         r.a.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
         int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
-        set_number("TILE_DEVICE_MEMORY", (rows * cols + r.a.n * 48) * element_size(r.a.type));
+        int64_t buffers = r.a.n * (tile_device_count(NULL) < 4 ? 48 : 64);
+        set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.a.type));
         int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
         assert_in_range(assert_works(r), 1, 6);
         assert_mentions(tile_last_run(), "out of core");

@@ -155,13 +155,17 @@ static void correct(const refinement *r) {
 }
 
 /* LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in other rounding. So
- * while steps still gain, go on to half of that, and to the few units that a full factor leaves. At
- * the smallest orders the rounding of a product takes all that is allowed, and a narrow pass is
- * none. */
+ * while steps still gain, go on to half of that, and to the few units that a full factor leaves. */
 static bool is_done(const refinement *r, double excess, bool can_gain) {
-    const double few_units = 16, aim = fmin(0.5, few_units / sqrt((double)r->b.rows));
-    const int64_t smallest_with_room = element_is_complex(r->b.type) ? 8 : 2;
-    return excess <= (can_gain || r->b.rows < smallest_with_room ? aim : 1);
+    const double few_units = 16;
+    return excess <= (can_gain ? fmin(0.5, few_units / sqrt((double)r->b.rows)) : 1);
+}
+
+/* At the smallest orders, a complex product's rounding alone fills what LAPACK's test allows, so a
+ * pass in a device's arithmetic says nothing of one in the host's. */
+static bool can_be_tested(const job *j, view a) {
+    const int64_t smallest_complex = 8;
+    return !j->graph.devices || !element_is_complex(a.type) || a.rows >= smallest_complex;
 }
 
 /* Near the limit, rounding decides. Far from it, the rate says whether the steps left will do. */
@@ -216,7 +220,7 @@ static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
 static void run_refinement(job *j, const matrix m[], void *argument) {
     refinement_run *run = argument;
     refinement r = lay_out(j, run, m);
-    run->iter = solve(&r, run, m);
+    run->iter = can_be_tested(j, m[0].shape) ? solve(&r, run, m) : NOT_TRIED;
     j->info = 0;
 }
 
