@@ -96,17 +96,26 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-/* Each step's rows are solved in an urgent queue, under the products for the rows after them. */
+/* The rows from `begin` to `end` in the order that they are solved. Tiles start at row 0 either
+ * way. */
+static range in_solving_order(const sweep *s, int64_t n, int64_t begin, int64_t end) {
+    const int64_t padded = round_up(n, s->nb);
+    range rows = s->t.upper ? (range){padded - end, padded - begin} : (range){begin, end};
+    return (range){min64(n, max64(0, rows.begin)), min64(n, max64(0, rows.end))};
+}
+
+/* Each step's rows are solved in an urgent queue, under the products for the rows after them.
+ * Nothing hides the first step, so the steps start at one tile. */
 static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
     const matrix t = s.t.entries;
-    const int64_t n = b.shape.rows, step = SOLVE_STEP_TILES * s.nb, steps = ceil_div(n, step);
+    const int64_t n = b.shape.rows, padded = round_up(n, s.nb);
     s.queue = QUEUE_SOLVE;
-    for (int64_t i = 0; i < steps && !j->graph.status; i++) {
-        const int64_t begin = (s.t.upper ? steps - 1 - i : i) * step;
-        const range rows = {begin, min64(n, begin + step)},
-                    next = s.t.upper ? (range){max64(0, begin - step), begin}
-                                     : (range){rows.end, min64(n, rows.end + step)},
-                    rest = s.t.upper ? (range){0, next.begin} : (range){next.end, n};
+    for (range step = {0, s.nb}; step.begin < padded && !j->graph.status;) {
+        const int64_t ahead = step.end + min64(2 * range_length(step), s.nb * SOLVE_STEP_TILES);
+        const range rows = in_solving_order(&s, n, step.begin, step.end),
+                    next = in_solving_order(&s, n, step.end, ahead),
+                    rest = in_solving_order(&s, n, ahead, max64(ahead, padded));
+        step = (range){step.end, ahead};
         apply(j, &s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
         tl_product(j, (product){tl_rows(b, next), tl_submatrix(t, next, rows), tl_rows(b, rows),
                                 .queue = s.queue});
