@@ -17,7 +17,8 @@ typedef struct {
 
 /* sum + a b, without the checks for NaN that make C's own product slow. */
 static wide add_product(wide sum, number a, wide b) {
-    return sum + CMPLXL(a.re * creall(b) - a.im * cimagl(b), a.re * cimagl(b) + a.im * creall(b));
+    return sum + __builtin_complex(a.re * creall(b) - a.im * cimagl(b),
+                                   a.re * cimagl(b) + a.im * creall(b));
 }
 
 static number conjugate(number x) {

@@ -56,6 +56,7 @@ foreach(suite schedule faults fallback operation_faults)
   add_suite(${suite} sim,sim)
   target_link_libraries(test_${suite} PRIVATE tile_watcher)
 endforeach()
+set_tests_properties(faults:sim,sim PROPERTIES COST 5) # the longest starts early
 
 if(TILE_HAS_CUDA)
   add_library(tile_test_kernels OBJECT gpu_kernels.cu)

@@ -12,7 +12,13 @@ function(add_mpi_test name)
     OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1
     ASAN_OPTIONS=detect_leaks=0)
   set_tests_properties(${name} PROPERTIES
-    LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+    LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+  # Ranks often wait, so other suites run beside them, unless the test sets limits on time.
+  if(name MATCHES "failures|sharing|:0")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  else()
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK mpi COST 10)
+  endif()
 endfunction()
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
