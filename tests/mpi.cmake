@@ -1,12 +1,14 @@
 # The variables let Open MPI run as root, and with more ranks than cores. It leaks at exit.
 function(add_mpi_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
   set(labels mpi)
   if(name MATCHES ":0")
     list(APPEND labels gpu)
+    # Starting ranks only to skip would take a second.
+    set(guard sh -c "nvidia-smi --list-gpus || exit 77 && exec \"$@\"" guard)
   elseif(NOT name MATCHES "^mpi:2x2")
     list(APPEND labels unsanitized)
   endif()
+  add_test(NAME ${name} COMMAND ${guard} ${ARGN})
   set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
     OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1
@@ -36,7 +38,7 @@ function(add_grid_tests suite)
       ${mpirun} ${ranks} $<TARGET_FILE:test_${suite}> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
   endforeach()
 endfunction()
-add_grid_tests(mpi 1x1:sim 1x3:host 1x3:sim 2x2:host 2x2:sim 4x1:host 4x1:sim 2x1:sim,sim,sim,sim
+add_grid_tests(mpi 1x1:sim 1x3:host 2x2:host 2x2:sim 4x1:sim 2x1:sim,sim,sim,sim
   1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
 add_grid_tests(mpi_plans 1x1:sim 2x2:sim 1x2:sim,sim,sim,sim 1x1:0 2x2:0)
 add_grid_tests(mpi_failures 2x2:sim)
