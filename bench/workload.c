@@ -107,7 +107,8 @@ arguments *workload_in(workload *w, place where) {
     if (c->a.data)
         return c;
     *c = w->given;
-    c->a.data = room_in(where, all_of(c->a, c->count));
+    c->a.data = room_in(
+        where, view_of_bytes(NULL, view_bytes(all_of(c->a, c->count)) + spare_bytes_after_a(c)));
     c->b.data = room_in(where, all_of(c->b, c->count));
     c->x.data = room_in(where, all_of(c->x, 1));
     c->infos = room_in(where, infos_of(c));

@@ -62,7 +62,7 @@ static void copy_between(memory_kind kind, view to, view from) {
 }
 
 static arguments allocated(arguments c, const exercise_recipe *r) {
-    c.a.data = room_in(memory_of(r, 0), array_of(&c, 0).rows);
+    c.a.data = room_in(memory_of(r, 0), array_of(&c, 0).rows + spare_bytes_after_a(&c));
     c.b.data = room_in(memory_of(r, 1), array_of(&c, 1).rows);
     c.x.data = room_in(memory_of(r, 2), array_of(&c, 2).rows);
     c.infos = room_in(memory_of(r, 3), array_of(&c, 3).rows);
