@@ -8,13 +8,6 @@
 #include <lapacke.h>
 #include <stdlib.h>
 
-/* For routines that have another name in the complex precisions. */
-#define FOR_KIND(type, prefix, symmetric, hermitian, ...)                                          \
-    ((type) == ELEMENT_S   ? prefix##s##symmetric(__VA_ARGS__)                                     \
-     : (type) == ELEMENT_D ? prefix##d##symmetric(__VA_ARGS__)                                     \
-     : (type) == ELEMENT_C ? prefix##c##hermitian(__VA_ARGS__)                                     \
-                           : prefix##z##hermitian(__VA_ARGS__))
-
 static void *data_of(view v) {
     return v.data;
 }

@@ -5,11 +5,13 @@
 #include "ratios.h"
 
 /* Calls prefix##?##name for the precision ? of `type`. */
-#define FOR_TYPE(type, prefix, name, ...)                                                          \
-    ((type) == ELEMENT_S   ? prefix##s##name(__VA_ARGS__)                                          \
-     : (type) == ELEMENT_D ? prefix##d##name(__VA_ARGS__)                                          \
-     : (type) == ELEMENT_C ? prefix##c##name(__VA_ARGS__)                                          \
-                           : prefix##z##name(__VA_ARGS__))
+#define FOR_TYPE(type, prefix, name, ...) FOR_KIND(type, prefix, name, name, __VA_ARGS__)
+/* For routines that have another name in the complex precisions. */
+#define FOR_KIND(type, prefix, symmetric, hermitian, ...)                                          \
+    ((type) == ELEMENT_S   ? prefix##s##symmetric(__VA_ARGS__)                                     \
+     : (type) == ELEMENT_D ? prefix##d##symmetric(__VA_ARGS__)                                     \
+     : (type) == ELEMENT_C ? prefix##c##hermitian(__VA_ARGS__)                                     \
+                           : prefix##z##hermitian(__VA_ARGS__))
 
 typedef enum {
     RUN_POTRF,

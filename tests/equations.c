@@ -6,14 +6,15 @@
 
 /* In the form that the scenario asks for. */
 #define CALL(s, real, other, ...)                                                                  \
-    (begin(s), (s)->queue ? IN_KIND((s)->first.type, real##_async, other##_async,                  \
-                                    (s)->first.layout, __VA_ARGS__, (s)->queue)                    \
-                          : IN_KIND((s)->first.type, real, other, (s)->first.layout, __VA_ARGS__))
+    (begin(s),                                                                                     \
+     (s)->queue ? FOR_KIND((s)->first.type, tile_, real##_async, other##_async, (s)->first.layout, \
+                           __VA_ARGS__, (s)->queue)                                                \
+                : FOR_KIND((s)->first.type, tile_, real, other, (s)->first.layout, __VA_ARGS__))
 #define CALL_WITH_INFO(s, name, ...)                                                               \
     (begin(s), (s)->queue                                                                          \
-                   ? info_of(s, IN_KIND((s)->first.type, name##_async, name##_async,               \
-                                        (s)->first.layout, __VA_ARGS__, (s)->info, (s)->queue))    \
-                   : IN_KIND((s)->first.type, name, name, (s)->first.layout, __VA_ARGS__))
+                   ? info_of(s, FOR_KIND((s)->first.type, tile_, name##_async, name##_async,       \
+                                         (s)->first.layout, __VA_ARGS__, (s)->info, (s)->queue))   \
+                   : FOR_KIND((s)->first.type, tile_, name, name, (s)->first.layout, __VA_ARGS__))
 
 /* Scalars are given as doubles, and hold few enough bits for any precision. */
 #pragma GCC diagnostic ignored "-Wconversion"
@@ -251,8 +252,8 @@ static void check_pstrf(scenario *s) {
     double tolerance = expected == n ? -1 : 1.0 / 64;
     begin(s);
     if (!ended(s,
-               IN_KIND(s->first.type, pstrf, pstrf, s->first.layout, s->first.uplo, n, ARRAY(a),
-                       (void *)order.placed.data, &rank, tolerance),
+               FOR_KIND(s->first.type, tile_, pstrf, pstrf, s->first.layout, s->first.uplo, n,
+                        ARRAY(a), (void *)order.placed.data, &rank, tolerance),
                expected < n))
         return;
     require(s, rank == expected, "the rank", rank);
@@ -288,8 +289,8 @@ static void check_pocon(scenario *s) {
     real_result ours = {0}, theirs = {0};
     begin(s);
     if (!ended(s,
-               IN_KIND(s->first.type, pocon, pocon, s->first.layout, s->first.uplo, s->n, ARRAY(a),
-                       12.5, (void *)&ours),
+               FOR_KIND(s->first.type, tile_, pocon, pocon, s->first.layout, s->first.uplo, s->n,
+                        ARRAY(a), 12.5, (void *)&ours),
                0))
         return;
     assert_int_equal(FOR_TYPE(s->first.type, LAPACKE_, pocon, s->first.layout, s->first.uplo,
@@ -310,8 +311,8 @@ static void check_lansy(scenario *s) {
     real_result ours = {0};
     begin(s);
     if (!ended(s,
-               IN_KIND(s->first.type, lansy, lanhe, s->first.layout, norm, s->first.uplo, s->n,
-                       ARRAY(a), (void *)&ours),
+               FOR_KIND(s->first.type, tile_, lansy, lanhe, s->first.layout, norm, s->first.uplo,
+                        s->n, ARRAY(a), (void *)&ours),
                0))
         return;
     double expected = LAPACKE_zlange(LAPACK_COL_MAJOR, norm, (int)s->n, (int)s->n, whole.entries,

@@ -41,12 +41,6 @@ enum {
 /* Checks, and frees. */
 void check_equation(int which, scenario s);
 
-/* Calls tile_?name, which may differ between the real and the complex types. */
-#define IN_KIND(type, real, other, ...)                                                            \
-    ((type) == ELEMENT_S   ? tile_s##real(__VA_ARGS__)                                             \
-     : (type) == ELEMENT_D ? tile_d##real(__VA_ARGS__)                                             \
-     : (type) == ELEMENT_C ? tile_c##other(__VA_ARGS__)                                            \
-                           : tile_z##other(__VA_ARGS__))
 /* The array's data and leading dimension, as two arguments. */
 #define ARRAY(a) (void *)(a).placed.data, (a).placed.ld
 
