@@ -85,6 +85,7 @@ add_library(tile_objects OBJECT
   src/product/arithmetic.c
   src/product/emulation.c
   src/product/product.c
+  src/product/split_room.c
   src/product/unprepared.c
   src/runtime/allocation.c
   src/runtime/exchange.c

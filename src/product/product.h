@@ -73,7 +73,7 @@ static inline bool tl_sums_may_be_long(arithmetic a) {
     return a.moduli || a.tf32;
 }
 
-/* unprepared.c */
+/* split_room.c */
 
 /* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
  * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. */

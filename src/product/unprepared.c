@@ -1,90 +1,7 @@
 /* Emulated products of factors that nothing is known about beforehand. Each is measured and split
- * as it is needed, a block at a time. The split_room has, in each plane:
- *
- *     | the staying factor's rows | the passing one's, for one bulk queue | and for the other |
- *
- * After the planes come those rows' units, and then the weights of the columns. */
-#include "core/arena.h"
-#include "core/card.h"
+ * as it is needed, a block at a time. */
 #include "core/residues.h"
-#include "core/tuning.h"
-#include "product/emulation.h"
-
-static int planes_of(element type) {
-    return tl_full_moduli(type) * planes_of_modulus(type);
-}
-
-static int64_t rows_in(split_room room) {
-    return room.staying_rows + BULK_QUEUES * room.passing_rows;
-}
-
-static int64_t pitch_in(split_room room) {
-    return tl_residues_like(view_packed(NULL, ELEMENT_BYTE, 1, room.depth)).ld;
-}
-
-static int64_t plane_of(split_room room) {
-    return round_up(rows_in(room) * pitch_in(room), ALIGNMENT);
-}
-
-static bool gains(split_room room, int64_t rows, int64_t cols, int64_t depth) {
-    const double staying = (double)min64(min64(rows, cols), room.staying_rows);
-    depth = min64(depth, room.depth);
-    return staying > 0 && depth > 0 &&
-           1 / staying + 1 / (double)max64(rows, cols) + 1 / (double)depth <=
-               1 / (double)room.smallest;
-}
-
-bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth) {
-    return j->graph.devices && gains(j->plan.arithmetic.room, rows, cols, depth);
-}
-
-static int64_t room_bytes(split_room room, element type) {
-    return round_up(planes_of(type) * plane_of(room) +
-                        (rows_in(room) + 2 * room.depth) * (int64_t)sizeof(double),
-                    ALIGNMENT);
-}
-
-static int64_t scratch_for(const job *j, split_room room, element type) {
-    int64_t entries = round_up(room.staying_rows, 256) * round_up(room.passing_rows, 256);
-    entries = room.passing_rows < 256 ? room.staying_rows * room.passing_rows : entries;
-    return max64(j->plan.scratch[QUEUE_BULK],
-                 tl_product_scratch(planes_of(type), min64(entries, MOST_WAITING_PRODUCTS)));
-}
-
-static split_room halved(split_room room) {
-    int64_t *larger = room.staying_rows >= room.depth ? &room.staying_rows : &room.depth;
-    *larger = round_down(*larger / 2, RESIDUE_ALIGNMENT);
-    room.passing_rows = min64(room.passing_rows, room.staying_rows);
-    return room;
-}
-
-int64_t tl_plan_emulation(job *j, view c, int64_t depth, int64_t spare) {
-    const math_mode math = j->settings->math;
-    if (!j->plan.devices || (math != MATH_EMULATED && math != MATH_EMULATED_ALWAYS))
-        return 0;
-    split_room room = {min64(MOST_STAYING_ROWS, round_up(min64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
-                       min64(MOST_PASSING_ROWS, round_up(max64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
-                       min64(DEEPEST_SPLIT, round_up(depth, RESIDUE_ALIGNMENT)),
-                       .smallest = math == MATH_EMULATED
-                                       ? tl_smallest_emulated_product(j->card, c.type)
-                                       : SMALLEST_ALWAYS_EMULATED};
-    const char *too_small = "no product is large enough for emulation to gain on this card";
-    j->plan.arithmetic.why_native = too_small;
-    for (; gains(room, c.rows, c.cols, depth); room = halved(room)) {
-        const int64_t scratch_bytes = scratch_for(j, room, c.type);
-        room.bytes = room_bytes(room, c.type);
-        const int64_t bytes =
-            room.bytes + BULK_QUEUES * (scratch_bytes - j->plan.scratch[QUEUE_BULK]);
-        j->plan.arithmetic.why_native = bytes > spare ? "the residues do not fit" : too_small;
-        if (bytes > spare)
-            continue;
-        j->plan.arithmetic.room = room;
-        for (int q = QUEUE_BULK; q < COMPUTE_QUEUES; q++)
-            j->plan.scratch[q] = scratch_bytes;
-        return bytes;
-    }
-    return 0;
-}
+#include "product/split_room.h"
 
 /* c -= passing staying^H on one device. */
 typedef struct {
@@ -95,35 +12,16 @@ typedef struct {
     view passing_weights, staying_weights;
 } splitting;
 
-typedef struct {
-    view values, residues, units;
-} split_rows;
-
-static char *room_start(const splitting *s) {
-    return tl_workspace_at(s->job, s->device, tl_split_room_offset(s->job));
-}
-
-static view doubles_in_room(const splitting *s, int64_t first, int64_t rows, int64_t cols) {
-    const int64_t planes = planes_of(s->c.type) * plane_of(s->job->plan.arithmetic.room);
-    return view_packed(room_start(s) + planes + first * (int64_t)sizeof(double), ELEMENT_D, rows,
-                       cols);
-}
-
-/* Splits `values` into the room's rows from `first` on. */
-static split_rows split(const splitting *s, view values, view weights, int64_t first,
-                        queue_id queue) {
+static split_rows split(const splitting *s, view values, view weights, int turn, queue_id queue) {
     job *j = s->job;
-    const split_room room = j->plan.arithmetic.room;
     const arithmetic full = tl_full_emulation(values.type);
-    split_rows rows = {values, tl_residues_like(values), doubles_in_room(s, first, values.rows, 1)};
-    rows.residues.ld = pitch_in(room);
-    rows.residues.data = room_start(s) + first * rows.residues.ld;
+    const split_rows rows = tl_rows_in_room(j, s->device, values, turn);
     j->splits++;
     tl_submit(&j->graph, s->device, queue,
               &(task){KERNEL_UNITS, rows.units, .in = {values, weights}, .beta = full.unit_factor});
     tl_submit(&j->graph, s->device, queue,
               &(task){KERNEL_SPLIT, rows.residues, .in = {values, rows.units, weights},
-                      .moduli = full.moduli, .plane = {plane_of(room)}});
+                      .moduli = full.moduli, .plane = {tl_room_plane(j)}});
     return rows;
 }
 
@@ -137,7 +35,7 @@ static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
  * norms, and the other factor's multiplied, which changes no term of the product. */
 static void level_columns(splitting *s, bool by_staying) {
     const view graded = by_staying ? s->staying : s->passing;
-    const view weights = doubles_in_room(s, rows_in(s->job->plan.arithmetic.room), graded.cols, 2);
+    const view weights = tl_weights_in_room(s->job, s->device, graded);
     tl_submit(&s->job->graph, s->device, s->product->queue,
               &(task){KERNEL_UNITS, weights, .in = {view_transpose(graded)},
                       .measure = UNIT_AS_WEIGHT, .beta = 1});
@@ -160,7 +58,7 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
     const product *p = s->product;
     const split_room room = j->plan.arithmetic.room;
     const split_rows b = split(s, view_rows(s->staying, cols.begin, range_length(cols)),
-                               s->staying_weights, 0, p->queue);
+                               s->staying_weights, STAYING, p->queue);
     const bool gram =
         p->hermitian && !s->staying_weights.data && are_same_rows(s->passing, s->staying);
     /* Even a short result gives both queues work. */
@@ -171,11 +69,10 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
         step = even_step(step.end, height, most);
         const range rows = {top + step.begin, top + step.end};
         const queue_id queue = (queue_id)(QUEUE_BULK + turn);
-        const split_rows a =
-            gram && rows.end <= cols.end
-                ? part_of(b, step.begin, range_length(step))
-                : split(s, view_rows(s->passing, rows.begin, range_length(rows)),
-                        s->passing_weights, room.staying_rows + turn * room.passing_rows, queue);
+        const split_rows a = gram && rows.end <= cols.end
+                                 ? part_of(b, step.begin, range_length(step))
+                                 : split(s, view_rows(s->passing, rows.begin, range_length(rows)),
+                                         s->passing_weights, turn, queue);
         const int64_t width =
             p->hermitian ? min64(step.end, range_length(cols)) : range_length(cols);
         const split_rows used = part_of(b, 0, width);
@@ -185,7 +82,7 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
                     view_block(s->c, rows.begin, cols.begin, range_length(rows), width),
                     .in = {a.residues, used.residues, a.units, used.units, a.values, used.values},
                     .offset = step.begin, .moduli = tl_full_moduli(s->c.type),
-                    .plane = {plane_of(room), plane_of(room)}, .alpha = {p->alpha, 0},
+                    .plane = {tl_room_plane(j), tl_room_plane(j)}, .alpha = {p->alpha, 0},
                     .lower = p->hermitian, .plus = p->plus, .overwrite = overwrite});
     }
 }
