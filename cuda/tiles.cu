@@ -274,7 +274,8 @@ __device__ board *board_of(const tile_job<T> &job, int member) {
 
 template <typename T, bool ROW_MAJOR, int STAGES, bool SPLIT = false>
 __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPLIT, STAGES>))
-    tile_kernel(tile_job<T> job) {
+    tile_kernel(const __grid_constant__ tile_job<T> given) {
+    tile_job<T> job = given; // writing to a plain parameter would cost registers for all of it
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR, STAGES>>();
     int drawn = static_cast<int>(blockIdx.x);
     if (job.shared_board) {
