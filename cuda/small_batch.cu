@@ -7,48 +7,11 @@
 //       lane 3   x x x x
 //       lane 4   x
 //       ..       (next matrix)
-#include "batch.cuh"
+#include "small_square.cuh"
 
 namespace {
 
 constexpr int THREADS = 64, GROUP = 4, ENOUGH_BLOCKS = 8192;
-
-struct sweeps {
-    bool forward, backward, unit;
-};
-
-// A square by columns, or its lower triangle. The odd pitch spreads rows and columns over the
-// banks.
-template <typename T, int ORDER>
-struct small_square {
-    T columns[ORDER][ORDER + 1];
-
-    // Neighbouring lanes go along the lines of `m`.
-    __device__ void load(const strided<T> &m, bool lower) {
-        bool by_rows = m.col_step == 1;
-        int64_t step = by_rows ? m.row_step : m.col_step;
-        int along = static_cast<int>(threadIdx.x % ORDER);
-        int lines = along >= (by_rows ? m.cols : m.rows) ? 0 : by_rows ? m.rows : m.cols;
-        int begin = lower && by_rows ? along : 0;
-        int end = lower && !by_rows ? min(lines, along + 1) : lines;
-        const T *there = m.data + along;
-        T *here = by_rows ? &columns[along][0] : &columns[0][along];
-        __syncwarp();
-#pragma unroll 8
-        for (int line = 0; line < ORDER; line++, there += step, here += by_rows ? 1 : ORDER + 1)
-            if (line >= begin && line < end)
-                copy_async<sizeof(T)>(here, there, sizeof(T));
-        await_warp_copies();
-    }
-};
-
-template <int ORDER, typename T>
-__device__ strided<T> square_at(strided<T> m, int row, int col) {
-    m.data += row * m.row_step + col * m.col_step;
-    m.rows = min(ORDER, m.rows - row);
-    m.cols = min(ORDER, m.cols - col);
-    return m;
-}
 
 // One sweep for SIDES columns of `b`, a square at a time. `l` keeps a factor that is a single
 // square.
@@ -124,8 +87,7 @@ __global__ void __launch_bounds__(THREADS) solve_kernel(const batch_job<T> job, 
 
 template <typename T, int ORDER>
 cudaError_t launch_solve(task work, cudaStream_t stream) {
-    sweeps how = {!work.upper, work.upper || work.kernel == KERNEL_POTRS_BATCH, work.unit};
-    work.in[0] = work.upper ? view_adjoint(work.in[0]) : work.in[0];
+    const sweeps how = make_lower(work);
     // With few matrices, groups of right-hand sides go to blocks of their own.
     unsigned blocks = blocks_for(work.count, THREADS / ORDER);
     dim3 grid = {blocks, min(blocks_for(work.out.cols, GROUP), blocks_for(ENOUGH_BLOCKS, blocks))};
