@@ -78,6 +78,8 @@ cudaError_t tl_cuda_solve_batch(const task *work, scratch space, cudaStream_t st
         error = tl_launch_batch_scale(work, stream);
     if (error || work->overwrite)
         return error;
+    if (forward.out.rows <= LARGEST_SMALL_ORDER && forward.out.cols >= 24)
+        return tl_launch_column_solve(&forward, stream);
     if (!batch_needs_scratch(work) || !suits_chains(&forward))
         return (has_few_sides(&forward) ? tl_launch_small_batch : tl_launch_batch_solve)(&forward,
                                                                                          stream);

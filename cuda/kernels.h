@@ -42,6 +42,8 @@ cudaError_t tl_launch_batch_inverse(const task *work, int warps, cudaStream_t st
 cudaError_t tl_launch_batch_solve(const task *work, cudaStream_t stream);
 enum { LARGEST_SMALL_ORDER = 32 };
 cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
+/* The same, or SOLVE, up to that order and for many right-hand sides. */
+cudaError_t tl_launch_column_solve(const task *work, cudaStream_t stream);
 /* Only TRSM_BATCH's alpha. */
 cudaError_t tl_launch_batch_scale(const task *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_logdet(const task *work, cudaStream_t stream);

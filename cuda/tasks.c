@@ -96,6 +96,8 @@ static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
     if ((x.cols <= 8 || entries <= most_narrow / count) &&
         space.bytes >= tl_narrow_solve_scratch(x))
         return tl_launch_narrow_solve(work, space, stream);
+    if (x.rows <= LARGEST_SMALL_ORDER)
+        return tl_launch_column_solve(work, stream);
     if (!single && x.rows > 64 && entries <= (1 << 20) / count)
         return tl_launch_band_solve(work, space, stream);
     return tl_launch_wide_solve(work, space, stream);

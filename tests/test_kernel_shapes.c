@@ -77,8 +77,9 @@ static void a_thousand_matrices_take_a_warp_or_a_block_each(void **state) {
 
 static void solves_of_every_width(void **state) {
     (void)state;
-    static const shape shapes[] = {{129, 1, 1}, {129, 4, 1},  {129, 5, 1},   {129, 9, 1},
-                                   {97, 65, 1}, {97, 257, 1}, {97, 2049, 1}, {33, 2049, 1}};
+    static const shape shapes[] = {{129, 1, 1},   {129, 4, 1},   {129, 5, 1},   {129, 9, 1},
+                                   {97, 65, 1},   {97, 257, 1},  {97, 2049, 1}, {33, 2049, 1},
+                                   {32, 2049, 1}, {19, 2070, 1}, {1, 2049, 1}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         assert_every_form(RUN_POTRS, shapes[i]);
 }
@@ -87,14 +88,15 @@ static void batched_solves_of_every_width(void **state) {
     (void)state;
     static const shape shapes[] = {{4, 17, 70},  {16, 100, 5}, {32, 24, 5},   {32, 25, 99},
                                    {33, 25, 9},  {65, 49, 20}, {130, 9, 140}, {33, 12, 90},
-                                   {33, 13, 90}, {130, 2, 3},  {70, 40, 20}};
+                                   {33, 13, 90}, {130, 2, 3},  {70, 40, 20},  {17, 23, 9},
+                                   {17, 65, 9},  {3, 33, 70}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         assert_every_form(RUN_POTRS_BATCHED, shapes[i]);
 }
 
 static void inverses_around_one_block(void **state) {
     (void)state;
-    static const int64_t orders[] = {1, 32, 33, 63, 64, 65};
+    static const int64_t orders[] = {1, 32, 33, 63, 64, 65, 129, 256, 257};
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
         assert_every_form(RUN_TRTRI, (shape){orders[i], 0, 1});
         assert_every_form(RUN_LAUUM, (shape){orders[i], 0, 1});
