@@ -91,45 +91,49 @@ __global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T>
     });
 }
 
-// A small, shallow product is all latency. Blocks take smaller squares, and read all that they need
-// at once. A lane keeps its place along the result's lines, and each warp has some of the lines.
-constexpr int THIN_ROWS = 32, THIN_WARPS = 4, THIN_SHARE = THIN_ROWS / THIN_WARPS;
-constexpr int LARGEST_THIN = 1536, DEEPEST_THIN = 20;
-
-template <typename T>
-__global__ void __launch_bounds__(THIN_ROWS *THIN_WARPS) thin_gram_kernel(const gram_job<T> job) {
-    alignas(16) __shared__ T panels[2][DEEPEST_THIN][THIN_ROWS];
+// A small product is all latency. Blocks take squares of ROWS, and read DEPTH columns at once. A
+// thread keeps its place along the result's lines, and has an entry in each of LINES of them.
+template <typename T, int ROWS, int LINES, int DEPTH>
+__global__ void __launch_bounds__(ROWS *ROWS / LINES) small_gram_kernel(const gram_job<T> job) {
+    alignas(16) __shared__ T panels[2][DEPTH][ROWS + WIDEST_PACK<T>];
     const bool down = job.c.runs_down();
-    const int n = job.c.rows, lane = static_cast<int>(threadIdx.x),
-              warp = static_cast<int>(threadIdx.y);
-    const int2 square = folded_place((n - 1) / THIN_ROWS);
+    const int n = job.c.rows, thread = static_cast<int>(threadIdx.x);
+    const int place = thread % ROWS, line = thread / ROWS * LINES;
+    const int2 square = folded_place((n - 1) / ROWS);
     if (square.x < 0)
         return;
-    const int starts[2] = {(down ? square.x : square.y) * THIN_ROWS,
-                           (down ? square.y : square.x) * THIN_ROWS};
-    for (int k = warp; k < job.a.cols; k += THIN_WARPS)
-        for (int side = 0; side < 2; side++)
-            copy_async<sizeof(T)>(&panels[side][k][lane],
-                                  &job.a(min(starts[side] + lane, n - 1), k), sizeof(T));
-    commit_copies();
+    const int starts[2] = {(down ? square.x : square.y) * ROWS,
+                           (down ? square.y : square.x) * ROWS};
     const strided<T> c = down ? job.c : job.c.transposed();
-    const int along = starts[0] + lane, first = starts[1] + warp * THIN_SHARE;
+    const int along = starts[0] + place, first = starts[1] + line;
     const int begin = down ? 0 : along - first,
               end = along >= n ? 0 : (down ? along + 1 : n) - first;
     T *const entries = &c(along, first);
-    T old[THIN_SHARE] = {}, sums[THIN_SHARE] = {};
+    T old[LINES] = {}, sums[LINES] = {};
 #pragma unroll
-    for (int e = 0; e < THIN_SHARE; e++)
+    for (int e = 0; e < LINES; e++)
         if (job.beta != 0 && e >= begin && e < end)
             old[e] = entries[e * c.col_step];
-    await_copies<0>();
-#pragma unroll 2
-    for (int k = 0; k < job.a.cols; k++)
+    for (int col = 0; col < job.a.cols; col += DEPTH) {
+        const int depth = min(DEPTH, job.a.cols - col);
+        for (int index = thread; index < ROWS * depth; index += ROWS * ROWS / LINES) {
+            const int i = job.a.runs_down() ? index % ROWS : index / depth,
+                      k = job.a.runs_down() ? index / ROWS : index % depth;
+            for (int side = 0; side < 2; side++)
+                copy_async<sizeof(T)>(&panels[side][k][i],
+                                      &job.a(min(starts[side] + i, n - 1), col + k), sizeof(T));
+        }
+        commit_copies();
+        await_copies<0>();
+#pragma unroll(LINES > 1 ? 2 : 8)
+        for (int k = 0; k < depth; k++)
 #pragma unroll
-        for (int e = 0; e < THIN_SHARE; e++)
-            sums[e] = add_product(sums[e], panels[0][k][lane], panels[1][k][warp * THIN_SHARE + e]);
+            for (int e = 0; e < LINES; e++)
+                sums[e] = add_product(sums[e], panels[0][k][place], panels[1][k][line + e]);
+        __syncthreads();
+    }
 #pragma unroll
-    for (int e = 0; e < THIN_SHARE; e++)
+    for (int e = 0; e < LINES; e++)
         if (e >= begin && e < end)
             entries[e * c.col_step] =
                 job.result(old[e], conjugate(sums[e], !down), along == first + e);
@@ -139,6 +143,15 @@ dim3 folded_grid(int n, int edge) {
     unsigned squares = blocks_for(n, edge);
     return {squares + 1, (squares + 1) / 2};
 }
+
+template <int ROWS, int LINES, int DEPTH, typename T>
+cudaError_t launch_small(const gram_job<T> &job, cudaStream_t stream) {
+    return launch(small_gram_kernel<T, ROWS, LINES, DEPTH>, folded_grid(job.c.rows, ROWS),
+                  ROWS * ROWS / LINES, 0, stream, job);
+}
+
+// The results and depths that go to the small kernel's two shapes.
+constexpr int LARGEST_SMALL = 256, LARGEST_THIN = 1536, DEEPEST_THIN = 20;
 
 } // namespace
 
@@ -158,9 +171,10 @@ cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
         const gram_job<T> job = {strided<T>(work->out), strided<T>(work->in[0]),
                                  static_cast<real<T>>(task_alpha(work).re),
                                  static_cast<real<T>>(work->beta)};
+        if (max(job.c.rows, job.a.cols) <= LARGEST_SMALL)
+            return launch_small<16, 1, 1024 / sizeof(T)>(job, stream);
         if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
-            return launch(thin_gram_kernel<T>, folded_grid(job.c.rows, THIN_ROWS),
-                          dim3(THIN_ROWS, THIN_WARPS), 0, stream, job);
+            return launch_small<32, 8, DEEPEST_THIN>(job, stream);
         const bool by_rows = work->in[0].row_major;
         return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
                       folded_grid(job.c.rows, EDGE<T>), TILE_THREADS,

@@ -23,7 +23,7 @@ static void invert_tile(job *j, view l, int device, bool unit) {
 
 static void square_tile(job *j, matrix l, int device) {
     matrix full = tl_in_full(j, device, tile_queue, tl_view(l), (triangle){0}, l.shape.row_major);
-    if (l.shape.rows <= LARGEST_SQUARE_BY_GRAM && l.shape.type != ELEMENT_C)
+    if (l.shape.rows <= LARGEST_SQUARE_BY_GRAM)
         tl_submit(
             &j->graph, device, tile_queue,
             &(task){KERNEL_GRAM, tl_view(l), .in = {view_adjoint(full.shape)}, .alpha = {1, 0}});
