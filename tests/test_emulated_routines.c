@@ -163,6 +163,38 @@ static void extreme_entries_come_out_as_in_floating_point(void **state) {
     }
 }
 
+static dense triangular_product_by(const char *math, scenario s, dense l, dense x) {
+    set("TILE_MATH", math);
+    array a = array_of(l, s.first), b = array_of(x, s.second);
+    assert_int_equal(FOR_TYPE(s.first.type, tile_, trmm, s.first.layout, 'L', s.first.uplo, 'N',
+                              'N', s.n, s.k, 1, ARRAY(a), ARRAY(b)),
+                     0);
+    return array_read(b);
+}
+
+/* The column with the Inf is summed from entries that the product is overwriting. */
+static void an_infinity_keeps_its_sign_in_a_product_in_place(void **state) {
+    (void)state;
+    set("TILE_NB", "16");
+    for (uint64_t seed = 400, round = 0; round < 8; round++) {
+        scenario s = random_scenario(&seed, 96, 60);
+        const element type = s.first.type = s.second.type = (element)(round % 4);
+        const bool lower = s.first.uplo == 'L';
+        dense l = lower_of(random_dense(&seed, type, s.n, s.n)),
+              x = random_dense(&seed, type, s.n, s.k);
+        *dense_at(x, lower ? 0 : s.n - 1, 5) = INFINITY;
+        *dense_at(l, 40, 3) = -INFINITY;
+        dense native = triangular_product_by("native", s, l, x),
+              found = triangular_product_by("emulated-always", s, l, x);
+        assert_true(was_emulated());
+        for (int64_t j = 0; j < s.k; j++)
+            for (int64_t i = 0; i < s.n; i++)
+                assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j),
+                                   (double)s.n);
+        dense_free_all();
+    }
+}
+
 static void the_report_says_why_native_ran(void **state) {
     (void)state;
     scenario s = random_scenario(&(uint64_t){1}, 100, 100);
@@ -203,6 +235,7 @@ int main(int argc, char **argv) {
         context_test(large_products_go_in_pieces),
         context_test(scaling_the_matrix_by_powers_of_two_changes_no_digit),
         context_test(extreme_entries_come_out_as_in_floating_point),
+        context_test(an_infinity_keeps_its_sign_in_a_product_in_place),
         context_test(the_report_says_why_native_ran),
         context_test(an_asynchronous_call_knows_its_card_too),
     };

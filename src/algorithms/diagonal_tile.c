@@ -1,12 +1,16 @@
 #include "algorithms/diagonal_tile.h"
 
+void tl_write_in_full(job *j, int device, queue_id queue, view full, view entries, triangle t) {
+    tl_submit(&j->graph, device, queue,
+              &(task){KERNEL_ADD, t.upper ? view_transpose(full) : full,
+                      .in = {t.upper ? view_transpose(entries) : entries}, .take = TAKE_TRIANGLE,
+                      .unit = t.unit, .overwrite = true});
+}
+
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
     view shape = {NULL, tile.rows, tile.rows, 1, tile.type, row_major, false};
     matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(queue, 0)), shape, device);
-    tl_submit(&j->graph, device, queue,
-              &(task){KERNEL_ADD, t.upper ? view_transpose(full.shape) : full.shape,
-                      .in = {t.upper ? view_transpose(tile) : tile}, .take = TAKE_TRIANGLE,
-                      .unit = t.unit, .overwrite = true});
+    tl_write_in_full(j, device, queue, full.shape, tile, t);
     return full;
 }
 

@@ -9,7 +9,9 @@ typedef struct {
     bool upper, unit;
 } triangle;
 
-/* A tile of the triangle with its zeros, and its ones if it has them, in a buffer of `queue`'s. */
+/* Copies a square on the triangle's diagonal with its zeros, and its ones if it has them. */
+void tl_write_in_full(job *j, int device, queue_id queue, view full, view entries, triangle t);
+/* The same for a tile, to a buffer of `queue`'s. */
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major);
 /* tl_trmm for a tile on b's one device. It uses the queue's buffers, the right one last. */
 void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool negate);

@@ -14,15 +14,33 @@ static void add(job *j, const hermitian_product *p, range rows, matrix a, range 
                             .queue = p->queue, .alpha = p->alpha});
 }
 
+static bool is_emulated_whole(const job *j, const hermitian_product *p, range span) {
+    return range_length(span) > j->plan.nb &&
+           tl_emulates_square(j, tl_submatrix(p->a, span, span), tl_rows(p->c, span), false);
+}
+
+static view copied_to_room(job *j, matrix square, queue_id queue) {
+    const view copy = tl_square_in_room(j, square);
+    view lower = tl_view(square);
+    lower.conjugate = false; /* the copy stands for the same conjugate */
+    tl_submit(&j->graph, tl_sole_device(square), queue,
+              &(task){KERNEL_ADD, copy, .in = {lower}, .take = TAKE_HERMITIAN, .overwrite = true});
+    return copy;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
 static void multiply(job *j, const hermitian_product *p, range span) {
-    int64_t n = range_length(span), step = tl_step_through(tl_rows(p->c, span), j->plan.nb);
+    const bool whole = is_emulated_whole(j, p, span);
+    const int64_t n = range_length(span);
+    const int64_t step = whole ? n : tl_step_through(tl_rows(p->c, span), j->plan.nb);
     if (step == n) {
         int device = tl_sole_device(tl_submatrix(p->c, span, (range){0, 1}));
-        view tile = tl_tile_in_buffer(j, tl_submatrix(p->a, span, span), device, p->queue,
-                                      (task){.take = TAKE_HERMITIAN});
-        tl_mirror(j, tile, device, p->queue);
-        add(j, p, span, tl_held_by(tile, device), span);
+        matrix square = tl_submatrix(p->a, span, span);
+        view full =
+            whole ? copied_to_room(j, square, p->queue)
+                  : tl_tile_in_buffer(j, square, device, p->queue, (task){.take = TAKE_HERMITIAN});
+        tl_mirror(j, full, device, p->queue);
+        add(j, p, span, tl_held_by(full, device), span);
     }
     for (range rows = {0, span.begin}; step < n && rows.end < span.end && !j->graph.status;) {
         rows = (range){rows.end, min64(span.end, rows.end + step)};
@@ -39,7 +57,7 @@ static void multiply_columns(job *j, matrix c, int64_t first, const void *argume
     hermitian_product p = *(const hermitian_product *)arguments;
     const matrix b = tl_columns(p.b, (range){first, first + c.shape.cols});
     bool shared = j->graph.devices == 1 && c.shape.cols >= FEWEST_SHARED_TILES * j->plan.nb &&
-                  !tl_halves_are_emulated(j, c.shape);
+                  !tl_halves_are_emulated(j, c.shape) && !tl_emulates_square(j, p.a, c, false);
     int64_t cut = shared ? tl_first_half(c.shape.cols, j->plan.nb) : c.shape.cols;
     for (int half = 0; half <= shared; half++) {
         range cols = {half ? cut : 0, half ? c.shape.cols : cut};

@@ -81,7 +81,7 @@ static int64_t plan_herk(job *j, const matrix m[], void *argument, int64_t budge
     herk_run *run = argument;
     int64_t bytes = tl_plan_with_input(j, m[0], m[1], m[0], j->plan.devices ? NEEDS_TILES : 0,
                                        &run->copies, budget);
-    bytes += tl_plan_emulation(j, m[0].shape, m[1].shape.cols, budget - bytes);
+    bytes += tl_plan_emulation(j, m[0].shape, m[1].shape.cols, false, budget - bytes);
     j->plan.serial = j->plan.devices == 1 && m[0].device != NO_DEVICE && m[1].device != NO_DEVICE &&
                      j->settings->nb == AUTOMATIC;
     return bytes;

@@ -90,14 +90,14 @@ matrix tl_factor_input(job *j, matrix l, bool copies) {
     return tl_graded(tl_input(j, l, copies, true), GRADED_ROWS);
 }
 
-int64_t tl_plan_emulated_halves(job *j, view b, int64_t spare) {
+int64_t tl_plan_emulated_halves(job *j, view b, bool squares, int64_t spare) {
     b.rows = min64(b.rows, tl_first_half(b.rows, max64(1, j->plan.nb)));
-    return tl_plan_emulation(j, b, b.rows, spare);
+    return tl_plan_emulation(j, b, b.rows, squares, spare);
 }
 
 int64_t tl_plan_emulated_quarters(job *j, view a, int64_t spare) {
     a.cols = min64(a.cols, tl_first_half(a.cols, max64(1, j->plan.nb)));
-    return tl_plan_emulated_halves(j, a, spare);
+    return tl_plan_emulated_halves(j, a, true, spare);
 }
 
 bool tl_halves_are_emulated(const job *j, view b) {

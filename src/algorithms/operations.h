@@ -30,8 +30,8 @@ matrix tl_input(job *j, matrix input, bool copies, bool lower);
 /* The same for a Cholesky factor. */
 matrix tl_factor_input(job *j, matrix l, bool copies);
 /* tl_plan_emulation for a triangle's sweep over `b`, whose largest product has half of its rows,
- * and for a recursion on the square `a`, whose sweeps are over a quarter of that. */
-int64_t tl_plan_emulated_halves(job *j, view b, int64_t spare);
+ * and for a recursion on the square `a`, whose sweeps are over a quarter of that and multiply. */
+int64_t tl_plan_emulated_halves(job *j, view b, bool squares, int64_t spare);
 int64_t tl_plan_emulated_quarters(job *j, view a, int64_t spare);
 /* Whether that product is emulated. It then takes both bulk queues, and is best left whole. */
 bool tl_halves_are_emulated(const job *j, view b);

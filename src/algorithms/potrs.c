@@ -48,7 +48,7 @@ static int64_t plan_solves(job *j, matrix b, bool streamed, int64_t budget) {
 
 static int64_t plan_potrs(job *j, const matrix m[], void *copies, int64_t budget) {
     int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], 0, copies, budget);
-    return bytes + tl_plan_emulated_halves(j, m[1].shape, budget - bytes);
+    return bytes + tl_plan_emulated_halves(j, m[1].shape, false, budget - bytes);
 }
 
 static void run_potrs(job *j, const matrix m[], void *argument) {
@@ -84,7 +84,7 @@ static int64_t plan_posv(job *j, const matrix m[], void *factorization, int64_t 
     tl_restart_workspace(j);
     tl_reserve(j, tl_factor_bytes(j, factorization, m[0]));
     bytes = max64(bytes, plan_solves(j, m[1], false, budget));
-    return j->plan.nb == nb ? bytes + tl_plan_emulated_halves(j, m[1].shape, budget - bytes)
+    return j->plan.nb == nb ? bytes + tl_plan_emulated_halves(j, m[1].shape, false, budget - bytes)
                             : impossible;
 }
 

@@ -47,10 +47,28 @@ static bool is_beside(matrix t, matrix b) {
     return tl_sole_device(t) != NO_DEVICE && tl_sole_device(t) == tl_sole_device(b);
 }
 
+static bool multiplies_at_once(const job *j, const sweep *s, matrix t, matrix b) {
+    return !s->solving && b.shape.rows > s->nb && tl_emulates_square(j, t, b, true);
+}
+
+static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
+    const int device = tl_sole_device(b);
+    view full = tl_square_in_room(j, t);
+    full.conjugate = false;
+    tl_write_in_full(j, device, s->queue, full, tl_view(t), s->t);
+    tl_product(j, (product){b, tl_graded(tl_held_by(full, device), t.graded), b,
+                            .plus = !s->negating, .overwrite = true, .queue = s->queue,
+                            .triangular = true, .upper = s->t.upper});
+}
+
 /* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
 
 /* A solve needs the rows that a step depends on to be done, and a product needs them untouched. */
 static void apply(job *j, const sweep *s, matrix t, matrix b) {
+    if (multiplies_at_once(j, s, t, b)) {
+        multiply_at_once(j, s, t, b);
+        return;
+    }
     int64_t n = b.shape.rows;
     int64_t nb = is_beside(t, b) ? s->nb : min64(s->nb, tl_buffer_order(j, b.shape.type));
     int64_t step = tl_step_through(b, nb), steps = ceil_div(n, step);
@@ -111,7 +129,8 @@ static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments
     if (!j->graph.devices)
         s.nb = b.shape.rows;
     bool shared = j->graph.devices && is_beside(s.t.entries, b) &&
-                  b.shape.cols >= FEWEST_SHARED_TILES * s.nb && !tl_halves_are_emulated(j, b.shape);
+                  b.shape.cols >= FEWEST_SHARED_TILES * s.nb &&
+                  !tl_halves_are_emulated(j, b.shape) && !multiplies_at_once(j, &s, s.t.entries, b);
     int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
     if (shared && s.solving && b.shape.rows >= s.nb * SOLVE_STEP_TILES * FEWEST_SOLVE_STEPS) {
         solve_ahead(j, s, b, cut);
@@ -161,7 +180,7 @@ static int64_t plan_triangular(job *j, const matrix m[], void *argument, int64_t
     triangular_run *run = argument;
     int needs = j->plan.devices && !run->solving ? NEEDS_FETCHES | WANTS_LARGE_TILES : 0;
     int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], needs, &run->copies, budget);
-    bytes += tl_plan_emulated_halves(j, m[1].shape, budget - bytes);
+    bytes += tl_plan_emulated_halves(j, m[1].shape, !run->solving, budget - bytes);
     j->plan.serial = is_beside(m[0], m[1]) && j->plan.devices == 1 &&
                      m[1].shape.cols < FEWEST_SHARED_TILES * rows_at_once(j, run, m[1].shape);
     return bytes;

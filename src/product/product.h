@@ -26,6 +26,8 @@ typedef struct {
     /* With this as well, any product on one device may. It is the prepared form of b's adjoint. */
     const prepared *b_prepared;
     bool native; /* it is never emulated */
+    /* Only if tl_emulates_square: a is a triangle with its zeros, and b is c itself. */
+    bool triangular, upper;
 } product;
 
 void tl_product(job *j, product p);
@@ -76,10 +78,15 @@ static inline bool tl_sums_may_be_long(arithmetic a) {
 /* split_room.c */
 
 /* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
- * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. */
-int64_t tl_plan_emulation(job *j, view c, int64_t depth, int64_t spare);
+ * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. `squares`
+ * says that it multiplies by triangular or Hermitian matrices. */
+int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t spare);
 /* Whether the job emulates a product of this size. */
 bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
+/* Whether a bulk queue emulates c's product by such a matrix in one piece, which splits each factor
+ * once. It must first be written out in full, in the place that the second function gives. */
+bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular);
+view tl_square_in_room(const job *j, matrix square);
 
 /* emulation.c */
 

@@ -33,10 +33,27 @@ bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth) {
     return j->graph.devices && gains(j->plan.arithmetic.room, rows, cols, depth);
 }
 
-static int64_t room_bytes(split_room room, element type) {
+static int64_t square_order(split_room room) {
+    return room.squares ? min64(room.staying_rows, room.depth) : 0;
+}
+
+bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular) {
+    const int64_t n = c.shape.rows;
+    return n <= square_order(j->plan.arithmetic.room) && tl_sole_device(c) != NO_DEVICE &&
+           tl_sole_device(square) == tl_sole_device(c) &&
+           tl_emulates(j, n, c.shape.cols, triangular ? n / 2 : n);
+}
+
+/* Where the copies start after so many lines as long as the square's. */
+static int64_t copies_offset(split_room room, element type, int64_t lines) {
     return round_up(planes_of(type) * plane_of(room) +
                         (rows_in(room) + 2 * room.depth) * (int64_t)sizeof(double),
-                    ALIGNMENT);
+                    ALIGNMENT) +
+           round_up(lines * square_order(room) * element_size(type), ALIGNMENT);
+}
+
+static int64_t room_bytes(split_room room, element type) {
+    return copies_offset(room, type, square_order(room) + BULK_QUEUES * room.passing_rows);
 }
 
 static int64_t scratch_for(const job *j, split_room room, element type) {
@@ -53,13 +70,13 @@ static split_room halved(split_room room) {
     return room;
 }
 
-int64_t tl_plan_emulation(job *j, view c, int64_t depth, int64_t spare) {
+int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t spare) {
     const math_mode math = j->settings->math;
     if (!j->plan.devices || (math != MATH_EMULATED && math != MATH_EMULATED_ALWAYS))
         return 0;
     split_room room = {min64(MOST_STAYING_ROWS, round_up(min64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
                        min64(MOST_PASSING_ROWS, round_up(max64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
-                       min64(DEEPEST_SPLIT, round_up(depth, RESIDUE_ALIGNMENT)),
+                       min64(DEEPEST_SPLIT, round_up(depth, RESIDUE_ALIGNMENT)), squares,
                        .smallest = math == MATH_EMULATED
                                        ? tl_smallest_emulated_product(j->card, c.type)
                                        : SMALLEST_ALWAYS_EMULATED};
@@ -108,4 +125,15 @@ split_rows tl_rows_in_room(const job *j, int device, view values, int turn) {
 view tl_weights_in_room(const job *j, int device, view values) {
     return view_packed(double_in_room(j, device, values.type, rows_in(j->plan.arithmetic.room)),
                        ELEMENT_D, values.cols, 2);
+}
+
+view tl_copy_in_room(const job *j, int device, view values, int turn) {
+    const split_room room = j->plan.arithmetic.room;
+    const int64_t lines = turn == STAYING ? 0 : square_order(room) + turn * room.passing_rows;
+    return view_over(room_start(j, device) + copies_offset(room, values.type, lines), values,
+                     RESIDUE_ALIGNMENT);
+}
+
+view tl_square_in_room(const job *j, matrix square) {
+    return tl_copy_in_room(j, tl_sole_device(square), square.shape, STAYING);
 }

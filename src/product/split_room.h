@@ -2,7 +2,7 @@
  *
  *     | the staying factor's rows | the passing one's, for one bulk queue | and for the other |
  *
- * After the planes come those rows' units, and then the weights of the columns. */
+ * After the planes come those rows' units, the weights of the columns, and any copies. */
 #ifndef TILE_PRODUCT_SPLIT_ROOM_H
 #define TILE_PRODUCT_SPLIT_ROOM_H
 
@@ -19,5 +19,8 @@ enum { STAYING = -1 };
 split_rows tl_rows_in_room(const job *j, int device, view values, int turn);
 /* A column of weights for this factor's columns, and a column of their reciprocals. */
 view tl_weights_in_room(const job *j, int device, view values);
+
+/* A place for a square, or for the passing rows that it multiplies. */
+view tl_copy_in_room(const job *j, int device, view values, int turn);
 
 #endif

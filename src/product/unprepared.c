@@ -53,6 +53,39 @@ static bool are_same_rows(view a, view b) {
            a.conjugate == b.conjugate;
 }
 
+/* Rows that the product overwrites are still read if one has an infinite entry. */
+static view passing_rows(const splitting *s, range rows, int turn, queue_id queue) {
+    view values = view_rows(s->passing, rows.begin, range_length(rows));
+    if (!s->product->triangular)
+        return values;
+    const view copy = tl_copy_in_room(s->job, s->device, values, turn);
+    values.conjugate = false; /* the copy stands for the same conjugate */
+    tl_submit(&s->job->graph, s->device, queue,
+              &(task){KERNEL_ADD, copy, .in = {values}, .overwrite = true});
+    return copy;
+}
+
+/* A triangle goes a row of tiles at a time, without the tiles of zeros. */
+static void submit_product(const splitting *s, const task *whole, queue_id queue) {
+    const product *p = s->product;
+    const int64_t order = whole->out.cols;
+    const int64_t width = p->triangular ? round_up(s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
+    for (int64_t first = 0; first < order; first += width) {
+        const int64_t count = min64(width, order - first);
+        const range k = !p->triangular ? (range){0, whole->in[0].cols}
+                        : p->upper     ? (range){first, order}
+                                       : (range){0, first + count};
+        task work = *whole;
+        work.out = view_cols(work.out, first, count);
+        for (int i = 0; i < TASK_INPUTS; i++) {
+            work.in[i] = i % 2 ? view_rows(work.in[i], first, count) : work.in[i];
+            if (i / 2 != 1) /* units have one column */
+                work.in[i] = view_cols(work.in[i], k.begin, range_length(k));
+        }
+        tl_submit(&s->job->graph, s->device, queue, &work);
+    }
+}
+
 static void multiply_columns(const splitting *s, range cols, bool overwrite) {
     job *j = s->job;
     const product *p = s->product;
@@ -69,21 +102,22 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
         step = even_step(step.end, height, most);
         const range rows = {top + step.begin, top + step.end};
         const queue_id queue = (queue_id)(QUEUE_BULK + turn);
-        const split_rows a = gram && rows.end <= cols.end
-                                 ? part_of(b, step.begin, range_length(step))
-                                 : split(s, view_rows(s->passing, rows.begin, range_length(rows)),
-                                         s->passing_weights, turn, queue);
+        const split_rows a =
+            gram && rows.end <= cols.end
+                ? part_of(b, step.begin, range_length(step))
+                : split(s, passing_rows(s, rows, turn, queue), s->passing_weights, turn, queue);
         const int64_t width =
             p->hermitian ? min64(step.end, range_length(cols)) : range_length(cols);
         const split_rows used = part_of(b, 0, width);
-        tl_submit(
-            &j->graph, s->device, queue,
+        submit_product(
+            s,
             &(task){KERNEL_EMULATE,
                     view_block(s->c, rows.begin, cols.begin, range_length(rows), width),
                     .in = {a.residues, used.residues, a.units, used.units, a.values, used.values},
                     .offset = step.begin, .moduli = tl_full_moduli(s->c.type),
                     .plane = {tl_room_plane(j), tl_room_plane(j)}, .alpha = {p->alpha, 0},
-                    .lower = p->hermitian, .plus = p->plus, .overwrite = overwrite});
+                    .lower = p->hermitian, .plus = p->plus, .overwrite = overwrite},
+            queue);
     }
 }
 
@@ -94,7 +128,7 @@ static view conjugate_of(view v) {
 void tl_emulate_unprepared(job *j, const product *p, int device, view c, view a, view b) {
     const split_room room = j->plan.arithmetic.room;
     /* The smaller factor stays: nothing hides its splitting, and it is the likelier to fit. */
-    const bool a_stays = !p->hermitian && c.rows < c.cols;
+    const bool a_stays = p->triangular || (!p->hermitian && c.rows < c.cols);
     const bool by_a = p->a.graded == GRADED_COLUMNS, by_b = p->b.graded == GRADED_ROWS;
     splitting s = {j, p, .device = device, .c = a_stays ? view_transpose(c) : c};
     for (range k = {0}; k.end < a.cols;) {
