@@ -90,35 +90,48 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-/* The rows from `begin` to `end` in the order that they are solved. Tiles start at row 0 either
- * way. */
-static range in_solving_order(const sweep *s, int64_t n, int64_t begin, int64_t end) {
+/* The rows at these places in the order of solving. Tiles start at row 0 either way. */
+static range in_solving_order(const sweep *s, int64_t n, range places) {
     const int64_t padded = round_up(n, s->nb);
-    range rows = s->t.upper ? (range){padded - end, padded - begin} : (range){begin, end};
+    range rows = s->t.upper ? (range){padded - places.end, padded - places.begin} : places;
     return (range){min64(n, max64(0, rows.begin)), min64(n, max64(0, rows.end))};
 }
 
+static range step_after(const sweep *s, range step) {
+    return (range){step.end, step.end + min64(2 * range_length(step), s->nb * SOLVE_STEP_TILES)};
+}
+
+static void subtract_solved(job *j, const sweep *s, matrix b, range from, range to,
+                            queue_id queue) {
+    from = in_solving_order(s, b.shape.rows, from);
+    to = in_solving_order(s, b.shape.rows, to);
+    tl_product(j, (product){tl_rows(b, to), tl_submatrix(s->t.entries, to, from), tl_rows(b, from),
+                            .queue = queue});
+}
+
 /* Each step's rows are solved in an urgent queue, under the products for the rows after them.
- * Nothing hides the first step, so the steps start at one tile. */
+ * Nothing hides the first step, so the steps start at one tile. Rows that are not needed soon take
+ * two steps in one deeper product, and the halves of the columns take turns at that. */
 static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
-    const matrix t = s.t.entries;
     const int64_t n = b.shape.rows, padded = round_up(n, s.nb);
+    int64_t subtracted[2] = {0}, turn = 0;
     s.queue = QUEUE_SOLVE;
-    for (range step = {0, s.nb}; step.begin < padded && !j->graph.status;) {
-        const int64_t ahead = step.end + min64(2 * range_length(step), s.nb * SOLVE_STEP_TILES);
-        const range rows = in_solving_order(&s, n, step.begin, step.end),
-                    next = in_solving_order(&s, n, step.end, ahead),
-                    rest = in_solving_order(&s, n, ahead, max64(ahead, padded));
+    for (range step = {0, s.nb}; step.begin < padded && !j->graph.status; turn++) {
+        const range next = step_after(&s, step), rows = in_solving_order(&s, n, step);
         s.beside_bulk = step.begin >= 2 * s.nb && step.end + s.nb * SOLVE_STEP_TILES < n;
-        step = (range){step.end, ahead};
-        apply(j, &s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
-        tl_product(j, (product){tl_rows(b, next), tl_submatrix(t, next, rows), tl_rows(b, rows),
-                                .queue = s.queue});
+        apply(j, &s, tl_submatrix(s.t.entries, rows, rows), tl_rows(b, rows));
+        subtract_solved(j, &s, b, step, next, s.queue);
         for (int half = 0; half < 2; half++) {
-            matrix part = tl_columns(b, half ? (range){cut, b.shape.cols} : (range){0, cut});
-            tl_product(j, (product){tl_rows(part, rest), tl_submatrix(t, rest, rows),
-                                    tl_rows(part, rows), .queue = tl_bulk(half)});
+            const matrix part = tl_columns(b, half ? (range){cut, b.shape.cols} : (range){0, cut});
+            const range solved = {subtracted[half], step.end}, soon = step_after(&s, next);
+            subtract_solved(j, &s, part, solved, soon, tl_bulk(half));
+            if (turn % 2 != half)
+                continue;
+            subtract_solved(j, &s, part, solved, (range){soon.end, max64(soon.end, padded)},
+                            tl_bulk(half));
+            subtracted[half] = step.end;
         }
+        step = next;
     }
 }
 
