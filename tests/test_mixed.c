@@ -47,15 +47,31 @@ static void an_ill_conditioned_one_gets_a_full_factorization(void **state) {
     }
 }
 
+/* Devices refine from order 8, so the 2 x 2 system is the corner of one that goes on as the
+ * identity. Returns `iter`. */
+static int solve_in_corner(const double corner[4], int nrhs, const double b[], double x[]) {
+    enum { N = 8, MOST_COLUMNS = 3 };
+    double a[N][N] = {{corner[0], corner[1]}, {0, corner[3]}};
+    double padded[MOST_COLUMNS][N] = {{0}}, solution[MOST_COLUMNS][N];
+    int iter = 0;
+    for (int i = 2; i < N; i++)
+        a[i][i] = 1;
+    for (int i = 0; i < 2 * nrhs; i++)
+        padded[i / 2][i % 2] = b[i];
+    assert_int_equal(
+        tile_dsposv(TILE_COL_MAJOR, 'L', N, nrhs, a[0], N, padded[0], N, solution[0], N, &iter), 0);
+    for (int i = 0; i < 2 * nrhs; i++)
+        x[i] = solution[i / 2][i % 2];
+    return iter;
+}
+
 /* Single precision factors this with a last pivot 16 times too large, so refinement crawls. */
 static void so_does_one_that_factors_and_then_converges_too_slowly(void **state) {
     (void)state;
     double below = 1 + 0x1p-24 - 0x1p-28;
     double a[4] = {1, below, 0, 1 + 0x1p-23}, b[2] = {1, -1}, x[2];
     double pivot = fma(-below, below, a[3]);
-    int iter = 0;
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 2, &iter), 0);
-    assert_int_equal(iter, -31);
+    assert_int_equal(solve_in_corner(a, 1, b, x), -31);
     assert_true(fabs(x[1] * pivot / (-1 - below) - 1) < 1e-6);
 }
 
@@ -80,22 +96,18 @@ static void scales_far_outside_single_precision_still_converge(void **state) {
 static void each_right_hand_side_has_its_own_scale(void **state) {
     (void)state;
     double a[4] = {4, 1, 0, 3}, b[6] = {5e-200, 4e-200, 0, 0, 5e200, 4e200}, x[6];
-    int iter = -1;
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 3, a, 2, b, 2, x, 2, &iter), 0);
-    assert_true(iter > 0 && x[2] == 0 && x[3] == 0);
+    assert_true(solve_in_corner(a, 3, b, x) > 0 && x[2] == 0 && x[3] == 0);
     assert_true(fabs(x[1] * 1e200 - 1) < 1e-14 && fabs(x[4] / 1e200 - 1) < 1e-14);
 }
 
 /* The other columns are zero, and pass the stopping test at once. */
 static void any_one_right_hand_side_keeps_refinement_going(void **state) {
     (void)state;
-    for (int col = 0; col < 3; col++) {
-        double a[4] = {3, 1, 0, 5}, b[3][2] = {{0}}, x[3][2];
-        int iter = -1;
-        b[col][0] = 1;
-        assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 3, a, 2, b[0], 2, x[0], 2, &iter), 0);
-        assert_true(iter > 0);
-        assert_true(fabs(14 * x[col][0] - 5) < 1e-14 && fabs(14 * x[col][1] + 1) < 1e-14);
+    for (int top = 0; top < 6; top += 2) {
+        double a[4] = {3, 1, 0, 5}, b[6] = {0}, x[6];
+        b[top] = 1;
+        assert_true(solve_in_corner(a, 3, b, x) > 0);
+        assert_true(fabs(14 * x[top] - 5) < 1e-14 && fabs(14 * x[top + 1] + 1) < 1e-14);
     }
 }
 
@@ -120,9 +132,11 @@ static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
     r.nrhs = 40;
     assert_int_equal(assert_works(r), -1);
     r.nrhs = 2;
-    r.a.type = ELEMENT_Z;
     r.a.n = 7;
-    assert_int_equal(assert_works(r) == -1, tested_backend() != NULL);
+    for (int is_complex = 0; is_complex < 2; is_complex++) {
+        r.a.type = is_complex ? ELEMENT_Z : ELEMENT_D;
+        assert_int_equal(assert_works(r) == -1, tested_backend() != NULL);
+    }
 }
 
 /* First A stays in host memory, and then its single-precision factor too. */

@@ -168,11 +168,11 @@ static bool is_done(const refinement *r, double excess, bool can_gain) {
     return excess <= (can_gain ? fmin(0.5, few_units / sqrt((double)r->b.rows)) : 1);
 }
 
-/* At the smallest orders, a complex product's rounding alone fills what LAPACK's test allows, so a
+/* At the smallest orders, a product's rounding alone fills what LAPACK's test allows, so a
  * pass in a device's arithmetic says nothing of one in the host's. */
 static bool can_be_tested(const job *j, view a) {
-    const int64_t smallest_complex = 8;
-    return !j->graph.devices || !element_is_complex(a.type) || a.rows >= smallest_complex;
+    const int64_t smallest = 8;
+    return !j->graph.devices || a.rows >= smallest;
 }
 
 /* Near the limit, rounding decides. Far from it, the rate says whether the steps left will do. */
