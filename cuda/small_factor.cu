@@ -37,7 +37,8 @@ __global__ void __launch_bounds__(THREADS) factor_kernel(const batch_job<T> job,
     __shared__ small_square<T, ORDER> squares[THREADS / ORDER];
     auto &l = squares[threadIdx.x / ORDER].columns;
     int lane = static_cast<int>(threadIdx.x % ORDER);
-    int64_t index = blockIdx.x * int64_t{THREADS / ORDER} + threadIdx.x / ORDER;
+    // The last matrices go first, since whatever made the batch has left those in the cache.
+    int64_t index = (gridDim.x - 1 - blockIdx.x) * int64_t{THREADS / ORDER} + threadIdx.x / ORDER;
     member_views<T> member = job[min(index, job.count - 1)];
     strided<T> &a = member.out;
     a.rows = index < job.count ? a.rows : 0; // these lanes still take part in the shuffles
