@@ -58,6 +58,13 @@ static bool has_few_sides(const task *work) {
     return n <= 8 || work->out.cols <= (work->out.type == ELEMENT_C ? 24 : n > 128 ? 8 : 4);
 }
 
+/* A lane for each side pays once the sides and the order fill over half of a warp. */
+static bool suits_columns(const task *work) {
+    const int64_t n = work->out.rows, half = LARGEST_SMALL_ORDER / 2;
+    return n > half && n <= LARGEST_SMALL_ORDER &&
+           work->out.cols > (work->out.type == ELEMENT_Z ? 24 : half);
+}
+
 /* A warp for some sides of a matrix is the least work, but it takes many to fill a GPU. In single
  * precision, which has no tensor cores, wide solves are quicker by tiles. */
 static bool suits_chains(const task *work) {
@@ -78,7 +85,7 @@ cudaError_t tl_cuda_solve_batch(const task *work, scratch space, cudaStream_t st
         error = tl_launch_batch_scale(work, stream);
     if (error || work->overwrite)
         return error;
-    if (forward.out.rows <= LARGEST_SMALL_ORDER && forward.out.cols >= 24)
+    if (suits_columns(&forward))
         return tl_launch_column_solve(&forward, stream);
     if (!batch_needs_scratch(work) || !suits_chains(&forward))
         return (has_few_sides(&forward) ? tl_launch_small_batch : tl_launch_batch_solve)(&forward,

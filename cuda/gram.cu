@@ -152,6 +152,8 @@ cudaError_t launch_small(const gram_job<T> &job, cudaStream_t stream) {
 
 // The results and depths that go to the small kernel's two shapes.
 constexpr int LARGEST_SMALL = 256, LARGEST_THIN = 1536, DEEPEST_THIN = 20;
+template <typename T>
+constexpr int SMALL_DEPTH = sizeof(T) > 4 ? 1344 / sizeof(T) : LARGEST_SMALL; // within 48 KiB
 
 } // namespace
 
@@ -171,8 +173,10 @@ cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
         const gram_job<T> job = {strided<T>(work->out), strided<T>(work->in[0]),
                                  static_cast<real<T>>(task_alpha(work).re),
                                  static_cast<real<T>>(work->beta)};
-        if (max(job.c.rows, job.a.cols) <= LARGEST_SMALL)
-            return launch_small<16, 1, 1024 / sizeof(T)>(job, stream);
+        // Double complex has time for one pass only, before the tensor cores are quicker.
+        if (job.c.rows <= LARGEST_SMALL &&
+            job.a.cols <= (sizeof(T) > 8 ? SMALL_DEPTH<T> : LARGEST_SMALL))
+            return launch_small<16, 1, SMALL_DEPTH<T>>(job, stream);
         if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
             return launch_small<32, 8, DEEPEST_THIN>(job, stream);
         const bool by_rows = work->in[0].row_major;

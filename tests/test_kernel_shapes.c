@@ -88,8 +88,8 @@ static void batched_solves_of_every_width(void **state) {
     (void)state;
     static const shape shapes[] = {{4, 17, 70},  {16, 100, 5}, {32, 24, 5},   {32, 25, 99},
                                    {33, 25, 9},  {65, 49, 20}, {130, 9, 140}, {33, 12, 90},
-                                   {33, 13, 90}, {130, 2, 3},  {70, 40, 20},  {17, 23, 9},
-                                   {17, 65, 9},  {3, 33, 70}};
+                                   {33, 13, 90}, {130, 2, 3},  {70, 40, 20},  {17, 16, 9},
+                                   {31, 17, 9},  {17, 65, 9},  {3, 33, 70}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         assert_every_form(RUN_POTRS_BATCHED, shapes[i]);
 }
