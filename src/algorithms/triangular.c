@@ -135,15 +135,24 @@ static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
     }
 }
 
-/* Wide results are shared between the bulk queues, which fill each other's gaps. */
+/* Wide results are shared between the bulk queues, which fill each other's gaps. One tile has none.
+ */
+static bool suits_two_queues(view b, int64_t nb) {
+    return b.rows > nb && b.cols >= FEWEST_SHARED_TILES * nb;
+}
+
+bool tl_sweeps_serially(const job *j, matrix t, matrix b, int64_t nb) {
+    return is_beside(t, b) && j->plan.devices == 1 && !suits_two_queues(b.shape, nb);
+}
+
 static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
     sweep s = *(const sweep *)arguments;
     (void)first;
     if (!j->graph.devices)
         s.nb = b.shape.rows;
     bool shared = j->graph.devices && is_beside(s.t.entries, b) &&
-                  b.shape.cols >= FEWEST_SHARED_TILES * s.nb &&
-                  !tl_halves_are_emulated(j, b.shape) && !multiplies_at_once(j, &s, s.t.entries, b);
+                  suits_two_queues(b.shape, s.nb) && !tl_halves_are_emulated(j, b.shape) &&
+                  !multiplies_at_once(j, &s, s.t.entries, b);
     int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
     if (shared && s.solving && b.shape.rows >= s.nb * SOLVE_STEP_TILES * FEWEST_SOLVE_STEPS) {
         solve_ahead(j, s, b, cut);
@@ -194,8 +203,7 @@ static int64_t plan_triangular(job *j, const matrix m[], void *argument, int64_t
     int needs = j->plan.devices && !run->solving ? NEEDS_FETCHES | WANTS_LARGE_TILES : 0;
     int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], needs, &run->copies, budget);
     bytes += tl_plan_emulated_halves(j, m[1].shape, !run->solving, budget - bytes);
-    j->plan.serial = is_beside(m[0], m[1]) && j->plan.devices == 1 &&
-                     m[1].shape.cols < FEWEST_SHARED_TILES * rows_at_once(j, run, m[1].shape);
+    j->plan.serial = tl_sweeps_serially(j, m[0], m[1], rows_at_once(j, run, m[1].shape));
     return bytes;
 }
 

@@ -17,6 +17,8 @@ extern const algorithm tl_triangular_algorithm;
 
 /* The rows that one kernel solves for, with this many right-hand sides. */
 int64_t tl_solve_rows(const job *j, view b);
+/* Whether a sweep with tiles of `nb` is one chain on one device. */
+bool tl_sweeps_serially(const job *j, matrix t, matrix b, int64_t nb);
 /* b = t^-1 b, with kernels that take `nb` rows at once. */
 void tl_trsm(job *j, triangle t, matrix b, int64_t nb);
 /* b = t b, or its negative. */
