@@ -117,6 +117,10 @@ static int release_in_order(void *queue, void *address) {
     return tl_cuda_check(cudaFreeAsync(address, queue), "freeing workspace");
 }
 
+static int queue_synchronize(void *queue) {
+    return tl_cuda_check(cudaStreamSynchronize(queue), "running a task");
+}
+
 static void queue_drain(void *queue) {
     cudaStreamSynchronize(queue);
 }
@@ -201,6 +205,7 @@ const backend *tl_cuda_backend(void) {
         .launch = tl_cuda_launch,
         .queue_create = tl_cuda_queue_create,
         .queue_drain = queue_drain,
+        .queue_synchronize = queue_synchronize,
         .queue_destroy = queue_destroy,
         .queue_captured = queue_captured,
         .relax_capture = tl_cuda_relax_capture,

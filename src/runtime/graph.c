@@ -115,7 +115,22 @@ static bool known_finished(const graph *g, ticket t) {
     return !t || t < g->oldest || t <= g->finished[flight_of(g, t)->lane];
 }
 
+/* Events cost a short call about a microsecond each, and one queue can be waited for as a whole. */
+static bool has_events(const graph *g) {
+    return !g->only_queue || g->trace || g->sync != SYNC_AUTO;
+}
+
+static void await_only_queue(graph *g) {
+    const worker *w = g->workers[0];
+    if (tl_graph_check(g, tl_select(g->selection, w->backend, w->ordinal)) &&
+        tl_graph_check(g, w->backend->queue_synchronize(g->only_queue)))
+        for (int lane = 0; lane < lane_count(g); lane++)
+            g->finished[lane] = g->next - 1;
+}
+
 bool tl_finished(graph *g, ticket t) {
+    if (!g->status && !known_finished(g, t) && !has_events(g))
+        await_only_queue(g);
     if (g->status || known_finished(g, t))
         return true;
     bool done = false;
@@ -130,7 +145,7 @@ bool tl_await(graph *g, ticket t) {
     if (g->between_polls) {
         for (double since = seconds_now(); !tl_finished(g, t);)
             g->between_polls(g->listener, since);
-    } else if (g->sync == SYNC_SPIN || g->sync == SYNC_YIELD) {
+    } else if (g->sync == SYNC_SPIN || g->sync == SYNC_YIELD || !has_events(g)) {
         while (!tl_finished(g, t))
             if (g->sync == SYNC_YIELD)
                 sched_yield();
@@ -188,7 +203,8 @@ static ticket *awaited_by(const graph *g, int lane, ticket t) {
 }
 
 static bool is_ordered_after(const graph *g, int lane, ticket t) {
-    return flight_of(g, t)->lane == lane || known_finished(g, t) || *awaited_by(g, lane, t) >= t;
+    return g->only_queue || flight_of(g, t)->lane == lane || known_finished(g, t) ||
+           *awaited_by(g, lane, t) >= t;
 }
 
 static void order_after(graph *g, int lane, ticket t) {
@@ -235,7 +251,8 @@ static bool begin_task(graph *g, int lane, const task *work) {
 
 static ticket end_task(graph *g, int lane, int status) {
     if (!tl_graph_check(g, status) ||
-        !tl_graph_check(g, record(g, worker_of(g, lane), end_index(g->next), queue_of(g, lane))))
+        (has_events(g) &&
+         !tl_graph_check(g, record(g, worker_of(g, lane), end_index(g->next), queue_of(g, lane)))))
         return 0;
     return g->next++;
 }
