@@ -48,8 +48,9 @@ static int64_t plan_solves(job *j, matrix b, bool streamed, int64_t budget) {
 
 static int64_t plan_potrs(job *j, const matrix m[], void *copies, int64_t budget) {
     int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], 0, copies, budget);
+    bytes += tl_plan_emulated_halves(j, m[1].shape, false, budget - bytes);
     j->plan.serial = tl_sweeps_serially(j, m[0], m[1], tl_solve_rows(j, m[1].shape));
-    return bytes + tl_plan_emulated_halves(j, m[1].shape, false, budget - bytes);
+    return bytes;
 }
 
 static void run_potrs(job *j, const matrix m[], void *argument) {

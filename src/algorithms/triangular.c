@@ -142,7 +142,8 @@ static bool suits_two_queues(view b, int64_t nb) {
 }
 
 bool tl_sweeps_serially(const job *j, matrix t, matrix b, int64_t nb) {
-    return is_beside(t, b) && j->plan.devices == 1 && !suits_two_queues(b.shape, nb);
+    return is_beside(t, b) && j->plan.devices == 1 && !suits_two_queues(b.shape, nb) &&
+           !tl_plans_emulation(j);
 }
 
 static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
