@@ -45,14 +45,34 @@ static task within_reach(const batch_run *run, arena *memory) {
     return reachable;
 }
 
+/* Each copy from pageable memory takes some microseconds, so short lists go in one. */
+static void send_lists(job *j, const batch_run *run, const task *reachable, char *first) {
+    const int64_t length = run->batch.count * LISTED_BYTES;
+    const bool gathers =
+        run->lists_on_host && BATCH_LISTS * (length + ALIGNMENT) <= GATHERED_LIST_BYTES;
+    view gathered = {0};
+    for (int i = 0; i < BATCH_LISTS; i++) {
+        const view to = list_of(reachable, i), from = list_of(&run->batch, i);
+        if (run->list_apart[i] && !gathers) {
+            tl_submit_copy(&j->graph, 0, QUEUE_BULK, to, from);
+        } else if (run->list_apart[i] &&
+                   tl_host_buffer_ready(&j->staging->lists, &j->graph, GATHERED_LIST_BYTES)) {
+            gathered = view_of_bytes(j->staging->lists.data, to.data - first + length);
+            memcpy(gathered.data + (to.data - first), from.data, (size_t)length);
+        }
+    }
+    if (gathered.data)
+        tl_submit_copy(&j->graph, 0, QUEUE_BULK, view_of_bytes(first, view_bytes(gathered)),
+                       gathered);
+}
+
 /* One queue takes it all, since dependencies see only a batch's first matrix. */
 static void run_in_place(job *j, const batch_run *run) {
     const task *batch = &run->batch;
-    task reachable = within_reach(run, &(arena){tl_workspace_at(j, 0, j->reserved), 0});
+    char *room = tl_workspace_at(j, 0, j->reserved);
+    task reachable = within_reach(run, &(arena){room, 0});
     j->spoiled = true;
-    for (int i = 0; i < BATCH_LISTS; i++)
-        if (run->list_apart[i])
-            tl_submit_copy(&j->graph, 0, QUEUE_BULK, list_of(&reachable, i), list_of(batch, i));
+    send_lists(j, run, &reachable, room);
     tl_submit(&j->graph, 0, QUEUE_BULK, &reachable);
     if (run->info_apart)
         tl_submit_copy(&j->graph, 0, QUEUE_BULK, batch->info, reachable.info);

@@ -12,7 +12,8 @@ typedef struct {
     task batch; /* on the caller's matrices */
     /* Which of a device batch's lists and infos lie where a kernel cannot reach them. */
     bool list_apart[BATCH_LISTS], info_apart;
-    bool pinned[2]; /* whether a host operand is one piece of pinned memory, with no gaps */
+    bool lists_on_host; /* all that are apart */
+    bool pinned[2];     /* whether a host operand is one piece of pinned memory, with no gaps */
 
     /* The plan. Matrices above the `largest` order are too large to stage, and are not done. */
     int64_t largest, chunk_bytes;

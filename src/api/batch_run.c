@@ -118,11 +118,14 @@ static bool is_one_pinned_piece(const task *batch, int which) {
 static int run_together(call *c, task batch, location place, int64_t *largest) {
     bool in_place = c->order || is_on_device(place);
     batch_set_order(&batch, *largest);
-    batch_run run = {batch, .largest = *largest};
+    batch_run run = {batch, .lists_on_host = true, .largest = *largest};
     for (int i = 0; i < 2 && !in_place; i++)
         run.pinned[i] = is_one_pinned_piece(&batch, i);
-    for (int i = 0; i < BATCH_LISTS && in_place && !c->order; i++)
+    for (int i = 0; i < BATCH_LISTS && in_place && !c->order; i++) {
         run.list_apart[i] = is_out_of_reach(tl_batch_list(&batch, i), place);
+        run.lists_on_host &=
+            !run.list_apart[i] || !is_on_device(tl_locate(tl_batch_list(&batch, i)));
+    }
     run.info_apart = in_place && !c->order && is_out_of_reach(batch.info.data, place);
     int64_t order = in_place ? *largest : tl_order_of_batch(&batch);
     int status =

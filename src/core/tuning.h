@@ -77,6 +77,7 @@ enum {
     SMALLEST_REALIGNED             = 9216,     /* unaligned products      / a copy of the array */
     TALLEST_STAGED_BLOCK           = 4096,     /* longer lines to stage   / balance between devices */
     FEWEST_STAGED_CYCLES           = 4,        /* balance                 / longer lines */
+    GATHERED_LIST_BYTES            = 1 << 20,  /* of a batch: one copy    / pinned memory */
     COPIED_PANEL                   = 512,      /* fewer copies            / less of the other triangle */
 
     /* Memory: a share is a divisor, of what the job may use or of the card */
@@ -98,6 +99,7 @@ enum {
     MOST_WAITING_PRODUCTS          = 1 << 24,  /* entries: fewer launches / scratch for INT8 products */
     MOST_STAYING_ROWS              = 16384,    /* fewer splits            / workspace */
     MOST_PASSING_ROWS              = 4096,     /* larger products         / two queues, workspace */
+    TRAPEZOID_TILES                = 4,        /* wider products          / fewer zeros in cuBLAS's */
     DEEPEST_SPLIT                  = 8192,     /* fewer reconstructions   / workspace */
 
     /* Refinement costs a product and a solve a step, so it takes only so many right-hand sides */

@@ -24,6 +24,7 @@ void tl_staging_release(staging *s) {
     release(&s->slots);
     release(&s->relays);
     release(&s->words);
+    release(&s->lists);
     release(&s->messages);
     tl_release_shared(&s->outbox);
     for (int i = 0; i < MOST_NEIGHBOURS; i++)

@@ -21,7 +21,7 @@ enum { MOST_NEIGHBOURS = 31 };
 
 /* Starts as all zeros, and takes what it needs on first use. */
 typedef struct {
-    host_buffer slots, relays, words, messages;
+    host_buffer slots, relays, words, lists, messages;
     shared_block outbox, outboxes_of_others[MOST_NEIGHBOURS];
     ticket uploads[SLOTS];
     unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
