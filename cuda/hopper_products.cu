@@ -28,7 +28,8 @@ constexpr uint16_t BOTH_BLOCKS = 0b11; // a multicast has a bit for each block t
 struct product_job {
     unsigned *products;
     const float *row_norms, *col_norms;
-    int steps, diagonal, moduli, parts, planes_in_block;
+    int depth, diagonal, moduli, parts, planes_in_block;
+    int band[2]; // row i of B has zeros before column i + band[0], and from i + band[1] on
 };
 
 // Shared-memory addresses of the stages and their barriers. Stages count on without wrapping.
@@ -181,6 +182,10 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
     const int count = min(job.planes_in_block, moduli * job.parts - first);
     if (count <= 0)
         return;
+    const int first_step = max(0, corner.y + job.band[0]) / PRODUCT_DEPTH;
+    const int steps =
+        (min(job.depth, corner.y + PRODUCT_COLS - 1 + job.band[1]) - 1) / PRODUCT_DEPTH + 1 -
+        first_step;
     auto start = static_cast<unsigned>(__cvta_generic_to_shared(shared_bytes));
     ring stages = {(start + SWIZZLE_ALIGNMENT - 1) / SWIZZLE_ALIGNMENT * SWIZZLE_ALIGNMENT};
     if (threadIdx.x < STAGES)
@@ -198,14 +203,15 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
         int32_t sums[SUMS] = {}; // left unset, they make CUDA 12 run one wgmma at a time
         for (int i = 0; i < count; i++, products += SUMS / 4 * CONSUMERS) {
             const int index = (first + i) >> (job.parts - 1);
-            multiply(sums, stages, i * job.steps, job.steps);
+            multiply(sums, stages, i * steps, steps);
             store_residues(products, sums, system.moduli[index], system.cofactors[index][moduli]);
         }
     } else if (threadIdx.x == CONSUMERS) {
         // B is conjugated, so a complex plane of A meets the other one of its pair.
         for (int i = 0; i < count; i++)
-            for (int step = 0; step < job.steps; step++)
-                load_stage(stages, i * job.steps + step, a, b, corner, step * PRODUCT_DEPTH,
+            for (int step = 0; step < steps; step++)
+                load_stage(stages, i * steps + step, a, b, corner,
+                           (first_step + step) * PRODUCT_DEPTH,
                            {first + i, (first + i) ^ (job.parts - 1)});
     }
     // The other block may still signal this one's barriers.
@@ -226,14 +232,17 @@ cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensor
     const task &work = piece->work;
     const int parts = planes_of_modulus(work.out.type), planes = work.moduli * parts;
     const int64_t groups = min64(planes, ceil_div(planes * work.in[0].cols, depth_in_block));
+    const int depth = static_cast<int>(work.in[0].cols), cols = static_cast<int>(work.out.cols);
     const product_job job = {reinterpret_cast<unsigned *>(piece->products),
                              work.panel ? piece->norms[0] : nullptr,
                              piece->norms[1],
-                             static_cast<int>(ceil_div(work.in[0].cols, PRODUCT_DEPTH)),
+                             depth,
                              static_cast<int>(work.offset),
                              work.moduli,
                              parts,
-                             static_cast<int>(ceil_div(planes, groups))};
+                             static_cast<int>(ceil_div(planes, groups)),
+                             {work.trapezoid && work.upper ? 0 : -cols,
+                              work.trapezoid && !work.upper ? depth - cols + 1 : depth}};
     dim3 grid(PRODUCT_PAIR * blocks_for(work.out.cols, PRODUCT_COLS),
               blocks_for(work.out.rows, int64_t{PRODUCT_PAIR} * PRODUCT_ROWS),
               blocks_for(planes, job.planes_in_block));

@@ -56,6 +56,18 @@ static void large_products_go_in_pieces(void **state) {
     }
 }
 
+/* Half of the triangle goes in several trapezoids, and on a GPU one has two blocks of 256 rows. */
+static void a_large_triangle_s_zeros_are_skipped(void **state) {
+    (void)state;
+    const bool on_gpu = tested_backend() == tl_cuda_backend();
+    emulate_with_tiles(on_gpu ? 72 : 8);
+    for (uint64_t seed = 11, round = 0; round < 8; round++) {
+        scenario s = random_scenario(&seed, on_gpu ? 900 : 150, on_gpu ? 460 : 80);
+        s.first.memory = s.second.memory = MEMORY_DEVICE;
+        check_equation(TRMM, s);
+    }
+}
+
 /* Scales row i by 2^(rows * e(i)) and column j by 2^(cols * e(j)), with |e| up to 1. */
 static dense graded(dense m, int rows, int cols) {
     dense scaled = sum_of(1, m, 0, m);
@@ -233,6 +245,7 @@ int main(int argc, char **argv) {
         context_test(each_meets_its_equation),
         context_test(and_lapacks_ratios),
         context_test(large_products_go_in_pieces),
+        context_test(a_large_triangle_s_zeros_are_skipped),
         context_test(scaling_the_matrix_by_powers_of_two_changes_no_digit),
         context_test(extreme_entries_come_out_as_in_floating_point),
         context_test(an_infinity_keeps_its_sign_in_a_product_in_place),

@@ -106,7 +106,10 @@ typedef struct {
     /* ROTATE: out starts on the diagonal, and nothing above it is written. EMULATE: likewise, with
      * the diagonal, which is real, `offset` columns to the right. */
     bool lower;
-    bool upper;     /* SOLVE, TRMM: the triangle is the upper one */
+    bool upper; /* SOLVE, TRMM, EMULATE: the triangle is the upper one */
+    /* EMULATE: in1 has zeros that need not be read. They are above a diagonal that ends in its last
+     * column, or with `upper` below one that starts in its first. */
+    bool trapezoid;
     bool unit;      /* SOLVE, TRMM, TRTRI, ADD: the triangle's diagonal is ones, and is not read */
     bool general;   /* ROW_SUMS, SQUARES: in0 is a block below the diagonal */
     bool guarded;   /* ROTATE: does nothing if `info` is set */

@@ -1,6 +1,7 @@
 /* Emulated products of factors that nothing is known about beforehand. Each is measured and split
  * as it is needed, a block at a time. */
 #include "core/residues.h"
+#include "core/tuning.h"
 #include "product/split_room.h"
 
 /* c -= passing staying^H on one device. */
@@ -65,11 +66,12 @@ static view passing_rows(const splitting *s, range rows, int turn, queue_id queu
     return copy;
 }
 
-/* A triangle goes a row of tiles at a time, without the tiles of zeros. */
+/* A triangle goes a few rows of tiles at a time, without the zeros beside their square. */
 static void submit_product(const splitting *s, const task *whole, queue_id queue) {
     const product *p = s->product;
     const int64_t order = whole->out.cols;
-    const int64_t width = p->triangular ? round_up(s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
+    const int64_t width =
+        p->triangular ? round_up(TRAPEZOID_TILES * s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
     for (int64_t first = 0; first < order; first += width) {
         const int64_t count = min64(width, order - first);
         const range k = !p->triangular ? (range){0, whole->in[0].cols}
@@ -77,6 +79,8 @@ static void submit_product(const splitting *s, const task *whole, queue_id queue
                                        : (range){0, first + count};
         task work = *whole;
         work.out = view_cols(work.out, first, count);
+        work.trapezoid = p->triangular;
+        work.upper = p->upper;
         for (int i = 0; i < TASK_INPUTS; i++) {
             work.in[i] = i % 2 ? view_rows(work.in[i], first, count) : work.in[i];
             if (i / 2 != 1) /* units have one column */
