@@ -1,5 +1,7 @@
 #include "algorithms/diagonal_tile.h"
 
+#include "matrix/copy.h"
+
 void tl_write_in_full(job *j, int device, queue_id queue, view full, view entries, triangle t) {
     tl_submit(&j->graph, device, queue,
               &(task){KERNEL_ADD, t.upper ? view_transpose(full) : full,
@@ -34,13 +36,7 @@ view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, task how
     matrix copy = tl_on_device_at(j, tl_tile_buffer(j, queue), tile.shape, device);
     view fetched[MAX_DEVICES];
     tl_fetch(j, fetched, tile, copy, tl_right_buffer(queue, 0), queue);
-    how.kernel = KERNEL_ADD;
-    how.out = copy.shape;
-    how.in[0] = fetched[device];
-    how.in[0].conjugate = false; /* the copy stands for the same conjugate */
-    how.overwrite = true;
-    tl_submit(&j->graph, device, queue, &how);
-    return copy.shape;
+    return tl_copy_as_stored(j, device, queue, copy.shape, fetched[device], how);
 }
 
 void tl_mirror(job *j, view square, int device, queue_id queue) {

@@ -2,6 +2,7 @@
 
 #include "algorithms/diagonal_tile.h"
 #include "core/tuning.h"
+#include "matrix/copy.h"
 
 typedef struct {
     double alpha;
@@ -19,15 +20,6 @@ static bool is_emulated_whole(const job *j, const hermitian_product *p, range sp
            tl_emulates_square(j, tl_submatrix(p->a, span, span), tl_rows(p->c, span), false);
 }
 
-static view copied_to_room(job *j, matrix square, queue_id queue) {
-    const view copy = tl_square_in_room(j, square);
-    view lower = tl_view(square);
-    lower.conjugate = false; /* the copy stands for the same conjugate */
-    tl_submit(&j->graph, tl_sole_device(square), queue,
-              &(task){KERNEL_ADD, copy, .in = {lower}, .take = TAKE_HERMITIAN, .overwrite = true});
-    return copy;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
 static void multiply(job *j, const hermitian_product *p, range span) {
     const bool whole = is_emulated_whole(j, p, span);
@@ -36,9 +28,10 @@ static void multiply(job *j, const hermitian_product *p, range span) {
     if (step == n) {
         int device = tl_sole_device(tl_submatrix(p->c, span, (range){0, 1}));
         matrix square = tl_submatrix(p->a, span, span);
-        view full =
-            whole ? copied_to_room(j, square, p->queue)
-                  : tl_tile_in_buffer(j, square, device, p->queue, (task){.take = TAKE_HERMITIAN});
+        const task lower = {.take = TAKE_HERMITIAN};
+        view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_room(j, square),
+                                              tl_view(square), lower)
+                          : tl_tile_in_buffer(j, square, device, p->queue, lower);
         tl_mirror(j, full, device, p->queue);
         add(j, p, span, tl_held_by(full, device), span);
     }

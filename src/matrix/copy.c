@@ -259,3 +259,13 @@ void tl_copy_diagonal(job *j, view to, matrix from) {
     }
     tl_await_view(&j->graph, to);
 }
+
+view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, task how) {
+    how.kernel = KERNEL_ADD;
+    how.out = to;
+    how.in[0] = from;
+    how.in[0].conjugate = false;
+    how.overwrite = true;
+    tl_submit(&j->graph, device, queue, &how);
+    return to;
+}

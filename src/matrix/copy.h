@@ -28,4 +28,7 @@ static inline matrix tl_unstaged(view entries) {
     return m;
 }
 
+/* Within a device, by an ADD like `how`. Returns `to`, which stands for the same conjugate. */
+view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, task how);
+
 #endif

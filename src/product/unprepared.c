@@ -2,6 +2,7 @@
  * as it is needed, a block at a time. */
 #include "core/residues.h"
 #include "core/tuning.h"
+#include "matrix/copy.h"
 #include "product/split_room.h"
 
 /* c -= passing staying^H on one device. */
@@ -60,10 +61,7 @@ static view passing_rows(const splitting *s, range rows, int turn, queue_id queu
     if (!s->product->triangular)
         return values;
     const view copy = tl_copy_in_room(s->job, s->device, values, turn);
-    values.conjugate = false; /* the copy stands for the same conjugate */
-    tl_submit(&s->job->graph, s->device, queue,
-              &(task){KERNEL_ADD, copy, .in = {values}, .overwrite = true});
-    return copy;
+    return tl_copy_as_stored(s->job, s->device, queue, copy, values, (task){0});
 }
 
 /* A triangle goes a few rows of tiles at a time, without the zeros beside their square. */
