@@ -101,8 +101,12 @@ static bool can_be_taken_apart(const call *c, const task *batch) {
     return true;
 }
 
-static bool is_out_of_reach(const void *address, location device) {
-    location place = address ? tl_locate(address) : device;
+/* What a batch lacks needs no copy, and so counts as on its device. */
+static location place_of(const void *address, location device) {
+    return address ? tl_locate(address) : device;
+}
+
+static bool is_out_of_reach(location place, location device) {
     return place.backend != device.backend ||
            (place.kind == MEMORY_DEVICE && place.ordinal != device.ordinal);
 }
@@ -122,11 +126,12 @@ static int run_together(call *c, task batch, location place, int64_t *largest) {
     for (int i = 0; i < 2 && !in_place; i++)
         run.pinned[i] = is_one_pinned_piece(&batch, i);
     for (int i = 0; i < BATCH_LISTS && in_place && !c->order; i++) {
-        run.list_apart[i] = is_out_of_reach(tl_batch_list(&batch, i), place);
-        run.lists_on_host &=
-            !run.list_apart[i] || !is_on_device(tl_locate(tl_batch_list(&batch, i)));
+        const location list = place_of(tl_batch_list(&batch, i), place);
+        run.list_apart[i] = is_out_of_reach(list, place);
+        run.lists_on_host &= !run.list_apart[i] || !is_on_device(list);
     }
-    run.info_apart = in_place && !c->order && is_out_of_reach(batch.info.data, place);
+    run.info_apart =
+        in_place && !c->order && is_out_of_reach(place_of(batch.info.data, place), place);
     int64_t order = in_place ? *largest : tl_order_of_batch(&batch);
     int status =
         tl_run(c, &(request){&tl_batch_algorithm,
