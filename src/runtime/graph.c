@@ -115,7 +115,7 @@ static bool known_finished(const graph *g, ticket t) {
     return !t || t < g->oldest || t <= g->finished[flight_of(g, t)->lane];
 }
 
-/* Events cost a short call about a microsecond each, and one queue can be waited for as a whole. */
+/* One queue can be waited for as a whole, which spares a short call its events. */
 static bool has_events(const graph *g) {
     return !g->only_queue || g->trace || g->sync != SYNC_AUTO;
 }
