@@ -27,6 +27,8 @@ static void add_block(job *j, const rank_update *u, matrix c, range rows, range 
 }
 
 static bool is_emulated(const job *j, const rank_update *u, matrix c, range span) {
+    if (!tl_plans_emulation(j))
+        return false;
     const product square = block_product(u, c, span, span, QUEUE_BULK);
     return tl_emulates_whole(j, &square);
 }
@@ -64,11 +66,11 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
         tl_scale(j, whole ? tl_rows(c, below) : c, (number){u.beta, 0}, !whole);
     if (whole)
         tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
-                  &(task){KERNEL_GRAM, tl_view(tl_rows(c, top)), .in = {tl_view(tl_rows(u.a, top))},
-                          .alpha = {u.alpha, 0}, .beta = u.beta});
+                  &(task){KERNEL_GRAM, view_rows(tl_view(c), 0, top.end),
+                          .in = {view_rows(tl_view(u.a), 0, top.end)}, .alpha = {u.alpha, 0}, .beta = u.beta});
     else if (adds)
         add_square(j, &u, c, top, &(int64_t){0});
-    if (adds)
+    if (adds && range_length(below))
         add_block(j, &u, c, below, top, QUEUE_BULK);
 }
 
