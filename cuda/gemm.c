@@ -33,7 +33,7 @@ static cublasStatus_t describe(product *p, const task *work) {
     p->operations[0] = (int32_t)tl_cublas_operation(p->left, c);
     p->operations[1] = (int32_t)tl_cublas_operation(p->right, c);
     p->arithmetic = !element_is_single(c.type) ? CUBLAS_COMPUTE_64F
-                    : work->tf32               ? CUBLAS_COMPUTE_32F_FAST_TF32
+                    : work->tf32 == TF32_LOSSY ? CUBLAS_COMPUTE_32F_FAST_TF32
                                                : CUBLAS_COMPUTE_32F;
     cublasStatus_t status = cublasLtMatmulDescInit(&p->operation, p->arithmetic, types[c.type]);
     for (int i = 0; i < 2 && !status; i++)

@@ -39,7 +39,8 @@ struct update_shape {
 // `await(k)` returns how many columns of the operands can be read, once that is more than k.
 // `load(stages, k)` starts to load a stage of A and one of B, from column k on. Copies that were
 // started before the call have arrived after it.
-template <bool SPLIT = false, typename T, bool ROW_MAJOR, int STAGES, typename Await, typename Load>
+template <tf32_mode SPLIT = TF32_NONE, typename T, bool ROW_MAJOR, int STAGES, typename Await,
+          typename Load>
 __device__ void update_tile(tile_memory<T, ROW_MAJOR, STAGES> &memory, update_shape shape,
                             Await await, Load load) {
     constexpr int HALF = EDGE<T> / 2;

@@ -31,8 +31,9 @@ constexpr int CROWDED_STAGES = sizeof(T) == 8 ? SHALLOW : DEEP;
 // In tiles: past this order, the products set the time and the chain does not.
 constexpr int LONGEST_CHAIN_BOUND = 72, WIDEST_SHORT_SOLVE = 8;
 
-template <typename T>
-constexpr bool CAN_SPLIT = std::is_same_v<T, float>;
+// Only real floats are split.
+template <typename T, tf32_mode ALLOWED>
+constexpr tf32_mode SPLIT_OF = std::is_same_v<T, float> ? ALLOWED : TF32_NONE;
 
 // It starts with all bits set, as the relay's boxes do.
 struct board {
@@ -94,7 +95,7 @@ __device__ int2 lower_tile_at(int index, int tile_rows, bool grouped) {
 }
 
 // One block's tile of the result.
-template <typename T, bool ROW_MAJOR, int STAGES, bool SPLIT>
+template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT>
 struct tile_task {
     static constexpr int HALF = EDGE<T> / 2;
 
@@ -272,7 +273,7 @@ __device__ board *board_of(const tile_job<T> &job, int member) {
                                      member * job.board_ints);
 }
 
-template <typename T, bool ROW_MAJOR, int STAGES, bool SPLIT = false>
+template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT = TF32_NONE>
 __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPLIT, STAGES>))
     tile_kernel(const __grid_constant__ tile_job<T> given) {
     tile_job<T> job = given; // writing to a plain parameter would cost registers for all of it
@@ -364,7 +365,7 @@ cudaError_t bytes_for_blocks(int blocks, int *bytes) {
     return error;
 }
 
-template <typename T, bool ROW_MAJOR, int STAGES, bool SPLIT = false>
+template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT = TF32_NONE>
 cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     kernel kind = work->kernel == KERNEL_POTRF_BATCH ? KERNEL_POTRF : work->kernel;
     bool dependent = kind != KERNEL_HERK;
@@ -416,8 +417,10 @@ cudaError_t choose_and_launch(const task *work, scratch space, cudaStream_t stre
         return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->count),
                       TILE_THREADS, 0, stream, operand_of<T>(work->out), work->apart[0],
                       static_cast<int>(work->out.rows), reinterpret_cast<int *>(work->info.data));
-    if (work->tf32)
-        return launch_tiles<T, ROW_MAJOR, DEEP, CAN_SPLIT<T>>(work, space, stream);
+    if (work->tf32 == TF32_LOSSY)
+        return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_LOSSY>>(work, space, stream);
+    if (work->tf32 == TF32_FAITHFUL)
+        return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>(work, space, stream);
     const int longest = work->kernel == KERNEL_TRSM ? WIDEST_SHORT_SOLVE : LONGEST_CHAIN_BOUND;
     const bool crowded = work->count > 1 || IS_SINGLE<T> || work->out.cols > longest * EDGE<T>;
     return crowded ? launch_tiles<T, ROW_MAJOR, CROWDED_STAGES<T>>(work, space, stream)
@@ -427,10 +430,13 @@ cudaError_t choose_and_launch(const task *work, scratch space, cudaStream_t stre
 template <typename T, bool ROW_MAJOR>
 cudaError_t prepare(int least_bytes) {
     int64_t bytes = max64(sizeof(tile_memory<T, ROW_MAJOR>), least_bytes);
-    cudaError_t error = allow_shared_bytes(tile_kernel<T, ROW_MAJOR, DEEP>, bytes);
-    if (!error)
-        error = allow_shared_bytes(tile_kernel<T, ROW_MAJOR, DEEP, CAN_SPLIT<T>>, bytes);
-    return error ? error : allow_shared_bytes(tile_kernel<T, ROW_MAJOR, CROWDED_STAGES<T>>, bytes);
+    for (auto kernel :
+         {tile_kernel<T, ROW_MAJOR, DEEP>, tile_kernel<T, ROW_MAJOR, CROWDED_STAGES<T>>,
+          tile_kernel<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_LOSSY>>,
+          tile_kernel<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>})
+        if (cudaError_t error = allow_shared_bytes(kernel, bytes))
+            return error;
+    return cudaSuccess;
 }
 
 } // namespace

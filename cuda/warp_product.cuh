@@ -9,6 +9,7 @@
 #pragma once
 
 #include "arithmetic.cuh"
+#include "kernels.h"
 
 constexpr int BLOCK_ROWS = 16, BLOCK_COLS = 8, BLOCK_DEPTH = 8;
 
@@ -29,8 +30,8 @@ __device__ inline int entry_col(int block, int entry) {
 
 // Its operands are functions of (row, column) that give entries in shared memory, in one layout.
 // With SPLIT, floats go to the tensor cores as doubles do, each as a sum of two TF32 numbers. That
-// is twice as fast, and loses about three bits.
-template <typename T, bool ROW_MAJOR, int ROWS, int COLS, bool SPLIT = false>
+// is up to twice as fast.
+template <typename T, bool ROW_MAJOR, int ROWS, int COLS, tf32_mode SPLIT = TF32_NONE>
 class warp_product {
   public:
     // Adds BLOCK_DEPTH columns of A B^H, or of A B^T.
@@ -175,14 +176,22 @@ class warp_product {
         const float high_a[] = {leading_bits(a[0]), leading_bits(a[1]), leading_bits(a[2]),
                                 leading_bits(a[3])},
                     high_b[] = {leading_bits(b[0]), leading_bits(b[1])};
-        float block[] = {sums[i][j], sums[i][j + 1], sums[i + 1][j], sums[i + 1][j + 1]};
+        // The tensor cores round toward zero, which adds up in a long sum unless it is kept
+        // outside.
+        constexpr bool OUTSIDE = SPLIT == TF32_FAITHFUL;
+        auto sum = [&](int e) -> float & { return sums[i + e / 2][j + e % 2]; };
+        float block[4];
+#pragma unroll
+        for (int e = 0; e < 4; e++)
+            block[e] = OUTSIDE ? 0 : sum(e);
         tensor_product(block,
                        {a[0] - high_a[0], a[1] - high_a[1], a[2] - high_a[2], a[3] - high_a[3]},
                        high_b);
         tensor_product(block, high_a, {b[0] - high_b[0], b[1] - high_b[1]});
         tensor_product(block, high_a, high_b);
-        sums[i][j] = block[0], sums[i][j + 1] = block[1];
-        sums[i + 1][j] = block[2], sums[i + 1][j + 1] = block[3];
+#pragma unroll
+        for (int e = 0; e < 4; e++)
+            sum(e) = OUTSIDE ? sum(e) + block[e] : block[e];
     }
 
     // The two parts of a row of A go as two rows of a real block. They are then in neighbouring

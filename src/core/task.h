@@ -73,6 +73,14 @@ typedef struct {
 
 enum { INFO_OF_BAD_ORDER = -3, INFO_OF_BAD_LEADING = -5 };
 
+/* What a task in single precision may give to the tensor cores. Where it may give anything, the
+ * products in POTRF, TRSM and HERK take each entry as a sum of two TF32 numbers. */
+typedef enum {
+    TF32_NONE,
+    TF32_LOSSY,   /* those lose about three bits, and GEMM's factors are rounded to one TF32 */
+    TF32_FAITHFUL /* those are as exact as in FP32, and GEMM gives nothing */
+} tf32_mode;
+
 typedef struct {
     kernel kernel;
     view out;
@@ -115,10 +123,8 @@ typedef struct {
     bool guarded;   /* ROTATE: does nothing if `info` is set */
     bool plus;      /* GEMM, EMULATE, ROTATE: add the product */
     bool overwrite; /* GEMM, EMULATE, ADD, TRSM_BATCH: as if out were zero */
-    /* In single precision, GEMM's factors may be rounded to TF32, and those of the products in
-     * POTRF and TRSM to sums of two such numbers. */
-    bool tf32;
     bool beside_bulk; /* SOLVE: its share of the device matters more than its time */
+    tf32_mode tf32;
 } task;
 
 static inline const char *kernel_name(kernel k) {

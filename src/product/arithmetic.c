@@ -10,6 +10,7 @@ arithmetic tl_native_because(const char *reason) {
 static arithmetic emulation_by(element type, int moduli, double reach) {
     return (arithmetic){moduli, moduli * planes_of_modulus(type) + 1,
                         tl_residue_system(type)->root[moduli] / reach,
+                        .tf32 = type == ELEMENT_S ? TF32_FAITHFUL : TF32_NONE,
                         .coarse = moduli < tl_full_moduli(type)};
 }
 
@@ -37,7 +38,7 @@ static arithmetic emulation_within(double tolerance, view shape) {
 
 arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape) {
     if (math == MATH_NATIVE || math == MATH_TF32 || !j->plan.devices)
-        return (arithmetic){.tf32 = math == MATH_TF32 && j->plan.devices};
+        return (arithmetic){.tf32 = math == MATH_TF32 && j->plan.devices ? TF32_LOSSY : TF32_NONE};
     if (math == MATH_EMULATED && shape.rows < tl_smallest_emulated(j->card, shape.type))
         return tl_native_because("n is too small for emulation to gain on this card");
     return emulation_within(j->settings->tolerance, shape);

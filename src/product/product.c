@@ -73,14 +73,15 @@ static void multiply(job *j, const product *p, int device, view c, view a, view 
                  .alpha = {p->alpha, 0},
                  .plus = p->plus,
                  .overwrite = p->overwrite,
-                 .tf32 = j->plan.arithmetic.tf32 && p->hermitian};
+                 .tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE};
     int64_t top =
         p->hermitian && device == tl_sole_device(tl_rows(p->c, (range){0, 1})) ? c.cols : 0;
     if (top) {
-        /* The diagonal tile goes apart, so that nothing falls above the diagonal. A TF32 factor is
+        /* The diagonal tile goes apart, so that nothing falls above the diagonal. A lossy factor is
          * in memory of our own, where that does no harm. */
-        task diagonal = {work.tf32 ? KERNEL_GEMM : KERNEL_HERK, view_rows(c, 0, top),
-                         .in = {work.in[1], work.tf32 ? work.in[1] : (view){0}}, .tf32 = work.tf32};
+        const bool whole = work.tf32 == TF32_LOSSY;
+        task diagonal = {whole ? KERNEL_GEMM : KERNEL_HERK, view_rows(c, 0, top),
+                         .in = {work.in[1], whole ? work.in[1] : (view){0}}, .tf32 = work.tf32};
         tl_submit(&j->graph, device, p->queue < QUEUE_BULK ? QUEUE_FACTOR : QUEUE_DIAGONAL,
                   &diagonal);
     }

@@ -20,7 +20,7 @@ typedef struct {
     int moduli, planes;
     double unit_factor; /* a row's unit is just above its norm times this */
     split_room room;    /* for all other products, or empty */
-    bool tf32;
+    tf32_mode tf32;
     bool coarse; /* TILE_TOLERANCE has saved moduli */
     const char *why_native;
 } arithmetic;
