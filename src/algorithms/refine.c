@@ -112,26 +112,34 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
     return true;
 }
 
-/* LAPACK's: |A| u sqrt(n), in the infinity norm. */
-static void find_tolerances(refinement *r) {
+/* X = 0, so R = B. The norms of A go where those of X will. None of this needs the factor, so it
+ * fills the factorization's gaps. */
+static void start_from_zero(const refinement *r) {
+    submit(r, (task){KERNEL_ZERO, .out = r->x});
+    copy(r, r->residual, r->b);
     submit(r, (task){KERNEL_ZERO, .out = r->row_sums});
     tl_multiply_hermitian(
         r->job, (task){KERNEL_ROW_SUMS, r->row_sums, .in[1] = view_cols(r->weights, 0, TESTS)},
         r->a, r->arrival);
+    take_norms(r, r->residual, AS_SCALED, OF_RESIDUAL + AS_SCALED);
     for (int test = 0; test < TESTS; test++)
-        take_norms(r, column(r->row_sums, test), test, test);
+        take_norms(r, column(r->row_sums, test), test, OF_SOLUTION + test);
+}
+
+/* LAPACK's: |A| u sqrt(n), in the infinity norm. */
+static void find_tolerances(refinement *r) {
     if (!read_norms(r))
         return;
     for (int test = 0; test < TESTS; test++)
-        r->tolerance[test] = *entry(r->host_numbers, 0, test) * 0x1p-53 * sqrt((double)r->b.rows);
+        r->tolerance[test] =
+            *entry(r->host_numbers, 0, OF_SOLUTION + test) * 0x1p-53 * sqrt((double)r->b.rows);
 }
 
 /* R = B - A X. Returns how far the worst column is from passing: up to 1 is a pass. */
-static double test_residual(const refinement *r, bool x_is_zero) {
+static double test_residual(const refinement *r) {
     copy(r, r->residual, r->b);
-    if (!x_is_zero)
-        tl_multiply_hermitian(r->job, (task){KERNEL_HEMM, r->residual, .in[1] = r->x}, r->a,
-                              r->arrival);
+    tl_multiply_hermitian(r->job, (task){KERNEL_HEMM, r->residual, .in[1] = r->x}, r->a,
+                          r->arrival);
     for (int test = 0; test < TESTS; test++) {
         take_norms(r, r->residual, test, OF_RESIDUAL + test);
         take_norms(r, r->x, test == AS_SCALED ? UNSCALED : AS_GIVEN, OF_SOLUTION + test);
@@ -184,12 +192,10 @@ static bool is_hopeless(double excess, double before, int steps_left) {
 
 static int iterate(refinement *r) {
     find_tolerances(r);
-    submit(r, (task){KERNEL_ZERO, .out = r->x});
-    test_residual(r, true);
     double before = INFINITY;
     for (int iter = 0; iter <= MOST_REFINEMENTS && !r->job->graph.status; iter++) {
         correct(r);
-        double excess = test_residual(r, false);
+        double excess = test_residual(r);
         if (is_done(r, excess, excess <= before / 2 && iter < MOST_REFINEMENTS))
             return iter;
         if (is_hopeless(excess, before, MOST_REFINEMENTS - iter))
@@ -215,6 +221,8 @@ static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
         tl_copy(j, r->a, m[0], true);
     tl_copy(j, tl_held_by(r->b, 0), m[1], false);
     tl_scale_hermitian(j, r->low, r->a, column(r->weights, AS_SCALED));
+    if (r->b.cols)
+        start_from_zero(r);
     r->low = tl_potrf(j, &run->factorization, r->low);
     if (!tl_going(j))
         return LOW_FACTOR_FAILED;
