@@ -8,6 +8,7 @@
 #include "core/tuning.h"
 #include "matrix/copy.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Columns of weights for the rows. The stopping test is made as given, and again as scaled. */
@@ -95,6 +96,15 @@ static void take_norms(const refinement *r, view of, int weights, int place) {
                      .in = {of, column(r->weights, weights)}});
 }
 
+/* A normal one. The devices idle while the scales are chosen, and ldexp would triple that time. */
+static double power_of_two(int exponent) {
+    const union {
+        uint64_t bits;
+        double value;
+    } power = {(uint64_t)(exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
+    return power.value;
+}
+
 static bool choose_scales(const refinement *r, matrix a, char *room) {
     view diagonal = view_over(room, view_diagonal(a.shape), 1);
     tl_copy_diagonal(r->job, diagonal, a);
@@ -102,9 +112,10 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
         double pivot = view_real(diagonal, i, 0);
         if (!(pivot > 0) || isinf(pivot))
             return false;
+        const int exponent = ilogb(pivot) / 2;
         *entry(r->host_weights, i, AS_GIVEN) = 1;
-        *entry(r->host_weights, i, UNSCALED) = ldexp(1, ilogb(pivot) / 2);
-        *entry(r->host_weights, i, AS_SCALED) = ldexp(1, -(ilogb(pivot) / 2));
+        *entry(r->host_weights, i, UNSCALED) = power_of_two(exponent);
+        *entry(r->host_weights, i, AS_SCALED) = power_of_two(-exponent);
     }
     for (int d = 0; d < max64(1, r->job->graph.devices); d++)
         tl_submit_copy(&r->job->graph, d, QUEUE_BULK, tl_twin(r->job, r->weights, d),
