@@ -2,6 +2,8 @@
  */
 #include "exercise.h"
 
+#include <math.h>
+
 /* Every precision, in both triangles and both layouts. */
 enum { FORMS = 16 };
 
@@ -52,6 +54,20 @@ static void one_launch_takes_a_large_matrix_s_columns_in_groups(void **state) {
 static void one_launch_splits_floats_for_a_refined_solve(void **state) {
     (void)state;
     assert_in_range(assert_works(recipe_for(RUN_MIXED, (shape){3100, 1, 1}, ELEMENT_D)), 1, 4);
+}
+
+/* A Wishart matrix's pivots are long sums of squares, which the tensor cores would round down. */
+static void emulated_single_precision_panels_lose_no_bits(void **state) {
+    (void)state;
+    set("TILE_MATH", "emulated-always");
+    set("TILE_NB", "1024");
+    for (int upper = 0; upper < 2; upper++) {
+        specimen s = specimen_create((recipe){ELEMENT_S, 2100, .upper = upper, .kind = WISHART});
+        assert_int_equal(specimen_factor(&s), 0);
+        assert_mentions(tile_last_run(), "math=emulated");
+        assert_in_range(ceil(check_factor(&s.in, s.host).error), 1, 16);
+        specimen_destroy(&s);
+    }
 }
 
 static void a_thousand_matrices_take_a_warp_or_a_block_each(void **state) {
@@ -120,6 +136,7 @@ int main(int argc, char **argv) {
         context_test(one_launch_finds_the_first_bad_pivot),
         context_test(one_launch_takes_a_large_matrix_s_columns_in_groups),
         context_test(one_launch_splits_floats_for_a_refined_solve),
+        context_test(emulated_single_precision_panels_lose_no_bits),
         context_test(a_thousand_matrices_take_a_warp_or_a_block_each),
         context_test(solves_of_every_width),
         context_test(batched_solves_of_every_width),
