@@ -48,6 +48,7 @@ enum {
     LARGEST_SINGLE_PINNED_COPY     = 511,      /* of a pinned one, where only diagonal tiles are staged */
     WIDE_LAST_PANEL                = 2048,
     EMULATED_LAST_PANEL            = 4096,
+    EMULATED_LAST_TF32_PANEL       = 6144,
     SOLVE_FEW_COLUMNS              = 64,       /* up to here, a solve is one kernel */
     SOLVE_SOME_COLUMNS             = 512,      /* and up to here, it has tiles of SOLVE_TALL_TILE */
     SOLVE_TALL_TILE                = 2048,

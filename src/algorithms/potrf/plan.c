@@ -120,8 +120,11 @@ static int64_t last_panel(const job *j, const problem *q, const potrf_plan *p) {
     int64_t n = q->a.shape.rows;
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
         return 0;
-    if (p->prepares)
-        return q->may_stream ? 0 : min64(EMULATED_LAST_PANEL, n / FEWEST_EMULATED_WINDOWS);
+    if (p->prepares) {
+        int64_t widest =
+            q->a.shape.type == ELEMENT_S ? EMULATED_LAST_TF32_PANEL : EMULATED_LAST_PANEL;
+        return q->may_stream ? 0 : min64(widest, n / FEWEST_EMULATED_WINDOWS);
+    }
     int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied ? LARGEST_SINGLE_PINNED_COPY
                       : p->copied || (q->math == MATH_TF32 && q->a.shape.row_major)
                           ? LARGEST_SINGLE_COPY
