@@ -73,7 +73,8 @@ typedef struct {
 
     int (*queue_create)(const queue_style *style, bool urgent, void **queue);
     void (*queue_drain)(void *queue);
-    /* The same, but it reports a failure. Only a back end with a default queue has it. */
+    /* The same, but it reports a failure, where draining leaves the first one's message. Only a
+     * back end with a default queue has it. */
     int (*queue_synchronize)(void *queue);
     void (*queue_destroy)(void *queue);
     /* Whether the queue is part of a graph capture, and so not to be used for other work. */

@@ -59,6 +59,7 @@ ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
 void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
                      guest_function *function, void *argument);
 
+/* A job in one queue has no events to ask, so there this waits. */
 bool tl_finished(graph *g, ticket t);
 /* The two waits return true if all is well. */
 bool tl_await(graph *g, ticket t);
