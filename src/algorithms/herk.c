@@ -50,7 +50,7 @@ static void add_square(job *j, const rank_update *u, matrix c, range span, int64
 static bool suits_blas(const job *j, matrix c, matrix a) {
     if (!j->graph.devices)
         return true;
-    bool deep = c.shape.cols < WIDE_TILE && a.shape.cols > SHALLOW_GRAM * c.shape.cols;
+    bool deep = c.shape.cols <= LARGEST_GRAM_BY_PRODUCTS && a.shape.cols > DEEPEST_SMALL_GRAM;
     return j->settings->nb == AUTOMATIC && !deep && tl_sole_device(c) != NO_DEVICE &&
            tl_rows_aligned(a, c);
 }
