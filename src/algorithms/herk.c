@@ -47,12 +47,17 @@ static void add_square(job *j, const rank_update *u, matrix c, range span, int64
     }
 }
 
+/* cuBLAS gives a small result few blocks, and fewest in real single precision. */
+static bool is_too_deep_for_blas(view a, int64_t n) {
+    return a.type == ELEMENT_S ? n < WIDE_TILE && a.cols > SHALLOW_SINGLE_GRAM * n
+                               : n <= LARGEST_GRAM_BY_PRODUCTS && a.cols > DEEPEST_SMALL_GRAM;
+}
+
 static bool suits_blas(const job *j, matrix c, matrix a) {
     if (!j->graph.devices)
         return true;
-    bool deep = c.shape.cols <= LARGEST_GRAM_BY_PRODUCTS && a.shape.cols > DEEPEST_SMALL_GRAM;
-    return j->settings->nb == AUTOMATIC && !deep && tl_sole_device(c) != NO_DEVICE &&
-           tl_rows_aligned(a, c);
+    return j->settings->nb == AUTOMATIC && !is_too_deep_for_blas(a.shape, c.shape.cols) &&
+           tl_sole_device(c) != NO_DEVICE && tl_rows_aligned(a, c);
 }
 
 static void add_to_columns(job *j, matrix c, int64_t first, const void *arguments) {
@@ -67,7 +72,8 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
     if (whole)
         tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
                   &(task){KERNEL_GRAM, view_rows(tl_view(c), 0, top.end),
-                          .in = {view_rows(tl_view(u.a), 0, top.end)}, .alpha = {u.alpha, 0}, .beta = u.beta});
+                          .in = {view_rows(tl_view(u.a), 0, top.end)}, .alpha = {u.alpha, 0},
+                          .beta = u.beta});
     else if (adds)
         add_square(j, &u, c, top, &(int64_t){0});
     if (adds && range_length(below))
