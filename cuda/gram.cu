@@ -5,7 +5,7 @@ namespace {
 
 template <typename T, bool ROW_MAJOR>
 __global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T> job) {
-    sum_gram_tile<ROW_MAJOR>(job);
+    sum_gram_tile<ROW_MAJOR>(job, true, [](auto &) {});
 }
 
 // A small product is all latency. Blocks take squares of ROWS, and read DEPTH columns at once. A

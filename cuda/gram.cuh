@@ -1,5 +1,5 @@
-// What the kernels for GRAM share. A block sums one tile of
-// the lower triangle, and reads its entries of the result meanwhile.
+// What the kernels for GRAM share. A block sums one tile of the lower triangle, and reads its
+// entries of the result meanwhile.
 //
 //       +--+                     grid      A row of the grid takes a long row of tiles and then a
 //       |a |                               short one, so that no block lies above the diagonal.
@@ -72,9 +72,10 @@ inline dim3 folded_grid(int n, int edge) {
     return {squares + 1, (squares + 1) / 2};
 }
 
-// ROW_MAJOR is the factor's layout.
-template <bool ROW_MAJOR, typename T>
-__device__ void sum_gram_tile(const gram_job<T> &job) {
+// ROW_MAJOR is the factor's layout. Of the blocks that share a tile, the leader writes it, once
+// `gather(tile)` has given it the sums of all.
+template <bool ROW_MAJOR, typename T, typename Gather>
+__device__ void sum_gram_tile(const gram_job<T> &job, bool leads, Gather gather) {
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();
     const int n = job.c.rows;
     const int2 tile = folded_place((n - 1) / EDGE<T>);
@@ -82,7 +83,7 @@ __device__ void sum_gram_tile(const gram_job<T> &job) {
         return;
     const int top = tile.x * EDGE<T>, left = tile.y * EDGE<T>;
     T old[SHARE<T>] = {};
-    if (job.beta != 0)
+    if (leads && job.beta != 0)
         for_entries(job.c, top, left, [&](int e, int, int, T &entry) { old[e] = entry; });
 #pragma unroll
     for (int e = 0, thread = static_cast<int>(threadIdx.x); e < SHARE<T>; e++)
@@ -95,7 +96,9 @@ __device__ void sum_gram_tile(const gram_job<T> &job) {
     update_tile(
         memory, {n - top, n - left, job.a.cols, top == left, false}, [](int) { return INT_MAX; },
         stage_loader<T, ROW_MAJOR>(rows_from(top), rows_from(left), top == left));
-    for_entries(job.c, top, left, [&](int e, int i, int j, T &entry) {
-        entry = job.result(old[e], -memory.result(i, j), top + i == left + j);
-    });
+    gather(memory.result);
+    if (leads)
+        for_entries(job.c, top, left, [&](int e, int i, int j, T &entry) {
+            entry = job.result(old[e], -memory.result(i, j), top + i == left + j);
+        });
 }

@@ -20,7 +20,7 @@ typedef struct {
     scratch aimed_space;
     cudaMemPool_t pool; /* made on first use */
     int64_t pool_limit;
-    int ordinal;
+    int ordinal, multiprocessors;
     bool hopper;
     gemm_choice choices[CHOICES];
 } cuda_library;

@@ -50,6 +50,10 @@ cudaError_t tl_launch_batch_logdet(const task *work, cudaStream_t stream);
 
 cudaError_t tl_prepare_gram(void);
 cudaError_t tl_launch_gram(const task *work, cudaStream_t stream);
+/* On Hopper: how many blocks should share a tile of the Gram matrix of `a`, and their kernel. */
+int tl_gram_slices(view a, int multiprocessors);
+cudaError_t tl_prepare_sliced_gram(void);
+cudaError_t tl_launch_sliced_gram(const task *work, int slices, cudaStream_t stream);
 
 /* TRTRI or LAUUM. */
 cudaError_t tl_launch_small_inverse(const task *work, cudaStream_t stream);

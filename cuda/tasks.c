@@ -12,6 +12,9 @@ static int prepare_kernels(cuda_library *library) {
     cudaError_t error = cudaGetDevice(&library->ordinal);
     if (!error)
         error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, library->ordinal);
+    if (!error)
+        error = cudaDeviceGetAttribute(&library->multiprocessors, cudaDevAttrMultiProcessorCount,
+                                       library->ordinal);
     library->hopper = major == 9;
     if (!error)
         error = tl_prepare_tiles();
@@ -23,6 +26,8 @@ static int prepare_kernels(cuda_library *library) {
         error = tl_prepare_gram();
     if (!error && library->hopper)
         error = tl_prepare_hopper_products();
+    if (!error && library->hopper)
+        error = tl_prepare_sliced_gram();
     return tl_cuda_check(error, "loading the kernels");
 }
 
@@ -103,9 +108,15 @@ static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
     return tl_launch_wide_solve(work, space, stream);
 }
 
-/* For the factor of a GRAM. Tuned on an H100. */
-static bool suits_cublas(view a) {
-    return a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256);
+/* Tuned on an H100. */
+static int gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+    const view a = work->in[0];
+    const int slices = library->hopper ? tl_gram_slices(a, library->multiprocessors) : 1;
+    if (slices == 1 && a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256))
+        return tl_cuda_gram(library, stream, work, space);
+    return tl_cuda_check(slices > 1 ? tl_launch_sliced_gram(work, slices, stream)
+                                    : tl_launch_gram(work, stream),
+                         "starting syrk");
 }
 
 static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
@@ -114,10 +125,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *work, s
     case KERNEL_GEMM:
         return tl_cuda_gemm(library, stream, work, space);
     case KERNEL_GRAM:
-        if (suits_cublas(work->in[0]))
-            return tl_cuda_gram(library, stream, work, space);
-        error = tl_launch_gram(work, stream);
-        break;
+        return gram(library, stream, work, space);
     case KERNEL_EMULATE:
         return tl_cuda_emulate(library, stream, work, space);
     case KERNEL_POTRF:

@@ -52,6 +52,20 @@ static void and_where_the_method_changes(void **state) {
     }
 }
 
+/* On Hopper these take clusters of 3, 4, 7 and 8 blocks, and the last slice is short. */
+static void syrk_shares_a_deep_factor_s_columns(void **state) {
+    (void)state;
+    static const int64_t shapes[][2] = {{450, 257}, {130, 300}, {70, 513}, {193, 1500}};
+    if (!tested_backend() || tested_backend() != tl_cuda_backend())
+        skip();
+    for (uint64_t seed = 8, round = 0; round < 48; round++) {
+        scenario s = random_scenario(&seed, shapes[round % 4][0], shapes[round % 4][1]);
+        s.first.type = s.second.type = (element)(round / 4 % 4);
+        s.first.memory = s.second.memory = MEMORY_DEVICE;
+        check_equation(SYRK, s);
+    }
+}
+
 static void empty_problems_succeed(void **state) {
     (void)state;
     uint64_t seed = 3;
@@ -128,9 +142,13 @@ static void asynchronous_forms_agree(void **state) {
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
-        context_test(every_routine_in_any_form),     context_test(and_across_the_kernels_edges),
-        context_test(and_where_the_method_changes),  context_test(empty_problems_succeed),
-        context_test(what_does_not_fit_is_streamed), context_test(wide_problems_use_every_device),
+        context_test(every_routine_in_any_form),
+        context_test(and_across_the_kernels_edges),
+        context_test(and_where_the_method_changes),
+        context_test(syrk_shares_a_deep_factor_s_columns),
+        context_test(empty_problems_succeed),
+        context_test(what_does_not_fit_is_streamed),
+        context_test(wide_problems_use_every_device),
         context_test(asynchronous_forms_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
