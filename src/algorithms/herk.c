@@ -1,5 +1,6 @@
 #include "algorithms/herk.h"
 
+#include "core/card.h"
 #include "core/tuning.h"
 
 typedef struct {
@@ -47,16 +48,18 @@ static void add_square(job *j, const rank_update *u, matrix c, range span, int64
     }
 }
 
-/* cuBLAS gives a small result few blocks, and fewest in real single precision. */
-static bool is_too_deep_for_blas(view a, int64_t n) {
-    return a.type == ELEMENT_S ? n < WIDE_TILE && a.cols > SHALLOW_SINGLE_GRAM * n
-                               : n <= LARGEST_GRAM_BY_PRODUCTS && a.cols > DEEPEST_SMALL_GRAM;
+/* A small result gets few blocks. cuBLAS, which stands in for Hopper's clusters on other cards,
+ * gives it fewest in real single precision. */
+static bool is_too_deep_for_blas(const job *j, view a, int64_t n) {
+    if (a.type == ELEMENT_S && j->card->major != tl_h100.major)
+        return n < WIDE_TILE && a.cols > SHALLOW_SINGLE_GRAM * n;
+    return n <= LARGEST_GRAM_BY_PRODUCTS && a.cols > DEEPEST_SMALL_GRAM;
 }
 
 static bool suits_blas(const job *j, matrix c, matrix a) {
     if (!j->graph.devices)
         return true;
-    return j->settings->nb == AUTOMATIC && !is_too_deep_for_blas(a.shape, c.shape.cols) &&
+    return j->settings->nb == AUTOMATIC && !is_too_deep_for_blas(j, a.shape, c.shape.cols) &&
            tl_sole_device(c) != NO_DEVICE && tl_rows_aligned(a, c);
 }
 

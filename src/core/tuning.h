@@ -54,7 +54,7 @@ enum {
     SOLVE_TALL_TILE                = 2048,
     SOLVE_MANY_COLUMNS             = 16384,    /* from here, a short one has tiles of TILE_OF_MEDIUM */
     SHALLOW_SINGLE_GRAM            = 8,        /* times n: cuBLAS's few blocks / products split along k */
-    DEEPEST_SMALL_GRAM             = 1 << 16,  /* the same, in the other precisions */
+    DEEPEST_SMALL_GRAM             = 1 << 16,  /* the same, on Hopper or in the other precisions */
     LARGEST_GRAM_BY_PRODUCTS       = 128,      /* of deeper ones: blocks  / half the arithmetic */
     LARGEST_SQUARE_BY_GRAM         = 256,      /* of lauum: a launch less / cuBLAS's products */
     PIVOTED_PANEL                  = 64,       /* fewer trailing updates  / shorter sums for each pivot */
