@@ -69,6 +69,22 @@ static void residues_take_turns_under_a_cap(void **state) {
     }
 }
 
+/* The caps leave room for a few panels of all rows, so there are several windows to widen. */
+static void windows_widen_as_their_rows_run_out(void **state) {
+    (void)state;
+    set("TILE_MATH", "emulated-always");
+    set("TILE_NB", "16");
+    for (uint64_t seed = 400, round = 0; round < 4; round++) {
+        recipe r = random_recipe(&seed, draw(&seed, 400, 500));
+        r.type = (element)round;
+        int64_t share = (r.n / tile_device_count(NULL) + 16) * r.n * element_size(r.type);
+        set_number("TILE_DEVICE_MEMORY", 7 * share / 4);
+        assert_factors(r);
+        assert_null(strstr(tile_last_run(), "out of core"));
+        assert_mentions(tile_last_run(), "math=emulated");
+    }
+}
+
 /* Its row has no unit, and LAPACK gives that row finite entries and the column zeros. */
 static void an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point(void **state) {
     (void)state;
@@ -144,6 +160,7 @@ int main(int argc, char **argv) {
         context_test(a_tolerance_holds_where_rounding_errors_would_add_up),
         context_test(an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point),
         context_test(residues_take_turns_under_a_cap),
+        context_test(windows_widen_as_their_rows_run_out),
         context_test(the_report_says_why_native_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,6 +97,7 @@ enum {
     FETCH_SHARE                    = 14,       /* a wider only window     / longer products */
     FEWEST_PANELS_IN_TWO_WINDOWS   = 8,        /* fewer reloads           / loads under arithmetic */
     EMULATED_WINDOW                = 8192,     /* fewer reconstructions   / workspace, wider products */
+    WIDEST_EMULATED_WINDOW         = 16384,    /* the same, for later ones in the first one's room */
     FEWEST_EMULATED_WINDOWS        = 2,        /* wider products          / fewer reconstructions */
     NARROWEST_EMULATED_WINDOW      = 4096,     /* native rates            / reconstruction */
     MOST_WAITING_PRODUCTS          = 1 << 24,  /* entries: fewer launches / scratch for INT8 products */

@@ -57,14 +57,14 @@ int64_t tl_fetch_bytes(const panels *f, int64_t first_row) {
            element_size(f->a.shape.type);
 }
 
-/* The windows of a matrix that stays on the devices share out evenly the columns before the last
- * panel, which needs no room. */
+/* Each window has fewer rows than the one before, so more columns fit the same room. The last panel
+ * needs none. */
 static int64_t width_in_core(const panels *f, int64_t first_row) {
     const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
     if (!f->plan->prepares || left <= 0)
         return tl_order(f);
-    const int64_t widest = round_down(f->plan->window_cols, nb);
-    return round_up(ceil_div(left, ceil_div(left, widest)), nb);
+    const int64_t fitting = min64(columns_that_fit(f, first_row), WIDEST_EMULATED_WINDOW);
+    return min64(round_up(left, nb), max64(f->plan->window_cols, round_down(fitting, nb)));
 }
 
 int64_t tl_window_width(const panels *f, int64_t first_row) {
