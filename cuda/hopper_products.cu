@@ -70,6 +70,13 @@ __device__ void release_stage(ring stages, int stage) {
             : "memory");
 }
 
+// A hint to the L2 cache. Each wave of blocks reads all of B again, and new rows of A.
+__device__ uint64_t evict_last() {
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
 __device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const CUtensorMap &b,
                            int2 corner, int k, int2 planes) {
     int half = static_cast<int>(blockIdx.x % PRODUCT_PAIR);
@@ -82,10 +89,10 @@ __device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const C
                  "l"(&a), "r"(stages.full(stage)), "r"(k), "r"(corner.x), "r"(planes.x)
                  : "memory");
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(
+                 ".multicast::cluster.L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6, %7;" ::"r"(
                      stages.data(stage) + (1 + half) * BOX_BYTES),
                  "l"(&b), "r"(stages.full(stage)), "r"(k), "r"(corner.y + half * PRODUCT_ROWS),
-                 "r"(planes.y), "h"(BOTH_BLOCKS)
+                 "r"(planes.y), "h"(BOTH_BLOCKS), "l"(evict_last())
                  : "memory");
 }
 
