@@ -154,6 +154,42 @@ class Benchmark(InFolder):
         self.assertIn("--matrix", run(BENCH, "--help").stdout)
 
 
+class AccuracyCheck(InFolder):
+    def judge(self, *rows):
+        path = self.folder / "accuracy.json"
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        done = run(sys.executable, pathlib.Path(__file__).parents[1] / "scripts/accuracy.py", path)
+        return done.returncode, done.stdout
+
+    def test_a_tolerance_is_not_held_to_the_peers_errors(self):
+        options = "-n 200 -g matern --norm --peers lapacke --math emulated-always".split()
+        variants = ("--variant", "TILE_NB=32", "--variant", "TILE_TOLERANCE=1e-8")
+        rows = self.rows(*options, *variants, **SIMULATED)
+        self.assertGreater(max(row["error"] for row in rows), 1000)
+        status, report = self.judge(*rows)
+        self.assertEqual((status, report), (0, "0 failures, with 2 errors compared\n"))
+
+    def test_each_limit_follows_the_larger_peer_on_the_same_matrix(self):
+        ours, peer = self.rows("-n", "50", "--norm", "--peers", "lapacke", **SIMULATED)
+        peers = (
+            peer | {"error": 20, "error_norm": 5},
+            peer | {"impl": "cusolver", "error": 4, "error_norm": 10},
+            peer | {"input": "another", "error": 99, "error_norm": 99},
+        )
+        ours |= {"error": 30, "error_norm": 30}
+        self.assertEqual(self.judge(ours, *peers)[0], 0)
+        self.assertEqual(self.judge(ours | {"error": 16}, peers[1])[0], 0)
+        for change, message in (
+            ({"error": 31}, "error is 31.0, over 30.0"),
+            ({"error_norm": 31}, "error_norm is 31.0, over 30.0"),
+            ({"error": None, "right": False}, "the result is wrong"),
+            ({"n": 51}, "0 errors compared"),
+        ):
+            status, report = self.judge(ours | change, *peers)
+            self.assertEqual(status, 1, report)
+            self.assertIn(message, report)
+
+
 class Library(InFolder):
     def test_it_is_silent_unless_asked(self):
         self.assertEqual(run(EXAMPLE, **SIMULATED).stderr, "")
