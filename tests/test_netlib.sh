@@ -11,6 +11,10 @@ if [ "$folder" = . ]; then
     echo "skipped: liblapack-test is not installed"
     exit 77
 fi
+# The programs make and judge their matrices with reference BLAS and LAPACK. On the OpenBLAS that
+# tile uses they would share its buffer, where the NaNs past a bad pivot spoil a later ssymv in
+# 0.3.21's kernels for unknown processors.
+export LD_LIBRARY_PATH=$folder:$folder/../blas${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
