@@ -90,7 +90,7 @@ double ratio_of(view matrix, const arguments *given, const arguments *result, th
 /* A mixed solve counts as the posv that it replaces. */
 double flops_of(const arguments *shape);
 
-/* OpenBLAS up to 0.3.23, if GCC 12 built it, reads a line past the array in a complex lauum. */
+/* For LAPACKE: OpenBLAS up to 0.3.23, if GCC 12 built it, reads a line past a complex lauum. */
 static inline int64_t spare_bytes_after_a(const arguments *c) {
     bool squares = c->routine == RUN_LAUUM || for_each_member(c->routine) == RUN_POTRI;
     return squares && element_is_complex(c->a.type) ? view_pitch(c->a) : 0;

@@ -1,6 +1,9 @@
 /* trtri, lauum and potri. */
 #include "exercise.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 static routine inverse_for(uint64_t round) {
     return (routine)(RUN_TRTRI + round % 3);
 }
@@ -97,6 +100,26 @@ static void the_host_inverts_when_not_even_a_tile_fits(void **state) {
     }
 }
 
+static void nothing_past_the_array_is_read(void **state) {
+    (void)state;
+    for (uint64_t seed = 500, round = 0; round < 48; round++) {
+        exercise_recipe r = random_exercise(&seed, inverse_for(round), draw(&seed, 1, 100));
+        r.a.type = (element)(ELEMENT_S + round / 3 % 4);
+        r.a.memory = MEMORY_PAGEABLE;
+        exercise e = exercise_create(r);
+        int64_t bytes = view_storage(e.placed.a), open = round_up(bytes, sysconf(_SC_PAGESIZE));
+        char *pages = mmap(NULL, 2 * (size_t)open, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        assert_int_equal(mprotect(pages, (size_t)open, PROT_READ | PROT_WRITE), 0);
+        char *roomy = e.placed.a.data;
+        e.placed.a.data = pages + open - bytes;
+        assert_int_equal(exercise_run(&e), 0);
+        assert_exercise(&e);
+        e.placed.a.data = roomy;
+        munmap(pages, 2 * (size_t)open);
+        exercise_destroy(&e);
+    }
+}
+
 static void bad_arguments_get_lapacke_s_codes(void **state) {
     (void)state;
     float a[4] = {4, 2, 2, 5};
@@ -120,6 +143,7 @@ int main(int argc, char **argv) {
         context_test(a_host_array_that_does_not_fit_is_streamed),
         context_test(every_device_takes_part),
         context_test(the_host_inverts_when_not_even_a_tile_fits),
+        context_test(nothing_past_the_array_is_read),
         context_test(bad_arguments_get_lapacke_s_codes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,11 +49,26 @@ void tl_host_trtri(view a, bool unit) {
     tl_openblas_leave();
 }
 
-void tl_host_lauum(view a) {
+static void lauum_in_one_call(view a) {
     stored s = storage_of(a);
     int info = 0;
     tl_openblas_enter(a.type)->lauum(s.triangle, &s.rows, a.data, &s.ld, &info, 1);
     tl_openblas_leave();
+}
+
+/* OpenBLAS up to 0.3.23, if GCC 12 built it, reads one column past a complex upper triangle. With
+ * the last column done apart, that read stays in the matrix. */
+void tl_host_lauum(view a) {
+    const int64_t last = a.rows - 1;
+    if (a.row_major && element_is_complex(a.type) && last > 0) {
+        view top = view_block(a, 0, 0, last, last), row = view_block(a, last, 0, 1, last);
+        a = view_block(a, last, last, 1, 1);
+        lauum_in_one_call(top);
+        tl_host_herk(top, view_adjoint(row), 1, 1);
+        scalar pivot = real_scalar(a, view_real(a, 0, 0)); /* LAPACK ignores its imaginary part. */
+        tl_host_triangular(&(task){KERNEL_TRMM, row, .in = {view_packed(&pivot, a.type, 1, 1)}});
+    }
+    lauum_in_one_call(a);
 }
 
 int tl_host_pstrf(view a, int *piv, double tolerance, double *work) {
