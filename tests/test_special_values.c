@@ -20,9 +20,9 @@ static exercise create(shape s, int form) {
     return exercise_create((exercise_recipe){s.routine, a, s.nrhs, s.count, .b_memory = memory});
 }
 
-static view copy_of(view first, int64_t count) {
+static view copy_of(view first, int64_t count, int64_t spare_bytes) {
     size_t bytes = (size_t)max64(1, count * view_storage(first));
-    first.data = memcpy(allocate((int64_t)bytes, 1), first.data, bytes);
+    first.data = memcpy(allocate((int64_t)bytes + spare_bytes, 1), first.data, bytes);
     return first;
 }
 
@@ -46,8 +46,8 @@ static double difference_between(view ours, view theirs, bool triangle) {
 /* Runs, compares every entry with LAPACK's, and destroys. */
 static void assert_lapack_s_answer(exercise *e) {
     arguments theirs = e->given;
-    theirs.a = copy_of(theirs.a, theirs.count);
-    theirs.b = copy_of(theirs.b, theirs.count);
+    theirs.a = copy_of(theirs.a, theirs.count, spare_bytes_after_a(&theirs));
+    theirs.b = copy_of(theirs.b, theirs.count, 0);
     assert_int_equal(run_lapacke(&theirs), 0);
     assert_int_equal(exercise_run(e), 0);
     bool inverse = !has_rhs(theirs.routine);
@@ -127,7 +127,7 @@ static void a_nan_reaches_all_that_depends_on_it(void **state) {
         const int64_t row = 2 * s.n / 3, col = s.n / 2;
         exercise e = create(s, round % FORMS);
         assert_int_equal(exercise_run(&e), 0);
-        view clean = copy_of(e.result.a, 1);
+        view clean = copy_of(e.result.a, 1, 0);
         set_entry(e.given.a, row, col,
                   (number){s.routine == RUN_TRTRI ? (double)NAN : (double)INFINITY, 0});
         assert_int_equal(exercise_run(&e), 0);
