@@ -56,6 +56,21 @@ static void little_fp64_moves_the_crossover_up_and_emulation_down(void **state) 
     }
 }
 
+static void a_host_array_is_emulated_once_its_copies_no_longer_hide_the_gain(void **state) {
+    (void)state;
+    const struct {
+        card card;
+        element type;
+        int64_t pageable, pinned;
+    } cases[] = {{tl_h100, ELEMENT_S, 14336, 10240}, {tl_h100, ELEMENT_D, 28672, 18432},
+                 {tl_h100, ELEMENT_C, 8192, 6144},   {tl_h100, ELEMENT_Z, 14336, 10240},
+                 {l40s, ELEMENT_D, 2048, 2048},      {l40s, ELEMENT_S, INT64_MAX, INT64_MAX}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        for (int pinned = 0; pinned < 2; pinned++)
+            assert_int_equal(tl_smallest_emulated_from_host(&cases[i].card, cases[i].type, pinned),
+                             pinned ? cases[i].pinned : cases[i].pageable);
+}
+
 static void assert_choice(const card cards[], int count, demand d, const char *places) {
     card_choice chosen = tl_choose_cards(cards, count, d);
     char found[MAX_DEVICES + 1] = "";
@@ -158,7 +173,8 @@ static void calls_follow_the_choice(void **state) {
 static void emulated_switches_on_where_the_card_gains(void **state) {
     (void)state;
     const recipe r = {ELEMENT_D, 2048, .memory = MEMORY_PAGEABLE};
-    assert_runs(b200, b200, r, "emulated", "math=emulated");
+    assert_runs(l40s, l40s, r, "emulated", "math=emulated");
+    assert_runs(b200, b200, r, "emulated", "the copies of a host array set the time");
     assert_runs(a100, a100, r, "emulated", "too small for emulation");
 }
 
@@ -167,6 +183,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rates_are_the_data_sheets),
         cmocka_unit_test(little_fp64_moves_the_crossover_up_and_emulation_down),
+        cmocka_unit_test(a_host_array_is_emulated_once_its_copies_no_longer_hide_the_gain),
         cmocka_unit_test(equal_cards_join_as_the_work_grows),
         cmocka_unit_test(a_mixed_pair_uses_the_card_that_suits_the_precision),
         cmocka_unit_test(a_busy_card_is_passed_over),

@@ -37,6 +37,10 @@ static double gain_from_emulation(const card *c, element type) {
     return emulated_flops(c, type) / native_flops(c, type) - 1;
 }
 
+static int64_t in_order_steps(double order) {
+    return EMULATED_ORDER_STEP * max64(1, llround(order / EMULATED_ORDER_STEP));
+}
+
 /* Splitting and reconstructing cost O(n^2), which a larger gain repays sooner. */
 int64_t tl_smallest_emulated(const card *c, element type) {
     double gain = gain_from_emulation(c, type);
@@ -45,8 +49,15 @@ int64_t tl_smallest_emulated(const card *c, element type) {
     const int on_h100 = element_is_complex(type) ? SMALLEST_EMULATED_COMPLEX
                         : type == ELEMENT_S      ? SMALLEST_EMULATED_SINGLE
                                                  : SMALLEST_EMULATED_DOUBLE;
-    double order = on_h100 * gain_from_emulation(&tl_h100, type) / gain;
-    return EMULATED_ORDER_STEP * max64(1, llround(order / EMULATED_ORDER_STEP));
+    return in_order_steps(on_h100 * gain_from_emulation(&tl_h100, type) / gain);
+}
+
+/* A triangle goes each way, so n^2 entries are copied for n^3 / 3 flops, or 4 n^3 / 3. */
+int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned) {
+    double entry_seconds =
+        (double)element_size(type) / (pinned ? hiding_pinned_bytes : hiding_pageable_bytes);
+    double order = 3 * entry_seconds * native_flops(c, type) / (element_is_complex(type) ? 4 : 1);
+    return max64(tl_smallest_emulated(c, type), in_order_steps(order));
 }
 
 int64_t tl_smallest_emulated_product(const card *c, element type) {

@@ -11,6 +11,8 @@ extern const card tl_h100;
 int64_t tl_crossover(const card *c, element type);
 /* The order from which emulated products gain, or INT64_MAX. */
 int64_t tl_smallest_emulated(const card *c, element type);
+/* The same for an array in host memory, whose copies can hide the gain. */
+int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned);
 /* The same for a product that splits its own factors, as 1 / (1/m + 1/n + 1/k). */
 int64_t tl_smallest_emulated_product(const card *c, element type);
 

@@ -115,6 +115,8 @@ enum {
 /* Rates, a second, that decide between the host and the devices. */
 static const double host_core_flops = 19e9, host_solve_flops = 300e9, host_bytes = 10e9;
 static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
+/* While a host array's copies at these rates outlast native arithmetic, emulation gains nothing. */
+static const double hiding_pageable_bytes = 55e9, hiding_pinned_bytes = 85e9;
 /* The share of the INT8 peak that emulation reaches, and the work that earns a card its place. */
 static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
 

@@ -44,6 +44,15 @@ arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape) {
     return emulation_within(j->settings->tolerance, shape);
 }
 
+arithmetic tl_arithmetic_for_array(const job *j, math_mode math, matrix a) {
+    const arithmetic best = tl_choose_arithmetic(j, math, a.shape);
+    const bool pinned = a.place.kind == MEMORY_PINNED;
+    if (best.moduli && math == MATH_EMULATED && a.device == NO_DEVICE &&
+        a.shape.rows < tl_smallest_emulated_from_host(j->card, a.shape.type, pinned))
+        return tl_native_because("at this n the copies of a host array set the time");
+    return best;
+}
+
 int64_t tl_tile_step(arithmetic a) {
     return a.moduli ? RESIDUE_ALIGNMENT : 1;
 }

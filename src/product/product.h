@@ -53,6 +53,8 @@ int64_t tl_buffer_bytes(const job *j, element type, int64_t depth, int64_t budge
 /* What `math` comes to for updates of a matrix of this shape. The tile size must then be a multiple
  * of tl_tile_step. */
 arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape);
+/* The same for a matrix that is copied in and out if it is in host memory. */
+arithmetic tl_arithmetic_for_array(const job *j, math_mode math, matrix a);
 int64_t tl_tile_step(arithmetic a);
 /* The same once the tile size is planned. */
 arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb);

@@ -195,7 +195,7 @@ static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
 }
 
 static int64_t plan_for(job *j, potrf_plan *p, const problem *q) {
-    arithmetic best = tl_choose_arithmetic(j, q->math, q->a.shape);
+    arithmetic best = tl_arithmetic_for_array(j, q->math, q->a);
     /* A distributed matrix has its tile size already. */
     const bool shrinks = q->may_stream && q->a.parts == 1;
     for (int64_t nb = tile_size(j, q, best);; nb = j->plan.nb / 2) {
