@@ -62,8 +62,10 @@ cudaError_t launch_small(const gram_job<T> &job, cudaStream_t stream) {
                   ROWS * ROWS / LINES, 0, stream, job);
 }
 
-// The results and depths that go to the small kernel's two shapes.
+// The results and depths that go to the small kernel's shapes.
 constexpr int LARGEST_SMALL = 256, LARGEST_THIN = 1536, DEEPEST_THIN = 20;
+// Complex tiles are the slowest, and so few of them leave most of the card idle.
+constexpr int LARGEST_COMPLEX = 1024, DEEPEST_COMPLEX = 300, COMPLEX_DEPTH = 80;
 template <typename T>
 constexpr int SMALL_DEPTH = sizeof(T) > 4 ? 1344 / sizeof(T) : LARGEST_SMALL; // within 48 KiB
 
@@ -89,6 +91,9 @@ cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
             return launch_small<16, 1, SMALL_DEPTH<T>>(job, stream);
         if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
             return launch_small<32, 8, DEEPEST_THIN>(job, stream);
+        if constexpr (std::is_same_v<T, complex<float>>)
+            if (job.c.rows <= LARGEST_COMPLEX && job.a.cols <= DEEPEST_COMPLEX)
+                return launch_small<32, 4, COMPLEX_DEPTH>(job, stream);
         const bool by_rows = work->in[0].row_major;
         return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
                       folded_grid(job.c.rows, EDGE<T>), TILE_THREADS,

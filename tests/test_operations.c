@@ -66,6 +66,19 @@ static void syrk_shares_a_deep_factor_s_columns(void **state) {
     }
 }
 
+static void complex_syrk_of_moderate_depth_takes_small_squares(void **state) {
+    (void)state;
+    static const int64_t shapes[][2] = {{257, 21}, {449, 81}, {288, 160}};
+    if (!tested_backend() || tested_backend() != tl_cuda_backend())
+        skip();
+    for (uint64_t seed = 9, round = 0; round < 18; round++) {
+        scenario s = random_scenario(&seed, shapes[round % 3][0], shapes[round % 3][1]);
+        s.first.type = s.second.type = ELEMENT_C;
+        s.first.memory = s.second.memory = MEMORY_DEVICE;
+        check_equation(SYRK, s);
+    }
+}
+
 static void empty_problems_succeed(void **state) {
     (void)state;
     uint64_t seed = 3;
@@ -146,6 +159,7 @@ int main(int argc, char **argv) {
         context_test(and_across_the_kernels_edges),
         context_test(and_where_the_method_changes),
         context_test(syrk_shares_a_deep_factor_s_columns),
+        context_test(complex_syrk_of_moderate_depth_takes_small_squares),
         context_test(empty_problems_succeed),
         context_test(what_does_not_fit_is_streamed),
         context_test(wide_problems_use_every_device),
