@@ -64,7 +64,10 @@ void tl_congruence(job *j, matrix out, view square, triangle t, bool solving, qu
             tl_multiply_by_tile(j, (triangle){tl_held_by(tile, device), t.upper, false},
                                 tl_held_by(x, device), queue, false);
     }
-    tl_submit(&j->graph, device, queue,
-              &(task){KERNEL_ADD, tl_view(out), .in = {square}, .take = TAKE_HERMITIAN,
-                      .overwrite = true});
+    /* Averages the two triangles. Their rounding errors differ, and with an ill-conditioned T one
+     * triangle alone is not the result for any matrix near S. */
+    for (int side = 0; side < 2; side++)
+        tl_submit(&j->graph, device, queue,
+                  &(task){KERNEL_ADD, tl_view(out), .in = {side ? view_adjoint(square) : square},
+                          .alpha = {0.5, 0}, .take = TAKE_HERMITIAN, .overwrite = !side});
 }
