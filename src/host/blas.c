@@ -4,6 +4,9 @@
 #include "host/openblas.h"
 
 #include <math.h>
+#include <string.h>
+
+enum { UNBLOCKED_INVERSE = 32 };
 
 /* How BLAS gets `factor` from its storage, in a product that goes to `result`. */
 static const char *operation(view factor, view result) {
@@ -41,12 +44,41 @@ int tl_host_potrf(view a) {
     return info;
 }
 
-void tl_host_trtri(view a, bool unit) {
-    stored s = storage_of(a);
+/* By LAPACK's unblocked routine, which solves X L = I only if it is given a lower triangle. */
+static void invert_small_triangle(view a, bool unit) {
+    scalar room[UNBLOCKED_INVERSE * UNBLOCKED_INVERSE];
+    const view lower = a.row_major ? view_packed(room, a.type, a.rows, a.rows) : a;
+    const size_t size = (size_t)element_size(a.type);
+    stored s = storage_of(lower);
     int info = 0;
-    tl_openblas_enter(a.type)->trtri(s.triangle, unit ? "U" : "N", &s.rows, a.data, &s.ld, &info, 1,
+    for (int64_t col = 0; a.row_major && col < a.cols; col++)
+        for (int64_t row = col + unit; row < a.rows; row++)
+            memcpy(view_at(lower, row, col), view_at(a, row, col), size);
+    tl_openblas_enter(a.type)->trtri("L", unit ? "U" : "N", &s.rows, lower.data, &s.ld, &info, 1,
                                      1);
     tl_openblas_leave();
+    for (int64_t col = 0; a.row_major && col < a.cols; col++)
+        for (int64_t row = col + unit; row < a.rows; row++)
+            memcpy(view_at(a, row, col), view_at(lower, row, col), size);
+}
+
+/* Solves X L = I by halves, as the devices do: X21 = -X22 L21 L11^-1. OpenBLAS's own blocked trtri
+ * leaves a far larger residual on an ill-conditioned triangle, and some of its kernels crash. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the order. */
+void tl_host_trtri(view a, bool unit) {
+    if (a.rows <= UNBLOCKED_INVERSE) {
+        invert_small_triangle(a, unit);
+        return;
+    }
+    const range head = {0, round_up(a.rows / 2, UNBLOCKED_INVERSE / 2)}, tail = {head.end, a.rows};
+    a.conjugate = false;
+    const view top = view_part(a, head, head), corner = view_part(a, tail, head),
+               bottom = view_part(a, tail, tail);
+    tl_host_trtri(bottom, unit);
+    tl_host_triangular(
+        &(task){KERNEL_TRMM, corner, .in = {bottom}, .alpha = {-1, 0}, .unit = unit});
+    tl_host_solve(view_transpose(corner), view_transpose(top), true, unit);
+    tl_host_trtri(top, unit);
 }
 
 static void lauum_in_one_call(view a) {
