@@ -1,7 +1,10 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 
 # The static library lets tests reach the back ends.
-add_library(tile_harness STATIC async.c dense.c equations.c exercise.c harness.c)
+add_library(tile_harness STATIC async.c dense.c equations.c exercise.c harness.c
+  conditioning/calls.c conditioning/errors.c conditioning/precise.c conditioning/problem.c)
+target_include_directories(tile_harness PUBLIC .)
+target_include_directories(tile_harness SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
 if(TILE_HAS_CUDA)
   target_link_libraries(tile_harness PUBLIC CUDA::cudart)
@@ -31,6 +34,7 @@ endfunction()
 set(gpus 0 0,0 0,0-via-host 0,0,0,0 0,0,0,0-via-host)
 add_suite(potrf host sim sim,sim,sim sim,sim-via-host ${gpus})
 add_suite(hard_cases host sim sim,sim,sim ${gpus})
+add_suite(conditioning host sim sim,sim,sim 0 0,0)
 add_suite(matrix host sim sim,sim,sim-via-host ${gpus})
 add_suite(solve host sim sim,sim,sim sim,sim-via-host ${gpus})
 add_suite(inverse host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)

@@ -27,8 +27,16 @@ static void *lasting(memory_kind memory, int64_t bytes) {
     return blocks[block_count++].data = data;
 }
 
+int dense_mark(void) {
+    return block_count;
+}
+
 void dense_free_all(void) {
-    while (block_count > 0)
+    dense_free_since(0);
+}
+
+void dense_free_since(int mark) {
+    while (block_count > mark)
         if (blocks[--block_count].memory == MEMORY_PAGEABLE)
             free(blocks[block_count].data);
         else

@@ -13,6 +13,9 @@ typedef struct {
 
 /* Every matrix and array lasts until this is called. */
 void dense_free_all(void);
+/* The same for only those that were made after the mark was taken. */
+int dense_mark(void);
+void dense_free_since(int mark);
 
 static inline double complex *dense_at(dense m, int64_t row, int64_t col) {
     return &m.entries[row + col * m.rows];

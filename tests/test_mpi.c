@@ -1,4 +1,5 @@
 /* <tile_mpi.h>. See on_grid.h for the usage. */
+#include "conditioning/compare.h"
 #include "on_grid.h"
 
 #include <stdlib.h>
@@ -45,6 +46,38 @@ static void ranks_may_differ_in_devices_memory_and_settings(void **state) {
         assert_works_on_grid(r, 8, 2);
         assert_int_equal(strstr(tile_last_run(), "devices=host") != NULL,
                          rank == 1 || !tested_backend());
+    }
+}
+
+static dense hard_result_on_grid(hard_routine which, const hard_problem *p) {
+    const array_form form = p->form, whole = {form.type, TILE_COL_MAJOR, .memory = form.memory};
+    const bool factors = which == HARD_POTRF || which == HARD_POSV;
+    const array a = array_of(factors ? p->a : p->l, form), b = array_of(p->b, whole);
+    const exercise_recipe r = {which == HARD_POTRF   ? RUN_POTRF
+                               : which == HARD_POTRI ? RUN_POTRI
+                               : factors             ? RUN_POSV
+                                                     : RUN_POTRS,
+                               {form.type, p->n, .upper = form.uplo == 'U'},
+                               .nrhs = p->b.cols};
+    const view x = array_of(p->b, whole).placed;
+    exercise e = {r, .given = {.a = a.given, .b = b.given, .x = b.given},
+                  .result = {.a = a.placed, .b = b.placed, .x = x}};
+    assert_int_equal(run_on_grid(&e, &r, 7, 2), 0);
+    return which == HARD_POTRI ? hermitian_of(array_read(a))
+                               : array_read(which == HARD_POTRF ? a : b);
+}
+
+static void ill_conditioned_matrices_get_lapack_s_accuracy(void **state) {
+    (void)state;
+    static const hard_routine routines[] = {HARD_POTRF, HARD_POTRS, HARD_POSV, HARD_POTRI};
+    set("TILE_NB", "28");
+    for (int round = 0; round < 4 * HARD_KINDS; round++) {
+        const array_form form = {(element)(round % 4), TILE_COL_MAJOR, round % 5 % 2 ? 'U' : 'L',
+                                 .memory = MEMORY_PAGEABLE};
+        const hard_problem p = hard_problem_of((hard_kind)(round / 4), form, 100, 4);
+        for (int i = 0; i < 4; i++)
+            assert_true(is_as_exact_as_peer(routines[i], &p, hard_result_on_grid(routines[i], &p)));
+        dense_free_all();
     }
 }
 
@@ -216,6 +249,7 @@ int main(int argc, char **argv) {
         grid_test(every_routine_agrees_with_lapack),
         grid_test(small_blocks_make_wide_panels),
         grid_test(ranks_may_differ_in_devices_memory_and_settings),
+        grid_test(ill_conditioned_matrices_get_lapack_s_accuracy),
         grid_test(every_rank_gets_the_first_bad_pivot),
         grid_test(logdet_is_the_same_on_every_rank),
         grid_test(a_singular_factor_is_named_and_left_alone),
