@@ -9,7 +9,13 @@
 template <typename Real>
 struct alignas(2 * sizeof(Real)) complex {
     Real re, im;
+
+    complex() = default;
+    __device__ explicit complex(Real real) : re(real), im(0) {}
+    __device__ complex(Real real, Real imaginary) : re(real), im(imaginary) {}
 };
+static_assert(!std::is_aggregate_v<complex<double>>,
+              "for an aggregate, nvcc leaves the imaginary part of `c ? T{re} : x` unset");
 
 template <typename T>
 struct real_of {

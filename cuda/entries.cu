@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(THREADS) add_kernel(const addition<To, From> j
         sum = times(sum, job.alpha);
         if (!job.overwrite)
             sum = sum + converted<W>(job.out(row, col));
-        if (hermitian && row == col) // as a conditional expression, nvcc 13.0 drops this
+        if (hermitian && row == col)
             sum = W{real_part(sum)};
         job.out(row, col) = converted<To>(sum);
     });
