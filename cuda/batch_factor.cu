@@ -62,7 +62,7 @@ __device__ int take_roots(fragments<T, EDGE, EDGE> &a, int order) {
     real<T> root = pivot > 0 ? sqrt(pivot) : pivot;
 #pragma unroll
     for (int i = 0; i < EDGE / 8; i++) {
-        T own = {from_lane(root, 8 * i + own_row())};
+        T own = T{from_lane(root, 8 * i + own_row())};
 #pragma unroll
         for (int half = 0; half < 2; half++)
             if (own_row() == 4 * half + own_col())
@@ -101,7 +101,7 @@ __device__ strided<T> in_layout(strided<T> a) {
 
 template <typename T, bool ROW_MAJOR, int EDGE>
 __global__ void __launch_bounds__(32 * LONE_WARPS, 4) one_tile_kernel(const batch_job<T> job) {
-    const warp_team team;
+    const warp_team team{};
     if (team.index >= job.count)
         return;
     member_views<T> member = job[team.index];
@@ -126,11 +126,11 @@ __device__ void prefetch_strip(const strided<T> &a, int row, int col) {
 }
 
 // Takes the matrices with orders in a range. Each row of the grid has a part of that, so that the
-// largest start first.
+// largest start first. The bound is above any team's size, and holds a thread to 168 registers.
 template <typename T, bool ROW_MAJOR>
-__global__ void __maxnreg__(168) team_kernel(const batch_job<T> job, int2 orders) {
+__global__ void __launch_bounds__(384, 1) team_kernel(const batch_job<T> job, int2 orders) {
     constexpr int EDGE = WARP_EDGE<T>;
-    const warp_team team;
+    const warp_team team{};
     const member_views<T> member = job[team.index];
     const strided<T> a = in_layout<ROW_MAJOR>(member.out);
     if (a.rows < orders.x || a.rows > orders.y ||

@@ -86,7 +86,7 @@ __device__ void square(const warp_team &team, const strided<T> &y) {
 
 template <typename T, int EDGE>
 __global__ void __launch_bounds__(32 * LARGEST_TEAM) inverse_kernel(const batch_job<T> job) {
-    const warp_team team;
+    const warp_team team{};
     if (team.index >= job.count)
         return;
     strided<T> u = job[team.index].out;

@@ -21,7 +21,7 @@ struct sweeps {
 template <typename T, int EDGE>
 __global__ void __launch_bounds__(32 * LONE_WARPS)
     solve_kernel(const batch_job<T> job, sweeps how) {
-    const warp_team team;
+    const warp_team team{};
     if (team.index >= job.count * how.groups)
         return;
     auto &diagonal = (&dynamic_shared<solving_triangle<T, EDGE>>())[team.place];

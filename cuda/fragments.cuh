@@ -84,12 +84,13 @@ struct fragments {
 
     // Adds a b^H. The compiler drops the work for blocks that are never used.
     __device__ void add(const fragments<T, ROWS, 8> &a, const fragments<T, COLS, 8> &b) {
-        if constexpr (IS_SINGLE<T>)
+        if constexpr (IS_SINGLE<T>) {
             add_by_shuffles(a, b);
-        else
+        } else {
 #pragma unroll
             for (int j = 0; j < ACROSS; j += 2)
                 add_by_tensor_cores(j, a, b.at[j / 2]);
+        }
     }
 
     // Takes the finished column `col` out of the later ones among its eight. `multiplier(half)` is

@@ -114,8 +114,8 @@ cudaError_t launch_copy(Copy c, void *stream) {
                 c.from.runs_along_rows(),
                 c.to.runs_along_rows()};
     dim3 grid(pieces(c.to.count, tile_bits - row_bits - col_bits) * t.down * t.across);
-    void *arguments[] = {&c, &t};
-    return cudaLaunchKernel(copy_tiles<T>, grid, threads, arguments, 0, cudaStream_t(stream));
+    const cudaLaunchConfig_t config = {grid, threads, 0, cudaStream_t(stream), nullptr, 0};
+    return cudaLaunchKernelEx(&config, copy_tiles<T>, c, t);
 }
 
 } // namespace
@@ -135,10 +135,9 @@ int copy_on_device(const Copy &copy, void *stream) {
 
 int mark_failures_on_device(const Matrices &m, const int *info, void *stream) {
     constexpr int warp_bits = 3, rows_in_share_bits = 6;
-    Matrices target = m;
     int words = int(size_of(m.type) / 4);
     dim3 grid(pieces(m.count, warp_bits), pieces(m.rows, rows_in_share_bits));
-    void *arguments[] = {&target, &info, &words};
-    return cudaLaunchKernel(mark_failures, grid, dim3(32, 1 << warp_bits), arguments, 0,
-                            cudaStream_t(stream));
+    const cudaLaunchConfig_t config = {
+        grid, dim3(32, 1 << warp_bits), 0, cudaStream_t(stream), nullptr, 0};
+    return cudaLaunchKernelEx(&config, mark_failures, m, info, words);
 }
