@@ -56,8 +56,7 @@ __device__ void invert(const warp_team &team, solving_triangle<T, EDGE> &diagona
     }
 }
 
-// y = y y^H. Like LAPACK's lauum it reads the diagonal as real, but for an entry that it only
-// scales.
+// y = y y^H, with a diagonal that is exactly real.
 template <int EDGE, typename T>
 __device__ void square(const warp_team &team, const strided<T> &y) {
     for (int col = (y.rows - 1) / EDGE * EDGE; col >= 0; col -= EDGE)
@@ -69,14 +68,9 @@ __device__ void square(const warp_team &team, const strided<T> &y) {
             subtract_products(tile, {0, depth}, [&](auto &left, auto &right, int k) {
                 left.load(y, row, k, part::lower);
                 right.load(y, col, k, part::lower, own_right_row());
-                if constexpr (IS_COMPLEX<T>)
-                    right.each([&](T &entry, int i, int j) {
-                        if (col + i - own_row() + own_right_row() == k + j)
-                            entry.im = 0;
-                    });
             });
             tile.each([&](T &entry, int i, int j) {
-                entry = T{} - (row + i == col + j && col + j ? T{real_part(entry)} : entry);
+                entry = T{} - (row + i == col + j ? T{real_part(entry)} : entry);
             });
             team.meet();
             if (depth)

@@ -74,7 +74,6 @@ __global__ void __launch_bounds__(THREADS) trtri_kernel(const strided<T> a, bool
             a(row, col) = x[i / PARTS][i % PARTS] * reciprocals[col];
 }
 
-// Like LAPACK's, it reads the diagonal as real, but for the last entry, which it only scales.
 template <typename T>
 __global__ void __launch_bounds__(THREADS) lauum_kernel(const strided<T> a) {
     __shared__ small_triangle<T> l;
@@ -83,12 +82,9 @@ __global__ void __launch_bounds__(THREADS) lauum_kernel(const strided<T> a) {
     for_triangle(a, [&](int row, int col) {
         T sum = {};
 #pragma unroll 4
-        for (int k = a.rows - 1; k > row; k--) // from the end, so that lanes share a row
+        for (int k = a.rows - 1; k >= row; k--) // from the end, so that lanes share a row
             sum = add_product(sum, l(k, col), l(k, row));
-        sum = sum + l(row, col) * real_part(l(row, row));
-        if (row == col && row < a.rows - 1)
-            sum = T{real_part(sum)};
-        a(row, col) = sum;
+        a(row, col) = row == col ? T{real_part(sum)} : sum;
     });
 }
 

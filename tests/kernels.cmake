@@ -1,5 +1,5 @@
 # Suites that aim at the CUDA back end's tasks.
-add_suite(special_values host sim 0)
+add_suite(special_values host sim sim,sim 0 0,0)
 if(TILE_HAS_CUDA)
   add_suite(kernel_shapes 0)
   add_suite(peer_copies host)

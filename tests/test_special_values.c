@@ -1,4 +1,5 @@
 /* Factors that no potrf would give: complex or infinite diagonals, and NaN. */
+#include "equations.h"
 #include "exercise.h"
 
 #include <inttypes.h>
@@ -92,10 +93,54 @@ static void with_complex_diagonal(shape s, int form) {
 static void a_complex_diagonal_gets_lapack_s_answer(void **state) {
     (void)state;
     for_every_shape(with_complex_diagonal);
-    /* At larger orders, what a LAPACK's lauum makes of it depends on that library's blocks. */
-    for (int round = 0; round < 3 * FORMS; round++) {
-        with_complex_diagonal((shape){RUN_POTRI, 1 + round / FORMS, 0, 1}, round % FORMS);
-        with_complex_diagonal((shape){RUN_LAUUM, 1 + round / FORMS, 0, 1}, round % FORMS);
+}
+
+/* A factor with each column turned by its own phase, which leaves L L^H as it is. */
+static dense turned_factor(element type, int64_t n) {
+    dense l = cholesky_of(generated(DOMINANT, type, n, (uint64_t)n));
+    for (int64_t i = 0; i < n * n; i++)
+        l.entries[i] *= i / n % 3 == 2 ? -1 : cexp((double)(1 + i / n) * I);
+    return rounded(l, type);
+}
+
+static array_form complex_form(int round) {
+    return (array_form){round % 2 ? ELEMENT_Z : ELEMENT_C,
+                        round / 2 % 2 ? TILE_ROW_MAJOR : TILE_COL_MAJOR, round / 4 % 2 ? 'U' : 'L',
+                        tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE, 1};
+}
+
+static void assert_near(element type, dense found, dense expected) {
+    assert_true(distance(found, expected) < 32 * unit_roundoff(type) * size_of(expected));
+}
+
+static void assert_hermitian_result(array a, dense expected) {
+    const dense found = array_read(a);
+    assert_near(a.form.type, found, lower_of(expected));
+    for (int64_t i = 0; i < found.rows; i++)
+        assert_true(cimag(*dense_at(found, i, i)) == 0);
+}
+
+#define ON(a, name, ...)                                                                           \
+    FOR_TYPE((a).form.type, tile_, name, (a).form.layout, (a).form.uplo, __VA_ARGS__)
+
+/* LAPACK's own lauum reads the diagonal as real, and so gets these wrong. */
+static void and_the_true_inverse(void **state) {
+    (void)state;
+    static const int64_t orders[] = {1, 3, 20, 64, 100};
+    set("TILE_NB", "70");
+    for (int round = 0; round < 8 * 5; round++) {
+        const array_form form = complex_form(round);
+        const int64_t n = orders[round / 8];
+        const dense l = turned_factor(form.type, n),
+                    inverse = gram_of(operated(inverse_of(l), 'C'));
+        const array a = array_of(l, form), square = array_of(l, form), member = array_of(l, form);
+        int info = -1;
+        assert_false(ON(a, potri, n, ARRAY(a)) || ON(square, lauum, n, ARRAY(square)) ||
+                     ON(member, potri_strided_batched, n, ARRAY(member), 0, &info, 1) || info);
+        assert_hermitian_result(a, inverse);
+        assert_hermitian_result(member, inverse);
+        assert_hermitian_result(square, gram_of(operated(l, 'C')));
+        dense_free_all();
     }
 }
 
@@ -177,6 +222,7 @@ int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
         context_test(a_complex_diagonal_gets_lapack_s_answer),
+        context_test(and_the_true_inverse),
         context_test(an_infinite_pivot_leaves_the_result_finite),
         context_test(a_nan_reaches_all_that_depends_on_it),
         context_test(subnormal_and_huge_pivots_are_factored),

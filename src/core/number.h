@@ -4,6 +4,8 @@
 
 #include "core/view.h"
 
+#include <math.h>
+
 static inline number read_number(element type, const void *entry) {
     const float *floats = entry;
     const double *doubles = entry;
@@ -25,6 +27,16 @@ static inline number number_times(number a, number b) {
     if (b.im == 0)
         return (number){a.re * b.re, a.im * b.re};
     return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+/* Turns `pivot` onto the real axis, and returns the factor of magnitude 1 that does so. */
+static inline number take_phase(number *pivot) {
+    const double size = pivot->im == 0 ? 0 : hypot(pivot->re, pivot->im);
+    if (size == 0 || isinf(size))
+        return (number){1, 0};
+    const number turn = {pivot->re / size, -pivot->im / size};
+    *pivot = (number){size, 0};
+    return turn;
 }
 
 /* A number in the precision that BLAS takes it in. */

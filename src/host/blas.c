@@ -88,16 +88,29 @@ static void lauum_in_one_call(view a) {
     tl_openblas_leave();
 }
 
+/* LAPACK reads the diagonal as real. Turning a row by a phase makes it so, and keeps L^H L. */
+static void make_diagonal_real(view l) {
+    l.conjugate = false;
+    for (int64_t row = 0; row < l.rows && element_is_complex(l.type); row++) {
+        number pivot = get_entry(l, row, row);
+        const number turn = take_phase(&pivot);
+        set_entry(l, row, row, pivot);
+        for (int64_t col = 0; col < row && turn.im != 0; col++)
+            set_entry(l, row, col, number_times(get_entry(l, row, col), turn));
+    }
+}
+
 /* OpenBLAS up to 0.3.23, if GCC 12 built it, reads one column past a complex upper triangle. With
  * the last column done apart, that read stays in the matrix. */
 void tl_host_lauum(view a) {
     const int64_t last = a.rows - 1;
+    make_diagonal_real(a);
     if (a.row_major && element_is_complex(a.type) && last > 0) {
         view top = view_block(a, 0, 0, last, last), row = view_block(a, last, 0, 1, last);
         a = view_block(a, last, last, 1, 1);
         lauum_in_one_call(top);
         tl_host_herk(top, view_adjoint(row), 1, 1);
-        scalar pivot = real_scalar(a, view_real(a, 0, 0)); /* LAPACK ignores its imaginary part. */
+        scalar pivot = real_scalar(a, view_real(a, 0, 0));
         tl_host_triangular(&(task){KERNEL_TRMM, row, .in = {view_packed(&pivot, a.type, 1, 1)}});
     }
     lauum_in_one_call(a);
