@@ -51,8 +51,8 @@ struct band_memory {
     static constexpr int RANK = EACH == 1 ? 1 : LANES * EACH;
 
     alignas(16) T rows[COLS][RANK];
-    alignas(16) real<T> by[COLS][COEFFICIENTS];
-    pack<real<T>, 2> sizes[COLS]; // a pivot, and its row's squared length
+    alignas(16) T by[COLS][COEFFICIENTS];
+    pack<T, 2> sizes[COLS]; // a pivot, and its row's squared length
     int message;
 
     // A lane's entries come in pairs, which it reads together from banks of their own.
@@ -76,14 +76,32 @@ __device__ T inner_product(const T (&a)[EACH], const T (&b)[EACH]) {
     return sum;
 }
 
-// a x + b y, rounded alike wherever it is inlined: a downdate's trial must foretell every bit.
+// a x + b y for a real b, rounded alike wherever it is inlined: a downdate's trial must foretell
+// every bit.
 template <typename Real>
 __device__ Real combine(Real a, Real x, Real b, Real y) {
     return fma(a, x, b * y);
 }
 template <typename Real>
-__device__ complex<Real> combine(Real a, complex<Real> x, Real b, complex<Real> y) {
-    return {combine(a, x.re, b, y.re), combine(a, x.im, b, y.im)};
+__device__ complex<Real> combine(complex<Real> a, complex<Real> x, complex<Real> b,
+                                 complex<Real> y) {
+    return add_product(y * b.re, x, conjugate(a));
+}
+
+// Turns `pivot` onto the real axis, and returns the factor of magnitude 1 that does so.
+template <typename Real>
+__device__ Real take_phase(Real &) {
+    return 1;
+}
+template <typename Real>
+__device__ complex<Real> take_phase(complex<Real> &pivot) {
+    complex<Real> turn{1};
+    if (__builtin_expect(pivot.im != 0, false))
+        if (const Real size = hypot(pivot.re, pivot.im); !isinf(size)) {
+            turn = {pivot.re / size, -pivot.im / size};
+            pivot = complex<Real>{size};
+        }
+    return turn;
 }
 
 template <typename Real>
@@ -184,7 +202,7 @@ struct band_thread {
             if (which < 0)
                 memory.rows[col][e] = value;
             else if (which < COEFFICIENTS)
-                memory.by[col][which] = real_part(value);
+                memory.by[col][which] = value;
         }
         __syncthreads();
     }
@@ -207,11 +225,12 @@ struct band_thread {
         if (LEADS && (row ^ col) < WARP_ROWS) {
             real<T> length = real_part(inner_product(x, x));
             if (own && lane == 0)
-                memory.sizes[slot] = {real_part(old), length};
+                memory.sizes[slot] = {old, T{length}};
         }
         if (LEADS)
             meet(threads_at(col));
-        const pack<real<T>, 2> size = LEADS ? memory.sizes[slot] : pack<real<T>, 2>{};
+        pack<T, 2> size = LEADS ? memory.sizes[slot] : pack<T, 2>{};
+        const T turn = take_phase(size.entries[0]);
         T along[EACH];
 #pragma unroll
         for (int e = 0; e < EACH; e++)
@@ -219,16 +238,18 @@ struct band_thread {
         const T d = inner_product(x, along);
         rotation<real<T>> r = {};
         if (LEADS)
-            r = derive(size.entries[0], size.entries[1], job.plus,
+            r = derive(real_part(size.entries[0]), real_part(size.entries[1]), job.plus,
                        own && lane == 0 ? job.info : nullptr, job.offset + col + 1);
+        T by[COEFFICIENTS];
 #pragma unroll
-        for (int e = 0; e < COEFFICIENTS; e++)
-            if (!LEADS)
-                r.by[e] = memory.by[slot][e];
-            else if (own && lane == 0)
-                memory.by[slot][e] = r.by[e];
-        const T updated = combine(r.by[KEPT], old, r.by[ADDED], d);
-        T weight = conjugate(-combine(r.by[OF_DOT], d, r.by[OF_ENTRY], job.plus ? old : updated));
+        for (int e = 0; e < COEFFICIENTS; e++) {
+            const bool of_old = e == KEPT || (e == OF_ENTRY && job.plus);
+            by[e] = !LEADS ? memory.by[slot][e] : of_old ? turn * r.by[e] : T{r.by[e]};
+            if (own && lane == 0)
+                memory.by[slot][e] = by[e];
+        }
+        const T updated = combine(by[KEPT], old, by[ADDED], d);
+        T weight = conjugate(-combine(by[OF_ENTRY], job.plus ? old : updated, by[OF_DOT], d));
         weight = LEADS && row <= col ? T{} : weight;
 #pragma unroll
         for (int e = 0; e < EACH; e++)
@@ -277,7 +298,7 @@ struct band_thread {
         for_x(
             [&](T &own, T &entry) { entry = conjugate(own, job.l.conjugated && row >= leading); });
         if (row < leading)
-            job.x(row, job.rank + lane) = T{memory.by[row % COLS][lane]};
+            job.x(row, job.rank + lane) = memory.by[row % COLS][lane];
         // Arriving orders these stores before the next warp's announcement.
         if (end < min(leading, top + BAND))
             arrive(threads_at(end));

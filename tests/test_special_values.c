@@ -144,6 +144,33 @@ static void and_the_true_inverse(void **state) {
     }
 }
 
+/* The widths reach each form of the GPU's kernel, and the last takes two passes. */
+static void and_the_true_update_downdate_and_extension(void **state) {
+    (void)state;
+    static const int64_t widths[] = {1, 9, 40, 70}, n = 90;
+    set("TILE_NB", "32");
+    for (uint64_t seed = 1, round = 0; round < 32; round++) {
+        array_form form = complex_form((int)round);
+        const int64_t k = widths[round / 8];
+        const dense l = turned_factor(form.type, n), z = random_dense(&seed, form.type, n, k),
+                    x = rounded(product_of(l, sum_of(0.9 / size_of(z), z, 0, z)), form.type),
+                    before = gram_of(l);
+        dense grown = lower_of(before);
+        for (int64_t i = 0; i < k * k; i++)
+            *dense_at(grown, i % k, i / k) = *dense_at(l, i % k, i / k);
+        const array up = array_of(l, form), down = array_of(l, form), a = array_of(grown, form);
+        form.uplo = 0;
+        const array columns = array_of(x, form);
+        assert_false(ON(up, potrf_update, n, k, ARRAY(up), ARRAY(columns)) ||
+                     ON(down, potrf_downdate, n, k, ARRAY(down), ARRAY(columns)) ||
+                     ON(a, potrf_extend, k, n - k, ARRAY(a)));
+        assert_near(form.type, gram_of(array_read(up)), sum_of(1, before, 1, gram_of(x)));
+        assert_near(form.type, gram_of(array_read(down)), sum_of(1, before, -1, gram_of(x)));
+        assert_near(form.type, gram_of(array_read(a)), before);
+        dense_free_all();
+    }
+}
+
 static void with_infinite_pivot(shape s, int form) {
     exercise e = create(s, form);
     for (int64_t i = 0; i < e.given.count; i++)
@@ -223,6 +250,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         context_test(a_complex_diagonal_gets_lapack_s_answer),
         context_test(and_the_true_inverse),
+        context_test(and_the_true_update_downdate_and_extension),
         context_test(an_infinite_pivot_leaves_the_result_finite),
         context_test(a_nan_reaches_all_that_depends_on_it),
         context_test(subnormal_and_huge_pivots_are_factored),

@@ -6,6 +6,8 @@
  *                                X' = X - (d / (a + r) + l') x / a     in a downdate.
  *
  * The first is orthogonal. The second is the mixed form of a hyperbolic rotation, which is stable.
+ * If the pivot is complex, its column is turned to make it real: the coefficients of l take that
+ * phase.
  *
  * A ROTATE task's `also` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more
  * columns. With `lower`, it leaves each column's x and coefficients in the row of that index, and

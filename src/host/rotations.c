@@ -11,7 +11,7 @@ enum { PANEL = 32 };
 
 typedef struct {
     number x[ROTATED_RANK];
-    double by[COEFFICIENTS];
+    number by[COEFFICIENTS];
 } rotation;
 
 static number inner_product(const number *a, const number *b, int64_t k, bool is_complex) {
@@ -23,8 +23,10 @@ static number inner_product(const number *a, const number *b, int64_t k, bool is
     return sum;
 }
 
-static number combine(double a, number x, double b, number y) {
-    return (number){a * x.re + b * y.re, a * x.im + b * y.im};
+static number combine(number a, number x, number b, number y) {
+    x = number_times(x, a);
+    y = number_times(y, b);
+    return (number){x.re + y.re, x.im + y.im};
 }
 
 static void rotate(const task *work, const rotation *r, rotation *own, int64_t row, int64_t col) {
@@ -35,15 +37,19 @@ static void rotate(const task *work, const rotation *r, rotation *own, int64_t r
     number updated = combine(r->by[KEPT], old, r->by[ADDED], d);
     number weight = combine(r->by[OF_DOT], d, r->by[OF_ENTRY], work->plus ? old : updated);
     set_entry(l, row, col, (number){updated.re, l.conjugate ? -updated.im : updated.im});
-    for (int64_t e = 0; e < k; e++)
-        own->x[e] = combine(1, own->x[e], -1, number_times(r->x[e], weight));
+    for (int64_t e = 0; e < k; e++) {
+        const number step = number_times(r->x[e], weight);
+        own->x[e] = (number){own->x[e].re - step.re, own->x[e].im - step.im};
+    }
     /* As if stored, so that a downdate's trial foretells every bit wherever its panels end. */
     for (int64_t e = 0; element_is_single(l.type) && e < k; e++)
         own->x[e] = (number){(float)own->x[e].re, (float)own->x[e].im};
 }
 
 static void derive(const task *work, rotation *r, int64_t col) {
-    double a = view_real(work->out, col, col), sign = work->plus ? 1 : -1;
+    number pivot = get_entry(work->out, col, col);
+    const number turn = take_phase(&pivot), one = {1, 0};
+    double a = pivot.re, sign = work->plus ? 1 : -1;
     double length = inner_product(r->x, r->x, work->also.cols - COEFFICIENTS, true).re;
     double square = fma(a, a, sign * length),
            tiny = element_is_single(work->out.type) ? FLT_MIN : DBL_MIN;
@@ -52,10 +58,11 @@ static void derive(const task *work, rotation *r, int64_t col) {
         *info = index;
     bool idle = length == 0 || isinf(a) || (work->plus && square < tiny);
     double root = idle ? a : copysign(sqrt(square), a);
-    r->by[KEPT] = idle ? 1 : a / root;
-    r->by[ADDED] = idle ? 0 : sign / root;
-    r->by[OF_ENTRY] = idle ? 0 : 1 / (work->plus ? root : a);
-    r->by[OF_DOT] = idle ? 0 : r->by[OF_ENTRY] / (a + root);
+    double of_entry = idle ? 0 : 1 / (work->plus ? root : a);
+    r->by[KEPT] = number_times(turn, (number){idle ? 1 : a / root, 0});
+    r->by[ADDED] = (number){idle ? 0 : sign / root, 0};
+    r->by[OF_ENTRY] = number_times(work->plus ? turn : one, (number){of_entry, 0});
+    r->by[OF_DOT] = (number){idle ? 0 : of_entry / (a + root), 0};
     set_entry(work->out, col, col, (number){root, 0});
 }
 
@@ -64,13 +71,13 @@ static void read_row(view v, int64_t row, bool whole, rotation *r) {
     for (int64_t e = 0; e < k; e++)
         r->x[e] = get_entry(v, row, e);
     for (int e = 0; whole && e < COEFFICIENTS; e++)
-        r->by[e] = view_real(v, row, k + e);
+        r->by[e] = get_entry(v, row, k + e);
 }
 
 static void write_row(view v, int64_t row, bool whole, const rotation *r) {
     int64_t k = v.cols - COEFFICIENTS;
     for (int64_t e = 0; e < (whole ? v.cols : k); e++)
-        set_entry(v, row, e, e < k ? r->x[e] : (number){r->by[e - k], 0});
+        set_entry(v, row, e, e < k ? r->x[e] : r->by[e - k]);
 }
 
 static void rotate_panel(const task *work, range cols) {
