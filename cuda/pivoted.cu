@@ -96,8 +96,10 @@ __global__ void __launch_bounds__(THREADS) pivoted_kernel(const pivoted_job<T> j
             job.stop[i + 1] = i + 1;
         best = better(best, {real_part(job.a(i, i)), i});
     }
+    // LAPACK's real routines start their first search from a(1,1), so a NaN there stops them.
+    const bool stopped = !IS_COMPLEX<T> && !job.first && isnan(real_part(job.a(0, 0)));
     int j = job.first;
-    for (; j < job.end; j++) {
+    for (; j < job.end && !stopped; j++) {
         best = best_in_block(best);
         if (threadIdx.x == 0)
             job.offers[blockIdx.x] = best;

@@ -239,6 +239,30 @@ static void pstrf_takes_lapack_s_pivots_and_rank(void **state) {
     }
 }
 
+static void pstrf_stops_at_a_nan_where_lapack_does(void **state) {
+    (void)state;
+    enum { N = 40 };
+    static const int64_t places[][2] = {{0, 0}, {17, 17}, {39, 39}, {20, 3}};
+    uint64_t seed = 8;
+    for (int round = 0; round < 16; round++) {
+        scenario s = next_scenario(&seed, round);
+        const element type = s.first.type = (element)(round % 4);
+        dense whole = generated(DOMINANT, type, N, seed);
+        *dense_at(whole, places[round / 4][0], places[round / 4][1]) = NAN;
+        array a = array_of(whole, s.first),
+              theirs = array_of(whole, (array_form){type, COL, 'L', .memory = MEMORY_PAGEABLE});
+        int piv[N], rank[2] = {-1, -2};
+        assert_int_equal(FOR_TYPE(type, LAPACKE_, pstrf_work, COL, 'L', N,
+                                  (void *)theirs.placed.data, N, piv, &rank[0], -1,
+                                  (void *)zeros(N, 1).entries),
+                         1);
+        assert_int_equal(ON(a, pstrf, N, ARRAY(a), piv, &rank[1], -1), 1);
+        assert_int_equal(rank[1], rank[0]);
+        assert_int_equal(rank[1], round < 2 ? 0 : N - 1);
+        dense_free_all();
+    }
+}
+
 /* One long array holds L = [2; 1 3] and, two entries on, a second matrix. */
 static void offsets_are_64_bit(void **state) {
     (void)state;
@@ -286,6 +310,7 @@ int main(int argc, char **argv) {
         context_test(an_update_can_start_from_nothing),
         context_test(a_thousand_updates_and_downdates_stay_close),
         context_test(the_adjoint_matches_finite_differences),
+        context_test(pstrf_stops_at_a_nan_where_lapack_does),
         context_test(pstrf_takes_lapack_s_pivots_and_rank),
         context_test(offsets_are_64_bit),
     };
