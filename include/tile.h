@@ -42,6 +42,31 @@ TILE_API const char *tile_last_error(void);
 /* Where and how this thread's latest routine ran: the line that TILE_VERBOSE prints. */
 TILE_API const char *tile_last_run(void);
 
+/* Why the host computed. From TILE_HOST_NO_GPU on it is a fallback, which TILE_FALLBACK=0 forbids.
+ */
+typedef enum {
+    TILE_HOST_UNUSED,       /* it did not */
+    TILE_HOST_NAMED,        /* TILE_DEVICES is host */
+    TILE_HOST_FASTER,       /* the problem is too small for the devices to gain */
+    TILE_HOST_NO_GPU,       /* no GPU can be used */
+    TILE_HOST_FORKED,       /* the process was forked after tile had started its devices */
+    TILE_HOST_CONTEXT_BUSY, /* the call came from a fill function of the same context */
+    TILE_HOST_NO_MEMORY,    /* the devices had too little */
+    TILE_HOST_DEVICE_FAILED
+} tile_host_reason;
+
+/* Later releases may add members at the end. */
+typedef struct {
+    int device_count; /* the devices that took part */
+    int devices[16];  /* their CUDA ordinals */
+    int out_of_core;  /* 1 if the matrix was streamed through them */
+    tile_host_reason host_reason;
+    const char *host_detail; /* the same in words, or "" */
+} tile_report;
+
+/* Where this thread's latest routine ran, and why. The thread's next routine overwrites it. */
+TILE_API const tile_report *tile_last_report(void);
+
 /* Cholesky factorization, as LAPACKE_?potrf. `a` is pageable, pinned, managed or device memory. */
 TILE_API int tile_spotrf(int layout, char uplo, int64_t n, float *a, int64_t lda);
 TILE_API int tile_dpotrf(int layout, char uplo, int64_t n, double *a, int64_t lda);

@@ -98,6 +98,51 @@ static void the_host_still_serves_where_it_is_the_choice(void **state) {
     }
 }
 
+static void assert_reported(mischief plan, int devices, tile_host_reason reason,
+                            const char *words) {
+    assert_false(is_refused(sample(RUN_POTRF, MEMORY_PAGEABLE), plan, 0, ""));
+    const tile_report *report = tile_last_report();
+    assert_int_equal(report->host_reason, reason);
+    assert_mentions(report->host_detail, words);
+    assert_int_equal(*report->host_detail != '\0', reason != TILE_HOST_UNUSED);
+    assert_int_equal(report->device_count, devices);
+    for (int d = 0; d < devices; d++)
+        assert_int_equal(report->devices[d], 3 - d);
+}
+
+static int call_back_in(int64_t row, int64_t col, int64_t rows, int64_t cols, void *block,
+                        int64_t ld, void *reason) {
+    int status = tile_dpotrf(TILE_COL_MAJOR, 'L', 1, &(double){4}, 1);
+    *(tile_host_reason *)reason = tile_last_report()->host_reason;
+    return status + write_nothing(row, col, rows, cols, block, ld, NULL);
+}
+
+static void the_report_gives_the_place_and_the_reason_as_values(void **state) {
+    (void)state;
+    const mischief none = {0};
+    set("TILE_NB", "8");
+    set("TILE_DEVICES", "sim:3,sim:2");
+    assert_reported(none, 2, TILE_HOST_UNUSED, "");
+    const mischief midway = {.fail_at = observed().calls / 2, .failure = FAIL_FROM_THEN_ON};
+    assert_reported(midway, 2, TILE_HOST_DEVICE_FAILED, "injected failure");
+    assert_reported((mischief){.largest_allocation = 1}, 0, TILE_HOST_NO_MEMORY, "memory");
+
+    tile_matrix *m = NULL;
+    tile_host_reason inside = TILE_HOST_UNUSED;
+    watch(none);
+    assert_false(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 4) ||
+                 tile_matrix_fill(m, call_back_in, &inside));
+    assert_int_equal(inside, TILE_HOST_CONTEXT_BUSY);
+    tile_matrix_destroy(m);
+
+    set("TILE_DEVICES", "auto");
+    assert_reported(none, 0, TILE_HOST_NO_GPU, "CUDA");
+    set("TILE_DEVICES", "host");
+    assert_reported(none, 0, TILE_HOST_NAMED, "TILE_DEVICES");
+    set("TILE_MIN_N", "41");
+    assert_reported(none, 0, TILE_HOST_FASTER, "TILE_MIN_N");
+}
+
 int main(int argc, char **argv) {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     choose_devices(argc, argv);
@@ -106,6 +151,7 @@ int main(int argc, char **argv) {
         context_test(a_failed_device_is_an_error_until_a_result_is_written),
         context_test(so_is_having_no_gpu),
         context_test(the_host_still_serves_where_it_is_the_choice),
+        context_test(the_report_gives_the_place_and_the_reason_as_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -148,7 +148,7 @@ int tl_run_batch(call *c, task batch, mixed_sizes seen, location place) {
     place = c->order && is_on_device(c->device) ? c->device : place;
     bool in_place = c->order || is_on_device(place);
     if (!in_place && batch.kernel == KERNEL_LOGDET_BATCH) {
-        tl_report_host(c->context, "only the diagonals are read");
+        tl_report_host(c->context, tl_host_is_faster("only the diagonals are read"));
         tl_host_run(&batch);
         return 0;
     }

@@ -201,7 +201,7 @@ static int run_checked(grid_call *g, const grid_request *r) {
     const view diagonal = view_packed(values, ELEMENT_D, r->n, 1);
     own->diagonal_of_a = values;
     if (r->routine == GRID_LOGDET) {
-        tl_report_host(g->call.context, "only the diagonal is read");
+        tl_report_host(g->call.context, tl_host_is_faster("only the diagonal is read"));
         *r->logdet = tl_host_logdet(diagonal);
     } else if (own->inverting && (result = tl_host_first_zero(diagonal))) {
         tl_report_singular();

@@ -9,7 +9,7 @@
 static int logdet_of(call *c, operand a, operand result) {
     if (c->order)
         return tl_run(c, &(request){&tl_logdet_algorithm, .operands = {a, tl_written(result)}});
-    tl_report_host(c->context, "only the diagonal is read");
+    tl_report_host(c->context, tl_host_is_faster("only the diagonal is read"));
     view diagonal;
     int status = tl_read_line(a, -1, &diagonal);
     double logdet = status ? 0 : tl_host_logdet(diagonal);

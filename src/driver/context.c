@@ -34,10 +34,10 @@ int tl_context_settings(tile_context *context, settings *copy) {
     return status;
 }
 
-const char *tl_context_find_devices(tile_context *context, settings *copy) {
+host_reason tl_context_find_devices(tile_context *context, settings *copy) {
     if (tl_in_forked_child()) {
         copy->devices = (device_list){0};
-        return "this process is a forked child";
+        return (host_reason){TILE_HOST_FORKED, "this process is a forked child"};
     }
     if (copy->devices.count == AUTOMATIC) {
         copy->devices = tl_visible_gpus();
@@ -49,8 +49,9 @@ const char *tl_context_find_devices(tile_context *context, settings *copy) {
         tl_unlock_settings();
     }
     if (copy->devices.count)
-        return NULL;
-    return copy->devices.named ? "TILE_DEVICES is host" : context->why_no_gpu;
+        return (host_reason){0};
+    return copy->devices.named ? tl_host_is_named()
+                               : (host_reason){TILE_HOST_NO_GPU, context->why_no_gpu};
 }
 
 static int lock(context_lock *l, tile_context *context) {

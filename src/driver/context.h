@@ -48,11 +48,25 @@ struct tile_context {
     atomic_int references, matrices;
 };
 
+/* Why the host computes. All zeros stands for no reason. */
+typedef struct {
+    tile_host_reason kind;
+    const char *text;
+} host_reason;
+
+static inline host_reason tl_host_is_faster(const char *text) {
+    return (host_reason){text ? TILE_HOST_FASTER : TILE_HOST_UNUSED, text};
+}
+
+static inline host_reason tl_host_is_named(void) {
+    return (host_reason){TILE_HOST_NAMED, "TILE_DEVICES is host"};
+}
+
 int tl_complaint_about(const tile_context *context, int setting);
 /* Copies the settings, or returns the complaint about a bad variable. */
 int tl_context_settings(tile_context *context, settings *copy);
 /* Makes sure that `copy` lists its devices, which may start CUDA. With none, returns the reason. */
-const char *tl_context_find_devices(tile_context *context, settings *copy);
+host_reason tl_context_find_devices(tile_context *context, settings *copy);
 /* Lists the visible GPUs. With none, this thread's message says why. */
 device_list tl_visible_gpus(void);
 
@@ -61,7 +75,7 @@ typedef struct {
     tile_context *context;
     settings settings;
     selection selection;
-    const char *why_no_device;
+    host_reason why_no_device;
     fenv_t callers_arithmetic;
 } context_lock;
 

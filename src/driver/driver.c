@@ -1,6 +1,7 @@
 #include "driver/driver.h"
 
 #include "core/tuning.h"
+#include "driver/fork.h"
 #include "driver/report.h"
 #include "driver/run.h"
 
@@ -16,23 +17,24 @@ static int may_fall_back(const call *c, int status) {
 }
 
 /* What can be told without the lock, which a small call has no time for. */
-static const char *why_host_at_once(const call *c, const request *r) {
+static host_reason why_host_at_once(const call *c, const request *r) {
     if (is_on_device(r->operands[0].place))
-        return NULL;
+        return (host_reason){0};
     if (r->algorithm->why_host) {
         const matrix m[] = {tl_matrix_of(r->operands[0], NULL), tl_matrix_of(r->operands[1], NULL)};
         const char *reason = r->algorithm->why_host(&c->settings, m);
         if (reason)
-            return reason;
+            return tl_host_is_faster(reason);
     }
     int64_t n = r->operands[0].array.rows;
     if (r->any_size ? !n : !tl_is_large(c, n))
-        return "n is below TILE_MIN_N";
-    return c->settings.devices.named && !c->settings.devices.count ? "TILE_DEVICES is host" : NULL;
+        return tl_host_is_faster("n is below TILE_MIN_N");
+    return c->settings.devices.named && !c->settings.devices.count ? tl_host_is_named()
+                                                                   : (host_reason){0};
 }
 
 /* Sets `why_host` if the host is the better choice. */
-static team choose_team(const call *c, const request *r, context_lock *l, const char **why_host) {
+static team choose_team(const call *c, const request *r, context_lock *l, host_reason *why_host) {
     const operand *leader = &r->operands[0];
     if (leader->storage)
         return leader->storage->team;
@@ -41,29 +43,31 @@ static team choose_team(const call *c, const request *r, context_lock *l, const 
     team t = tl_team_for(l, size, leader->place);
     if (is_on_device(leader->place))
         return t;
-    *why_host = r->any_size ? NULL : tl_why_host_is_faster(&l->settings, &t, leader->array);
+    if (!r->any_size)
+        *why_host = tl_host_is_faster(tl_why_host_is_faster(&l->settings, &t, leader->array));
     return c->node_size > 1 ? tl_share_of_node(l, t, c->node_rank, c->node_size) : t;
 }
 
 /* Returns the status, or 0 with `why_host` set if the devices are not to be tried. */
-static int try_devices(call *c, const request *r, job *j, const char **why_host) {
+static int try_devices(call *c, const request *r, job *j, host_reason *why_host) {
     bool in_host_memory = !is_on_device(r->operands[0].place);
     context_lock l;
     int status = tl_lock(&l, c->context);
     if (status) {
-        *why_host = tile_last_error();
+        *why_host = (host_reason){tl_in_forked_child() ? TILE_HOST_FORKED : TILE_HOST_CONTEXT_BUSY,
+                                  tile_last_error()};
         return in_host_memory ? may_fall_back(c, status) : status;
     }
-    if (in_host_memory && l.why_no_device) {
+    if (in_host_memory && l.why_no_device.kind) {
         *why_host = l.why_no_device;
         status = c->settings.fallback
                      ? 0
-                     : may_fall_back(c, tl_fail(TILE_ERROR_DEVICE, "%s", *why_host));
+                     : may_fall_back(c, tl_fail(TILE_ERROR_DEVICE, "%s", why_host->text));
     } else {
         team t = choose_team(c, r, &l, why_host);
-        status = *why_host ? 0 : tl_run_on_team(c, r, t, &l.selection, j);
+        status = why_host->kind ? 0 : tl_run_on_team(c, r, t, &l.selection, j);
     }
-    if (status == TILE_ERROR_DEVICE && !*why_host)
+    if (status == TILE_ERROR_DEVICE && !why_host->kind)
         tl_close_devices(&l);
     tl_unlock(&l);
     return status;
@@ -126,14 +130,18 @@ static int on_host(call *c, const request *r, job *j) {
 }
 
 static int on_devices_or_host(call *c, const request *r, job *j) {
-    const char *why_host = why_host_at_once(c, r);
-    int status = why_host ? 0 : try_devices(c, r, j, &why_host);
-    if (why_host ? status : !status || j->done.info)
-        return why_host ? status : j->info;
+    host_reason why_host = why_host_at_once(c, r);
+    int status = why_host.kind ? 0 : try_devices(c, r, j, &why_host);
+    if (why_host.kind ? status : !status || j->done.info)
+        return why_host.kind ? status : j->info;
+    if (status)
+        why_host = (host_reason){status == TILE_ERROR_MEMORY ? TILE_HOST_NO_MEMORY
+                                                             : TILE_HOST_DEVICE_FAILED,
+                                 tile_last_error()};
     if (status && (status = take_over(c, r, j, status)))
         return status;
     if (c->reported)
-        tl_report_host(c->context, why_host ? why_host : tile_last_error());
+        tl_report_host(c->context, why_host);
     bool resuming = j->resuming;
     int result = with_loans(c, r, j, always, on_host);
     return result < 0 && resuming ? tl_data_lost(result) : result;

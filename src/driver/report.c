@@ -18,22 +18,24 @@ static _Thread_local struct {
     int grid[2]; /* or zeros */
     transport transport;
     int neighbours;
-    int devices, ordinals[MAX_DEVICES];
+    tile_report where;
     const char *prefix, *why_native;
     int64_t nb;
     const char *math;
-    bool asynchronous, streamed, on_host, singular, nan_pivot, data_lost, coarse;
+    bool asynchronous, singular, nan_pivot, data_lost, coarse;
     uint32_t counted; /* a bit for each worker's label */
     char why_host[MESSAGE_SIZE];
 
     char line[2 * MESSAGE_SIZE];
 } run;
 
+_Static_assert(sizeof run.where.devices == MAX_DEVICES * sizeof(int), "a report has every device");
+
 void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.routine = routine;
     run.shape = a;
     run.started = seconds_now();
-    run.devices = run.grid[0] = 0;
+    run.where.device_count = run.grid[0] = 0;
     run.transport = TRANSPORT_AUTO;
     run.neighbours = 0;
     run.nb = 0;
@@ -41,7 +43,10 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.why_native = NULL;
     run.math = "native";
     run.asynchronous = asynchronous;
-    run.streamed = run.on_host = run.singular = run.nan_pivot = run.data_lost = false;
+    run.where.out_of_core = 0;
+    run.where.host_reason = TILE_HOST_UNUSED;
+    run.why_host[0] = '\0';
+    run.singular = run.nan_pivot = run.data_lost = false;
     run.coarse = false;
     run.counted = 0;
 }
@@ -49,11 +54,11 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
 void tl_report_job(const job *j) {
     if (!j->graph.devices || (!tl_started(j) && !j->collective))
         return;
-    run.devices = j->graph.devices;
+    run.where.device_count = j->graph.devices;
     run.prefix = j->graph.workers[0]->backend->prefix;
-    for (int d = 0; d < run.devices; d++) {
+    for (int d = 0; d < run.where.device_count; d++) {
         const worker *w = j->graph.workers[d];
-        run.ordinals[d] = w->ordinal;
+        run.where.devices[d] = w->ordinal;
         tl_count(w, TILE_COUNT_CALLS, !(run.counted >> w->label & 1));
         run.counted |= 1U << w->label;
     }
@@ -61,13 +66,16 @@ void tl_report_job(const job *j) {
     run.math = tl_arithmetic_name(j);
     run.coarse |= j->plan.arithmetic.coarse;
     run.why_native = tl_why_native(j);
-    run.streamed = j->plan.out_of_core;
+    run.where.out_of_core = j->plan.out_of_core;
 }
 
-void tl_report_host(tile_context *context, const char *why) {
-    *stpncpy(run.why_host, why, strnlen(why, MESSAGE_SIZE - 1)) = '\0';
-    atomic_fetch_add(&context->counts[HOST_COUNTERS].of[TILE_COUNT_CALLS], !run.on_host);
-    run.on_host = true;
+/* A call of several steps keeps the reason for its first fallback. */
+void tl_report_host(tile_context *context, host_reason why) {
+    atomic_fetch_add(&context->counts[HOST_COUNTERS].of[TILE_COUNT_CALLS], !run.where.host_reason);
+    if (run.where.host_reason >= TILE_HOST_NO_GPU)
+        return;
+    run.where.host_reason = why.kind;
+    *stpncpy(run.why_host, why.text, strnlen(why.text, MESSAGE_SIZE - 1)) = '\0';
 }
 
 void tl_report_grid(const int places[2]) {
@@ -100,6 +108,11 @@ bool tl_data_was_lost(void) {
     return run.data_lost;
 }
 
+const tile_report *tile_last_report(void) {
+    run.where.host_detail = run.why_host;
+    return &run.where;
+}
+
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     size_t used = strlen(run.line);
     va_list arguments;
@@ -121,19 +134,19 @@ const char *tile_last_run(void) {
     if (run.neighbours)
         say(" shared=%d", run.neighbours);
     say(" devices=");
-    for (int d = 0; d < run.devices; d++)
-        say("%s%s:%d", d ? "," : "", run.prefix, run.ordinals[d]);
-    if (run.on_host || !run.devices)
-        say("%s%s", run.devices ? "," : "", run.on_host ? "host" : "none");
+    for (int d = 0; d < run.where.device_count; d++)
+        say("%s%s:%d", d ? "," : "", run.prefix, run.where.devices[d]);
+    if (run.where.host_reason || !run.where.device_count)
+        say("%s%s", run.where.device_count ? "," : "", run.where.host_reason ? "host" : "none");
     say(" nb=%" PRId64 " math=%s time=%" PRId64 "us info=%d", run.nb, run.math,
         (int64_t)(run.seconds * 1e6), run.result);
-    if (run.streamed)
+    if (run.where.out_of_core)
         say(" (out of core)");
     if (run.coarse)
         say(" (to TILE_TOLERANCE)");
     if (run.why_native && *run.why_native)
         say(" (native because %s)", run.why_native);
-    if (run.on_host)
+    if (run.where.host_reason)
         say(" (host because %s)", run.why_host);
     return run.line;
 }

@@ -9,7 +9,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous);
 /* Notes the devices and the plan of a job, and counts the call once on each device. */
 void tl_report_job(const job *j);
 /* Notes that the host did the work, or the rest of it, and counts the call there. */
-void tl_report_host(tile_context *context, const char *why);
+void tl_report_host(tile_context *context, host_reason why);
 void tl_report_grid(const int places[2]);
 void tl_report_transport(transport used, int neighbours);
 /* Notes that a positive info means a zero on the diagonal. */

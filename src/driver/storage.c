@@ -52,7 +52,7 @@ int tl_allocate_storage(tile_context *context, storage *s, view shape, const alg
     int status = tl_lock(&l, context);
     if (status)
         return status;
-    if (shape.rows && !l.why_no_device) {
+    if (shape.rows && !l.why_no_device.kind) {
         const team teams[] = {tl_team_for(&l, shape, (location){0}), tl_whole_team(&l)};
         for (int i = 0; i <= (teams[1].count > teams[0].count) && !s->team.count; i++) {
             s->team = teams[i];
