@@ -12,6 +12,7 @@ static const card a100 = {8, 0, 108, 1410000, 2, 80 * GIB, 79 * GIB};
 static const card l40s = {8, 9, 142, 2520000, 64, 48 * GIB, 47 * GIB};
 static const card rtx_4090 = {8, 9, 128, 2520000, 64, 24 * GIB, 23 * GIB};
 static const card b200 = {10, 0, 148, 1965000, 2, 180 * GIB, 179 * GIB};
+static const card b300 = {10, 3, 148, 2032000, 64, 270 * GIB, 269 * GIB};
 
 static demand of_order(element type, int64_t n) {
     return (demand){view_packed(NULL, type, n, n), MATH_NATIVE, NO_DEVICE, false};
@@ -22,11 +23,8 @@ static void rates_are_the_data_sheets(void **state) {
     const struct {
         card card;
         double single_tflops, double_tflops;
-    } sheets[] = {{tl_h100, 67, 67},
-                  {a100, 19.5, 19.5},
-                  {l40s, 91.6, 1.43},
-                  {rtx_4090, 82.6, 1.29},
-                  {b200, 75, 37}};
+    } sheets[] = {{tl_h100, 67, 67},      {a100, 19.5, 19.5}, {l40s, 91.6, 1.43},
+                  {rtx_4090, 82.6, 1.29}, {b200, 75, 37},     {b300, 77, 1.2}};
     for (size_t i = 0; i < sizeof sheets / sizeof *sheets; i++)
         for (int single = 0; single < 2; single++) {
             double flops =
@@ -42,11 +40,9 @@ static void little_fp64_moves_the_crossover_up_and_emulation_down(void **state) 
     const struct {
         card card;
         int64_t crossover, emulated_double, emulated_single;
-    } cases[] = {{tl_h100, 256, 10240, 8192},
-                 {a100, 256, 10240, 8192},
-                 {l40s, 768, 2048, INT64_MAX},
-                 {rtx_4090, 768, 2048, INT64_MAX},
-                 {b200, 256, 2048, 4096}};
+    } cases[] = {{tl_h100, 256, 10240, 8192},  {a100, 256, 10240, 8192},
+                 {l40s, 768, 2048, INT64_MAX}, {rtx_4090, 768, 2048, INT64_MAX},
+                 {b200, 256, 2048, 4096},      {b300, 768, 2048, INT64_MAX}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const card *c = &cases[i].card;
         assert_int_equal(tl_crossover(c, ELEMENT_Z), cases[i].crossover);

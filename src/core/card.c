@@ -26,10 +26,16 @@ static double native_flops(const card *c, element type) {
                : single_flops(c) / c->single_to_double * (double_tensor_cores ? 2 : 1);
 }
 
+/* The B300, of compute capability 10.3, has a thirtieth of the B200's INT8 rate. */
+static double int8_to_single(const card *c) {
+    if (!is_for_data_centres(c))
+        return 8;
+    return c->major < 10 ? 30 : c->minor == 0 ? 60 : 2;
+}
+
 static double emulated_flops(const card *c, element type) {
-    double int8_to_single = !is_for_data_centres(c) ? 8 : c->major < 10 ? 30 : 60;
     /* A complex product is four real ones, or two for each modulus. */
-    return emulated_share * single_flops(c) * int8_to_single * planes_of_modulus(type) /
+    return emulated_share * single_flops(c) * int8_to_single(c) * planes_of_modulus(type) /
            tl_full_moduli(type);
 }
 
