@@ -41,5 +41,13 @@ cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch
 
 int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     cublasStatus_t status = tl_aim_cublas(library, stream, space);
-    return tl_cublas_check(status ? status : add_gram(library->cublas, work), "starting syrk");
+    /* Only this mode keeps NVIDIA_TF32_OVERRIDE=1 from rounding the factor to TF32. */
+    const bool single = element_is_single(work->out.type);
+    if (!status && single)
+        status = cublasSetMathMode(library->cublas, CUBLAS_PEDANTIC_MATH);
+    if (!status)
+        status = add_gram(library->cublas, work);
+    if (single)
+        cublasSetMathMode(library->cublas, CUBLAS_DEFAULT_MATH);
+    return tl_cublas_check(status, "starting syrk");
 }

@@ -32,9 +32,10 @@ static cublasStatus_t describe(product *p, const task *work) {
     *p = (product){.left = c.row_major ? b : a, .right = c.row_major ? a : b, .c = c};
     p->operations[0] = (int32_t)tl_cublas_operation(p->left, c);
     p->operations[1] = (int32_t)tl_cublas_operation(p->right, c);
+    /* Plain 32F would let NVIDIA_TF32_OVERRIDE=1 round the factors to TF32. */
     p->arithmetic = !element_is_single(c.type) ? CUBLAS_COMPUTE_64F
                     : work->tf32 == TF32_LOSSY ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                               : CUBLAS_COMPUTE_32F;
+                                               : CUBLAS_COMPUTE_32F_PEDANTIC;
     cublasStatus_t status = cublasLtMatmulDescInit(&p->operation, p->arithmetic, types[c.type]);
     for (int i = 0; i < 2 && !status; i++)
         status = cublasLtMatmulDescSetAttribute(
