@@ -11,14 +11,19 @@ static int list(int ordinals[MAX_DEVICES]) {
     int visible = 0, count = 0, driver = 0;
     if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
         return tl_fail(0, "there is no CUDA driver");
-    if (tl_cuda_check(cudaGetDeviceCount(&visible), "looking for a GPU"))
-        return 0;
-    for (int ordinal = 0; ordinal < visible && count < MAX_DEVICES; ordinal++) {
+    cudaError_t error = cudaGetDeviceCount(&visible);
+    for (int ordinal = 0; !error && ordinal < visible && count < MAX_DEVICES; ordinal++) {
         int major = 0;
-        cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal);
+        error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal);
         if (major >= OLDEST_ARCHITECTURE)
             ordinals[count++] = ordinal;
     }
+    tl_cuda_check(error, "looking for a GPU");
+    if (error == cudaErrorInitializationError)
+        return tl_fail(0, "%s, as it does in a process that was forked after CUDA had started",
+                       tile_last_error());
+    if (error)
+        return 0;
     return count ? count : tl_fail(0, "no GPU has compute capability 8.0 or later");
 }
 
