@@ -7,6 +7,8 @@
 
 /* A wave of the Hopper kernel's blocks is about square at this width, and so reads least. */
 enum { WIDEST_PIECE = 2048 };
+/* cuBLAS may be slow with a small workspace, so it gets this share of the scratch. */
+enum { WORKSPACE_SHARE = 16, LARGEST_WORKSPACE = 32 << 20 };
 
 static int planes_of(const task *work) {
     return work->moduli * planes_of_modulus(work->out.type);
@@ -25,7 +27,7 @@ static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
 }
 
 static int multiply_with_cublas(cuda_library *library, const product_piece *piece,
-                                cudaStream_t stream) {
+                                cudaStream_t stream, scratch workspace) {
     const task *work = &piece->work;
     const int32_t one = 1, zero = 0;
     /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread,
@@ -34,8 +36,7 @@ static int multiply_with_cublas(cuda_library *library, const product_piece *piec
     const int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
     const int depth = (int)round_up(work->in[0].cols, RESIDUE_ALIGNMENT);
     const int64_t entries = (int64_t)rows * cols;
-    /* With no workspace, streams that share the handle share no memory. */
-    cublasStatus_t status = tl_aim_cublas(library, stream, (scratch){piece->products, 0});
+    cublasStatus_t status = tl_aim_cublas(library, stream, workspace);
     for (int plane = 0; plane < parts && !status; plane++)
         status = cublasGemmStridedBatchedEx(
             library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, depth, &one,
@@ -93,14 +94,23 @@ static task block_of(task work, range rows, range cols) {
     return work;
 }
 
-static int emulate_piece(cuda_library *library, const product_piece *piece, cudaStream_t stream) {
+static int emulate_piece(cuda_library *library, const product_piece *piece, cudaStream_t stream,
+                         scratch workspace) {
     int status = piece->work.panel ? tl_cuda_check(tl_launch_norms_of_residues(piece, stream),
                                                    "measuring residues")
                                    : 0;
     if (!status)
-        status = piece->products_ld ? multiply_with_cublas(library, piece, stream)
+        status = piece->products_ld ? multiply_with_cublas(library, piece, stream, workspace)
                                     : multiply_on_hopper(piece, stream);
     return status ? status : tl_cuda_check(tl_launch_reconstruct(piece, stream), "reconstructing");
+}
+
+static scratch take_workspace(scratch *space) {
+    const int64_t share = round_down(space->bytes / WORKSPACE_SHARE, ALIGNMENT);
+    const scratch taken = {space->data,
+                           min64(LARGEST_WORKSPACE, max64(LEAST_BLAS_WORKSPACE, share))};
+    *space = (scratch){space->data + taken.bytes, space->bytes - taken.bytes};
+    return taken;
 }
 
 int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
@@ -108,6 +118,7 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work
     const piece_size bytes = {NORM_GROUP, planes_of(work), NORM_GROUP, NORM_GROUP},
                      words = {RESIDUE_ALIGNMENT, planes_of(work) * (int64_t)sizeof(int32_t), 0, 0};
     const bool on_hopper = library->hopper && fits(bytes, space);
+    const scratch workspace = on_hopper ? (scratch){0} : take_workspace(&space);
     const piece_size size = largest_piece(out, on_hopper ? bytes : words, space);
     product_piece piece = lay_out(&(arena){space.data, 0}, size);
     int status = 0;
@@ -117,7 +128,7 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work
             piece.work = block_of(*work, (range){row, min64(out.rows, row + size.rows)},
                                   (range){col, min64(out.cols, col + size.cols)});
             piece.products_ld = on_hopper ? 0 : round_up(piece.work.out.rows, RESIDUE_ALIGNMENT);
-            status = emulate_piece(library, &piece, stream);
+            status = emulate_piece(library, &piece, stream, workspace);
         }
     }
     return status;

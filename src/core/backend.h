@@ -24,6 +24,9 @@ typedef struct {
     int64_t bytes;
 } scratch;
 
+/* An EMULATE task's scratch has this much beyond its products. With less, cuBLAS may fail. */
+enum { LEAST_BLAS_WORKSPACE = 16 << 10 };
+
 typedef struct {
     int major, minor; /* compute capability */
     int multiprocessors, clock_khz;

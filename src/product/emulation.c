@@ -27,7 +27,7 @@ int64_t tl_widest_prepared(arithmetic a) {
 /* INT8 products wait there for their reconstruction, beside their rows' units. */
 int64_t tl_product_scratch(int planes, int64_t entries) {
     const int64_t fewest = sizeof(int32_t) * RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
-    return round_up((planes + 1) * max64(fewest, entries), ALIGNMENT);
+    return round_up((planes + 1) * max64(fewest, entries), ALIGNMENT) + LEAST_BLAS_WORKSPACE;
 }
 
 void tl_plan_product_scratch(job *j, int64_t n, int64_t budget) {
