@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr int MOST_SLICES = 8; // the largest cluster that always fits
+constexpr int MOST_SLICES = 8; // the largest cluster that CUDA allows by default
 
 __device__ void meet_cluster() {
     __cluster_barrier_arrive();
@@ -50,12 +50,23 @@ __global__ void __launch_bounds__(TILE_THREADS, 2)
 
 } // namespace
 
-cudaError_t tl_prepare_sliced_gram(void) {
-    return for_each_type([](auto zero) {
+// A part of a card, as under MIG, may not hold a cluster of MOST_SLICES.
+cudaError_t tl_prepare_sliced_gram(int *most_slices) {
+    *most_slices = MOST_SLICES;
+    return for_each_type([&](auto zero) {
         using T = decltype(zero);
         const size_t bytes = max64(sizeof(tile_memory<T, false>), sizeof(tile_memory<T, true>));
-        cudaError_t error = allow_shared_bytes(sliced_gram_kernel<T, false>, bytes);
-        return error ? error : allow_shared_bytes(sliced_gram_kernel<T, true>, bytes);
+        const cudaLaunchConfig_t config = {
+            dim3(1, 1, MOST_SLICES), TILE_THREADS, bytes, nullptr, nullptr, 0};
+        for (auto kernel : {sliced_gram_kernel<T, false>, sliced_gram_kernel<T, true>}) {
+            int fitting = 0;
+            if (cudaError_t error = allow_shared_bytes(kernel, bytes))
+                return error;
+            if (cudaError_t error = cudaOccupancyMaxPotentialClusterSize(&fitting, kernel, &config))
+                return error;
+            *most_slices = min(*most_slices, fitting);
+        }
+        return cudaSuccess;
     });
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     cudaMemPool_t pool; /* made on first use */
     int64_t pool_limit;
     int ordinal, multiprocessors;
+    int largest_cluster; /* of the sliced Gram kernel's blocks, or 0 if there is none */
     bool hopper;
     gemm_choice choices[CHOICES];
 } cuda_library;

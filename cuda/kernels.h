@@ -52,7 +52,8 @@ cudaError_t tl_prepare_gram(void);
 cudaError_t tl_launch_gram(const task *work, cudaStream_t stream);
 /* On Hopper: how many blocks should share a tile of the Gram matrix of `a`, and their kernel. */
 int tl_gram_slices(view a, int multiprocessors);
-cudaError_t tl_prepare_sliced_gram(void);
+/* Gives the most slices that the device can run as one cluster. */
+cudaError_t tl_prepare_sliced_gram(int *most_slices);
 cudaError_t tl_launch_sliced_gram(const task *work, int slices, cudaStream_t stream);
 
 /* TRTRI or LAUUM. */

@@ -162,6 +162,12 @@ cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stre
                                     reinterpret_cast<double *>(work->also.data),
                                     reinterpret_cast<int *>(work->info.data),
                                     reinterpret_cast<offer *>(space.data)};
-        return cudaLaunchKernelEx(&config, pivoted_kernel<T>, job);
+        // A process may have only a part of the card, as under MPS. Fewer blocks give the same
+        // bits.
+        while ((error = cudaLaunchKernelEx(&config, pivoted_kernel<T>, job)) ==
+                   cudaErrorCooperativeLaunchTooLarge &&
+               (config.gridDim.x /= 2))
+            cudaGetLastError();
+        return error;
     });
 }

@@ -27,7 +27,7 @@ static int prepare_kernels(cuda_library *library) {
     if (!error && library->hopper)
         error = tl_prepare_hopper_products();
     if (!error && library->hopper)
-        error = tl_prepare_sliced_gram();
+        error = tl_prepare_sliced_gram(&library->largest_cluster);
     return tl_cuda_check(error, "loading the kernels");
 }
 
@@ -111,8 +111,9 @@ static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
 /* Tuned on an H100. */
 static int gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
     const view a = work->in[0];
-    const int slices = library->hopper ? tl_gram_slices(a, library->multiprocessors) : 1;
-    if (slices == 1 && a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256))
+    const int slices =
+        (int)min64(library->largest_cluster, tl_gram_slices(a, library->multiprocessors));
+    if (slices <= 1 && a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256))
         return tl_cuda_gram(library, stream, work, space);
     return tl_cuda_check(slices > 1 ? tl_launch_sliced_gram(work, slices, stream)
                                     : tl_launch_gram(work, stream),

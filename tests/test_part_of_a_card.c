@@ -1,0 +1,82 @@
+/* The whole GPU poses as a small part of one, as under MIG or MPS, by the linker's --wrap. */
+#include "../cuda/internal.h"
+#include "equations.h"
+
+enum { LARGEST_CLUSTER = 2, MOST_BLOCKS_TOGETHER = 2 };
+
+static struct { int clusters, refusals, workspaces; } seen;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names. */
+__typeof__(cudaLaunchKernelExC) __wrap_cudaLaunchKernelExC, __real_cudaLaunchKernelExC;
+__typeof__(cudaOccupancyMaxPotentialClusterSize) __wrap_cudaOccupancyMaxPotentialClusterSize;
+__typeof__(cublasSetWorkspace_v2) __wrap_cublasSetWorkspace_v2, __real_cublasSetWorkspace_v2;
+
+cudaError_t __wrap_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,
+                                       void **parameters) {
+    for (const cudaLaunchAttribute *a = config->attrs; a < config->attrs + config->numAttrs; a++) {
+        seen.clusters += a->id == cudaLaunchAttributeClusterDimension;
+        if (a->id == cudaLaunchAttributeClusterDimension && a->val.clusterDim.z > LARGEST_CLUSTER)
+            return cudaErrorInvalidClusterSize;
+        if (a->id == cudaLaunchAttributeCooperative && config->gridDim.x > MOST_BLOCKS_TOGETHER) {
+            seen.refusals++;
+            return cudaErrorCooperativeLaunchTooLarge;
+        }
+    }
+    return __real_cudaLaunchKernelExC(config, function, parameters);
+}
+
+cudaError_t __wrap_cudaOccupancyMaxPotentialClusterSize(int *size, const void *function,
+                                                        const cudaLaunchConfig_t *config) {
+    (void)function, (void)config;
+    *size = LARGEST_CLUSTER;
+    return cudaSuccess;
+}
+
+cublasStatus_t __wrap_cublasSetWorkspace_v2(cublasHandle_t handle, void *data, size_t bytes) {
+    seen.workspaces++;
+    return bytes < LEAST_BLAS_WORKSPACE ? CUBLAS_STATUS_ALLOC_FAILED
+                                        : __real_cublasSetWorkspace_v2(handle, data, bytes);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void check_on_gpu(int equation, int64_t n, int64_t k) {
+    set("TILE_FALLBACK", "0");
+    for (uint64_t seed = 1, round = 0; round < 4; round++)
+        check_equation(equation, random_scenario(&seed, n, k));
+}
+
+static void syrk_takes_clusters_that_fit(void **state) {
+    (void)state;
+    card own = {0};
+    tested_backend()->describe(0, &own);
+    if (own.major != 9)
+        skip();
+    check_on_gpu(SYRK, 193, 1500);
+    assert_true(seen.clusters > 0);
+}
+
+static void pstrf_takes_as_many_blocks_as_can_run_together(void **state) {
+    (void)state;
+    check_on_gpu(PSTRF, 700, 90);
+    assert_true(seen.refusals > 0);
+}
+
+/* Products this small go to cuBLAS on Hopper too. */
+static void emulation_gives_cublas_a_workspace(void **state) {
+    (void)state;
+    seen.workspaces = 0;
+    set("TILE_MATH", "emulated-always");
+    set("TILE_NB", "32");
+    check_on_gpu(TRSM, 100, 60);
+    assert_true(seen.workspaces > 0);
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(syrk_takes_clusters_that_fit),
+        context_test(pstrf_takes_as_many_blocks_as_can_run_together),
+        context_test(emulation_gives_cublas_a_workspace),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
