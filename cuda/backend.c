@@ -190,6 +190,7 @@ const backend *tl_cuda_backend(void) {
         .default_queue = cudaStreamLegacy,
         .list = list,
         .name = name_of,
+        .is_started = tl_cuda_is_started,
         .describe = tl_cuda_describe,
         .measure_available = tl_cuda_measure_available,
         .locate = tl_cuda_locate,

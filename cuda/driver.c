@@ -12,6 +12,7 @@ static __typeof__(cuCtxGetCurrent) *get_context;
 static __typeof__(cuCtxSetCurrent) *set_context;
 static __typeof__(cuDevicePrimaryCtxRetain) *retain_primary;
 static __typeof__(cuDevicePrimaryCtxRelease) *release_primary;
+static __typeof__(cuDevicePrimaryCtxGetState) *get_primary_state;
 static __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_mode;
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 
@@ -25,7 +26,15 @@ static void open_driver(void) {
     *(void **)&set_context = dlsym(driver, "cuCtxSetCurrent");
     *(void **)&retain_primary = dlsym(driver, "cuDevicePrimaryCtxRetain");
     *(void **)&release_primary = dlsym(driver, "cuDevicePrimaryCtxRelease_v2");
+    *(void **)&get_primary_state = dlsym(driver, "cuDevicePrimaryCtxGetState");
     *(void **)&exchange_mode = dlsym(driver, "cuThreadExchangeStreamCaptureMode");
+}
+
+bool tl_cuda_is_started(int ordinal) {
+    pthread_once(&opened, open_driver);
+    unsigned flags = 0;
+    int active = 0;
+    return get_primary_state(ordinal, &flags, &active) == CUDA_SUCCESS && active;
 }
 
 /* The runtime answers 0 for a thread that has no device. */

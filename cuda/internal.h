@@ -31,6 +31,7 @@ int tl_cuda_check(cudaError_t error, const char *doing);
 int tl_cublas_check(cublasStatus_t status, const char *doing);
 
 /* driver.c: what the runtime API lacks, or could not do without starting GPU 0. */
+bool tl_cuda_is_started(int ordinal);
 int tl_cuda_selected(int *ordinal);
 int tl_cuda_select(int ordinal);
 void tl_cuda_relax_capture(bool relaxed);

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "core/card.h"
+#include "sim/device.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -131,10 +132,37 @@ static void measure_available(int ordinal, int64_t *bytes) {
     *bytes = posed[ordinal].available;
 }
 
+/* An array that passes for managed memory of device 0. Device 1 has yet to write it. */
+static struct {
+    double entry;
+    bool second_is_started;
+    int waits;
+} managed;
+
+static memory_kind locate(const void *address, int *ordinal) {
+    *ordinal = 0;
+    return address == &managed.entry ? MEMORY_MANAGED : MEMORY_PAGEABLE;
+}
+
+static bool is_started(int ordinal) {
+    return ordinal == 0 || managed.second_is_started;
+}
+
+static int finish_writing(void *queue) {
+    (void)queue;
+    managed.waits++;
+    if (tl_sim_current() == 1)
+        managed.entry = 4;
+    return 0;
+}
+
 const backend *posing_backend(void) {
     static backend table;
     table = *tl_sim_backend();
     table.list = list_two;
+    table.locate = locate;
+    table.is_started = is_started;
+    table.queue_synchronize = finish_writing;
     table.describe = describe;
     table.measure_available = measure_available;
     return &table;
@@ -174,6 +202,18 @@ static void emulated_switches_on_where_the_card_gains(void **state) {
     assert_runs(a100, a100, r, "emulated", "too small for emulation");
 }
 
+static void a_managed_array_waits_for_every_gpu_that_is_started(void **state) {
+    (void)state;
+    for (int started = 0; started < 2; started++) {
+        double logdet = -1;
+        managed.entry = 1;
+        managed.second_is_started = started;
+        assert_false(tile_dlogdet(TILE_COL_MAJOR, 'L', 1, &managed.entry, 1, &logdet));
+        assert_int_equal(managed.waits, started);
+        assert_true(fabs(logdet - started * log(16)) < 1e-14);
+    }
+}
+
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -184,6 +224,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_mixed_pair_uses_the_card_that_suits_the_precision),
         cmocka_unit_test(a_busy_card_is_passed_over),
         cmocka_unit_test(calls_follow_the_choice),
+        cmocka_unit_test(a_managed_array_waits_for_every_gpu_that_is_started),
         cmocka_unit_test(emulated_switches_on_where_the_card_gains),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

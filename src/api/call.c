@@ -113,6 +113,8 @@ operand tl_take_pointer(call *c, const char *name, const void *data, view shape)
                   (int)element_size(shape.type));
     if (c->order)
         require_device(c, name, o.place);
+    else if (o.place.kind == MEMORY_MANAGED && !c->status)
+        c->status = tl_await_other_writers(o.place);
     return o;
 }
 

@@ -42,6 +42,8 @@ typedef struct {
     /* Lists the usable devices and returns their number. With none, the message says why. */
     int (*list)(int ordinals[MAX_DEVICES]);
     int (*name)(int ordinal, char *name, size_t size);
+    /* Whether the process has started the device. Only a back end with a default queue has it. */
+    bool (*is_started)(int ordinal);
     /* Neither starts the device. What they cannot learn they leave as it is. */
     void (*describe)(int ordinal, card *description);
     void (*measure_available)(int ordinal, int64_t *bytes);

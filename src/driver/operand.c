@@ -32,6 +32,18 @@ matrix tl_matrix_of(operand o, const team *t) {
     return m;
 }
 
+int tl_await_other_writers(location place) {
+    const backend *b = place.backend;
+    selection current = {0};
+    int ordinals[MAX_DEVICES], status = 0;
+    for (int d = 0, count = b->list(ordinals); d < count && !status; d++)
+        if (ordinals[d] != place.ordinal && b->is_started(ordinals[d]) &&
+            !(status = tl_select(&current, b, ordinals[d])))
+            status = b->queue_synchronize(b->default_queue);
+    tl_selection_restore(&current);
+    return status;
+}
+
 int tl_demote_if_oversized(operand *o) {
     location *place = &o->place;
     if (place->kind != MEMORY_MANAGED)

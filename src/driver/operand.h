@@ -24,6 +24,9 @@ typedef struct {
 location tl_locate(const void *address);
 /* Its device is that of a job on `t`, or with NULL the host of a job without devices. */
 matrix tl_matrix_of(operand o, const team *t);
+/* Any device may have written managed memory, so this waits for the default queues of the others
+ * that the process has started. The job itself follows that of the device at `place`. */
+int tl_await_other_writers(location place);
 /* Managed memory that its device could not hold at once is better staged like any host array. */
 int tl_demote_if_oversized(operand *o);
 
