@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include "core/clock.h"
+#include "mpi/grid.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,6 +31,21 @@ int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status) {
     requests[at].request = request;
     requests[at].last_in_vain = *flag ? 0 : seconds_now();
     return code;
+}
+
+/* This MPI passes for a CUDA-aware one. */
+/* NOLINTNEXTLINE(readability-redundant-declaration): some MPIs declare it. */
+int MPIX_Query_cuda_support(void);
+int MPIX_Query_cuda_support(void) {
+    return 1;
+}
+
+static void asking_about_cuda_keeps_the_thread_level(void **state) {
+    (void)state;
+    int level = 0;
+    tl_mpi_reaches_gpus();
+    MPI_Query_thread(&level);
+    assert_int_equal(level, MPI_THREAD_MULTIPLE);
 }
 
 /* A grid of one row. */
@@ -172,6 +188,7 @@ int main(void) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const struct CMUnitTest tests[] = {
+        context_test(asking_about_cuda_keeps_the_thread_level),
         context_test(a_rank_that_blocks_sleeps_between_polls),
         context_test(threads_on_different_grids_share_a_context),
         context_test(ranks_of_a_node_get_a_device_each_whatever_their_grids),

@@ -44,10 +44,62 @@ static void ranks_must_name_the_same_one(void **state) {
 static void mpi_takes_device_pointers_only_if_it_says_so(void **state) {
     (void)state;
     set("TILE_TRANSPORT", "mpi-device");
-    if (is_simulated() || grid->link.reaches_gpus)
+    if (is_simulated() || grid->link.reaches_gpus())
         assert_routines_work_by("mpi-device");
     else
         assert_refused(TILE_ERROR_SETTING, "CUDA-aware");
+}
+
+static int device_of_messages = NO_DEVICE, other_devices;
+
+static int start_and_note_device(grid_link *link, const message *m, message_handle *handle) {
+    int holder = NO_DEVICE, current = NO_DEVICE;
+    if (tested_backend()->locate(m->data.data, &holder) == MEMORY_DEVICE) {
+        assert_false(tested_backend()->selected(&current));
+        device_of_messages = holder;
+        other_devices += current != holder;
+    }
+    return tl_mpi_start(link, m, handle);
+}
+
+static void the_device_of_those_pointers_stays_current(void **state) {
+    (void)state;
+    if (!is_simulated())
+        skip();
+    char devices[80] = "sim"; /* two for each rank */
+    for (int d = 1; d < 2 * ranks; d++)
+        snprintf(devices + strlen(devices), sizeof devices - strlen(devices), ",sim");
+    set("TILE_DEVICES", devices);
+    grid->link.start = start_and_note_device;
+    assert_routines_work_by("mpi-device");
+    grid->link.start = tl_mpi_start;
+    assert_int_equal(device_of_messages, grid->link.node_rank);
+    assert_int_equal(other_devices, 0);
+}
+
+static bool claims_to_reach_gpus(void) {
+    return true;
+}
+
+/* As on a grid where NCCL has failed to open. */
+static void auto_does_not_take_its_word(void **state) {
+    (void)state;
+    if (is_simulated())
+        skip();
+    const bool only_if_named = grid->link.only_if_named;
+    grid->link.only_if_named = true;
+    grid->link.reaches_gpus = claims_to_reach_gpus;
+    assert_works_on_grid(small, 4, 1);
+    assert_mentions(tile_last_run(), "transport=mpi ");
+    grid->link.reaches_gpus = tl_mpi_reaches_gpus;
+    grid->link.only_if_named = only_if_named;
+}
+
+static void a_bad_name_lists_them_all(void **state) {
+    (void)state;
+    assert_int_equal(tile_context_set(NULL, "TILE_TRANSPORT", "pigeon"), TILE_ERROR_SETTING);
+    for (const char *const *name = transport_names(); *name; name++)
+        assert_mentions(tile_last_error(), *name);
 }
 
 static void assert_reads_from(int neighbours) {
@@ -171,6 +223,9 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         grid_test(ranks_must_name_the_same_one),
         grid_test(mpi_takes_device_pointers_only_if_it_says_so),
+        grid_test(the_device_of_those_pointers_stays_current),
+        grid_test(auto_does_not_take_its_word),
+        grid_test(a_bad_name_lists_them_all),
         grid_test(ranks_of_a_node_read_each_other_s_memory),
         grid_test(but_not_if_told_to_copy),
         grid_test(nor_what_the_system_refuses),

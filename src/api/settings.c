@@ -226,7 +226,7 @@ static const struct {
     {"TILE_VERBOSE", "0", switches, parse_switch, offsetof(settings, verbose)},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,
      offsetof(settings, trace)},
-    {"TILE_TRANSPORT", "auto", "auto, mpi, mpi-device or nccl", parse_transport,
+    {"TILE_TRANSPORT", "auto", "auto, mpi, mpi-copy, mpi-device or nccl", parse_transport,
      offsetof(settings, transport)},
     {"TILE_TIMEOUT", "600", "a whole number of seconds, or 0 for none", parse_timeout,
      offsetof(settings, timeout)},

@@ -55,7 +55,7 @@ typedef struct grid_link {
     /* Both return 0 or TILE_ERROR_COMMUNICATION. */
     int (*start)(struct grid_link *link, const message *m, message_handle *handle);
     int (*test)(message_handle *handle, bool *done);
-    bool reaches_gpus; /* MPI says that it takes pointers to their memory */
+    bool (*reaches_gpus)(void); /* whether MPI says that it takes pointers to their memory */
 
     const queued_transport *queued;
     void *connection;   /* its own state, while it is open */

@@ -111,7 +111,7 @@ int tile_grid_create(tile_grid **grid, MPI_Comm comm, int rows, int cols, int ro
         return tile->fail(-2, "comm must be an intracommunicator");
     const grid_link link = {{rows, cols, size},          {row, col},
                             .process = process_number(), .start = tl_mpi_start,
-                            .test = tl_mpi_test,         .reaches_gpus = tl_mpi_reaches_gpus(),
+                            .test = tl_mpi_test,         .reaches_gpus = tl_mpi_reaches_gpus,
                             .queued = &tl_nccl};
     tile_grid *made = malloc(sizeof *made);
     sync_policy sync = tile->sync();

@@ -58,7 +58,9 @@ static bool reaches_gpus;
 /* Open MPI 4 answers for how it was built, even where its support is switched off. */
 static void ask_about_gpus(void) {
     reaches_gpus = MPIX_Query_cuda_support && MPIX_Query_cuda_support();
-    if (!reaches_gpus || MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0}))
+    /* Open MPI makes the level that its tools are given the level of the whole program. */
+    int level = MPI_THREAD_SINGLE;
+    if (!reaches_gpus || MPI_Query_thread(&level) || MPI_T_init_thread(level, &(int){0}))
         return;
     int index = 0;
     int64_t switched_on = 0;

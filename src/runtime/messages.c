@@ -61,13 +61,23 @@ static void check(communicator *c, int status) {
     break_link(c, n);
 }
 
+/* A CUDA-aware MPI works in the device that is current, which must be the same at every call. Any
+ * call may move any message. If the device has failed, the job learns that from its tasks. */
+static void select_device_of_messages(const communicator *c) {
+    if (c->graph && c->route == TRANSPORT_MPI_DEVICE)
+        tl_select(c->graph->selection, c->graph->workers[0]->backend,
+                  c->graph->workers[0]->ordinal);
+}
+
 void tl_start_message(communicator *c, message m, message_handle *handle) {
+    select_device_of_messages(c);
     if (!c->link->broken)
         check(c, c->link->start(c->link, &m, handle));
 }
 
 bool tl_message_over(communicator *c, message_handle *handle) {
     bool done = false;
+    select_device_of_messages(c);
     if (!c->link->broken)
         check(c, c->link->test(handle, &done));
     return done || c->link->broken;

@@ -40,9 +40,9 @@ int tl_choose_transport(communicator *c, graph *g, transport wanted) {
     const worker *w = g->devices ? g->workers[0] : NULL;
     const bool is_gpu = w && w->backend == tl_cuda_backend();
     enum { ON_HOST, NO_GPU, OUT_OF_REACH, CLOSED, ONLY_IF_NAMED, FACTS };
-    int64_t some[FACTS] = {!w, !is_gpu, is_gpu && !link->reaches_gpus,
-                           !w || !link->connection || link->ordinal != w->ordinal,
-                           link->only_if_named};
+    int64_t some[FACTS] = {
+        !w, !is_gpu, is_gpu && wanted == TRANSPORT_MPI_DEVICE && !link->reaches_gpus(),
+        !w || !link->connection || link->ordinal != w->ordinal, link->only_if_named};
     c->route = wanted == TRANSPORT_MPI_COPY ? wanted : TRANSPORT_MPI;
     int status = tl_maximum(c, some, FACTS);
     if (status || some[ON_HOST] || c->places[WHOLE_GRID] == 1 || wanted == TRANSPORT_MPI ||
@@ -55,9 +55,10 @@ int tl_choose_transport(communicator *c, graph *g, transport wanted) {
         if (!status || wanted == TRANSPORT_NCCL || link->broken)
             return status;
     }
-    if (wanted == TRANSPORT_MPI_DEVICE && some[OUT_OF_REACH])
+    if (some[OUT_OF_REACH])
         return tl_fail(TILE_ERROR_SETTING,
                        "TILE_TRANSPORT is mpi-device, but MPI does not say that it is CUDA-aware");
-    c->route = some[OUT_OF_REACH] ? TRANSPORT_MPI : TRANSPORT_MPI_DEVICE;
+    /* Only if it is named: Open MPI 4 says that it is CUDA-aware even where its UCX is not. */
+    c->route = wanted == TRANSPORT_MPI_DEVICE ? wanted : TRANSPORT_MPI;
     return 0;
 }
