@@ -6,6 +6,7 @@
 #include "mpi/grid.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tile_mpi.h>
@@ -141,6 +142,44 @@ static void threads_on_different_grids_share_a_context(void **state) {
         tile_grid_destroy(rows[i].grid);
 }
 
+static atomic_int users, overlaps;
+
+/* A call holds its workspace for as long as it uses the device. */
+static void *note_start(size_t bytes, int gpu, void *stream, void *user) {
+    (void)gpu, (void)stream, (void)user;
+    void *address = NULL;
+    overlaps += users++ > 0;
+    tl_sim_backend()->allocate(MEMORY_DEVICE, (int64_t)bytes, &address);
+    return address;
+}
+
+static void note_end(void *address, size_t bytes, int gpu, void *stream, void *user) {
+    (void)bytes, (void)gpu, (void)stream, (void)user;
+    tl_sim_backend()->release(MEMORY_DEVICE, address);
+    users--;
+}
+
+/* On NCCL, two calls at once could deadlock. */
+static void grids_take_turns_even_with_a_context_each(void **state) {
+    (void)state;
+    caller callers[2] = {{.row = row_of(0, rank)}, {.row = row_of(0, -rank)}};
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++) {
+        assert_false(tile_context_create(&callers[i].context) ||
+                     tile_context_set(callers[i].context, "TILE_MIN_N", "0") ||
+                     tile_context_set_allocator(callers[i].context, note_start, note_end, NULL) ||
+                     pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]));
+    }
+    for (int i = 0; i < 2; i++) {
+        pthread_join(threads[i], NULL);
+        assert_int_equal(callers[i].right, CALLS);
+        tile_context_destroy(callers[i].context);
+    }
+    assert_int_equal(overlaps, 0);
+    for (int i = 0; i < 2; i++)
+        tile_grid_destroy(callers[i].row.grid);
+}
+
 /* The one device that a call on the grid used. */
 static int device_used_by(row r) {
     int64_t before[RANKS];
@@ -191,6 +230,7 @@ int main(void) {
         context_test(asking_about_cuda_keeps_the_thread_level),
         context_test(a_rank_that_blocks_sleeps_between_polls),
         context_test(threads_on_different_grids_share_a_context),
+        context_test(grids_take_turns_even_with_a_context_each),
         context_test(ranks_of_a_node_get_a_device_each_whatever_their_grids),
         context_test(other_launchers_are_understood_and_nonsense_is_ignored),
     };

@@ -34,7 +34,6 @@ static void initialize(tile_context *context) {
     pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutex_init(&context->busy, &checked);
     pthread_mutexattr_destroy(&checked);
-    pthread_mutex_init(&context->grid_gate, NULL);
     pthread_mutex_init(&context->lanes_lock, NULL);
     context->references = 1;
     tl_lock_settings();
@@ -83,7 +82,6 @@ void tl_context_unreference(tile_context *context) {
         free(context->complaints[setting]);
     }
     pthread_mutex_destroy(&context->busy);
-    pthread_mutex_destroy(&context->grid_gate);
     pthread_mutex_destroy(&context->lanes_lock);
     free(context);
 }

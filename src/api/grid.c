@@ -121,7 +121,11 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
     return status;
 }
 
-/* Calls on two grids would wait for each other for ever if each got some ranks' contexts. So they
+/* One call on a grid at a time uses a process's devices, whatever its context. NCCL's kernels wait
+ * for their peers, so two communicators that are in use at once can deadlock. */
+static pthread_mutex_t process_gate = PTHREAD_MUTEX_INITIALIZER;
+
+/* Calls on two grids would wait for each other for ever if each got some ranks' devices. So they
  * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
  * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
  * whether this rank holds `gate`, which is NULL if it needs no device. */
@@ -155,7 +159,7 @@ static int run(grid_call *g) {
     operand leader = {c->shape, .place = is_on_device(g->a.place) ? g->a.place : g->b.place};
     fallback_rule fallback = has_device_array(g) ? FALL_BACK_NEVER : FALL_BACK_ALWAYS;
     request asked = {&tl_grid_algorithm, r, {leader}, fallback, .every_device = true};
-    pthread_mutex_t *gate = &c->context->grid_gate;
+    pthread_mutex_t *gate = &process_gate;
     r->tile_size = c->settings.nb;
     bool held = pass_gates(&r->comm, has_device_array(g) || tl_is_large(c, r->n) ? gate : NULL);
     int status = r->comm.link->broken ? tl_link_status(&r->comm) : tl_run(c, &asked);

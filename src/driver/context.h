@@ -34,7 +34,6 @@ struct tile_context {
 
     /* Held through each call that waits for devices: one call can fill them. */
     pthread_mutex_t busy;
-    pthread_mutex_t grid_gate; /* lets one call on a grid at a time wait for `busy` */
     worker workers[GUEST + 1];
     staging staging;
     double cards_measured;         /* when */
