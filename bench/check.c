@@ -1,5 +1,7 @@
 #include "check.h"
 
+#include "routines.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -202,4 +204,17 @@ verdict check_factor(const input *in, view l) {
     verdict v = checker_verdict(c);
     checker_destroy(c);
     return v;
+}
+
+/* Such a change moves the scaled minor's eigenvalues by at most its order times the tolerance. */
+bool tolerance_explains(const input *in, int64_t order, double tolerance) {
+    const view minor = view_packed(allocate(order * order, (size_t)element_size(in->type)),
+                                   in->type, order, order);
+    input_write(in, minor, 0, 0);
+    for (int64_t i = 0; i < order; i++)
+        set_entry(minor, i, i,
+                  (number){view_real(minor, i, i) * (1 - (double)order * tolerance), 0});
+    const bool explained = call_lapacke(minor) > 0;
+    free(minor.data);
+    return explained;
 }

@@ -28,4 +28,7 @@ verdict checker_verdict(checker *c);
 /* All of that for a whole factor in host memory. */
 verdict check_factor(const input *in, view l);
 
+/* Whether scaled errors within the tolerance can make the input's leading minor indefinite. */
+bool tolerance_explains(const input *in, int64_t order, double tolerance);
+
 #endif

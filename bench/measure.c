@@ -97,9 +97,10 @@ static double tolerance_of(const result *r) {
     return strtod(value, NULL);
 }
 
-/* A tolerance may cost a matrix its definiteness, if the message says so. */
-static bool is_blamed_on_tolerance(const result *r) {
-    return r->info > 0 && tolerance_of(r) > 0 && strstr(tile_last_error(), "TILE_TOLERANCE");
+/* A tolerance may cost a nearly singular matrix its definiteness. */
+static bool is_blamed_on_tolerance(const trial *t, const result *r) {
+    return r->info > 0 && (!t->expected_info || r->info < t->expected_info) &&
+           tolerance_of(r) > 0 && tolerance_explains(t->in, r->info, tolerance_of(r));
 }
 
 static verdict judge(void *state, result *r) {
@@ -110,7 +111,7 @@ static verdict judge(void *state, result *r) {
         r->info = gpu()->potrf_info();
     int info = r->info;
     if (info != t->expected_info)
-        return (verdict){NAN, NAN, NAN, is_blamed_on_tolerance(r)};
+        return (verdict){NAN, NAN, NAN, is_blamed_on_tolerance(t, r)};
     if (!is_potrf(t)) {
         double ratio = workload_ratio(&t->workload, where);
         return (verdict){ratio, NAN, NAN, ratio < PASSING_RATIO};
@@ -191,6 +192,8 @@ void trial_destroy(trial *t) {
 /* The last run's factor is still in its array. */
 static void time_and_take_norm(trial *t, result *r) {
     time_calls((subject){t, restore, run, judge}, t->options, r);
+    if (r->info != t->expected_info) /* it stopped early, so it has no rate */
+        r->flops = NAN;
     if (!t->options->norm || !is_potrf(t) || r->info)
         return;
     view l = array_in(t, r->where == IN_DEVICE ? IN_HOST : r->where);

@@ -107,7 +107,7 @@ static void json_extras(const result *r, const result *all, int count) {
     const char *separator = "";
     printf(",\"speedup\":{");
     for (const result *other = all; other < all + count; other++)
-        if (other->implementation != TILE) {
+        if (other->implementation != TILE && !isnan(r->flops)) {
             printf("%s\"%s\":%.6g", separator, name_of(other), other->seconds / r->seconds);
             separator = ",";
         }

@@ -271,10 +271,23 @@ static void every_operation_s_ratio_catches_a_wrong_sign_scale_or_index(void **s
     }
 }
 
+static void a_tolerance_explains_a_bad_pivot_only_in_a_nearly_singular_matrix(void **state) {
+    (void)state;
+    input easy = input_generated(DOMINANT, ELEMENT_D, 200, 1),
+          smooth = input_generated(GAUSSIAN, ELEMENT_D, 200, 1);
+    input_set_condition(&smooth, 1e10);
+    assert_false(tolerance_explains(&easy, 150, 1e-4));
+    assert_true(tolerance_explains(&smooth, 150, 1e-4));
+    assert_false(tolerance_explains(&smooth, 150, 1e-13));
+    input_free(&easy);
+    input_free(&smooth);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_wrong_entry_anywhere_is_caught),
         cmocka_unit_test(a_wrong_sign_is_caught),
+        cmocka_unit_test(a_tolerance_explains_a_bad_pivot_only_in_a_nearly_singular_matrix),
         cmocka_unit_test(every_routine_s_ratio_catches_one_wrong_entry),
         cmocka_unit_test(columns_that_cancel_in_the_probe_are_no_fault),
         cmocka_unit_test(an_inverse_of_the_wrong_sign_or_scale_is_caught),

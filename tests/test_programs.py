@@ -169,6 +169,13 @@ class AccuracyCheck(InFolder):
         status, report = self.judge(*rows)
         self.assertEqual((status, report), (0, "0 failures, with 2 errors compared\n"))
 
+    def test_a_bad_pivot_that_a_tolerance_explains_has_no_rate(self):
+        options = "-n 300 -g gaussian --peers lapacke --math emulated-always".split()
+        variant = ("--variant", "TILE_NB=32 TILE_TOLERANCE=1e-3")
+        ours, _ = self.rows(*options, *variant, **SIMULATED)
+        self.assertGreater(ours["info"], 0)
+        self.assertEqual((ours["right"], ours["gflops"], ours["speedup"]), (True, None, {}))
+
     def test_each_limit_follows_the_larger_peer_on_the_same_matrix(self):
         ours, peer = self.rows("-n", "50", "--norm", "--peers", "lapacke", **SIMULATED)
         peers = (
