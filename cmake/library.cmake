@@ -39,6 +39,7 @@ add_library(tile_objects OBJECT
   src/api/context.c
   src/api/devices.c
   src/api/extend.c
+  src/api/fortran.c
   src/api/grid.c
   src/api/grid_diagonal.c
   src/api/herk.c

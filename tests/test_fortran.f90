@@ -10,6 +10,7 @@ program test_fortran
     character(100) :: message
     integer :: i, j, info
 
+    info = -1 ! so that every bit of it must be written
     call tile_set('TILE_MIN_N', '0   ', info)
     call tile_set('TILE_NB', '8', info)
     call expect(info == 0, 'tile_set')
@@ -23,6 +24,7 @@ program test_fortran
     s = real(d)
     z = d * phase
     c = cmplx(z)
+    info = -1
     call tile_potrf('L', n, s, lda, info)
     call expect(info == 0 .and. all([(all(abs(s(j:n, j) - 1) < 1e-5), j = 1, n)]), 'single')
     call tile_potrf('Upper', n, c, lda, info)
@@ -119,6 +121,8 @@ contains
         g = 2 * g
         call tile_potrf_adjoint('L', n, d, lda, g, n, info)
         call expect(info == 0 .and. all(abs(g(9:11, 9) - [2, -1, 0]) < 1d-10), 'adjoint')
+        piv = -1
+        rank = -1
         call tile_pstrf('L', n, a, n, piv, rank, -1d0, unused, info)
         call expect(info == 0 .and. rank == n .and. piv(1) == n, 'pstrf')
     end subroutine

@@ -35,6 +35,6 @@ int tile_matrix_potrf_adjoint(tile_matrix *m, tile_matrix *g) {
 #define FORMS(p, type)                                                                             \
     C_FORMS(p##potrf_adjoint, adjoint(type, layout, uplo, n, a, lda, g, ldg, order), char uplo,    \
             int64_t n, const scalar_##p *a, int64_t lda, scalar_##p *g, int64_t ldg)               \
-    FORTRAN_FORM(p##potrf_adjoint, (*uplo, *n, a, *lda, g, *ldg), LETTER uplo, INTEGER n,          \
-                 const void *a, INTEGER lda, void *g, INTEGER ldg)
+    FORTRAN_FORM(p##potrf_adjoint, (*uplo, INT(n), a, INT(lda), g, INT(ldg)), LETTER uplo,         \
+                 INTEGER n, const void *a, INTEGER lda, void *g, INTEGER ldg)
 IN_EACH_PRECISION(FORMS)

@@ -74,6 +74,9 @@ static int trsm(element type, int layout, const char letters[4], int64_t m, int6
     return finish(&c, &batch, place);
 }
 
+#define RESULTS_int INTS_OUT
+#define RESULTS_double(argument, count) argument
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): those arguments are types. */
 #define TRIANGLE_FORMS(name, routine, type, scalar, qualifier, result)                             \
     C_FORMS(name##_batched,                                                                        \
@@ -84,11 +87,13 @@ static int trsm(element type, int layout, const char letters[4], int64_t m, int6
                          order),                                                                   \
             char uplo, int64_t n, qualifier scalar *a, int64_t lda, int64_t stride,                \
             result *results, int64_t count)                                                        \
-    FORTRAN_FORM(name##_batched, (*uplo, *n, a, *lda, results, *count), LETTER uplo, INTEGER n,    \
-                 const void *a, INTEGER lda, result *results, INTEGER count)                       \
-    FORTRAN_FORM(name##_strided_batched, (*uplo, *n, a, *lda, *stride, results, *count),           \
-                 LETTER uplo, INTEGER n, void *a, INTEGER lda, INTEGER stride, result *results,    \
-                 INTEGER count)
+    FORTRAN_FORM(name##_batched,                                                                   \
+                 (*uplo, INT(n), a, INT(lda), RESULTS_##result(out, INT(count)), INT(count)),      \
+                 LETTER uplo, INTEGER n, const void *a, INTEGER lda, void *out, INTEGER count)     \
+    FORTRAN_FORM(                                                                                  \
+        name##_strided_batched,                                                                    \
+        (*uplo, INT(n), a, INT(lda), INT(stride), RESULTS_##result(out, INT(count)), INT(count)),  \
+        LETTER uplo, INTEGER n, void *a, INTEGER lda, INTEGER stride, void *out, INTEGER count)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FORMS(p, type)                                                                             \
@@ -125,21 +130,24 @@ IN_EACH_PRECISION(SOLVE_FORMS)
 
 #define FORTRAN(p, type)                                                                           \
     FORTRAN_FORM(p##trsm_batched,                                                                  \
-                 (*side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b, *ldb, *count),          \
+                 (*side, *uplo, *trans, *diag, INT(m), INT(n), *alpha, a, INT(lda), b, INT(ldb),   \
+                  INT(count)),                                                                     \
                  LETTER side, LETTER uplo, LETTER trans, LETTER diag, INTEGER m, INTEGER n,        \
                  const scalar_##p *alpha, const void *a, INTEGER lda, const void *b, INTEGER ldb,  \
                  INTEGER count)                                                                    \
     FORTRAN_FORM(p##trsm_strided_batched,                                                          \
-                 (*side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, *stride_a, b, *ldb,        \
-                  *stride_b, *count),                                                              \
+                 (*side, *uplo, *trans, *diag, INT(m), INT(n), *alpha, a, INT(lda), INT(stride_a), \
+                  b, INT(ldb), INT(stride_b), INT(count)),                                         \
                  LETTER side, LETTER uplo, LETTER trans, LETTER diag, INTEGER m, INTEGER n,        \
                  const scalar_##p *alpha, const void *a, INTEGER lda, INTEGER stride_a, void *b,   \
                  INTEGER ldb, INTEGER stride_b, INTEGER count)                                     \
-    FORTRAN_FORM(p##potrs_batched, (*uplo, *n, *nrhs, a, *lda, b, *ldb, *count), LETTER uplo,      \
+    FORTRAN_FORM(p##potrs_batched,                                                                 \
+                 (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb), INT(count)), LETTER uplo,    \
                  INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, const void *b, INTEGER ldb,  \
                  INTEGER count)                                                                    \
     FORTRAN_FORM(p##potrs_strided_batched,                                                         \
-                 (*uplo, *n, *nrhs, a, *lda, *stride_a, b, *ldb, *stride_b, *count), LETTER uplo,  \
-                 INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, INTEGER stride_a, void *b,   \
-                 INTEGER ldb, INTEGER stride_b, INTEGER count)
+                 (*uplo, INT(n), INT(nrhs), a, INT(lda), INT(stride_a), b, INT(ldb),               \
+                  INT(stride_b), INT(count)),                                                      \
+                 LETTER uplo, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda,                 \
+                 INTEGER stride_a, void *b, INTEGER ldb, INTEGER stride_b, INTEGER count)
 IN_EACH_PRECISION(FORTRAN)

@@ -85,14 +85,14 @@ int tile_matrix_pocon(tile_matrix *m, double anorm, double *rcond) {
 #define NORM_FORMS(name, p, type)                                                                  \
     WAITING_FORM(name, lansy(type, layout, norm, uplo, n, a, lda, value), char norm, char uplo,    \
                  int64_t n, const scalar_##p *a, int64_t lda, real_##p *value)                     \
-    FORTRAN_FORM(name, (*norm, *uplo, *n, a, *lda, value), LETTER norm, LETTER uplo, INTEGER n,    \
-                 const void *a, INTEGER lda, void *value)
+    FORTRAN_FORM(name, (*norm, *uplo, INT(n), a, INT(lda), value), LETTER norm, LETTER uplo,       \
+                 INTEGER n, const void *a, INTEGER lda, void *value)
 IN_EACH_KIND(NORM_FORMS, lansy, lanhe)
 
 #define FORMS(p, type)                                                                             \
     WAITING_FORM(p##pocon, pocon(type, layout, uplo, n, a, lda, anorm, rcond), char uplo,          \
                  int64_t n, const scalar_##p *a, int64_t lda, real_##p anorm, real_##p *rcond)     \
-    FORTRAN_FORM(p##pocon, (*uplo, *n, a, *lda, *anorm, rcond), LETTER uplo, INTEGER n,            \
+    FORTRAN_FORM(p##pocon, (*uplo, INT(n), a, INT(lda), *anorm, rcond), LETTER uplo, INTEGER n,    \
                  const void *a, INTEGER lda, REAL(p) anorm, void *rcond, WORK work,                \
                  WORK more_work)
 IN_EACH_PRECISION(FORMS)

@@ -75,6 +75,6 @@ int tile_matrix_extend(tile_matrix *m, int64_t k, const void *a, int64_t lda) {
 #define FORMS(p, type)                                                                             \
     C_FORMS_WITH_INFO(p##potrf_extend, extend_array(type, layout, uplo, n, k, a, lda, order),      \
                       char uplo, int64_t n, int64_t k, scalar_##p *a, int64_t lda)                 \
-    FORTRAN_FORM(p##potrf_extend, (*uplo, *n, *k, a, *lda), LETTER uplo, INTEGER n, INTEGER k,     \
-                 void *a, INTEGER lda)
+    FORTRAN_FORM(p##potrf_extend, (*uplo, INT(n), INT(k), a, INT(lda)), LETTER uplo, INTEGER n,    \
+                 INTEGER k, void *a, INTEGER lda)
 IN_EACH_PRECISION(FORMS)

@@ -61,7 +61,7 @@ int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const 
     C_FORMS(name, herk(type, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc, order),       \
             char uplo, char trans, int64_t n, int64_t k, real_##p alpha, const scalar_##p *a,      \
             int64_t lda, real_##p beta, scalar_##p *c, int64_t ldc)                                \
-    FORTRAN_FORM(name, (*uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc), LETTER uplo,      \
-                 LETTER trans, INTEGER n, INTEGER k, REAL(p) alpha, const void *a, INTEGER lda,    \
-                 REAL(p) beta, void *c, INTEGER ldc)
+    FORTRAN_FORM(name, (*uplo, *trans, INT(n), INT(k), *alpha, a, INT(lda), *beta, c, INT(ldc)),   \
+                 LETTER uplo, LETTER trans, INTEGER n, INTEGER k, REAL(p) alpha, const void *a,    \
+                 INTEGER lda, REAL(p) beta, void *c, INTEGER ldc)
 IN_EACH_KIND(FORMS, syrk, herk)

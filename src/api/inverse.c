@@ -50,8 +50,10 @@ static int invert(element type, inverse_routine routine, int layout, char uplo, 
 IN_EACH_PRECISION(FORMS)
 
 #define FORTRAN(p, type)                                                                           \
-    FORTRAN_FORM(p##trtri, (*uplo, *diag, *n, a, *lda), LETTER uplo, LETTER diag, INTEGER n,       \
-                 void *a, INTEGER lda)                                                             \
-    FORTRAN_FORM(p##lauum, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)     \
-    FORTRAN_FORM(p##potri, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)
+    FORTRAN_FORM(p##trtri, (*uplo, *diag, INT(n), a, INT(lda)), LETTER uplo, LETTER diag,          \
+                 INTEGER n, void *a, INTEGER lda)                                                  \
+    FORTRAN_FORM(p##lauum, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
+                 INTEGER lda)                                                                      \
+    FORTRAN_FORM(p##potri, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
+                 INTEGER lda)
 IN_EACH_PRECISION(FORTRAN)

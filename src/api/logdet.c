@@ -35,6 +35,6 @@ static int logdet_of_array(element type, int layout, char uplo, int64_t n, const
 #define FORMS(p, type)                                                                             \
     C_FORMS(p##logdet, logdet_of_array(type, layout, uplo, n, a, lda, logdet, order), char uplo,   \
             int64_t n, const scalar_##p *a, int64_t lda, double *logdet)                           \
-    FORTRAN_FORM(p##logdet, (*uplo, *n, a, *lda, logdet), LETTER uplo, INTEGER n, const void *a,   \
-                 INTEGER lda, double *logdet)
+    FORTRAN_FORM(p##logdet, (*uplo, INT(n), a, INT(lda), logdet), LETTER uplo, INTEGER n,          \
+                 const void *a, INTEGER lda, double *logdet)
 IN_EACH_PRECISION(FORMS)

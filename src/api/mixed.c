@@ -42,8 +42,10 @@ static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, v
     WAITING_FORM(name, solve(type, layout, uplo, n, nrhs, a, lda, b, ldb, x, ldx, iter),           \
                  char uplo, int64_t n, int64_t nrhs, scalar_##p *a, int64_t lda,                   \
                  const scalar_##p *b, int64_t ldb, scalar_##p *x, int64_t ldx, int *iter)          \
-    FORTRAN_FORM(name, (*uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter), LETTER uplo,           \
-                 INTEGER n, INTEGER nrhs, void *a, INTEGER lda, const void *b, INTEGER ldb,        \
-                 void *x, INTEGER ldx, __VA_ARGS__, int *iter)
+    FORTRAN_FORM(                                                                                  \
+        name,                                                                                      \
+        (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb), x, INT(ldx), INTS_OUT(iter, 1)),      \
+        LETTER uplo, INTEGER n, INTEGER nrhs, void *a, INTEGER lda, const void *b, INTEGER ldb,    \
+        void *x, INTEGER ldx, __VA_ARGS__, void *iter)
 FORMS(dsposv, d, ELEMENT_D, WORK work, WORK swork)
 FORMS(zcposv, z, ELEMENT_Z, WORK work, WORK swork, WORK rwork)

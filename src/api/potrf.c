@@ -74,9 +74,10 @@ static int solve(element type, bool factoring, int layout, char uplo, int64_t n,
 IN_EACH_PRECISION(FORMS)
 
 #define FORTRAN(p, type)                                                                           \
-    FORTRAN_FORM(p##potrf, (*uplo, *n, a, *lda), LETTER uplo, INTEGER n, void *a, INTEGER lda)     \
-    FORTRAN_FORM(p##potrs, (*uplo, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo, INTEGER n,           \
-                 INTEGER nrhs, const void *a, INTEGER lda, void *b, INTEGER ldb)                   \
-    FORTRAN_FORM(p##posv, (*uplo, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo, INTEGER n,            \
-                 INTEGER nrhs, void *a, INTEGER lda, void *b, INTEGER ldb)
+    FORTRAN_FORM(p##potrf, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
+                 INTEGER lda)                                                                      \
+    FORTRAN_FORM(p##potrs, (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)), LETTER uplo,      \
+                 INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, void *b, INTEGER ldb)        \
+    FORTRAN_FORM(p##posv, (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)), LETTER uplo,       \
+                 INTEGER n, INTEGER nrhs, void *a, INTEGER lda, void *b, INTEGER ldb)
 IN_EACH_PRECISION(FORTRAN)

@@ -38,6 +38,8 @@ static int pstrf(element type, int layout, char uplo, int64_t n, void *a, int64_
 #define FORMS(p, type)                                                                             \
     WAITING_FORM(p##pstrf, pstrf(type, layout, uplo, n, a, lda, piv, rank, tol), char uplo,        \
                  int64_t n, scalar_##p *a, int64_t lda, int *piv, int *rank, real_##p tol)         \
-    FORTRAN_FORM(p##pstrf, (*uplo, *n, a, *lda, piv, rank, *tol), LETTER uplo, INTEGER n, void *a, \
-                 INTEGER lda, int *piv, int *rank, REAL(p) tol, WORK work)
+    FORTRAN_FORM(p##pstrf,                                                                         \
+                 (*uplo, INT(n), a, INT(lda), INTS_OUT(piv, INT(n)), INTS_OUT(rank, 1), *tol),     \
+                 LETTER uplo, INTEGER n, void *a, INTEGER lda, void *piv, void *rank, REAL(p) tol, \
+                 WORK work)
 IN_EACH_PRECISION(FORMS)

@@ -3,6 +3,8 @@
 #include "api/forms.h"
 #include "api/matrix.h"
 
+#include <limits.h>
+
 static void take_itype(call *c, int itype) {
     c->argument++;
     if (itype < 1 || itype > 3)
@@ -47,6 +49,9 @@ int tile_matrix_sygst(tile_matrix *m, int itype, tile_matrix *b) {
 #define FORMS(name, p, type)                                                                       \
     C_FORMS(name, sygst(type, layout, itype, uplo, n, a, lda, b, ldb, order), int itype,           \
             char uplo, int64_t n, scalar_##p *a, int64_t lda, const scalar_##p *b, int64_t ldb)    \
-    FORTRAN_FORM(name, (*itype, *uplo, *n, a, *lda, b, *ldb), INTEGER itype, LETTER uplo,          \
-                 INTEGER n, void *a, INTEGER lda, const void *b, INTEGER ldb)
+    FORTRAN_FORM(name,                                                                             \
+                 ((int)min64(max64(INT(itype), INT_MIN), INT_MAX), *uplo, INT(n), a, INT(lda), b,  \
+                  INT(ldb)),                                                                       \
+                 INTEGER itype, LETTER uplo, INTEGER n, void *a, INTEGER lda, const void *b,       \
+                 INTEGER ldb)
 IN_EACH_KIND(FORMS, sygst, hegst)

@@ -96,7 +96,8 @@ int tile_matrix_trmm(tile_matrix *m, char side, char trans, int64_t k, void *b, 
                  b, ldb, order),                                                                   \
             char side, char uplo, char trans, char diag, int64_t m, int64_t n, scalar_##p alpha,   \
             const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                          \
-    FORTRAN_FORM(name, (*side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b, *ldb),            \
+    FORTRAN_FORM(name,                                                                             \
+                 (*side, *uplo, *trans, *diag, INT(m), INT(n), *alpha, a, INT(lda), b, INT(ldb)),  \
                  LETTER side, LETTER uplo, LETTER trans, LETTER diag, INTEGER m, INTEGER n,        \
                  const scalar_##p *alpha, const void *a, INTEGER lda, void *b, INTEGER ldb)
 
@@ -107,7 +108,7 @@ int tile_matrix_trmm(tile_matrix *m, char side, char trans, int64_t k, void *b, 
                       trtrs(type, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb, order),      \
                       char uplo, char trans, char diag, int64_t n, int64_t nrhs,                   \
                       const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                \
-    FORTRAN_FORM(p##trtrs, (*uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb), LETTER uplo,       \
-                 LETTER trans, LETTER diag, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda,   \
-                 void *b, INTEGER ldb)
+    FORTRAN_FORM(p##trtrs, (*uplo, *trans, *diag, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)),    \
+                 LETTER uplo, LETTER trans, LETTER diag, INTEGER n, INTEGER nrhs, const void *a,   \
+                 INTEGER lda, void *b, INTEGER ldb)
 IN_EACH_PRECISION(FORMS)

@@ -58,8 +58,8 @@ int tile_matrix_downdate(tile_matrix *m, int64_t k, const void *x, int64_t ldx) 
     C_FORMS_WITH_INFO(name, update(type, plus, layout, uplo, n, k, a, lda, x, ldx, order),         \
                       char uplo, int64_t n, int64_t k, scalar_##p *a, int64_t lda,                 \
                       const scalar_##p *x, int64_t ldx)                                            \
-    FORTRAN_FORM(name, (*uplo, *n, *k, a, *lda, x, *ldx), LETTER uplo, INTEGER n, INTEGER k,       \
-                 void *a, INTEGER lda, const void *x, INTEGER ldx)
+    FORTRAN_FORM(name, (*uplo, INT(n), INT(k), a, INT(lda), x, INT(ldx)), LETTER uplo, INTEGER n,  \
+                 INTEGER k, void *a, INTEGER lda, const void *x, INTEGER ldx)
 #define FORMS(p, type)                                                                             \
     SIGNED_FORMS(p##potrf_update, p, type, true) SIGNED_FORMS(p##potrf_downdate, p, type, false)
 IN_EACH_PRECISION(FORMS)

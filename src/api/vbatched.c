@@ -156,36 +156,44 @@ static int solve(element type, int layout, char uplo, const int64_t *n, int64_t 
             const int64_t lda[], scalar_##p *const b[], const int64_t ldb[], int64_t count)
 IN_EACH_PRECISION(FORMS)
 
-/* Fortran's sizes are default integers. Without the last, it is potrf. */
-static int from_fortran(element type, char uplo, const int *const sizes[SIZE_LISTS], int nrhs,
-                        const void *a, const void *b, int *infos, int count) {
-    int64_t length = max64(count, 0), *wide = calloc((size_t)length + 1, SIZE_LISTS * sizeof *wide);
+/* Gives a list of Fortran's 32-bit sizes, which may be on a device, as C's. */
+static int widen_sizes(const void *sizes, int64_t count, int64_t *wide) {
+    operand lent,
+        given = {view_packed((void *)sizes, ELEMENT_S, count, 1), .place = tl_locate(sizes)};
+    int status = tl_borrow(given, &lent);
+    for (int64_t i = 0; i < count && !status; i++)
+        wide[i] = ((const int *)(void *)lent.array.data)[i];
+    tl_give_back(given, lent, false);
+    return status;
+}
+
+/* Without the last list of sizes, it is potrf. */
+static int from_fortran(element type, char uplo, bool is_wide, const void *sizes[SIZE_LISTS],
+                        int64_t nrhs, const void *a, const void *b, int *infos, int64_t count) {
+    const int64_t length = is_wide ? 0 : max64(count, 0);
+    int64_t *wide = calloc((size_t)length + 1, SIZE_LISTS * sizeof *wide);
     int result = wide ? 0 : tl_fail(TILE_ERROR_MEMORY, "no host memory for a batch's sizes");
     for (int which = 0; which < SIZE_LISTS && wide && length && sizes[which] && !result; which++) {
-        operand lent, given = {view_packed((void *)sizes[which], ELEMENT_S, length, 1),
-                               .place = tl_locate(sizes[which])};
-        result = tl_borrow(given, &lent);
-        for (int64_t i = 0; i < length && !result; i++)
-            wide[which * length + i] = ((const int *)(void *)lent.array.data)[i];
-        tl_give_back(given, lent, false);
+        result = widen_sizes(sizes[which], length, wide + which * length);
+        sizes[which] = wide + which * length;
     }
-    if (wide && !result)
-        result = sizes[2] ? solve(type, TILE_COL_MAJOR, uplo, wide, nrhs, a, wide + length, b,
-                                  wide + 2 * length, count, NULL)
-                          : factor(type, TILE_COL_MAJOR, uplo, wide, a, wide + length, infos, count,
+    if (!result)
+        result = sizes[2] ? solve(type, TILE_COL_MAJOR, uplo, sizes[0], nrhs, a, sizes[1], b,
+                                  sizes[2], count, NULL)
+                          : factor(type, TILE_COL_MAJOR, uplo, sizes[0], a, sizes[1], infos, count,
                                    NULL);
     free(wide);
     return result;
 }
 
 #define FORTRAN(p, type)                                                                           \
-    FORTRAN_CALL(                                                                                  \
-        p##potrf_vbatched,                                                                         \
-        from_fortran(type, *uplo, (const int *[]){n, lda, NULL}, 0, a, NULL, infos, *count),       \
-        LETTER uplo, INTEGER n, const void *a, INTEGER lda, int *infos, INTEGER count)             \
-    FORTRAN_CALL(                                                                                  \
-        p##potrs_vbatched,                                                                         \
-        from_fortran(type, *uplo, (const int *[]){n, lda, ldb}, *nrhs, a, b, NULL, *count),        \
-        LETTER uplo, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, const void *b,           \
-        INTEGER ldb, INTEGER count)
+    FORTRAN_CALL(p##potrf_vbatched,                                                                \
+                 from_fortran(type, *uplo, IS_WIDE, (const void *[]){n, lda, NULL}, 0, a, NULL,    \
+                              INTS_OUT(infos, INT(count)), INT(count)),                            \
+                 LETTER uplo, INTEGER n, const void *a, INTEGER lda, void *infos, INTEGER count)   \
+    FORTRAN_CALL(p##potrs_vbatched,                                                                \
+                 from_fortran(type, *uplo, IS_WIDE, (const void *[]){n, lda, ldb}, INT(nrhs), a,   \
+                              b, NULL, INT(count)),                                                \
+                 LETTER uplo, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, const void *b,  \
+                 INTEGER ldb, INTEGER count)
 IN_EACH_PRECISION(FORTRAN)

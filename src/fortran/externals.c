@@ -7,6 +7,8 @@
 
 TILE_API void tile_set_(const char *name, const char *value, int *info, size_t name_length,
                         size_t value_length);
+TILE_API void tile_set_64_(const char *name, const char *value, int64_t *info, size_t name_length,
+                           size_t value_length);
 TILE_API void tile_error_message_(char *message, size_t length);
 
 static char *trimmed(const char *text, size_t length) {
@@ -22,6 +24,13 @@ void tile_set_(const char *name, const char *value, int *info, size_t name_lengt
                               : tl_fail(TILE_ERROR_MEMORY, "no host memory for a setting");
     free(c_name);
     free(c_value);
+}
+
+void tile_set_64_(const char *name, const char *value, int64_t *info, size_t name_length,
+                  size_t value_length) {
+    int result = 0;
+    tile_set_(name, value, &result, name_length, value_length);
+    *info = result;
 }
 
 void tile_error_message_(char *message, size_t length) {
