@@ -1,12 +1,16 @@
 #include "contexts.h"
 
+#include <pthread.h>
 #include <tile.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
+#include <list>
+#include <mutex>
+#include <optional>
 
 namespace {
-
-constexpr const char *fallback_setting = "TILE_FALLBACK";
 
 thread_local Place *current_place;
 
@@ -18,41 +22,99 @@ void give_back(void *address, size_t, int, void *, void *) noexcept {
     current_place->give_back(address);
 }
 
-// The default context holds the user's settings, and these follow it. Until the first fallback
-// they forbid one, which is how tile tells a fallback from a choice.
+using Context = std::unique_ptr<tile_context, decltype(&tile_context_destroy)>;
+
+Context new_context() {
+    tile_context *context = nullptr;
+    checked(tile_context_create(&context));
+    return {context, tile_context_destroy};
+}
+
+std::string value_in(const Context &context, const char *name) {
+    char value[1024];
+    checked(tile_context_get(context.get(), name, value, sizeof value));
+    return value;
+}
+
+template <typename Visit>
+void for_each_setting(const std::string &settings, Visit visit) {
+    for (const char *name = settings.c_str(), *end = name + settings.size(); name < end;) {
+        const char *value = std::min(end, name + std::strlen(name) + 1);
+        visit(name, value);
+        name = value + std::strlen(value) + 1;
+    }
+}
+
+// Two contexts with the same settings. Arrays on a GPU take their workspace from the framework.
 struct Contexts {
-    tile_context *for_host_arrays = nullptr, *for_gpu_arrays = nullptr;
+    Context for_host_arrays = new_context(), for_gpu_arrays = new_context();
+    std::optional<std::string> settings = ""; // none after a failure to apply them
+    std::string defaults;                     // what undoes them
+    int users = 0;
 
     Contexts() {
-        for (tile_context **context : {&for_host_arrays, &for_gpu_arrays}) {
-            checked(tile_context_create(context));
-            checked(tile_context_set(*context, fallback_setting, "0"));
-        }
-        checked(tile_context_set_allocator(for_gpu_arrays, take, give_back, nullptr));
+        checked(tile_context_set_allocator(for_gpu_arrays.get(), take, give_back, nullptr));
+    }
+    void set(const char *name, const char *value) const {
+        checked(tile_context_set(for_host_arrays.get(), name, value));
+        checked(tile_context_set(for_gpu_arrays.get(), name, value));
+    }
+    void apply(const std::string &wanted) {
+        settings.reset();
+        for_each_setting(defaults, [&](const char *name, const char *value) { set(name, value); });
+        defaults.clear();
+        for_each_setting(wanted, [&](const char *name, const char *value) {
+            defaults.insert(0, name + ('\0' + value_in(for_host_arrays, name)) + '\0');
+            set(name, value);
+        });
+        settings = wanted;
     }
 };
 
-Contexts &contexts() {
-    static Contexts both; // never destroyed: CUDA may be gone by then
-    return both;
-}
+// Calls with the same settings share their contexts, and so their memory. There is more than one
+// pair only after calls with different settings have run at the same time.
+struct Pool {
+    std::mutex lock;
+    std::list<Contexts> pairs;
+    std::string configured;
+};
 
-std::atomic<bool> has_fallen_back;
+Pool &pool = *new Pool; // never destroyed: CUDA may be gone by then
 
-void set_in_both(const std::string &name, const std::string &value) {
-    checked(tile_context_set(contexts().for_host_arrays, name.c_str(), value.c_str()));
-    checked(tile_context_set(contexts().for_gpu_arrays, name.c_str(), value.c_str()));
-}
+class Lease {
+    Contexts *pair;
+
+  public:
+    explicit Lease(std::string_view settings) {
+        // Registered after libtile's own, so a fork takes the two locks in the order that calls do.
+        static const int guarded_across_forks = pthread_atfork(
+            [] { pool.lock.lock(); }, [] { pool.lock.unlock(); }, [] { pool.lock.unlock(); });
+        (void)guarded_across_forks;
+        std::lock_guard held(pool.lock);
+        const std::string wanted = pool.configured + std::string(settings);
+        auto begin = pool.pairs.begin(), end = pool.pairs.end();
+        auto found = std::find_if(begin, end, [&](auto &c) { return c.settings == wanted; });
+        if (found == end)
+            found = std::find_if(begin, end, [](auto &c) { return !c.users; });
+        pair = found == end ? &pool.pairs.emplace_back() : &*found;
+        if (pair->settings != wanted)
+            pair->apply(wanted);
+        pair->users++;
+    }
+    ~Lease() {
+        std::lock_guard held(pool.lock);
+        pair->users--;
+    }
+    const Contexts *operator->() const {
+        return pair;
+    }
+};
 
 class Using {
     tile_context *replaced;
 
   public:
-    explicit Using(Place &place)
-        : replaced(tile_context_use(place.on_gpu() ? contexts().for_gpu_arrays
-                                                   : contexts().for_host_arrays)) {
-        current_place = &place;
-    }
+    explicit Using(const Context &context) : replaced(tile_context_use(context.get())) {}
     ~Using() {
         tile_context_use(replaced);
     }
@@ -60,25 +122,25 @@ class Using {
 
 } // namespace
 
-void set_setting(const std::string &name, const std::string &value) {
-    checked(tile_context_set(nullptr, name.c_str(), value.c_str()));
-    if (name != fallback_setting || has_fallen_back)
-        set_in_both(name, value);
+void check_settings(std::string_view settings) {
+    const Context trial = new_context();
+    for_each_setting(std::string(settings), [&](const char *name, const char *value) {
+        checked(tile_context_set(trial.get(), name, value));
+    });
 }
 
-std::string get_setting(const std::string &name) {
-    char value[1024];
-    checked(tile_context_get(nullptr, name.c_str(), value, sizeof value));
-    return value;
+void configure(std::string_view settings) {
+    std::lock_guard held(pool.lock);
+    pool.configured = settings;
 }
 
-void release_contexts() {
-    checked(tile_context_release(contexts().for_host_arrays));
-    checked(tile_context_release(contexts().for_gpu_arrays));
+std::string get_setting(const std::string &name, std::string_view settings) {
+    return value_in(Lease(settings)->for_host_arrays, name.c_str());
 }
 
-std::vector<std::string> device_names() {
-    tile_context *context = contexts().for_host_arrays;
+std::vector<std::string> device_names(std::string_view settings) {
+    const Lease contexts(settings);
+    tile_context *context = contexts->for_host_arrays.get();
     std::vector<std::string> names;
     for (int d = 0, count = checked(tile_device_count(context)); d < count; d++) {
         char name[256];
@@ -88,30 +150,25 @@ std::vector<std::string> device_names() {
     return names;
 }
 
-std::string in_context(Place &place, const std::function<void()> &work) {
-    auto attempt = [&] {
-        Using context(place);
-        work();
-    };
-    bool forbidden = !has_fallen_back;
-    try {
-        attempt();
-        return {};
-    } catch (const Failure &failure) {
-        std::string reason = failure.what();
-        size_t end = reason.find(std::string(", and ") + fallback_setting);
-        if (!forbidden || end == std::string::npos)
-            throw;
-        set_in_both(fallback_setting, get_setting(fallback_setting));
-        try {
-            attempt();
-        } catch (...) {
-            if (!has_fallen_back)
-                set_in_both(fallback_setting, "0");
-            throw;
-        }
-        return has_fallen_back.exchange(true)
-                   ? ""
-                   : "tilechol is computing on the host, because " + reason.substr(0, end);
+// A release waits for running calls, and so cannot hold the lock that they need to end.
+void release_contexts() {
+    std::vector<tile_context *> all;
+    {
+        std::lock_guard held(pool.lock);
+        for (const Contexts &pair : pool.pairs)
+            all.insert(all.end(), {pair.for_host_arrays.get(), pair.for_gpu_arrays.get()});
     }
+    for (tile_context *context : all)
+        checked(tile_context_release(context));
+}
+
+std::string in_context(Place &place, std::string_view settings, const std::function<void()> &work) {
+    static std::atomic<bool> has_warned;
+    const Lease contexts(settings);
+    const Using context(place.on_gpu() ? contexts->for_gpu_arrays : contexts->for_host_arrays);
+    current_place = &place;
+    work();
+    if (place.fallback.empty() || has_warned.exchange(true))
+        return {};
+    return "tilechol is computing on the host, because " + place.fallback;
 }

@@ -1,17 +1,22 @@
-// The module's settings, and the context that each operation runs in. Settings hold for the whole
-// process, since frameworks run backward passes and compiled code on threads of their own.
+// The contexts that operations run in. Each call brings its own settings, as one string in which
+// every name and every value is followed by a NUL. They go on top of the whole process's.
 #ifndef TILECHOL_CONTEXTS_H
 #define TILECHOL_CONTEXTS_H
 
 #include "place.h"
 
-void set_setting(const std::string &name, const std::string &value);
-std::string get_setting(const std::string &name);
-void release_contexts();
-std::vector<std::string> device_names();
+#include <string_view>
 
-// Runs `work`, which must be repeatable. If this was the process's first fallback to the host,
-// returns a warning for the user.
-std::string in_context(Place &place, const std::function<void()> &work);
+// Throws unless every name and value is valid.
+void check_settings(std::string_view settings);
+// Replaces the process's settings.
+void configure(std::string_view settings);
+std::string get_setting(const std::string &name, std::string_view settings);
+std::vector<std::string> device_names(std::string_view settings);
+void release_contexts();
+
+// Runs `work`. If that was the process's first fallback to the host, returns a warning for the
+// user.
+std::string in_context(Place &place, std::string_view settings, const std::function<void()> &work);
 
 #endif

@@ -41,8 +41,8 @@ Array array_of(const AnyArray &given) {
     return a;
 }
 
-void run(std::string_view name, const std::vector<AnyArray> &given, double option, int gpu,
-         uintptr_t stream, nb::handle allocate) {
+void run(std::string_view name, const std::vector<AnyArray> &given, double option,
+         std::string_view settings, int gpu, uintptr_t stream, nb::handle allocate) {
     std::vector<Array> arrays(given.size());
     std::transform(given.begin(), given.end(), arrays.begin(), array_of);
     // Frameworks free in the stream's order, so workspace can go once the work is enqueued.
@@ -62,7 +62,7 @@ void run(std::string_view name, const std::vector<AnyArray> &given, double optio
     std::string warning;
     try {
         nb::gil_scoped_release unlocked;
-        warning = run_operation(name, arrays, option, place);
+        warning = run_operation(name, arrays, option, settings, place);
     } catch (const Failure &failure) {
         if (refusal && failure.code == TILE_ERROR_MEMORY)
             std::rethrow_exception(refusal);
@@ -103,9 +103,10 @@ NB_MODULE(_native, m) {
     m.attr("version") = tile_version();
     nb::register_exception_translator(translate);
 
-    m.def("run", run, "name"_a, "arrays"_a, "option"_a, "gpu"_a = -1, "stream"_a = 0,
-          "allocate"_a = nb::none());
-    m.def("set", set_setting, unlocked());
+    m.def("run", run, "name"_a, "arrays"_a, "option"_a, "settings"_a = "", "gpu"_a = -1,
+          "stream"_a = 0, "allocate"_a = nb::none());
+    m.def("check", check_settings, unlocked());
+    m.def("configure", configure);
     m.def("get", get_setting, unlocked());
     m.def("release", release_contexts, unlocked());
     m.def("devices", device_names, unlocked());

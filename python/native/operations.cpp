@@ -84,11 +84,11 @@ void run_batches(std::string_view name, const std::vector<Array> &arrays, double
 } // namespace
 
 std::string run_operation(std::string_view name, const std::vector<Array> &arrays, double option,
-                          Place &place) {
+                          std::string_view settings, Place &place) {
     if (place.on_gpu() && !TILECHOL_CUDA)
         throw Failure(TILE_ERROR_DEVICE, "tilechol was built without the CUDA toolkit, and cannot "
                                          "take an array on a GPU");
-    return in_context(place, [&] {
+    return in_context(place, settings, [&] {
         switch (arrays[0].type) {
         case Entry::float32:
             return run_batches<float>(name, arrays, option, place);

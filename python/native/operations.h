@@ -18,6 +18,6 @@ struct Array {
 
 // `arrays` are the inputs and then the results. Returns a warning for the user, or nothing.
 std::string run_operation(std::string_view name, const std::vector<Array> &arrays, double option,
-                          Place &place);
+                          std::string_view settings, Place &place);
 
 #endif

@@ -23,6 +23,14 @@ static void check_cuda(int status) {
 #define ON_GPU(call) throw Failure(TILE_ERROR_DEVICE, "this build has no CUDA")
 #endif
 
+int Place::ran(int result) {
+    const tile_report *report = tile_last_report();
+    checked(result);
+    if (report->host_reason >= TILE_HOST_NO_GPU && fallback.empty())
+        fallback = report->host_detail;
+    return result;
+}
+
 void Place::copy(const Copy &copy) const {
     if (copy.to.empty())
         return;

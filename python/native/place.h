@@ -30,10 +30,13 @@ class Place {
 
     const int gpu = -1;
     void *const stream = nullptr;
+    std::string fallback; // why the host stood in for a GPU, if it did
 
     bool on_gpu() const {
         return gpu >= 0;
     }
+    // checked() for a routine's result. It also notes a fallback.
+    int ran(int result);
     void copy(const Copy &copy) const;
     void mark_failures(const Matrices &m, const Matrices &info) const;
     // For the routines that only wait, and so know nothing of the stream.

@@ -16,14 +16,15 @@
 // Calls the asynchronous form on a GPU, and the waiting one elsewhere.
 #if TILECHOL_CUDA
 #define CALL(name, ...)                                                                            \
-    checked(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, cudaStream_t(place.stream))        \
-                           : ROUTINE(name)(__VA_ARGS__))
+    place.ran(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, cudaStream_t(place.stream))      \
+                             : ROUTINE(name)(__VA_ARGS__))
 #define CALL_FOR_INFO(info, name, ...)                                                             \
-    checked(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, info, cudaStream_t(place.stream))  \
-                           : *(info) = ROUTINE(name)(__VA_ARGS__))
+    place.ran(place.on_gpu()                                                                       \
+                  ? ROUTINE(name##_async)(__VA_ARGS__, info, cudaStream_t(place.stream))           \
+                  : *(info) = ROUTINE(name)(__VA_ARGS__))
 #else
-#define CALL(name, ...) checked(ROUTINE(name)(__VA_ARGS__))
-#define CALL_FOR_INFO(info, name, ...) checked(*(info) = ROUTINE(name)(__VA_ARGS__))
+#define CALL(name, ...) place.ran(ROUTINE(name)(__VA_ARGS__))
+#define CALL_FOR_INFO(info, name, ...) place.ran(*(info) = ROUTINE(name)(__VA_ARGS__))
 #endif
 
 template <typename T>
@@ -229,8 +230,8 @@ class Routines {
         place.drain();
         for (int64_t i = 0; i < l.count; i++) {
             Real estimate = 0;
-            checked(ROUTINE(pocon)(layout(is_row_major(l)), 'L', l.rows, entries(l[i]),
-                                   leading(l, is_row_major(l)), 1, &estimate));
+            place.ran(ROUTINE(pocon)(layout(is_row_major(l)), 'L', l.rows, entries(l[i]),
+                                     leading(l, is_row_major(l)), 1, &estimate));
             place.store(arrays[1][i].data, &estimate, sizeof estimate);
         }
     }
@@ -244,9 +245,9 @@ class Routines {
         place.drain();
         for (int64_t i = 0; i < l.count; i++) {
             int rank = 0;
-            checked(ROUTINE(pstrf)(layout(is_row_major(l)), 'L', n, entries(l[i]),
-                                   leading(l, is_row_major(l)), pivots.data(), &rank,
-                                   Real(option)));
+            place.ran(ROUTINE(pstrf)(layout(is_row_major(l)), 'L', n, entries(l[i]),
+                                     leading(l, is_row_major(l)), pivots.data(), &rank,
+                                     Real(option)));
             for (int &pivot : pivots)
                 pivot--;
             place.copy({l[i].block(rank, rank, n - rank, n - rank), Matrices{}});

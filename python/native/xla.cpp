@@ -37,15 +37,15 @@ Array array_of(const ffi::AnyBuffer &buffer) {
     return a;
 }
 
-ffi::Error run(Place &&place, std::string_view name, double option, ffi::RemainingArgs inputs,
-               ffi::RemainingRets results) {
+ffi::Error run(Place &&place, std::string_view name, double option, std::string_view settings,
+               ffi::RemainingArgs inputs, ffi::RemainingRets results) {
     try {
         std::vector<Array> arrays;
         for (size_t i = 0; i < inputs.size(); i++)
             arrays.push_back(array_of(*inputs.get<ffi::AnyBuffer>(i)));
         for (size_t i = 0; i < results.size(); i++)
             arrays.push_back(array_of(**results.get<ffi::AnyBuffer>(i)));
-        std::string warning = run_operation(name, arrays, option, place);
+        std::string warning = run_operation(name, arrays, option, settings, place);
         if (!warning.empty())
             warn_of_fallback_soon(warning);
         return ffi::Error::Success();
@@ -54,24 +54,25 @@ ffi::Error run(Place &&place, std::string_view name, double option, ffi::Remaini
     }
 }
 
-ffi::Error run_on_host(std::string_view name, double option, ffi::RemainingArgs inputs,
-                       ffi::RemainingRets results) {
-    return run(Place(), name, option, inputs, results);
+ffi::Error run_on_host(std::string_view name, double option, std::string_view settings,
+                       ffi::RemainingArgs inputs, ffi::RemainingRets results) {
+    return run(Place(), name, option, settings, inputs, results);
 }
 
-ffi::Error run_on_gpu(std::string_view name, double option, ffi::RemainingArgs inputs,
-                      ffi::RemainingRets results, void *stream, int32_t gpu,
-                      ffi::ScratchAllocator scratch) {
+ffi::Error run_on_gpu(std::string_view name, double option, std::string_view settings,
+                      ffi::RemainingArgs inputs, ffi::RemainingRets results, void *stream,
+                      int32_t gpu, ffi::ScratchAllocator scratch) {
     auto allocate = [&](size_t bytes, int ordinal) {
         return ordinal == gpu ? scratch.Allocate(bytes).value_or(nullptr) : nullptr;
     };
-    return run(Place(gpu, stream, allocate), name, option, inputs, results);
+    return run(Place(gpu, stream, allocate), name, option, settings, inputs, results);
 }
 
 auto bind_operation() {
     return ffi::Ffi::Bind()
         .Attr<std::string_view>("operation")
         .Attr<double>("option")
+        .Attr<std::string_view>("settings")
         .RemainingArgs()
         .RemainingRets();
 }

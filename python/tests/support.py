@@ -1,5 +1,6 @@
 """Test matrices, and comparisons with NumPy's answers in double precision."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -63,7 +64,13 @@ def logpdf(x, cov):
     return -(form + numpy.linalg.slogdet(2 * numpy.pi * cov)[1]) / 2
 
 
-def run_python(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+def run_python(*arguments, **variables):
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode == 0, done.stderr
     return done

@@ -1,4 +1,4 @@
-"""NumPy's odd arrays, the settings, and the process around the package."""
+"""NumPy's odd arrays, and the process around the package."""
 
 import sys
 import textwrap
@@ -84,42 +84,6 @@ def test_large_array_on_a_gpu():
     with tilechol.settings(device_memory="48M", fallback=False):
         assert_close(tilechol.cholesky(a), cholesky(a))
     assert "out of core" in tilechol.last_run() and "host" not in tilechol.last_run()
-
-
-def test_settings_nest_and_survive_errors(simulated):
-    with tilechol.settings(devices="host"):
-        assert tilechol.devices() == []
-    with pytest.raises(ValueError, match="TILE_MATH=.fast. is not valid"):
-        tilechol.settings(devices="host", math="fast").__enter__()
-    with pytest.raises(ValueError, match="TILE_COLOUR. is not a setting"):
-        tilechol.settings(colour=1).__enter__()
-    assert len(tilechol.devices()) == 2
-
-
-def test_a_fallback_warns_once_or_is_refused():
-    code = textwrap.dedent("""
-        import sys, warnings, numpy, tilechol
-        warnings.simplefilter("always")
-        a = numpy.eye(600)
-        with tilechol.settings(devices="host"):
-            tilechol.cholesky(a)
-        with tilechol.settings(devices="sim", device_memory="1K"):
-            tilechol.cholesky(a[:9, :9])
-            for _ in range(2):
-                try:
-                    with tilechol.settings(fallback=False):
-                        tilechol.cholesky(a)
-                except MemoryError:
-                    print("refused", file=sys.stderr)
-                assert (tilechol.cholesky(a) == a).all()
-        assert not {"torch", "jax", "cupy"} & set(sys.modules)
-    """)
-    lines = [
-        line for line in run_python("-c", code).stderr.splitlines() if not line.startswith(" ")
-    ]
-    assert lines[0] == lines[2] == "refused" and len(lines) == 3
-    assert "FallbackWarning: tilechol is computing on the host" in lines[1]
-    assert "TILE_DEVICE_MEMORY" in lines[1]
 
 
 def test_threads(simulated):

@@ -9,7 +9,7 @@ from ._library import JitterWarning
 from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
 from ._native import FallbackWarning
 from ._native import version as __version__
-from ._settings import devices, last_run, release, settings
+from ._settings import configure, devices, last_run, release, settings
 
 __all__ = [
     "Factor",
@@ -19,6 +19,7 @@ __all__ = [
     "__version__",
     "cholesky",
     "cholesky_ex",
+    "configure",
     "devices",
     "factor",
     "gaussian_logpdf",

@@ -8,20 +8,20 @@ from . import _numpy
 from ._library import Array, Arrays, Library
 
 
-def _library_of(value: object) -> Library | None:
+def _library_of(value: object) -> type[Library] | None:
     # A framework that has not been imported has no arrays.
     if sys.modules.get("torch") and isinstance(value, sys.modules["torch"].Tensor):
-        from .torch import LIBRARY as TORCH
+        from .torch._operators import PyTorch
 
-        return TORCH
+        return PyTorch
     if sys.modules.get("jax") and isinstance(value, sys.modules["jax"].Array):
-        from .jax import LIBRARY as JAX
+        from .jax import JAX
 
         return JAX
     if sys.modules.get("cupy") and isinstance(value, sys.modules["cupy"].ndarray):
-        from ._cupy import LIBRARY as CUPY
+        from ._cupy import CuPy
 
-        return CUPY
+        return CuPy
     return None
 
 
@@ -32,11 +32,11 @@ def take(*values: Any) -> tuple[Library, Arrays]:
         own = _library_of(value)
         if own is not None and library is not None and own is not library:
             raise TypeError(
-                f"the arrays are of two libraries, {type(library).__name__} and {type(own).__name__}"
+                f"the arrays are of two libraries, {library.__name__} and {own.__name__}"
             )
         library = library if own is None else own
-    library = _numpy.LIBRARY if library is None else library
-    return library, library.convert(*values)
+    lib = _numpy.NumPy() if library is None else library()
+    return lib, lib.convert(*values)
 
 
 def require_square(name: str, a: Array) -> None:

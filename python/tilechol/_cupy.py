@@ -35,12 +35,9 @@ class CuPy(Library):
         outputs = tuple(empty(cupy, result, inputs[0]) for result in results)
         arrays = [_export(a) for a in inputs + outputs]
         gpu, stream = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
-        _native.run(name, arrays, option, gpu, stream, _allocate)
+        _native.run(name, arrays, option, self.settings, gpu, stream, _allocate)
         return outputs
 
     def require(self, info: Array, what: str) -> None:
         if not cupy.cuda.get_current_stream().is_capturing():
             super().require(info, what)
-
-
-LIBRARY = CuPy()

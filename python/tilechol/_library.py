@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy
 
-from . import _native
+from . import _native, _settings
 
 if TYPE_CHECKING:
     from ._operations import Operation
@@ -46,6 +46,13 @@ class Library(ABC):
     xp: Any  # its NumPy-like functions
     error: type[Exception] = numpy.linalg.LinAlgError
 
+    def __init__(self, settings: str | None = None) -> None:
+        """Its operations run under these settings, or else under those that hold now."""
+        self.settings = self.current_settings() if settings is None else settings
+
+    def current_settings(self) -> str:
+        return _settings.current()
+
     @abstractmethod
     def convert(self, *values: Any) -> Arrays:
         """Arrays of this library, on one device, of one dtype that tile takes."""
@@ -70,8 +77,8 @@ class Library(ABC):
         message = (
             f"{what}{where} is not positive definite: its leading minor of order {pivot} is not"
         )
-        tolerance = _native.get("TILE_TOLERANCE")
-        if float(tolerance) and _native.get("TILE_MATH") != "native":
+        tolerance = _native.get("TILE_TOLERANCE", self.settings)
+        if float(tolerance) and _native.get("TILE_MATH", self.settings) != "native":
             message += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
         error = self.error(message)
         error.__dict__.update(pivot=pivot, index=index)

@@ -46,13 +46,10 @@ class NumPy(Library):
 
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
         outputs = tuple(empty(numpy, result, inputs[0]) for result in results)
-        _native.run(name, inputs + outputs, option)
+        _native.run(name, inputs + outputs, option, self.settings)
         return outputs
 
 
 def _steps_by_entries(a: Array) -> bool:
     """A field of a record array may not."""
     return a.flags.aligned and not any(stride % a.itemsize for stride in a.strides)
-
-
-LIBRARY = NumPy()

@@ -1,33 +1,125 @@
-"""Settings, and what tile is running on."""
+"""Settings, and what tile is running on.
 
+A call carries the settings of the blocks around it as one string, which its gradient gets too.
+"""
+
+import importlib
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ContextDecorator
+from contextvars import ContextVar
+from typing import Any, TypeAlias, TypeVar
 
 from . import _native
 
-Setting = str | int | os.PathLike[str] | Sequence[int | str]
+Setting = str | int | float | os.PathLike[str] | Sequence[int | str]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Blocks: TypeAlias = tuple["settings", ...]
+
+# The open blocks of this thread or asyncio task, outermost first.
+_blocks: ContextVar[_Blocks] = ContextVar("tilechol.settings", default=())
 
 
-@contextmanager
-def settings(**values: Setting) -> Iterator[None]:
-    """Changes tile's settings, for every thread, until the block ends.
+class _Thread(threading.local):
+    """The same for compilers, whose caches can follow a thread but not a task."""
 
-    Each keyword is a TILE_ variable's name in lower case, as in `settings(devices=[0, 1],
-    device_memory="8G")`.
+    def __init__(self) -> None:
+        self.blocks: _Blocks = ()
+        self.settings = ""
+
+
+thread = _Thread()
+# Each is told when this thread's settings change.
+watchers: list[Callable[[str], None]] = []
+_configured: dict[str, str] = {}
+_configuring = threading.Lock()
+
+
+def _encode(values: Mapping[str, Setting]) -> str:
+    parts = []
+    for keyword, value in values.items():
+        items = value if isinstance(value, list | tuple) else [value]
+        parts += [f"TILE_{keyword.upper()}", ",".join(map(str, items))]
+    if any("\0" in part for part in parts):
+        raise ValueError("a setting cannot hold a NUL character")
+    encoded = "".join(part + "\0" for part in parts)
+    _native.check(encoded)
+    return encoded
+
+
+def _joined(blocks: _Blocks) -> str:
+    return "".join([block._encoded for block in blocks])
+
+
+def current() -> str:
+    """The settings of the blocks that the caller is in."""
+    return _joined(_blocks.get())
+
+
+def _change(change: Callable[[_Blocks], _Blocks]) -> None:
+    _blocks.set(change(_blocks.get()))
+    thread.blocks = change(thread.blocks)
+    thread.settings = _joined(thread.blocks)
+    for watcher in watchers:
+        watcher(thread.settings)
+
+
+class settings(ContextDecorator):
+    """A block whose settings govern the calls made inside it, and their backward passes.
+
+    Other threads are not affected. Each keyword is a TILE_ variable's name in lower case, as in
+    `with settings(devices=[0, 1], device_memory="8G"):`.
     """
-    with ExitStack() as restore:
-        for keyword, value in values.items():
-            name = f"TILE_{keyword.upper()}"
-            restore.callback(_native.set, name, _native.get(name))
-            items = value if isinstance(value, list | tuple) else [value]
-            _native.set(name, ",".join(map(str, items)))
-        yield
+
+    _is_unused = False
+
+    def __init__(self, **values: Setting) -> None:
+        self._encoded = _encode(values)
+        self._is_unused = True
+
+    def __enter__(self) -> None:
+        self._is_unused = False
+        if sys.modules.get("jax"):
+            importlib.import_module(".jax", __package__)  # for its watcher
+        _change(lambda blocks: (*blocks, self))
+
+    def __exit__(self, *error: object) -> None:
+        _change(self._removed_from)
+
+    def _removed_from(self, blocks: _Blocks) -> _Blocks:
+        # Generators and tasks may leave their blocks in any order.
+        last = max((i for i, block in enumerate(blocks) if block is self), default=len(blocks))
+        return blocks[:last] + blocks[last + 1 :]
+
+    def __call__(self, function: _Function) -> _Function:
+        """As a decorator, it is a block around each call of the function."""
+        self._is_unused = False
+        return super().__call__(function)
+
+    def __del__(self) -> None:
+        if self._is_unused:
+            advice = "use it in a `with` statement, or call tilechol.configure() for the process"
+            warnings.warn(f"tilechol.settings() had no effect: {advice}", RuntimeWarning, 2)
+
+
+def configure(**values: Setting | None) -> None:
+    """Changes settings for the whole process, beneath any `settings` block.
+
+    The keywords are those of `settings`. A value of None restores that setting's default.
+    """
+    changes = {name: _encode({name: "" if v is None else v}) for name, v in values.items()}
+    with _configuring:
+        for name, encoded in changes.items():
+            _configured[name] = "" if values[name] is None else encoded
+        _native.configure("".join(_configured.values()))
 
 
 def devices() -> list[str]:
     """The names of the devices that take host arrays. With none, the host does the work."""
-    return _native.devices()
+    return _native.devices(current())
 
 
 def last_run() -> str:

@@ -1,8 +1,10 @@
 """JAX's arrays. Each operation is a call of its foreign function interface."""
 
+import contextlib
 import functools
+import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +13,7 @@ from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from . import _native
+from . import _native, _settings
 from ._factor import Factor
 from ._library import Array, Arrays, Library, Result, warn_of_jitter
 from ._numpy import common_dtype, dtype_of
@@ -21,9 +23,27 @@ _TARGET = "tilechol"
 jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(False), platform="cpu")
 jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(True), platform="CUDA")
 
+# Settings are traced into a function, so they must be in the key of JAX's caches.
+_traced_settings = jax.make_user_context(default_value="")
+_thread = threading.local()
+
+
+def _follow(settings: str) -> None:
+    entered = vars(_thread).setdefault("entered", contextlib.ExitStack())
+    entered.close()
+    if settings:
+        entered.enter_context(_traced_settings(settings))
+
+
+_settings.watchers.append(_follow)
+_follow(_settings.thread.settings)
+
 
 class JAX(Library):
     xp = jnp
+
+    def current_settings(self) -> str:
+        return str(_traced_settings.value)
 
     def convert(self, *values: Any) -> Arrays:
         arrays = [v if isinstance(v, jax.Array) else jnp.asarray(v) for v in values]
@@ -33,11 +53,13 @@ class JAX(Library):
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
         forms = [jax.ShapeDtypeStruct(r.shape, dtype_of(r, inputs[0].dtype)) for r in results]
         call = jax.ffi.ffi_call(_TARGET, forms)
-        return tuple(call(*inputs, operation=name, option=numpy.float64(option)))
+        return tuple(
+            call(*inputs, operation=name, option=numpy.float64(option), settings=self.settings)
+        )
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         count = len(operation.inputs)
-        return tuple(_bind(operation, arguments[count:], *arguments[:count]))
+        return tuple(_bind(_Call(operation, arguments[count:], self.settings), *arguments[:count]))
 
     def require(self, info: Array, what: str) -> None:
         """A failure gives NaN, as is JAX's custom."""
@@ -57,22 +79,25 @@ class JAX(Library):
         return jnp.matmul(a, b, precision="highest")
 
 
-LIBRARY = JAX()
-
-
 # One primitive stands for every operation. With custom_vjp alone, vmap would come after the
 # gradient's rule, and a matrix that a batch shares would get a gradient for each member.
 _primitive = Primitive("tilechol")
 _primitive.multiple_results = True
 
 
-def _compute(*arrays: Array, operation: Operation, options: tuple[Any, ...]) -> Arrays:
-    return operation.compute(LIBRARY, *arrays, *options)
+class _Call(NamedTuple):
+    operation: Operation
+    options: tuple[Any, ...]
+    settings: str
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _bind(operation: Operation, options: tuple[Any, ...], *arrays: Array) -> Arrays:
-    return tuple(_primitive.bind(*arrays, operation=operation, options=options))
+def _compute(*arrays: Array, call: _Call) -> Arrays:
+    return call.operation.compute(JAX(call.settings), *arrays, *call.options)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _bind(call: _Call, *arrays: Array) -> Arrays:
+    return tuple(_primitive.bind(*arrays, call=call))
 
 
 def _forms_and_effects(*forms: Any, **parameters: Any) -> Any:
@@ -80,37 +105,33 @@ def _forms_and_effects(*forms: Any, **parameters: Any) -> Any:
     return traced.out_avals, traced.effects
 
 
-def _map(
-    arrays: Arrays, axes: Sequence[int | None], *, operation: Operation, options: tuple[Any, ...]
-) -> Any:
+def _map(arrays: Arrays, axes: Sequence[int | None], *, call: _Call) -> Any:
     pairs = list(zip(arrays, axes, strict=True))
     size = next(a.shape[axis] for a, axis in pairs if axis is not None)
     moved = (a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
     mapped = [axis is not None for axis in axes]
-    results, has_axis = operation.map(LIBRARY, size, mapped, *moved, *options)
+    results, has_axis = call.operation.map(JAX(call.settings), size, mapped, *moved, *call.options)
     return results, [0 if has else None for has in has_axis]
 
 
-def _differentiate(
-    arrays: Arrays, tangents: Arrays, *, operation: Operation, options: tuple[Any, ...]
-) -> Any:
+def _differentiate(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
     """Tangents that JAX can transpose into the operation's gradient, but not evaluate."""
     needed = [not isinstance(tangent, ad.Zero) for tangent in tangents]
 
     def forward(*primals: Any) -> Any:
         values = tuple(primal.value for primal in primals)
-        results = _bind(operation, options, *values)
-        return results, operation.saved(values, results)
+        results = _bind(call, *values)
+        return results, call.operation.saved(values, results)
 
     def backward(saved: Arrays, cotangents: Arrays) -> Arrays:
         # JAX's cotangents are the conjugates of PyTorch's gradients.
         grads = tuple(None if isinstance(c, SymbolicZero) else c.conj() for c in cotangents)
         if all(grad is None for grad in grads):
             return (None,) * len(needed)
-        by_inputs = operation.gradient(LIBRARY, saved, grads, needed, *options)
+        by_inputs = call.operation.gradient(JAX(call.settings), saved, grads, needed, *call.options)
         return tuple(None if grad is None else grad.conj() for grad in by_inputs)
 
-    function = jax.custom_vjp(lambda *values: _bind(operation, options, *values))
+    function = jax.custom_vjp(lambda *values: _bind(call, *values))
     function.defvjp(forward, backward, symbolic_zeros=True)
     return jax.jvp(function, tuple(arrays), tuple(map(ad.instantiate_zeros, tangents)))
 

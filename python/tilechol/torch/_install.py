@@ -5,6 +5,7 @@ that were imported earlier and callers in C++ all follow, and no Python function
 which GPyTorch's operators depend on.
 """
 
+import hashlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,12 +14,12 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
+from .. import _settings
 from .._arrays import Columns, common_batch
 from .._library import Array
-from .._native import has_cuda
+from .._native import has_cuda, version
 from .._operations import POTRF, POTRI, POTRS, TRSM, is_many_small
-from .._settings import devices
-from ._operators import DTYPES, LIBRARY, is_transformed
+from ._operators import DTYPES, PyTorch, is_transformed
 
 # On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
 # A backward pass makes more such calls, and for many small matrices saves little.
@@ -29,11 +30,13 @@ MIN_N_ON_CPU = 2048
 _TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
 Rule = Callable[[Array, Array], bool]
+_TAG = "+tilechol-"
 _overrides: Any = None
+_limits: Any = None  # what decides which calls are served
 
 
 def _cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
-    lower, info = POTRF(LIBRARY, a.mT if upper else a, "keep")
+    lower, info = POTRF(PyTorch(), a.mT if upper else a, "keep")
     if check_errors:
         torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
     return lower.mT if upper else lower, info
@@ -41,13 +44,13 @@ def _cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -
 
 def _cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
     # The transpose of an upper factor is the lower one of conj(A).
-    columns = Columns(LIBRARY, factor, b.conj() if upper else b)
-    x = columns.restore(POTRS(LIBRARY, factor.mT if upper else factor, columns.array))
+    columns = Columns(PyTorch(), factor, b.conj() if upper else b)
+    x = columns.restore(POTRS(PyTorch(), factor.mT if upper else factor, columns.array))
     return x.conj().resolve_conj() if upper else x
 
 
 def _cholesky_inverse(factor: Array, upper: bool = False) -> Any:
-    inverse, info = POTRI(LIBRARY, factor.mT if upper else factor)
+    inverse, info = POTRI(PyTorch(), factor.mT if upper else factor)
     if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
         torch._linalg_check_errors(info, "cholesky_inverse", is_matrix=factor.ndim == 2)
     return inverse.mT if upper else inverse
@@ -63,8 +66,8 @@ def _solve_triangular(
     lower = a.mT if upper else a
     conjugate = lower.is_conj() != upper
     lower = lower.conj() if lower.is_conj() else lower
-    columns = Columns(LIBRARY, lower, b.conj() if conjugate else b)
-    x = columns.restore(TRSM(LIBRARY, lower, columns.array, upper))
+    columns = Columns(PyTorch(), lower, b.conj() if conjugate else b)
+    x = columns.restore(TRSM(PyTorch(), lower, columns.array, upper))
     x = x.conj().resolve_conj() if conjugate else x
     return x if left else x.mT
 
@@ -103,11 +106,31 @@ def _is_covered(a: Array, b: Array, b_axis: int) -> bool:
         return False
 
 
+def _mark_compiled_code() -> None:
+    """Tells torch.compile what its graph depends on, which it cannot see beneath an operator."""
+    from torch._dynamo.guards import GuardBuilder, install_guard
+    from torch._dynamo.source import AttrSource
+    from torch._dynamo.symbolic_convert import tls
+
+    # The caches on disk are shared with programs that have no tilechol, or other settings.
+    state = hashlib.sha256(repr((version, _limits, _settings.thread.settings)).encode())
+    torch.compiler.config.cache_key_tag = _users_tag() + _TAG + state.hexdigest()[:16]
+    if translator := getattr(tls, "current_tx", None):
+        thread = AttrSource(translator.import_source(_settings.__name__), "thread")
+        install_guard(AttrSource(thread, "settings").make_guard(GuardBuilder.EQUALS_MATCH))
+
+
+def _users_tag() -> str:
+    return str(torch.compiler.config.cache_key_tag).partition(_TAG)[0]
+
+
 def _kernel(
     served: Callable[..., Any], matrix: int, other: int, gains: Rule, original: Any
 ) -> Callable[..., Any]:
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
         a, b = arguments[matrix], arguments[other]
+        if isinstance(a, FakeTensor):
+            _mark_compiled_code()
         if gains(a, b) and _is_covered(a, b, -2 if keywords.get("left", True) else -1):
             result = served(*arguments, **keywords)
             if result is not None:
@@ -133,16 +156,16 @@ def install(*, min_n: int | None = None) -> None:
     It holds for the whole process, until `uninstall`. By default tile takes only what it speeds up.
     With `min_n`, it takes every matrix of at least that order, on the CPU too.
     """
-    global _overrides
+    global _overrides, _limits
     if min_n is not None and min_n < 1:
         raise ValueError(f"min_n must be at least 1, and is {min_n}")
     uninstall()
     rules: dict[str, Rule] = {}
     if has_cuda:
         rules["AutogradCUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
-    if min_n or devices():
+    if min_n or _settings.devices():
         rules["AutogradCPU"] = _from_order(min_n or MIN_N_ON_CPU)
-    _overrides = torch.library.Library("aten", "IMPL")
+    _overrides, _limits = torch.library.Library("aten", "IMPL"), (min_n, *rules)
     for name, route in _ROUTES.items():
         for key, gains in rules.items():
             original = torch.library.get_kernel(f"aten::{name}", key)
@@ -154,6 +177,7 @@ def uninstall() -> None:
     global _overrides
     if _overrides is not None:
         _overrides._destroy()
+        torch.compiler.config.cache_key_tag = _users_tag()
     _overrides = None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils.dlpack import to_dlpack
 
-from .. import _native
+from .. import _native, _settings
 from .._library import Array, Arrays, Library, Result, unsupported
 from .._operations import OPERATIONS, Operation
 
@@ -76,6 +76,10 @@ class PyTorch(Library):
     xp = torch
     error = torch.linalg.LinAlgError
 
+    def current_settings(self) -> str:
+        # torch.compile checks this attribute before it reuses a graph, and cannot read the other.
+        return _settings.thread.settings if torch.compiler.is_compiling() else _settings.current()
+
     def convert(self, *values: Any) -> Arrays:
         given = [value for value in values if isinstance(value, torch.Tensor)]
         device, dtype = given[0].device, given[0].dtype
@@ -106,17 +110,17 @@ class PyTorch(Library):
             is_current = gpu == torch._C._cuda_getDevice()
             with contextlib.nullcontext() if is_current else torch.cuda.device(gpu):
                 stream = torch._C._cuda_getCurrentRawStream(gpu)
-                _native.run(name, arrays, option, gpu, stream, _allocate)
+                _native.run(name, arrays, option, self.settings, gpu, stream, _allocate)
         else:
-            _native.run(name, arrays, option)
+            _native.run(name, arrays, option, self.settings)
         return outputs
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         # An operator's own gradient is refused by torch.func, and it would drop a tangent silently.
         if is_transformed():
-            return tuple(_FUNCTIONS[operation.name].apply(*arguments))
+            return tuple(_FUNCTIONS[operation.name].apply(*arguments, self.settings))
         if _needs_dispatcher(arguments[: len(operation.inputs)]):
-            return _call(operation, *arguments)
+            return _call(operation, *arguments, self.settings)
         return operation.compute(self, *arguments)
 
     def require(self, info: Array, what: str) -> None:
@@ -146,9 +150,6 @@ class PyTorch(Library):
         return a if fits else _empty(result, a).copy_(a)
 
 
-LIBRARY = PyTorch()
-
-
 def _call(operation: Operation, *arguments: Any) -> Arrays:
     results = _OPERATORS[operation.name](*arguments)
     return (results,) if operation.outputs == 1 else tuple(results)
@@ -173,12 +174,19 @@ def _check(operation: Operation, arrays: Arrays) -> None:
         raise ValueError(f"tilechol::{operation.name} cannot take {given}")
 
 
-def _compute(operation: Operation, *arguments: Any) -> Any:
+def _split(operation: Operation, given: Arrays) -> tuple[PyTorch, Arrays]:
+    """An operator takes its operation's arguments, and then settings, which may be left out."""
+    count = len(operation.inputs) + len(operation.options)
+    return PyTorch(*given[count:]), given[:count]
+
+
+def _compute(operation: Operation, *given: Any) -> Any:
+    lib, arguments = _split(operation, given)
     _check(operation, arguments[: len(operation.inputs)])
     # Beneath a dispatch mode these keys are off, and conj() would silently do nothing.
     guard, key = torch._C._SetExcludeDispatchKeyGuard, torch.DispatchKey
     with guard(key.Conjugate, False), guard(key.Negative, False):
-        return _packed(operation.compute(LIBRARY, *arguments))
+        return _packed(operation.compute(lib, *arguments))
 
 
 def _shapes(operation: Operation, *arguments: Any) -> Any:
@@ -190,7 +198,8 @@ def _save(operation: Operation, ctx: Any, inputs: Arrays, output: Any) -> None:
     count = len(operation.inputs)
     results = (output,) if isinstance(output, torch.Tensor) else output
     ctx.save_for_backward(*operation.saved(inputs[:count], results))
-    ctx.options = inputs[count:]
+    lib, arguments = _split(operation, inputs)
+    ctx.options, ctx.settings = arguments[count:], lib.settings
     ctx.set_materialize_grads(False)
 
 
@@ -198,21 +207,26 @@ def _backward(operation: Operation, ctx: Any, *grads: Array) -> Arrays:
     if all(grad is None for grad in grads):
         return (None,) * len(ctx.needs_input_grad)
     needed, options = ctx.needs_input_grad, ctx.options
-    by_inputs = operation.gradient(LIBRARY, ctx.saved_tensors, grads, needed, *options)
-    return *by_inputs, *(None for _ in options)
+    by_inputs = operation.gradient(
+        PyTorch(ctx.settings), ctx.saved_tensors, grads, needed, *options
+    )
+    return *by_inputs, *(None for _ in needed[len(by_inputs) :])
 
 
-def _map(operation: Operation, info: Any, axes: Sequence[int | None], *arguments: Any) -> Any:
+def _map(operation: Operation, info: Any, axes: Sequence[int | None], *given: Any) -> Any:
+    lib, arguments = _split(operation, given)
     moved = (
-        a if axis is None else a.movedim(axis, 0) for a, axis in zip(arguments, axes, strict=True)
+        a if axis is None else a.movedim(axis, 0) for a, axis in zip(arguments, axes, strict=False)
     )
     mapped = [axis is not None for axis in axes[: len(operation.inputs)]]
-    results, has_axis = operation.map(LIBRARY, info.batch_size, mapped, *moved)
+    results, has_axis = operation.map(lib, info.batch_size, mapped, *moved)
     return results, tuple(0 if has else None for has in has_axis)
 
 
 def _register(library: Any, operation: Operation) -> None:
-    parameters = ", ".join([*(f"Tensor {name}" for name in operation.inputs), *operation.options])
+    parameters = ", ".join(
+        [*(f"Tensor {name}" for name in operation.inputs), *operation.options, "str? settings=None"]
+    )
     returns = ", ".join(["Tensor"] * operation.outputs)
     library.define(
         f"{operation.name}({parameters}) -> ({returns})", tags=torch.Tag.pt2_compliant_tag
