@@ -226,6 +226,24 @@ def test_autocast_does_not_lower_the_precision(device):
     assert_close(sample, torch.linalg.cholesky(a) @ b)
 
 
+@pytest.mark.parametrize("precision", ["high", "medium"])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_nor_does_the_precision_of_matmul(device, precision, dtype):
+    def results(a, b):
+        outputs = [function(a, b) for function in FUNCTIONS.values()]
+        return outputs, [torch.autograd.grad(x.sin().real.sum(), a) for x in outputs]
+
+    inputs = tensors(device, 64, n=64, dtype=dtype)
+    inputs[1] = inputs[1] / 4
+    expected = results(*inputs)
+    torch.set_float32_matmul_precision(precision)
+    try:
+        found = results(*inputs)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert_close(found, expected, rtol=1e-5, atol=1e-5)
+
+
 def test_tensors_that_cannot_meet_are_refused():
     a, b = tensors("cpu")
     with pytest.raises(ValueError, match="two devices"):

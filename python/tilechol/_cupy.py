@@ -1,12 +1,13 @@
 """CuPy's arrays."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import cupy
 
 from . import _native
-from ._library import Array, Arrays, Library, Result
+from ._library import Array, Arrays, Library, Result, is_tf32_forced
 from ._numpy import common_dtype, empty
 
 
@@ -37,6 +38,9 @@ class CuPy(Library):
         gpu, stream = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
         _native.run(name, arrays, option, self.settings, gpu, stream, _allocate)
         return outputs
+
+    def may_round_factors(self, like: Array) -> bool:
+        return is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
     def require(self, info: Array, what: str) -> None:
         if not cupy.cuda.get_current_stream().is_capturing():

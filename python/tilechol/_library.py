@@ -1,5 +1,6 @@
 """What tilechol needs of an array library. The defaults suit one that computes at once."""
 
+import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -36,6 +37,11 @@ def warn_of_jitter(nuggets: Array) -> None:
         warning = JitterWarning(f"the matrix is not positive definite: added jitter {jitter:g}")
         warning.jitter = jitter
         warnings.warn(warning, stacklevel=2)
+
+
+def is_tf32_forced() -> bool:
+    """Whether cuBLAS takes TF32 even where it is asked for single precision."""
+    return os.environ.get("NVIDIA_TF32_OVERRIDE", "0") != "0"
 
 
 def unsupported(dtype: object) -> TypeError:
@@ -105,8 +111,18 @@ class Library(ABC):
         return a
 
     def matmul(self, a: Array, b: Array) -> Array:
-        """A product in the arrays' full precision."""
-        return a @ b
+        """A product in the arrays' full precision, whatever the library has been told."""
+        if a.real.dtype.itemsize == 8 or not self.may_round_factors(a):
+            return a @ b
+        wide = self.xp.complex128 if self.is_complex(a) else self.xp.float64
+        return self.cast(self.cast(a, wide) @ self.cast(b, wide), a.dtype)
+
+    def may_round_factors(self, like: Array) -> bool:
+        """Whether the library's products in single precision may take TF32 or bfloat16."""
+        return False
+
+    def cast(self, a: Array, dtype: Any) -> Array:
+        return a.astype(dtype)
 
     def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
         return a + scale * b

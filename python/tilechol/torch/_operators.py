@@ -9,7 +9,7 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._library import Array, Arrays, Library, Result, unsupported
+from .._library import Array, Arrays, Library, Result, is_tf32_forced, unsupported
 from .._operations import OPERATIONS, Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -138,9 +138,17 @@ class PyTorch(Library):
 
     def matmul(self, a: Array, b: Array) -> Array:
         if not torch.is_autocast_enabled(a.device.type):
-            return a @ b
+            return super().matmul(a, b)
         with torch.autocast(a.device.type, enabled=False):
-            return a @ b
+            return super().matmul(a, b)
+
+    def may_round_factors(self, like: Array) -> bool:
+        backend = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
+        lowered = backend.matmul.fp32_precision not in ("none", "ieee")
+        return bool(lowered or (like.is_cuda and is_tf32_forced()))
+
+    def cast(self, a: Array, dtype: Any) -> Array:
+        return a.to(dtype)
 
     def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
         return torch.addcmul(a, scale, b)

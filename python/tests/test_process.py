@@ -1,0 +1,34 @@
+"""The process around the package: its variables, its exit and its forks."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+from support import run_python
+
+import tilechol
+
+
+def run_code(code, **variables):
+    return run_python("-c", textwrap.dedent(code), **variables)
+
+
+def require_gpu(library):
+    pytest.importorskip(library)
+    if not tilechol.devices():
+        pytest.skip("there is no GPU")
+
+
+@pytest.mark.parametrize("library", ["torch", "jax", "cupy"])
+def test_forcing_tf32_on_cublas_changes_no_result(library):
+    require_gpu(library)
+    code = f"""
+        import sys; sys.path.append({str(Path(__file__).parent)!r})
+        import numpy, tilechol, support, {library} as library
+        a, b = support.definite(64, 256, dtype="float32"), support.random(64, 256, 256, dtype="float32")
+        put = {{"torch": lambda x: library.tensor(x).cuda(), "jax": lambda x: library.device_put(x)}}
+        put = put.get("{library}") or library.array
+        sample = tilechol.factor(put(a)).sample(put(b))
+        support.assert_close(numpy.float32(sample.tolist()), numpy.linalg.cholesky(a) @ b)
+    """
+    run_code(code, NVIDIA_TF32_OVERRIDE="1", JAX_ENABLE_X64="0")
