@@ -75,6 +75,23 @@ def test_rcond_sees_a_badly_scaled_matrix(kind):
     kind.check(f.rcond(), numpy.float64(1e-14))
 
 
+@pytest.mark.filterwarnings("error")
+def test_rcond_of_a_singular_matrix_is_zero(kind):
+    for diagonal in ([0.0, 0.0], [1.0, 0.0]):
+        f = tilechol.Factor(kind.put(numpy.diag(diagonal)))
+        assert [kind.get(f.rcond(norm)) for norm in (None, 0.0, 1)] == [0, 0, 0]
+
+
+def test_a_factor_with_a_complex_diagonal(kind):
+    f = tilechol.Factor(kind.put(numpy.array([[1j, 0], [1, 1]])))
+    a, x = numpy.array([[1, 1j], [-1j, 2]]), numpy.array([0.3, 0.4])
+    for change, sign in ((f.update, 1), (f.downdate, -1)):
+        lower = kind.get(change(x).lower)
+        assert_close(lower @ adjoint(lower), a + sign * numpy.outer(x, x))
+    kind.check(f.inverse(), numpy.linalg.inv(a))
+    kind.check(tilechol.Factor(kind.put(numpy.array([[1 + 1j]]))).inverse(), [[0.5 + 0j]])
+
+
 @each_case
 def test_pivoted_cholesky_finds_the_rank(kind, batch, dtype):
     g = random(*batch, 37, 5, dtype=dtype)

@@ -133,6 +133,16 @@ def test_nan_is_a_bad_pivot(kind):
     assert kind.get(tilechol.cholesky_ex(kind.put(a))[1]) == 41
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_point_at_infinity_has_no_density(kind, dtype):
+    a, x = definite(5, dtype=dtype), random(5, 5, dtype=dtype)
+    x[0, 2], x[1, 1:3], x[2], x[3, 0] = numpy.inf, -numpy.inf, 1e200 * x[2], numpy.nan
+    density = kind.get(tilechol.gaussian_logpdf(kind.put(x), kind.put(a)))
+    numpy.testing.assert_array_equal(density[:4], [-numpy.inf] * 3 + [numpy.nan])
+    assert_close(density[4], logpdf(x[4], a))
+
+
 def test_a_failure_under_a_tolerance_names_it():
     for math, named in (("emulated", True), ("native", False)):
         with (

@@ -66,7 +66,10 @@ class Factor:
         reciprocal = operations.POCON(lib, lower)
         if lower.shape[-1] == 0:
             return reciprocal
-        return reciprocal / (_estimate_norm(lib, lib.constant(lower)) if norm is None else norm)
+        norm = _estimate_norm(lib, lib.constant(lower)) if norm is None else norm
+        # As in LAPACK, a singular matrix gives 0, and so does a norm of 0.
+        singular = (reciprocal == 0) | (norm == 0)
+        return reciprocal * ~singular / (norm + singular)
 
     def extend(self, cross: Any, block: Any, *, check: bool = True) -> "Factor":
         """The factor of [[A, B], [B^H, C]], for `cross` B of n x k and `block` C of k x k.

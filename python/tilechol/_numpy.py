@@ -7,6 +7,7 @@ import numpy
 
 from . import _native
 from ._library import Array, Arrays, Library, Result, unsupported
+from ._operations import Operation
 
 
 def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
@@ -43,6 +44,11 @@ class NumPy(Library):
         arrays = [numpy.asarray(value) for value in values]
         dtype = common_dtype(numpy, arrays)
         return tuple(a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays)
+
+    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
+        # Infinite entries make NaNs on the way that are not in the result.
+        with numpy.errstate(invalid="ignore", over="ignore"):
+            return super().apply(operation, *arguments)
 
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
         outputs = tuple(empty(numpy, result, inputs[0]) for result in results)

@@ -48,6 +48,12 @@ def _sum_of_products(lib: Library, left: Arrays, right: Arrays) -> Array:
     return lib.matmul(lib.xp.concatenate(left, -1), adjoint(lib.xp.concatenate(right, -1)))
 
 
+def _quadratic_forms(lib: Library, b: Array, x: Array) -> Array:
+    """Each column's b^H x, for x = A^-1 b. One that overflows is infinite, unless b has a NaN."""
+    forms = (b.conj() * x).real.sum(-2)
+    return lib.xp.where(abs(forms) < math.inf, forms, abs(b).sum(-2) + math.inf)[..., None, :]
+
+
 def _matrix(a: Array) -> Result:
     return Result(tuple(a.shape), "matrix")
 
@@ -202,7 +208,7 @@ class Posv(Operation):
             (total,) = lib.run("logdet", (lower,), [_real(a)], 0)
         else:
             total = logdet(lib, lower)
-        results = x, (b.conj() * x).real.sum(-2)[..., None, :], total, lower
+        results = x, _quadratic_forms(lib, b, x), total, lower
         if check and not jitter:  # last, so that the GPU has work while the host waits
             lib.require(info, "the matrix")
         return tuple(map(lib.laid_out, results, self.results(a, b)))
