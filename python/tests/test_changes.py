@@ -110,3 +110,39 @@ def test_pivoted_cholesky_at_the_extremes(kind):
         assert kind.get(result.rank) == rank
         assert sorted(kind.get(result.pivots)) == list(range(len(a)))
         kind.check(result.lower, a)
+
+
+@pytest.mark.parametrize(
+    "a",
+    [
+        numpy.diag([1, numpy.nan, 1]),
+        numpy.diag([numpy.nan, 1, 1]),
+        numpy.diag([1, numpy.inf, 1]),
+        numpy.diag([1.0, -1, 0]),
+        -numpy.eye(3),
+        numpy.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
+        numpy.array([[1, 0, 0], [0, 0, 0], [0, numpy.nan, 0]]),
+    ],
+)
+def test_pivoted_cholesky_refuses_what_is_not_semidefinite(kind, a):
+    batch = kind.put(numpy.stack([numpy.ones((3, 3)), a]))
+    if kind.error:
+        with pytest.raises(kind.error, match="index 1 is not positive semidefinite"):
+            tilechol.pivoted_cholesky(batch)
+    else:
+        lower = kind.get(tilechol.pivoted_cholesky(batch).lower)
+        assert numpy.isfinite(lower[0]).all() and numpy.isnan(lower[1]).all()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("tolerance", [None, 0.0, 1e-2, 0.9])
+def test_but_not_one_that_is_so_to_within_rounding(kind, dtype, tolerance):
+    x = numpy.random.default_rng(0).random(200)
+    phases = numpy.exp(5j * x) if "complex" in dtype else numpy.ones(200)
+    a = (numpy.exp(-30 * (x[:, None] - x) ** 2) * phases[:, None] * phases.conj()).astype(dtype)
+    spoiled = numpy.where(numpy.tri(200, dtype=bool), a, numpy.nan)
+    lower, pivots, _ = map(
+        kind.get, tilechol.pivoted_cholesky(kind.put(spoiled), tolerance=tolerance)
+    )
+    error = abs(wide(lower) @ adjoint(wide(lower)) - a[pivots][:, pivots]).max()
+    assert error <= (tolerance or 0) + 1000 * numpy.finfo(dtype).eps

@@ -42,6 +42,6 @@ class CuPy(Library):
     def may_round_factors(self, like: Array) -> bool:
         return is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
-    def require(self, info: Array, what: str) -> None:
+    def require(self, info: Array, what: str, complaint: str = "") -> None:
         if not cupy.cuda.get_current_stream().is_capturing():
-            super().require(info, what)
+            super().require(info, what, complaint)

@@ -71,8 +71,11 @@ class Library(ABC):
         """Runs an operation under the library's transformations, such as differentiation."""
         return operation.compute(self, *arguments)
 
-    def require(self, info: Array, what: str) -> None:
-        """Waits for LAPACK's infos, and raises an error for the first that is not 0."""
+    def require(self, info: Array, what: str, complaint: str = "") -> None:
+        """Waits for LAPACK's infos, and raises an error for the first that is not 0.
+
+        With a `complaint`, they are flags and not the places of pivots.
+        """
         # A copy of a few is quicker than a kernel that reduces them.
         few = info.ndim == 1 and len(info) <= 256
         if not (any(info.tolist()) if few else info.any() if info.ndim else info):
@@ -80,15 +83,22 @@ class Library(ABC):
         index = tuple(self.xp.argwhere(info)[0].tolist()) if info.ndim else ()
         pivot = int(info[index])
         where = f" at batch index {index[0] if len(index) == 1 else index}" if index else ""
-        message = (
-            f"{what}{where} is not positive definite: its leading minor of order {pivot} is not"
-        )
+        minor = f"is not positive definite: its leading minor of order {pivot} is not"
+        message = f"{what}{where} {complaint or minor}"
         tolerance = _native.get("TILE_TOLERANCE", self.settings)
-        if float(tolerance) and _native.get("TILE_MATH", self.settings) != "native":
+        if (
+            not complaint
+            and float(tolerance)
+            and _native.get("TILE_MATH", self.settings) != "native"
+        ):
             message += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
         error = self.error(message)
-        error.__dict__.update(pivot=pivot, index=index)
+        error.__dict__.update(pivot=None if complaint else pivot, index=index)
         raise error
+
+    def failed_where(self, bad: Array, result: Array) -> Array:
+        """For a library in which `require` raises nothing: the result, with NaN for bad matrices."""
+        return result
 
     def report_jitter(self, nuggets: Array) -> None:
         warn_of_jitter(nuggets)
@@ -105,6 +115,9 @@ class Library(ABC):
 
     def identity(self, like: Array) -> Array:
         return self.xp.eye(like.shape[-1], dtype=like.dtype)
+
+    def gather(self, vectors: Array, indices: Array) -> Array:
+        return self.xp.take_along_axis(vectors, indices, -1)
 
     def constant(self, a: Array) -> Array:
         """The same values, outside differentiation."""

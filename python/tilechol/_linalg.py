@@ -80,6 +80,7 @@ def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
     """Factors a positive semidefinite matrix until no pivot is above `tolerance`.
 
     That defaults to n u max(diag(A)), with u the unit roundoff. There is no gradient.
+    A matrix that is not semidefinite, beyond rounding, gives LinAlgError.
     """
     lib, (a,) = take(a)
     require_square("a", a)

@@ -436,6 +436,37 @@ class Pstrf(Operation):
             _info(arrays[0]),
         ]
 
+    def compute(self, lib: Library, *arguments: Any) -> Arrays:
+        lower, pivots, rank = super().compute(lib, *arguments)
+        if math.prod(lower.shape):
+            bad = ~_leaves_semidefinite_rest(lib, arguments[0], lower, pivots)
+            lib.require(bad, "the matrix", "is not positive semidefinite, or holds a NaN or Inf")
+            lower = lib.failed_where(bad, lower)
+        return lower, pivots, rank
+
+
+def _leaves_semidefinite_rest(lib: Library, a: Array, lower: Array, pivots: Array) -> Array:
+    """Whether S = A[pivots][:, pivots] - L L^H passes two tests, each in O(n^2), to within rounding.
+
+    pstrf stops in the same way at a small pivot, a negative one and a NaN. But a semidefinite S has
+    no negative diagonal entry, and no entry above the root of its two diagonal ones.
+    """
+    xp, n, given = lib.xp, a.shape[-1], diagonal(a).real
+    eps = 2.0**-23 if given.dtype.itemsize == 4 else 2.0**-52
+    scale = xp.amax(abs(given), -1)[..., None]
+    rest = lib.gather(given, pivots) - xp.linalg.norm(lower, 2, -1) ** 2
+    roots = xp.sqrt(abs(rest) + n * eps * scale)
+
+    def times(triangle: Array, x: Array, is_adjoint: bool) -> Array:
+        return TRMM.compute(lib, triangle, lib.cast(x, a.dtype)[..., None], is_adjoint)[0][..., 0]
+
+    z = xp.cos(2.4 * xp.ones_like(given).cumsum(-1)) / n  # entries up to 1 / n, with no period
+    by_a = lib.gather(times(a, z, False) + times(a, z, True) - given * z, pivots)
+    by_rest = by_a - times(lower, times(lower, lib.gather(z, pivots), True), False)
+    slack = math.sqrt(eps) * scale
+    within = abs(by_rest) <= roots * roots.mean(-1)[..., None] + slack / math.sqrt(n)
+    return (within & (rest >= -slack - n * eps * scale)).all(-1)
+
 
 POTRF, POTRF_WITH_JITTER, POSV = Potrf(), PotrfWithJitter(), Posv()
 POTRS, TRSM, TRMM, POTRI, ADJOINT = Potrs(), Trsm(), Trmm(), Potri(), Adjoint()

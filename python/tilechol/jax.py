@@ -61,8 +61,11 @@ class JAX(Library):
         count = len(operation.inputs)
         return tuple(_bind(_Call(operation, arguments[count:], self.settings), *arguments[:count]))
 
-    def require(self, info: Array, what: str) -> None:
+    def require(self, info: Array, what: str, complaint: str = "") -> None:
         """A failure gives NaN, as is JAX's custom."""
+
+    def failed_where(self, bad: Array, result: Array) -> Array:
+        return jnp.where(bad[..., None, None], jnp.nan, result)
 
     def report_jitter(self, nuggets: Array) -> None:
         jax.debug.callback(lambda values: warn_of_jitter(numpy.asarray(values)), nuggets)

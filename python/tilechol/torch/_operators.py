@@ -123,15 +123,18 @@ class PyTorch(Library):
             return _call(operation, *arguments, self.settings)
         return operation.compute(self, *arguments)
 
-    def require(self, info: Array, what: str) -> None:
+    def require(self, info: Array, what: str, complaint: str = "") -> None:
         if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-            super().require(info, what)
+            super().require(info, what, complaint)
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
 
     def identity(self, like: Array) -> Array:
         return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
+
+    def gather(self, vectors: Array, indices: Array) -> Array:
+        return vectors.gather(-1, indices.long())
 
     def constant(self, a: Array) -> Array:
         return a.detach()
