@@ -42,10 +42,12 @@ def test_first_and_second_derivatives(device, name, batch, dtype):
     assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
 
 
-@pytest.mark.parametrize("name", ["solve", "whiten", "sample"])
+@pytest.mark.parametrize("name", ["solve", "whiten", "sample", "inverse", "extend", "update"])
 def test_gradient_by_a_given_factor(device, name):
     def function(lower, b):
-        return getattr(tilechol.Factor(lower), name)(b)
+        more = {"inverse": (), "extend": (b / 9, b.new_ones(2).diag())}.get(name, (b,))
+        result = getattr(tilechol.Factor(lower * (0.6 + 0.8j)), name)(*more)
+        return getattr(result, "lower", result)
 
     assert torch.autograd.gradcheck(function, tensors(device, dtype="complex128"))
 

@@ -380,10 +380,15 @@ class Extend(Operation):
     def gradient(
         self, lib: Library, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
     ) -> Arrays:
-        n = saved[0].shape[-1]
-        by_a = ADJOINT(lib, saved[1], grads[0])
-        by_lower = _by_factor(lib, saved[0], by_a[..., :n, :n]) if needed[0] else None
-        return by_lower, 2 * by_a[..., :n, n:], by_a[..., n:, n:]
+        # Back through L22 = chol(C - L21 L21^H), and then L21^H = L11^-1 B.
+        (lower, extended), grad, n = saved, grads[0], saved[0].shape[-1]
+        rows = extended[..., n:, :n]
+        by_block = ADJOINT(lib, extended[..., n:, n:], grad[..., n:, n:])
+        by_rows = grad[..., n:, :n] - 2 * lib.matmul(by_block, rows)
+        by_cross = TRSM(lib, lower, adjoint(by_rows), True)
+        if not needed[0]:
+            return None, by_cross, by_block
+        return lib.xp.tril(grad[..., :n, :n] - lib.matmul(by_cross, rows)), by_cross, by_block
 
 
 class Update(Operation):
