@@ -1,5 +1,6 @@
 // tilechol._native: arrays come in by DLPack or the buffer protocol, and the GIL is released.
 #include "contexts.h"
+#include "gil.h"
 #include "operations.h"
 #include "xla.h"
 
@@ -48,20 +49,22 @@ void run(std::string_view name, const std::vector<AnyArray> &given, double optio
     // Frameworks free in the stream's order, so workspace can go once the work is enqueued.
     std::vector<AnyArray> workspace;
     std::exception_ptr refusal;
-    auto allocator = [&](size_t bytes, int ordinal) -> void * {
-        nb::gil_scoped_acquire locked;
-        try {
-            workspace.push_back(nb::cast<AnyArray>(allocate(bytes, ordinal)));
-            return const_cast<void *>(workspace.back().data());
-        } catch (...) {
-            refusal = std::current_exception();
-            return nullptr;
-        }
-    };
-    Place place(gpu, reinterpret_cast<void *>(stream), allocator); // NOLINT(performance-*)
     std::string warning;
     try {
-        nb::gil_scoped_release unlocked;
+        Unlocked unlocked;
+        auto allocator = [&](size_t bytes, int ordinal) {
+            void *address = nullptr;
+            unlocked.with_gil([&] {
+                try {
+                    workspace.push_back(nb::cast<AnyArray>(allocate(bytes, ordinal)));
+                    address = const_cast<void *>(workspace.back().data());
+                } catch (const std::exception &) {
+                    refusal = std::current_exception();
+                }
+            });
+            return address;
+        };
+        Place place(gpu, reinterpret_cast<void *>(stream), allocator); // NOLINT(performance-*)
         warning = run_operation(name, arrays, option, settings, place);
     } catch (const Failure &failure) {
         if (refusal && failure.code == TILE_ERROR_MEMORY)
@@ -94,7 +97,8 @@ void warn_of_fallback_soon(const std::string &warning) {
 
 NB_MODULE(_native, m) {
     using namespace nb::literals;
-    using unlocked = nb::call_guard<nb::gil_scoped_release>;
+    using unlocked = nb::call_guard<Unlocked>;
+    await_workers_at_exit();
     fallback_warning = PyErr_NewExceptionWithDoc("tilechol.FallbackWarning",
                                                  "The host did work that was meant for a GPU.",
                                                  PyExc_RuntimeWarning, nullptr);

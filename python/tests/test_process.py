@@ -32,3 +32,35 @@ def test_forcing_tf32_on_cublas_changes_no_result(library):
         support.assert_close(numpy.float32(sample.tolist()), numpy.linalg.cholesky(a) @ b)
     """
     run_code(code, NVIDIA_TF32_OVERRIDE="1", JAX_ENABLE_X64="0")
+
+
+@pytest.mark.parametrize(
+    ("n", "devices"), [(8, "host"), (1500, "host"), (700, "sim"), (700, "auto")]
+)
+def test_python_may_exit_while_daemon_threads_are_in_calls(n, devices):
+    code = f"""
+        import threading, time, numpy, tilechol
+        def work():
+            a = numpy.eye({n})
+            while True:
+                tilechol.cholesky(a)
+                started.set()
+        started = threading.Event()
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        time.sleep(0.05)
+    """
+    run_code(code, TILE_DEVICES=devices, OMP_NUM_THREADS="2")
+
+
+def test_a_child_that_cannot_start_cuda_names_the_fork():
+    require_gpu("torch")
+    code = """
+        import numpy, torch, tilechol
+        torch.ones(1, device="cuda")
+        loader = torch.utils.data.DataLoader([0], num_workers=1, multiprocessing_context="fork",
+                                             collate_fn=lambda _: tilechol.cholesky(numpy.eye(600)).sum())
+        assert list(loader) == [600]
+    """
+    assert "forked after CUDA had started" in run_code(code).stderr

@@ -1,0 +1,50 @@
+#include "gil.h"
+
+#include <cxxabi.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+
+namespace {
+
+std::atomic<int> workers;
+
+// Once a thread wants the GIL it may never run again, so it stops counting first.
+template <typename Function>
+void take_gil_and(PyThreadState *state, Function function) {
+    workers--;
+    try {
+        PyEval_RestoreThread(state);
+        function();
+    } catch (abi::__forced_unwind &) {
+        for (;;)
+            pause();
+    }
+}
+
+PyThreadState *give_up_gil() {
+    workers++;
+    return PyEval_SaveThread();
+}
+
+} // namespace
+
+void await_workers_at_exit() {
+    pthread_atfork(nullptr, nullptr, [] { workers = 0; });
+    Py_AtExit([] {
+        while (workers)
+            usleep(1000);
+    });
+}
+
+Unlocked::Unlocked() : state(give_up_gil()) {}
+
+Unlocked::~Unlocked() {
+    take_gil_and(state, [] {});
+}
+
+void Unlocked::with_gil(const std::function<void()> &function) {
+    take_gil_and(state, function);
+    state = give_up_gil();
+}

@@ -1,0 +1,27 @@
+// Gives up and takes the GIL in a way that survives the interpreter's exit.
+//
+// Before 3.14, Python ends a daemon thread that asks for the GIL during the exit by unwinding its
+// stack, which aborts the process at the first C++ destructor. Here such a thread sleeps instead.
+#ifndef TILECHOL_GIL_H
+#define TILECHOL_GIL_H
+
+#include <Python.h>
+
+#include <functional>
+
+// Makes the exit wait for the threads that are working without the GIL, since OpenBLAS and CUDA
+// free their memory after it.
+void await_workers_at_exit();
+
+// Gives up the GIL for its lifetime.
+class Unlocked {
+    PyThreadState *state;
+
+  public:
+    Unlocked();
+    ~Unlocked();
+    // Runs Python code in between. It must not throw.
+    void with_gil(const std::function<void()> &function);
+};
+
+#endif
