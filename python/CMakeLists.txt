@@ -14,12 +14,16 @@ target_link_options(tilechol_native PRIVATE LINKER:--exclude-libs,ALL)
 if(TILE_HAS_CUDA)
   target_sources(tilechol_native PRIVATE native/device_copy.cu)
   target_link_libraries(tilechol_native PRIVATE CUDA::cudart)
-  # The package depends on NVIDIA's wheels of CUDA 13. Any other CUDA stays where it was found.
+  set(cuda_major ${CUDAToolkit_VERSION_MAJOR})
+  # The package depends on NVIDIA's wheels of CUDA 13. Any other CUDA is taken from its wheels if
+  # they are installed, and otherwise from where it was found.
   if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
     set_target_properties(tilechol_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   endif()
 endif()
 
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cuda_version "${cuda_major}")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cuda_version DESTINATION tilechol COMPONENT python)
 install(TARGETS tilechol_native DESTINATION tilechol COMPONENT python)
 install(PROGRAMS ${TILE_OPENBLAS_LIBRARY} DESTINATION tilechol COMPONENT python)
 install(FILES ${TILE_OPENBLAS_LICENSE} DESTINATION tilechol RENAME LICENSE.openblas COMPONENT python)

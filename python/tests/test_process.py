@@ -1,5 +1,6 @@
 """The process around the package: its variables, its exit and its forks."""
 
+import subprocess
 import textwrap
 from pathlib import Path
 
@@ -64,3 +65,19 @@ def test_a_child_that_cannot_start_cuda_names_the_fork():
         assert list(loader) == [600]
     """
     assert "forked after CUDA had started" in run_code(code).stderr
+
+
+def test_a_build_for_cuda_12_takes_the_frameworks_libraries(tmp_path):
+    libraries = ["cuda_runtime/lib/libcudart", "cublas/lib/libcublasLt", "cublas/lib/libcublas"]
+    paths = [tmp_path / "nvidia" / f"{library}.so.12" for library in libraries]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["cc", "-shared", "-x", "c", "/dev/null", "-o", path], check=True)
+    code = f"""
+        import sys, tilechol
+        sys.path.insert(0, {str(tmp_path)!r})
+        tilechol._nvidia.load(12)
+        print(open("/proc/self/maps").read())
+    """
+    mapped = run_code(code).stdout
+    assert all(str(path) in mapped for path in paths)

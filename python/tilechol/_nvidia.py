@@ -1,20 +1,30 @@
-"""Loads CUDA 13's libraries from NVIDIA's wheels, which are not on the loader's path."""
+"""Loads CUDA's libraries from NVIDIA's wheels, which are not on the loader's path.
+
+A process gets one copy of each. If the native module loaded an older one from the toolkit that it
+was built with, a framework that is imported later would miss the symbols of its own.
+"""
 
 import ctypes
 import os
 import sys
 from pathlib import Path
 
-
-def _load(name: str) -> None:
-    try:
-        ctypes.CDLL(name, os.RTLD_NOLOAD)  # a framework's copy is shared
-    except OSError:
-        paths = (Path(folder, "nvidia/cu13/lib", name) for folder in sys.path)
-        if path := next(filter(os.path.exists, paths), None):
-            ctypes.CDLL(str(path))
+# Each library, and its folder in the wheels of CUDA 12. Later wheels share one.
+_LIBRARIES = {"cudart": "cuda_runtime", "cublasLt": "cublas", "cublas": "cublas"}
 
 
-# By exact name, since a framework may hold CUDA 12's beside them.
-for _name in ("libcudart.so.13", "libcublasLt.so.13", "libcublas.so.13"):
-    _load(_name)
+def load(major: int) -> None:
+    for library, folder in _LIBRARIES.items():
+        name = f"lib{library}.so.{major}"
+        try:
+            ctypes.CDLL(name, os.RTLD_NOLOAD)  # a framework's copy is shared
+        except OSError:
+            folder = folder if major == 12 else f"cu{major}"
+            paths = (Path(root, "nvidia", folder, "lib", name) for root in sys.path)
+            if path := next(filter(os.path.exists, paths), None):
+                ctypes.CDLL(str(path))
+
+
+# The build writes this file. It is empty in a build without CUDA.
+if _major := Path(__file__).with_name("cuda_version").read_text():
+    load(int(_major))
