@@ -286,6 +286,40 @@ def test_cuda_graph_of_a_training_step(gpu):
     assert_close(gradient, step(reference_logpdf, torch.linalg.cholesky))
 
 
+def test_operators_that_wait_are_tagged_so(device):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def is_unsafe(function, **keywords):
+        trace = make_fx(lambda a, b: function(a, b, **keywords), tracing_mode="fake")
+        graph = trace(*(t.detach() for t in tensors(device))).graph
+        targets = [
+            n.target for n in graph.nodes if getattr(n.target, "namespace", "") == "tilechol"
+        ]
+        return torch.Tag.cudagraph_unsafe in targets[0].tags
+
+    for check in (False, True):
+        for function in (
+            lambda a, b, check: tilechol.cholesky(a, check=check),
+            lambda a, b, check: tilechol.solve(a, b, check=check),
+            lambda a, b, check: tilechol.Factor(a).downdate(b, check=check).lower,
+            lambda a, b, check: tilechol.Factor(a).extend(b, b.T @ b, check=check).lower,
+        ):
+            assert is_unsafe(function, check=check) == check
+    assert is_unsafe(lambda a, b: tilechol.cholesky(a, jitter=1e-6, check=False))
+    assert is_unsafe(lambda a, b: tilechol.Factor(a).rcond(1.0))
+    assert is_unsafe(lambda a, b: tilechol.pivoted_cholesky(a))
+    assert not is_unsafe(lambda a, b: tilechol.Factor(a).solve(b))
+
+
+def test_inductors_cuda_graphs_still_raise(gpu):
+    compiled = torch.compile(lambda a: tilechol.cholesky(2 * a) + 1, mode="reduce-overhead")
+    a = tensors(gpu, n=40)[0].detach()
+    for _ in range(4):
+        assert_close(compiled(a), torch.linalg.cholesky(2 * a) + 1)
+    with pytest.raises(torch.linalg.LinAlgError):
+        compiled(-a)
+
+
 def test_workspace_comes_from_pytorch(gpu):
     f = tilechol.factor(tensors(gpu, n=1500)[0].detach())
     torch.cuda.reset_peak_memory_stats()

@@ -73,6 +73,7 @@ class Operation(ABC):
     outputs = 1
     # If the second input is right-hand sides: the results with a column for each.
     by_column: tuple[int, ...] = ()
+    can_wait = False  # for the GPU, to read its results
 
     def __repr__(self) -> str:
         return self.name
@@ -83,6 +84,10 @@ class Operation(ABC):
 
     @abstractmethod
     def results(self, *arrays: Array) -> list[Result]: ...
+
+    def waits(self, *options: Any) -> bool:
+        """Whether it does so with these options."""
+        return self.can_wait and any(options)
 
     def shapes(self, *arrays: Array) -> list[tuple[int, ...]]:
         """Those that the inputs after the first must have."""
@@ -129,6 +134,10 @@ class Potrf(Operation):
 
     name, inputs, outputs = "potrf", ("a",), 2
     options: tuple[str, ...] = ("str failure",)
+    can_wait = True
+
+    def waits(self, *options: Any) -> bool:
+        return bool(options[0] == "raise")
 
     def results(self, *arrays: Array) -> list[Result]:
         return [_matrix(arrays[0]), _info(arrays[0])]
@@ -153,6 +162,9 @@ class PotrfWithJitter(Potrf):
     """L, info and the nugget that each matrix needed, which counts as a constant."""
 
     name, outputs, options = "potrf_with_jitter", 3, ("float jitter", "bool check")
+
+    def waits(self, *options: Any) -> bool:
+        return any(options)
 
     def results(self, *arrays: Array) -> list[Result]:
         return [*super().results(*arrays), _real(arrays[0])]
@@ -191,7 +203,7 @@ class Posv(Operation):
     """
 
     name, inputs, options, outputs = "posv", ("a", "b"), PotrfWithJitter.options, 4
-    by_column = (0, 1)
+    by_column, can_wait = (0, 1), True
 
     def results(self, *arrays: Array) -> list[Result]:
         a, b = arrays
@@ -359,6 +371,7 @@ def _by_factor(lib: Library, lower: Array, by_a: Array) -> Array:
 
 class Extend(Operation):
     name, inputs, options, outputs = "extend", ("lower", "cross", "block"), ("bool check",), 2
+    can_wait = True
 
     def shapes(self, *arrays: Array) -> list[tuple[int, ...]]:
         k = arrays[1].shape[-1]
@@ -395,6 +408,7 @@ class Update(Operation):
     """The factor of A + sign X X^H, and info. Only a NaN or Inf makes an update fail."""
 
     name, inputs, options, outputs, sign = "update", ("lower", "x"), ("bool check",), 2, 1
+    can_wait = True
 
     def results(self, *arrays: Array) -> list[Result]:
         return [_matrix(arrays[0]), _info(arrays[0])]
@@ -422,7 +436,16 @@ class Downdate(Update):
     name, sign = "downdate", -1
 
 
-class Pocon(Operation):
+class Waiting(Operation):
+    """Its steps depend on the data, so it always waits."""
+
+    can_wait = True
+
+    def waits(self, *options: Any) -> bool:
+        return True
+
+
+class Pocon(Waiting):
     """The reciprocal of an estimate of the 1-norm of A^-1."""
 
     name, inputs = "pocon", ("lower",)
@@ -431,7 +454,7 @@ class Pocon(Operation):
         return [_real(arrays[0])]
 
 
-class Pstrf(Operation):
+class Pstrf(Waiting):
     name, inputs, options, outputs = "pstrf", ("a",), ("float tolerance",), 3
 
     def results(self, *arrays: Array) -> list[Result]:

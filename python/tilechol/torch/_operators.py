@@ -10,10 +10,10 @@ from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
 from .._library import Array, Arrays, Library, Result, is_tf32_forced, unsupported
-from .._operations import OPERATIONS, Operation
+from .._operations import OPERATIONS, Operation, Waiting
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
-_OPERATORS: dict[str, Any] = {}
+_OPERATORS: dict[tuple[str, bool], Any] = {}  # by name, and by whether it waits for the GPU
 _FUNCTIONS: dict[str, Any] = {}
 
 
@@ -162,7 +162,9 @@ class PyTorch(Library):
 
 
 def _call(operation: Operation, *arguments: Any) -> Arrays:
-    results = _OPERATORS[operation.name](*arguments)
+    """The last argument is the settings."""
+    waits = operation.waits(*arguments[len(operation.inputs) : -1])
+    results = _OPERATORS[operation.name, waits](*arguments)
     return (results,) if operation.outputs == 1 else tuple(results)
 
 
@@ -234,27 +236,33 @@ def _map(operation: Operation, info: Any, axes: Sequence[int | None], *given: An
     return results, tuple(0 if has else None for has in has_axis)
 
 
-def _register(library: Any, operation: Operation) -> None:
-    parameters = ", ".join(
-        [*(f"Tensor {name}" for name in operation.inputs), *operation.options, "str? settings=None"]
-    )
+def _define(library: Any, operation: Operation, overload: str, waits: bool) -> None:
+    parameters = [*(f"Tensor {name}" for name in operation.inputs), *operation.options]
+    name = operation.name if overload == "default" else f"{operation.name}.{overload}"
     returns = ", ".join(["Tensor"] * operation.outputs)
-    library.define(
-        f"{operation.name}({parameters}) -> ({returns})", tags=torch.Tag.pt2_compliant_tag
-    )
-    operator = _OPERATORS[operation.name] = getattr(torch.ops.tilechol, operation.name).default
+    # Inductor keeps one that waits out of its CUDA graphs, where no failure could be raised.
+    tags = [torch.Tag.pt2_compliant_tag, *([torch.Tag.cudagraph_unsafe] if waits else [])]
+    library.define(f"{name}({', '.join(parameters)}, str? settings=None) -> ({returns})", tags=tags)
+    operator = getattr(getattr(torch.ops.tilechol, operation.name), overload)
+    _OPERATORS[operation.name, waits] = operator
     save, backward = functools.partial(_save, operation), functools.partial(_backward, operation)
     for device in ("CPU", "CUDA"):
-        library.impl(operation.name, functools.partial(_compute, operation), device)
+        library.impl(name, functools.partial(_compute, operation), device)
     torch.library.register_fake(operator, lambda *given: _shapes(operation, *given), lib=library)
     torch.library.register_autograd(operator, backward, setup_context=save, lib=library)
     torch.library.register_vmap(
         operator, lambda *given: tuple(map(_packed, _map(operation, *given))), lib=library
     )
+
+
+def _register(library: Any, operation: Operation) -> None:
+    _define(library, operation, "default", operation.can_wait)
+    if operation.can_wait and not isinstance(operation, Waiting):
+        _define(library, operation, "unchecked", False)
     methods: dict[str, Any] = {
         "forward": lambda *given: _call(operation, *given),
-        "setup_context": save,
-        "backward": backward,
+        "setup_context": functools.partial(_save, operation),
+        "backward": functools.partial(_backward, operation),
         "vmap": functools.partial(_map, operation),
     }
     _FUNCTIONS[operation.name] = type(
