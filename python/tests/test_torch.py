@@ -207,6 +207,23 @@ def test_lazy_and_broadcast_tensors(device):
     assert_close(tilechol.cholesky(a.expand(5, 3, 3)), torch.linalg.cholesky(a).expand(5, 3, 3))
 
 
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_copy_on_write_tensor_is_not_copied(device, name):
+    a, b = (t.detach()[1] for t in tensors(device, 2))
+    lazy = a._lazy_clone(), b._lazy_clone()
+    assert_close(FUNCTIONS[name](*lazy), FUNCTIONS[name](a, b))
+    assert all(map(torch._C._is_cow_tensor, (a, b, *lazy)))
+
+
+def test_nor_does_it_race_with_a_side_stream(gpu):
+    a = tensors(gpu, n=700)[0].detach()
+    expected, late, stream = torch.linalg.cholesky(a), torch.zeros_like(a), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(200_000_000)
+        assert_close(tilechol.cholesky(late.copy_(a)._lazy_clone()), expected)
+
+
 def test_conjugates_hold_beneath_a_dispatch_mode(device):
     from torch.utils.flop_counter import FlopCounterMode
 

@@ -65,7 +65,13 @@ def _empty(result: Result, like: Array) -> Array:
 
 
 def _export(a: Array) -> object:
-    return to_dlpack(a.resolve_conj().resolve_neg())
+    """An input, for reading only."""
+    if not torch._C._is_cow_tensor(a):
+        return to_dlpack(a)
+    # DLPack asks for a pointer to write through, which would copy a copy-on-write tensor.
+    address, size = torch._C._data_address(a), a.untyped_storage().nbytes()
+    memory = torch._C._construct_storage_from_data_pointer(address, a.device, size)
+    return to_dlpack(a.new_empty(0).set_(memory, a.storage_offset(), a.shape, a.stride()))
 
 
 def _allocate(size: int, gpu: int) -> object:
@@ -104,6 +110,7 @@ class PyTorch(Library):
 
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
         outputs = tuple(_empty(result, inputs[0]) for result in results)
+        inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
         arrays = [*map(_export, inputs), *map(to_dlpack, outputs)]
         if inputs[0].is_cuda:
             gpu = inputs[0].get_device()
