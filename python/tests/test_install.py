@@ -2,7 +2,7 @@
 
 import pytest
 from functions import hermitian
-from support import definite, random
+from support import definite, random, run_python
 
 import tilechol
 
@@ -99,9 +99,58 @@ def test_failures_are_pytorchs(device, served):
         torch.linalg.cholesky(a)
     with pytest.raises(torch.linalg.LinAlgError, match="order 3"):
         torch.linalg.cholesky_ex(a, check_errors=True)
-    with pytest.raises(torch.linalg.LinAlgError, match="diagonal element 3 is zero"):
-        torch.cholesky_inverse(a[1])
-    assert served == ["potrf"] * 3 + ["potri"]
+    if device == "cuda":
+        assert not torch.cholesky_inverse(a[1]).isfinite().all()
+    else:
+        with pytest.raises(torch.linalg.LinAlgError, match="diagonal element 3 is zero"):
+            torch.cholesky_inverse(a[1])
+    a[1, 2, 2] = torch.nan  # on a GPU, PyTorch itself may let this through
+    assert torch.linalg.cholesky_ex(a).info.tolist() == [0, 3]
+    assert served == ["potrf"] * 3 + ["potri", "potrf"]
+
+
+def test_results_can_be_changed_in_place(device, served):
+    a, b = tensors(device, dtype="float64")
+    torch.linalg.cholesky(a, upper=True).detach_()
+    assert torch.cholesky_inverse(a).mT.view(-1).shape == (16,)
+    with torch.no_grad():
+        x = solve_triangular(a, b, upper=True, left=False)
+    x += b
+    upper = torch.linalg.cholesky(a, upper=True)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        upper.mul_(2).sum().backward()
+    assert served.count("potrf") == 2 and served.count("potri") == served.count("trsm") == 1
+
+
+def test_a_vectorized_hessian(device, served):
+    a, b = (t.detach() for t in tensors(device, dtype="float64"))
+
+    def loss(p):
+        lower = torch.linalg.cholesky(p[0] * a + p[1] * torch.eye(4, device=device))
+        solved = torch.cholesky_solve(b, lower) + solve_triangular(lower, b, upper=False)
+        return (solved * torch.cholesky_inverse(lower)).sum()
+
+    p = a.new_tensor([1.0, 2.0])
+    ours = torch.autograd.functional.hessian(loss, p, vectorize=True)
+    assert "adjoint" in served
+    tilechol.torch.uninstall()
+    assert_close(ours, torch.autograd.functional.hessian(loss, p))
+
+
+@pytest.mark.parametrize("order", [(True, False), (False, True)])
+def test_compiled_code_on_disk_is_not_shared_with_plain_pytorch(device, tmp_path, order):
+    code = f"""if True:
+        import sys, torch
+        if sys.argv[1] == "True":
+            import tilechol
+            tilechol.torch.install(min_n=4)
+        lower = torch.eye(8, device="{device}") * 2
+        assert torch.equal(torch.compile(torch.cholesky_inverse)(lower), lower / 8)
+        print("tilechol" in sys.modules and tilechol.last_run())
+    """
+    for installed in order:
+        done = run_python("-c", code, str(installed), TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+        assert ("potri" in done.stdout) == installed
 
 
 def test_compiled_code_is_served(device, served):

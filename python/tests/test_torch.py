@@ -1,5 +1,6 @@
 """PyTorch's operators: gradients, transformations, streams and graphs."""
 
+import functools
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,7 @@ def test_each_gradient_takes_its_cheapest_route(device):
 
 OPERATORS = {
     "potrf": lambda a, b: (a, "raise"),
+    "potrf_by_rows": lambda a, b: (a, "keep"),
     "potrf_with_jitter": lambda a, b: (a, 1e-6, True),
     "posv": lambda a, b: (a, b, 0.0, True),
     "potrs": lambda a, b: (a, b),
@@ -159,6 +161,14 @@ def test_vmap_of_grad(device, name, axes):
         assert_close(values[i], loss(*one))
         expected = torch.autograd.grad(loss(*one), one, materialize_grads=True)
         assert_close([grad[i] for grad in grads], list(expected))
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.filterwarnings("ignore:.*performance drop")
+def test_vectorized_jacobian(device, name):
+    inputs = tuple(tensors(device))
+    jacobian = functools.partial(torch.autograd.functional.jacobian, FUNCTIONS[name], inputs)
+    assert_close(jacobian(vectorize=True), jacobian())
 
 
 def test_grad_of_vmap(device):

@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
     shape: tuple[int, ...]
     # A Hermitian result is row-major everywhere, like the arrays that its users combine it with.
-    kind: Literal["matrix", "hermitian", "real", "integer"]
+    kind: Literal["matrix", "row_major", "real", "integer"]
 
 
 def warn_of_jitter(nuggets: Array) -> None:
@@ -115,6 +115,9 @@ class Library(ABC):
 
     def identity(self, like: Array) -> Array:
         return self.xp.eye(like.shape[-1], dtype=like.dtype)
+
+    def side_by_side(self, matrices: Arrays) -> Array:
+        return self.xp.concatenate(matrices, -1)
 
     def gather(self, vectors: Array, indices: Array) -> Array:
         return self.xp.take_along_axis(vectors, indices, -1)

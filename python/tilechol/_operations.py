@@ -20,7 +20,8 @@ FEWEST_BATCHED, LARGEST_BATCHED = 4, 512
 
 
 def transpose(a: Array) -> Array:
-    return a.swapaxes(-1, -2)
+    # PyTorch's older vmap, which vectorizes gradients, has no rule for swapaxes or mT.
+    return a.transpose(-1, -2) if hasattr(a, "requires_grad") else a.swapaxes(-1, -2)
 
 
 def adjoint(a: Array) -> Array:
@@ -45,7 +46,7 @@ def _half_triangle(lib: Library, a: Array) -> Array:
 
 def _sum_of_products(lib: Library, left: Arrays, right: Arrays) -> Array:
     """The sum of u v^H over the pairs, in one pass over the result."""
-    return lib.matmul(lib.xp.concatenate(left, -1), adjoint(lib.xp.concatenate(right, -1)))
+    return lib.matmul(lib.side_by_side(left), adjoint(lib.side_by_side(right)))
 
 
 def _quadratic_forms(lib: Library, b: Array, x: Array) -> Array:
@@ -158,6 +159,15 @@ class Potrf(Operation):
         return (None if grads[0] is None else ADJOINT(lib, saved[0], grads[0]),)
 
 
+class PotrfByRows(Potrf):
+    """The same with L in row-major order, which is an upper factor in column-major."""
+
+    name = "potrf_by_rows"
+
+    def results(self, *arrays: Array) -> list[Result]:
+        return [Result(tuple(arrays[0].shape), "row_major"), _info(arrays[0])]
+
+
 class PotrfWithJitter(Potrf):
     """L, info and the nugget that each matrix needed, which counts as a constant."""
 
@@ -267,7 +277,7 @@ class Potrs(OnColumns):
         by_b = POTRS(lib, lower, grads[0])
         if not needed[0]:
             return None, by_b
-        right = TRMM(lib, lower, lib.xp.concatenate((x, by_b), -1), True)
+        right = TRMM(lib, lower, lib.side_by_side((x, by_b)), True)
         return lib.xp.tril(_sum_of_products(lib, (by_b, x), (-right,))), by_b
 
 
@@ -314,7 +324,7 @@ class Potri(Operation):
     name, inputs, outputs = "potri", ("lower",), 2
 
     def results(self, *arrays: Array) -> list[Result]:
-        return [Result(tuple(arrays[0].shape), "hermitian"), _info(arrays[0])]
+        return [Result(tuple(arrays[0].shape), "row_major"), _info(arrays[0])]
 
     def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
         return arrays[0], results[0]
@@ -337,7 +347,7 @@ class Adjoint(Operation):
         return [tuple(arrays[0].shape)]
 
     def results(self, *arrays: Array) -> list[Result]:
-        return [Result(tuple(arrays[0].shape), "hermitian")]
+        return [Result(tuple(arrays[0].shape), "row_major")]
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         lower, by_lower = arguments
@@ -496,7 +506,7 @@ def _leaves_semidefinite_rest(lib: Library, a: Array, lower: Array, pivots: Arra
     return (within & (rest >= -slack - n * eps * scale)).all(-1)
 
 
-POTRF, POTRF_WITH_JITTER, POSV = Potrf(), PotrfWithJitter(), Posv()
+POTRF, POTRF_BY_ROWS, POTRF_WITH_JITTER, POSV = Potrf(), PotrfByRows(), PotrfWithJitter(), Posv()
 POTRS, TRSM, TRMM, POTRI, ADJOINT = Potrs(), Trsm(), Trmm(), Potri(), Adjoint()
 EXTEND, UPDATE, DOWNDATE, POCON, PSTRF = Extend(), Update(), Downdate(), Pocon(), Pstrf()
 OPERATIONS = [value for value in list(globals().values()) if isinstance(value, Operation)]

@@ -15,11 +15,12 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
 from .. import _settings
-from .._arrays import Columns, common_batch
+from .._arrays import common_batch
 from .._library import Array
 from .._native import has_cuda, version
-from .._operations import POTRF, POTRI, POTRS, TRSM, is_many_small
-from ._operators import DTYPES, PyTorch, is_transformed
+from .._operations import is_many_small
+from . import _stand_ins
+from ._operators import DTYPES, is_transformed
 
 # On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
 # A backward pass makes more such calls, and for many small matrices saves little.
@@ -33,52 +34,6 @@ Rule = Callable[[Array, Array], bool]
 _TAG = "+tilechol-"
 _overrides: Any = None
 _limits: Any = None  # what decides which calls are served
-
-
-def _cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
-    lower, info = POTRF(PyTorch(), a.mT if upper else a, "keep")
-    if check_errors:
-        torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
-    return lower.mT if upper else lower, info
-
-
-def _cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
-    # The transpose of an upper factor is the lower one of conj(A).
-    columns = Columns(PyTorch(), factor, b.conj() if upper else b)
-    x = columns.restore(POTRS(PyTorch(), factor.mT if upper else factor, columns.array))
-    return x.conj().resolve_conj() if upper else x
-
-
-def _cholesky_inverse(factor: Array, upper: bool = False) -> Any:
-    inverse, info = POTRI(PyTorch(), factor.mT if upper else factor)
-    if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-        torch._linalg_check_errors(info, "cholesky_inverse", is_matrix=factor.ndim == 2)
-    return inverse.mT if upper else inverse
-
-
-def _solve_triangular(
-    a: Array, b: Array, *, upper: bool, left: bool = True, unitriangular: bool = False
-) -> Any:
-    if unitriangular:
-        return None
-    # X A = B is A^T X^T = B^T, and an upper triangle is the adjoint of a lower one.
-    a, b, upper = (a, b, upper) if left else (a.mT, b.mT, not upper)
-    lower = a.mT if upper else a
-    conjugate = lower.is_conj() != upper
-    lower = lower.conj() if lower.is_conj() else lower
-    columns = Columns(PyTorch(), lower, b.conj() if conjugate else b)
-    x = columns.restore(TRSM(PyTorch(), lower, columns.array, upper))
-    x = x.conj().resolve_conj() if conjugate else x
-    return x if left else x.mT
-
-
-def _triangular_solve(
-    b: Array, a: Array, upper: bool = True, transpose: bool = False, unitriangular: bool = False
-) -> Any:
-    used = a.mT if transpose else a
-    x = _solve_triangular(used, b, upper=upper != transpose, unitriangular=unitriangular)
-    # This older function also returns a copy of the matrix.
-    return None if x is None else (x, a.expand(*x.shape[:-2], -1, -1).clone())
 
 
 def _gains_on_gpu(a: Array, b: Array) -> bool:
@@ -101,7 +56,7 @@ def _is_covered(a: Array, b: Array, b_axis: int) -> bool:
     if any(type(t) not in _TYPES or t.layout != torch.strided for t in (a, b)):
         return False
     try:
-        return math.prod(common_batch(a, b)) > 0
+        return math.prod(common_batch(a, b)) > 0 and b.numel() > 0
     except ValueError:
         return False
 
@@ -142,11 +97,11 @@ def _kernel(
 
 # Each operator's stand-in, and the places of its matrix and right-hand side among the arguments.
 _ROUTES: dict[str, tuple[Callable[..., Any], int, int]] = {
-    "linalg_cholesky_ex": (_cholesky_ex, 0, 0),
-    "cholesky_solve": (_cholesky_solve, 1, 0),
-    "cholesky_inverse": (_cholesky_inverse, 0, 0),
-    "linalg_solve_triangular": (_solve_triangular, 0, 1),
-    "triangular_solve": (_triangular_solve, 1, 0),
+    "linalg_cholesky_ex": (_stand_ins.cholesky_ex, 0, 0),
+    "cholesky_solve": (_stand_ins.cholesky_solve, 1, 0),
+    "cholesky_inverse": (_stand_ins.cholesky_inverse, 0, 0),
+    "linalg_solve_triangular": (_stand_ins.solve_triangular, 0, 1),
+    "triangular_solve": (_stand_ins.triangular_solve, 1, 0),
 }
 
 

@@ -47,7 +47,7 @@ def _needs_dispatcher(arrays: Arrays) -> bool:
     )
 
 
-def _strides(result: Result) -> tuple[int, ...]:
+def strides_of(result: Result) -> tuple[int, ...]:
     """A matrix is column-major, as torch.linalg's are."""
     axes = list(range(len(result.shape)))
     if result.kind == "matrix":
@@ -58,10 +58,10 @@ def _strides(result: Result) -> tuple[int, ...]:
     return tuple(strides)
 
 
-def _empty(result: Result, like: Array) -> Array:
+def empty(result: Result, like: Array) -> Array:
     dtype = like.dtype.to_real() if result.kind == "real" else like.dtype
     dtype = torch.int32 if result.kind == "integer" else dtype
-    return like.new_empty_strided(result.shape, _strides(result), dtype=dtype)
+    return like.new_empty_strided(result.shape, strides_of(result), dtype=dtype)
 
 
 def _export(a: Array) -> object:
@@ -109,7 +109,7 @@ class PyTorch(Library):
         return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
 
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
-        outputs = tuple(_empty(result, inputs[0]) for result in results)
+        outputs = tuple(empty(result, inputs[0]) for result in results)
         inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
         arrays = [*map(_export, inputs), *map(to_dlpack, outputs)]
         if inputs[0].is_cuda:
@@ -140,6 +140,9 @@ class PyTorch(Library):
     def identity(self, like: Array) -> Array:
         return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
 
+    def side_by_side(self, matrices: Arrays) -> Array:
+        return torch.cat(matrices, -1)  # the older vmap has no rule for concatenate
+
     def gather(self, vectors: Array, indices: Array) -> Array:
         return vectors.gather(-1, indices.long())
 
@@ -164,8 +167,8 @@ class PyTorch(Library):
         return torch.addcmul(a, scale, b)
 
     def laid_out(self, a: Array, result: Result) -> Array:
-        fits = a.stride() == _strides(result) and not a.is_conj()
-        return a if fits else _empty(result, a).copy_(a)
+        fits = a.stride() == strides_of(result) and not a.is_conj()
+        return a if fits else empty(result, a).copy_(a)
 
 
 def _call(operation: Operation, *arguments: Any) -> Arrays:
@@ -211,7 +214,7 @@ def _compute(operation: Operation, *given: Any) -> Any:
 
 def _shapes(operation: Operation, *arguments: Any) -> Any:
     arrays = arguments[: len(operation.inputs)]
-    return _packed([_empty(result, arrays[0]) for result in operation.results(*arrays)])
+    return _packed([empty(result, arrays[0]) for result in operation.results(*arrays)])
 
 
 def _save(operation: Operation, ctx: Any, inputs: Arrays, output: Any) -> None:

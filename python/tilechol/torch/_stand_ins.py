@@ -1,0 +1,89 @@
+"""PyTorch's own Cholesky operators, made of tile's. One that returns None leaves the call to PyTorch.
+
+A result has the strides that PyTorch would give it, and is no view, since programs and compiled
+code rely on both.
+"""
+
+from typing import Any
+
+import torch
+
+from .._arrays import Columns
+from .._library import Array, Result
+from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM, transpose
+from ._operators import PyTorch, empty, strides_of
+
+
+class _Transposed(torch.autograd.Function):
+    """The transpose, in the same memory, as a tensor that is no view."""
+
+    @staticmethod
+    def forward(ctx: Any, a: Array) -> Array:
+        return a.mT.detach()  # it still shares the count of changes that autograd checks
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array) -> Array:
+        return transpose(gradient)
+
+
+def _in_layout(a: Array, *, row_major: bool = False) -> Array:
+    form = Result(tuple(a.shape), "row_major" if row_major else "matrix")
+    fits = a.stride() == strides_of(form) and not (a.is_conj() or a._is_view())
+    return a if fits else empty(form, a).copy_(a)
+
+
+def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
+    factor, info = (POTRF_BY_ROWS if upper else POTRF)(PyTorch(), a.mT if upper else a, "keep")
+    if check_errors:
+        torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
+    return _Transposed.apply(factor) if upper else factor, info
+
+
+def cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
+    # The transpose of an upper factor is the lower one of conj(A).
+    lib = PyTorch()
+    columns = Columns(lib, factor, b.conj() if upper else b)
+    x = columns.restore(POTRS(lib, factor.mT if upper else factor, columns.array))
+    return _in_layout(x.conj() if upper else x)
+
+
+def cholesky_inverse(factor: Array, upper: bool = False) -> Any:
+    # This gives the row-major inverse of conj(A), which is A's in column-major order.
+    conjugated = factor.mT if upper else factor.conj()
+    inverse, info = POTRI(PyTorch(), conjugated)
+    if not info.is_cuda:  # on a GPU, PyTorch lets a singular factor give NaN and Inf
+        torch._linalg_check_errors(info, "cholesky_inverse", is_matrix=factor.ndim == 2)
+    return _Transposed.apply(inverse)
+
+
+def _solution(a: Array, b: Array, upper: bool, left: bool) -> Array:
+    # X A = B is A^T X^T = B^T, and an upper triangle is the adjoint of a lower one.
+    a, b, upper = (a, b, upper) if left else (a.mT, b.mT, not upper)
+    lib, lower = PyTorch(), a.mT if upper else a
+    conjugate = lower.is_conj() != upper
+    lower = lower.conj() if lower.is_conj() else lower
+    columns = Columns(lib, lower, b.conj() if conjugate else b)
+    x = columns.restore(TRSM(lib, lower, columns.array, upper))
+    x = x.conj() if conjugate else x
+    return x if left else x.mT
+
+
+def solve_triangular(
+    a: Array, b: Array, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Any:
+    if unitriangular:
+        return None
+    # PyTorch's own result is row-major for a lazily conjugated, column-major triangle.
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if a.is_conj() else None
+    row_major = batch is not None and a.expand(*batch, -1, -1).mT.is_contiguous()
+    return _in_layout(_solution(a, b, upper, left), row_major=row_major)
+
+
+def triangular_solve(
+    b: Array, a: Array, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+) -> Any:
+    if unitriangular:
+        return None
+    x = _in_layout(_solution(a.mT if transpose else a, b, upper != transpose, True))
+    # This older function also returns a copy of the matrix.
+    return x, _in_layout(a.expand(*x.shape[:-2], -1, -1))
