@@ -1,11 +1,13 @@
 // tilechol._native: arrays come in by DLPack or the buffer protocol, and the GIL is released.
 #include "contexts.h"
 #include "gil.h"
+#include "graphs.h"
 #include "operations.h"
 #include "xla.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -115,5 +117,8 @@ NB_MODULE(_native, m) {
     m.def("release", release_contexts, unlocked());
     m.def("devices", device_names, unlocked());
     m.def("last_run", tile_last_run);
+    m.def("watch_graph", [](uintptr_t stream) {
+        return watch_graph(reinterpret_cast<void *>(stream)); // NOLINT(performance-*)
+    });
     m.def("xla_handler", [](bool for_gpu) { return nb::capsule(xla_handler(for_gpu)); });
 }

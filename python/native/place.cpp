@@ -14,7 +14,7 @@ int checked(int result) {
 }
 
 #if TILECHOL_CUDA
-static void check_cuda(int status) {
+void check_cuda(int status) {
     if (status)
         throw Failure(TILE_ERROR_DEVICE, cudaGetErrorString(cudaError_t(status)));
 }

@@ -18,6 +18,8 @@ struct Failure : std::runtime_error {
 
 // Passes on LAPACK's info, and throws anything else.
 int checked(int result);
+// Throws unless a cudaError_t is 0. Only a build with CUDA has it.
+void check_cuda(int status);
 
 class Place {
   public:

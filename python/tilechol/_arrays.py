@@ -1,11 +1,16 @@
 """From the caller's arguments to an operation's arrays, and back."""
 
+import functools
 import math
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 from . import _numpy
 from ._library import Array, Arrays, Library
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 def _library_of(value: object) -> type[Library] | None:
@@ -37,6 +42,23 @@ def take(*values: Any) -> tuple[Library, Arrays]:
         library = library if own is None else own
     lib = _numpy.NumPy() if library is None else library()
     return lib, lib.convert(*values)
+
+
+def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Makes a CuPy graph that captures this function own the memory that the function allocates."""
+
+    @functools.wraps(function)
+    def wrapper(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        if cupy := sys.modules.get("cupy"):
+            given = (*arguments, *keywords.values())
+            if any(isinstance(getattr(a, "lower", a), cupy.ndarray) for a in given):  # or a Factor
+                from ._cupy import keeping_memory_for_graph
+
+                with keeping_memory_for_graph():
+                    return function(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return wrapper
 
 
 def require_square(name: str, a: Array) -> None:

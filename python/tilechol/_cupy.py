@@ -1,7 +1,8 @@
 """CuPy's arrays."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import cupy
@@ -18,6 +19,34 @@ def _export(a: Array) -> object:
 def _allocate(size: int, gpu: int) -> object:
     with cupy.cuda.Device(gpu):
         return _export(cupy.empty(size, cupy.uint8))
+
+
+# For each captured call: whether its graph still exists, and the memory that the call allocated.
+_graph_memory: dict[Callable[[], bool], list[Any]] = {}
+
+
+def free_memory_of_dead_graphs() -> None:
+    for exists in list(_graph_memory):
+        if not exists():
+            _graph_memory.pop(exists, None)
+
+
+def keeping_memory_for_graph() -> AbstractContextManager[object]:
+    """Surrounds a call. CuPy's pool would give away memory that a captured graph still writes."""
+    free_memory_of_dead_graphs()
+    stream = cupy.cuda.get_current_stream()
+    if not stream.is_capturing():
+        return nullcontext()
+    allocator = cupy.cuda.get_allocator()
+    kept: list[Any] = []
+    _graph_memory[_native.watch_graph(stream.ptr)] = kept
+
+    def allocate(size: int) -> Any:
+        kept.append(memory := allocator(size))
+        return memory
+
+    scope: AbstractContextManager[object] = cupy.cuda.using_allocator(allocate)
+    return scope
 
 
 class CuPy(Library):

@@ -3,7 +3,15 @@
 from typing import Any
 
 from . import _operations as operations
-from ._arrays import Columns, as_columns, broadcast, require_jitter, require_square, take
+from ._arrays import (
+    Columns,
+    as_columns,
+    broadcast,
+    capturable,
+    require_jitter,
+    require_square,
+    take,
+)
 from ._library import Array, Library
 
 # Hager's method nearly always settles in two steps.
@@ -30,6 +38,7 @@ class Factor:
     def __repr__(self) -> str:
         return f"Factor(shape={tuple(self.lower.shape)}, dtype={self.lower.dtype})"
 
+    @capturable
     def _on_columns(self, operation: operations.Operation, b: Any, *options: bool) -> Array:
         lib, (lower, b) = take(self.lower, b)
         columns = Columns(lib, lower, b)
@@ -47,11 +56,13 @@ class Factor:
         """L Z, which has covariance A if the columns of `noise` are standard normal."""
         return self._on_columns(operations.TRMM, noise, False)
 
+    @capturable
     def logdet(self) -> Array:
         """ln det A."""
         lib, (lower,) = take(self.lower)
         return operations.logdet(lib, lower)
 
+    @capturable
     def inverse(self) -> Array:
         """A^-1, with both triangles."""
         lib, (lower,) = take(self.lower)
@@ -71,6 +82,7 @@ class Factor:
         singular = (reciprocal == 0) | (norm == 0)
         return reciprocal * ~singular / (norm + singular)
 
+    @capturable
     def extend(self, cross: Any, block: Any, *, check: bool = True) -> "Factor":
         """The factor of [[A, B], [B^H, C]], for `cross` B of n x k and `block` C of k x k.
 
@@ -96,6 +108,7 @@ class Factor:
         """The factor of A - X X^H."""
         return self._changed(operations.DOWNDATE, x, check)
 
+    @capturable
     def _changed(self, operation: operations.Operation, x: Any, check: bool) -> "Factor":
         lib, (lower, x) = take(self.lower, x)
         arrays = broadcast(lib, lower, as_columns("x", x, lower.shape[-1]))
@@ -122,6 +135,7 @@ def _estimate_norm(lib: Library, lower: Array) -> Array:
     return norm
 
 
+@capturable
 def factor(a: Any, *, jitter: float = 0.0, check: bool = True) -> Factor:
     """Factors `a`, of which only the lower triangle is read. The keywords are `cholesky`'s."""
     lib, (a,) = take(a)

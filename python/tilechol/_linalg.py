@@ -9,11 +9,12 @@ and a matrix that is not positive definite gives NaN in place of LinAlgError.
 import math
 from typing import Any, NamedTuple
 
-from ._arrays import Columns, require_jitter, require_square, take
+from ._arrays import Columns, capturable, require_jitter, require_square, take
 from ._library import Array, Arrays
 from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF, transpose
 
 
+@capturable
 def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
     lib, (a,) = take(a)
     require_square("a", a)
@@ -37,6 +38,7 @@ def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
     return result, info
 
 
+@capturable
 def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
     """A^-1 B, for `b` of shape (n,) or (..., n, k). Its gradient costs O(n^2 k)."""
     lib, (a, b) = take(a, b)
@@ -45,6 +47,7 @@ def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
     return columns.restore(POSV(lib, a, columns.array, require_jitter(jitter), bool(check))[0])
 
 
+@capturable
 def gaussian_logpdf(
     x: Any, cov: Any, *, mean: Any = None, jitter: float = 0.0, check: bool = True
 ) -> Array:

@@ -1,0 +1,11 @@
+// The life of a CUDA graph that is being captured.
+#ifndef TILECHOL_GRAPHS_H
+#define TILECHOL_GRAPHS_H
+
+#include <functional>
+
+// Returns a function that says whether the graph that `stream` is capturing, or any copy or
+// instance of it, still exists.
+std::function<bool()> watch_graph(void *stream);
+
+#endif
