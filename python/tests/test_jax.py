@@ -111,6 +111,12 @@ def test_jitter_under_jit_and_grad():
     assert_close(gradient, jax.grad(tilechol.gaussian_logpdf, 1)(x, shifted))
 
 
+def test_without_jit():
+    a, _ = arrays()
+    with jax.disable_jit():
+        assert_close(tilechol.cholesky(a), numpy.linalg.cholesky(a))
+
+
 def test_errors_reach_the_caller():
     with (
         tilechol.settings(devices="sim", device_memory="1K", fallback=False),

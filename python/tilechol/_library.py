@@ -116,6 +116,9 @@ class Library(ABC):
     def identity(self, like: Array) -> Array:
         return self.xp.eye(like.shape[-1], dtype=like.dtype)
 
+    def tril(self, a: Array, offset: int = 0) -> Array:
+        return self.xp.tril(a, offset)
+
     def side_by_side(self, matrices: Arrays) -> Array:
         return self.xp.concatenate(matrices, -1)
 

@@ -41,7 +41,7 @@ def is_many_small(a: Array) -> bool:
 
 
 def _half_triangle(lib: Library, a: Array) -> Array:
-    return (lib.xp.tril(a) + lib.xp.tril(a, -1)) / 2
+    return (lib.tril(a) + lib.tril(a, -1)) / 2
 
 
 def _sum_of_products(lib: Library, left: Arrays, right: Arrays) -> Array:
@@ -278,7 +278,7 @@ class Potrs(OnColumns):
         if not needed[0]:
             return None, by_b
         right = TRMM(lib, lower, lib.side_by_side((x, by_b)), True)
-        return lib.xp.tril(_sum_of_products(lib, (by_b, x), (-right,))), by_b
+        return lib.tril(_sum_of_products(lib, (by_b, x), (-right,))), by_b
 
 
 class Trsm(OnColumns):
@@ -290,7 +290,7 @@ class Trsm(OnColumns):
         lower, x = saved
         by_b = TRSM(lib, lower, grads[0], not options[0])
         u, v = (x, by_b) if options[0] else (by_b, x)
-        return lib.xp.tril(lib.matmul(-u, adjoint(v))) if needed[0] else None, by_b
+        return lib.tril(lib.matmul(-u, adjoint(v))) if needed[0] else None, by_b
 
 
 class Trmm(OnColumns):
@@ -299,7 +299,7 @@ class Trmm(OnColumns):
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         lower, b, is_adjoint = arguments
         if is_many_small(lower):
-            lower = lib.xp.tril(lower)
+            lower = lib.tril(lower)
             product = lib.matmul(adjoint(lower) if is_adjoint else lower, b)
             return (lib.laid_out(product, _matrix(b)),)
         return super().compute(lib, *arguments)
@@ -313,7 +313,7 @@ class Trmm(OnColumns):
         lower, b = saved
         u, v = (b, grads[0]) if options[0] else (grads[0], b)
         return (
-            lib.xp.tril(lib.matmul(u, adjoint(v))) if needed[0] else None,
+            lib.tril(lib.matmul(u, adjoint(v))) if needed[0] else None,
             TRMM(lib, lower, grads[0], not options[0]) if needed[1] else None,
         )
 
@@ -335,7 +335,7 @@ class Potri(Operation):
         lower, inverted = saved
         # -A^-1 (G + G^H) A^-1 L, where A^-1 L = L^-H
         right = adjoint(TRSM(lib, lower, grads[0] + adjoint(grads[0]), False))
-        return (-lib.xp.tril(lib.matmul(inverted, right)),)
+        return (-lib.tril(lib.matmul(inverted, right)),)
 
 
 class Adjoint(Operation):
@@ -353,7 +353,7 @@ class Adjoint(Operation):
         lower, by_lower = arguments
         if not is_many_small(lower):
             return super().compute(lib, *arguments)
-        half = _half_triangle(lib, lib.matmul(adjoint(lib.xp.tril(lower)), lib.xp.tril(by_lower)))
+        half = _half_triangle(lib, lib.matmul(adjoint(lib.tril(lower)), lib.tril(by_lower)))
         (half,) = TRSM.compute(lib, lower, half, True)
         (half,) = TRSM.compute(lib, lower, adjoint(half), True)
         return (lib.laid_out((half + adjoint(half)) / 2, *self.results(lower)),)
@@ -368,15 +368,13 @@ class Adjoint(Operation):
         # With S the Hermitian part of the result's gradient, L^-1 S L^-H.
         right = adjoint(TRSM(lib, lower, (grads[0] + adjoint(grads[0])) / 2, False))
         half = _half_triangle(lib, TRSM(lib, lower, right, False))
-        through_lower = lib.matmul(lib.xp.tril(by_lower), adjoint(half)) - 2 * lib.matmul(
-            by_a, right
-        )
-        return lib.xp.tril(through_lower), TRMM(lib, lower, half, False)
+        through_lower = lib.matmul(lib.tril(by_lower), adjoint(half)) - 2 * lib.matmul(by_a, right)
+        return lib.tril(through_lower), TRMM(lib, lower, half, False)
 
 
 def _by_factor(lib: Library, lower: Array, by_a: Array) -> Array:
     """The gradient by L, from the Hermitian one by L L^H."""
-    return 2 * lib.xp.tril(adjoint(TRMM(lib, lower, by_a, True)))
+    return 2 * lib.tril(adjoint(TRMM(lib, lower, by_a, True)))
 
 
 class Extend(Operation):
@@ -411,7 +409,7 @@ class Extend(Operation):
         by_cross = TRSM(lib, lower, adjoint(by_rows), True)
         if not needed[0]:
             return None, by_cross, by_block
-        return lib.xp.tril(grad[..., :n, :n] - lib.matmul(by_cross, rows)), by_cross, by_block
+        return lib.tril(grad[..., :n, :n] - lib.matmul(by_cross, rows)), by_cross, by_block
 
 
 class Update(Operation):

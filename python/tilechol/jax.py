@@ -13,15 +13,11 @@ from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from . import _native, _settings
+from . import _settings, _xla
 from ._factor import Factor
 from ._library import Array, Arrays, Library, Result, warn_of_jitter
-from ._numpy import common_dtype, dtype_of
+from ._numpy import common_dtype
 from ._operations import Operation
-
-_TARGET = "tilechol"
-jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(False), platform="cpu")
-jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(True), platform="CUDA")
 
 # Settings are traced into a function, so they must be in the key of JAX's caches.
 _traced_settings = jax.make_user_context(default_value="")
@@ -51,11 +47,7 @@ class JAX(Library):
         return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
 
     def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
-        forms = [jax.ShapeDtypeStruct(r.shape, dtype_of(r, inputs[0].dtype)) for r in results]
-        call = jax.ffi.ffi_call(_TARGET, forms)
-        return tuple(
-            call(*inputs, operation=name, option=numpy.float64(option), settings=self.settings)
-        )
+        return _xla.call(name, inputs, results, option, self.settings)
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         count = len(operation.inputs)
@@ -74,6 +66,10 @@ class JAX(Library):
         self, going: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
     ) -> Arrays:
         return tuple(jax.lax.while_loop(going, step, state))
+
+    def tril(self, a: Array, offset: int = 0) -> Array:
+        # jnp.tril refuses explicit shardings in JAX 0.8.
+        return jnp.where(jnp.tri(*a.shape[-2:], offset, dtype=bool), a, 0)
 
     def constant(self, a: Array) -> Array:
         return jax.lax.stop_gradient(a)
@@ -100,7 +96,7 @@ def _compute(*arrays: Array, call: _Call) -> Arrays:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _bind(call: _Call, *arrays: Array) -> Arrays:
-    return tuple(_primitive.bind(*arrays, call=call))
+    return tuple(_primitive.bind(*_xla.placed_alike(arrays), call=call))
 
 
 def _forms_and_effects(*forms: Any, **parameters: Any) -> Any:
@@ -139,7 +135,8 @@ def _differentiate(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
     return jax.jvp(function, tuple(arrays), tuple(map(ad.instantiate_zeros, tangents)))
 
 
-_primitive.def_impl(_compute)
+# Under jax.disable_jit it is still compiled, since only XLA can call the native module.
+_primitive.def_impl(jax.disable_jit(False)(lambda *arrays, call: _bind(call, *arrays)))
 _primitive.def_effectful_abstract_eval(_forms_and_effects)
 mlir.register_lowering(_primitive, mlir.lower_fun(_compute, multiple_results=True))
 batching.primitive_batchers[_primitive] = _map
