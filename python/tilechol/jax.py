@@ -15,7 +15,7 @@ from jax.interpreters import ad, batching, mlir
 
 from . import _settings, _xla
 from ._factor import Factor
-from ._library import Array, Arrays, Library, Result, warn_of_jitter
+from ._library import Array, Arrays, Library, Result, is_tf32_forced, warn_of_jitter
 from ._numpy import common_dtype
 from ._operations import Operation
 
@@ -75,7 +75,18 @@ class JAX(Library):
         return jax.lax.stop_gradient(a)
 
     def matmul(self, a: Array, b: Array) -> Array:
-        return jnp.matmul(a, b, precision="highest")
+        if not is_tf32_forced():
+            return jnp.matmul(a, b, precision="highest")
+        if self.is_complex(
+            a
+        ):  # JAX cannot transpose a complex product that is wider than it allows
+            real = self.matmul(a.real, b.real) - self.matmul(a.imag, b.imag)
+            return jax.lax.complex(real, self.matmul(a.real, b.imag) + self.matmul(a.imag, b.real))
+        with jax.enable_x64(True):
+            return super().matmul(a, b)
+
+    def may_round_factors(self, like: Array) -> bool:
+        return True
 
 
 # One primitive stands for every operation. With custom_vjp alone, vmap would come after the
