@@ -1,5 +1,7 @@
 #include "matrices.h"
 
+#include <climits>
+
 namespace {
 
 // A block moves 2^10 entries: a tile of up to 32 x 32 from each of several matrices.
@@ -93,6 +95,20 @@ __global__ void mark_failures(Matrices m, const int *info, int words) {
                 (&at<int>(m, matrix, row, col))[word] = -1;
 }
 
+// One block scans the diagonal. An earlier failure stands.
+__global__ void report_infinity(Matrices l, int *info, bool is_single) {
+    __shared__ int first;
+    if (threadIdx.x == 0)
+        first = *info ? *info : INT_MAX;
+    __syncthreads();
+    for (int i = threadIdx.x; i < l.rows; i += blockDim.x)
+        if (is_single ? isinf(at<float>(l, 0, i, i)) : isinf(at<double>(l, 0, i, i)))
+            atomicMin(&first, i + 1);
+    __syncthreads();
+    if (threadIdx.x == 0 && first < INT_MAX)
+        *info = first;
+}
+
 int bits_for(int64_t length) {
     int bits = 0;
     while (bits < edge_bits && (int64_t(1) << bits) < length)
@@ -140,4 +156,14 @@ int mark_failures_on_device(const Matrices &m, const int *info, void *stream) {
     const cudaLaunchConfig_t config = {
         grid, dim3(32, 1 << warp_bits), 0, cudaStream_t(stream), nullptr, 0};
     return cudaLaunchKernelEx(&config, mark_failures, m, info, words);
+}
+
+// cuSOLVER accepts an infinite pivot in its last block of rows, and fails on any earlier one.
+int report_infinity_on_device(const Matrices &l, int *info, void *stream) {
+    const int64_t block = l.type == Entry::complex128 ? 32 : 64,
+                  rows = (l.rows - 1) / block * block;
+    const cudaLaunchConfig_t config = {1, 1024, 0, cudaStream_t(stream), nullptr, 0};
+    return rows > 0 ? cudaLaunchKernelEx(&config, report_infinity, l.block(0, 0, rows, rows), info,
+                                         l.type == Entry::float32 || l.type == Entry::complex64)
+                    : cudaSuccess;
 }

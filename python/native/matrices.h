@@ -56,5 +56,7 @@ void mark_failures_on_host(const Matrices &m, const int *info);
 // The same in a stream's order. Each returns a cudaError_t.
 int copy_on_device(const Copy &copy, void *stream);
 int mark_failures_on_device(const Matrices &m, const int *info, void *stream);
+// Makes one factor's info name its first infinite pivot, where cuSOLVER's potrf would fail on that.
+int report_infinity_on_device(const Matrices &l, int *info, void *stream);
 
 #endif

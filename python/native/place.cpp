@@ -50,6 +50,12 @@ void Place::mark_failures(const Matrices &m, const Matrices &info) const {
         mark_failures_on_host(m, infos);
 }
 
+void Place::report_infinity([[maybe_unused]] const Matrices &l,
+                            [[maybe_unused]] const Matrices &info) const {
+    if (on_gpu())
+        ON_GPU(report_infinity_on_device(l, reinterpret_cast<int *>(info.data), stream));
+}
+
 void Place::drain() const {
     if (on_gpu())
         ON_GPU(cudaStreamSynchronize(cudaStream_t(stream)));

@@ -41,6 +41,8 @@ class Place {
     int ran(int result);
     void copy(const Copy &copy) const;
     void mark_failures(const Matrices &m, const Matrices &info) const;
+    // On a GPU, fails one matrix where PyTorch's own factorization would for an infinite pivot.
+    void report_infinity(const Matrices &l, const Matrices &info) const;
     // For the routines that only wait, and so know nothing of the stream.
     void drain() const;
     void store(void *to, const void *from_host, size_t bytes) const;

@@ -108,7 +108,7 @@ class Routines {
     Routines(Place &where, const Matrices *all, double value)
         : place(where), arrays(all), option(value) {}
 
-    // a -> l, info. With the option, a failure leaves NaN.
+    // a -> l, info. With an option of 1 a failure leaves NaN, and with 2 it is cuSOLVER's too.
     void potrf() {
         Matrices l = arrays[1], info = arrays[2];
         int order = layout(is_row_major(l));
@@ -119,8 +119,10 @@ class Routines {
                  integers(info), l.count);
         else
             CALL_FOR_INFO(integers(info), potrf, order, 'L', n, entries(l), ld);
-        if (option)
+        if (option == 1)
             place.mark_failures(l, info);
+        else if (option == 2)
+            place.report_infinity(l, info);
     }
 
     // l, b -> x

@@ -2,7 +2,7 @@
 
 import pytest
 from functions import hermitian
-from support import definite, random, run_python
+from support import DTYPES, definite, random, run_python
 
 import tilechol
 
@@ -107,6 +107,25 @@ def test_failures_are_pytorchs(device, served):
     a[1, 2, 2] = torch.nan  # on a GPU, PyTorch itself may let this through
     assert torch.linalg.cholesky_ex(a).info.tolist() == [0, 3]
     assert served == ["potrf"] * 3 + ["potri", "potrf"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_an_infinite_pivot_fails_where_it_does_in_pytorch(device, served, dtype, upper):
+    def failures():
+        found = []
+        for shape in [(5,), (200,), (1, 200), (3, 200), (1500,)]:
+            given, n = torch.tensor(definite(*shape, dtype=dtype), device=device), shape[-1]
+            for place in (1, n // 2, max(0, n - 30), n - 1):
+                a = given.clone()
+                a[..., place, place] = torch.inf
+                found.append(bool(torch.linalg.cholesky_ex(a, upper=upper).info.any()))
+        return found
+
+    ours = failures()
+    tilechol.torch.uninstall()
+    assert served and ours == failures()
 
 
 def test_results_can_be_changed_in_place(device, served):

@@ -131,7 +131,11 @@ class Operation(ABC):
 
 
 class Potrf(Operation):
-    """L and info. `failure` says what a bad pivot does: "raise", "nan", or "keep" what is done."""
+    """L and info. `failure` says what a bad pivot does.
+
+    That is "raise", "nan", or "keep" what is done. The last stands in for PyTorch's own, which on a
+    GPU also fails on an infinite pivot, though not in a batch.
+    """
 
     name, inputs, outputs = "potrf", ("a",), 2
     options: tuple[str, ...] = ("str failure",)
@@ -145,7 +149,8 @@ class Potrf(Operation):
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         a, failure = arguments
-        lower, info = lib.run("potrf", (a,), self.results(a), failure != "keep")
+        option = 1 if failure != "keep" else 2 if math.prod(a.shape[:-2]) == 1 else 0
+        lower, info = lib.run("potrf", (a,), self.results(a), option)
         if failure == "raise":
             lib.require(info, "the matrix")
         return lower, info
