@@ -119,9 +119,16 @@ def predict_grid(given: argparse.Namespace, n: int, rows: int, cols: int) -> Pre
     return result
 
 
+def busiest_share(n: int, width: int, devices: int) -> float:
+    """The largest part of the flops that a device gets. Block row i goes to device i mod `devices`."""
+    costs = [min(n, row + width) ** 3 - row**3 for row in range(0, n, width)]
+    return max(sum(costs[device::devices]) for device in range(devices)) / n**3
+
+
 def predict_process(given: argparse.Namespace, n: int, devices: int) -> Prediction:
     """Left-looking on block rows, with the matrix on the devices. Launches count as free."""
-    gemm, trsm = seconds_for_each_operation(given, devices)
+    excess = devices * busiest_share(n, given.width, devices)
+    gemm, trsm = (excess * each for each in seconds_for_each_operation(given, devices))
     result = Prediction()
     for col in range(0, n, given.width):
         wide = min(given.width, n - col)
@@ -135,7 +142,7 @@ def predict_process(given: argparse.Namespace, n: int, devices: int) -> Predicti
         chain = solve + tile + max(potrf, newest)
         # A queue fetches and multiplies in turn, and two queues take every other panel.
         result.seconds += max(products + solve, chain, (products + row) / 2)
-        result.arithmetic += products + solve
+        result.arithmetic += (products + solve) / excess
         result.received += wide * (col + wide) * ENTRY * (devices - 1) / devices
     return result
 
