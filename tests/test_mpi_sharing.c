@@ -163,7 +163,7 @@ static void note_end(void *address, size_t bytes, int gpu, void *stream, void *u
 static void grids_take_turns_even_with_a_context_each(void **state) {
     (void)state;
     caller callers[2] = {{.row = row_of(0, rank)}, {.row = row_of(0, -rank)}};
-    pthread_t threads[2];
+    pthread_t threads[2] = {0};
     for (int i = 0; i < 2; i++) {
         assert_false(tile_context_create(&callers[i].context) ||
                      tile_context_set(callers[i].context, "TILE_MIN_N", "0") ||

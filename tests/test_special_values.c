@@ -98,8 +98,9 @@ static void a_complex_diagonal_gets_lapack_s_answer(void **state) {
 /* A factor with each column turned by its own phase, which leaves L L^H as it is. */
 static dense turned_factor(element type, int64_t n) {
     dense l = cholesky_of(generated(DOMINANT, type, n, (uint64_t)n));
-    for (int64_t i = 0; i < n * n; i++)
-        l.entries[i] *= i / n % 3 == 2 ? -1 : cexp((double)(1 + i / n) * I);
+    for (int64_t col = 0; col < n; col++)
+        for (int64_t row = col; row < n; row++)
+            *dense_at(l, row, col) *= col % 3 == 2 ? -1 : cexp((double)(1 + col) * I);
     return rounded(l, type);
 }
 

@@ -2,6 +2,7 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
 from ._factor import Factor, factor
@@ -10,6 +11,10 @@ from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_ch
 from ._native import FallbackWarning
 from ._native import version as __version__
 from ._settings import configure, devices, last_run, release, settings
+
+if TYPE_CHECKING:
+    from . import jax as jax
+    from . import torch as torch
 
 __all__ = [
     "Factor",

@@ -88,7 +88,7 @@ static dense potri(const call *c) {
 
 /* The letter that makes op(L) of the stored triangle. */
 static char stored_trans(const call *c, char trans) {
-    return (trans == 'N') == (c->uplo == 'L') ? 'N' : element_is_complex(c->type) ? 'C' : 'T';
+    return "NTC"[(trans == 'N') == (c->uplo == 'L') ? 0 : 1 + element_is_complex(c->type)];
 }
 
 static dense solved(const call *c, char trans, dense columns) {

@@ -14,7 +14,7 @@ from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM, transpose
 from ._operators import PyTorch, empty, strides_of
 
 
-class _Transposed(torch.autograd.Function):
+class _Transposed(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
     """The transpose, in the same memory, as a tensor that is no view."""
 
     @staticmethod
