@@ -183,6 +183,10 @@ cudaError_t add(const task *work, cudaStream_t stream) {
                                   work->take,
                                   work->unit,
                                   work->overwrite};
+        if (job.take == TAKE_UPSIDE_DOWN) {
+            job.out.data += (job.out.rows - 1) * job.out.row_step;
+            job.out.row_step = -job.out.row_step;
+        }
         // Scales are doubles, and may be beyond single precision's range.
         using unscaled = std::conditional_t<std::is_same_v<To, From>, To, in_double<To>>;
         bool scaled = job.left.data || job.right.data;

@@ -21,8 +21,13 @@ static void invert_tile(job *j, view l, int device, bool unit) {
         tl_submit(&j->graph, device, tile_queue, &steps[i]);
 }
 
+/* Each sum runs up its column and ends on the diagonal entry, which is often the largest by far.
+ * Starting there would round every other term at that entry's size. */
 static void square_tile(job *j, matrix l, int device) {
-    matrix full = tl_in_full(j, device, tile_queue, tl_view(l), (triangle){0}, l.shape.row_major);
+    matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(tile_queue, 0)), l.shape, device);
+    tl_submit(&j->graph, device, tile_queue,
+              &(task){KERNEL_ADD, full.shape, .in = {tl_view(l)}, .take = TAKE_UPSIDE_DOWN,
+                      .overwrite = true});
     if (l.shape.rows <= LARGEST_SQUARE_BY_GRAM)
         tl_submit(
             &j->graph, device, tile_queue,

@@ -45,8 +45,9 @@ enum { TASK_INPUTS = 6, LARGEST_SMALL_INVERSE = 64 };
 /* What ADD takes of in0. */
 typedef enum {
     TAKE_ALL,
-    TAKE_HERMITIAN, /* the lower triangle, with a real diagonal; nothing above it is written */
-    TAKE_TRIANGLE   /* the lower triangle, and zeros above it */
+    TAKE_HERMITIAN,  /* the lower triangle, with a real diagonal; nothing above it is written */
+    TAKE_TRIANGLE,   /* the lower triangle, and zeros above it */
+    TAKE_UPSIDE_DOWN /* the same, with its rows in reverse order */
 } portion;
 
 /* What UNITS measures. */

@@ -13,9 +13,11 @@ static double magnitude(number x) {
 }
 
 static number taken_entry(const task *work, int64_t row, int64_t col) {
+    if (work->take == TAKE_UPSIDE_DOWN)
+        row = work->out.rows - 1 - row;
     if (work->unit && row == col)
         return (number){1, 0};
-    if (!work->in[0].data || (work->take == TAKE_TRIANGLE && col > row))
+    if (!work->in[0].data || (work->take != TAKE_ALL && col > row))
         return (number){0, 0};
     number x = get_entry(work->in[0], row, col);
     double left = scale_at(work->in[1], row), right = scale_at(work->in[2], col);
