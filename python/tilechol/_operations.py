@@ -134,7 +134,7 @@ class Potrf(Operation):
     """L and info. `failure` says what a bad pivot does.
 
     That is "raise", "nan", or "keep" what is done. The last stands in for PyTorch's own, which on a
-    GPU also fails on an infinite pivot, though not in a batch.
+    GPU also fails on an infinite pivot, though not in a batch or an upper triangle.
     """
 
     name, inputs, outputs = "potrf", ("a",), 2
@@ -149,7 +149,8 @@ class Potrf(Operation):
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         a, failure = arguments
-        option = 1 if failure != "keep" else 2 if math.prod(a.shape[:-2]) == 1 else 0
+        rejects_infinity = self.name == "potrf" and math.prod(a.shape[:-2]) == 1
+        option = 1 if failure != "keep" else 2 if rejects_infinity else 0
         lower, info = lib.run("potrf", (a,), self.results(a), option)
         if failure == "raise":
             lib.require(info, "the matrix")
