@@ -1,14 +1,16 @@
 /* The calls of <tile_cuda.h> that are not routines. */
 #include "api/matrix.h"
+#include "core/error.h"
 #include "driver/fork.h"
-#include "internal.h"
 
 #include <tile_cuda.h>
 
 int tile_context_copy_stream_attributes(tile_context *context, cudaStream_t stream) {
     queue_style style;
     context = tl_context(context);
-    int status = tl_cuda_queue_style(stream, &style);
+    const backend *cuda = tl_cuda_backend();
+    int status = cuda ? cuda->queue_attributes(stream, &style)
+                      : tl_fail(TILE_ERROR_DEVICE, "tile was built without CUDA");
     if (status)
         return status;
     tl_lock_settings();

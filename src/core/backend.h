@@ -76,6 +76,8 @@ typedef struct {
     void (*library_close)(void *library);
     int (*launch)(void *library, void *queue, const task *work, scratch space);
 
+    /* Reads the attributes of a caller's queue. Only a back end with a default queue has it. */
+    int (*queue_attributes)(void *queue, queue_style *style);
     int (*queue_create)(const queue_style *style, bool urgent, void **queue);
     void (*queue_drain)(void *queue);
     /* The same, but it reports a failure, where draining leaves the first one's message. Only a
