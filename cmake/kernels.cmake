@@ -1,11 +1,9 @@
 # The CUDA kernels. Those that use wgmma or clusters compile for Hopper alone.
-add_library(tile_kernels OBJECT
-  cuda/batch_entries.cu cuda/batch_factor.cu cuda/batch_inverse.cu cuda/batch_solve.cu
-  cuda/entries.cu cuda/gram.cu cuda/hemv.cu cuda/multiply.cu cuda/pivoted.cu cuda/reconstruct.cu
-  cuda/rotations.cu cuda/runs.cu cuda/small_batch.cu cuda/small_factor.cu cuda/small_inverse.cu
-  cuda/solve_band.cu cuda/solve_columns.cu cuda/solve_narrow.cu cuda/solve_wide.cu cuda/split.cu
-  cuda/tiles.cu)
-add_library(tile_hopper_kernels OBJECT cuda/hopper_gram.cu cuda/hopper_products.cu)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cuda/*.cu)
+file(GLOB_RECURSE hopper_kernels CONFIGURE_DEPENDS cuda/hopper_*.cu)
+list(REMOVE_ITEM kernels ${hopper_kernels})
+add_library(tile_kernels OBJECT ${kernels})
+add_library(tile_hopper_kernels OBJECT ${hopper_kernels})
 set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
 
 # With serialized wgmma the emulation is right but slow. Which toolkits do that depends on the

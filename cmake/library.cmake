@@ -1,124 +1,14 @@
 # libtile, shared and static, from one set of objects.
-add_library(tile_objects OBJECT
-  src/algorithms/adjoint.c
-  src/algorithms/batch.c
-  src/algorithms/condition.c
-  src/algorithms/diagonal_tile.c
-  src/algorithms/entries.c
-  src/algorithms/grid/grid.c
-  src/algorithms/grid/moves.c
-  src/algorithms/grid/potrf.c
-  src/algorithms/grid/potri.c
-  src/algorithms/grid/potrs.c
-  src/algorithms/grid/rank.c
-  src/algorithms/grid/share.c
-  src/algorithms/grid/update.c
-  src/algorithms/hemm.c
-  src/algorithms/herk.c
-  src/algorithms/hermitian.c
-  src/algorithms/inverse.c
-  src/algorithms/operations.c
-  src/algorithms/potrf/host.c
-  src/algorithms/potrf/info.c
-  src/algorithms/potrf/plan.c
-  src/algorithms/potrf/potrf.c
-  src/algorithms/potrf/traffic.c
-  src/algorithms/potrf/windows.c
-  src/algorithms/potrs.c
-  src/algorithms/pstrf.c
-  src/algorithms/refine.c
-  src/algorithms/sygst.c
-  src/algorithms/triangular.c
-  src/algorithms/update.c
-  src/api/adjoint.c
-  src/api/batch.c
-  src/api/batch_arguments.c
-  src/api/batch_run.c
-  src/api/call.c
-  src/api/condition.c
-  src/api/context.c
-  src/api/devices.c
-  src/api/extend.c
-  src/api/fortran.c
-  src/api/grid.c
-  src/api/grid_diagonal.c
-  src/api/herk.c
-  src/api/inverse.c
-  src/api/logdet.c
-  src/api/matrix.c
-  src/api/matrix_routines.c
-  src/api/matrix_transfer.c
-  src/api/mixed.c
-  src/api/potrf.c
-  src/api/pstrf.c
-  src/api/settings.c
-  src/api/sygst.c
-  src/api/triangular.c
-  src/api/update.c
-  src/api/vbatched.c
-  src/api/version.c
-  src/core/card.c
-  src/core/error.c
-  src/core/residues.c
-  src/driver/context.c
-  src/driver/driver.c
-  src/driver/fork.c
-  src/driver/lanes.c
-  src/driver/operand.c
-  src/driver/report.c
-  src/driver/run.c
-  src/driver/storage.c
-  src/driver/team.c
-  src/fortran/externals.c
-  src/host/blas.c
-  src/host/copy.c
-  src/host/entries.c
-  src/host/kernels.c
-  src/host/openblas.c
-  src/host/pivoted.c
-  src/host/residues.c
-  src/host/rotations.c
-  src/host/runs.c
-  src/matrix/copy.c
-  src/matrix/local.c
-  src/matrix/matrix.c
-  src/matrix/workspace.c
-  src/product/arithmetic.c
-  src/product/emulation.c
-  src/product/product.c
-  src/product/split_room.c
-  src/product/unprepared.c
-  src/runtime/allocation.c
-  src/runtime/exchange.c
-  src/runtime/graph.c
-  src/runtime/job.c
-  src/runtime/messages.c
-  src/runtime/neighbours.c
-  src/runtime/shared_memory.c
-  src/runtime/staging.c
-  src/runtime/trace.c
-  src/runtime/transport.c
-  src/runtime/worker.c
-  src/sim/backend.c
-  src/sim/device.c
-  src/sim/queue.c)
+set(folders algorithms api core driver fortran host matrix product runtime sim)
+list(TRANSFORM folders REPLACE ".+" "src/\\0/*.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
+add_library(tile_objects OBJECT ${sources})
 set(object_targets tile_objects)
 set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(TILE_HAS_CUDA)
-  target_sources(tile_objects PRIVATE
-    cuda/backend.c
-    cuda/batches.c
-    cuda/blas.c
-    cuda/cards.c
-    cuda/completion.c
-    cuda/driver.c
-    cuda/emulate.c
-    cuda/gemm.c
-    cuda/queues.c
-    cuda/status.c
-    cuda/tasks.c
-    src/api/streams.c)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.c)
+  target_sources(tile_objects PRIVATE ${sources})
   target_link_libraries(tile_objects PRIVATE CUDA::cudart)
   include(${CMAKE_CURRENT_LIST_DIR}/kernels.cmake)
   list(APPEND object_targets tile_kernels tile_hopper_kernels)
