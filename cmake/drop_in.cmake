@@ -1,7 +1,7 @@
 # libtile_lapack opens libtile by name when it first needs it, and so does not link to it.
 add_library(tile_lapack SHARED
-  src/lapack/caller.c src/lapack/host.c src/lapack/names.c src/lapack/request.c
-  src/lapack/serve.c src/lapack/threads.c)
+  src/interfaces/lapack/caller.c src/interfaces/lapack/host.c src/interfaces/lapack/names.c src/interfaces/lapack/request.c
+  src/interfaces/lapack/serve.c src/interfaces/lapack/threads.c)
 add_library(tile::tile_lapack ALIAS tile_lapack)
 add_dependencies(tile_lapack tile)
 target_include_directories(tile_lapack PRIVATE include src)

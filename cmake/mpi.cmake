@@ -11,24 +11,24 @@ endif()
 set(TILE_HAS_MPI ON)
 
 # NCCL is loaded at run time, so the build needs only its header.
-add_library(tile_mpi_objects OBJECT src/mpi/grid.c src/mpi/messages.c src/mpi/routines.c)
+add_library(tile_mpi_objects OBJECT src/interfaces/mpi/grid.c src/interfaces/mpi/messages.c src/interfaces/mpi/routines.c)
 set_target_properties(tile_mpi_objects PROPERTIES
   C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tile_mpi_objects PRIVATE include src)
 target_link_libraries(tile_mpi_objects PUBLIC MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 find_path(TILE_NCCL_INCLUDE nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 if(TILE_HAS_CUDA AND TILE_NCCL_INCLUDE)
-  target_sources(tile_mpi_objects PRIVATE src/mpi/nccl.c)
+  target_sources(tile_mpi_objects PRIVATE src/interfaces/mpi/nccl.c)
   target_include_directories(tile_mpi_objects SYSTEM PRIVATE
     ${TILE_NCCL_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
 else()
-  target_sources(tile_mpi_objects PRIVATE src/mpi/nccl_absent.c)
+  target_sources(tile_mpi_objects PRIVATE src/interfaces/mpi/nccl_absent.c)
 endif()
 add_library(tile_mpi SHARED $<TARGET_OBJECTS:tile_mpi_objects>)
 target_link_libraries(tile_mpi PUBLIC tile MPI::MPI_C PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It finds ScaLAPACK and MPI in the program and opens libtile_mpi by name, and so links to none.
 add_library(tile_scalapack SHARED
-  src/lapack/host.c src/scalapack/libraries.c src/scalapack/names.c src/scalapack/serve.c)
+  src/interfaces/lapack/host.c src/interfaces/scalapack/libraries.c src/interfaces/scalapack/names.c src/interfaces/scalapack/serve.c)
 add_dependencies(tile_scalapack tile_mpi)
 target_include_directories(tile_scalapack PRIVATE include)
 target_include_directories(tile_scalapack SYSTEM PRIVATE

@@ -1,6 +1,6 @@
 #include "queued_mpi.h"
 
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 #include "support.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "harness.h"
 
 #include "core/clock.h"
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

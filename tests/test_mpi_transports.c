@@ -2,7 +2,7 @@
 #include "on_grid.h"
 #include "queued_mpi.h"
 
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type. */
 static int introduce(const grid_link *link, const char *prefix, int64_t words[INTRODUCTION_WORDS]) {

@@ -1,6 +1,6 @@
 /* Which LAPACK a caller would have reached. A program's plug-ins may each have their own. */
-#ifndef TILE_LAPACK_CALLER_H
-#define TILE_LAPACK_CALLER_H
+#ifndef TILE_INTERFACES_LAPACK_CALLER_H
+#define TILE_INTERFACES_LAPACK_CALLER_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

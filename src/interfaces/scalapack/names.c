@@ -1,5 +1,5 @@
 /* ScaLAPACK's names. The hidden length of `uplo` is never read, and is supplied when passing on. */
-#include "scalapack/serve.h"
+#include "interfaces/scalapack/serve.h"
 
 #include <tile.h>
 

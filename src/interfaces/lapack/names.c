@@ -1,6 +1,6 @@
 /* LAPACK's names. Every argument is an address. The hidden lengths of the letters are left
  * out, as C callers often leave them out too, and are supplied when a call is passed on. */
-#include "lapack/serve.h"
+#include "interfaces/lapack/serve.h"
 
 #include <tile.h>
 

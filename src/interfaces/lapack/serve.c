@@ -1,10 +1,10 @@
 /* Large calls go to libtile, and the rest to the LAPACK that the program came with. No lock is held
  * across either, since posv calls back in. */
-#include "lapack/serve.h"
+#include "interfaces/lapack/serve.h"
 
 #include "core/settings.h"
 #include "core/tuning.h"
-#include "lapack/threads.h"
+#include "interfaces/lapack/threads.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

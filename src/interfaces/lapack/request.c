@@ -1,4 +1,4 @@
-#include "lapack/request.h"
+#include "interfaces/lapack/request.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* libtile_lapack: who serves a call that came by one of LAPACK's names. */
-#ifndef TILE_LAPACK_SERVE_H
-#define TILE_LAPACK_SERVE_H
+#ifndef TILE_INTERFACES_LAPACK_SERVE_H
+#define TILE_INTERFACES_LAPACK_SERVE_H
 
-#include "lapack/request.h"
+#include "interfaces/lapack/request.h"
 
 typedef struct {
     spelling spelling;

@@ -1,5 +1,5 @@
 /* A grid's life. */
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* Submatrices that start on a block go to tile. All else, bad arguments included, goes to
  * ScaLAPACK. */
-#include "scalapack/serve.h"
+#include "interfaces/scalapack/serve.h"
 
-#include "lapack/host.h"
-#include "scalapack/libraries.h"
+#include "interfaces/lapack/host.h"
+#include "interfaces/scalapack/libraries.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

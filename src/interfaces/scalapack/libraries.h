@@ -1,10 +1,10 @@
 /* The program's BLACS and libtile_mpi, found at the first call. libtile_scalapack links to no MPI:
  * preloaded, that would take the place of the program's own. */
-#ifndef TILE_SCALAPACK_LIBRARIES_H
-#define TILE_SCALAPACK_LIBRARIES_H
+#ifndef TILE_INTERFACES_SCALAPACK_LIBRARIES_H
+#define TILE_INTERFACES_SCALAPACK_LIBRARIES_H
 
 #include "core/error.h"
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 typedef struct {
     /* NULL if the program lacks them. */

@@ -1,4 +1,4 @@
-#include "lapack/threads.h"
+#include "interfaces/lapack/threads.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

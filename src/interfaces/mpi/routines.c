@@ -1,6 +1,6 @@
 /* The routines of <tile_mpi.h>. */
 #include "api/precisions.h"
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 static int run(tile_grid *grid, grid_request asked) {
     const grid_services *tile = tile_internal_grid_services();

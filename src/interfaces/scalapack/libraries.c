@@ -1,6 +1,6 @@
-#include "scalapack/libraries.h"
+#include "interfaces/scalapack/libraries.h"
 
-#include "lapack/host.h"
+#include "interfaces/lapack/host.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* MPI's messages, as core/grid.h asks for them. */
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 #include <pthread.h>
 

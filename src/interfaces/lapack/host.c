@@ -1,4 +1,4 @@
-#include "lapack/host.h"
+#include "interfaces/lapack/host.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,6 +1,6 @@
 /* NCCL as a queued transport. It is loaded on first use, so a machine without it loses nothing. Its
  * communicator is a non-blocking one, since only that kind can be given up while it connects. */
-#include "mpi/grid.h"
+#include "interfaces/mpi/grid.h"
 
 #include <dlfcn.h>
 #include <nccl.h>

@@ -1,9 +1,9 @@
 /* One call's arguments: read as LAPACK takes them, and given to libtile as it does. */
-#ifndef TILE_LAPACK_REQUEST_H
-#define TILE_LAPACK_REQUEST_H
+#ifndef TILE_INTERFACES_LAPACK_REQUEST_H
+#define TILE_INTERFACES_LAPACK_REQUEST_H
 
 #include "core/view.h"
-#include "lapack/caller.h"
+#include "interfaces/lapack/caller.h"
 
 typedef enum {
     POTRF,

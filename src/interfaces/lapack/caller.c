@@ -1,6 +1,6 @@
-#include "lapack/caller.h"
+#include "interfaces/lapack/caller.h"
 
-#include "lapack/host.h"
+#include "interfaces/lapack/host.h"
 
 #include <dlfcn.h>
 #include <link.h>

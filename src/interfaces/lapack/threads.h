@@ -1,7 +1,7 @@
 /* A limit on threads, such as threadpoolctl's, reaches only the libraries that are loaded when it
  * is set. So an OpenBLAS that the drop-in brings in later follows the caller's LAPACK. */
-#ifndef TILE_LAPACK_THREADS_H
-#define TILE_LAPACK_THREADS_H
+#ifndef TILE_INTERFACES_LAPACK_THREADS_H
+#define TILE_INTERFACES_LAPACK_THREADS_H
 
 /* dlopen of libtile. */
 void *tl_open_libtile(void);

@@ -1,5 +1,5 @@
-#ifndef TILE_MPI_GRID_H
-#define TILE_MPI_GRID_H
+#ifndef TILE_INTERFACES_MPI_GRID_H
+#define TILE_INTERFACES_MPI_GRID_H
 
 #include "api/grid.h"
 

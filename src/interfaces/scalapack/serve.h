@@ -1,6 +1,6 @@
 /* libtile_scalapack: who serves a call that came by one of ScaLAPACK's names. */
-#ifndef TILE_SCALAPACK_SERVE_H
-#define TILE_SCALAPACK_SERVE_H
+#ifndef TILE_INTERFACES_SCALAPACK_SERVE_H
+#define TILE_INTERFACES_SCALAPACK_SERVE_H
 
 #include "api/grid.h"
 
