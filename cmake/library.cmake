@@ -1,5 +1,5 @@
 # libtile, shared and static, from one set of objects.
-set(folders algorithms api core driver interfaces/fortran host matrix product runtime sim)
+set(folders algorithms api blas core distributed driver interfaces/fortran host matrix runtime sim)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.c")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 add_library(tile_objects OBJECT ${sources})

@@ -1,9 +1,9 @@
 /* The steps of a recursive factorization in reverse order, each replaced by its derivative. */
 #include "algorithms/adjoint.h"
 
-#include "algorithms/hemm.h"
-#include "algorithms/herk.h"
-#include "algorithms/triangular.h"
+#include "blas/hemm.h"
+#include "blas/herk.h"
+#include "blas/triangular.h"
 
 /* The large operations start in the other bulk queue. */
 static const queue_id tile_queue = (queue_id)(QUEUE_BULK + 1);

@@ -2,8 +2,8 @@
 #include "algorithms/condition.h"
 
 #include "algorithms/hermitian.h"
-#include "algorithms/operations.h"
 #include "algorithms/potrs.h"
+#include "blas/operations.h"
 #include "core/number.h"
 #include "host/blas.h"
 

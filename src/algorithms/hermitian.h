@@ -2,7 +2,7 @@
 #ifndef TILE_ALGORITHMS_HERMITIAN_H
 #define TILE_ALGORITHMS_HERMITIAN_H
 
-#include "product/product.h"
+#include "blas/product.h"
 
 /* A square on the diagonal, or a rectangle below it, on the device that is to work on it. */
 typedef struct {

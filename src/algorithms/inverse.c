@@ -1,7 +1,7 @@
 #include "algorithms/inverse.h"
 
-#include "algorithms/herk.h"
-#include "algorithms/triangular.h"
+#include "blas/herk.h"
+#include "blas/triangular.h"
 #include "core/tuning.h"
 #include "host/blas.h"
 

@@ -1,6 +1,6 @@
 #include "algorithms/potrs.h"
 
-#include "algorithms/triangular.h"
+#include "blas/triangular.h"
 #include "core/error.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"

@@ -4,7 +4,7 @@
 
 #include "algorithms/hermitian.h"
 #include "algorithms/potrs.h"
-#include "algorithms/triangular.h"
+#include "blas/triangular.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"
 

@@ -1,9 +1,9 @@
 /* LAPACK's steps, on halves in place of blocks. */
 #include "algorithms/sygst.h"
 
-#include "algorithms/hemm.h"
-#include "algorithms/herk.h"
-#include "algorithms/triangular.h"
+#include "blas/hemm.h"
+#include "blas/herk.h"
+#include "blas/triangular.h"
 
 typedef struct {
     matrix l;

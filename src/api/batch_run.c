@@ -2,8 +2,8 @@
 
 #include "algorithms/batch.h"
 #include "algorithms/inverse.h"
-#include "algorithms/triangular.h"
 #include "api/routines.h"
+#include "blas/triangular.h"
 #include "core/batch.h"
 #include "core/tuning.h"
 #include "driver/report.h"

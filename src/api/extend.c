@@ -1,9 +1,9 @@
 /* potrf_extend: L21 = A21 L11^-H, and L22 = chol(A22 - L21 L21^H). */
-#include "algorithms/herk.h"
-#include "algorithms/triangular.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "api/routines.h"
+#include "blas/herk.h"
+#include "blas/triangular.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,10 +1,10 @@
 /* A call on a process grid: checks that all ranks agree on, and each rank's choice of devices. */
 #include "api/grid.h"
 
-#include "algorithms/grid/grid.h"
 #include "algorithms/inverse.h"
 #include "api/grid_diagonal.h"
 #include "api/routines.h"
+#include "distributed/grid.h"
 #include "driver/report.h"
 #include "host/kernels.h"
 

@@ -1,5 +1,5 @@
 /* syrk and herk. */
-#include "algorithms/herk.h"
+#include "blas/herk.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 

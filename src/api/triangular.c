@@ -1,5 +1,5 @@
 /* trsm, trmm and trtrs. */
-#include "algorithms/triangular.h"
+#include "blas/triangular.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "api/routines.h"

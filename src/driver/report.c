@@ -1,7 +1,7 @@
 #include "driver/report.h"
 
+#include "blas/product.h"
 #include "core/clock.h"
-#include "product/product.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

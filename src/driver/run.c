@@ -1,9 +1,9 @@
 /* One job from its plan to its end. */
 #include "driver/run.h"
 
+#include "blas/product.h"
 #include "core/tuning.h"
 #include "driver/report.h"
-#include "product/product.h"
 
 #include <inttypes.h>
 

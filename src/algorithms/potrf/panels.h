@@ -4,8 +4,8 @@
 #define TILE_ALGORITHMS_POTRF_PANELS_H
 
 #include "algorithms/potrf.h"
+#include "blas/product.h"
 #include "core/tuning.h"
-#include "product/product.h"
 
 enum {
     /* Sums of products are subtracted in pieces that double from this length. */

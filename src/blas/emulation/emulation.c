@@ -1,0 +1,210 @@
+/* Products of INT8 residues: their units, their memory and their tasks. See docs/emulation.md. */
+#include "blas/emulation/emulation.h"
+
+#include "core/arena.h"
+#include "core/residues.h"
+#include "core/tuning.h"
+#include "matrix/copy.h"
+
+/* Long rows of residues that are a power of two apart would crowd into few cache sets. The padding
+ * adds an eighth at most. */
+enum { RESIDUE_PADDING = 128, SHORTEST_PADDED_ROW = 8 * RESIDUE_PADDING };
+
+view tl_residues_like(view values) {
+    int64_t ld = round_up(values.cols, RESIDUE_ALIGNMENT);
+    ld += ld >= SHORTEST_PADDED_ROW ? RESIDUE_PADDING : 0;
+    return (view){NULL, values.rows, values.cols, ld, ELEMENT_BYTE, true, false};
+}
+
+int64_t tl_prepared_entry_bytes(arithmetic a) {
+    return a.planes + ceil_div(a.planes, 8);
+}
+
+int64_t tl_widest_prepared(arithmetic a) {
+    return a.moduli ? LONGEST_EXACT_SUM : INT32_MAX;
+}
+
+/* INT8 products wait there for their reconstruction, beside their rows' units. */
+int64_t tl_product_scratch(int planes, int64_t entries) {
+    const int64_t fewest = sizeof(int32_t) * RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
+    return round_up((planes + 1) * max64(fewest, entries), ALIGNMENT) + LEAST_BLAS_WORKSPACE;
+}
+
+void tl_plan_product_scratch(job *j, int64_t n, int64_t budget) {
+    const int planes = j->plan.arithmetic.planes - 1;
+    const int64_t entries = min64(round_up(n, 256) * round_up(n, 256), MOST_WAITING_PRODUCTS);
+    const int64_t least =
+        tl_product_scratch(planes, j->plan.nb * LINE_STEP * (int64_t)sizeof(int32_t));
+    const int64_t allowed = round_down(budget / SCRATCH_SHARE, ALIGNMENT);
+    for (int q = QUEUE_BULK; planes > 0 && q < COMPUTE_QUEUES; q++)
+        j->plan.scratch[q] = max64(max64(j->plan.scratch[q], least),
+                                   min64(tl_product_scratch(planes, entries), allowed));
+    tl_restart_workspace(j);
+}
+
+/* For each bulk queue: the residues of a buffer's entries, and then their units. */
+static int64_t arrival_plane(const job *j, element type) {
+    int64_t entries = j->plan.transient.buffer / element_size(type);
+    return round_up(entries + entries / 8, ALIGNMENT);
+}
+
+static int64_t arrival_bytes(const job *j, element type) {
+    return j->plan.arithmetic.planes * arrival_plane(j, type) +
+           round_up(j->plan.nb * (int64_t)sizeof(double), ALIGNMENT);
+}
+
+int64_t tl_product_extra_bytes(const job *j, element type) {
+    bool arrivals = j->plan.arithmetic.moduli && j->plan.devices > 1;
+    return arrivals ? BULK_QUEUES * arrival_bytes(j, type) : 0;
+}
+
+prepared_room tl_reserve_prepared(job *j, int64_t rows, int64_t cols) {
+    int64_t plane = rows * (cols + min64(cols / 8, 2 * (int64_t)RESIDUE_PADDING));
+    return (prepared_room){tl_reserve(j, j->plan.arithmetic.planes * plane), plane};
+}
+
+void tl_vacate_prepared(job *j, prepared_room room) {
+    for (int d = 0; j->plan.arithmetic.moduli && !j->graph.asynchronous && d < j->graph.devices;
+         d++)
+        tl_await_view(&j->graph, view_of_bytes(tl_workspace_at(j, d, room.offset), room.plane));
+}
+
+prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matrix factor,
+                           matrix units) {
+    if (!j->plan.arithmetic.moduli)
+        return (prepared){0};
+    view shape = tl_residues_like(factor.shape);
+    prepared p = {tl_distributed_at(j, room.offset + half * (room.plane / 2), shape, factor.first),
+                  room.plane, units};
+    p.residues.shape.ld = shape.ld;
+    return p;
+}
+
+prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix units) {
+    if (!j->plan.arithmetic.moduli)
+        return (prepared){0};
+    view shape = tl_residues_like(factor.shape);
+    shape.data = tl_workspace_at(j, factor.device, room.offset);
+    return (prepared){tl_held_by(shape, factor.device), room.plane, units};
+}
+
+prepared tl_prepared_part(prepared p, range rows, range cols) {
+    return p.plane
+               ? (prepared){tl_submatrix(p.residues, rows, cols), p.plane, tl_rows(p.units, rows)}
+               : p;
+}
+
+static void split(job *j, int device, queue_id queue, view residues, int64_t plane, view values,
+                  view units) {
+    const arithmetic *how = &j->plan.arithmetic;
+    j->splits++;
+    tl_submit(&j->graph, device, queue,
+              &(task){KERNEL_SPLIT, residues, .in = {values, units}, .moduli = how->moduli,
+                      .plane = {plane}, .panel = j->plan.nb, .seed = how->coarse ? j->splits : 0});
+}
+
+void tl_prepare(job *j, prepared to, matrix factor, queue_id queue) {
+    for (int d = 0; j->plan.arithmetic.moduli && d < j->graph.devices; d++)
+        split(j, d, queue, tl_local(to.residues, d), to.plane, tl_local(factor, d),
+              tl_local(to.units, d));
+}
+
+matrix tl_reserve_units(job *j, int64_t rows) {
+    return tl_reserve_matrix(j, view_packed(NULL, ELEMENT_D, rows, j->plan.arithmetic.moduli > 0));
+}
+
+/* Row i of L has the norm sqrt(a(i,i)). If a(i,i) is negative, any unit gives a bad pivot. */
+void tl_units_of_diagonal(arithmetic a, double *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = residue_unit(sqrt(fabs(values[i])) * a.unit_factor);
+}
+
+static view real_diagonal(view square) {
+    view diagonal = view_diagonal(square);
+    diagonal.ld *= planes_of_modulus(square.type);
+    diagonal.type = element_is_single(square.type) ? ELEMENT_S : ELEMENT_D;
+    return diagonal;
+}
+
+static void find_units_on_host(job *j, matrix units, matrix a) {
+    int64_t n = a.shape.rows;
+    double *values = tl_host_workspace(j, 3 * n * (int64_t)sizeof(double));
+    if (!values)
+        return;
+    view diagonal = view_over((char *)(values + n), view_diagonal(a.shape), 1);
+    tl_copy_diagonal(j, diagonal, a);
+    if (j->graph.status)
+        return;
+    for (int64_t i = 0; i < n; i++)
+        values[i] = view_real(diagonal, i, 0);
+    tl_units_of_diagonal(j->plan.arithmetic, values, n);
+    tl_copy(j, units, tl_unstaged(view_packed(values, ELEMENT_D, n, 1)), false);
+}
+
+void tl_find_units(job *j, matrix units, matrix a) {
+    if (!j->plan.arithmetic.moduli)
+        return;
+    if (j->graph.devices > 1 || a.device == NO_DEVICE)
+        find_units_on_host(j, units, a);
+    else
+        tl_submit(&j->graph, 0, QUEUE_DIAGONAL,
+                  &(task){KERNEL_UNITS, tl_view(units), .in = {real_diagonal(tl_view(a))},
+                          .measure = UNIT_OF_ROOT, .beta = j->plan.arithmetic.unit_factor});
+}
+
+static task product_on(const job *j, int device, matrix c, matrix factor, prepared a,
+                       view b_values) {
+    return (task){KERNEL_EMULATE,
+                  tl_local(c, device),
+                  .in = {tl_local(a.residues, device), [2] = tl_local(a.units, device),
+                         [4] = tl_local(factor, device), view_adjoint(b_values)},
+                  .moduli = j->plan.arithmetic.moduli,
+                  .plane = {a.plane},
+                  .panel = j->plan.nb};
+}
+
+static void take_b(task *work, prepared b) {
+    work->in[1] = tl_view(b.residues);
+    work->in[3] = tl_view(b.units);
+    work->plane[1] = b.plane;
+}
+
+void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) {
+    const element type = p->c.shape.type;
+    const prepared a = tl_prepared_part(*p->a_prepared, tl_all_rows(p->a), k);
+    const prepared b = tl_prepared_part(a, tl_all_columns(p->c), tl_all_columns(a.residues));
+    const int owner = tl_sole_device(b.units);
+    const int64_t plane = arrival_plane(j, type);
+    const int64_t arrivals =
+        tl_buffer(j, BUFFERS) + (int64_t)p->queue % BULK_QUEUES * arrival_bytes(j, type);
+    view units[MAX_DEVICES] = {0};
+    for (int d = 0; d < j->graph.devices; d++)
+        if (d != owner && !view_is_empty(top[d]))
+            units[d] =
+                tl_on_device_at(j, arrivals + j->plan.arithmetic.planes * plane, b.units.shape, d)
+                    .shape;
+    tl_replicate(j, units, b.units, p->queue);
+    for (int d = 0; d < j->graph.devices; d++) {
+        if (view_is_empty(top[d]))
+            continue;
+        task work = product_on(j, d, p->c, tl_columns(p->a, k), a, top[d]);
+        work.lower = d == owner;
+        prepared own = b;
+        if (d != owner) {
+            /* Entries are smaller than their residues, so they travel and are split on arrival. */
+            view residues = tl_residues_like(work.in[5]);
+            residues.data = tl_workspace_at(j, d, arrivals);
+            own = (prepared){tl_held_by(residues, d), plane, tl_held_by(units[d], d)};
+            split(j, d, p->queue, residues, plane, work.in[5], units[d]);
+        }
+        take_b(&work, own);
+        tl_submit(&j->graph, d, p->queue, &work);
+    }
+}
+
+void tl_emulate_prepared(job *j, const product *p) {
+    const int device = tl_sole_device(p->c);
+    task work = product_on(j, device, p->c, p->a, *p->a_prepared, tl_view(p->b));
+    take_b(&work, *p->b_prepared);
+    tl_submit(&j->graph, device, p->queue, &work);
+}

@@ -1,0 +1,147 @@
+/* Emulated products of factors that nothing is known about beforehand. Each is measured and split
+ * as it is needed, a block at a time. */
+#include "blas/emulation/split_room.h"
+#include "core/residues.h"
+#include "core/tuning.h"
+#include "matrix/copy.h"
+
+/* c -= passing staying^H on one device. */
+typedef struct {
+    job *job;
+    const product *product;
+    int device;
+    view c, passing, staying;
+    view passing_weights, staying_weights;
+} splitting;
+
+static split_rows split(const splitting *s, view values, view weights, int turn, queue_id queue) {
+    job *j = s->job;
+    const arithmetic full = tl_full_emulation(values.type);
+    const split_rows rows = tl_rows_in_room(j, s->device, values, turn);
+    j->splits++;
+    tl_submit(&j->graph, s->device, queue,
+              &(task){KERNEL_UNITS, rows.units, .in = {values, weights}, .beta = full.unit_factor});
+    tl_submit(&j->graph, s->device, queue,
+              &(task){KERNEL_SPLIT, rows.residues, .in = {values, rows.units, weights},
+                      .moduli = full.moduli, .plane = {tl_room_plane(j)}});
+    return rows;
+}
+
+static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
+    return (split_rows){view_rows(whole.values, first, count),
+                        view_rows(whole.residues, first, count),
+                        view_rows(whole.units, first, count)};
+}
+
+/* A row's unit suits only its largest entries. So a graded factor's columns are divided by their
+ * norms, and the other factor's multiplied, which changes no term of the product. */
+static void level_columns(splitting *s, bool by_staying) {
+    const view graded = by_staying ? s->staying : s->passing;
+    const view weights = tl_weights_in_room(s->job, s->device, graded);
+    tl_submit(&s->job->graph, s->device, s->product->queue,
+              &(task){KERNEL_UNITS, weights, .in = {view_transpose(graded)},
+                      .measure = UNIT_AS_WEIGHT, .beta = 1});
+    s->staying_weights = view_cols(weights, by_staying, 1);
+    s->passing_weights = view_cols(weights, !by_staying, 1);
+}
+
+static range even_step(int64_t begin, int64_t length, int64_t most) {
+    int64_t step = round_up(ceil_div(length, ceil_div(length, most)), min64(most & -most, 256));
+    return (range){begin, min64(length, begin + step)};
+}
+
+static bool are_same_rows(view a, view b) {
+    return a.data == b.data && a.ld == b.ld && a.row_major == b.row_major &&
+           a.conjugate == b.conjugate;
+}
+
+/* Rows that the product overwrites are still read if one has an infinite entry. */
+static view passing_rows(const splitting *s, range rows, int turn, queue_id queue) {
+    view values = view_rows(s->passing, rows.begin, range_length(rows));
+    if (!s->product->triangular)
+        return values;
+    const view copy = tl_copy_in_room(s->job, s->device, values, turn);
+    return tl_copy_as_stored(s->job, s->device, queue, copy, values, (task){0});
+}
+
+/* A triangle goes a few rows of tiles at a time, without the zeros beside their square. */
+static void submit_product(const splitting *s, const task *whole, queue_id queue) {
+    const product *p = s->product;
+    const int64_t order = whole->out.cols;
+    const int64_t width =
+        p->triangular ? round_up(TRAPEZOID_TILES * s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
+    for (int64_t first = 0; first < order; first += width) {
+        const int64_t count = min64(width, order - first);
+        const range k = !p->triangular ? (range){0, whole->in[0].cols}
+                        : p->upper     ? (range){first, order}
+                                       : (range){0, first + count};
+        task work = *whole;
+        work.out = view_cols(work.out, first, count);
+        work.trapezoid = p->triangular;
+        work.upper = p->upper;
+        for (int i = 0; i < TASK_INPUTS; i++) {
+            work.in[i] = i % 2 ? view_rows(work.in[i], first, count) : work.in[i];
+            if (i / 2 != 1) /* units have one column */
+                work.in[i] = view_cols(work.in[i], k.begin, range_length(k));
+        }
+        tl_submit(&s->job->graph, s->device, queue, &work);
+    }
+}
+
+static void multiply_columns(const splitting *s, range cols, bool overwrite) {
+    job *j = s->job;
+    const product *p = s->product;
+    const split_room room = j->plan.arithmetic.room;
+    const split_rows b = split(s, view_rows(s->staying, cols.begin, range_length(cols)),
+                               s->staying_weights, STAYING, p->queue);
+    const bool gram =
+        p->hermitian && !s->staying_weights.data && are_same_rows(s->passing, s->staying);
+    /* Even a short result gives both queues work. */
+    const int64_t top = p->hermitian ? cols.begin : 0, height = s->c.rows - top;
+    const int64_t most = min64(room.passing_rows, round_up(ceil_div(height, BULK_QUEUES), 256));
+    int turn = (int)p->queue - QUEUE_BULK;
+    for (range step = {0}; step.end < height && !j->graph.status; turn = (turn + 1) % BULK_QUEUES) {
+        step = even_step(step.end, height, most);
+        const range rows = {top + step.begin, top + step.end};
+        const queue_id queue = (queue_id)(QUEUE_BULK + turn);
+        const split_rows a =
+            gram && rows.end <= cols.end
+                ? part_of(b, step.begin, range_length(step))
+                : split(s, passing_rows(s, rows, turn, queue), s->passing_weights, turn, queue);
+        const int64_t width =
+            p->hermitian ? min64(step.end, range_length(cols)) : range_length(cols);
+        const split_rows used = part_of(b, 0, width);
+        submit_product(
+            s,
+            &(task){KERNEL_EMULATE,
+                    view_block(s->c, rows.begin, cols.begin, range_length(rows), width),
+                    .in = {a.residues, used.residues, a.units, used.units, a.values, used.values},
+                    .offset = step.begin, .moduli = tl_full_moduli(s->c.type),
+                    .plane = {tl_room_plane(j), tl_room_plane(j)}, .alpha = {p->alpha, 0},
+                    .lower = p->hermitian, .plus = p->plus, .overwrite = overwrite},
+            queue);
+    }
+}
+
+static view conjugate_of(view v) {
+    return view_transpose(view_adjoint(v));
+}
+
+void tl_emulate_unprepared(job *j, const product *p, int device, view c, view a, view b) {
+    const split_room room = j->plan.arithmetic.room;
+    /* The smaller factor stays: nothing hides its splitting, and it is the likelier to fit. */
+    const bool a_stays = p->triangular || (!p->hermitian && c.rows < c.cols);
+    const bool by_a = p->a.graded == GRADED_COLUMNS, by_b = p->b.graded == GRADED_ROWS;
+    splitting s = {j, p, .device = device, .c = a_stays ? view_transpose(c) : c};
+    for (range k = {0}; k.end < a.cols;) {
+        k = even_step(k.end, a.cols, room.depth);
+        s.passing = view_cols(a_stays ? conjugate_of(b) : a, k.begin, range_length(k));
+        s.staying = view_cols(a_stays ? conjugate_of(a) : b, k.begin, range_length(k));
+        if (by_a || by_b)
+            level_columns(&s, by_a == a_stays);
+        for (range cols = {0}; cols.end < s.c.cols;) {
+            cols = even_step(cols.end, s.c.cols, room.staying_rows);
+            multiply_columns(&s, cols, p->overwrite && !k.begin);
+        }
+    }
+}

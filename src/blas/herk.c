@@ -1,0 +1,112 @@
+#include "blas/herk.h"
+
+#include "core/card.h"
+#include "core/tuning.h"
+
+typedef struct {
+    double alpha, beta;
+    matrix a, b;
+    bool by_blas; /* a and b are the same, and one device's square goes to BLAS whole */
+} rank_update;
+
+/* For these rows and columns of the window `c`, which starts at the top rows of u's factors. */
+static product block_product(const rank_update *u, matrix c, range rows, range cols,
+                             queue_id queue) {
+    return (product){tl_submatrix(c, rows, cols),
+                     tl_rows(u->a, rows),
+                     tl_adjoint(tl_rows(u->b, cols)),
+                     .plus = true,
+                     .overwrite = u->beta == 0,
+                     .hermitian = rows.begin == cols.begin,
+                     .queue = queue,
+                     .alpha = u->alpha};
+}
+
+static void add_block(job *j, const rank_update *u, matrix c, range rows, range cols,
+                      queue_id queue) {
+    tl_product(j, block_product(u, c, rows, cols, queue));
+}
+
+static bool is_emulated(const job *j, const rank_update *u, matrix c, range span) {
+    if (!tl_plans_emulation(j))
+        return false;
+    const product square = block_product(u, c, span, span, QUEUE_BULK);
+    return tl_emulates_whole(j, &square);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
+static void add_square(job *j, const rank_update *u, matrix c, range span, int64_t *parity) {
+    int64_t n = range_length(span);
+    int64_t step = is_emulated(j, u, c, span) ? n : tl_step_through(tl_rows(c, span), j->plan.nb);
+    if (step == n)
+        add_block(j, u, c, span, span, tl_bulk((*parity)++));
+    for (range rows = {0, span.begin}; step < n && rows.end < span.end && !j->graph.status;) {
+        rows = (range){rows.end, min64(span.end, rows.end + step)};
+        if (rows.begin > span.begin)
+            add_block(j, u, c, rows, (range){span.begin, rows.begin}, tl_bulk((*parity)++));
+        add_square(j, u, c, rows, parity);
+    }
+}
+
+/* A small result gets few blocks. cuBLAS, which stands in for Hopper's clusters on other cards,
+ * gives it fewest in real single precision. */
+static bool is_too_deep_for_blas(const job *j, view a, int64_t n) {
+    if (a.type == ELEMENT_S && j->card->major != tl_h100.major)
+        return n < WIDE_TILE && a.cols > SHALLOW_SINGLE_GRAM * n;
+    return n <= LARGEST_GRAM_BY_PRODUCTS && a.cols > DEEPEST_SMALL_GRAM;
+}
+
+static bool suits_blas(const job *j, matrix c, matrix a) {
+    if (!j->graph.devices)
+        return true;
+    return j->settings->nb == AUTOMATIC && !is_too_deep_for_blas(j, a.shape, c.shape.cols) &&
+           tl_sole_device(c) != NO_DEVICE && tl_rows_aligned(a, c);
+}
+
+static void add_to_columns(job *j, matrix c, int64_t first, const void *arguments) {
+    rank_update u = *(const rank_update *)arguments;
+    range top = tl_all_columns(c), below = {top.end, c.shape.rows}, rest = {first, u.a.shape.rows};
+    u.a = tl_rows(u.a, rest);
+    u.b = tl_rows(u.b, rest);
+    bool adds = u.alpha != 0 && u.a.shape.cols,
+         whole = adds && u.by_blas && suits_blas(j, c, u.a) && !is_emulated(j, &u, c, top);
+    if (!adds || (u.beta != 0 && u.beta != 1))
+        tl_scale(j, whole ? tl_rows(c, below) : c, (number){u.beta, 0}, !whole);
+    if (whole)
+        tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
+                  &(task){KERNEL_GRAM, view_rows(tl_view(c), 0, top.end),
+                          .in = {view_rows(tl_view(u.a), 0, top.end)}, .alpha = {u.alpha, 0},
+                          .beta = u.beta});
+    else if (adds)
+        add_square(j, &u, c, top, &(int64_t){0});
+    if (adds && range_length(below))
+        add_block(j, &u, c, below, top, QUEUE_BULK);
+}
+
+void tl_gemmt(job *j, matrix c, double alpha, matrix a, matrix b) {
+    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns,
+                  &(rank_update){alpha, 1, a, b, false});
+}
+
+static int64_t plan_herk(job *j, const matrix m[], void *argument, int64_t budget) {
+    herk_run *run = argument;
+    int64_t bytes = tl_plan_with_input(j, m[0], m[1], m[0], j->plan.devices ? NEEDS_TILES : 0,
+                                       &run->copies, budget);
+    bytes += tl_plan_emulation(j, m[0].shape, m[1].shape.cols, false, budget - bytes);
+    j->plan.serial = j->plan.devices == 1 && m[0].device != NO_DEVICE && m[1].device != NO_DEVICE &&
+                     j->settings->nb == AUTOMATIC;
+    return bytes;
+}
+
+static void run_herk(job *j, const matrix m[], void *argument) {
+    const herk_run *run = argument;
+    matrix a = tl_input(j, m[1], run->copies && run->alpha != 0, false);
+    tl_by_windows(j, m[0], LOWER_RESULT | (run->beta != 0 ? READS_RESULT : 0), add_to_columns,
+                  &(rank_update){run->alpha, run->beta, a, a, true});
+}
+
+static const char *why_host(const settings *s, const matrix m[]) {
+    return tl_why_host_sweeps(s, m[1].shape, 1);
+}
+
+const algorithm tl_herk_algorithm = {plan_herk, run_herk, why_host};

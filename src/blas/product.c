@@ -1,0 +1,240 @@
+#include "blas/product.h"
+
+#include "blas/emulation/emulation.h"
+#include "core/arena.h"
+#include "core/tuning.h"
+#include "matrix/copy.h"
+
+#include <math.h>
+
+static int devices_of(const job *j) {
+    return (int)max64(1, j->graph.devices);
+}
+
+int tl_right_buffer(queue_id queue, int64_t step) {
+    /* The critical path never waits for a buffer that bulk work reads. */
+    return queue < QUEUE_BULK ? BULK_QUEUES : (int)((queue + step) % BULK_QUEUES);
+}
+
+int tl_left_buffer(queue_id queue, int64_t step) {
+    return BULK_QUEUES + (int)((queue + step) % BULK_QUEUES);
+}
+
+int64_t tl_buffer_order(const job *j, element type) {
+    int64_t entries = j->plan.transient.buffer / element_size(type);
+    return round_down((int64_t)sqrt((double)entries), LINE_STEP);
+}
+
+int64_t tl_buffer_bytes(const job *j, element type, int64_t depth, int64_t budget) {
+    int64_t nb = round_up(j->plan.nb, LINE_STEP), row = nb * element_size(type);
+    depth = min64(min64(round_up(depth, LINE_STEP), DEEPEST_BUFFER), budget / row);
+    return round_up(row * max64(nb, round_down(depth, LINE_STEP)), ALIGNMENT);
+}
+
+void tl_fetch(job *j, view local[MAX_DEVICES], matrix m, matrix beside, int buffer,
+              queue_id queue) {
+    view copies[MAX_DEVICES] = {0};
+    int holder = tl_sole_device(m);
+    bool any = false;
+    for (int d = 0; d < devices_of(j); d++) {
+        local[d] = d == holder ? tl_view(m) : (view){0};
+        if (d == holder || view_is_empty(tl_local(beside, d)))
+            continue;
+        local[d] = copies[d] = tl_on_device_at(j, tl_buffer(j, buffer), m.shape, d).shape;
+        any = true;
+    }
+    if (any)
+        tl_replicate(j, copies, m, queue);
+}
+
+/* Rows of a factor, each on the device that has that row of `c`. */
+static matrix fetch_rows(job *j, matrix rows, matrix c, int buffer, queue_id queue) {
+    int device = tl_sole_device(c);
+    matrix copy = device == NO_DEVICE
+                      ? tl_distributed_at(j, tl_buffer(j, buffer), rows.shape, c.first)
+                      : tl_on_device_at(j, tl_buffer(j, buffer), rows.shape, device);
+    tl_copy_piece(j, copy, rows, rows.shape.cols, queue);
+    return copy;
+}
+
+static bool emulates_unprepared(const job *j, const product *p, view c, int64_t depth) {
+    return !p->native && !p->a_prepared && p->queue >= QUEUE_BULK &&
+           tl_emulates(j, c.rows, p->hermitian ? ceil_div(c.cols, 2) : c.cols, depth);
+}
+
+static void multiply(job *j, const product *p, int device, view c, view a, view b) {
+    if (!p->hermitian && emulates_unprepared(j, p, c, a.cols)) {
+        tl_emulate_unprepared(j, p, device, c, a, view_adjoint(b));
+        return;
+    }
+    task work = {KERNEL_GEMM,
+                 c,
+                 .in = {a, view_adjoint(b)},
+                 .alpha = {p->alpha, 0},
+                 .plus = p->plus,
+                 .overwrite = p->overwrite,
+                 .tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE};
+    int64_t top =
+        p->hermitian && device == tl_sole_device(tl_rows(p->c, (range){0, 1})) ? c.cols : 0;
+    if (top) {
+        /* The diagonal tile goes apart, so that nothing falls above the diagonal. A lossy factor is
+         * in memory of our own, where that does no harm. */
+        const bool whole = work.tf32 == TF32_LOSSY;
+        task diagonal = {whole ? KERNEL_GEMM : KERNEL_HERK, view_rows(c, 0, top),
+                         .in = {work.in[1], whole ? work.in[1] : (view){0}}, .tf32 = work.tf32};
+        tl_submit(&j->graph, device, p->queue < QUEUE_BULK ? QUEUE_FACTOR : QUEUE_DIAGONAL,
+                  &diagonal);
+    }
+    work.out = view_rows(c, top, c.rows - top);
+    work.in[0] = view_rows(a, top, a.rows - top);
+    tl_submit(&j->graph, device, p->queue, &work);
+}
+
+typedef struct {
+    int64_t rows, cols, depth;
+} steps;
+
+int64_t tl_lines_in_buffer(const job *j, element type, int64_t length) {
+    return round_down(j->plan.transient.buffer / element_size(type) / round_up(length, LINE_STEP),
+                      LINE_STEP);
+}
+
+/* The largest pieces whose fetched factors fit the buffers. Wide ones fetch `a` least often. */
+static steps steps_for(const job *j, const product *p, bool fetches_a, bool fetches_b) {
+    element type = p->c.shape.type;
+    steps s = {p->c.shape.rows, p->c.shape.cols, p->a.shape.cols};
+    int64_t shallow = min64(min64(s.depth, SHALLOWEST_FETCH), tl_buffer_order(j, type));
+    if (fetches_b) {
+        s.cols = min64(s.cols, tl_lines_in_buffer(j, type, shallow));
+        s.depth = min64(s.depth, tl_lines_in_buffer(j, type, s.cols));
+    }
+    if (fetches_a) {
+        s.depth = min64(s.depth, max64(shallow, tl_lines_in_buffer(j, type, s.rows)));
+        s.rows = min64(s.rows, tl_lines_in_buffer(j, type, s.depth));
+    }
+    return s;
+}
+
+static range step_at(int64_t begin, int64_t step, int64_t end) {
+    return (range){begin, min64(end, begin + step)};
+}
+
+static void multiply_own_rows(job *j, const product *p, matrix c, matrix a, const view b[]) {
+    for (int d = 0; d < devices_of(j); d++)
+        if (!view_is_empty(tl_local(c, d)))
+            multiply(j, p, d, tl_local(c, d), tl_local(a, d), b[d]);
+}
+
+/* Each device computes its own rows of c. */
+static void multiply_where_c_is(job *j, product p) {
+    const view c = p.c.shape;
+    bool fetches_a = !tl_rows_aligned(p.a, p.c);
+    steps s =
+        steps_for(j, &p, fetches_a,
+                  tl_sole_device(p.b) == NO_DEVICE || tl_sole_device(p.b) != tl_sole_device(p.c));
+    bool emulated = p.a_prepared && tl_prepares(j->plan.arithmetic);
+    if (emulated)
+        s.depth = round_down(s.depth, j->plan.nb);
+    int64_t a_fetches = 0, b_fetches = 0;
+    for (range k = {0}; k.end < p.a.shape.cols && !j->graph.status; p.overwrite = false) {
+        k = step_at(k.end, s.depth, p.a.shape.cols);
+        for (range cols = {0}; cols.end < c.cols;) {
+            view b[MAX_DEVICES];
+            cols = step_at(cols.end, s.cols, c.cols);
+            tl_fetch(j, b, tl_submatrix(p.b, k, cols), p.c,
+                     tl_right_buffer(p.queue, p.hermitian ? 0 : b_fetches++), p.queue);
+            if (emulated)
+                tl_emulate(j, &p, k, b);
+            for (range rows = {0}; !emulated && rows.end < c.rows;) {
+                rows = step_at(rows.end, s.rows, c.rows);
+                matrix out = tl_submatrix(p.c, rows, cols), a = tl_submatrix(p.a, rows, k);
+                if (fetches_a)
+                    a = fetch_rows(j, a, out, tl_left_buffer(p.queue, a_fetches++), p.queue);
+                multiply_own_rows(j, &p, out, a, b);
+            }
+        }
+    }
+}
+
+/* Each device sums over the columns of a that it holds, and only those sums travel. */
+static void sum_where_a_is(job *j, product p) {
+    int target = tl_sole_device(p.c);
+    for (int later = 0; later < j->graph.devices; later++) {
+        int d = (target + later) % j->graph.devices;
+        view a = tl_local(p.a, d), b = tl_local(p.b, d);
+        if (view_is_empty(a))
+            continue;
+        if (d == target) {
+            multiply(j, &p, d, tl_view(p.c), a, b);
+        } else {
+            matrix sum = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(p.queue, 0)), p.c.shape, d);
+            view arrived[MAX_DEVICES];
+            product partial = p;
+            partial.overwrite = true;
+            multiply(j, &partial, d, sum.shape, a, b);
+            tl_fetch(j, arrived, sum, p.c, tl_right_buffer(p.queue, 0), p.queue);
+            tl_submit(&j->graph, target, p.queue,
+                      &(task){KERNEL_ADD, tl_view(p.c), .in = {arrived[target]},
+                              .overwrite = p.overwrite});
+        }
+        p.overwrite = false;
+    }
+}
+
+static void multiply_where_a_is(job *j, product p) {
+    const matrix c = p.c, a = p.a, b = p.b;
+    int64_t height = min64(c.shape.rows, tl_buffer_order(j, c.shape.type));
+    int64_t width = tl_lines_in_buffer(j, c.shape.type, height);
+    for (int64_t row = 0; row < c.shape.rows; row += height)
+        for (int64_t col = 0; col < c.shape.cols; col += width) {
+            range rows = step_at(row, height, c.shape.rows),
+                  cols = step_at(col, width, c.shape.cols);
+            p.c = tl_submatrix(c, rows, cols);
+            p.a = tl_rows(a, rows);
+            p.b = tl_columns(b, cols);
+            sum_where_a_is(j, p);
+        }
+}
+
+static void multiply_generally(job *j, product p) {
+    if (p.c.by_columns)
+        p = (product){tl_transpose(p.c), tl_transpose(p.b), tl_transpose(p.a), p.plus,
+                      p.overwrite,       .queue = p.queue,  .alpha = p.alpha,  .native = p.native};
+    bool a_stays = p.a.by_columns && tl_sole_device(p.c) != NO_DEVICE &&
+                   tl_rows_aligned(p.b, tl_transpose(p.a));
+    (a_stays ? multiply_where_a_is : multiply_where_c_is)(j, p);
+}
+
+/* For what the HERK kernel cannot do, the whole square goes to a buffer first. */
+static void multiply_through_tile(job *j, product p) {
+    matrix c = p.c;
+    int device = tl_sole_device(c);
+    p.c = tl_on_device_at(j, tl_tile_buffer(j, p.queue), c.shape, device);
+    multiply_generally(j,
+                       (product){p.c, p.a, p.b, p.plus, true, .queue = p.queue, .alpha = p.alpha});
+    tl_submit(&j->graph, device, p.queue,
+              &(task){KERNEL_ADD, tl_view(c), .in = {p.c.shape}, .take = TAKE_HERMITIAN,
+                      .overwrite = p.overwrite});
+}
+
+bool tl_emulates_whole(const job *j, const product *p) {
+    const int device = tl_sole_device(p->c);
+    return emulates_unprepared(j, p, p->c.shape, p->a.shape.cols) && device != NO_DEVICE &&
+           tl_sole_device(p->a) == device && tl_sole_device(p->b) == device;
+}
+
+void tl_product(job *j, product p) {
+    if (j->graph.status || view_is_empty(p.c.shape) || !p.a.shape.cols)
+        return;
+    if (p.b_prepared && tl_prepares(j->plan.arithmetic))
+        tl_emulate_prepared(j, &p);
+    else if (tl_emulates_whole(j, &p))
+        tl_emulate_unprepared(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a),
+                              view_adjoint(tl_view(p.b)));
+    else if (p.hermitian &&
+             (p.plus || p.overwrite || p.alpha != 0 || p.a.shape.row_major != p.c.shape.row_major ||
+              !tl_rows_aligned(p.a, p.c)))
+        multiply_through_tile(j, p);
+    else
+        multiply_generally(j, p);
+}

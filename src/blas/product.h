@@ -1,0 +1,126 @@
+/* The one entry for matrix products. It alone chooses between native arithmetic, TF32 and INT8, and
+ * it fetches whatever a device lacks of the factors, from other devices or from the host. */
+#ifndef TILE_BLAS_PRODUCT_H
+#define TILE_BLAS_PRODUCT_H
+
+#include "matrix/workspace.h"
+
+/* Columns of a Cholesky factor in the form that emulated products read, which can be kept for many
+ * of them. They are prepared and read in whole panels. */
+typedef struct {
+    matrix residues; /* the first plane; the others follow, `plane` bytes apart */
+    int64_t plane;
+    matrix units; /* a double for each row, on that row's device */
+} prepared;
+
+/* c -= a b, where c is on the job's devices. */
+typedef struct {
+    matrix c, a, b;
+    bool plus, overwrite;
+    /* c starts on the diagonal and is not written above it. One device holds its top square.
+     * Without `plus`, b is the adjoint of a's top rows. */
+    bool hermitian;
+    queue_id queue;
+    double alpha;               /* multiplies the product, unless it is 0 */
+    const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
+    /* With this as well, any product on one device may. It is the prepared form of b's adjoint. */
+    const prepared *b_prepared;
+    bool native; /* it is never emulated */
+    /* Only if tl_emulates_square: a is a triangle with its zeros, and b is c itself. */
+    bool triangular, upper;
+} product;
+
+void tl_product(job *j, product p);
+/* Whether one device has all of it, and would emulate it whole. It then fills both bulk queues,
+ * and if it is Hermitian, it may be of any size. */
+bool tl_emulates_whole(const job *j, const product *p);
+
+/* Gives `m` to each device that has some of `beside`: itself where it is, and elsewhere a copy in
+ * the buffer with this index, which must hold it. */
+void tl_fetch(job *j, view local[MAX_DEVICES], matrix m, matrix beside, int buffer, queue_id queue);
+/* The two buffers that a queue reads from. `step` alternates them with the other bulk queue's. */
+int tl_left_buffer(queue_id queue, int64_t step);
+int tl_right_buffer(queue_id queue, int64_t step);
+/* The order of the largest square that a buffer holds. */
+int64_t tl_buffer_order(const job *j, element type);
+/* How many rows or columns of this length it holds. */
+int64_t tl_lines_in_buffer(const job *j, element type, int64_t length);
+/* A buffer that holds a tile at least, and a row of tiles `depth` long if `budget` allows. */
+int64_t tl_buffer_bytes(const job *j, element type, int64_t depth, int64_t budget);
+
+/* arithmetic.c */
+
+/* What `math` comes to for updates of a matrix of this shape. The tile size must then be a multiple
+ * of tl_tile_step. */
+arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape);
+/* The same for a matrix that is copied in and out if it is in host memory. */
+arithmetic tl_arithmetic_for_array(const job *j, math_mode math, matrix a);
+int64_t tl_tile_step(arithmetic a);
+/* The same once the tile size is planned. */
+arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb);
+arithmetic tl_native_because(const char *reason);
+/* What a job's products have been computed in, and why natively if that was not asked for. */
+const char *tl_arithmetic_name(const job *j);
+const char *tl_why_native(const job *j);
+
+/* Whether products gain from prepared factors. Without that, the functions on those do nothing. */
+static inline bool tl_prepares(arithmetic a) {
+    return a.moduli > 0;
+}
+
+static inline bool tl_plans_emulation(const job *j) {
+    return j->plan.arithmetic.moduli || j->plan.arithmetic.room.bytes;
+}
+
+/* Whether a sum's length adds nothing that matters to its error. */
+static inline bool tl_sums_may_be_long(arithmetic a) {
+    return a.moduli || a.tf32;
+}
+
+/* split_room.c */
+
+/* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
+ * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. `squares`
+ * says that it multiplies by triangular or Hermitian matrices. */
+int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t spare);
+/* Whether the job emulates a product of this size. */
+bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
+/* Whether a bulk queue emulates c's product by such a matrix in one piece, which splits each factor
+ * once. It must first be written out in full, in the place that the second function gives. */
+bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular);
+view tl_square_in_room(const job *j, matrix square);
+
+/* emulation.c */
+
+/* The most bytes that a prepared entry takes, and the widest factor that can be prepared. */
+int64_t tl_prepared_entry_bytes(arithmetic a);
+int64_t tl_widest_prepared(arithmetic a);
+/* Grows the planned scratch for products with results of n rows. */
+void tl_plan_product_scratch(job *j, int64_t n, int64_t budget);
+/* What products need beyond their buffers, above those. */
+int64_t tl_product_extra_bytes(const job *j, element type);
+
+/* Room for prepared factors of this many entries on each device, in two halves. */
+typedef struct {
+    int64_t offset, plane;
+} prepared_room;
+
+prepared_room tl_reserve_prepared(job *j, int64_t rows, int64_t cols);
+/* Waits until the room can take other data. Dependencies see only the first plane of residues. An
+ * asynchronous job cannot wait, and must leave the room as it is. */
+void tl_vacate_prepared(job *j, prepared_room room);
+/* Places the prepared form of `factor`, whose rows have these units, from the start of a half. */
+prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matrix factor,
+                           matrix units);
+prepared tl_prepared_part(prepared p, range rows, range cols);
+void tl_prepare(job *j, prepared to, matrix factor, queue_id queue);
+/* The same place for a factor that one device holds, which may fill the room. */
+prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix units);
+
+matrix tl_reserve_units(job *j, int64_t rows);
+/* Turns diagonal entries into the units of the factor's rows. */
+void tl_units_of_diagonal(arithmetic a, double *values, int64_t count);
+/* The units that suit the Cholesky factor of `a`. */
+void tl_find_units(job *j, matrix units, matrix a);
+
+#endif

@@ -1,0 +1,45 @@
+/* Every message of the grid's algorithms moves a rectangle of the matrix from one distribution to
+ * another. Each rank sends each other rank the entries that it has and the other wants. */
+#ifndef TILE_DISTRIBUTED_MOVES_H
+#define TILE_DISTRIBUTED_MOVES_H
+
+#include "distributed/rank.h"
+
+/* Which of a rectangle's rows, or of its columns, a rank has. */
+typedef enum {
+    ALL_OF_THEM,
+    LIKE_ROWS,    /* those that match its rows of A */
+    LIKE_COLUMNS, /* those that match its columns */
+    OWN_SLICE,    /* LIKE_ROWS, in a stretch for each rank of the grid row */
+    ROOT_ONLY,
+    /* A team is a line of ranks along the grid's longer side. */
+    OWN_STRIP, /* a stretch for each rank of a team */
+    ROOT_TEAM_ONLY
+} distribution;
+
+typedef struct {
+    range rows, cols;
+    distribution had[2], wanted[2]; /* of the rows and the columns. No two ranks have one entry. */
+    local_matrix from, to;          /* this rank's, which may hold more */
+    int root;
+    bool from_other_rows; /* the caller has what the ranks of its own grid row would send */
+    bool within_teams;    /* each team has all the entries, and moves them by itself */
+} move;
+
+enum { MOST_MOVES = 3 };
+
+/* What a step's messages take at most, on a rank: those that it sends, and all. */
+int64_t tl_sent_bytes(const grid_rank *r);
+int64_t tl_message_bytes(const grid_rank *r);
+/* Makes the moves in one step. */
+void tl_move(grid_rank *r, const move moves[], int count);
+
+range tl_own_slice(const grid_rank *r, range rows);
+/* Gathers a panel's diagonal block on the rank whose turn it is. `to` has no padding. */
+move tl_diagonal_to_root(const grid_rank *r, local_matrix from, range panel);
+/* Makes such a move by itself, in two steps where the root would have too many senders. */
+void tl_gather_diagonal_block(grid_rank *r, const move *whole);
+/* Gives the block that such a move gathered to every rank. */
+void tl_diagonal_to_all(grid_rank *r, const move *gathered);
+
+#endif
