@@ -10,8 +10,8 @@ set_target_properties(tile_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real
 # source, and ptxas only mentions it in passing, so ask it once for each toolkit.
 if(NOT TILE_WGMMA_CHECKED STREQUAL CMAKE_CUDA_COMPILER_VERSION)
   execute_process(
-    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -Iinclude -Isrc -gencode=arch=compute_90a,code=sm_90a
-      -cubin cuda/hopper_products.cu -o ${PROJECT_BINARY_DIR}/CMakeFiles/wgmma_check.cubin
+    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -Iinclude -Isrc -Icuda -gencode=arch=compute_90a,code=sm_90a
+      -cubin cuda/kernels/emulation/hopper_products.cu -o ${PROJECT_BINARY_DIR}/CMakeFiles/wgmma_check.cubin
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE remarks ERROR_VARIABLE remarks)
   if(remarks MATCHES "wgmma[^\n]* serialized")
     message(WARNING "CUDA ${CMAKE_CUDA_COMPILER_VERSION} serializes the wgmma instructions in "

@@ -7,7 +7,7 @@ set(object_targets tile_objects)
 set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(TILE_HAS_CUDA)
-  file(GLOB sources CONFIGURE_DEPENDS cuda/*.c)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/backend/*.c)
   target_sources(tile_objects PRIVATE ${sources})
   target_link_libraries(tile_objects PRIVATE CUDA::cudart)
   include(${CMAKE_CURRENT_LIST_DIR}/kernels.cmake)

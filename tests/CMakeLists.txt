@@ -3,7 +3,7 @@ find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 # The static library lets tests reach the back ends.
 add_library(tile_harness STATIC async.c dense.c equations.c exercise.c harness.c
   conditioning/calls.c conditioning/errors.c conditioning/precise.c conditioning/problem.c)
-target_include_directories(tile_harness PUBLIC .)
+target_include_directories(tile_harness PUBLIC . ../cuda)
 target_include_directories(tile_harness SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
 target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
 if(TILE_HAS_CUDA)

@@ -1,5 +1,5 @@
 /* The whole GPU poses as a small part of one, as under MIG or MPS, by the linker's --wrap. */
-#include "../cuda/internal.h"
+#include "backend/internal.h"
 #include "equations.h"
 
 enum { LARGEST_CLUSTER = 2, MOST_BLOCKS_TOGETHER = 2 };

@@ -1,5 +1,5 @@
 /* Copies between two GPUs, on a mock of CUDA: one card cannot show which call they take. */
-#include "../cuda/internal.h"
+#include "backend/internal.h"
 #include "harness.h"
 
 #include <string.h>

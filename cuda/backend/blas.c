@@ -1,0 +1,53 @@
+/* GRAM by cuBLAS's own routine. A row-major result swaps the triangles. */
+#include "backend/internal.h"
+
+#include "core/number.h"
+
+static cublasFillMode_t triangle_of(view lower) {
+    return lower.row_major ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
+
+/* cuBLAS's routines for the four precisions differ only in the types that their pointers have. */
+typedef void any_routine(void);
+typedef cublasStatus_t herk_routine(cublasHandle_t, cublasFillMode_t, cublasOperation_t, int64_t n,
+                                    int64_t k, const void *alpha, const void *a, int64_t lda,
+                                    const void *beta, void *c, int64_t ldc);
+
+static cublasStatus_t add_gram(cublasHandle_t handle, const task *work) {
+    static any_routine *const routines[] = {
+        (any_routine *)cublasSsyrk_64, (any_routine *)cublasDsyrk_64, (any_routine *)cublasCherk_64,
+        (any_routine *)cublasZherk_64};
+    view c = work->out, a = work->in[0];
+    const scalar alpha = scalar_from(c.type, task_alpha(work)),
+                 beta = scalar_from(c.type, (number){work->beta, 0});
+    cublasOperation_t adjoint = element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+    return ((herk_routine *)routines[c.type])(handle, triangle_of(c),
+                                              a.row_major ? adjoint : CUBLAS_OP_N, c.rows, a.cols,
+                                              &alpha, a.data, a.ld, &beta, c.data, c.ld);
+}
+
+/* Both calls together take a microsecond, which a small product notices. */
+cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space) {
+    if (space.data && space.data == library->aimed_space.data &&
+        space.bytes == library->aimed_space.bytes && stream == library->aimed_stream)
+        return CUBLAS_STATUS_SUCCESS;
+    cublasStatus_t status = cublasSetStream(library->cublas, stream);
+    if (!status)
+        status = cublasSetWorkspace(library->cublas, space.data, (size_t)space.bytes);
+    library->aimed_stream = stream;
+    library->aimed_space = status ? (scratch){0} : space;
+    return status;
+}
+
+int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+    cublasStatus_t status = tl_aim_cublas(library, stream, space);
+    /* Only this mode keeps NVIDIA_TF32_OVERRIDE=1 from rounding the factor to TF32. */
+    const bool single = element_is_single(work->out.type);
+    if (!status && single)
+        status = cublasSetMathMode(library->cublas, CUBLAS_PEDANTIC_MATH);
+    if (!status)
+        status = add_gram(library->cublas, work);
+    if (single)
+        cublasSetMathMode(library->cublas, CUBLAS_DEFAULT_MATH);
+    return tl_cublas_check(status, "starting syrk");
+}

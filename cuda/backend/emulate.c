@@ -1,0 +1,135 @@
+/* An emulated product: INT8 products for each plane, then their reconstruction, in blocks as large
+ * as the scratch holds. */
+#include "backend/internal.h"
+
+#include "core/arena.h"
+#include "core/residues.h"
+
+/* A wave of the Hopper kernel's blocks is about square at this width, and so reads least. */
+enum { WIDEST_PIECE = 2048 };
+/* cuBLAS may be slow with a small workspace, so it gets this share of the scratch. */
+enum { WORKSPACE_SHARE = 16, LARGEST_WORKSPACE = 32 << 20 };
+
+static int planes_of(const task *work) {
+    return work->moduli * planes_of_modulus(work->out.type);
+}
+
+static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
+    const task *work = &piece->work;
+    CUtensorMap maps[2];
+    for (int side = 0; side < 2; side++) {
+        int status =
+            tl_cuda_map_residues(&maps[side], work->in[side], work->plane[side], planes_of(work));
+        if (status)
+            return status;
+    }
+    return tl_cuda_check(tl_launch_hopper_products(piece, maps, stream), "multiplying residues");
+}
+
+static int multiply_with_cublas(cuda_library *library, const product_piece *piece,
+                                cudaStream_t stream, scratch workspace) {
+    const task *work = &piece->work;
+    const int32_t one = 1, zero = 0;
+    /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread,
+     * and their rows end in zeros. */
+    const int rows = (int)piece->products_ld, parts = planes_of_modulus(work->out.type);
+    const int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
+    const int depth = (int)round_up(work->in[0].cols, RESIDUE_ALIGNMENT);
+    const int64_t entries = (int64_t)rows * cols;
+    cublasStatus_t status = tl_aim_cublas(library, stream, workspace);
+    for (int plane = 0; plane < parts && !status; plane++)
+        status = cublasGemmStridedBatchedEx(
+            library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, depth, &one,
+            work->in[0].data + plane * work->plane[0], CUDA_R_8I, (int)work->in[0].ld,
+            parts * work->plane[0], work->in[1].data + (parts - 1 - plane) * work->plane[1],
+            CUDA_R_8I, (int)work->in[1].ld, parts * work->plane[1], &zero,
+            (int32_t *)(void *)piece->products + plane * entries, CUDA_R_32I, rows, parts * entries,
+            work->moduli, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+    return tl_cublas_check(status, "multiplying residues");
+}
+
+/* Pieces are a multiple of `step` each way, and take `entry_bytes` for each entry. */
+typedef struct {
+    int64_t step, entry_bytes, rows, cols;
+} piece_size;
+
+static product_piece lay_out(arena *from, piece_size size) {
+    product_piece piece = {.products = arena_bytes(from, size.rows * size.cols * size.entry_bytes)};
+    for (int side = 0; side < 2; side++) {
+        int64_t count = side ? size.cols : size.rows;
+        piece.units[side] = (void *)arena_bytes(from, count * (int64_t)sizeof(double));
+        piece.norms[side] =
+            (void *)arena_bytes(from, ceil_div(count, NORM_GROUP) * (int64_t)sizeof(float));
+    }
+    return piece;
+}
+
+static bool fits(piece_size size, scratch space) {
+    arena counted = {0};
+    lay_out(&counted, size);
+    return counted.used <= space.bytes;
+}
+
+static int64_t even_share(int64_t length, int64_t pieces, int64_t step) {
+    return round_up(ceil_div(length, pieces), step);
+}
+
+static piece_size largest_piece(view out, piece_size size, scratch space) {
+    for (int64_t down = 1, across = ceil_div(out.cols, WIDEST_PIECE);;) {
+        size.rows = even_share(out.rows, down, size.step);
+        size.cols = even_share(out.cols, across, size.step);
+        if (fits(size, space) || max64(size.rows, size.cols) == size.step)
+            return size;
+        ++*(size.rows >= size.cols ? &down : &across);
+    }
+}
+
+static task block_of(task work, range rows, range cols) {
+    work.out = view_part(work.out, rows, cols);
+    for (int i = 0; i < TASK_INPUTS; i++) {
+        range own = i % 2 ? cols : rows;
+        work.in[i] = view_rows(work.in[i], own.begin, range_length(own));
+    }
+    work.offset = work.lower ? work.offset + rows.begin - cols.begin : work.out.cols;
+    return work;
+}
+
+static int emulate_piece(cuda_library *library, const product_piece *piece, cudaStream_t stream,
+                         scratch workspace) {
+    int status = piece->work.panel ? tl_cuda_check(tl_launch_norms_of_residues(piece, stream),
+                                                   "measuring residues")
+                                   : 0;
+    if (!status)
+        status = piece->products_ld ? multiply_with_cublas(library, piece, stream, workspace)
+                                    : multiply_on_hopper(piece, stream);
+    return status ? status : tl_cuda_check(tl_launch_reconstruct(piece, stream), "reconstructing");
+}
+
+static scratch take_workspace(scratch *space) {
+    const int64_t share = round_down(space->bytes / WORKSPACE_SHARE, ALIGNMENT);
+    const scratch taken = {space->data,
+                           min64(LARGEST_WORKSPACE, max64(LEAST_BLAS_WORKSPACE, share))};
+    *space = (scratch){space->data + taken.bytes, space->bytes - taken.bytes};
+    return taken;
+}
+
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+    const view out = work->out;
+    const piece_size bytes = {NORM_GROUP, planes_of(work), NORM_GROUP, NORM_GROUP},
+                     words = {RESIDUE_ALIGNMENT, planes_of(work) * (int64_t)sizeof(int32_t), 0, 0};
+    const bool on_hopper = library->hopper && fits(bytes, space);
+    const scratch workspace = on_hopper ? (scratch){0} : take_workspace(&space);
+    const piece_size size = largest_piece(out, on_hopper ? bytes : words, space);
+    product_piece piece = lay_out(&(arena){space.data, 0}, size);
+    int status = 0;
+    for (int64_t col = 0; col < out.cols; col += size.cols) {
+        int64_t top = work->lower ? round_down(max64(0, col - work->offset), RESIDUE_ALIGNMENT) : 0;
+        for (int64_t row = top; row < out.rows && !status; row += size.rows) {
+            piece.work = block_of(*work, (range){row, min64(out.rows, row + size.rows)},
+                                  (range){col, min64(out.cols, col + size.cols)});
+            piece.products_ld = on_hopper ? 0 : round_up(piece.work.out.rows, RESIDUE_ALIGNMENT);
+            status = emulate_piece(library, &piece, stream, workspace);
+        }
+    }
+    return status;
+}

@@ -1,0 +1,76 @@
+/* What the files of the CUDA back end share. core/backend.h describes the table's functions. */
+#ifndef TILE_CUDA_BACKEND_INTERNAL_H
+#define TILE_CUDA_BACKEND_INTERNAL_H
+
+#include "kernels/kernels.h"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+
+enum { CHOICES = 16384, CHOICE_KEY = 13 };
+
+typedef struct {
+    int64_t key[CHOICE_KEY];
+    cublasLtMatmulAlgo_t algorithm;
+} gemm_choice;
+
+typedef struct {
+    cublasHandle_t cublas;
+    cudaStream_t aimed_stream; /* what the handle was last given */
+    scratch aimed_space;
+    cudaMemPool_t pool; /* made on first use */
+    int64_t pool_limit;
+    int ordinal, multiprocessors;
+    int largest_cluster; /* of the sliced Gram kernel's blocks, or 0 if there is none */
+    bool hopper;
+    gemm_choice choices[CHOICES];
+} cuda_library;
+
+/* status.c: 0 or a TILE_ERROR_* code, with a message that says what was being done. */
+int tl_cuda_check(cudaError_t error, const char *doing);
+int tl_cublas_check(cublasStatus_t status, const char *doing);
+
+/* driver.c: what the runtime API lacks, or could not do without starting GPU 0. */
+bool tl_cuda_is_started(int ordinal);
+int tl_cuda_selected(int *ordinal);
+int tl_cuda_select(int ordinal);
+void tl_cuda_relax_capture(bool relaxed);
+memory_kind tl_cuda_locate(const void *address, int *ordinal);
+int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int planes);
+
+/* cards.c */
+void tl_cuda_describe(int ordinal, card *description);
+void tl_cuda_measure_available(int ordinal, int64_t *bytes);
+
+/* tasks.c */
+int tl_cuda_library_open(void **library);
+void tl_cuda_library_close(void *library);
+int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
+int tl_cuda_copy_now(view to, view from);
+
+/* How cuBLAS gets `factor` from its storage, in a product that goes to `c`. */
+static inline cublasOperation_t tl_cublas_operation(view factor, view c) {
+    if (factor.row_major == c.row_major)
+        return CUBLAS_OP_N;
+    return factor.conjugate && element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+/* blas.c, gemm.c and emulate.c */
+/* Gives the handle of cuBLAS a stream and its workspace. */
+cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space);
+int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+
+/* queues.c */
+int tl_cuda_queue_style(void *queue, queue_style *style);
+int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
+
+/* batches.c. Large matrices' solves go `by_chains`, as a SOLVE for each. */
+typedef cudaError_t solve_launcher(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_cuda_factor_batch(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_cuda_solve_batch(const task *work, scratch space, cudaStream_t stream,
+                                solve_launcher *by_chains);
+cudaError_t tl_cuda_invert_batch(const task *work, cudaStream_t stream);
+
+#endif

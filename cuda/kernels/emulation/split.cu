@@ -1,0 +1,188 @@
+// Into residues: a unit for each row, and then its integers' planes. The arithmetic itself is in
+// core/residues.h.
+#include "core/residues.h"
+#include "device/launch.cuh"
+
+namespace {
+
+constexpr int THREADS = 256;
+
+// A factor whose columns may have weights.
+template <typename T>
+struct weighted {
+    strided<T> values;
+    const double *weights;
+
+    weighted(view entries, view of_columns)
+        : values(entries), weights(reinterpret_cast<const double *>(of_columns.data)) {}
+
+    // Past the last column there are zeros.
+    __device__ void read(int row, int col, double (&parts)[PARTS<T>]) const {
+        int last = min(col, values.cols - 1);
+        T x = conjugate(values(row, last), values.conjugated);
+        double weight = weights ? weights[last] : 1;
+        parts[0] = col == last ? real_part(x) * weight : 0;
+        if constexpr (IS_COMPLEX<T>)
+            parts[1] = col == last ? x.im * weight : 0;
+    }
+};
+
+// A block sums so many rows, each in as many lanes as a warp has.
+constexpr int UNIT_ROWS = 8, UNIT_LANES = THREADS / UNIT_ROWS, UNIT_LOADS = 16;
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS, 2)
+    units_kernel(strided<double> units, weighted<T> a, unit_kind measure, double factor) {
+    __shared__ square_sums partial[UNIT_ROWS][UNIT_LANES];
+    const int thread = static_cast<int>(threadIdx.x), down = a.values.runs_down();
+    const int place = down ? thread % UNIT_ROWS : thread / UNIT_LANES;
+    const int lane = down ? thread / UNIT_ROWS : thread % UNIT_LANES;
+    const int row = min(static_cast<int>(blockIdx.x) * UNIT_ROWS + place, units.rows - 1);
+    const bool weight = measure == UNIT_AS_WEIGHT;
+    square_sums sums = {};
+    for (int col = lane; col < a.values.cols; col += UNIT_LANES * UNIT_LOADS / PARTS<T>) {
+        double entries[UNIT_LOADS / PARTS<T>][PARTS<T>];
+#pragma unroll
+        for (int k = 0; k < UNIT_LOADS / PARTS<T>; k++)
+            a.read(row, col + k * UNIT_LANES, entries[k]);
+#pragma unroll
+        for (const auto &entry : entries)
+            for (double x : entry)
+                add_square_to(&sums, weight && !isfinite(x) ? 0 : x);
+    }
+    partial[place][lane] = sums;
+    __syncthreads();
+    if (lane != 0 || static_cast<int>(blockIdx.x) * UNIT_ROWS + place > row)
+        return;
+    for (int other = 1; other < UNIT_LANES; other++) {
+        const square_sums &more = partial[place][other];
+        sums = {sums.shrunk + more.shrunk, sums.plain + more.plain, sums.grown + more.grown};
+    }
+    double norm = norm_from(sums);
+    double unit = residue_unit((measure == UNIT_OF_ROOT ? sqrt(norm) : norm) * factor);
+    units(row, 0) = unit = weight ? fmin(unit, 0x1p1022) : unit;
+    if (weight)
+        units(row, 1) = unit > 0 ? 1 / unit : 1;
+}
+
+// A thread splits a run of one row. A warp covers 64 columns, and a block twice as many at a time,
+// so that reads and writes both fill whole sectors in either layout.
+constexpr int WARP_COLS = 64, BLOCK_COLS = 2 * WARP_COLS, WIDEST_BLOCK = 512;
+template <typename T>
+constexpr int RUN = RESIDUE_ALIGNMENT / PARTS<T>;
+template <typename T>
+constexpr int SPLIT_ROWS = THREADS *RUN<T> / BLOCK_COLS;
+
+template <typename T>
+struct splitting {
+    strided<int8_t> residues;
+    int64_t plane;
+    weighted<T> a;
+    const double *units;
+    int moduli, width; // a block takes `width` columns
+    bool keeps_squares;
+    uint32_t seed;
+};
+
+template <typename T>
+__device__ void store_planes(const splitting<T> &s, const residue_system &system,
+                             const int64_t (&integers)[RUN<T>][PARTS<T>], int8_t *to) {
+    struct alignas(RUN<T>) run {
+        unsigned words[RUN<T> / 4];
+    };
+#pragma unroll 1
+    for (int index = 0; index < s.moduli; index++) {
+        const modulus m = system.moduli[index];
+#pragma unroll
+        for (int plane = 0; plane < PARTS<T>; plane++, to += s.plane) {
+            run bytes;
+#pragma unroll
+            for (int k = 0; k < RUN<T>; k += 4) {
+                auto residue = [&](int e) {
+                    return residue_of(&m, integers[k + e], PARTS<T>, plane);
+                };
+                bytes.words[k / 4] = low_bytes(residue(0), residue(1), residue(2), residue(3));
+            }
+            *reinterpret_cast<run *>(to) = bytes;
+        }
+    }
+}
+
+// Returns the sum of the integers' squares.
+template <typename T>
+__device__ double split_run(const splitting<T> &s, const residue_system &system, int row, int col) {
+    const double inverse = 1 / s.units[row], root = system.root[s.moduli];
+    double entries[RUN<T>][PARTS<T>], squares = 0;
+    int64_t integers[RUN<T>][PARTS<T>];
+#pragma unroll
+    for (int k = 0; k < RUN<T>; k++)
+        s.a.read(row, col + k, entries[k]);
+#pragma unroll
+    for (int k = 0; k < RUN<T>; k++)
+#pragma unroll
+        for (int part = 0; part < PARTS<T>; part++) {
+            double dither = s.seed ? residue_dither(s.seed, row, col + k, part) : 0;
+            double rounded = rint(fma(entries[k][part] * inverse, root, dither));
+            squares = fma(rounded, rounded, squares);
+            integers[k][part] = residue_integer(rounded);
+        }
+    store_planes(s, system, integers, &s.residues(row, col));
+    return squares;
+}
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS, 3)
+    split_kernel(const __grid_constant__ splitting<T> s,
+                 const __grid_constant__ residue_system system) {
+    constexpr int RUNS = WARP_COLS / RUN<T>;
+    __shared__ double partial[SPLIT_ROWS<T>][2 * RUNS];
+    const int warp = static_cast<int>(threadIdx.x / 32), lane = static_cast<int>(threadIdx.x % 32);
+    const int place = warp / 2 * (32 / RUNS) + lane / RUNS, run = warp % 2 * RUNS + lane % RUNS;
+    const int row = static_cast<int>(blockIdx.x) * SPLIT_ROWS<T> + place;
+    const int first = static_cast<int>(blockIdx.y) * s.width;
+    const int padded =
+        (s.residues.cols + RESIDUE_ALIGNMENT - 1) / RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
+    const int end = row < s.residues.rows ? min(first + s.width, padded) : 0;
+    double squares = 0;
+#pragma unroll 1
+    for (int col = first + run * RUN<T>; col < end; col += BLOCK_COLS)
+        squares += split_run(s, system, row, col);
+    if (!s.keeps_squares)
+        return;
+    partial[place][run] = squares;
+    __syncthreads();
+    if (run != 0 || row >= s.residues.rows)
+        return;
+    for (int other = 1; other < 2 * RUNS; other++)
+        squares += partial[place][other];
+    *reinterpret_cast<float *>(&s.residues(row, first) + s.moduli * PARTS<T> * s.plane) =
+        static_cast<float>(squares);
+}
+
+} // namespace
+
+cudaError_t tl_launch_units(const task *work, cudaStream_t stream) {
+    return with_type(work->in[0].type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(units_kernel<T>, blocks_for(work->out.rows, UNIT_ROWS), THREADS, 0, stream,
+                      strided<double>(work->out), weighted<T>(work->in[0], work->in[1]),
+                      work->measure, work->beta);
+    });
+}
+
+cudaError_t tl_launch_split(const task *work, cudaStream_t stream) {
+    return with_type(work->in[0].type, [&](auto zero) {
+        using T = decltype(zero);
+        const splitting<T> s = {strided<int8_t>(work->out),
+                                work->plane[0],
+                                weighted<T>(work->in[0], work->in[2]),
+                                reinterpret_cast<const double *>(work->in[1].data),
+                                work->moduli,
+                                work->panel ? static_cast<int>(work->panel) : WIDEST_BLOCK,
+                                work->panel > 0,
+                                work->seed};
+        dim3 grid(blocks_for(work->out.rows, SPLIT_ROWS<T>), blocks_for(work->out.cols, s.width));
+        return launch(split_kernel<T>, grid, THREADS, 0, stream, s,
+                      *tl_residue_system(work->in[0].type));
+    });
+}

@@ -1,0 +1,255 @@
+// A triangular solve with few right-hand sides, in one launch. Its time is that of reading the
+// triangle, or of the chain from each band to the next, whichever is longer.
+//
+//       +----+                  A block takes a band of EDGE rows for up to 8 sides. Its 16 x 16
+//       |    |\                 threads hold the next tile in registers while they wait for that
+//       +----+----+             tile's unknowns. At the end they add up their sums, and a warp for
+//       |    |    |\            each side substitutes with the diagonal tile, which has been in
+//       +----+----+----+        shared memory since the start.
+//       | -> | -> | -> |\  band
+//       +----+----+----+-+
+//
+// Unknowns pass between blocks through a mailbox.
+#include "device/block/shared_tile.cuh"
+#include "device/grid/mailbox.cuh"
+#include "kernels/trsm/system.cuh"
+
+namespace {
+
+constexpr int GRID = 16, THREADS = GRID * GRID, FEW_SIDES = 4, MOST_SIDES = THREADS / 32;
+// Unknowns that one round of shuffles passes on, and tiles that are fetched to L2 ahead of use.
+constexpr int AT_ONCE = 4, TILES_AHEAD = 2;
+
+template <typename T>
+constexpr int EACH = EDGE<T> / GRID;
+
+template <typename T, int SIDES>
+struct band_memory {
+    // The diagonal tile's columns, each over minus its pivot: no division is left in the chain.
+    T columns[EDGE<T>][EDGE<T> + 1];
+    T reciprocals[EDGE<T>];
+    T known[2][SIDES][EDGE<T>];
+    T sums[SIDES][GRID / 2][EDGE<T> + 1];
+    int message;
+};
+
+// Waits for COUNT entries, and copies them.
+template <int COUNT, typename T>
+__device__ void collect(T *target, const T *slots, bool urgent) {
+    T entries[COUNT];
+    for (;;) {
+        bool missing = false;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            entries[i] = peek(slots + i);
+            missing |= is_empty(entries[i]);
+        }
+        if (!missing)
+            break;
+        if (!urgent)
+            __nanosleep(300);
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        target[i] = entries[i];
+}
+
+// A thread's entries of each tile in a band: rows `row` + 16 i and columns `col` + 16 j.
+template <typename T>
+struct tile_share {
+    int row, col;
+    T entries[EACH<T>][EACH<T>];
+
+    // Neighbouring threads read along the triangle's lines.
+    __device__ explicit tile_share(const strided<T> &t) {
+        int along = static_cast<int>(threadIdx.x % GRID),
+            line = static_cast<int>(threadIdx.x / GRID);
+        row = t.runs_down() ? along : line;
+        col = t.runs_down() ? line : along;
+    }
+
+    template <bool DIAGONAL>
+    __device__ void load(const strided<T> &t, int top, int left) {
+        const T *start = &t(top + row, left + col);
+#pragma unroll
+        for (int i = 0; i < EACH<T>; i++, start += GRID * t.row_step) {
+            const T *next = start;
+#pragma unroll
+            for (int j = 0; j < EACH<T>; j++, next += GRID * t.col_step) {
+                bool wanted = !DIAGONAL || col + GRID * j < row + GRID * i;
+                entries[i][j] = wanted && top + row + GRID * i < t.rows ? *next : T{};
+            }
+        }
+    }
+};
+
+template <typename T>
+__device__ void prefetch_tile(const strided<T> &t, int top, int left) {
+    constexpr int RUN = 128 / sizeof(T), RUNS = EDGE<T> / RUN;
+    int along = static_cast<int>(threadIdx.x % RUNS) * RUN,
+        line = static_cast<int>(threadIdx.x / RUNS);
+    int row = top + (t.runs_down() ? along : line), col = left + (t.runs_down() ? line : along);
+    if (line < EDGE<T> && left < top && row < t.rows)
+        prefetch_to_l2(&t(row, col));
+}
+
+// A lane has one row in every 32. The values end as the unknowns times their pivots.
+template <typename T, int PARTS>
+__device__ void substitute(T (&values)[PARTS], const T (&columns)[EDGE<T>][EDGE<T> + 1]) {
+    int lane = static_cast<int>(threadIdx.x % 32);
+#pragma unroll
+    for (int part = 0; part < PARTS; part++)
+#pragma unroll
+        for (int first = 0; first < 32; first += AT_ONCE) {
+            T solved[AT_ONCE];
+#pragma unroll
+            for (int j = 0; j < AT_ONCE; j++)
+                solved[j] = from_lane(values[part], first + j);
+#pragma unroll
+            for (int j = 0; j < AT_ONCE; j++) {
+                const T *column = columns[32 * part + first + j];
+#pragma unroll
+                for (int i = j + 1; i < AT_ONCE; i++)
+                    solved[i] = add_product(solved[i], solved[j], column[32 * part + first + i]);
+#pragma unroll
+                for (int below = part; below < PARTS; below++) {
+                    T entry = column[32 * below + lane];
+                    if (below > part || lane > first + j)
+                        values[below] = add_product(values[below], solved[j], entry);
+                }
+            }
+        }
+}
+
+// Leaves in `memory.sums` the parts of conj(T(band, :top)) times the unknowns before `top`.
+template <typename T, int SIDES>
+__device__ void multiply_band(band_memory<T, SIDES> &memory, tile_share<T> &share,
+                              const strided<T> &t, const T *mailbox, int top, int sides) {
+    int thread = static_cast<int>(threadIdx.x);
+    T sums[SIDES][EACH<T>] = {};
+    for (int left = 0; left < top; left += EDGE<T>) {
+        auto &known = memory.known[left / EDGE<T> % 2];
+        share.template load<false>(t, top, left);
+        prefetch_tile(t, top, left + TILES_AHEAD * EDGE<T>);
+        // The sums for sides that do not exist are of whatever is there, and are not used.
+        constexpr int COUNT = (SIDES * EDGE<T> + THREADS - 1) / THREADS;
+        if (int first = thread * COUNT; first < sides * EDGE<T>)
+            collect<COUNT>(&known[first / EDGE<T>][first % EDGE<T>],
+                           mailbox + int64_t{left} * SIDES + first, left + 3 * EDGE<T> >= top);
+        __syncthreads();
+#pragma unroll
+        for (int index = 0; index < SIDES * EACH<T>; index++) {
+            int side = index % SIDES, j = index / SIDES;
+            T unknown = known[side][share.col + GRID * j];
+#pragma unroll
+            for (int i = 0; i < EACH<T>; i++)
+                sums[side][i] = add_product(sums[side][i], unknown, share.entries[i][j]);
+        }
+    }
+    // Two lanes of a warp have the same rows. Each adds up half of them.
+    int partner = thread % 32 ^ (t.runs_down() ? GRID : 1);
+    bool odd = share.col % 2;
+#pragma unroll
+    for (int index = 0; index < SIDES * EACH<T>; index += 2) {
+        int side = index / EACH<T>, i = index % EACH<T>;
+        T kept = odd ? sums[side][i + 1] : sums[side][i];
+        T given = odd ? sums[side][i] : sums[side][i + 1];
+        memory.sums[side][share.col / 2][share.row + GRID * (i + odd)] =
+            kept + from_lane(given, partner);
+    }
+    __syncthreads();
+}
+
+// add_product conjugates the triangle. Where that is not wanted, B and X are conjugated too.
+template <typename T, int SIDES>
+__global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> job) {
+    constexpr int PARTS = EDGE<T> / 32;
+    auto &memory = dynamic_shared<band_memory<T, SIDES>>();
+    int thread = static_cast<int>(threadIdx.x), lane = thread % 32, side = thread / 32;
+    const chain_place<T> own(job, memory.message);
+    const triangular_system<T> s = own.system;
+    int top = own.band * EDGE<T>, first_side = own.group * SIDES;
+    int sides = min(SIDES, s.x.cols - first_side), last_top = (s.x.rows - 1) / EDGE<T> * EDGE<T>;
+    T *mailbox =
+        reinterpret_cast<T *>(own.shared_by_chains) + int64_t{own.chain} * last_top * SIDES;
+
+    tile_share<T> share(s.t);
+    share.template load<true>(s.t, top, top);
+    T values[PARTS];
+#pragma unroll
+    for (int part = 0; part < PARTS; part++) {
+        int row = top + 32 * part + lane;
+        values[part] = side < sides && row < s.x.rows ? s.x(row, first_side + side) : T{};
+    }
+    if (thread < EDGE<T>)
+        memory.reciprocals[thread] = s.stored_reciprocal(top + thread);
+    __syncthreads();
+#pragma unroll
+    for (int index = 0; index < EACH<T> * EACH<T>; index++) {
+        int i = index % EACH<T>, j = index / EACH<T>, col = share.col + GRID * j;
+        memory.columns[col][share.row + GRID * i] =
+            -(share.entries[i][j] * memory.reciprocals[col]);
+    }
+    multiply_band(memory, share, s.t, mailbox, top, sides);
+    if (side >= sides)
+        return;
+#pragma unroll
+    for (int part = 0; part < PARTS; part++) {
+        T partial[4] = {};
+#pragma unroll
+        for (int i = 0; i < GRID / 2; i++)
+            partial[i % 4] = partial[i % 4] + memory.sums[side][i][32 * part + lane];
+        values[part] = conjugate(values[part], !s.t.conjugated) -
+                       ((partial[0] + partial[1]) + (partial[2] + partial[3]));
+    }
+    substitute(values, memory.columns);
+#pragma unroll
+    for (int part = 0; part < PARTS; part++) {
+        int row = 32 * part + lane;
+        values[part] = values[part] * conjugate(memory.reciprocals[row]);
+        if (top < last_top)
+            post(mailbox + int64_t{top} * SIDES + side * EDGE<T> + row, values[part]);
+        if (top + row < s.x.rows)
+            s.x(top + row, first_side + side) = conjugate(values[part], !s.t.conjugated);
+    }
+}
+
+template <typename T, int SIDES>
+cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
+    int64_t bands = ceil_div(work->out.rows, EDGE<T>);
+    return launch_chains(narrow_kernel<T, SIDES>, THREADS, sizeof(band_memory<T, SIDES>), work,
+                         SIDES, (bands - 1) * EDGE<T> * SIDES * sizeof(T), space, stream);
+}
+
+// Smaller groups have a shorter chain. Only real single precision is ever bound by its reads.
+int group_for(view x) {
+    bool large = x.type == ELEMENT_S && x.cols > FEW_SIDES && x.rows * x.cols > 1 << 18;
+    return x.cols == 1 ? 1 : large ? MOST_SIDES : FEW_SIDES;
+}
+
+} // namespace
+
+cudaError_t tl_prepare_narrow_solve(void) {
+    cudaError_t error = allow_shared_bytes(narrow_kernel<float, MOST_SIDES>,
+                                           sizeof(band_memory<float, MOST_SIDES>));
+    return error ? error : for_each_type([](auto zero) {
+        using T = decltype(zero);
+        return allow_shared_bytes(narrow_kernel<T, FEW_SIDES>, sizeof(band_memory<T, FEW_SIDES>));
+    });
+}
+
+int64_t tl_narrow_solve_scratch(view x) {
+    int64_t group = group_for(x), column = round_down(x.rows - 1, 32) * element_size(x.type);
+    return CHAINS_START +
+           max64(group * column, min64(round_up(x.cols, group) * column, AMPLE_SCRATCH));
+}
+
+cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream) {
+    return with_type(work->out.type, [&](auto zero) {
+        using T = decltype(zero);
+        int sides = group_for(work->out);
+        return (sides == 1           ? solve<T, 1>
+                : sides == FEW_SIDES ? solve<T, FEW_SIDES>
+                                     : solve<float, MOST_SIDES>)(work, space, stream);
+    });
+}
