@@ -5,7 +5,7 @@
 enum { MOST_ACCESSES = 1 << 17 };
 
 static struct {
-    footprint footprint;
+    access_range access_range;
     int queue;
     int64_t task;
 } accesses[MOST_ACCESSES];
@@ -16,7 +16,7 @@ void clock_merge(vector_clock *into, const vector_clock *from) {
         into->of[q] = max64(into->of[q], from->of[q]);
 }
 
-static range bytes_of_line(const footprint *f, int64_t line) {
+static range bytes_of_line(const access_range *f, int64_t line) {
     range part = view_lower_part(f->v, line, f->diagonal);
     int64_t start = (int64_t)(intptr_t)f->v.data + line * view_pitch(f->v);
     int64_t size = element_size(f->v.type);
@@ -24,7 +24,7 @@ static range bytes_of_line(const footprint *f, int64_t line) {
 }
 
 /* Walks the lines of both in the order of their addresses. */
-static bool share_a_byte(const footprint *a, const footprint *b) {
+static bool share_a_byte(const access_range *a, const access_range *b) {
     if ((uintptr_t)a->v.data >=
             (uintptr_t)b->v.data + (uintptr_t)(view_lines(b->v) * view_pitch(b->v)) ||
         (uintptr_t)b->v.data >=
@@ -42,19 +42,19 @@ static bool share_a_byte(const footprint *a, const footprint *b) {
     return false;
 }
 
-int64_t races_with(footprint f, const vector_clock *now) {
+int64_t races_with(access_range f, const vector_clock *now) {
     int64_t races = 0;
     for (int64_t i = 0; i < access_count; i++)
         races += now->of[accesses[i].queue] < accesses[i].task &&
-                 (f.writes || accesses[i].footprint.writes) &&
-                 share_a_byte(&f, &accesses[i].footprint);
+                 (f.writes || accesses[i].access_range.writes) &&
+                 share_a_byte(&f, &accesses[i].access_range);
     return races;
 }
 
-void record_access(footprint f, int queue, int64_t task) {
+void record_access(access_range f, int queue, int64_t task) {
     if (access_count == MOST_ACCESSES)
         die("more than %d accesses are in flight", MOST_ACCESSES);
-    accesses[access_count].footprint = f;
+    accesses[access_count].access_range = f;
     accesses[access_count].queue = queue;
     accesses[access_count++].task = task;
 }

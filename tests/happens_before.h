@@ -16,12 +16,12 @@ typedef struct {
     view v;
     int64_t diagonal;
     bool writes;
-} footprint;
+} access_range;
 
 void clock_merge(vector_clock *into, const vector_clock *from);
 /* How many recorded accesses conflict with `f` and are not known to `now` to have ended. */
-int64_t races_with(footprint f, const vector_clock *now);
-void record_access(footprint f, int queue, int64_t task);
+int64_t races_with(access_range f, const vector_clock *now);
+void record_access(access_range f, int queue, int64_t task);
 /* Drops the accesses that the host knows to have ended, and returns how many are left. */
 int64_t forget_accesses(const vector_clock *host);
 

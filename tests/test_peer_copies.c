@@ -62,7 +62,7 @@ static void just_copies_between_two_gpus_are_peer_copies(void **state) {
         to.data = memories[target] + BYTES / 2;
         to.ld = 3;
         peer_copies = 0;
-        task copy = {KERNEL_COPY, to, .in = {from}};
+        task copy = {KERNEL_COPY, .copy = {to, .from = from}};
         assert_int_equal(tl_cuda_launch(NULL, NULL, &copy, (scratch){0}), 0);
         assert_memory_equal(to.data, "ab.cd.ef.", 9);
         assert_int_equal(peer_copies, source != target && source != HOST && target != HOST);

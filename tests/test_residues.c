@@ -41,17 +41,12 @@ static void emulate_product(view c, view a, product_case p) {
     int64_t plane = round_down(part / (planes + 1), ALIGNMENT);
     assert_false(b->copy_now(units, view_over((char *)roots, units, 1)) ||
                  b->copy_now(device_c, c) || b->copy_now(device_a, a));
-    task split = {KERNEL_SPLIT,       residues,         {device_a, units},
-                  .moduli = p.moduli, .plane = {plane}, .panel = p.panel};
-    task product = {KERNEL_EMULATE,
-                    device_c,
-                    {residues, view_rows(residues, 0, COLS), units, view_rows(units, 0, COLS),
-                     device_a, view_rows(device_a, 0, COLS)},
-                    .offset = DIAGONAL,
-                    .moduli = p.moduli,
-                    .plane = {plane, plane},
-                    .panel = p.panel,
-                    .lower = p.lower};
+    const split_rows rows = {device_a, residues, units, plane};
+    const task split = {KERNEL_SPLIT, .split = {rows, .moduli = p.moduli, .panel = p.panel}};
+    const task product = {
+        KERNEL_EMULATE,
+        .emulate = {device_c, rows, split_rows_part(rows, (range){0, COLS}, (range){0, DEPTH}), -1,
+                    p.moduli, p.panel, .lower = p.lower, .diagonal = DIAGONAL}};
     /* Either way it takes several pieces. The smaller scratch leaves even Hopper only cuBLAS. */
     scratch space = {base + 4 * part, planes * (p.on_hopper ? 280 << 10 : 60 << 10)};
     assert_false(b->launch(library, queue, &split, space) ||

@@ -193,10 +193,12 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
         s.in.bad_pivot = round % 3 == 2 ? 100 : 0;
         input_write(&s.in, s.host, 0, 0);
         watch((mischief){.delay_seed = seed});
-        b->launch(NULL, queue, &(task){KERNEL_COPY, s.array, .in = {s.host}}, (scratch){0});
+        b->launch(NULL, queue, &(task){KERNEL_COPY, .copy = {s.array, .from = s.host}},
+                  (scratch){0});
         assert_int_equal(start_async(&(arguments){RUN_POTRF, s.layout, .a = s.array}, info, queue),
                          0);
-        b->launch(NULL, queue, &(task){KERNEL_COPY, s.host, .in = {s.array}}, (scratch){0});
+        b->launch(NULL, queue, &(task){KERNEL_COPY, .copy = {s.host, .from = s.array}},
+                  (scratch){0});
         assert_int_equal(observed().host_waits, 0);
         b->queue_drain(queue);
         assert_orderly();

@@ -121,8 +121,8 @@ static int allocate_block(memory_kind kind, int64_t bytes, void **address) {
     return 0;
 }
 
-static footprint all_of(view v, bool writes) {
-    return (footprint){v, v.cols, writes};
+static access_range all_of(view v, bool writes) {
+    return (access_range){v, v.cols, writes};
 }
 
 static void retire_block(void *address, const vector_clock *now) {
@@ -186,9 +186,11 @@ static void note(watched *q, view v, bool writes, int planes, int64_t plane) {
     }
 }
 
-static int planes_in(const task *work) {
-    element type = work->kernel == KERNEL_SPLIT ? work->in[0].type : work->out.type;
-    return work->moduli * planes_of_modulus(type) + (work->panel > 0);
+/* A task's footprint shows only the first plane of its residues, and this adds the others. */
+static void note_residues(watched *q, const split_rows *rows, bool writes, int moduli,
+                          int64_t panel) {
+    note(q, rows->residues, writes, moduli * planes_of_modulus(rows->values.type) + (panel > 0),
+         rows->plane);
 }
 
 static void check_reach(const task *work, view v) {
@@ -213,17 +215,18 @@ static int launch(void *library, void *queue, const task *work, scratch space) {
     seen.violations += q->ordinal != current();
     clock_merge(&q->clock, &host);
     q->clock.of[q - queues]++;
-    note(q, work->out, true, work->kernel == KERNEL_SPLIT ? planes_in(work) : 1, work->plane[0]);
-    note(q, work->info, true, 1, 0);
-    note(q, work->also, true, 1, 0);
-    check_reach(work, work->also);
-    note(q, view_of_bytes(space.data, space.bytes), true, 1, 0);
-    check_reach(work, work->out);
-    for (int i = 0; i < TASK_INPUTS; i++) {
-        bool residues = work->kernel == KERNEL_EMULATE && i < 2;
-        note(q, work->in[i], false, residues ? planes_in(work) : 1, residues ? work->plane[i] : 0);
-        check_reach(work, work->in[i]);
+    const footprint uses = tl_footprint(work);
+    for (int i = 0; i < MOST_WRITTEN + MOST_READ; i++) {
+        const view v = i < MOST_WRITTEN ? uses.written[i] : uses.read[i - MOST_WRITTEN];
+        note(q, v, i < MOST_WRITTEN, 1, 0);
+        check_reach(work, v);
     }
+    note(q, view_of_bytes(space.data, space.bytes), true, 1, 0);
+    if (work->kernel == KERNEL_SPLIT)
+        note_residues(q, &work->split.a, true, work->split.moduli, work->split.panel);
+    for (int side = 0; side < 2 && work->kernel == KERNEL_EMULATE; side++)
+        note_residues(q, side ? &work->emulate.b : &work->emulate.a, false, work->emulate.moduli,
+                      work->emulate.panel);
     uint64_t luck = plan.delay_seed ? scramble(plan.delay_seed++) % 24 : 24;
     if (luck < 3)
         tl_sim_call(q->inner, nap, &naps[luck]);
@@ -232,8 +235,8 @@ static int launch(void *library, void *queue, const task *work, scratch space) {
 
 void watched_host_copy(copier *c, view to, view from, int64_t diagonal) {
     if (is_caller)
-        seen.races += races_with((footprint){to, diagonal, true}, &host) +
-                      races_with((footprint){from, diagonal, false}, &host);
+        seen.races += races_with((access_range){to, diagonal, true}, &host) +
+                      races_with((access_range){from, diagonal, false}, &host);
     real_host_copy(c, to, from, diagonal);
 }
 

@@ -13,12 +13,12 @@ typedef cublasStatus_t herk_routine(cublasHandle_t, cublasFillMode_t, cublasOper
                                     int64_t k, const void *alpha, const void *a, int64_t lda,
                                     const void *beta, void *c, int64_t ldc);
 
-static cublasStatus_t add_gram(cublasHandle_t handle, const task *work) {
+static cublasStatus_t add_gram(cublasHandle_t handle, const gram_args *work) {
     static any_routine *const routines[] = {
         (any_routine *)cublasSsyrk_64, (any_routine *)cublasDsyrk_64, (any_routine *)cublasCherk_64,
         (any_routine *)cublasZherk_64};
-    view c = work->out, a = work->in[0];
-    const scalar alpha = scalar_from(c.type, task_alpha(work)),
+    view c = work->c, a = work->a;
+    const scalar alpha = scalar_from(c.type, (number){work->alpha, 0}),
                  beta = scalar_from(c.type, (number){work->beta, 0});
     cublasOperation_t adjoint = element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
     return ((herk_routine *)routines[c.type])(handle, triangle_of(c),
@@ -39,10 +39,10 @@ cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch
     return status;
 }
 
-int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space) {
     cublasStatus_t status = tl_aim_cublas(library, stream, space);
     /* Only this mode keeps NVIDIA_TF32_OVERRIDE=1 from rounding the factor to TF32. */
-    const bool single = element_is_single(work->out.type);
+    const bool single = element_is_single(work->c.type);
     if (!status && single)
         status = cublasSetMathMode(library->cublas, CUBLAS_PEDANTIC_MATH);
     if (!status)

@@ -10,16 +10,17 @@ enum { WIDEST_PIECE = 2048 };
 /* cuBLAS may be slow with a small workspace, so it gets this share of the scratch. */
 enum { WORKSPACE_SHARE = 16, LARGEST_WORKSPACE = 32 << 20 };
 
-static int planes_of(const task *work) {
-    return work->moduli * planes_of_modulus(work->out.type);
+static int planes_of(const emulate_args *work) {
+    return work->moduli * planes_of_modulus(work->c.type);
 }
 
 static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
-    const task *work = &piece->work;
+    const emulate_args *work = &piece->work;
     CUtensorMap maps[2];
     for (int side = 0; side < 2; side++) {
+        const split_rows *rows = side ? &work->b : &work->a;
         int status =
-            tl_cuda_map_residues(&maps[side], work->in[side], work->plane[side], planes_of(work));
+            tl_cuda_map_residues(&maps[side], rows->residues, rows->plane, planes_of(work));
         if (status)
             return status;
     }
@@ -28,21 +29,21 @@ static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
 
 static int multiply_with_cublas(cuda_library *library, const product_piece *piece,
                                 cudaStream_t stream, scratch workspace) {
-    const task *work = &piece->work;
+    const emulate_args *work = &piece->work;
     const int32_t one = 1, zero = 0;
     /* cuBLAS refuses some ragged INT8 shapes. Residues have spare rows, whose products go unread,
      * and their rows end in zeros. */
-    const int rows = (int)piece->products_ld, parts = planes_of_modulus(work->out.type);
-    const int cols = (int)round_up(work->out.cols, RESIDUE_ALIGNMENT);
-    const int depth = (int)round_up(work->in[0].cols, RESIDUE_ALIGNMENT);
+    const int rows = (int)piece->products_ld, parts = planes_of_modulus(work->c.type);
+    const int cols = (int)round_up(work->c.cols, RESIDUE_ALIGNMENT);
+    const int depth = (int)round_up(work->a.residues.cols, RESIDUE_ALIGNMENT);
     const int64_t entries = (int64_t)rows * cols;
     cublasStatus_t status = tl_aim_cublas(library, stream, workspace);
     for (int plane = 0; plane < parts && !status; plane++)
         status = cublasGemmStridedBatchedEx(
             library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, depth, &one,
-            work->in[0].data + plane * work->plane[0], CUDA_R_8I, (int)work->in[0].ld,
-            parts * work->plane[0], work->in[1].data + (parts - 1 - plane) * work->plane[1],
-            CUDA_R_8I, (int)work->in[1].ld, parts * work->plane[1], &zero,
+            work->a.residues.data + plane * work->a.plane, CUDA_R_8I, (int)work->a.residues.ld,
+            parts * work->a.plane, work->b.residues.data + (parts - 1 - plane) * work->b.plane,
+            CUDA_R_8I, (int)work->b.residues.ld, parts * work->b.plane, &zero,
             (int32_t *)(void *)piece->products + plane * entries, CUDA_R_32I, rows, parts * entries,
             work->moduli, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
     return tl_cublas_check(status, "multiplying residues");
@@ -84,13 +85,12 @@ static piece_size largest_piece(view out, piece_size size, scratch space) {
     }
 }
 
-static task block_of(task work, range rows, range cols) {
-    work.out = view_part(work.out, rows, cols);
-    for (int i = 0; i < TASK_INPUTS; i++) {
-        range own = i % 2 ? cols : rows;
-        work.in[i] = view_rows(work.in[i], own.begin, range_length(own));
-    }
-    work.offset = work.lower ? work.offset + rows.begin - cols.begin : work.out.cols;
+static emulate_args block_of(emulate_args work, range rows, range cols) {
+    const range depth = {0, work.a.values.cols};
+    work.c = view_part(work.c, rows, cols);
+    work.a = split_rows_part(work.a, rows, depth);
+    work.b = split_rows_part(work.b, cols, depth);
+    work.diagonal = work.lower ? work.diagonal + rows.begin - cols.begin : work.c.cols;
     return work;
 }
 
@@ -113,8 +113,9 @@ static scratch take_workspace(scratch *space) {
     return taken;
 }
 
-int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
-    const view out = work->out;
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_args *work,
+                    scratch space) {
+    const view out = work->c;
     const piece_size bytes = {NORM_GROUP, planes_of(work), NORM_GROUP, NORM_GROUP},
                      words = {RESIDUE_ALIGNMENT, planes_of(work) * (int64_t)sizeof(int32_t), 0, 0};
     const bool on_hopper = library->hopper && fits(bytes, space);
@@ -123,11 +124,12 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work
     product_piece piece = lay_out(&(arena){space.data, 0}, size);
     int status = 0;
     for (int64_t col = 0; col < out.cols; col += size.cols) {
-        int64_t top = work->lower ? round_down(max64(0, col - work->offset), RESIDUE_ALIGNMENT) : 0;
+        int64_t top =
+            work->lower ? round_down(max64(0, col - work->diagonal), RESIDUE_ALIGNMENT) : 0;
         for (int64_t row = top; row < out.rows && !status; row += size.rows) {
             piece.work = block_of(*work, (range){row, min64(out.rows, row + size.rows)},
                                   (range){col, min64(out.cols, col + size.cols)});
-            piece.products_ld = on_hopper ? 0 : round_up(piece.work.out.rows, RESIDUE_ALIGNMENT);
+            piece.products_ld = on_hopper ? 0 : round_up(piece.work.c.rows, RESIDUE_ALIGNMENT);
             status = emulate_piece(library, &piece, stream, workspace);
         }
     }

@@ -27,8 +27,8 @@ static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, view v) {
                                     (uint64_t)view_lines(v), v.ld);
 }
 
-static cublasStatus_t describe(product *p, const task *work) {
-    view c = work->out, a = work->in[0], b = view_adjoint(work->in[1]);
+static cublasStatus_t describe(product *p, const gemm_args *work) {
+    view c = work->c, a = work->a, b = view_adjoint(work->b);
     *p = (product){.left = c.row_major ? b : a, .right = c.row_major ? a : b, .c = c};
     p->operations[0] = (int32_t)tl_cublas_operation(p->left, c);
     p->operations[1] = (int32_t)tl_cublas_operation(p->right, c);
@@ -122,13 +122,14 @@ static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch s
     return status;
 }
 
-static int multiply(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+static int multiply(cuda_library *library, cudaStream_t stream, const gemm_args *work,
+                    scratch space) {
     product p;
-    const scalar alpha = scalar_from(work->out.type, (number){task_multiplier(work), 0});
-    const scalar beta = scalar_from(work->out.type, (number){!work->overwrite, 0});
+    const scalar alpha = scalar_from(work->c.type, (number){work->alpha, 0});
+    const scalar beta = scalar_from(work->c.type, (number){!work->overwrite, 0});
     const cublasLtMatmulAlgo_t *algorithm = NULL;
     cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
-    if (max64(work->out.ld, max64(work->in[0].ld, work->in[1].ld)) <= INT_MAX)
+    if (max64(work->c.ld, max64(work->a.ld, work->b.ld)) <= INT_MAX)
         status = describe(&p, work);
     if (!status)
         status = recall_kernel(library, &p, space, &algorithm);
@@ -138,22 +139,21 @@ static int multiply(cuda_library *library, cudaStream_t stream, const task *work
                                 p.c.data, &p.c_layout, p.c.data, &p.c_layout, algorithm, space.data,
                                 (size_t)space.bytes, stream);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED)
-        return tl_cuda_check(tl_launch_multiply(work, stream), "starting gemm");
+        return tl_cuda_check(tl_launch_gemm(work, stream), "starting gemm");
     return tl_cublas_check(status, "starting gemm");
 }
 
-int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
+int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const gemm_args *work, scratch space) {
     /* The widest kernels take columns of whole vectors, so a large product leaves its last rows
      * to one of their own. */
-    int64_t rows = work->out.rows,
-            even = round_down(rows, VECTOR_BYTES / element_size(work->out.type));
-    task top = *work, bottom = *work;
-    top.out = view_rows(work->out, 0, even);
-    top.in[0] = view_rows(work->in[0], 0, even);
-    bottom.out = view_rows(work->out, even, rows - even);
-    bottom.in[0] = view_rows(work->in[0], even, rows - even);
-    if (even == rows || work->out.row_major || even * work->out.cols < SMALLEST_WIDE_RESULT ||
-        !is_aligned(top.out))
+    int64_t rows = work->c.rows, even = round_down(rows, VECTOR_BYTES / element_size(work->c.type));
+    gemm_args top = *work, bottom = *work;
+    top.c = view_rows(work->c, 0, even);
+    top.a = view_rows(work->a, 0, even);
+    bottom.c = view_rows(work->c, even, rows - even);
+    bottom.a = view_rows(work->a, even, rows - even);
+    if (even == rows || work->c.row_major || even * work->c.cols < SMALLEST_WIDE_RESULT ||
+        !is_aligned(top.c))
         return multiply(library, stream, work, space);
     int status = multiply(library, stream, &top, space);
     return status ? status : multiply(library, stream, &bottom, space);

@@ -58,19 +58,17 @@ static inline cublasOperation_t tl_cublas_operation(view factor, view c) {
 /* blas.c, gemm.c and emulate.c */
 /* Gives the handle of cuBLAS a stream and its workspace. */
 cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space);
-int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
-int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
-int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const task *work, scratch space);
+int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space);
+int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const gemm_args *work, scratch space);
+int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_args *work,
+                    scratch space);
 
 /* queues.c */
 int tl_cuda_queue_style(void *queue, queue_style *style);
 int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
 
-/* batches.c. Large matrices' solves go `by_chains`, as a SOLVE for each. */
-typedef cudaError_t solve_launcher(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_cuda_factor_batch(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_cuda_solve_batch(const task *work, scratch space, cudaStream_t stream,
-                                solve_launcher *by_chains);
-cudaError_t tl_cuda_invert_batch(const task *work, cudaStream_t stream);
+/* batches.c */
+cudaError_t tl_cuda_solve(const solve_args *work, scratch space, cudaStream_t stream);
+cudaError_t tl_cuda_batch(const batch_args *work, scratch space, cudaStream_t stream);
 
 #endif

@@ -91,26 +91,9 @@ static cudaError_t zero(view v, cudaStream_t stream) {
                              (size_t)view_lines(v), stream);
 }
 
-/* The kernels in order of their chains' length, which is also the order of their peak rates. Tuned
- * on an H100. */
-static cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
-    view x = work->out;
-    bool single = element_is_single(x.type);
-    int64_t entries = max64(x.rows, 512) * x.cols, count = max64(work->count, 1);
-    int64_t most_narrow = !single ? 1 << 18 : x.cols > 64 ? 1 << 19 : 1 << 20;
-    if ((x.cols <= 8 || entries <= most_narrow / count) &&
-        space.bytes >= tl_narrow_solve_scratch(x))
-        return tl_launch_narrow_solve(work, space, stream);
-    if (x.rows <= LARGEST_SMALL_ORDER)
-        return tl_launch_column_solve(work, stream);
-    if (!single && x.rows > 64 && entries <= (1 << 20) / count)
-        return tl_launch_band_solve(work, space, stream);
-    return tl_launch_wide_solve(work, space, stream);
-}
-
 /* Tuned on an H100. */
-static int gram(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
-    const view a = work->in[0];
+static int gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space) {
+    const view a = work->a;
     const int slices =
         (int)min64(library->largest_cluster, tl_gram_slices(a, library->multiprocessors));
     if (slices <= 1 && a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256))
@@ -120,93 +103,83 @@ static int gram(cuda_library *library, cudaStream_t stream, const task *work, sc
                          "starting syrk");
 }
 
-static int start(cuda_library *library, cudaStream_t stream, const task *work, scratch space) {
-    cudaError_t error = cudaErrorNotSupported;
-    switch (work->kernel) {
-    case KERNEL_GEMM:
-        return tl_cuda_gemm(library, stream, work, space);
-    case KERNEL_GRAM:
-        return gram(library, stream, work, space);
-    case KERNEL_EMULATE:
-        return tl_cuda_emulate(library, stream, work, space);
-    case KERNEL_POTRF:
-    case KERNEL_TRSM:
-    case KERNEL_HERK:
-        error = tl_launch_tiles(work, space, stream);
-        break;
-    case KERNEL_COPY:
-        error = copy(work->out, work->in[0], stream);
-        break;
-    case KERNEL_COPY_LOWER:
-        error = tl_launch_copy_lower(work, stream);
-        break;
-    case KERNEL_COPY_RUNS:
-        error = tl_launch_copy_runs(work, stream);
-        break;
-    case KERNEL_ZERO:
-        error = zero(work->out, stream);
-        break;
-    case KERNEL_SOLVE:
-        error = solve(work, space, stream);
-        break;
-    case KERNEL_TRTRI:
-    case KERNEL_LAUUM:
-        error = tl_launch_small_inverse(work, stream);
-        break;
-    case KERNEL_HEMM:
-        error = work->out.cols == 1 ? tl_launch_hemv(work, space, stream)
-                                    : tl_launch_multiply(work, stream);
-        break;
-    case KERNEL_ROW_SUMS:
-        error = tl_launch_multiply(work, stream);
-        break;
-    case KERNEL_ADD:
-        error = tl_launch_add(work, stream);
-        break;
-    case KERNEL_NORMS:
-        error = tl_launch_norms(work, stream);
-        break;
-    case KERNEL_SQUARES:
-        error = tl_launch_squares(work, stream);
-        break;
-    case KERNEL_ROTATE:
-        error = tl_launch_rotate(work, space, stream);
-        break;
-    case KERNEL_PIVOTED:
-        error = tl_launch_pivoted(work, space, stream);
-        break;
-    case KERNEL_DIAGONAL:
-        error = tl_launch_diagonal(work, stream);
-        break;
-    case KERNEL_POTRF_BATCH:
-        error = tl_cuda_factor_batch(work, space, stream);
-        break;
-    case KERNEL_POTRS_BATCH:
-    case KERNEL_TRSM_BATCH:
-        error = tl_cuda_solve_batch(work, space, stream, solve);
-        break;
-    case KERNEL_POTRI_BATCH:
-        error = tl_cuda_invert_batch(work, stream);
-        break;
-    case KERNEL_LOGDET_BATCH:
-        error = tl_launch_batch_logdet(work, stream);
-        break;
-    case KERNEL_SPLIT:
-        error = tl_launch_split(work, stream);
-        break;
-    case KERNEL_UNITS:
-        error = tl_launch_units(work, stream);
-        break;
-    case KERNEL_TRMM:
-    case KERNEL_MESSAGE:
-    case KERNEL_FILL:
-        break;
+static cudaError_t by_tiles(const task *t, scratch space, cudaStream_t stream) {
+    tile_args work = {t->kernel, .batch = {.count = 1}};
+    if (t->kernel == KERNEL_POTRF) {
+        work.batch.out = t->potrf.a;
+        work.batch.results = view_of_int(t->potrf.info);
+        work.offset = t->potrf.offset;
+        work.tf32 = t->potrf.tf32;
+    } else {
+        const bool solving = t->kernel == KERNEL_TRSM;
+        work.batch.out = solving ? t->trsm.b : t->herk.c;
+        work.batch.in = solving ? t->trsm.l : t->herk.a;
+        work.tf32 = solving ? t->trsm.tf32 : t->herk.tf32;
     }
+    return tl_launch_tiles(&work, space, stream);
+}
+
+static int checked(cudaError_t error) {
     return tl_cuda_check(error, "starting a task");
 }
 
+static int start(cuda_library *library, cudaStream_t stream, const task *t, scratch space) {
+    switch (t->kernel) {
+    case KERNEL_COPY:
+        return checked(copy(t->copy.to, t->copy.from, stream));
+    case KERNEL_COPY_LOWER:
+        return checked(tl_launch_copy_lower(&t->copy_lower, stream));
+    case KERNEL_COPY_RUNS:
+        return checked(tl_launch_copy_runs(&t->copy_runs, stream));
+    case KERNEL_ZERO:
+        return checked(zero(t->zero, stream));
+    case KERNEL_ADD:
+        return checked(tl_launch_add(&t->add, stream));
+    case KERNEL_POTRF:
+    case KERNEL_TRSM:
+    case KERNEL_HERK:
+        return checked(by_tiles(t, space, stream));
+    case KERNEL_GRAM:
+        return gram(library, stream, &t->gram, space);
+    case KERNEL_GEMM:
+        return tl_cuda_gemm(library, stream, &t->gemm, space);
+    case KERNEL_HEMM:
+        return checked(t->hemm.c.cols == 1 ? tl_launch_hemv(&t->hemm, space, stream)
+                                           : tl_launch_hemm(&t->hemm, stream));
+    case KERNEL_SOLVE:
+        return checked(tl_cuda_solve(&t->solve, space, stream));
+    case KERNEL_TRTRI:
+        return checked(tl_launch_trtri(&t->trtri, stream));
+    case KERNEL_LAUUM:
+        return checked(tl_launch_lauum(&t->lauum, stream));
+    case KERNEL_ROW_SUMS:
+        return checked(tl_launch_row_sums(&t->row_sums, stream));
+    case KERNEL_NORMS:
+        return checked(tl_launch_norms(&t->norms, stream));
+    case KERNEL_SQUARES:
+        return checked(tl_launch_squares(&t->squares, stream));
+    case KERNEL_DIAGONAL:
+        return checked(tl_launch_diagonal(&t->diagonal, stream));
+    case KERNEL_ROTATE:
+        return checked(tl_launch_rotate(&t->rotate, space, stream));
+    case KERNEL_PIVOTED:
+        return checked(tl_launch_pivoted(&t->pivoted, space, stream));
+    case KERNEL_BATCH:
+        return checked(tl_cuda_batch(&t->batch, space, stream));
+    case KERNEL_UNITS:
+        return checked(tl_launch_units(&t->units, stream));
+    case KERNEL_SPLIT:
+        return checked(tl_launch_split(&t->split, stream));
+    case KERNEL_EMULATE:
+        return tl_cuda_emulate(library, stream, &t->emulate, space);
+    case KERNEL_TRMM:
+        break;
+    }
+    return checked(cudaErrorNotSupported);
+}
+
 int tl_cuda_launch(void *library, void *queue, const task *work, scratch space) {
-    nvtxRangePushA(kernel_name(work->kernel));
+    nvtxRangePushA(tl_footprint(work).name);
     int status = start(library, queue, work, space);
     nvtxRangePop();
     return status;

@@ -16,59 +16,72 @@ enum { AMPLE_SCRATCH = 2 << 20 };
 
 /* Once on each device, before tl_launch_tiles. */
 cudaError_t tl_prepare_tiles(void);
-/* POTRF, TRSM or HERK; or POTRF_BATCH, whose infos must be zero. */
-cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream);
+/* The tile kernel does POTRF, TRSM and HERK, each on a batch of one. POTRF also takes whole
+ * batches, whose infos must be zero. */
+typedef struct {
+    kernel kind;
+    batch_args batch; /* `out` is the result, `in` the other operand, and `results` POTRF's info */
+    bool batched;     /* each info is written even if there is no bad pivot */
+    int64_t offset;
+    tf32_mode tf32;
+} tile_args;
 
-/* SOLVE, for each matrix if the task is a batch. The narrow kernel wants this much scratch
- * for a matrix. */
+cudaError_t tl_launch_tiles(const tile_args *work, scratch space, cudaStream_t stream);
+
+/* Triangular solves, without an alpha. A SOLVE is a batch of one. The narrow kernel wants this much
+ * scratch for a matrix. */
 cudaError_t tl_prepare_wide_solve(void);
-cudaError_t tl_launch_wide_solve(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_launch_band_solve(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_wide_solve(const batch_args *work, bool beside_bulk, scratch space,
+                                 cudaStream_t stream);
+cudaError_t tl_launch_band_solve(const batch_args *work, scratch space, cudaStream_t stream);
 cudaError_t tl_prepare_narrow_solve(void);
 int64_t tl_narrow_solve_scratch(view x);
-cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_narrow_solve(const batch_args *work, scratch space, cudaStream_t stream);
 
-/* HEMM, ROW_SUMS, or a GEMM that cuBLAS refuses. */
-cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream);
+/* Products with a few columns. The GEMM is for what cuBLAS refuses. */
+cudaError_t tl_launch_hemm(const hemm_args *work, cudaStream_t stream);
+cudaError_t tl_launch_row_sums(const row_sums_args *work, cudaStream_t stream);
+cudaError_t tl_launch_gemm(const gemm_args *work, cudaStream_t stream);
 /* HEMM with one column. */
-cudaError_t tl_launch_hemv(const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_hemv(const hemm_args *work, scratch space, cudaStream_t stream);
 
 /* Batches, with so many warps for each matrix. The first takes those with orders in the range. */
-cudaError_t tl_launch_batch_factor(const task *work, range orders, int warps, cudaStream_t stream);
+cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int warps,
+                                   cudaStream_t stream);
 enum { LARGEST_SHARING_A_WARP = 16 };
-cudaError_t tl_launch_small_factor(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_batch_inverse(const task *work, int warps, cudaStream_t stream);
-/* POTRS_BATCH, or TRSM_BATCH without its alpha, for several right-hand sides and for few. */
-cudaError_t tl_launch_batch_solve(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_small_factor(const batch_args *work, cudaStream_t stream);
+cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStream_t stream);
+/* BATCH_POTRS, or BATCH_TRSM without its alpha, for several right-hand sides and for few. */
+cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream);
 enum { LARGEST_SMALL_ORDER = 32 };
-cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_small_batch(const batch_args *work, cudaStream_t stream);
 /* The same, or SOLVE, up to that order and for many right-hand sides. */
-cudaError_t tl_launch_column_solve(const task *work, cudaStream_t stream);
-/* Only TRSM_BATCH's alpha. */
-cudaError_t tl_launch_batch_scale(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_batch_logdet(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_column_solve(const batch_args *work, cudaStream_t stream);
+/* Only BATCH_TRSM's alpha. */
+cudaError_t tl_launch_batch_scale(const batch_args *work, cudaStream_t stream);
+cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream);
 
 cudaError_t tl_prepare_gram(void);
-cudaError_t tl_launch_gram(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_gram(const gram_args *work, cudaStream_t stream);
 /* On Hopper: how many blocks should share a tile of the Gram matrix of `a`, and their kernel. */
 int tl_gram_slices(view a, int multiprocessors);
 /* Gives the most slices that the device can run as one cluster. */
 cudaError_t tl_prepare_sliced_gram(int *most_slices);
-cudaError_t tl_launch_sliced_gram(const task *work, int slices, cudaStream_t stream);
+cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream);
 
-/* TRTRI or LAUUM. */
-cudaError_t tl_launch_small_inverse(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_trtri(const inverse_args *work, cudaStream_t stream);
+cudaError_t tl_launch_lauum(const inverse_args *work, cudaStream_t stream);
 
-cudaError_t tl_launch_add(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_norms(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_squares(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_rotate(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stream);
-cudaError_t tl_launch_diagonal(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_copy_runs(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_split(const task *work, cudaStream_t stream);
-cudaError_t tl_launch_units(const task *work, cudaStream_t stream);
+cudaError_t tl_launch_add(const add_args *work, cudaStream_t stream);
+cudaError_t tl_launch_norms(const norms_args *work, cudaStream_t stream);
+cudaError_t tl_launch_squares(const squares_args *work, cudaStream_t stream);
+cudaError_t tl_launch_rotate(const rotate_args *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_pivoted(const pivoted_args *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_diagonal(const diagonal_args *work, cudaStream_t stream);
+cudaError_t tl_launch_copy_lower(const copy_args *work, cudaStream_t stream);
+cudaError_t tl_launch_copy_runs(const copy_runs_args *work, cudaStream_t stream);
+cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream);
+cudaError_t tl_launch_units(const units_args *work, cudaStream_t stream);
 
 /* The Hopper kernel makes blocks of this many products, one byte each, in pairs of blocks. */
 enum { PRODUCT_ROWS = 128, PRODUCT_COLS = 256, PRODUCT_PAIR = 2, PRODUCT_DEPTH = 128 };
@@ -76,9 +89,9 @@ enum { PRODUCT_ROWS = 128, PRODUCT_COLS = 256, PRODUCT_PAIR = 2, PRODUCT_DEPTH =
 /* The rows of a factor that share a number of moduli. */
 enum { NORM_GROUP = PRODUCT_PAIR * PRODUCT_ROWS };
 
-/* A block of an EMULATE task. `work.offset` bounds its entries even without `lower`. */
+/* A block of an EMULATE task. `work.diagonal` bounds its entries even without `lower`. */
 typedef struct {
-    task work;
+    emulate_args work;
     char *products;
     /* Of a column-major INT32 matrix for each plane, or 0 for the Hopper kernel's blocks. */
     int64_t products_ld;

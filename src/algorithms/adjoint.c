@@ -11,9 +11,7 @@ static const queue_id tile_queue = (queue_id)(QUEUE_BULK + 1);
 /* G = L^-H S L^-1, where the Hermitian S has the lower triangle of L^H G / 2. */
 static void reverse_tile(job *j, matrix g, matrix l) {
     int device = tl_sole_device(g);
-    view s = tl_tile_in_buffer(j, g, device, tile_queue,
-                               (task){.alpha = {0.5, 0}, .take = TAKE_TRIANGLE}),
-         factor[MAX_DEVICES];
+    view s = tl_tile_in_buffer(j, g, device, tile_queue, 0.5, TAKE_TRIANGLE), factor[MAX_DEVICES];
     tl_fetch(j, factor, l, g, tl_right_buffer(tile_queue, 0), tile_queue);
     tl_multiply_by_tile(j,
                         (triangle){tl_held_by(view_adjoint(factor[device]), device), true, false},

@@ -14,13 +14,13 @@ enum { CHUNKS_IN_FLIGHT = 2 * SLOTS, CHUNK_SHARE = 4, CHUNK_PADDING = 4 * ALIGNM
 enum { LISTED_BYTES = sizeof(int64_t) };
 _Static_assert(sizeof(char *) == LISTED_BYTES, "lists of pointers and of sizes are copied alike");
 
-const void *tl_batch_list(const task *batch, int which) {
+const void *tl_batch_list(const batch_args *batch, int which) {
     const void *lists[] = {batch->apart[0].list, batch->apart[1].list, batch->sizes.orders,
                            batch->sizes.leading[0], batch->sizes.leading[1]};
     return lists[which];
 }
 
-static void set_lists(task *batch, const void *const lists[BATCH_LISTS]) {
+static void set_lists(batch_args *batch, const void *const lists[BATCH_LISTS]) {
     batch->sizes.orders = lists[2];
     for (int i = 0; i < 2; i++) {
         batch->apart[i].list = lists[i];
@@ -28,25 +28,25 @@ static void set_lists(task *batch, const void *const lists[BATCH_LISTS]) {
     }
 }
 
-static view list_of(const task *batch, int which) {
+static view list_of(const batch_args *batch, int which) {
     return view_of_bytes((void *)tl_batch_list(batch, which), batch->count * LISTED_BYTES);
 }
 
-static task within_reach(const batch_run *run, arena *memory) {
-    const task *batch = &run->batch;
-    task reachable = *batch;
+static batch_args within_reach(const batch_run *run, arena *memory) {
+    const batch_args *batch = &run->batch;
+    batch_args reachable = *batch;
     const void *lists[BATCH_LISTS];
     for (int i = 0; i < BATCH_LISTS; i++)
         lists[i] = run->list_apart[i] ? arena_bytes(memory, batch->count * LISTED_BYTES)
                                       : tl_batch_list(batch, i);
     set_lists(&reachable, lists);
     if (run->info_apart)
-        reachable.info.data = arena_bytes(memory, view_bytes(batch->info));
+        reachable.results.data = arena_bytes(memory, view_bytes(batch->results));
     return reachable;
 }
 
 /* Each copy from pageable memory takes some microseconds, so short lists go in one. */
-static void send_lists(job *j, const batch_run *run, const task *reachable, char *first) {
+static void send_lists(job *j, const batch_run *run, const batch_args *reachable, char *first) {
     const int64_t length = run->batch.count * LISTED_BYTES;
     const bool gathers =
         run->lists_on_host && BATCH_LISTS * (length + ALIGNMENT) <= GATHERED_LIST_BYTES;
@@ -68,37 +68,37 @@ static void send_lists(job *j, const batch_run *run, const task *reachable, char
 
 /* One queue takes it all, since dependencies see only a batch's first matrix. */
 static void run_in_place(job *j, const batch_run *run) {
-    const task *batch = &run->batch;
+    const batch_args *batch = &run->batch;
     char *room = tl_workspace_at(j, 0, j->reserved);
-    task reachable = within_reach(run, &(arena){room, 0});
+    batch_args reachable = within_reach(run, &(arena){room, 0});
     j->spoiled = true;
     send_lists(j, run, &reachable, room);
-    tl_submit(&j->graph, 0, QUEUE_BULK, &reachable);
+    tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_BATCH, .batch = reachable});
     if (run->info_apart)
-        tl_submit_copy(&j->graph, 0, QUEUE_BULK, batch->info, reachable.info);
+        tl_submit_copy(&j->graph, 0, QUEUE_BULK, batch->results, reachable.results);
 }
 
 /* What a matrix of this order takes of a chunk. */
-static int64_t staged_size(const task *batch, int64_t order) {
+static int64_t staged_size(const batch_args *batch, int64_t order) {
     order = order > batch_order(batch) ? 0 : order;
     return view_bytes(batch_resized(batch, 0, order)) + view_bytes(batch_resized(batch, 1, order)) +
-           task_info_bytes(batch) + (batch->sizes.orders ? BATCH_LISTS * LISTED_BYTES : 0);
+           batch_result_bytes(batch) + (batch->sizes.orders ? BATCH_LISTS * LISTED_BYTES : 0);
 }
 
 /* As many of the batch's matrices from `first` on as fit. */
-static task chunk_from(const task *batch, int64_t first, int64_t bytes) {
+static batch_args chunk_from(const batch_args *batch, int64_t first, int64_t bytes) {
     int64_t left = batch->count - first, count = 0, largest = 0;
     if (!batch->sizes.orders)
-        return task_from(*batch, first, min64(left, bytes / staged_size(batch, 0)));
+        return batch_part(*batch, first, min64(left, bytes / staged_size(batch, 0)));
     for (const int64_t *order = batch->sizes.orders + first;
          count < left && (bytes -= staged_size(batch, *order)) >= 0; order++, count++)
         largest = *order > batch_order(batch) ? largest : max64(largest, *order);
-    task chunk = task_from(*batch, first, count);
+    batch_args chunk = batch_part(*batch, first, count);
     batch_set_order(&chunk, largest);
     return chunk;
 }
 
-static int64_t operand_bytes(const task *batch, int operand) {
+static int64_t operand_bytes(const batch_args *batch, int operand) {
     if (!batch->sizes.orders)
         return batch->count * view_bytes(batch_operand(batch, operand));
     int64_t bytes = 0;
@@ -109,25 +109,26 @@ static int64_t operand_bytes(const task *batch, int operand) {
 
 /* The batch packed into one block: the lists of mixed sizes, what is only read, the results, and
  * the infos. */
-static task packed(const task *batch, arena *memory) {
-    task copy = *batch;
+static batch_args packed(const batch_args *batch, arena *memory) {
+    batch_args copy = *batch;
     const void *lists[BATCH_LISTS] = {0};
     int64_t length = batch->sizes.orders ? batch->count * LISTED_BYTES : 0;
     char *first = arena_bytes(memory, BATCH_LISTS * length);
     for (int i = 0; i < BATCH_LISTS && length; i++)
         lists[i] = tl_batch_list(batch, i) ? first + i * length : NULL;
-    view *operands[] = {&copy.out, &copy.in[0]};
+    view *operands[] = {&copy.out, &copy.in};
     for (int i = 1; i >= 0; i--) {
         *operands[i] = view_over(arena_bytes(memory, operand_bytes(batch, i)), *operands[i], 1);
         copy.apart[i].stride = view_bytes(*operands[i]);
     }
     set_lists(&copy, lists);
-    copy.info.data = batch->info.data ? arena_bytes(memory, view_bytes(batch->info)) : NULL;
+    copy.results.data =
+        batch->results.data ? arena_bytes(memory, view_bytes(batch->results)) : NULL;
     return copy;
 }
 
 /* Fills the lists of `staged`, so that they point into the block of `target`. */
-static void write_lists(const task *staged, const task *own, const task *target) {
+static void write_lists(const batch_args *staged, const batch_args *own, const batch_args *target) {
     for (int operand = 0; operand < 2 && staged->sizes.orders && staged->sizes.leading[operand] &&
                           staged->apart[operand].list;
          operand++) {
@@ -145,15 +146,15 @@ static void write_lists(const task *staged, const task *own, const task *target)
     }
 }
 
-static void copy_operand(job *j, const task *to, const task *from, int operand) {
+static void copy_operand(job *j, const batch_args *to, const batch_args *from, int operand) {
     bool triangle = operand || !batch_solves(to);
-    task copy = {.out = batch_operand(to, operand),
-                 .in = {batch_operand(from, operand)},
-                 .count = to->count,
-                 .apart = {to->apart[operand], from->apart[operand]}};
+    batch_args copy = {.out = batch_operand(to, operand),
+                       .in = batch_operand(from, operand),
+                       .count = to->count,
+                       .apart = {to->apart[operand], from->apart[operand]}};
     if (operand && to->upper) {
         copy.out = view_transpose(copy.out);
-        copy.in[0] = view_transpose(copy.in[0]);
+        copy.in = view_transpose(copy.in);
     }
     if (to->sizes.leading[operand])
         copy.sizes = (mixed_sizes){from->sizes.orders,
@@ -163,11 +164,11 @@ static void copy_operand(job *j, const task *to, const task *from, int operand) 
 }
 
 typedef struct {
-    task own, staged;
+    batch_args own, staged;
     ticket arrival;
 } chunk_in_flight;
 
-static chunk_in_flight start_chunk(job *j, const batch_run *run, task own, int64_t index) {
+static chunk_in_flight start_chunk(job *j, const batch_run *run, batch_args own, int64_t index) {
     graph *g = &j->graph;
     int device = (int)(index % g->devices), buffer_index = (int)(index / g->devices % BULK_QUEUES);
     queue_id queue = (queue_id)(QUEUE_BULK + buffer_index);
@@ -175,7 +176,7 @@ static chunk_in_flight start_chunk(job *j, const batch_run *run, task own, int64
     arena buffer = {tl_workspace_at(j, device, tl_buffer(j, buffer_index)), 0};
     if (!slot.block)
         return (chunk_in_flight){0};
-    task staged = packed(&own, &slot), work = packed(&own, &buffer);
+    batch_args staged = packed(&own, &slot), work = packed(&own, &buffer);
     write_lists(&staged, &own, &staged);
     for (int i = 0; i < 2; i++) {
         if (!run->pinned[i])
@@ -186,11 +187,11 @@ static chunk_in_flight start_chunk(job *j, const batch_run *run, task own, int64
             view_of_bytes(batch_operand(run->pinned[i] ? &own : &staged, i).data, bytes));
     }
     write_lists(&staged, &own, &work);
-    int64_t lists = staged.in[0].data - slot.block,
+    int64_t lists = staged.in.data - slot.block,
             results = slot.used - (staged.out.data - slot.block);
     tl_submit_copy(g, device, queue, view_of_bytes(buffer.block, lists),
                    view_of_bytes(slot.block, lists));
-    tl_submit(g, device, queue, &work);
+    tl_submit(g, device, queue, &(task){KERNEL_BATCH, .batch = work});
     tl_count(g->workers[device], TILE_COUNT_BYTES_LOADED, slot.used);
     tl_count(g->workers[device], TILE_COUNT_BYTES_STORED, results);
     return (chunk_in_flight){own, staged,
@@ -199,12 +200,12 @@ static chunk_in_flight start_chunk(job *j, const batch_run *run, task own, int64
                                             view_of_bytes(work.out.data, results))};
 }
 
-static void run_staged(job *j, const batch_run *run, const task *batch) {
+static void run_staged(job *j, const batch_run *run, const batch_args *batch) {
     chunk_in_flight chunks[CHUNKS_IN_FLIGHT] = {0};
     int64_t started = 0, finished = 0, first = 0;
     while (j->done.operations < batch->count && !j->graph.status) {
         if (first < batch->count && started - finished < CHUNKS_IN_FLIGHT) {
-            task own = chunk_from(batch, first, run->chunk_bytes);
+            batch_args own = chunk_from(batch, first, run->chunk_bytes);
             chunks[started % CHUNKS_IN_FLIGHT] = start_chunk(j, run, own, started);
             first += own.count;
             started++;
@@ -215,14 +216,14 @@ static void run_staged(job *j, const batch_run *run, const task *batch) {
             break;
         write_lists(&oldest->staged, &oldest->own, &oldest->staged);
         copy_operand(j, &oldest->own, &oldest->staged, 0);
-        if (oldest->own.info.data && oldest->staged.info.data)
-            memcpy(oldest->own.info.data, oldest->staged.info.data,
-                   (size_t)view_bytes(oldest->own.info));
+        if (oldest->own.results.data && oldest->staged.results.data)
+            memcpy(oldest->own.results.data, oldest->staged.results.data,
+                   (size_t)view_bytes(oldest->own.results));
         j->done.operations += oldest->own.count;
     }
 }
 
-int64_t tl_order_of_batch(const task *batch) {
+int64_t tl_order_of_batch(const batch_args *batch) {
     int64_t distinct = batch->sizes.orders ? batch->count : 1;
     double work = 0;
     for (int64_t i = 0; i < distinct; i++) {
@@ -232,8 +233,8 @@ int64_t tl_order_of_batch(const task *batch) {
     return batch_order(batch) ? (int64_t)cbrt(work * (double)batch->count / (double)distinct) : 0;
 }
 
-static task without_the_largest(const batch_run *run) {
-    task batch = run->batch;
+static batch_args without_the_largest(const batch_run *run) {
+    batch_args batch = run->batch;
     batch_set_order(&batch, run->largest);
     return batch;
 }
@@ -246,7 +247,7 @@ static int64_t plan_chunks(job *j, batch_run *run, int64_t room) {
         j->plan.devices = 1;
         return 0;
     }
-    task batch = without_the_largest(run);
+    batch_args batch = without_the_largest(run);
     int64_t total = batch.count * staged_size(&batch, 0) +
                     (batch.sizes.orders ? operand_bytes(&batch, 0) + operand_bytes(&batch, 1) : 0);
     int64_t share = ceil_div(batch.count, CHUNKS_IN_FLIGHT) * ceil_div(total, batch.count);
@@ -260,7 +261,7 @@ static int64_t plan_chunks(job *j, batch_run *run, int64_t room) {
 
 static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budget) {
     batch_run *run = argument;
-    const task *batch = &run->batch;
+    const batch_args *batch = &run->batch;
     run->largest = batch_order(batch);
     if (!j->plan.devices)
         return 0;
@@ -280,12 +281,12 @@ static void run_batch(job *j, const matrix m[], void *argument) {
     batch_run *run = argument;
     if (run->largest < 0)
         return;
-    task rest = task_from(without_the_largest(run), j->done.operations,
-                          run->batch.count - j->done.operations);
+    batch_args rest = batch_part(without_the_largest(run), j->done.operations,
+                                 run->batch.count - j->done.operations);
     if (!j->graph.devices)
-        tl_host_run(&rest);
+        tl_host_run(&(task){KERNEL_BATCH, .batch = rest});
     else if (!batch_order(&run->batch) && !rest.sizes.orders) /* these have only their infos */
-        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = rest.info});
+        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = rest.results});
     else if (is_on_device(m[0].place))
         run_in_place(j, run);
     else

@@ -6,10 +6,10 @@
 /* A batch's arrays of 8 bytes for each matrix: two of pointers, the orders, and two of leading
  * dimensions. Those that it lacks are NULL. */
 enum { BATCH_LISTS = 5 };
-const void *tl_batch_list(const task *batch, int which);
+const void *tl_batch_list(const batch_args *batch, int which);
 
 typedef struct {
-    task batch; /* on the caller's matrices */
+    batch_args batch; /* on the caller's matrices */
     /* Which of a device batch's lists and infos lie where a kernel cannot reach them. */
     bool list_apart[BATCH_LISTS], info_apart;
     bool lists_on_host; /* all that are apart */
@@ -24,6 +24,6 @@ typedef struct {
 extern const algorithm tl_batch_algorithm;
 
 /* The host must be able to read its sizes. */
-int64_t tl_order_of_batch(const task *batch);
+int64_t tl_order_of_batch(const batch_args *batch);
 
 #endif

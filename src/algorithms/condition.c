@@ -29,9 +29,7 @@ static double one_norm(job *j, matrix a, view vectors, double *host) {
     for (int64_t i = 0; i < ones.rows; i++)
         host[i] = 1;
     tl_submit_copy(&j->graph, 0, QUEUE_BULK, ones, column);
-    tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = sums});
-    tl_multiply_hermitian(j, (task){KERNEL_ROW_SUMS, sums, .in[1] = ones}, a,
-                          view_cols(vectors, 2, 1).data);
+    tl_row_sums(j, a, ones, sums, view_cols(vectors, 2, 1).data);
     tl_submit_copy(&j->graph, 0, QUEUE_BULK, column, sums);
     for (int64_t i = tl_await_view(&j->graph, column) ? 0 : ones.rows; i < ones.rows; i++)
         largest = larger(largest, host[i]);
@@ -44,9 +42,9 @@ static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *
     for (lower_block b = {0}; tl_next_lower_block(j, a, tl_holders_of(j, a), &b);) {
         view lines = view_packed(host, ELEMENT_D, 2, view_lines(b.entries));
         view found = tl_twin(j, view_over(vectors.data, lines, 1), b.device);
-        tl_submit(&j->graph, b.device, QUEUE_BULK,
-                  &(task){KERNEL_SQUARES, found, .in = {b.entries},
-                          .general = b.rows.begin != b.cols.begin});
+        tl_submit(
+            &j->graph, b.device, QUEUE_BULK,
+            &(task){KERNEL_SQUARES, .squares = {found, b.entries, b.rows.begin != b.cols.begin}});
         tl_submit_copy(&j->graph, b.device, QUEUE_BULK, lines, found);
         for (int64_t i = tl_await_view(&j->graph, lines) ? 0 : lines.cols; i < lines.cols; i++) {
             double size = host[2 * i], grown = larger(largest, size);

@@ -26,7 +26,9 @@ static int64_t plan_nothing(job *j, const matrix m[], void *arguments, int64_t b
 
 static void run_logdet(job *j, const matrix m[], void *arguments) {
     (void)arguments;
-    tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_DIAGONAL, m[1].shape, .in = {m[0].shape}});
+    tl_submit(
+        &j->graph, 0, QUEUE_BULK,
+        &(task){KERNEL_DIAGONAL, .diagonal = {m[0].shape, .logdet = (void *)m[1].shape.data}});
 }
 
 const algorithm tl_logdet_algorithm = {plan_nothing, run_logdet, NULL};
@@ -53,8 +55,7 @@ static void fill_columns(job *j, matrix out, int64_t first, const void *f) {
             fill_call call = {f,
                               j->graph.devices ? j->graph.workers[device]->label : TILE_DEVICE_HOST,
                               first + rows.begin, first + cols.begin, tl_view(block)};
-            tl_submit_guest(&j->graph, device, QUEUE_BULK, &(task){KERNEL_FILL, .out = call.block},
-                            call_filler, &call);
+            tl_submit_guest(&j->graph, device, QUEUE_BULK, "fill", call.block, call_filler, &call);
         }
     }
 }
@@ -81,8 +82,8 @@ static void run_shift(job *j, const matrix m[], void *shift) {
         rows.end = min64(rows.end, rows.begin + j->plan.nb);
         matrix tile = tl_submatrix(m[0], rows, rows);
         tl_submit(&j->graph, tl_sole_device(tile), QUEUE_BULK,
-                  &(task){KERNEL_ADD, tl_view(tile), .alpha = {*(double *)shift, 0},
-                          .take = TAKE_HERMITIAN, .unit = true});
+                  &(task){KERNEL_ADD, .add = {tl_view(tile), .alpha = {*(double *)shift, 0},
+                                              .take = TAKE_HERMITIAN, .unit = true}});
     }
 }
 

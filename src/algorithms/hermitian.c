@@ -42,49 +42,69 @@ static void scale_columns(job *j, matrix out, int64_t first, const void *argumen
         tl_submatrix(s->a, (range){first, s->a.shape.rows}, (range){first, first + out.shape.cols});
     view scales = view_rows(s->scales, first, out.shape.rows);
     for (lower_block b = {0}; tl_next_lower_block(j, a, out, &b);)
-        tl_submit(&j->graph, b.device, QUEUE_BULK,
-                  &(task){KERNEL_ADD, tl_view(tl_submatrix(out, b.rows, b.cols)),
-                          .in = {b.entries, rows_on(j, scales, b.rows, b.device),
-                                 rows_on(j, scales, b.cols, b.device)},
-                          .take = b.cols.begin == b.rows.begin ? TAKE_HERMITIAN : TAKE_ALL,
-                          .overwrite = true});
+        tl_submit(
+            &j->graph, b.device, QUEUE_BULK,
+            &(task){KERNEL_ADD, .add = {tl_view(tl_submatrix(out, b.rows, b.cols)),
+                                        b.entries,
+                                        {1, 0},
+                                        b.cols.begin == b.rows.begin ? TAKE_HERMITIAN : TAKE_ALL,
+                                        .overwrite = true,
+                                        .row_scales = rows_on(j, scales, b.rows, b.device),
+                                        .col_scales = rows_on(j, scales, b.cols, b.device)}});
 }
 
 void tl_scale_hermitian(job *j, matrix out, matrix a, view scales) {
     tl_by_windows(j, out, LOWER_RESULT, scale_columns, &(scaling){a, scales});
 }
 
-static void add_block(job *j, task work, int device, view block, range rows, range cols) {
-    work.general = rows.begin != cols.begin;
-    work.out = rows_on(j, work.out, rows, device);
-    work.in[0] = block;
-    work.in[1] = rows_on(j, work.in[1], cols, device);
-    if (work.general && work.kernel == KERNEL_HEMM)
-        tl_product(j, (product){tl_held_by(work.out, device), tl_held_by(block, device),
-                                tl_held_by(work.in[1], device), .queue = QUEUE_BULK});
+/* y -= a x, or y += |a| x. */
+typedef struct {
+    bool magnitudes;
+    view y, x;
+} matrix_vector;
+
+static void add_block(job *j, matrix_vector p, int device, view block, range rows, range cols) {
+    const bool general = rows.begin != cols.begin;
+    const view y = rows_on(j, p.y, rows, device), x = rows_on(j, p.x, cols, device);
+    if (p.magnitudes)
+        tl_submit(&j->graph, device, QUEUE_BULK,
+                  &(task){KERNEL_ROW_SUMS, .row_sums = {y, block, x, general}});
+    else if (general)
+        tl_product(j, (product){tl_held_by(y, device), tl_held_by(block, device),
+                                tl_held_by(x, device), -1, .queue = QUEUE_BULK});
     else
-        tl_submit(&j->graph, device, QUEUE_BULK, &work);
+        tl_submit(&j->graph, device, QUEUE_BULK, &(task){KERNEL_HEMM, .hemm = {y, block, x}});
 }
 
 /* Each block is read once, for its own rows and its mirror's, and each device keeps its own sum. */
-void tl_multiply_hermitian(job *j, task work, matrix a, char *arrival) {
+static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
     matrix beside = tl_holders_of(j, a);
     view copies[MAX_DEVICES] = {0};
     for (int d = 1; d < beside.parts; d++) {
-        copies[d] = tl_twin(j, work.in[1], d);
-        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .out = tl_twin(j, work.out, d)});
+        copies[d] = tl_twin(j, p.x, d);
+        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = tl_twin(j, p.y, d)});
     }
     if (beside.parts > 1)
-        tl_replicate(j, copies, tl_held_by(work.in[1], 0), QUEUE_BULK);
+        tl_replicate(j, copies, tl_held_by(p.x, 0), QUEUE_BULK);
     for (lower_block b = {0}; tl_next_lower_block(j, a, beside, &b);) {
-        add_block(j, work, b.device, b.entries, b.rows, b.cols);
+        add_block(j, p, b.device, b.entries, b.rows, b.cols);
         if (b.rows.begin != b.cols.begin)
-            add_block(j, work, b.device, view_adjoint(b.entries), b.cols, b.rows);
+            add_block(j, p, b.device, view_adjoint(b.entries), b.cols, b.rows);
     }
-    view arrived = work.out;
+    view arrived = p.y;
     arrived.data = arrival;
     for (int d = 1; d < beside.parts; d++) {
-        tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_twin(j, work.out, d), d), false);
-        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ADD, work.out, .in = {arrived}});
+        tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_twin(j, p.y, d), d), false);
+        tl_submit(&j->graph, 0, QUEUE_BULK,
+                  &(task){KERNEL_ADD, .add = {p.y, arrived, .alpha = {1, 0}}});
     }
+}
+
+void tl_hemv(job *j, matrix a, view x, view y, char *arrival) {
+    multiply(j, (matrix_vector){false, y, x}, a, arrival);
+}
+
+void tl_row_sums(job *j, matrix a, view x, view y, char *arrival) {
+    tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = y});
+    multiply(j, (matrix_vector){true, y, x}, a, arrival);
 }

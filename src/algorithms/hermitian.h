@@ -25,9 +25,10 @@ static inline matrix tl_holders_of(const job *j, matrix a) {
 
 /* out = diag(scales) a diag(scales), in any layout and precision. Every device has the scales. */
 void tl_scale_hermitian(job *j, matrix out, matrix a, view scales);
-/* Runs a HEMM or ROW_SUMS task with `a` as its in0. With several devices, `arrival` has out's size.
- */
-void tl_multiply_hermitian(job *j, task work, matrix a, char *arrival);
+/* y -= a x, for a few columns. With several devices, `arrival` is room for another y. */
+void tl_hemv(job *j, matrix a, view x, view y, char *arrival);
+/* y = |a| x, for real doubles, in the same way. */
+void tl_row_sums(job *j, matrix a, view x, view y, char *arrival);
 
 /* What `v`, in the first device's workspace, is in another's. */
 static inline view tl_twin(const job *j, view v, int device) {

@@ -13,10 +13,11 @@ static void invert_tile(job *j, view l, int device, bool unit) {
     view x = tl_on_device_at(j, tl_tile_buffer(j, tile_queue), l, device).shape;
     int64_t skipped = unit, order = l.rows - skipped;
     const task steps[] = {
-        {KERNEL_ADD, x, .unit = true, .overwrite = true},
-        {KERNEL_SOLVE, view_transpose(x), .in = {view_transpose(l)}, .upper = true, .unit = unit},
-        {KERNEL_COPY_LOWER, view_block(l, skipped, 0, order, order),
-         .in = {view_block(x, skipped, 0, order, order)}}};
+        {KERNEL_ADD, .add = {x, .alpha = {1, 0}, .overwrite = true, .unit = true}},
+        {KERNEL_SOLVE,
+         .solve = {view_transpose(x), view_transpose(l), .upper = true, .unit = unit}},
+        {KERNEL_COPY_LOWER, .copy_lower = {.to = view_block(l, skipped, 0, order, order),
+                                           .from = view_block(x, skipped, 0, order, order)}}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         tl_submit(&j->graph, device, tile_queue, &steps[i]);
 }
@@ -25,16 +26,16 @@ static void invert_tile(job *j, view l, int device, bool unit) {
  * Starting there would round every other term at that entry's size. */
 static void square_tile(job *j, matrix l, int device) {
     matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(tile_queue, 0)), l.shape, device);
-    tl_submit(&j->graph, device, tile_queue,
-              &(task){KERNEL_ADD, full.shape, .in = {tl_view(l)}, .take = TAKE_UPSIDE_DOWN,
-                      .overwrite = true});
+    tl_submit(
+        &j->graph, device, tile_queue,
+        &(task){KERNEL_ADD,
+                .add = {full.shape, tl_view(l), {1, 0}, TAKE_UPSIDE_DOWN, .overwrite = true}});
     if (l.shape.rows <= LARGEST_SQUARE_BY_GRAM)
-        tl_submit(
-            &j->graph, device, tile_queue,
-            &(task){KERNEL_GRAM, tl_view(l), .in = {view_adjoint(full.shape)}, .alpha = {1, 0}});
+        tl_submit(&j->graph, device, tile_queue,
+                  &(task){KERNEL_GRAM, .gram = {tl_view(l), view_adjoint(full.shape), 1, 0}});
     else
-        tl_product(j, (product){l, tl_adjoint(full), full, .plus = true, .overwrite = true,
-                                .hermitian = true, .queue = tile_queue});
+        tl_product(j, (product){l, tl_adjoint(full), full, 1, .overwrite = true, .hermitian = true,
+                                .queue = tile_queue});
 }
 
 /* NOLINTBEGIN(misc-no-recursion): each call halves the order. */
@@ -45,9 +46,9 @@ static void take_step(job *j, matrix l, inverse_steps step) {
     range head = {0, tl_middle(l, j->plan.nb)}, tail = {head.end, l.shape.rows};
     if (head.end >= l.shape.rows) {
         if (l.shape.rows <= LARGEST_SMALL_INVERSE)
-            tl_submit(
-                &j->graph, tl_sole_device(l), tile_queue,
-                &(task){step.invert ? KERNEL_TRTRI : KERNEL_LAUUM, tl_view(l), .unit = step.unit});
+            tl_submit(&j->graph, tl_sole_device(l), tile_queue,
+                      &(task){step.invert ? KERNEL_TRTRI : KERNEL_LAUUM,
+                              .trtri = {tl_view(l), step.unit}});
         else if (step.invert)
             invert_tile(j, tl_view(l), tl_sole_device(l), step.unit);
         else

@@ -19,7 +19,7 @@ static void solve_while_loading(job *j, const factor *f, matrix b, int64_t nb) {
         tl_copy(j, tl_submatrix(f->l, rows, step), tl_submatrix(*f->source, rows, step), true);
         tl_trsm(j, (triangle){tl_submatrix(f->l, step, step), false, false}, tl_rows(b, step), nb);
         tl_product(j, (product){tl_rows(b, below), tl_submatrix(f->l, below, step),
-                                tl_rows(b, step), .queue = QUEUE_BULK});
+                                tl_rows(b, step), -1, .queue = QUEUE_BULK});
     }
 }
 

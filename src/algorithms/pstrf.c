@@ -9,42 +9,40 @@
 
 typedef struct {
     pstrf_run *run;
-    task panel;
+    pivoted_args panel;
 } factorization;
 
 static void factor(job *j, matrix whole, int64_t first, const void *argument) {
     const factorization *f = argument;
     const view a = tl_view(whole);
-    task panel = f->panel;
-    view words = view_of_bytes(tl_host_workspace(j, panel.info.rows), panel.info.rows);
+    pivoted_args panel = f->panel;
+    const view state = view_of_bytes(panel.state, (a.rows + 1) * (int64_t)sizeof(int));
+    view words = view_of_bytes(tl_host_workspace(j, state.rows), state.rows);
     const int *stop = (void *)words.data;
-    panel.out = a;
+    panel.a = a;
     for (range cols = {0, first}; cols.end < a.cols;) {
         cols = (range){cols.end, min64(a.cols, cols.end + j->plan.nb)};
         range rest = {cols.end, a.rows};
-        panel.offset = cols.begin;
-        panel.count = range_length(cols);
-        tl_submit(&j->graph, 0, QUEUE_BULK, &panel);
-        tl_submit_copy(&j->graph, 0, QUEUE_BULK, view_of_int(words.data),
-                       view_of_int(panel.info.data));
+        panel.cols = cols;
+        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_PIVOTED, .pivoted = panel});
+        tl_submit_copy(&j->graph, 0, QUEUE_BULK, view_of_int(words.data), view_of_int(state.data));
         if (!tl_await_view(&j->graph, words) || *stop)
             break;
         tl_submit(&j->graph, 0, QUEUE_BULK,
-                  &(task){KERNEL_GRAM, view_part(a, rest, rest), .in = {view_part(a, rest, cols)},
-                          .alpha = {-1, 0}, .beta = 1});
+                  &(task){KERNEL_GRAM,
+                          .gram = {view_part(a, rest, rest), view_part(a, rest, cols), -1, 1}});
     }
-    tl_submit_copy(&j->graph, 0, QUEUE_BULK, words, panel.info);
+    tl_submit_copy(&j->graph, 0, QUEUE_BULK, words, state);
     if (!tl_await_view(&j->graph, words))
         return;
     f->run->rank = *stop ? *stop - 1 : (int)a.rows;
     memcpy(f->run->piv, stop + 1, (size_t)a.rows * sizeof *stop);
 }
 
-static task lay_out(job *j, int64_t n) {
-    int64_t words = (n + 1) * (int64_t)sizeof(int), sums = (n + 1) * (int64_t)sizeof(double);
-    task panel = {KERNEL_PIVOTED,
-                  .info = view_of_bytes(tl_workspace_at(j, 0, tl_reserve(j, words)), words)};
-    panel.also = view_of_bytes(tl_workspace_at(j, 0, tl_reserve(j, sums)), sums);
+static pivoted_args lay_out(job *j, int64_t n) {
+    pivoted_args panel = {0};
+    panel.state = (void *)tl_workspace_at(j, 0, tl_reserve(j, (n + 1) * (int64_t)sizeof(int)));
+    panel.sums = (void *)tl_workspace_at(j, 0, tl_reserve(j, (n + 1) * (int64_t)sizeof(double)));
     return panel;
 }
 
@@ -68,7 +66,7 @@ static void run_pstrf(job *j, const matrix m[], void *argument) {
     const view a = m[0].shape;
     if (j->graph.devices) {
         factorization f = {run, lay_out(j, a.rows)};
-        f.panel.beta = run->tolerance;
+        f.panel.tolerance = run->tolerance;
         tl_by_windows(j, m[0], READS_RESULT | LOWER_RESULT | NOT_RESUMABLE, factor, &f);
     } else if (!j->resuming) {
         double *work = tl_host_workspace(j, 2 * a.rows * (int64_t)sizeof *work);

@@ -92,8 +92,8 @@ static bool read_norms(const refinement *r) {
 }
 
 static void take_norms(const refinement *r, view of, int weights, int place) {
-    submit(r, (task){KERNEL_NORMS, view_block(r->numbers, 0, place, of.cols, 1),
-                     .in = {of, column(r->weights, weights)}});
+    submit(r, (task){KERNEL_NORMS, .norms = {view_block(r->numbers, 0, place, of.cols, 1), of,
+                                             column(r->weights, weights)}});
 }
 
 /* A normal one. The devices idle while the scales are chosen, and ldexp would triple that time. */
@@ -126,12 +126,9 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
 /* X = 0, so R = B. The norms of A go where those of X will. None of this needs the factor, so it
  * fills the factorization's gaps. */
 static void start_from_zero(const refinement *r) {
-    submit(r, (task){KERNEL_ZERO, .out = r->x});
+    submit(r, (task){KERNEL_ZERO, .zero = r->x});
     copy(r, r->residual, r->b);
-    submit(r, (task){KERNEL_ZERO, .out = r->row_sums});
-    tl_multiply_hermitian(
-        r->job, (task){KERNEL_ROW_SUMS, r->row_sums, .in[1] = view_cols(r->weights, 0, TESTS)},
-        r->a, r->arrival);
+    tl_row_sums(r->job, r->a, view_cols(r->weights, 0, TESTS), r->row_sums, r->arrival);
     take_norms(r, r->residual, AS_SCALED, OF_RESIDUAL + AS_SCALED);
     for (int test = 0; test < TESTS; test++)
         take_norms(r, column(r->row_sums, test), test, OF_SOLUTION + test);
@@ -149,8 +146,7 @@ static void find_tolerances(refinement *r) {
 /* R = B - A X. Returns how far the worst column is from passing: up to 1 is a pass. */
 static double test_residual(const refinement *r) {
     copy(r, r->residual, r->b);
-    tl_multiply_hermitian(r->job, (task){KERNEL_HEMM, r->residual, .in[1] = r->x}, r->a,
-                          r->arrival);
+    tl_hemv(r->job, r->a, r->x, r->residual, r->arrival);
     for (int test = 0; test < TESTS; test++) {
         take_norms(r, r->residual, test, OF_RESIDUAL + test);
         take_norms(r, r->x, test == AS_SCALED ? UNSCALED : AS_GIVEN, OF_SOLUTION + test);
@@ -174,10 +170,18 @@ static void correct(const refinement *r) {
     }
     copy(r, view_cols(r->numbers, SHRINK, 2), view_cols(r->host_numbers, SHRINK, 2));
     view scales = column(r->weights, AS_SCALED);
-    submit(r, (task){KERNEL_ADD, r->correction,
-                     .in = {r->residual, scales, column(r->numbers, SHRINK)}, .overwrite = true});
+    submit(r, (task){KERNEL_ADD, .add = {r->correction,
+                                         r->residual,
+                                         {1, 0},
+                                         .overwrite = true,
+                                         .row_scales = scales,
+                                         .col_scales = column(r->numbers, SHRINK)}});
     tl_potrs(r->job, r->low, tl_held_by(r->correction, 0));
-    submit(r, (task){KERNEL_ADD, r->x, .in = {r->correction, scales, column(r->numbers, GROW)}});
+    submit(r, (task){KERNEL_ADD, .add = {r->x,
+                                         r->correction,
+                                         {1, 0},
+                                         .row_scales = scales,
+                                         .col_scales = column(r->numbers, GROW)}});
 }
 
 /* LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in other rounding. So

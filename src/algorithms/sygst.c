@@ -11,8 +11,7 @@ typedef struct {
 } reduction;
 
 static void reduce_tile(job *j, matrix a, matrix l, bool solving) {
-    view square =
-        tl_tile_in_buffer(j, a, tl_sole_device(a), QUEUE_BULK, (task){.take = TAKE_HERMITIAN});
+    view square = tl_tile_in_buffer(j, a, tl_sole_device(a), QUEUE_BULK, 1, TAKE_HERMITIAN);
     tl_congruence(j, a, square, (triangle){solving ? l : tl_adjoint(l), !solving, false}, solving,
                   QUEUE_BULK);
 }

@@ -10,7 +10,7 @@
 typedef struct {
     matrix x, rows; /* as given, and in groups of columns, each with room for its coefficients */
     int64_t words;  /* where each device has its info */
-    task how;
+    bool downdate, guarded;
 } rotations;
 
 enum { GROUP = ROTATED_RANK + COEFFICIENTS };
@@ -29,18 +29,15 @@ static void rotate_panel(job *j, const rotations *r, matrix panel, matrix x, int
     const matrix top = tl_rows(x, tl_all_columns(panel));
     const int leader = tl_sole_device(top);
     view published[MAX_DEVICES];
-    task work = r->how;
-    work.offset = offset;
     for (int later = 0; later < panel.parts; later++) {
         int d = (leader + later) % panel.parts;
         if (later == 1)
             tl_fetch(j, published, top, panel, 0, QUEUE_BULK);
-        work.out = tl_local(panel, d);
-        work.also = tl_local(x, d);
-        work.in[0] = later ? published[d] : (view){0};
-        work.lower = !later;
-        work.info = later ? (view){0} : info_on(j, r, d);
-        tl_submit(&j->graph, d, QUEUE_BULK, &work);
+        tl_submit(&j->graph, d, QUEUE_BULK,
+                  &(task){KERNEL_ROTATE, .rotate = {tl_local(panel, d), tl_local(x, d),
+                                                    later ? published[d] : (view){0},
+                                                    later ? NULL : (void *)info_on(j, r, d).data,
+                                                    offset, r->downdate, r->guarded}});
     }
 }
 
@@ -80,7 +77,7 @@ static rotations lay_out(job *j, matrix x) {
     view rows = x.shape;
     rows.cols += COEFFICIENTS * ceil_div(rows.cols, ROTATED_RANK);
     matrix reserved = tl_reserve_matrix(j, rows);
-    return (rotations){x, reserved, tl_reserve(j, sizeof(int)), {.kernel = KERNEL_ROTATE}};
+    return (rotations){x, reserved, .words = tl_reserve(j, sizeof(int))};
 }
 
 static int64_t plan_update(job *j, const matrix m[], void *plus, int64_t budget) {
@@ -108,14 +105,14 @@ static void run_update(job *j, const matrix m[], void *plus) {
     if (j->resuming) /* then all of L has been written */
         return;
     rotations r = lay_out(j, m[1]);
-    r.how.plus = *(bool *)plus;
+    r.downdate = !*(bool *)plus;
     for (int d = 0; d < r.rows.parts; d++)
-        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .out = info_on(j, &r, d)});
+        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = info_on(j, &r, d)});
     if (view_is_empty(m[1].shape))
         return;
-    if (!r.how.plus)
+    if (r.downdate)
         sweep(j, &r, m[0], KEEPS_RESULT | IN_WINDOW);
-    r.how.guarded = !r.how.plus && j->async_info;
+    r.guarded = r.downdate && j->async_info;
     if (tl_going(j))
         sweep(j, &r, m[0], NOT_RESUMABLE);
 }

@@ -4,21 +4,21 @@
 #include "api/forms.h"
 #include "core/number.h"
 
-static int finish(call *c, const task *batch, location place) {
+static int finish(call *c, const batch_args *batch, location place) {
     static const char *const names[] = {"potrf_batched", "potrs_batched", "trsm_batched",
                                         "potri_batched", "logdet_batched"};
-    if (!tl_call_begin(c, names[batch->kernel - KERNEL_POTRF_BATCH]))
+    if (!tl_call_begin(c, names[batch->routine]))
         return c->status;
-    bool idle = view_is_empty(batch->out) && view_is_empty(batch->info);
+    bool idle = view_is_empty(batch->out) && view_is_empty(batch->results);
     return tl_call_end(c, idle ? 0 : tl_run_batch(c, *batch, batch->sizes, place));
 }
 
 /* The routines with one triangle and one result for each matrix. */
-static int on_triangles(kernel routine, element type, int layout, char uplo, int64_t n,
+static int on_triangles(batch_routine routine, element type, int layout, char uplo, int64_t n,
                         batch_argument a, void *results, int64_t count, const stream_order *order) {
     call c;
-    task batch = {routine, .count = count};
-    bool reading = routine == KERNEL_LOGDET_BATCH;
+    batch_args batch = {routine, .count = count};
+    bool reading = routine == BATCH_LOGDET;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
     tl_look_ahead_to_count(&c, count, a.listed ? 7 : 8);
@@ -28,7 +28,8 @@ static int on_triangles(kernel routine, element type, int layout, char uplo, int
 }
 
 /* Takes the arguments from `a` on. */
-static location take_systems(call *c, task *batch, batch_argument a, batch_argument b, view of_b) {
+static location take_systems(call *c, batch_args *batch, batch_argument a, batch_argument b,
+                             view of_b) {
     tl_look_ahead_to_count(c, batch->count, c->argument + (a.listed ? 5 : 7));
     location place = tl_take_matrices(c, "a", a, c->shape, batch, 1);
     int b_argument = c->argument + 1;
@@ -39,12 +40,12 @@ static location take_systems(call *c, task *batch, batch_argument a, batch_argum
 static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, batch_argument a,
                  batch_argument b, int64_t count, const stream_order *order) {
     call c;
-    task batch = {KERNEL_POTRS_BATCH, .count = count};
+    batch_args batch = {BATCH_POTRS, .count = count};
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
     tl_take_count(&c, "nrhs", nrhs);
     location place = take_systems(&c, &batch, a, b, tl_columns_shape(&c, nrhs));
-    batch.in[0].conjugate = c.upper; /* as in tl_as_lower */
+    batch.in.conjugate = c.upper; /* as in tl_as_lower */
     return finish(&c, &batch, place);
 }
 
@@ -53,7 +54,7 @@ static int trsm(element type, int layout, const char letters[4], int64_t m, int6
                 const void *alpha, batch_argument a, batch_argument b, int64_t count,
                 const stream_order *order) {
     call c;
-    task batch = {KERNEL_TRSM_BATCH, .count = count, .alpha = read_number(type, alpha)};
+    batch_args batch = {BATCH_TRSM, .count = count, .alpha = read_number(type, alpha)};
     tl_call_open(&c, 0, type, layout, order);
     bool right = tl_take_letter(&c, "side", letters[0], "LR") == 'R';
     tl_take_uplo(&c, letters[1]);
@@ -66,11 +67,10 @@ static int trsm(element type, int layout, const char letters[4], int64_t m, int6
     tl_set_order(&c, right ? n : m);
     c.argument++; /* alpha */
     location place = take_systems(&c, &batch, a, b, of_b);
-    batch.overwrite = batch.alpha.re == 0 && batch.alpha.im == 0;
     batch.upper = (trans != 'N') ^ right ^ c.upper;
     batch.out = right ? view_transpose(batch.out) : batch.out;
-    batch.in[0] = batch.upper ? view_transpose(batch.in[0]) : batch.in[0];
-    batch.in[0].conjugate = trans == 'C';
+    batch.in = batch.upper ? view_transpose(batch.in) : batch.in;
+    batch.in.conjugate = trans == 'C';
     return finish(&c, &batch, place);
 }
 
@@ -97,9 +97,9 @@ static int trsm(element type, int layout, const char letters[4], int64_t m, int6
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FORMS(p, type)                                                                             \
-    TRIANGLE_FORMS(p##potrf, KERNEL_POTRF_BATCH, type, scalar_##p, , int)                          \
-    TRIANGLE_FORMS(p##potri, KERNEL_POTRI_BATCH, type, scalar_##p, , int)                          \
-    TRIANGLE_FORMS(p##logdet, KERNEL_LOGDET_BATCH, type, scalar_##p, const, double)
+    TRIANGLE_FORMS(p##potrf, BATCH_POTRF, type, scalar_##p, , int)                                 \
+    TRIANGLE_FORMS(p##potri, BATCH_POTRI, type, scalar_##p, , int)                                 \
+    TRIANGLE_FORMS(p##logdet, BATCH_LOGDET, type, scalar_##p, const, double)
 IN_EACH_PRECISION(FORMS)
 
 #define TRSM_FORMS(p, type)                                                                        \

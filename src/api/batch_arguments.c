@@ -82,8 +82,8 @@ static void take_stride(call *c, const char *name, operand first, batch_argument
         tl_refuse(c, "%s is device memory that ends before the batch does", name);
 }
 
-location tl_take_matrices(call *c, const char *name, batch_argument given, view shape, task *batch,
-                          int index) {
+location tl_take_matrices(call *c, const char *name, batch_argument given, view shape,
+                          batch_args *batch, int index) {
     int64_t count = c->status ? 0 : batch->count;
     view taken = count ? shape : view_block(shape, 0, 0, 0, 0);
     char *const *list = given.listed ? given.data : NULL;
@@ -97,22 +97,23 @@ location tl_take_matrices(call *c, const char *name, batch_argument given, view 
     tl_take_leading(c, name, &first, given.ld);
     if (!given.listed)
         take_stride(c, name, first, given, count, index == 0);
-    *(index ? &batch->in[0] : &batch->out) = first.array;
+    *(index ? &batch->in : &batch->out) = first.array;
     bool spaced = !given.listed && !c->status && count > 1 && !view_is_empty(shape);
     batch->apart[index] = (spacing){spaced ? given.stride * element_size(shape.type) : 0,
                                     view_is_empty(shape) ? NULL : list};
     return place;
 }
 
-location tl_take_infos(call *c, const char *name, void *infos, task *batch, location place) {
-    batch->info = view_of_bytes(infos, c->status ? 0 : batch->count * task_info_bytes(batch));
-    location of_infos = tl_take_result(c, name, infos, view_bytes(batch->info));
+location tl_take_infos(call *c, const char *name, void *infos, batch_args *batch, location place) {
+    batch->results = view_of_bytes(infos, c->status ? 0 : batch->count * batch_result_bytes(batch));
+    location of_infos = tl_take_result(c, name, infos, view_bytes(batch->results));
     if (batch_order(batch) && of_infos.kind == MEMORY_DEVICE && !is_same_device(place, of_infos))
         tl_refuse(c, "%s must be in host memory, or on a's device", name);
     return batch_order(batch) ? place : of_infos;
 }
 
-void tl_require_one_memory(call *c, const task *batch, location of_a, location of_b, int place) {
+void tl_require_one_memory(call *c, const batch_args *batch, location of_a, location of_b,
+                           int place) {
     c->argument = place;
     if (!view_is_empty(batch->out) && (is_on_device(of_a) || is_on_device(of_b)) &&
         !is_same_device(of_a, of_b))

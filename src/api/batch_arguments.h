@@ -22,12 +22,13 @@ static inline batch_argument strided(const void *first, int64_t ld, int64_t stri
 /* The count is argument number `place`, the last, and the checks of the others need it. */
 void tl_look_ahead_to_count(call *c, int64_t count, int place);
 /* Makes the batch's operand number `index`, and returns where its matrices are. */
-location tl_take_matrices(call *c, const char *name, batch_argument given, view shape, task *batch,
-                          int index);
+location tl_take_matrices(call *c, const char *name, batch_argument given, view shape,
+                          batch_args *batch, int index);
 /* Takes the result for each matrix, and returns where the batch is. `place` is the matrices'. */
-location tl_take_infos(call *c, const char *name, void *infos, task *batch, location place);
+location tl_take_infos(call *c, const char *name, void *infos, batch_args *batch, location place);
 /* Fails as argument number `place`. */
-void tl_require_one_memory(call *c, const task *batch, location of_a, location of_b, int place);
+void tl_require_one_memory(call *c, const batch_args *batch, location of_a, location of_b,
+                           int place);
 
 /* Takes an array with an entry for each matrix. */
 location tl_take_list(call *c, const char *name, const void *list, int64_t bytes);

@@ -13,12 +13,12 @@ static operand bytes_at(const void *address, int64_t bytes) {
     return (operand){view_of_bytes((void *)address, bytes), .place = tl_locate(address)};
 }
 
-static int run_plain_routine(call *c, const task *one, operand out, operand factor) {
-    if (one->kernel == KERNEL_POTRF_BATCH)
+static int run_plain_routine(call *c, const batch_args *one, operand out, operand factor) {
+    if (one->routine == BATCH_POTRF)
         return tl_factor(c, out);
-    if (one->kernel == KERNEL_POTRS_BATCH)
+    if (one->routine == BATCH_POTRS)
         return tl_solve(c, factor, out, false);
-    if (one->kernel == KERNEL_POTRI_BATCH) {
+    if (one->routine == BATCH_POTRI) {
         int info = c->order ? 0 : tl_find_zero_pivot(out);
         return info ? info
                     : tl_run(c, &(request){&tl_inverse_algorithm,
@@ -32,7 +32,7 @@ static int run_plain_routine(call *c, const task *one, operand out, operand fact
 }
 
 /* Takes a batch of one matrix. */
-static int run_alone(call *c, task one, location place) {
+static int run_alone(call *c, batch_args one, location place) {
     char *pointers[2];
     operand arrays[2];
     for (int i = 0; i < 2; i++) {
@@ -48,18 +48,18 @@ static int run_alone(call *c, task one, location place) {
             (operand){batch_member(&one, i, 0), place, .triangle = i || !batch_solves(&one)};
     }
     const stream_order *of_batch = c->order;
-    stream_order own = {of_batch ? of_batch->queue : NULL, (void *)one.info.data, 0};
+    stream_order own = {of_batch ? of_batch->queue : NULL, (void *)one.results.data, 0};
     c->order = of_batch ? &own : NULL;
     int result = run_plain_routine(c, &one, arrays[0], arrays[1]);
     c->order = of_batch;
     c->written = true;
-    if (result < 0 || of_batch || !one.info.data)
+    if (result < 0 || of_batch || !one.results.data)
         return result;
-    return tl_copy_now(bytes_at(one.info.data, sizeof result),
+    return tl_copy_now(bytes_at(one.results.data, sizeof result),
                        (operand){.array = view_of_int(&result)});
 }
 
-static int64_t count_above(const task *batch, int64_t order) {
+static int64_t count_above(const batch_args *batch, int64_t order) {
     if (!batch->sizes.orders)
         return batch_order(batch) > order ? batch->count : 0;
     int64_t count = 0;
@@ -69,10 +69,10 @@ static int64_t count_above(const task *batch, int64_t order) {
 }
 
 /* The order above which a device's matrices go sooner by the plain routine. */
-static int64_t largest_in_batch(const task *batch) {
+static int64_t largest_in_batch(const batch_args *batch) {
     int64_t n = batch_order(batch);
     /* These give a matrix no more than one multiprocessor. */
-    if (batch->sizes.orders || batch->kernel == KERNEL_POTRI_BATCH) {
+    if (batch->sizes.orders || batch->routine == BATCH_POTRI) {
         int64_t order = SMALLEST_LONE_ORDER;
         while (order < min64(n, LARGEST_SINGLE_PANEL) &&
                count_above(batch, order) > order / LONE_ORDER_SHARE)
@@ -82,11 +82,11 @@ static int64_t largest_in_batch(const task *batch) {
     bool alone = batch_solves(batch)
                      ? n >= SOLVE_TALL_TILE && n * batch->out.cols >= SMALLEST_LONE_SOLVE
                      : n > (batch->count > 1 ? LARGEST_SINGLE_PANEL : SMALLEST_LONE_ORDER);
-    return alone && batch->kernel != KERNEL_LOGDET_BATCH ? -1 : n;
+    return alone && batch->routine != BATCH_LOGDET ? -1 : n;
 }
 
-static bool is_beyond_blas(const task *batch) {
-    bool beyond = max64(batch->out.ld, batch->in[0].ld) > INT_MAX;
+static bool is_beyond_blas(const batch_args *batch) {
+    bool beyond = max64(batch->out.ld, batch->in.ld) > INT_MAX;
     for (int which = 0; which < 2 && batch->sizes.leading[which]; which++)
         for (int64_t i = 0; i < batch->count; i++)
             beyond |= batch->sizes.leading[which][i] > INT_MAX;
@@ -94,7 +94,7 @@ static bool is_beyond_blas(const task *batch) {
 }
 
 /* An asynchronous call cannot wait to read a list on a device. */
-static bool can_be_taken_apart(const call *c, const task *batch) {
+static bool can_be_taken_apart(const call *c, const batch_args *batch) {
     for (int i = 0; i < BATCH_LISTS && c->order; i++)
         if (tl_batch_list(batch, i) && is_on_device(tl_locate(tl_batch_list(batch, i))))
             return false;
@@ -111,7 +111,7 @@ static bool is_out_of_reach(location place, location device) {
            (place.kind == MEMORY_DEVICE && place.ordinal != device.ordinal);
 }
 
-static bool is_one_pinned_piece(const task *batch, int which) {
+static bool is_one_pinned_piece(const batch_args *batch, int which) {
     view v = batch_operand(batch, which);
     return !view_is_empty(v) && !batch->apart[which].list && view_storage(v) == view_bytes(v) &&
            batch->apart[which].stride == view_bytes(v) && tl_locate(v.data).kind == MEMORY_PINNED &&
@@ -119,7 +119,7 @@ static bool is_one_pinned_piece(const task *batch, int which) {
 }
 
 /* Takes the matrices up to the order `largest`, and lowers that if some did not fit. */
-static int run_together(call *c, task batch, location place, int64_t *largest) {
+static int run_together(call *c, batch_args batch, location place, int64_t *largest) {
     bool in_place = c->order || is_on_device(place);
     batch_set_order(&batch, *largest);
     batch_run run = {batch, .lists_on_host = true, .largest = *largest};
@@ -131,7 +131,7 @@ static int run_together(call *c, task batch, location place, int64_t *largest) {
         run.lists_on_host &= !run.list_apart[i] || !is_on_device(list);
     }
     run.info_apart =
-        in_place && !c->order && is_out_of_reach(place_of(batch.info.data, place), place);
+        in_place && !c->order && is_out_of_reach(place_of(batch.results.data, place), place);
     int64_t order = in_place ? *largest : tl_order_of_batch(&batch);
     int status =
         tl_run(c, &(request){&tl_batch_algorithm,
@@ -142,20 +142,20 @@ static int run_together(call *c, task batch, location place, int64_t *largest) {
     return status;
 }
 
-int tl_run_batch(call *c, task batch, mixed_sizes seen, location place) {
+int tl_run_batch(call *c, batch_args batch, mixed_sizes seen, location place) {
     if (!batch.count)
         return 0;
     place = c->order && is_on_device(c->device) ? c->device : place;
     bool in_place = c->order || is_on_device(place);
-    if (!in_place && batch.kernel == KERNEL_LOGDET_BATCH) {
+    if (!in_place && batch.routine == BATCH_LOGDET) {
         tl_report_host(c->context, tl_host_is_faster("only the diagonals are read"));
-        tl_host_run(&batch);
+        tl_host_run(&(task){KERNEL_BATCH, .batch = batch});
         return 0;
     }
     /* BLAS conjugates a factor only in the other layout than the solution's. */
     if (in_place && !(batch.out.row_major && element_is_complex(batch.out.type)))
         batch = batch_merged(batch);
-    task visible = batch;
+    batch_args visible = batch;
     visible.sizes = seen;
     int64_t largest = batch_order(&batch);
     if (!in_place && is_beyond_blas(&visible))
@@ -167,6 +167,6 @@ int tl_run_batch(call *c, task batch, mixed_sizes seen, location place) {
     c->written |= together && largest >= 0;
     for (int64_t i = 0; largest < batch_order(&batch) && i < batch.count && !status; i++)
         if (batch_member_order(&visible, i) > largest)
-            status = run_alone(c, task_from(visible, i, 1), in_place ? place : (location){0});
+            status = run_alone(c, batch_part(visible, i, 1), in_place ? place : (location){0});
     return status;
 }

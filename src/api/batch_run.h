@@ -5,6 +5,6 @@
 #include "api/call.h"
 
 /* `seen` has the batch's mixed sizes where the host can read them, if it can. */
-int tl_run_batch(call *c, task batch, mixed_sizes seen, location place);
+int tl_run_batch(call *c, batch_args batch, mixed_sizes seen, location place);
 
 #endif

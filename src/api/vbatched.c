@@ -14,7 +14,7 @@ enum { LARGEST_ORDER = 1 << 20, SIZE_LISTS = 3 };
 
 typedef struct {
     call call;
-    task batch;
+    batch_args batch;
     mixed_sizes seen;
     int loans;
     operand given[SIZE_LISTS], lent[SIZE_LISTS];
@@ -93,9 +93,9 @@ static void check_leading(mixed_call *m, const char *name, int index) {
 static location take_matrices(mixed_call *m, const char *name, const void *list, const int64_t *ld,
                               view shape, int index) {
     call *c = &m->call;
-    task *batch = &m->batch;
+    batch_args *batch = &m->batch;
     location place = tl_take_pointers(c, name, list, shape, batch->count, m->seen.orders).place;
-    *(index ? &batch->in[0] : &batch->out) = view_over(NULL, shape, 1);
+    *(index ? &batch->in : &batch->out) = view_over(NULL, shape, 1);
     batch->apart[index].list = list;
     batch->sizes.leading[index] = ld;
     m->seen.square[index] = batch->sizes.square[index] = index || !batch_solves(batch);
@@ -122,7 +122,7 @@ static int finish(mixed_call *m, const char *routine, location place) {
 
 static int factor(element type, int layout, char uplo, const int64_t *n, const void *a,
                   const int64_t *lda, int *info, int64_t count, const stream_order *order) {
-    mixed_call m = {.batch = {KERNEL_POTRF_BATCH, .count = count}};
+    mixed_call m = {.batch = {BATCH_POTRF, .count = count}};
     call *c = &m.call;
     tl_call_start(c, 0, type, layout, uplo, order);
     tl_look_ahead_to_count(c, count, 7);
@@ -134,7 +134,7 @@ static int factor(element type, int layout, char uplo, const int64_t *n, const v
 static int solve(element type, int layout, char uplo, const int64_t *n, int64_t nrhs, const void *a,
                  const int64_t *lda, const void *b, const int64_t *ldb, int64_t count,
                  const stream_order *order) {
-    mixed_call m = {.batch = {KERNEL_POTRS_BATCH, .count = count}};
+    mixed_call m = {.batch = {BATCH_POTRS, .count = count}};
     call *c = &m.call;
     tl_call_start(c, 0, type, layout, uplo, order);
     tl_look_ahead_to_count(c, count, 9);

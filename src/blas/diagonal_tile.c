@@ -4,9 +4,12 @@
 
 void tl_write_in_full(job *j, int device, queue_id queue, view full, view entries, triangle t) {
     tl_submit(&j->graph, device, queue,
-              &(task){KERNEL_ADD, t.upper ? view_transpose(full) : full,
-                      .in = {t.upper ? view_transpose(entries) : entries}, .take = TAKE_TRIANGLE,
-                      .unit = t.unit, .overwrite = true});
+              &(task){KERNEL_ADD, .add = {t.upper ? view_transpose(full) : full,
+                                          t.upper ? view_transpose(entries) : entries,
+                                          {1, 0},
+                                          TAKE_TRIANGLE,
+                                          .overwrite = true,
+                                          .unit = t.unit}});
 }
 
 matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major) {
@@ -25,26 +28,29 @@ void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool nega
         matrix part = tl_columns(b, (range){col, min64(b.shape.cols, col + width)});
         matrix copy =
             tl_on_device_at(j, tl_buffer(j, tl_right_buffer(queue, 0)), part.shape, device);
-        tl_submit(&j->graph, device, queue,
-                  &(task){KERNEL_ADD, copy.shape, .in = {tl_view(part)}, .overwrite = true});
-        tl_product(j, (product){part, full, copy, .plus = !negate, .overwrite = true,
+        tl_submit(
+            &j->graph, device, queue,
+            &(task){KERNEL_ADD, .add = {copy.shape, tl_view(part), {1, 0}, .overwrite = true}});
+        tl_product(j, (product){part, full, copy, negate ? -1 : 1, .overwrite = true,
                                 .queue = queue, .native = true});
     }
 }
 
-view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, task how) {
+view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, double alpha,
+                       portion take) {
     matrix copy = tl_on_device_at(j, tl_tile_buffer(j, queue), tile.shape, device);
     view fetched[MAX_DEVICES];
     tl_fetch(j, fetched, tile, copy, tl_right_buffer(queue, 0), queue);
-    return tl_copy_as_stored(j, device, queue, copy.shape, fetched[device], how);
+    return tl_copy_as_stored(j, device, queue, copy.shape, fetched[device], alpha, take);
 }
 
 void tl_mirror(job *j, view square, int device, queue_id queue) {
     view lower = square;
     lower.conjugate = true;
-    tl_submit(&j->graph, device, queue,
-              &(task){KERNEL_ADD, view_transpose(square), .in = {lower}, .take = TAKE_HERMITIAN,
-                      .overwrite = true});
+    tl_submit(
+        &j->graph, device, queue,
+        &(task){KERNEL_ADD,
+                .add = {view_transpose(square), lower, {1, 0}, TAKE_HERMITIAN, .overwrite = true}});
 }
 
 void tl_congruence(job *j, matrix out, view square, triangle t, bool solving, queue_id queue) {
@@ -59,7 +65,7 @@ void tl_congruence(job *j, matrix out, view square, triangle t, bool solving, qu
         tile.conjugate ^= side;
         if (solving)
             tl_submit(&j->graph, device, queue,
-                      &(task){KERNEL_SOLVE, x, .in = {tile}, .upper = t.upper});
+                      &(task){KERNEL_SOLVE, .solve = {x, tile, .upper = t.upper}});
         else
             tl_multiply_by_tile(j, (triangle){tl_held_by(tile, device), t.upper, false},
                                 tl_held_by(x, device), queue, false);
@@ -68,6 +74,9 @@ void tl_congruence(job *j, matrix out, view square, triangle t, bool solving, qu
      * triangle alone is not the result for any matrix near S. */
     for (int side = 0; side < 2; side++)
         tl_submit(&j->graph, device, queue,
-                  &(task){KERNEL_ADD, tl_view(out), .in = {side ? view_adjoint(square) : square},
-                          .alpha = {0.5, 0}, .take = TAKE_HERMITIAN, .overwrite = !side});
+                  &(task){KERNEL_ADD, .add = {tl_view(out),
+                                              side ? view_adjoint(square) : square,
+                                              {0.5, 0},
+                                              TAKE_HERMITIAN,
+                                              .overwrite = !side}});
 }

@@ -16,8 +16,8 @@ matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, boo
 /* tl_trmm for a tile on b's one device. It uses the queue's buffers, the right one last. */
 void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool negate);
 
-/* Copies a tile to the queue's tile buffer, by an ADD like `how`. */
-view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, task how);
+/* Copies a tile to the queue's tile buffer, times alpha. */
+view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, double alpha, portion take);
 /* Makes the square Hermitian, from its lower triangle. */
 void tl_mirror(job *j, view square, int device, queue_id queue);
 /* out = T S T^H or T^-1 S T^-H, where `square` has S's lower triangle and is overwritten. */

@@ -11,8 +11,8 @@ typedef struct {
 } hermitian_product;
 
 static void add(job *j, const hermitian_product *p, range rows, matrix a, range depth) {
-    tl_product(j, (product){tl_rows(p->c, rows), a, tl_rows(p->b, depth), .plus = true,
-                            .queue = p->queue, .alpha = p->alpha});
+    tl_product(
+        j, (product){tl_rows(p->c, rows), a, tl_rows(p->b, depth), p->alpha, .queue = p->queue});
 }
 
 static bool is_emulated_whole(const job *j, const hermitian_product *p, range span) {
@@ -28,10 +28,9 @@ static void multiply(job *j, const hermitian_product *p, range span) {
     if (step == n) {
         int device = tl_sole_device(tl_submatrix(p->c, span, (range){0, 1}));
         matrix square = tl_submatrix(p->a, span, span);
-        const task lower = {.take = TAKE_HERMITIAN};
         view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_room(j, square),
-                                              tl_view(square), lower)
-                          : tl_tile_in_buffer(j, square, device, p->queue, lower);
+                                              tl_view(square), 1, TAKE_HERMITIAN)
+                          : tl_tile_in_buffer(j, square, device, p->queue, 1, TAKE_HERMITIAN);
         tl_mirror(j, full, device, p->queue);
         add(j, p, span, tl_held_by(full, device), span);
     }

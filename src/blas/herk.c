@@ -15,11 +15,10 @@ static product block_product(const rank_update *u, matrix c, range rows, range c
     return (product){tl_submatrix(c, rows, cols),
                      tl_rows(u->a, rows),
                      tl_adjoint(tl_rows(u->b, cols)),
-                     .plus = true,
+                     u->alpha,
                      .overwrite = u->beta == 0,
                      .hermitian = rows.begin == cols.begin,
-                     .queue = queue,
-                     .alpha = u->alpha};
+                     .queue = queue};
 }
 
 static void add_block(job *j, const rank_update *u, matrix c, range rows, range cols,
@@ -73,10 +72,10 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
     if (!adds || (u.beta != 0 && u.beta != 1))
         tl_scale(j, whole ? tl_rows(c, below) : c, (number){u.beta, 0}, !whole);
     if (whole)
-        tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
-                  &(task){KERNEL_GRAM, view_rows(tl_view(c), 0, top.end),
-                          .in = {view_rows(tl_view(u.a), 0, top.end)}, .alpha = {u.alpha, 0},
-                          .beta = u.beta});
+        tl_submit(
+            &j->graph, tl_sole_device(c), QUEUE_BULK,
+            &(task){KERNEL_GRAM, .gram = {view_rows(tl_view(c), 0, top.end),
+                                          view_rows(tl_view(u.a), 0, top.end), u.alpha, u.beta}});
     else if (adds)
         add_square(j, &u, c, top, &(int64_t){0});
     if (adds && range_length(below))

@@ -124,11 +124,11 @@ void tl_scale(job *j, matrix m, number alpha, bool lower) {
             matrix block = tl_submatrix(m, rows, parts[i]);
             view entries = tl_view(block), none = {0};
             if (!view_is_empty(entries))
-                tl_submit(&j->graph, tl_sole_device(block), QUEUE_BULK,
-                          &(task){KERNEL_ADD, entries,
-                                  .in = {alpha.re == 0 && alpha.im == 0 ? none : entries},
-                                  .alpha = alpha, .take = i ? TAKE_HERMITIAN : TAKE_ALL,
-                                  .overwrite = true});
+                tl_submit(
+                    &j->graph, tl_sole_device(block), QUEUE_BULK,
+                    &(task){KERNEL_ADD, .add = {entries, number_is(alpha, 0) ? none : entries,
+                                                number_is(alpha, 0) ? (number){1, 0} : alpha,
+                                                i ? TAKE_HERMITIAN : TAKE_ALL, .overwrite = true}});
         }
     }
 }

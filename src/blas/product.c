@@ -67,27 +67,23 @@ static void multiply(job *j, const product *p, int device, view c, view a, view 
         tl_emulate_unprepared(j, p, device, c, a, view_adjoint(b));
         return;
     }
-    task work = {KERNEL_GEMM,
-                 c,
-                 .in = {a, view_adjoint(b)},
-                 .alpha = {p->alpha, 0},
-                 .plus = p->plus,
-                 .overwrite = p->overwrite,
-                 .tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE};
+    const tf32_mode tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE;
+    const view top_rows = view_adjoint(b);
     int64_t top =
         p->hermitian && device == tl_sole_device(tl_rows(p->c, (range){0, 1})) ? c.cols : 0;
     if (top) {
         /* The diagonal tile goes apart, so that nothing falls above the diagonal. A lossy factor is
          * in memory of our own, where that does no harm. */
-        const bool whole = work.tf32 == TF32_LOSSY;
-        task diagonal = {whole ? KERNEL_GEMM : KERNEL_HERK, view_rows(c, 0, top),
-                         .in = {work.in[1], whole ? work.in[1] : (view){0}}, .tf32 = work.tf32};
+        const view tile = view_rows(c, 0, top);
         tl_submit(&j->graph, device, p->queue < QUEUE_BULK ? QUEUE_FACTOR : QUEUE_DIAGONAL,
-                  &diagonal);
+                  tf32 == TF32_LOSSY
+                      ? &(task){KERNEL_GEMM, .gemm = {tile, top_rows, top_rows, -1, .tf32 = tf32}}
+                      : &(task){KERNEL_HERK, .herk = {tile, top_rows, tf32}});
     }
-    work.out = view_rows(c, top, c.rows - top);
-    work.in[0] = view_rows(a, top, a.rows - top);
-    tl_submit(&j->graph, device, p->queue, &work);
+    tl_submit(&j->graph, device, p->queue,
+              &(task){KERNEL_GEMM,
+                      .gemm = {view_rows(c, top, c.rows - top), view_rows(a, top, a.rows - top),
+                               top_rows, p->alpha, p->overwrite, tf32}});
 }
 
 typedef struct {
@@ -173,9 +169,10 @@ static void sum_where_a_is(job *j, product p) {
             partial.overwrite = true;
             multiply(j, &partial, d, sum.shape, a, b);
             tl_fetch(j, arrived, sum, p.c, tl_right_buffer(p.queue, 0), p.queue);
-            tl_submit(&j->graph, target, p.queue,
-                      &(task){KERNEL_ADD, tl_view(p.c), .in = {arrived[target]},
-                              .overwrite = p.overwrite});
+            tl_submit(
+                &j->graph, target, p.queue,
+                &(task){KERNEL_ADD,
+                        .add = {tl_view(p.c), arrived[target], {1, 0}, .overwrite = p.overwrite}});
         }
         p.overwrite = false;
     }
@@ -198,8 +195,8 @@ static void multiply_where_a_is(job *j, product p) {
 
 static void multiply_generally(job *j, product p) {
     if (p.c.by_columns)
-        p = (product){tl_transpose(p.c), tl_transpose(p.b), tl_transpose(p.a), p.plus,
-                      p.overwrite,       .queue = p.queue,  .alpha = p.alpha,  .native = p.native};
+        p = (product){tl_transpose(p.c), tl_transpose(p.b), tl_transpose(p.a), p.alpha,
+                      p.overwrite,       .queue = p.queue,  .native = p.native};
     bool a_stays = p.a.by_columns && tl_sole_device(p.c) != NO_DEVICE &&
                    tl_rows_aligned(p.b, tl_transpose(p.a));
     (a_stays ? multiply_where_a_is : multiply_where_c_is)(j, p);
@@ -210,11 +207,11 @@ static void multiply_through_tile(job *j, product p) {
     matrix c = p.c;
     int device = tl_sole_device(c);
     p.c = tl_on_device_at(j, tl_tile_buffer(j, p.queue), c.shape, device);
-    multiply_generally(j,
-                       (product){p.c, p.a, p.b, p.plus, true, .queue = p.queue, .alpha = p.alpha});
-    tl_submit(&j->graph, device, p.queue,
-              &(task){KERNEL_ADD, tl_view(c), .in = {p.c.shape}, .take = TAKE_HERMITIAN,
-                      .overwrite = p.overwrite});
+    multiply_generally(j, (product){p.c, p.a, p.b, p.alpha, true, .queue = p.queue});
+    tl_submit(
+        &j->graph, device, p.queue,
+        &(task){KERNEL_ADD,
+                .add = {tl_view(c), p.c.shape, {1, 0}, TAKE_HERMITIAN, .overwrite = p.overwrite}});
 }
 
 bool tl_emulates_whole(const job *j, const product *p) {
@@ -232,8 +229,7 @@ void tl_product(job *j, product p) {
         tl_emulate_unprepared(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a),
                               view_adjoint(tl_view(p.b)));
     else if (p.hermitian &&
-             (p.plus || p.overwrite || p.alpha != 0 || p.a.shape.row_major != p.c.shape.row_major ||
-              !tl_rows_aligned(p.a, p.c)))
+             (!p.herk || p.a.shape.row_major != p.c.shape.row_major || !tl_rows_aligned(p.a, p.c)))
         multiply_through_tile(j, p);
     else
         multiply_generally(j, p);

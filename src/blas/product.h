@@ -13,15 +13,15 @@ typedef struct {
     matrix units; /* a double for each row, on that row's device */
 } prepared;
 
-/* c -= a b, where c is on the job's devices. */
+/* c += alpha a b, where c is on the job's devices. */
 typedef struct {
     matrix c, a, b;
-    bool plus, overwrite;
-    /* c starts on the diagonal and is not written above it. One device holds its top square.
-     * Without `plus`, b is the adjoint of a's top rows. */
+    double alpha;
+    bool overwrite; /* c counts as zero, and is not read */
+    /* c starts on the diagonal and is not written above it. One device holds its top square. */
     bool hermitian;
+    bool herk; /* as well as that, b is the adjoint of a's top rows, and alpha is -1 */
     queue_id queue;
-    double alpha;               /* multiplies the product, unless it is 0 */
     const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
     /* With this as well, any product on one device may. It is the prepared form of b's adjoint. */
     const prepared *b_prepared;

@@ -15,9 +15,10 @@ int64_t tl_solve_rows(const job *j, view b) {
 
 void tl_report_first_zero(job *j, matrix l, bool unit) {
     if (j->async_info)
-        tl_submit(&j->graph, 0, QUEUE_BULK,
-                  &(task){KERNEL_DIAGONAL, .info = view_of_int(j->async_info),
-                          .in = {view_rows(l.shape, 0, unit ? 0 : l.shape.rows)}});
+        tl_submit(
+            &j->graph, 0, QUEUE_BULK,
+            &(task){KERNEL_DIAGONAL, .diagonal = {view_rows(l.shape, 0, unit ? 0 : l.shape.rows),
+                                                  .first_zero = j->async_info}});
 }
 
 typedef struct {
@@ -32,11 +33,14 @@ static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
     tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
     for (int d = b.device; d < b.device + b.parts; d++) {
         view rows = tl_local(b, d);
-        if (s->solving || !j->graph.devices)
+        if (s->solving)
             tl_submit(&j->graph, d, s->queue,
-                      &(task){s->solving ? KERNEL_SOLVE : KERNEL_TRMM, rows, .in = {tiles[d]},
-                              .alpha = {s->negating ? -1 : 1, 0}, .upper = s->t.upper,
-                              .unit = s->t.unit, .beside_bulk = s->beside_bulk});
+                      &(task){KERNEL_SOLVE,
+                              .solve = {rows, tiles[d], s->t.upper, s->t.unit, s->beside_bulk}});
+        else if (!j->graph.devices)
+            tl_submit(&j->graph, d, s->queue,
+                      &(task){KERNEL_TRMM, .trmm = {rows, tiles[d], s->t.upper, s->t.unit,
+                                                    s->negating ? -1 : 1}});
         else if (!view_is_empty(rows))
             tl_multiply_by_tile(j, (triangle){tl_held_by(tiles[d], d), s->t.upper, s->t.unit},
                                 tl_held_by(rows, d), s->queue, s->negating);
@@ -57,7 +61,7 @@ static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
     full.conjugate = false;
     tl_write_in_full(j, device, s->queue, full, tl_view(t), s->t);
     tl_product(j, (product){b, tl_graded(tl_held_by(full, device), t.graded), b,
-                            .plus = !s->negating, .overwrite = true, .queue = s->queue,
+                            s->negating ? -1 : 1, .overwrite = true, .queue = s->queue,
                             .triangular = true, .upper = s->t.upper});
 }
 
@@ -82,7 +86,7 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
         if (downward)
             apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
         tl_product(j, (product){tl_rows(b, to), tl_submatrix(t, to, from), tl_rows(b, from),
-                                .plus = !s->solving && !s->negating, .queue = s->queue});
+                                s->solving || s->negating ? -1 : 1, .queue = s->queue});
         if (!downward)
             apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
     }
@@ -106,7 +110,7 @@ static void subtract_solved(job *j, const sweep *s, matrix b, range from, range 
     from = in_solving_order(s, b.shape.rows, from);
     to = in_solving_order(s, b.shape.rows, to);
     tl_product(j, (product){tl_rows(b, to), tl_submatrix(s->t.entries, to, from), tl_rows(b, from),
-                            .queue = queue});
+                            -1, .queue = queue});
 }
 
 /* Each step's rows are solved in an urgent queue, under the products for the rows after them.

@@ -1,30 +1,86 @@
-/* The matrices of a batch task, where the host can read its lists. Operand 0 is `out`, 1 is in0. */
+/* A batch: one routine applied to many matrices. The functions that look at one matrix need its
+ * lists in host memory. */
 #ifndef TILE_CORE_BATCH_H
 #define TILE_CORE_BATCH_H
 
-#include "core/task.h"
+#include "core/view.h"
 
 #include <limits.h>
 
-static inline view batch_operand(const task *batch, int which) {
-    return which ? batch->in[0] : batch->out;
+typedef enum {
+    BATCH_POTRF, /* out = its Cholesky factor, with an info for each matrix */
+    BATCH_POTRS, /* out = in^-H in^-1 out */
+    BATCH_TRSM,  /* out = alpha in^-1 out, for a triangle `in` */
+    BATCH_POTRI, /* out = (out out^H)^-1, or its first zero pivot in its info */
+    BATCH_LOGDET /* 2 sum log |in(i,i)|, to a double for each matrix */
+} batch_routine;
+
+/* The sizes of a batch's matrices, if they differ. The batch's views then have the largest order
+ * that it takes. A matrix with bad sizes is left alone, and its info names the argument. */
+typedef struct {
+    const int64_t *orders, *leading[2];
+    bool square[2]; /* or else an operand has the columns of its view */
+} mixed_sizes;
+
+enum { INFO_OF_BAD_ORDER = -3, INFO_OF_BAD_LEADING = -5 };
+
+/* In the arrays of two, operand 0 is `out` and operand 1 is `in`. */
+typedef struct {
+    batch_routine routine;
+    int64_t count;
+    view out, in; /* the first matrix that is written, and the first that is only read */
+    spacing apart[2];
+    mixed_sizes sizes; /* only for BATCH_POTRF and BATCH_POTRS */
+    view results;      /* the bytes of the infos or the log-determinants */
+    /* Only for BATCH_TRSM. With an alpha of 0, `out` is not read. */
+    number alpha;
+    bool upper, unit;
+} batch_args;
+
+/* The bytes of `results` that each matrix has. */
+static inline int64_t batch_result_bytes(const batch_args *batch) {
+    return batch->routine == BATCH_LOGDET ? sizeof(double) : sizeof(int);
 }
 
-static inline bool batch_solves(const task *batch) {
-    return batch->kernel == KERNEL_POTRS_BATCH || batch->kernel == KERNEL_TRSM_BATCH;
+/* The part of a batch that starts with matrix `first`. */
+static inline batch_args batch_part(batch_args batch, int64_t first, int64_t count) {
+    view *operands[] = {&batch.out, &batch.in};
+    for (int i = 0; i < 2; i++) {
+        if (batch.apart[i].list)
+            batch.apart[i].list += first;
+        else if (operands[i]->data)
+            operands[i]->data += first * batch.apart[i].stride;
+        if (batch.sizes.leading[i])
+            batch.sizes.leading[i] += first;
+    }
+    if (batch.sizes.orders)
+        batch.sizes.orders += first;
+    if (batch.results.data)
+        batch.results = view_of_bytes(batch.results.data + first * batch_result_bytes(&batch),
+                                      count * batch_result_bytes(&batch));
+    batch.count = count;
+    return batch;
 }
 
-/* With mixed sizes, the largest that the task takes. */
-static inline int64_t batch_order(const task *batch) {
-    return max64(batch->out.rows, batch->in[0].rows);
+static inline view batch_operand(const batch_args *batch, int which) {
+    return which ? batch->in : batch->out;
 }
 
-static inline int64_t batch_member_order(const task *batch, int64_t index) {
+static inline bool batch_solves(const batch_args *batch) {
+    return batch->routine == BATCH_POTRS || batch->routine == BATCH_TRSM;
+}
+
+/* With mixed sizes, the largest that the batch takes. */
+static inline int64_t batch_order(const batch_args *batch) {
+    return max64(batch->out.rows, batch->in.rows);
+}
+
+static inline int64_t batch_member_order(const batch_args *batch, int64_t index) {
     return batch->sizes.orders ? batch->sizes.orders[index] : batch_order(batch);
 }
 
 /* An operand's shape for a matrix of another order, with no padding. */
-static inline view batch_resized(const task *batch, int which, int64_t order) {
+static inline view batch_resized(const batch_args *batch, int which, int64_t order) {
     view v = batch_operand(batch, which);
     if (!batch->sizes.leading[which])
         return v;
@@ -33,13 +89,13 @@ static inline view batch_resized(const task *batch, int which, int64_t order) {
     return view_over(v.data, v, 1);
 }
 
-static inline void batch_set_order(task *batch, int64_t order) {
+static inline void batch_set_order(batch_args *batch, int64_t order) {
     batch->out = batch_resized(batch, 0, order);
-    batch->in[0] = batch_resized(batch, 1, order);
+    batch->in = batch_resized(batch, 1, order);
 }
 
-/* 0, or the info of a matrix that the task leaves alone. */
-static inline int batch_refusal(const task *batch, int64_t index) {
+/* 0, or the info of a matrix that the batch leaves alone. */
+static inline int batch_refusal(const batch_args *batch, int64_t index) {
     int64_t order = batch_member_order(batch, index);
     if (order < 0 || order > batch_order(batch))
         return INFO_OF_BAD_ORDER;
@@ -49,8 +105,8 @@ static inline int batch_refusal(const task *batch, int64_t index) {
     return 0;
 }
 
-/* Empty if the task leaves it alone. */
-static inline view batch_member(const task *batch, int which, int64_t index) {
+/* Empty if the batch leaves it alone. */
+static inline view batch_member(const batch_args *batch, int which, int64_t index) {
     if (!batch->sizes.leading[which])
         return view_in_batch(batch_operand(batch, which), batch->apart[which], index);
     view v =
@@ -60,15 +116,15 @@ static inline view batch_member(const task *batch, int which, int64_t index) {
     return view_in_batch(v, batch->apart[which], index);
 }
 
-static inline bool batch_needs_scratch(const task *batch) {
+static inline bool batch_needs_scratch(const batch_args *batch) {
     const int64_t n = batch_order(batch);
     return !batch->sizes.orders &&
-           (batch_solves(batch) ? n > 32 : batch->kernel == KERNEL_POTRF_BATCH && n > 64);
+           (batch_solves(batch) ? n > 32 : batch->routine == BATCH_POTRF && n > 64);
 }
 
 /* With one factor for all, evenly spaced right-hand sides are the columns of one matrix. It is
  * column-major, even if they are row-major vectors. */
-static inline task batch_merged(task batch) {
+static inline batch_args batch_merged(batch_args batch) {
     view *x = &batch.out;
     int64_t apart = batch.apart[0].stride / element_size(x->type);
     bool one_factor = batch_solves(&batch) && !batch.apart[1].list && !batch.apart[1].stride;

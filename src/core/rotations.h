@@ -9,10 +9,9 @@
  * If the pivot is complex, its column is turned to make it real: the coefficients of l take that
  * phase.
  *
- * A ROTATE task's `also` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more
- * columns. With `lower`, it leaves each column's x and coefficients in the row of that index, and
- * `info` gets `offset` plus the first bad pivot, unless it has an earlier one. Without, it reads
- * them from in0. */
+ * A ROTATE task's `x` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more columns.
+ * A task that derives the rotations leaves each column's x and coefficients in the row of that
+ * index. */
 #ifndef TILE_CORE_ROTATIONS_H
 #define TILE_CORE_ROTATIONS_H
 

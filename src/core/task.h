@@ -1,78 +1,13 @@
-/* One launch: a kernel and the regions it reads and writes, whatever their element type. */
+/* A task is one launch: a kernel and that kernel's arguments. Views carry their element type, so
+ * one kernel serves all four precisions. A scale vector holds doubles, and an empty one counts as
+ * ones.
+ *
+ * POTRF, TRSM and HERK take views of one layout. In the other products, a complex factor is
+ * conjugate only where its layout differs from the result's, which is what BLAS can express. */
 #ifndef TILE_CORE_TASK_H
 #define TILE_CORE_TASK_H
 
-#include "core/view.h"
-
-/* POTRF, TRSM and HERK take views of one layout. In the other products, a complex factor is
- * conjugate only where its layout differs from the result's, which is what BLAS can express. */
-typedef enum {
-    KERNEL_COPY,        /* out = in0, between any two memories, once in1 is written */
-    KERNEL_COPY_LOWER,  /* the same for the lower triangle, within one device */
-    KERNEL_COPY_RUNS,   /* the same for the rows and columns in `runs` */
-    KERNEL_ZERO,        /* out = 0 */
-    KERNEL_POTRF,       /* out = its Cholesky factor */
-    KERNEL_TRSM,        /* out = out * in0^-H, with in0 lower triangular */
-    KERNEL_HERK,        /* out -= in0 * in0^H, in the lower triangle */
-    KERNEL_GEMM,        /* out -= in0 * in1^H */
-    KERNEL_SOLVE,       /* out = in0^-1 * out, with in0 triangular */
-    KERNEL_TRMM,        /* out = in0 * out, likewise; only in a job with no devices */
-    KERNEL_GRAM,        /* out = in0 * in0^H + beta * out, in the lower triangle */
-    KERNEL_TRTRI,       /* out = out^-1, lower triangular, up to LARGEST_SMALL_INVERSE */
-    KERNEL_LAUUM,       /* out = out^H * out, likewise */
-    KERNEL_HEMM,        /* out -= A * in1, with the lower triangle of the Hermitian A in in0 */
-    KERNEL_ROW_SUMS,    /* out += |A| * in1, likewise, with out and in1 real doubles */
-    KERNEL_ADD,         /* out += diag(in1) * in0 * diag(in2), in any layouts and precisions */
-    KERNEL_NORMS,       /* out(j) = the largest |re| + |im| in column j of diag(in1) * in0 */
-    KERNEL_DIAGONAL,    /* out = 2 sum log |in0(i,i)|; info = the first i with in0(i,i) = 0 */
-    KERNEL_SQUARES,     /* out(:, l) = line l's largest magnitude s, and its sum of (|in0| / s)^2 */
-    KERNEL_ROTATE,      /* out = its update or downdate by `also`: see core/rotations.h */
-    KERNEL_PIVOTED,     /* `count` columns of out's factor with pivoting, from column `offset` */
-    KERNEL_POTRF_BATCH, /* POTRF for each matrix, with an info for each */
-    KERNEL_POTRS_BATCH, /* out = in0^-H * in0^-1 * out, for each pair */
-    KERNEL_TRSM_BATCH,  /* out = alpha * in0^-1 * out, likewise, with in0 as for SOLVE */
-    KERNEL_POTRI_BATCH, /* out = (out * out^H)^-1, or its first zero pivot in its info */
-    KERNEL_LOGDET_BATCH, /* DIAGONAL's sum for each in0, to a double of `info` */
-    KERNEL_UNITS,   /* out(i) = the unit of row i of in0 * diag(in1), for its norm times beta */
-    KERNEL_SPLIT,   /* out = the residues of in0 * diag(in2), whose rows have the units in1 */
-    KERNEL_EMULATE, /* GEMM of in4 and in5, by their residues in0, in1 and units in2, in3 */
-    KERNEL_MESSAGE, /* a grid's transport reads and writes out; no back end runs it */
-    KERNEL_FILL     /* the caller's function writes out; no back end runs it */
-} kernel;
-
-enum { TASK_INPUTS = 6, LARGEST_SMALL_INVERSE = 64 };
-
-/* What ADD takes of in0. */
-typedef enum {
-    TAKE_ALL,
-    TAKE_HERMITIAN,  /* the lower triangle, with a real diagonal; nothing above it is written */
-    TAKE_TRIANGLE,   /* the lower triangle, and zeros above it */
-    TAKE_UPSIDE_DOWN /* the same, with its rows in reverse order */
-} portion;
-
-/* What UNITS measures. */
-typedef enum {
-    UNIT_OF_ROW,
-    UNIT_OF_ROOT,  /* the square root of the norm */
-    UNIT_AS_WEIGHT /* finite, from the finite entries, and out has its reciprocal beside it */
-} unit_kind;
-
-/* `count` rows or columns of a block-cyclic matrix, in runs of nb of which the first lacks
- * `skipped`. Runs start a fixed step apart in the two views, and in the whole matrix. */
-typedef struct {
-    int count, nb, skipped;
-    int first; /* in the whole matrix. In the views it is 0. */
-    int out_step, in_step, step;
-} run_pattern;
-
-/* The sizes of a batch's matrices, if they differ. The task's views then have the largest order
- * that it takes. A matrix with bad sizes is left alone, and its info names the argument. */
-typedef struct {
-    const int64_t *orders, *leading[2];
-    bool square[2]; /* or else an operand has the columns of its view */
-} mixed_sizes;
-
-enum { INFO_OF_BAD_ORDER = -3, INFO_OF_BAD_LEADING = -5 };
+#include "core/batch.h"
 
 /* What a task in single precision may give to the tensor cores. Where it may give anything, the
  * products in POTRF, TRSM and HERK take each entry as a sum of two TF32 numbers. */
@@ -82,100 +17,279 @@ typedef enum {
     TF32_FAITHFUL /* those are as exact as in FP32, and GEMM gives nothing */
 } tf32_mode;
 
+/* COPY: to = from, between any two memories. COPY_LOWER: the lower triangle, within one device. */
+typedef struct {
+    view to, from;
+    view after; /* if set, the copy also waits until this has been written */
+} copy_args;
+
+/* `count` rows or columns of a block-cyclic matrix, in runs of nb of which the first lacks
+ * `skipped`. Runs start a fixed step apart in the two views, and in the whole matrix. */
+typedef struct {
+    int count, nb, skipped;
+    int first; /* in the whole matrix. In the views it is 0. */
+    int out_step, in_step, step;
+} run_pattern;
+
+/* to = from, for some rows and columns of a block-cyclic matrix. */
+typedef struct {
+    view to, from;
+    run_pattern runs[2];       /* the rows, then the columns */
+    bool lower, real_diagonal; /* of the whole matrix */
+} copy_runs_args;
+
+/* The part of its input that ADD takes. */
+typedef enum {
+    TAKE_ALL,
+    TAKE_HERMITIAN,  /* the lower triangle, with a real diagonal; nothing above it is written */
+    TAKE_TRIANGLE,   /* the lower triangle, and zeros above it */
+    TAKE_UPSIDE_DOWN /* the same, with its rows in reverse order */
+} portion;
+
+/* to += alpha diag(row_scales) from diag(col_scales), in any layouts and precisions. */
+typedef struct {
+    view to, from; /* an empty `from` counts as zeros */
+    number alpha;
+    portion take;
+    bool overwrite; /* `to` counts as zero, and is not read */
+    bool unit;      /* the diagonal of `from` counts as ones, and is not read */
+    view row_scales, col_scales;
+} add_args;
+
+/* a = its Cholesky factor. Unless it is set already, `info` gets `offset` plus LAPACK's info. */
+typedef struct {
+    view a;
+    int *info;
+    int64_t offset;
+    tf32_mode tf32;
+} potrf_args;
+
+/* b = b l^-H, which finishes the rows of a panel below its factored tile l. */
+typedef struct {
+    view b, l;
+    tf32_mode tf32;
+} trsm_args;
+
+/* c -= a a^H, in the lower triangle of one diagonal tile. */
+typedef struct {
+    view c, a;
+    tf32_mode tf32;
+} herk_args;
+
+/* c = alpha a a^H + beta c, in the lower triangle, at any size. */
+typedef struct {
+    view c, a;
+    double alpha, beta;
+} gram_args;
+
+/* c += alpha a b^H */
+typedef struct {
+    view c, a, b;
+    double alpha;
+    bool overwrite; /* c counts as zero, and is not read */
+    tf32_mode tf32;
+} gemm_args;
+
+/* c -= a b, from the lower triangle of the Hermitian a. */
+typedef struct {
+    view c, a, b;
+} hemm_args;
+
+/* b = t^-1 b, for a triangle t. */
+typedef struct {
+    view b, t;
+    bool upper, unit;
+    bool beside_bulk; /* its share of the device matters more than its time */
+} solve_args;
+
+/* b = alpha t b, for a triangle t. Only the host has this kernel. */
+typedef struct {
+    view b, t;
+    bool upper, unit;
+    double alpha;
+} trmm_args;
+
+/* TRTRI: l = l^-1. LAUUM: l = l^H l. The triangle is lower, and of order LARGEST_SMALL_INVERSE at
+ * most. */
+typedef struct {
+    view l;
+    bool unit; /* TRTRI only */
+} inverse_args;
+
+enum { LARGEST_SMALL_INVERSE = 64 };
+
+/* sums += |a| weights, where both are real doubles. */
+typedef struct {
+    view sums, a, weights;
+    bool general; /* a is a whole block, and not the lower triangle of a Hermitian one */
+} row_sums_args;
+
+/* norms(j) = the largest |re| + |im| in column j of diag(row_scales) a. */
+typedef struct {
+    view norms, a, row_scales;
+} norms_args;
+
+/* For each line of a, a column of `sums` gets its largest magnitude s, and its sum of (|a| / s)^2.
+ */
+typedef struct {
+    view sums, a;
+    bool general; /* as for ROW_SUMS */
+} squares_args;
+
+/* Scans a triangle's diagonal. Either result may be NULL. */
+typedef struct {
+    view l;
+    double *logdet;  /* 2 sum log |l(i,i)| */
+    int *first_zero; /* counted from 1, or 0 if there is none */
+} diagonal_args;
+
+/* l = its update or downdate by x. core/rotations.h has the arithmetic and the layout of x. */
+typedef struct {
+    view l, x;
+    /* The rotations to apply. If this is empty, l starts on the diagonal, and the task derives them
+     * and leaves them in x. `info` then gets `offset` plus the first bad pivot, unless it has an
+     * earlier one. */
+    view rotations;
+    int *info;
+    int64_t offset;
+    bool downdate;
+    bool guarded; /* it does nothing if `info` is set */
+} rotate_args;
+
+/* Factors these columns of a with pivoting, as one panel of LAPACK's pstrf. */
+typedef struct {
+    view a;
+    range cols;
+    double tolerance; /* LAPACK's */
+    int *state;       /* n + 1 of them: 0 or one more than the rank, and then the permutation */
+    double *sums;     /* n + 1 of them, for the kernel's own use */
+} pivoted_args;
+
+/* What UNITS measures. */
+typedef enum {
+    UNIT_OF_ROW,
+    UNIT_OF_ROOT,  /* the square root of the norm */
+    UNIT_AS_WEIGHT /* finite, from the finite entries, with its reciprocal in a second column */
+} unit_kind;
+
+/* units(i) = the power of two just above `factor` times the norm of row i of a diag(weights). */
+typedef struct {
+    view units, a, weights;
+    double factor;
+    unit_kind measure;
+} units_args;
+
+/* Rows of a product's factor, as they are and as INT8 residues. docs/emulation.md has the method.
+ */
+typedef struct {
+    view values;
+    view residues; /* for the first modulus. The others follow, `plane` bytes apart. */
+    view units;
+    int64_t plane;
+} split_rows;
+
+static inline split_rows split_rows_part(split_rows whole, range rows, range cols) {
+    whole.values = view_part(whole.values, rows, cols);
+    whole.residues = view_part(whole.residues, rows, cols);
+    whole.units = view_rows(whole.units, rows.begin, range_length(rows));
+    return whole;
+}
+
+/* Writes the residues of a.values diag(weights). */
+typedef struct {
+    split_rows a;
+    view weights;
+    int moduli;
+    /* If set, one more plane gets a float at the start of every so many columns: the sum of their
+     * integers' squares. */
+    int64_t panel;
+    uint32_t seed; /* of the dither, or 0 for none */
+} split_args;
+
+/* c += alpha a b^H, from the factors' residues. */
+typedef struct {
+    view c;
+    split_rows a, b;
+    double alpha;
+    int moduli;
+    /* SPLIT's. If set, the product takes no more moduli than the sums call for, and gives NaN where
+     * all are too few. */
+    int64_t panel;
+    bool overwrite;
+    /* Nothing is written above a real diagonal, which starts `diagonal` columns to the right. */
+    bool lower;
+    int64_t diagonal;
+    /* b has zeros that need not be read. They are above a diagonal that ends in its last column, or
+     * with `upper` below one that starts in its first. */
+    bool trapezoid, upper;
+} emulate_args;
+
+typedef enum {
+    KERNEL_COPY,
+    KERNEL_COPY_LOWER,
+    KERNEL_COPY_RUNS,
+    KERNEL_ZERO,
+    KERNEL_ADD,
+    KERNEL_POTRF,
+    KERNEL_TRSM,
+    KERNEL_HERK,
+    KERNEL_GRAM,
+    KERNEL_GEMM,
+    KERNEL_HEMM,
+    KERNEL_SOLVE,
+    KERNEL_TRMM,
+    KERNEL_TRTRI,
+    KERNEL_LAUUM,
+    KERNEL_ROW_SUMS,
+    KERNEL_NORMS,
+    KERNEL_SQUARES,
+    KERNEL_DIAGONAL,
+    KERNEL_ROTATE,
+    KERNEL_PIVOTED,
+    KERNEL_BATCH,
+    KERNEL_UNITS,
+    KERNEL_SPLIT,
+    KERNEL_EMULATE
+} kernel;
+
+/* Each kernel's arguments are in the member of its name. */
 typedef struct {
     kernel kernel;
-    view out;
-    view in[TASK_INPUTS]; /* a scale that is left empty counts as ones; scales are doubles */
-    /* POTRF: unless it is set already, the int in `info` gets `offset` plus LAPACK's info. */
-    view info;
-    int64_t offset;
-    /* A second result. PIVOTED: n + 1 doubles of its own, while `info` has n + 1 ints: 0 or one
-     * more than the rank, then the permutation. `beta` is LAPACK's tolerance. */
-    view also;
-    /* A view of residues shows the first modulus. The others follow, `plane` bytes apart. */
-    int moduli;
-    int64_t plane[2];
-    /* If set, one more plane has a float at the start of every so many columns: the sum of their
-     * integers' squares. EMULATE then takes no more moduli than those call for, and gives NaN
-     * where all are too few. */
-    int64_t panel;
-    uint32_t seed; /* SPLIT: of the dither */
-    unit_kind measure;
-    /* A batch: `out` and in0 show the first of `count` matrices. Dependencies see only those. */
-    int64_t count;
-    spacing apart[2];
-    mixed_sizes sizes; /* POTRF_BATCH, POTRS_BATCH */
-    /* COPY_RUNS: of rows, then of columns. `lower` and TAKE_HERMITIAN go by the whole matrix. */
-    run_pattern runs[2];
-
-    number alpha; /* ADD, GEMM, TRMM, GRAM: multiplies the first term or the product. 0 stands
-                     for 1. */
-    double beta;
-    portion take;
-    /* ROTATE: out starts on the diagonal, and nothing above it is written. EMULATE: likewise, with
-     * the diagonal, which is real, `offset` columns to the right. */
-    bool lower;
-    bool upper; /* SOLVE, TRMM, EMULATE: the triangle is the upper one */
-    /* EMULATE: in1 has zeros that need not be read. They are above a diagonal that ends in its last
-     * column, or with `upper` below one that starts in its first. */
-    bool trapezoid;
-    bool unit;      /* SOLVE, TRMM, TRTRI, ADD: the triangle's diagonal is ones, and is not read */
-    bool general;   /* ROW_SUMS, SQUARES: in0 is a block below the diagonal */
-    bool guarded;   /* ROTATE: does nothing if `info` is set */
-    bool plus;      /* GEMM, EMULATE, ROTATE: add the product */
-    bool overwrite; /* GEMM, EMULATE, ADD, TRSM_BATCH: as if out were zero */
-    bool beside_bulk; /* SOLVE: its share of the device matters more than its time */
-    tf32_mode tf32;
+    union {
+        copy_args copy, copy_lower;
+        copy_runs_args copy_runs;
+        view zero;
+        add_args add;
+        potrf_args potrf;
+        trsm_args trsm;
+        herk_args herk;
+        gram_args gram;
+        gemm_args gemm;
+        hemm_args hemm;
+        solve_args solve;
+        trmm_args trmm;
+        inverse_args trtri, lauum;
+        row_sums_args row_sums;
+        norms_args norms;
+        squares_args squares;
+        diagonal_args diagonal;
+        rotate_args rotate;
+        pivoted_args pivoted;
+        batch_args batch;
+        units_args units;
+        split_args split;
+        emulate_args emulate;
+    };
 } task;
 
-static inline const char *kernel_name(kernel k) {
-    static const char *const names[] = {
-        "copy",        "copy lower",   "copy runs", "zero",        "potrf",       "trsm",
-        "herk",        "gemm",         "solve",     "trmm",        "gram",        "trtri",
-        "lauum",       "hemm",         "row sums",  "add",         "norms",       "diagonal",
-        "squares",     "rotate",       "pivoted",   "potrf batch", "potrs batch", "trsm batch",
-        "potri batch", "logdet batch", "units",     "split",       "emulate",     "message",
-        "fill"};
-    return names[k];
-}
+enum { MOST_WRITTEN = 3, MOST_READ = 6 };
 
-static inline number task_alpha(const task *work) {
-    const number one = {1, 0};
-    return work->alpha.re == 0 && work->alpha.im == 0 ? one : work->alpha;
-}
+/* All that the task graph knows of a task: its name, and the memory that it touches. */
+typedef struct {
+    const char *name;
+    view written[MOST_WRITTEN], read[MOST_READ]; /* those not needed are empty */
+} footprint;
 
-/* GEMM's, with its sign. It is real. */
-static inline double task_multiplier(const task *work) {
-    return work->plus ? task_alpha(work).re : -task_alpha(work).re;
-}
-
-static inline view view_of_int(void *address) {
-    return view_of_bytes(address, sizeof(int));
-}
-
-/* The bytes of `info` that each matrix of a batch has. */
-static inline int64_t task_info_bytes(const task *batch) {
-    return batch->kernel == KERNEL_LOGDET_BATCH ? sizeof(double) : sizeof(int);
-}
-
-/* The part of a batch task that starts with matrix `first`. */
-static inline task task_from(task batch, int64_t first, int64_t count) {
-    view *operands[] = {&batch.out, &batch.in[0]};
-    for (int i = 0; i < 2; i++) {
-        if (batch.apart[i].list)
-            batch.apart[i].list += first;
-        else if (operands[i]->data)
-            operands[i]->data += first * batch.apart[i].stride;
-        if (batch.sizes.leading[i])
-            batch.sizes.leading[i] += first;
-    }
-    if (batch.sizes.orders)
-        batch.sizes.orders += first;
-    if (batch.info.data)
-        batch.info = view_of_bytes(batch.info.data + first * task_info_bytes(&batch),
-                                   count * task_info_bytes(&batch));
-    batch.count = count;
-    return batch;
-}
+footprint tl_footprint(const task *work);
 
 #endif

@@ -25,6 +25,10 @@ typedef struct {
     double re, im;
 } number;
 
+static inline bool number_is(number x, double real) {
+    return x.re == real && x.im == 0;
+}
+
 static inline int64_t min64(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
@@ -135,6 +139,10 @@ static inline view view_packed(void *data, element type, int64_t rows, int64_t c
 
 static inline view view_of_bytes(void *data, int64_t bytes) {
     return view_packed(data, ELEMENT_BYTE, bytes, 1);
+}
+
+static inline view view_of_int(void *address) {
+    return view_of_bytes(address, sizeof(int));
 }
 
 /* What a view takes in memory, padding included. */

@@ -155,7 +155,8 @@ static void subtract(const factorization *f, local_matrix c, range k, queue_id q
         prepared right = prepared_on(f, c.device, ALONG_COLS, cols, sum);
         tl_update_lower(r, c, factor_on(f, c.device, ALONG_ROWS, rows, sum),
                         factor_on(f, c.device, ALONG_COLS, cols, sum),
-                        (product){.queue = queue,
+                        (product){.alpha = -1,
+                                  .queue = queue,
                                   .a_prepared = emulated ? &left : NULL,
                                   .b_prepared = emulated ? &right : NULL});
     }
@@ -239,7 +240,8 @@ static void factor_panel(factorization *f, range panel) {
     tl_gather_diagonal_block(r, &diagonal);
     if (diagonal.root == r->comm.place[WHOLE_GRID])
         tl_submit(g, 0, QUEUE_SOLVE,
-                  &(task){KERNEL_POTRF, block.entries, .info = f->info, .offset = panel.begin});
+                  &(task){KERNEL_POTRF,
+                          .potrf = {block.entries, (void *)f->info.data, .offset = panel.begin}});
 
     /* 2. Meanwhile the rest is updated, and each rank gets all columns of its slice of the rows. */
     const local_matrix column =
@@ -255,9 +257,10 @@ static void factor_panel(factorization *f, range panel) {
 
     /* 3. L(j, j) goes to all, for L(j+1:, j) = A(j+1:, j) L(j, j)^-H. */
     tl_diagonal_to_all(r, &diagonal);
-    tl_submit(g, 0, QUEUE_FACTOR,
-              &(task){KERNEL_TRSM, tl_local_part(by_rows, tl_own_slice(r, below), panel).entries,
-                      .in = {block.entries}});
+    tl_submit(
+        g, 0, QUEUE_FACTOR,
+        &(task){KERNEL_TRSM, .trsm = {tl_local_part(by_rows, tl_own_slice(r, below), panel).entries,
+                                      .l = block.entries}});
     tl_copy_common(r->job, by_rows, block);
     look_ahead(f, panel);
 
@@ -316,7 +319,7 @@ int tl_grid_potrf(grid_rank *r) {
     reserve(&f);
     f.share = tl_open_share(r);
     load_units(&f);
-    tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .out = f.info});
+    tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .zero = f.info});
     r->comm.meanwhile = work_ahead;
     r->comm.argument = &f;
     int64_t panels = 0;

@@ -43,7 +43,7 @@ static local_matrix collect_row(inversion *v, range panel, int64_t end) {
     local_matrix row = tl_local_in(v->own_row, r->device, tl_own_indices(r, ALONG_ROWS, panel),
                                    tl_own_indices(r, ALONG_COLS, (range){0, end}));
     tl_submit(&r->job->graph, 0, QUEUE_FACTOR,
-              &(task){KERNEL_ZERO, .out = tl_local_part(row, panel, panel).entries});
+              &(task){KERNEL_ZERO, .zero = tl_local_part(row, panel, panel).entries});
     for (range cols = {0}; cols.end < end;) {
         cols = (range){cols.end, min64(end, tl_block_column(r, cols.end).end)};
         tl_copy_common_lower(r->job, row, tl_take_part(&v->share, panel, cols), false,
@@ -76,7 +76,7 @@ static void update(inversion *v, range rows, range cols, range panel, const loca
         how.overwrite = i == 1;
         tl_update_lower(r, tl_local_part(c, parts[i], cols), factors[0], factors[1], how);
     }
-    tl_return_part(&v->share, c, how.plus && panel.end == r->n);
+    tl_return_part(&v->share, c, how.alpha > 0 && panel.end == r->n);
 }
 
 /* X(k:, k) = X(k:, k) L(k, k)^-1, and X(k:, :k) -= X(k:, k) L(k, :k), with X starting as I. */
@@ -98,12 +98,14 @@ static void invert_panel(inversion *v, range panel) {
 
     const local_matrix identity = tl_panel_in(r, v->identity, tl_every_index(panel), panel);
     tl_submit(&j->graph, 0, QUEUE_FACTOR,
-              &(task){KERNEL_ADD, identity.entries, .unit = true, .overwrite = true});
+              &(task){KERNEL_ADD,
+                      .add = {identity.entries, .alpha = {1, 0}, .overwrite = true, .unit = true}});
     tl_copy_common(j, x, identity);
-    tl_submit(&j->graph, 0, QUEUE_FACTOR,
-              &(task){KERNEL_SOLVE,
-                      view_transpose(tl_local_part(x, tl_own_slice(r, rows), panel).entries),
-                      .in = {view_transpose(l)}, .upper = true});
+    tl_submit(
+        &j->graph, 0, QUEUE_FACTOR,
+        &(task){KERNEL_SOLVE,
+                .solve = {view_transpose(tl_local_part(x, tl_own_slice(r, rows), panel).entries),
+                          view_transpose(l), .upper = true}});
     tl_move(r, &(move){rows, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, x, .to = x},
             1);
     tl_copy_common_lower(j, column, x, false, QUEUE_FACTOR);
@@ -114,7 +116,7 @@ static void invert_panel(inversion *v, range panel) {
     for (int64_t end = panel.begin, count = 0; end > 0; count++) {
         range cols = {count ? tl_block_column(r, end - 1).begin : end - r->width, end};
         update(v, rows, cols, panel, factors,
-               (product){.queue = count ? tl_bulk(count) : QUEUE_FACTOR});
+               (product){.alpha = -1, .queue = count ? tl_bulk(count) : QUEUE_FACTOR});
         end = cols.begin;
     }
 }
@@ -130,7 +132,7 @@ static void square_panel(inversion *v, range panel) {
     for (int64_t col = 0, count = 0; col < panel.end; count++) {
         range cols = {col, min64(panel.end, tl_block_column(r, col).end)};
         update(v, (range){0, panel.end}, cols, panel, factors,
-               (product){.plus = true, .queue = tl_bulk(count)});
+               (product){.alpha = 1, .queue = tl_bulk(count)});
         col = cols.end;
     }
 }

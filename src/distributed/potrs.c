@@ -35,7 +35,7 @@ static local_matrix cleared(const solver *s, view memory, range panel) {
         tl_local_like(s->rank->b.entries, tl_every_index(panel), tl_every_index(s->group));
     dense.entries.data = memory.data;
     tl_await_view(&s->rank->job->graph, memory);
-    tl_host_run(&(task){KERNEL_ZERO, .out = dense.entries});
+    tl_host_run(&(task){KERNEL_ZERO, .zero = dense.entries});
     return dense;
 }
 
@@ -57,7 +57,7 @@ static local_matrix solve_panel(solver *s, range panel, local_matrix partial, bo
     tl_copy_common(j, sum, partial);
     tl_copy_common(j, given, r->b);
     if (tl_await_view(&j->graph, sum.entries) && tl_await_view(&j->graph, given.entries))
-        tl_host_run(&(task){KERNEL_ADD, sum.entries, .in = {given.entries}});
+        tl_host_run(&(task){KERNEL_ADD, .add = {sum.entries, given.entries, .alpha = {1, 0}}});
 
     const move gather = tl_diagonal_to_root(r, on_device(s, panel, panel), panel);
     const int root = gather.root;
@@ -83,7 +83,7 @@ static void subtract(const solver *s, view c, range panel, view x, bool backward
     view l = on_device(s, (range){panel.end, r->n}, panel).entries;
     l.conjugate = r->comm.transposed;
     tl_product(r->job, (product){tl_held_by(c, 0), tl_held_by(backward ? view_adjoint(l) : l, 0),
-                                 tl_held_by(x, 0), .queue = QUEUE_BULK});
+                                 tl_held_by(x, 0), -1, .queue = QUEUE_BULK});
 }
 
 static void sweep(solver *s, bool backward) {
@@ -97,7 +97,8 @@ static void sweep(solver *s, bool backward) {
         local_matrix matching =
             tl_panel_in(r, s->for_cols, tl_own_indices(r, ALONG_COLS, panel), s->group);
         if (backward) {
-            tl_submit(&r->job->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = matching.entries});
+            tl_submit(&r->job->graph, 0, QUEUE_BULK,
+                      &(task){KERNEL_ZERO, .zero = matching.entries});
             subtract(s, matching.entries, panel, below, true);
             tl_copy_common(r->job, rows, solve_panel(s, panel, matching, true));
         } else {
@@ -111,7 +112,7 @@ void tl_grid_potrs(grid_rank *r) {
     solver s = lay_out(r);
     for (int64_t nrhs = r->b.cols.span.end; s.group.end < nrhs;) {
         s.group = (range){s.group.end, min64(nrhs, s.group.end + r->width)};
-        tl_submit(&r->job->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .out = s.running});
+        tl_submit(&r->job->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = s.running});
         sweep(&s, false);
         sweep(&s, true);
     }

@@ -25,9 +25,9 @@ static void update_triangle(const update *u, range span) {
     int64_t middle = (first + last + 1) / 2 * nb;
     if (first == last) {
         tl_submit(&u->rank->job->graph, 0, u->how.queue,
-                  &(task){KERNEL_GRAM, tl_local_part(u->c, span, span).entries,
-                          .in = {rows_of(u->left, span)}, .alpha = {u->how.plus ? 1 : -1, 0},
-                          .beta = !u->how.overwrite});
+                  &(task){KERNEL_GRAM,
+                          .gram = {tl_local_part(u->c, span, span).entries, rows_of(u->left, span),
+                                   u->how.alpha, !u->how.overwrite}});
         return;
     }
     update_rectangle(u, (range){middle, span.end}, (range){span.begin, middle});

@@ -8,6 +8,8 @@
 
 enum { UNBLOCKED_INVERSE = 32 };
 
+static const number one = {1, 0};
+
 /* How BLAS gets `factor` from its storage, in a product that goes to `result`. */
 static const char *operation(view factor, view result) {
     if (factor.row_major == result.row_major)
@@ -75,9 +77,8 @@ void tl_host_trtri(view a, bool unit) {
     const view top = view_part(a, head, head), corner = view_part(a, tail, head),
                bottom = view_part(a, tail, tail);
     tl_host_trtri(bottom, unit);
-    tl_host_triangular(
-        &(task){KERNEL_TRMM, corner, .in = {bottom}, .alpha = {-1, 0}, .unit = unit});
-    tl_host_solve(view_transpose(corner), view_transpose(top), true, unit);
+    tl_host_trmm(corner, -1, bottom, false, unit);
+    tl_host_solve(view_transpose(corner), one, view_transpose(top), true, unit);
     tl_host_trtri(top, unit);
 }
 
@@ -111,7 +112,7 @@ void tl_host_lauum(view a) {
         lauum_in_one_call(top);
         tl_host_herk(top, view_adjoint(row), 1, 1);
         scalar pivot = real_scalar(a, view_real(a, 0, 0));
-        tl_host_triangular(&(task){KERNEL_TRMM, row, .in = {view_packed(&pivot, a.type, 1, 1)}});
+        tl_host_trmm(row, 1, view_packed(&pivot, a.type, 1, 1), false, false);
     }
     lauum_in_one_call(a);
 }
@@ -151,30 +152,33 @@ bool tl_host_estimate(estimator *e) {
     return e->kase != 0;
 }
 
-void tl_host_triangular(const task *work) {
-    view b = work->out, t = work->in[0];
+static void apply_triangle(bool solving, view b, number by, view t, bool upper, bool unit) {
     if (view_is_empty(b))
         return;
-    stored sb = storage_of(b), st = storage_of(work->upper ? view_transpose(t) : t);
-    const scalar alpha = scalar_from(b.type, task_alpha(work));
+    stored sb = storage_of(b), st = storage_of(upper ? view_transpose(t) : t);
+    const scalar alpha = scalar_from(b.type, by);
     const openblas_routines *blas = tl_openblas_enter(b.type);
-    (work->kernel == KERNEL_TRMM ? blas->trmm : blas->trsm)(
-        b.row_major ? "R" : "L", st.triangle, operation(t, b), work->unit ? "U" : "N", &sb.rows,
-        &sb.cols, &alpha, t.data, &st.ld, b.data, &sb.ld, 1, 1, 1, 1);
+    (solving ? blas->trsm : blas->trmm)(b.row_major ? "R" : "L", st.triangle, operation(t, b),
+                                        unit ? "U" : "N", &sb.rows, &sb.cols, &alpha, t.data,
+                                        &st.ld, b.data, &sb.ld, 1, 1, 1, 1);
     tl_openblas_leave();
 }
 
-void tl_host_solve(view b, view t, bool upper, bool unit) {
-    tl_host_triangular(&(task){KERNEL_SOLVE, b, .in = {t}, .upper = upper, .unit = unit});
+void tl_host_solve(view b, number alpha, view t, bool upper, bool unit) {
+    apply_triangle(true, b, alpha, t, upper, unit);
+}
+
+void tl_host_trmm(view b, double alpha, view t, bool upper, bool unit) {
+    apply_triangle(false, b, (number){alpha, 0}, t, upper, unit);
 }
 
 void tl_host_potrs(view b, view l) {
-    tl_host_solve(b, l, false, false);
-    tl_host_solve(b, view_adjoint(l), true, false);
+    tl_host_solve(b, one, l, false, false);
+    tl_host_solve(b, one, view_adjoint(l), true, false);
 }
 
 void tl_host_trsm(view b, view l) {
-    tl_host_solve(view_transpose(b), view_transpose(view_adjoint(l)), false, false);
+    tl_host_solve(view_transpose(b), one, view_transpose(view_adjoint(l)), false, false);
 }
 
 void tl_host_herk(view c, view a, double alpha, double beta) {

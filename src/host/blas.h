@@ -3,7 +3,7 @@
 #ifndef TILE_HOST_BLAS_H
 #define TILE_HOST_BLAS_H
 
-#include "core/task.h"
+#include "core/view.h"
 
 /* Returns reference LAPACK's info. */
 int tl_host_potrf(view a);
@@ -26,11 +26,11 @@ typedef struct {
 /* True if x is to be multiplied by the operator, before the next call. */
 bool tl_host_estimate(estimator *e);
 
-void tl_host_solve(view b, view t, bool upper, bool unit);
+/* b = alpha t^-1 b, and b = alpha t b */
+void tl_host_solve(view b, number alpha, view t, bool upper, bool unit);
+void tl_host_trmm(view b, double alpha, view t, bool upper, bool unit);
 void tl_host_potrs(view b, view l);
 void tl_host_trsm(view b, view l);
-/* SOLVE or TRMM. */
-void tl_host_triangular(const task *work);
 /* c = alpha a a^H + beta c */
 void tl_host_herk(view c, view a, double alpha, double beta);
 /* c = alpha a b^H + beta c */

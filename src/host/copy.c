@@ -1,7 +1,5 @@
 #include "host/copy.h"
 
-#include "core/batch.h"
-
 #include "core/clock.h"
 
 #include <pthread.h>
@@ -27,7 +25,7 @@ struct copier {
     bool closing;
     atomic_bool eager;
 
-    task copy;
+    batch_args copy;
     int64_t diagonal, lines, lines_in_part;
     _Atomic int64_t unclaimed, unfinished;
 };
@@ -57,7 +55,7 @@ static void copy_past_cache(char *to, const char *from, size_t bytes) {
 }
 
 /* Lines count on from one matrix of a batch to the next, as if each were the largest. */
-static void copy_lines(const task *copy, int64_t diagonal, range lines, bool past_cache) {
+static void copy_lines(const batch_args *copy, int64_t diagonal, range lines, bool past_cache) {
     int64_t size = element_size(copy->out.type), in_matrix = view_lines(copy->out);
     for (int64_t next = lines.begin; next < lines.end;) {
         int64_t index = next / in_matrix, first = index * in_matrix;
@@ -148,7 +146,7 @@ void tl_copier_set_eager(copier *c, bool eager) {
         atomic_store(&c->eager, eager);
 }
 
-void tl_host_copy_batch(copier *c, const task *copy, int64_t diagonal) {
+void tl_host_copy_batch(copier *c, const batch_args *copy, int64_t diagonal) {
     int64_t lines = copy->count * view_lines(copy->out);
     if (!c || copy->count * view_bytes(copy->out) <= PART_BYTES) {
         copy_lines(copy, diagonal, (range){0, view_is_empty(copy->out) ? 0 : lines}, false);
@@ -170,7 +168,6 @@ void tl_host_copy_batch(copier *c, const task *copy, int64_t diagonal) {
 }
 
 void tl_host_copy(copier *c, view to, view from, int64_t diagonal) {
-    task copy = {.out = to, .count = 1};
-    copy.in[0] = from;
+    batch_args copy = {.count = 1, .out = to, .in = from};
     tl_host_copy_batch(c, &copy, diagonal);
 }

@@ -2,7 +2,7 @@
 #ifndef TILE_HOST_COPY_H
 #define TILE_HOST_COPY_H
 
-#include "core/task.h"
+#include "core/batch.h"
 
 typedef struct copier copier;
 
@@ -14,7 +14,7 @@ void tl_copier_set_eager(copier *c, bool eager);
 
 /* Copies the entries (i, j) with j <= i + diagonal, on this thread alone if `c` is NULL. */
 void tl_host_copy(copier *c, view to, view from, int64_t diagonal);
-/* The same from in0 to `out`, for each matrix of a batch. */
-void tl_host_copy_batch(copier *c, const task *copy, int64_t diagonal);
+/* The same from `in` to `out`, for each matrix of a batch. */
+void tl_host_copy_batch(copier *c, const batch_args *copy, int64_t diagonal);
 
 #endif

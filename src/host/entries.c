@@ -12,26 +12,26 @@ static double magnitude(number x) {
     return x.im == 0 ? fabs(x.re) : hypot(x.re, x.im);
 }
 
-static number taken_entry(const task *work, int64_t row, int64_t col) {
+static number taken_entry(const add_args *work, int64_t row, int64_t col) {
     if (work->take == TAKE_UPSIDE_DOWN)
-        row = work->out.rows - 1 - row;
+        row = work->to.rows - 1 - row;
     if (work->unit && row == col)
         return (number){1, 0};
-    if (!work->in[0].data || (work->take != TAKE_ALL && col > row))
+    if (!work->from.data || (work->take != TAKE_ALL && col > row))
         return (number){0, 0};
-    number x = get_entry(work->in[0], row, col);
-    double left = scale_at(work->in[1], row), right = scale_at(work->in[2], col);
+    number x = get_entry(work->from, row, col);
+    double left = scale_at(work->row_scales, row), right = scale_at(work->col_scales, col);
     return (number){x.re * left * right, x.im * left * right};
 }
 
-void tl_host_add(const task *work) {
-    const view out = work->out;
+void tl_host_add(const add_args *work) {
+    const view out = work->to;
     bool hermitian = work->take == TAKE_HERMITIAN;
     for (int64_t line = 0; line < view_lines(out); line++) {
         range along = view_lower_part(out, line, hermitian ? 0 : out.cols);
         for (int64_t at = along.begin; at < along.end; at++) {
             int64_t row = out.row_major ? line : at, col = out.row_major ? at : line;
-            number x = number_times(taken_entry(work, row, col), task_alpha(work));
+            number x = number_times(taken_entry(work, row, col), work->alpha);
             number old = work->overwrite ? (number){0, 0} : get_entry(out, row, col);
             set_entry(out, row, col,
                       (number){old.re + x.re, hermitian && row == col ? 0 : old.im + x.im});
@@ -39,13 +39,13 @@ void tl_host_add(const task *work) {
     }
 }
 
-static void add_to_row(const task *work, int64_t row, double size, int64_t col) {
-    for (int64_t c = 0; c < work->out.cols; c++)
-        *(double *)(void *)view_at(work->out, row, c) += size * view_real(work->in[1], col, c);
+static void add_to_row(const row_sums_args *work, int64_t row, double size, int64_t col) {
+    for (int64_t c = 0; c < work->sums.cols; c++)
+        *(double *)(void *)view_at(work->sums, row, c) += size * view_real(work->weights, col, c);
 }
 
-void tl_host_row_sums(const task *work) {
-    const view a = work->in[0];
+void tl_host_row_sums(const row_sums_args *work) {
+    const view a = work->a;
     for (int64_t i = 0; work->general && i < a.rows * a.cols; i++)
         add_to_row(work, i % a.rows, magnitude(get_entry(a, i % a.rows, i / a.rows)), i / a.rows);
     for (int64_t line = 0; !work->general && line < view_lines(a); line++) {
@@ -59,15 +59,15 @@ void tl_host_row_sums(const task *work) {
     }
 }
 
-void tl_host_norms(const task *work) {
-    for (int64_t col = 0; col < work->in[0].cols; col++) {
+void tl_host_norms(const norms_args *work) {
+    for (int64_t col = 0; col < work->a.cols; col++) {
         double largest = 0;
-        for (int64_t row = 0; row < work->in[0].rows && !isnan(largest); row++) {
-            number x = get_entry(work->in[0], row, col);
-            double size = (fabs(x.re) + fabs(x.im)) * scale_at(work->in[1], row);
+        for (int64_t row = 0; row < work->a.rows && !isnan(largest); row++) {
+            number x = get_entry(work->a, row, col);
+            double size = (fabs(x.re) + fabs(x.im)) * scale_at(work->row_scales, row);
             largest = size <= largest ? largest : size;
         }
-        set_entry(work->out, col, 0, (number){largest, 0});
+        set_entry(work->norms, col, 0, (number){largest, 0});
     }
 }
 
@@ -77,8 +77,8 @@ static double size_along(view a, int64_t line, int64_t at, bool diagonal) {
 }
 
 /* A diagonal entry is real, and counts half, since it has no mirror. */
-void tl_host_squares(const task *work) {
-    const view a = work->in[0];
+void tl_host_squares(const squares_args *work) {
+    const view a = work->a;
     for (int64_t line = 0; line < view_lines(a); line++) {
         const range along = view_lower_part(a, line, work->general ? a.cols : 0);
         const int64_t diagonal = work->general ? -1 : line;
@@ -90,8 +90,8 @@ void tl_host_squares(const task *work) {
         for (int64_t at = along.begin; at < along.end && largest != 0; at++)
             sum +=
                 pow(size_along(a, line, at, at == diagonal) / largest, 2) / (1 + (at == diagonal));
-        set_entry(work->out, 0, line, (number){largest, 0});
-        set_entry(work->out, 1, line, (number){sum, 0});
+        set_entry(work->sums, 0, line, (number){largest, 0});
+        set_entry(work->sums, 1, line, (number){sum, 0});
     }
 }
 

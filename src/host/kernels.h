@@ -8,24 +8,24 @@
 void tl_host_run(const task *work);
 
 /* entries.c */
-void tl_host_add(const task *work);
-void tl_host_row_sums(const task *work);
-void tl_host_norms(const task *work);
-void tl_host_squares(const task *work);
+void tl_host_add(const add_args *work);
+void tl_host_row_sums(const row_sums_args *work);
+void tl_host_norms(const norms_args *work);
+void tl_host_squares(const squares_args *work);
 /* These two take the diagonal as one column. The first zero counts from 1, and is 0 if none. */
 double tl_host_logdet(view diagonal);
 int tl_host_first_zero(view diagonal);
 
 /* runs.c */
-void tl_host_copy_runs(const task *work);
+void tl_host_copy_runs(const copy_runs_args *work);
 
 /* rotations.c and pivoted.c */
-void tl_host_rotate(const task *work);
-void tl_host_pivoted(const task *work);
+void tl_host_rotate(const rotate_args *work);
+void tl_host_pivoted(const pivoted_args *work);
 
 /* residues.c */
-void tl_host_split(const task *work);
-void tl_host_emulate(const task *work);
-void tl_host_units(const task *work);
+void tl_host_split(const split_args *work);
+void tl_host_emulate(const emulate_args *work);
+void tl_host_units(const units_args *work);
 
 #endif

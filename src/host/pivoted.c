@@ -50,22 +50,22 @@ static int64_t choose_pivot(view a, int64_t j, const double *squares, double *be
     return p;
 }
 
-void tl_host_pivoted(const task *work) {
-    const view a = work->out;
-    const int64_t n = a.rows, first = work->offset;
-    double *squares = (void *)work->also.data, *limit = squares + n;
-    int *stop = (void *)work->info.data, *order = stop + 1;
+void tl_host_pivoted(const pivoted_args *work) {
+    const view a = work->a;
+    const int64_t n = a.rows, first = work->cols.begin;
+    double *squares = work->sums, *limit = squares + n;
+    int *stop = work->state, *order = stop + 1;
     *stop = 0;
     for (int64_t i = first; i < n; i++) {
         squares[i] = 0;
         order[i] = first ? order[i] : (int)i + 1;
     }
-    for (int64_t j = first; j < first + work->count; j++) {
+    for (int64_t j = first; j < work->cols.end; j++) {
         double best = -INFINITY;
         const int64_t p = choose_pivot(a, j, squares, &best);
         if (!j)
-            *limit = work->beta >= 0
-                         ? work->beta
+            *limit = work->tolerance >= 0
+                         ? work->tolerance
                          : (double)n * best * (element_is_single(a.type) ? 0x1p-24 : 0x1p-53);
         if (!(best > (j ? *limit : 0))) {
             if (j && isfinite(best))

@@ -10,37 +10,37 @@ static number weighted_entry(view values, view weights, int64_t row, int64_t col
                         (number){weights.data ? view_real(weights, col, 0) : 1, 0});
 }
 
-void tl_host_units(const task *work) {
+void tl_host_units(const units_args *work) {
     const bool weight = work->measure == UNIT_AS_WEIGHT;
-    for (int64_t i = 0; i < work->out.rows; i++) {
+    for (int64_t i = 0; i < work->units.rows; i++) {
         square_sums sums = {0};
-        for (int64_t k = 0; k < work->in[0].cols; k++) {
-            number x = weighted_entry(work->in[0], work->in[1], i, k);
+        for (int64_t k = 0; k < work->a.cols; k++) {
+            number x = weighted_entry(work->a, work->weights, i, k);
             add_square_to(&sums, weight && !isfinite(x.re) ? 0 : x.re);
             add_square_to(&sums, weight && !isfinite(x.im) ? 0 : x.im);
         }
         double norm = norm_from(sums);
         double unit =
-            residue_unit((work->measure == UNIT_OF_ROOT ? sqrt(norm) : norm) * work->beta);
+            residue_unit((work->measure == UNIT_OF_ROOT ? sqrt(norm) : norm) * work->factor);
         unit = weight ? fmin(unit, 0x1p1022) : unit;
-        set_entry(work->out, i, 0, (number){unit, 0});
+        set_entry(work->units, i, 0, (number){unit, 0});
         if (weight)
-            set_entry(work->out, i, 1, (number){unit > 0 ? 1 / unit : 1, 0});
+            set_entry(work->units, i, 1, (number){unit > 0 ? 1 / unit : 1, 0});
     }
 }
 
-static int8_t *residue_row(view residues, int64_t plane, int index, int64_t row) {
-    return (int8_t *)view_at(residues, row, 0) + index * plane;
+static int8_t *residue_row(const split_rows *rows, int index, int64_t row) {
+    return (int8_t *)view_at(rows->residues, row, 0) + index * rows->plane;
 }
 
 /* Returns the sum of the integers' squares. */
-static float split_row(const task *work, int64_t i, range cols) {
-    const residue_system *system = tl_residue_system(work->in[0].type);
-    const int parts = planes_of_modulus(work->in[0].type);
-    const double inverse = 1 / view_real(work->in[1], i, 0), root = system->root[work->moduli];
+static float split_row(const split_args *work, int64_t i, range cols) {
+    const residue_system *system = tl_residue_system(work->a.values.type);
+    const int parts = planes_of_modulus(work->a.values.type);
+    const double inverse = 1 / view_real(work->a.units, i, 0), root = system->root[work->moduli];
     double squares = 0;
     for (int64_t k = cols.begin; k < cols.end; k++) {
-        number x = weighted_entry(work->in[0], work->in[2], i, k);
+        number x = weighted_entry(work->a.values, work->weights, i, k);
         int64_t entry[2] = {0};
         for (int part = 0; part < parts; part++) {
             double rounded = rint((part ? x.im : x.re) * inverse * root +
@@ -49,21 +49,20 @@ static float split_row(const task *work, int64_t i, range cols) {
             entry[part] = residue_integer(rounded);
         }
         for (int index = 0; index < work->moduli * parts; index++)
-            residue_row(work->out, work->plane[0], index, i)[k] =
+            residue_row(&work->a, index, i)[k] =
                 (int8_t)residue_of(&system->moduli[index / parts], entry, parts, index % parts);
     }
     return (float)squares;
 }
 
-void tl_host_split(const task *work) {
-    const int64_t depth = work->out.cols, step = work->panel ? work->panel : depth;
-    const int planes = work->moduli * planes_of_modulus(work->in[0].type);
-    for (int64_t i = 0; i < work->out.rows; i++)
+void tl_host_split(const split_args *work) {
+    const int64_t depth = work->a.residues.cols, step = work->panel ? work->panel : depth;
+    const int planes = work->moduli * planes_of_modulus(work->a.values.type);
+    for (int64_t i = 0; i < work->a.residues.rows; i++)
         for (int64_t k = 0; k < depth; k += step) {
             float squares = split_row(work, i, (range){k, min64(depth, k + step)});
             if (work->panel)
-                memcpy(residue_row(work->out, work->plane[0], planes, i) + k, &squares,
-                       sizeof squares);
+                memcpy(residue_row(&work->a, planes, i) + k, &squares, sizeof squares);
         }
 }
 
@@ -73,16 +72,15 @@ typedef struct {
     float norm;
 } factor_row;
 
-static factor_row row_of(const task *work, int side, int64_t i) {
-    const int planes = work->moduli * planes_of_modulus(work->out.type);
+static factor_row row_of(const emulate_args *work, const split_rows *rows, int64_t i) {
+    const int planes = work->moduli * planes_of_modulus(work->c.type);
     float squares = work->panel ? 0 : INFINITY, part = 0;
-    for (int64_t k = 0; work->panel && k < work->in[side].cols; k += work->panel) {
-        memcpy(&part, residue_row(work->in[side], work->plane[side], planes, i) + k, sizeof part);
+    for (int64_t k = 0; work->panel && k < rows->residues.cols; k += work->panel) {
+        memcpy(&part, residue_row(rows, planes, i) + k, sizeof part);
         squares += part;
     }
-    bool wraps =
-        work->panel && !(squares <= tl_residue_system(work->out.type)->limit[work->moduli]);
-    return (factor_row){i, wraps ? (double)NAN : view_real(work->in[2 + side], i, 0),
+    bool wraps = work->panel && !(squares <= tl_residue_system(work->c.type)->limit[work->moduli]);
+    return (factor_row){i, wraps ? (double)NAN : view_real(rows->units, i, 0),
                         wraps ? 0 : sqrtf(squares)};
 }
 
@@ -93,21 +91,20 @@ static int32_t dot(const int8_t *a, const int8_t *b, int64_t length) {
     return sum;
 }
 
-static number emulated_product(const task *work, factor_row a, factor_row b) {
-    const residue_system *system = tl_residue_system(work->out.type);
-    const int parts = planes_of_modulus(work->out.type);
+static number emulated_product(const emulate_args *work, factor_row a, factor_row b) {
+    const residue_system *system = tl_residue_system(work->c.type);
+    const int parts = planes_of_modulus(work->c.type);
     const int count = residue_count(system, work->moduli, a.norm, b.norm);
     residue_sum sums[2] = {{{0}}, {{0}}};
     for (int index = 0; index < count; index++) {
         const modulus *m = &system->moduli[index];
         uint32_t residues[2] = {0};
         for (int plane = 0; plane < parts; plane++)
-            residues[plane] = residue_reduce(
-                m, system->cofactors[index][count],
-                dot(residue_row(work->in[0], work->plane[0], index * parts + plane, a.index),
-                    residue_row(work->in[1], work->plane[1], (index + 1) * parts - 1 - plane,
-                                b.index),
-                    work->in[0].cols));
+            residues[plane] =
+                residue_reduce(m, system->cofactors[index][count],
+                               dot(residue_row(&work->a, index * parts + plane, a.index),
+                                   residue_row(&work->b, (index + 1) * parts - 1 - plane, b.index),
+                                   work->a.residues.cols));
         for (int part = 0; part < parts; part++)
             residue_add(
                 m, parts == 1 ? residues[0] : residue_of_part(m, residues[0], residues[1], part),
@@ -118,28 +115,28 @@ static number emulated_product(const task *work, factor_row a, factor_row b) {
                     residue_value(&sums[1], whole, a.unit, b.unit)};
 }
 
-static number plain_product(const task *work, int64_t i, int64_t j) {
+static number plain_product(const emulate_args *work, int64_t i, int64_t j) {
     number sum = {0, 0};
-    for (int64_t k = 0; k < work->in[4].cols; k++) {
-        number a = get_entry(work->in[4], i, k), b = get_entry(work->in[5], j, k);
+    for (int64_t k = 0; k < work->a.values.cols; k++) {
+        number a = get_entry(work->a.values, i, k), b = get_entry(work->b.values, j, k);
         sum.re += a.re * b.re + a.im * b.im;
         sum.im += a.im * b.re - a.re * b.im;
     }
     return sum;
 }
 
-void tl_host_emulate(const task *work) {
-    const double by = task_multiplier(work);
-    for (int64_t j = 0; j < work->out.cols; j++) {
-        const factor_row b = row_of(work, 1, j);
-        for (int64_t i = work->lower ? max64(0, j - work->offset) : 0; i < work->out.rows; i++) {
-            const factor_row a = row_of(work, 0, i);
+void tl_host_emulate(const emulate_args *work) {
+    const double by = work->alpha;
+    for (int64_t j = 0; j < work->c.cols; j++) {
+        const factor_row b = row_of(work, &work->b, j);
+        for (int64_t i = work->lower ? max64(0, j - work->diagonal) : 0; i < work->c.rows; i++) {
+            const factor_row a = row_of(work, &work->a, i);
             number term = isinf(a.unit) || isinf(b.unit) ? plain_product(work, i, j)
                                                          : emulated_product(work, a, b);
             number c = work->overwrite ? (number){0, 0}
-                                       : read_number(work->out.type, view_at(work->out, i, j));
-            bool real = work->lower && j == i + work->offset;
-            set_entry(work->out, i, j,
+                                       : read_number(work->c.type, view_at(work->c, i, j));
+            bool real = work->lower && j == i + work->diagonal;
+            set_entry(work->c, i, j,
                       (number){fma(by, term.re, c.re), real ? 0 : fma(by, term.im, c.im)});
         }
     }

@@ -29,13 +29,14 @@ static number combine(number a, number x, number b, number y) {
     return (number){x.re + y.re, x.im + y.im};
 }
 
-static void rotate(const task *work, const rotation *r, rotation *own, int64_t row, int64_t col) {
-    const view l = work->out;
-    int64_t k = work->also.cols - COEFFICIENTS;
+static void rotate(const rotate_args *work, const rotation *r, rotation *own, int64_t row,
+                   int64_t col) {
+    const view l = work->l;
+    int64_t k = work->x.cols - COEFFICIENTS;
     number old = get_entry(l, row, col),
            d = inner_product(own->x, r->x, k, element_is_complex(l.type));
     number updated = combine(r->by[KEPT], old, r->by[ADDED], d);
-    number weight = combine(r->by[OF_DOT], d, r->by[OF_ENTRY], work->plus ? old : updated);
+    number weight = combine(r->by[OF_DOT], d, r->by[OF_ENTRY], work->downdate ? updated : old);
     set_entry(l, row, col, (number){updated.re, l.conjugate ? -updated.im : updated.im});
     for (int64_t e = 0; e < k; e++) {
         const number step = number_times(r->x[e], weight);
@@ -46,24 +47,24 @@ static void rotate(const task *work, const rotation *r, rotation *own, int64_t r
         own->x[e] = (number){(float)own->x[e].re, (float)own->x[e].im};
 }
 
-static void derive(const task *work, rotation *r, int64_t col) {
-    number pivot = get_entry(work->out, col, col);
+static void derive(const rotate_args *work, rotation *r, int64_t col) {
+    number pivot = get_entry(work->l, col, col);
     const number turn = take_phase(&pivot), one = {1, 0};
-    double a = pivot.re, sign = work->plus ? 1 : -1;
-    double length = inner_product(r->x, r->x, work->also.cols - COEFFICIENTS, true).re;
+    double a = pivot.re, sign = work->downdate ? -1 : 1;
+    double length = inner_product(r->x, r->x, work->x.cols - COEFFICIENTS, true).re;
     double square = fma(a, a, sign * length),
-           tiny = element_is_single(work->out.type) ? FLT_MIN : DBL_MIN;
-    int *info = (void *)work->info.data, index = (int)(work->offset + col + 1);
-    if ((isnan(square) || (!work->plus && square <= 0)) && (!*info || index < *info))
+           tiny = element_is_single(work->l.type) ? FLT_MIN : DBL_MIN;
+    int *info = work->info, index = (int)(work->offset + col + 1);
+    if ((isnan(square) || (work->downdate && square <= 0)) && (!*info || index < *info))
         *info = index;
-    bool idle = length == 0 || isinf(a) || (work->plus && square < tiny);
+    bool idle = length == 0 || isinf(a) || (!work->downdate && square < tiny);
     double root = idle ? a : copysign(sqrt(square), a);
-    double of_entry = idle ? 0 : 1 / (work->plus ? root : a);
+    double of_entry = idle ? 0 : 1 / (work->downdate ? a : root);
     r->by[KEPT] = number_times(turn, (number){idle ? 1 : a / root, 0});
     r->by[ADDED] = (number){idle ? 0 : sign / root, 0};
-    r->by[OF_ENTRY] = number_times(work->plus ? turn : one, (number){of_entry, 0});
+    r->by[OF_ENTRY] = number_times(work->downdate ? one : turn, (number){of_entry, 0});
     r->by[OF_DOT] = (number){idle ? 0 : of_entry / (a + root), 0};
-    set_entry(work->out, col, col, (number){root, 0});
+    set_entry(work->l, col, col, (number){root, 0});
 }
 
 static void read_row(view v, int64_t row, bool whole, rotation *r) {
@@ -80,26 +81,27 @@ static void write_row(view v, int64_t row, bool whole, const rotation *r) {
         set_entry(v, row, e, e < k ? r->x[e] : r->by[e - k]);
 }
 
-static void rotate_panel(const task *work, range cols) {
+static void rotate_panel(const rotate_args *work, range cols) {
+    const bool derives = view_is_empty(work->rotations);
     rotation panel[PANEL], own;
-    for (int64_t col = cols.begin; !work->lower && col < cols.end; col++)
-        read_row(work->in[0], col, true, &panel[col - cols.begin]);
-    for (int64_t row = work->lower ? cols.begin : 0; row < work->out.rows; row++) {
-        bool leads = work->lower && row < cols.end;
-        read_row(work->also, row, false, &own);
+    for (int64_t col = cols.begin; !derives && col < cols.end; col++)
+        read_row(work->rotations, col, true, &panel[col - cols.begin]);
+    for (int64_t row = derives ? cols.begin : 0; row < work->l.rows; row++) {
+        bool leads = derives && row < cols.end;
+        read_row(work->x, row, false, &own);
         for (int64_t col = cols.begin; col < (leads ? row : cols.end); col++)
             rotate(work, &panel[col - cols.begin], &own, row, col);
         if (leads)
             derive(work, &own, row);
-        write_row(work->also, row, leads, &own);
+        write_row(work->x, row, leads, &own);
         if (leads) /* as it is stored, which is what other devices will get */
-            read_row(work->also, row, true, &panel[row - cols.begin]);
+            read_row(work->x, row, true, &panel[row - cols.begin]);
     }
 }
 
-void tl_host_rotate(const task *work) {
-    if (work->guarded && *(const int *)(void *)work->info.data)
+void tl_host_rotate(const rotate_args *work) {
+    if (work->guarded && *work->info)
         return;
-    for (int64_t col = 0; col < work->out.cols; col += PANEL)
-        rotate_panel(work, (range){col, min64(work->out.cols, col + PANEL)});
+    for (int64_t col = 0; col < work->l.cols; col += PANEL)
+        rotate_panel(work, (range){col, min64(work->l.cols, col + PANEL)});
 }

@@ -13,8 +13,8 @@ static range lower_part(int64_t length, int64_t diagonal, bool row_major) {
                      : (range){min64(length, max64(0, diagonal)), length};
 }
 
-void tl_host_copy_runs(const task *work) {
-    const view out = work->out, in = work->in[0];
+void tl_host_copy_runs(const copy_runs_args *work) {
+    const view out = work->to, in = work->from;
     const run_pattern *along = &work->runs[out.row_major], *across = &work->runs[!out.row_major];
     const int64_t size = element_size(out.type);
     for (int64_t line = 0; line < across->count; line++)
@@ -30,7 +30,7 @@ void tl_host_copy_runs(const task *work) {
                 work->lower ? lower_part(length, diagonal, out.row_major) : (range){0, length};
             memcpy(to + part.begin * size, from + part.begin * size,
                    (size_t)(range_length(part) * size));
-            if (work->take == TAKE_HERMITIAN && element_is_complex(out.type) && diagonal >= 0 &&
+            if (work->real_diagonal && element_is_complex(out.type) && diagonal >= 0 &&
                 diagonal < length)
                 memset(to + diagonal * size + size / 2, 0, (size_t)size / 2);
         }

@@ -107,7 +107,8 @@ static void to_device_triangle(job *j, matrix to, matrix from) {
             view_over(tl_workspace_at(j, device, tl_buffer(j, BUFFERS - 1)), source, LINE_STEP);
         tl_replicate(j, targets, from, QUEUE_STORE);
     }
-    tl_submit(&j->graph, device, QUEUE_STORE, &(task){KERNEL_COPY_LOWER, to.shape, .in = {source}});
+    tl_submit(&j->graph, device, QUEUE_STORE,
+              &(task){KERNEL_COPY_LOWER, .copy_lower = {.to = to.shape, .from = source}});
 }
 
 /* Returns the last task. */
@@ -260,12 +261,10 @@ void tl_copy_diagonal(job *j, view to, matrix from) {
     tl_await_view(&j->graph, to);
 }
 
-view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, task how) {
-    how.kernel = KERNEL_ADD;
-    how.out = to;
-    how.in[0] = from;
-    how.in[0].conjugate = false;
-    how.overwrite = true;
-    tl_submit(&j->graph, device, queue, &how);
+view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, double alpha,
+                       portion take) {
+    from.conjugate = false;
+    tl_submit(&j->graph, device, queue,
+              &(task){KERNEL_ADD, .add = {to, from, {alpha, 0}, take, .overwrite = true}});
     return to;
 }

@@ -28,7 +28,9 @@ static inline matrix tl_unstaged(view entries) {
     return m;
 }
 
-/* Within a device, by an ADD like `how`. Returns `to`, which stands for the same conjugate. */
-view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, task how);
+/* Copies the stored entries within a device, times alpha. Returns `to`, which is a conjugate if
+ * `from` is. */
+view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, double alpha,
+                       portion take);
 
 #endif

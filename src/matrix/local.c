@@ -114,19 +114,20 @@ static void copy_block(job *j, int device, view to, view from, queue_id queue) {
         tl_submit_copy(&j->graph, device, queue, to, from);
 }
 
-static void copy_within(job *j, local_matrix to, local_matrix from, task how, queue_id queue) {
+static void copy_within(job *j, local_matrix to, local_matrix from, copy_runs_args how,
+                        queue_id queue) {
     if (j->graph.status || !trim(&to, &from, how.runs))
         return;
-    how.out = to.entries;
-    how.in[0] = from.entries;
-    bool dense = view_bytes(how.out) == view_bytes(how.in[0]) &&
-                 how.out.rows == how.runs[0].count && how.out.cols == how.runs[1].count;
+    how.to = to.entries;
+    how.from = from.entries;
+    bool dense = view_bytes(how.to) == view_bytes(how.from) && how.to.rows == how.runs[0].count &&
+                 how.to.cols == how.runs[1].count;
     if (dense && !how.lower)
-        copy_block(j, to.device, how.out, how.in[0], queue);
+        copy_block(j, to.device, how.to, how.from, queue);
     else if (to.device == NO_DEVICE)
         tl_host_copy_runs(&how);
     else
-        tl_submit(&j->graph, to.device, queue, &how);
+        tl_submit(&j->graph, to.device, queue, &(task){KERNEL_COPY_RUNS, .copy_runs = how});
 }
 
 /* A kernel reaches only its own device, so each run is a copy of its own. */
@@ -141,7 +142,7 @@ static void copy_across(job *j, local_matrix to, local_matrix from) {
 
 void tl_copy_common(job *j, local_matrix to, local_matrix from) {
     if (to.device == from.device)
-        copy_within(j, to, from, (task){.kernel = KERNEL_COPY_RUNS}, QUEUE_FACTOR);
+        copy_within(j, to, from, (copy_runs_args){0}, QUEUE_FACTOR);
     else
         copy_across(j, to, from);
 }
@@ -149,8 +150,8 @@ void tl_copy_common(job *j, local_matrix to, local_matrix from) {
 void tl_copy_common_lower(job *j, local_matrix to, local_matrix from, bool real_diagonal,
                           queue_id queue) {
     const range cols = clipped(from.cols.span, to.cols.span);
-    task how = {KERNEL_COPY_RUNS, .take = real_diagonal ? TAKE_HERMITIAN : TAKE_ALL, .lower = true};
+    const copy_runs_args how = {.lower = true, .real_diagonal = real_diagonal};
     copy_within(j, to, tl_local_part(from, cols, cols), how, queue);
     copy_within(j, to, tl_local_part(from, (range){cols.end, from.rows.span.end}, cols),
-                (task){.kernel = KERNEL_COPY_RUNS}, queue);
+                (copy_runs_args){0}, queue);
 }

@@ -149,7 +149,7 @@ static int enqueue(void *queue, void *argument) {
 }
 
 static void submit_step(communicator *c, view memory, const transfer transfers[], int count) {
-    tl_submit_guest(c->graph, 0, departures, &(task){KERNEL_MESSAGE, .out = memory}, enqueue,
+    tl_submit_guest(c->graph, 0, departures, "message", memory, enqueue,
                     &(queued_step){c, memory.data, transfers, count});
     if (c->graph->status)
         tl_stop_queuing(c);

@@ -9,14 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TASK_OUTPUTS = 3, TASK_REGIONS = TASK_OUTPUTS + TASK_INPUTS };
-
 /* A task that may still be running. */
 struct flight {
     int lane;
     int written, touched;
-    region regions[TASK_REGIONS]; /* those written come first */
-    kernel kernel;
+    region regions[MOST_WRITTEN + MOST_READ]; /* those written come first */
+    const char *name;
     int64_t shape[3];
 };
 
@@ -91,7 +89,7 @@ static void trace_task(graph *g, ticket t) {
     double begin = 0, end = 0, base_time = g->base_time[f->lane / QUEUE_COUNT];
     if (tl_graph_check(g, w->backend->event_elapsed(base, w->events[start_index(t)], &begin)) &&
         tl_graph_check(g, w->backend->event_elapsed(base, end_event(g, t), &end)))
-        tl_trace_span(g->trace, w->label, f->lane % QUEUE_COUNT, kernel_name(f->kernel), f->shape,
+        tl_trace_span(g->trace, w->label, f->lane % QUEUE_COUNT, f->name, f->shape,
                       base_time + begin, base_time + end);
 }
 
@@ -224,21 +222,20 @@ static void retire_oldest(graph *g) {
     g->oldest++;
 }
 
-static bool begin_task(graph *g, int lane, const task *work) {
+static bool begin_task(graph *g, int lane, const footprint *uses) {
     if (!g->status && g->next - g->oldest == TASKS_IN_FLIGHT)
         retire_oldest(g);
     if (!enter(g, lane))
         return false;
     flight *f = flight_of(g, g->next);
     *f = (flight){.lane = lane,
-                  .kernel = work->kernel,
-                  .shape = {work->out.rows, work->out.cols, work->in[0].cols}};
-    touch(f, work->out);
-    touch(f, work->info);
-    touch(f, work->also);
+                  .name = uses->name,
+                  .shape = {uses->written[0].rows, uses->written[0].cols, uses->read[0].cols}};
+    for (int i = 0; i < MOST_WRITTEN; i++)
+        touch(f, uses->written[i]);
     f->written = f->touched;
-    for (int i = 0; i < TASK_INPUTS; i++)
-        touch(f, work->in[i]);
+    for (int i = 0; i < MOST_READ; i++)
+        touch(f, uses->read[i]);
     /* Newest first, so one wait for each other lane is enough. */
     for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
         if (!is_ordered_after(g, lane, t) && conflict(f, flight_of(g, t)))
@@ -259,11 +256,12 @@ static ticket end_task(graph *g, int lane, int status) {
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work) {
     int lane = device * QUEUE_COUNT + (int)queue;
-    if (g->status || (view_is_empty(work->out) && view_is_empty(work->info)))
+    const footprint uses = tl_footprint(work);
+    if (g->status || (view_is_empty(uses.written[0]) && view_is_empty(uses.written[1])))
         return 0;
     if (!g->devices)
         tl_host_run(work);
-    if (!g->devices || !begin_task(g, lane, work))
+    if (!g->devices || !begin_task(g, lane, &uses))
         return 0;
     worker *w = g->workers[device];
     scratch space = queue < COMPUTE_QUEUES ? g->scratch[device][queue] : (scratch){0};
@@ -271,10 +269,10 @@ ticket tl_submit(graph *g, int device, queue_id queue, const task *work) {
 }
 
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) {
-    return tl_submit(g, device, queue, &(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
+    return tl_submit(g, device, queue, &(task){KERNEL_COPY, .copy = {.to = to, .from = from}});
 }
 
-void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
+void tl_submit_guest(graph *g, int device, queue_id queue, const char *name, view written,
                      guest_function *function, void *argument) {
     int lane = device * QUEUE_COUNT + (int)queue;
     void *handle = NULL;
@@ -282,7 +280,7 @@ void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
         tl_graph_check(g, function(NULL, argument));
         return;
     }
-    if (!begin_task(g, lane, work) ||
+    if (!begin_task(g, lane, &(footprint){name, .written = {written}}) ||
         !tl_graph_check(g, backend_of(g)->queue_lend(queue_of(g, lane), &handle)))
         return;
     int status = function(handle, argument);

@@ -40,7 +40,7 @@ typedef struct {
     ticket *awaited;                            /* the latest task of each lane that it waits for */
 } graph;
 
-/* The code that a FILL or MESSAGE task runs. `handle` is its way to use the queue. */
+/* The code that a guest task runs. `handle` is its way to use the queue. */
 typedef int guest_function(void *handle, void *argument);
 
 void tl_graph_start(graph *g);
@@ -56,7 +56,8 @@ bool tl_graph_check(graph *g, int status);
 
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
-void tl_submit_guest(graph *g, int device, queue_id queue, const task *work,
+/* Runs code from outside the library, such as a caller's function or NCCL, as a task. */
+void tl_submit_guest(graph *g, int device, queue_id queue, const char *name, view written,
                      guest_function *function, void *argument);
 
 /* A job in one queue has no events to ask, so there this waits. */

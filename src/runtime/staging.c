@@ -163,8 +163,9 @@ void tl_send(staging *s, graph *g, int source, view from, const view to[], queue
             round *= held == 2 * round ? 2 : 1;
             const int by = senders[d] =
                 reaches(g, d, holders[held - round]) ? holders[held - round] : source;
-            tl_submit(g, d, queue,
-                      &(task){KERNEL_COPY, to[d], .in = {by == source ? from : to[by], last[by]}});
+            tl_submit(
+                g, d, queue,
+                &(task){KERNEL_COPY, .copy = {to[d], by == source ? from : to[by], last[by]}});
             last[by] = to[d];
             holders[held++] = d;
         } else {

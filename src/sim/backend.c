@@ -138,7 +138,7 @@ static void limit_pool(void *library, int64_t bytes) {
 
 static int copy_now(view to, view from) {
     tl_sim_current();
-    tl_host_run(&(task){.kernel = KERNEL_COPY, .out = to, .in = {from}});
+    tl_host_run(&(task){KERNEL_COPY, .copy = {.to = to, .from = from}});
     return 0;
 }
 

@@ -173,13 +173,13 @@ __global__ void __launch_bounds__(REDUCING_THREADS)
 }
 
 template <typename To, typename From>
-cudaError_t add(const task *work, cudaStream_t stream) {
+cudaError_t add(const add_args *work, cudaStream_t stream) {
     if constexpr (std::is_same_v<in_double<To>, in_double<From>>) {
-        addition<To, From> job = {strided<To>(work->out),
-                                  strided<From>(work->in[0]),
-                                  strided<double>(work->in[1]),
-                                  strided<double>(work->in[2]),
-                                  task_alpha(work),
+        addition<To, From> job = {strided<To>(work->to),
+                                  strided<From>(work->from),
+                                  strided<double>(work->row_scales),
+                                  strided<double>(work->col_scales),
+                                  work->alpha,
                                   work->take,
                                   work->unit,
                                   work->overwrite};
@@ -191,7 +191,7 @@ cudaError_t add(const task *work, cudaStream_t stream) {
         using unscaled = std::conditional_t<std::is_same_v<To, From>, To, in_double<To>>;
         bool scaled = job.left.data || job.right.data;
         return launch(scaled ? add_kernel<To, From, in_double<To>> : add_kernel<To, From, unscaled>,
-                      blocks_for(work->out.rows, SQUARE) * blocks_for(work->out.cols, SQUARE),
+                      blocks_for(work->to.rows, SQUARE) * blocks_for(work->to.cols, SQUARE),
                       THREADS, 0, stream, job);
     } else {
         return cudaErrorNotSupported;
@@ -200,44 +200,43 @@ cudaError_t add(const task *work, cudaStream_t stream) {
 
 } // namespace
 
-cudaError_t tl_launch_copy_lower(const task *work, cudaStream_t stream) {
-    return launch(copy_lower_kernel, static_cast<unsigned>(view_lines(work->out)), THREADS, 0,
-                  stream, work->out, work->in[0],
-                  static_cast<int>(element_size(work->out.type) / sizeof(int)));
+cudaError_t tl_launch_copy_lower(const copy_args *work, cudaStream_t stream) {
+    return launch(copy_lower_kernel, static_cast<unsigned>(view_lines(work->to)), THREADS, 0,
+                  stream, work->to, work->from,
+                  static_cast<int>(element_size(work->to.type) / sizeof(int)));
 }
 
-cudaError_t tl_launch_add(const task *work, cudaStream_t stream) {
-    return with_type(work->out.type, [&](auto to) {
-        return with_type(work->in[0].data ? work->in[0].type : work->out.type, [&](auto from) {
+cudaError_t tl_launch_add(const add_args *work, cudaStream_t stream) {
+    return with_type(work->to.type, [&](auto to) {
+        return with_type(work->from.data ? work->from.type : work->to.type, [&](auto from) {
             return add<decltype(to), decltype(from)>(work, stream);
         });
     });
 }
 
-cudaError_t tl_launch_norms(const task *work, cudaStream_t stream) {
-    return with_type(work->in[0].type, [&](auto zero) {
+cudaError_t tl_launch_norms(const norms_args *work, cudaStream_t stream) {
+    return with_type(work->a.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(norms_kernel<T>, static_cast<unsigned>(work->in[0].cols), REDUCING_THREADS, 0,
-                      stream, strided<double>(work->out), strided<T>(work->in[0]),
-                      strided<double>(work->in[1]));
+        return launch(norms_kernel<T>, static_cast<unsigned>(work->a.cols), REDUCING_THREADS, 0,
+                      stream, strided<double>(work->norms), strided<T>(work->a),
+                      strided<double>(work->row_scales));
     });
 }
 
-cudaError_t tl_launch_squares(const task *work, cudaStream_t stream) {
-    const view a = work->in[0];
+cudaError_t tl_launch_squares(const squares_args *work, cudaStream_t stream) {
+    const view a = work->a;
     return with_type(a.type, [&](auto zero) {
         using T = decltype(zero);
         return launch(squares_kernel<T>, static_cast<unsigned>(view_lines(a)), REDUCING_THREADS, 0,
-                      stream, strided<double>(work->out),
+                      stream, strided<double>(work->sums),
                       strided<T>(a.row_major ? view_transpose(a) : a), work->general, a.row_major);
     });
 }
 
-cudaError_t tl_launch_diagonal(const task *work, cudaStream_t stream) {
-    return with_type(work->in[0].type, [&](auto zero) {
+cudaError_t tl_launch_diagonal(const diagonal_args *work, cudaStream_t stream) {
+    return with_type(work->l.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(diagonal_kernel<T>, 1, REDUCING_THREADS, 0, stream,
-                      reinterpret_cast<double *>(work->out.data),
-                      reinterpret_cast<int *>(work->info.data), strided<T>(work->in[0]));
+        return launch(diagonal_kernel<T>, 1, REDUCING_THREADS, 0, stream, work->logdet,
+                      work->first_zero, strided<T>(work->l));
     });
 }

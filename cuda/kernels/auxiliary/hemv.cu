@@ -128,14 +128,14 @@ __global__ void __launch_bounds__(SIDE<T>) sums_kernel(const hemv_job<T> job) {
 }
 
 template <typename T>
-cudaError_t multiply(const task *work, scratch space, cudaStream_t stream) {
-    view a = work->in[0];
+cudaError_t multiply(const hemm_args *work, scratch space, cudaStream_t stream) {
+    view a = work->a;
     int64_t squares = ceil_div(a.rows, SIDE<T>), for_each = squares * 2 * SIDE<T> * sizeof(T);
     if (space.bytes < max64(for_each, min64(squares * for_each, AMPLE_SCRATCH)))
-        return tl_launch_multiply(work, stream);
+        return tl_launch_hemm(work, stream);
     // Along a row, an entry stands where its conjugate would along a column.
-    hemv_job<T> job = {strided<T>(work->out),
-                       strided<T>(work->in[1]),
+    hemv_job<T> job = {strided<T>(work->c),
+                       strided<T>(work->b),
                        reinterpret_cast<T *>(a.data),
                        a.ld,
                        a.row_major,
@@ -156,7 +156,7 @@ cudaError_t multiply(const task *work, scratch space, cudaStream_t stream) {
 
 } // namespace
 
-cudaError_t tl_launch_hemv(const task *work, scratch space, cudaStream_t stream) {
-    return with_type(work->out.type,
+cudaError_t tl_launch_hemv(const hemm_args *work, scratch space, cudaStream_t stream) {
+    return with_type(work->c.type,
                      [&](auto zero) { return multiply<decltype(zero)>(work, space, stream); });
 }

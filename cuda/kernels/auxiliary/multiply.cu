@@ -52,24 +52,33 @@ __global__ void __launch_bounds__(BAND_THREADS<X>, 2) multiply_kernel(const prod
     }
 }
 
-template <typename T, typename X, bool MAGNITUDES>
-cudaError_t multiply(const task *work, cudaStream_t stream) {
-    bool gemm = work->kernel == KERNEL_GEMM;
-    product_job<T, X> job = {
-        strided<X>(work->out),   strided<X>(gemm ? view_adjoint(work->in[1]) : work->in[1]),
-        strided<T>(work->in[0]), static_cast<real<X>>(MAGNITUDES ? 1 : task_multiplier(work)),
-        !gemm && !work->general, work->overwrite};
-    return launch(multiply_kernel<T, X, MAGNITUDES>,
-                  blocks_for(work->out.rows, EDGE<X>) * blocks_for(work->out.cols, GROUP),
-                  BAND_THREADS<X>, 0, stream, job);
+// out += alpha m x
+template <bool MAGNITUDES>
+cudaError_t multiply(view out, view m, view x, double alpha, bool hermitian, bool overwrite,
+                     cudaStream_t stream) {
+    return with_type(m.type, [&](auto zero) {
+        using T = decltype(zero);
+        using X = std::conditional_t<MAGNITUDES, double, T>;
+        product_job<T, X> job = {strided<X>(out), strided<X>(x),
+                                 strided<T>(m),   static_cast<real<X>>(alpha),
+                                 hermitian,       overwrite};
+        return launch(multiply_kernel<T, X, MAGNITUDES>,
+                      blocks_for(out.rows, EDGE<X>) * blocks_for(out.cols, GROUP), BAND_THREADS<X>,
+                      0, stream, job);
+    });
 }
 
 } // namespace
 
-cudaError_t tl_launch_multiply(const task *work, cudaStream_t stream) {
-    return with_type(work->in[0].type, [&](auto zero) {
-        using T = decltype(zero);
-        return work->kernel == KERNEL_ROW_SUMS ? multiply<T, double, true>(work, stream)
-                                               : multiply<T, T, false>(work, stream);
-    });
+cudaError_t tl_launch_hemm(const hemm_args *work, cudaStream_t stream) {
+    return multiply<false>(work->c, work->a, work->b, -1, true, false, stream);
+}
+
+cudaError_t tl_launch_row_sums(const row_sums_args *work, cudaStream_t stream) {
+    return multiply<true>(work->sums, work->a, work->weights, 1, !work->general, false, stream);
+}
+
+cudaError_t tl_launch_gemm(const gemm_args *work, cudaStream_t stream) {
+    return multiply<false>(work->c, work->a, view_adjoint(work->b), work->alpha, false,
+                           work->overwrite, stream);
 }

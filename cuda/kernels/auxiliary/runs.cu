@@ -41,16 +41,15 @@ __global__ void __launch_bounds__(THREADS)
 
 } // namespace
 
-cudaError_t tl_launch_copy_runs(const task *work, cudaStream_t stream) {
-    const bool by_rows = work->out.row_major;
+cudaError_t tl_launch_copy_runs(const copy_runs_args *work, cudaStream_t stream) {
+    const bool by_rows = work->to.row_major;
     const run_pattern along = work->runs[by_rows], across = work->runs[!by_rows];
-    return with_type(work->out.type, [&](auto zero) {
+    return with_type(work->to.type, [&](auto zero) {
         using T = decltype(zero);
         return launch(copy_runs_kernel<T>,
                       blocks_for(along.count, STRETCH) * static_cast<unsigned>(across.count),
-                      THREADS, 0, stream,
-                      strided<T>(by_rows ? view_transpose(work->out) : work->out),
-                      strided<T>(by_rows ? view_transpose(work->in[0]) : work->in[0]), along,
-                      across, work->lower, by_rows, work->take == TAKE_HERMITIAN);
+                      THREADS, 0, stream, strided<T>(by_rows ? view_transpose(work->to) : work->to),
+                      strided<T>(by_rows ? view_transpose(work->from) : work->from), along, across,
+                      work->lower, by_rows, work->real_diagonal);
     });
 }

@@ -5,7 +5,7 @@
 
 template <typename T>
 struct member_views {
-    strided<T> out, factor; // those that the task has
+    strided<T> out, factor; // those that the batch has
     int refusal;            // the info of a matrix whose sizes are not the task's. It is empty.
 };
 
@@ -15,10 +15,11 @@ class batch_job {
     int64_t count;
     int *infos;
 
-    explicit batch_job(const task *work)
-        : count(work->count), infos(reinterpret_cast<int *>(work->info.data)), out(work->out),
-          factor(work->in[0]), apart{work->apart[0], work->apart[1]},
-          row_major{work->out.row_major, work->in[0].row_major}, sizes(work->sizes) {}
+    explicit batch_job(const batch_args *work)
+        : count(work->count), infos(reinterpret_cast<int *>(work->results.data)), out(work->out),
+          factor(work->in), apart{work->apart[0], work->apart[1]}, row_major{work->out.row_major,
+                                                                             work->in.row_major},
+          sizes(work->sizes) {}
 
     __device__ member_views<T> operator[](int64_t index) const {
         member_views<T> m = {out, factor, 0};

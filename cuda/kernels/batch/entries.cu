@@ -1,4 +1,4 @@
-// What batches do an entry at a time: TRSM_BATCH's alpha, and LOGDET_BATCH.
+// What batches do an entry at a time: BATCH_TRSM's alpha, and BATCH_LOGDET.
 #include "kernels/batch/batch.cuh"
 
 namespace {
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(THREADS)
 
 } // namespace
 
-cudaError_t tl_launch_batch_scale(const task *work, cudaStream_t stream) {
+cudaError_t tl_launch_batch_scale(const batch_args *work, cudaStream_t stream) {
     int64_t entries = work->out.rows * work->out.cols;
     auto blocks =
         static_cast<unsigned>(min64(ceil_div(work->count * entries, THREADS), MOST_BLOCKS));
@@ -51,18 +51,18 @@ cudaError_t tl_launch_batch_scale(const task *work, cudaStream_t stream) {
         else
             alpha = static_cast<T>(work->alpha.re);
         return launch(scale_kernel<T>, blocks, THREADS, 0, stream, batch_job<T>(work), entries,
-                      alpha, work->overwrite);
+                      alpha, number_is(work->alpha, 0));
     });
 }
 
-cudaError_t tl_launch_batch_logdet(const task *work, cudaStream_t stream) {
+cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream) {
     int lanes = 1;
-    while (lanes < min64(32, work->in[0].rows))
+    while (lanes < min64(32, work->in.rows))
         lanes *= 2;
-    return with_type(work->in[0].type, [&](auto zero) {
+    return with_type(work->in.type, [&](auto zero) {
         using T = decltype(zero);
         return launch(logdet_kernel<T>, blocks_for(work->count * lanes, THREADS), THREADS, 0,
-                      stream, batch_job<T>(work), reinterpret_cast<double *>(work->info.data),
+                      stream, batch_job<T>(work), reinterpret_cast<double *>(work->results.data),
                       lanes);
     });
 }

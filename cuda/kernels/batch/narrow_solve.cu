@@ -1,4 +1,4 @@
-// TRSM_BATCH and POTRS_BATCH with few right-hand sides. ORDER lanes take a matrix, so a warp may
+// BATCH_TRSM and BATCH_POTRS with few right-hand sides. ORDER lanes take a matrix, so a warp may
 // hold several.
 //
 //       lane 0   x              A square of the factor is in shared memory, and a lane has one row
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(THREADS) solve_kernel(const batch_job<T> job, 
 }
 
 template <typename T, int ORDER>
-cudaError_t launch_solve(task work, cudaStream_t stream) {
+cudaError_t launch_solve(batch_args work, cudaStream_t stream) {
     const sweeps how = make_lower(work);
     // With few matrices, groups of right-hand sides go to blocks of their own.
     unsigned blocks = blocks_for(work.count, THREADS / ORDER);
@@ -97,7 +97,7 @@ cudaError_t launch_solve(task work, cudaStream_t stream) {
 
 } // namespace
 
-cudaError_t tl_launch_small_batch(const task *work, cudaStream_t stream) {
+cudaError_t tl_launch_small_batch(const batch_args *work, cudaStream_t stream) {
     // Matrices that share a warp must have one order.
     int64_t order = work->sizes.orders ? int64_t{LARGEST_SMALL_ORDER} : work->out.rows;
     return with_type(work->out.type, [&](auto zero) {

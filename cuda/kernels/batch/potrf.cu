@@ -1,4 +1,4 @@
-// POTRF_BATCH, with a team of warps for each matrix, or one warp. It is left-looking, and a warp
+// BATCH_POTRF, with a team of warps for each matrix, or one warp. It is left-looking, and a warp
 // has one tile at a time in registers.
 //
 //       +------+
@@ -177,7 +177,8 @@ __global__ void __launch_bounds__(384, 1) team_kernel(const batch_job<T> job, in
 
 } // namespace
 
-cudaError_t tl_launch_batch_factor(const task *work, range orders, int warps, cudaStream_t stream) {
+cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int warps,
+                                   cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         const batch_job<T> job(work);

@@ -1,4 +1,4 @@
-// POTRI_BATCH, in place, with a team of warps for each matrix, or one warp. Counted from the far
+// BATCH_POTRI, in place, with a team of warps for each matrix, or one warp. Counted from the far
 // corner, the factor is an upper triangle U, and both steps take the products of fragments.cuh:
 //
 //       +---+---+---+      X U = I goes by columns of tiles from the left, each from the top down.
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(32 * LARGEST_TEAM) inverse_kernel(const batch_
 
 } // namespace
 
-cudaError_t tl_launch_batch_inverse(const task *work, int warps, cudaStream_t stream) {
+cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<WARP_EDGE<T>>(work->out.rows, [&](auto edge) {

@@ -1,4 +1,4 @@
-// POTRF_BATCH of small matrices. Some lanes of a warp take a matrix, so a warp holds several.
+// BATCH_POTRF of small matrices. Some lanes of a warp take a matrix, so a warp holds several.
 //
 //       lane 0   x              A lane keeps its row in registers. A finished column goes through
 //       lane 1   x x            shared memory to all lanes, which subtract it.
@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(THREADS) factor_kernel(const batch_job<T> job,
 
 } // namespace
 
-cudaError_t tl_launch_small_factor(const task *work, cudaStream_t stream) {
+cudaError_t tl_launch_small_factor(const batch_args *work, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<LARGEST_SHARING_A_WARP>(work->out.rows, [&](auto edge) {

@@ -9,9 +9,9 @@ struct sweeps {
 };
 
 // Gives the task a lower triangle, and returns the sweeps that then do its work.
-inline sweeps make_lower(task &work) {
-    work.in[0] = work.upper ? view_adjoint(work.in[0]) : work.in[0];
-    return {!work.upper, work.upper || work.kernel == KERNEL_POTRS_BATCH, work.unit};
+inline sweeps make_lower(batch_args &work) {
+    work.in = work.upper ? view_adjoint(work.in) : work.in;
+    return {!work.upper, work.upper || work.routine == BATCH_POTRS, work.unit};
 }
 
 // A square by columns, or its lower triangle, for ORDER lanes. The odd pitch spreads rows and

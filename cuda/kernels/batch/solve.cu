@@ -1,4 +1,4 @@
-// TRSM_BATCH and POTRS_BATCH with several right-hand sides. A warp takes SIDES of one matrix's, and
+// BATCH_TRSM and BATCH_POTRS with several right-hand sides. A warp takes SIDES of one matrix's, and
 // goes through their transpose a tile at a time:
 //
 //                 earlier unknowns
@@ -49,8 +49,8 @@ __global__ void __launch_bounds__(32 * LONE_WARPS)
 
 } // namespace
 
-cudaError_t tl_launch_batch_solve(const task *work, cudaStream_t stream) {
-    sweeps how = {work->kernel == KERNEL_POTRS_BATCH ? 2 : 1,
+cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream) {
+    sweeps how = {work->routine == BATCH_POTRS ? 2 : 1,
                   static_cast<int>(ceil_div(work->out.cols, SIDES)), work->upper, work->unit};
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);

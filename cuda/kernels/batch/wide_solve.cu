@@ -1,4 +1,4 @@
-// Solves with a small factor and many right-hand sides, for each matrix if the task is a batch.
+// Solves with a small factor and many right-hand sides.
 //
 //       x                lane 0  1  2  ..       A lane has one right-hand side in its registers, so
 //       x x                   |  |  |           lanes exchange nothing. All of them read the same
@@ -60,13 +60,13 @@ __global__ void __launch_bounds__(ORDER)
 
 } // namespace
 
-cudaError_t tl_launch_column_solve(const task *work, cudaStream_t stream) {
-    task lower = *work;
+cudaError_t tl_launch_column_solve(const batch_args *work, cudaStream_t stream) {
+    batch_args lower = *work;
     const sweeps how = make_lower(lower);
     const unsigned groups = blocks_for(work->out.cols, ORDER);
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(columns_kernel<T>, blocks_for(max64(work->count, 1) * groups, 1), ORDER, 0,
-                      stream, batch_job<T>(&lower), groups, how);
+        return launch(columns_kernel<T>, blocks_for(work->count * groups, 1), ORDER, 0, stream,
+                      batch_job<T>(&lower), groups, how);
     });
 }

@@ -236,23 +236,23 @@ cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensor
                                       cudaStream_t stream) {
     // A block should outlast its start-up by far, and still give way soon to the critical path.
     const int64_t depth_in_block = 16384;
-    const task &work = piece->work;
-    const int parts = planes_of_modulus(work.out.type), planes = work.moduli * parts;
-    const int64_t groups = min64(planes, ceil_div(planes * work.in[0].cols, depth_in_block));
-    const int depth = static_cast<int>(work.in[0].cols), cols = static_cast<int>(work.out.cols);
+    const emulate_args &work = piece->work;
+    const int parts = planes_of_modulus(work.c.type), planes = work.moduli * parts;
+    const int64_t groups = min64(planes, ceil_div(planes * work.a.residues.cols, depth_in_block));
+    const int depth = static_cast<int>(work.a.residues.cols), cols = static_cast<int>(work.c.cols);
     const product_job job = {reinterpret_cast<unsigned *>(piece->products),
                              work.panel ? piece->norms[0] : nullptr,
                              piece->norms[1],
                              depth,
-                             static_cast<int>(work.offset),
+                             static_cast<int>(work.diagonal),
                              work.moduli,
                              parts,
                              static_cast<int>(ceil_div(planes, groups)),
                              {work.trapezoid && work.upper ? 0 : -cols,
                               work.trapezoid && !work.upper ? depth - cols + 1 : depth}};
-    dim3 grid(PRODUCT_PAIR * blocks_for(work.out.cols, PRODUCT_COLS),
-              blocks_for(work.out.rows, int64_t{PRODUCT_PAIR} * PRODUCT_ROWS),
+    dim3 grid(PRODUCT_PAIR * blocks_for(work.c.cols, PRODUCT_COLS),
+              blocks_for(work.c.rows, int64_t{PRODUCT_PAIR} * PRODUCT_ROWS),
               blocks_for(planes, job.planes_in_block));
     return launch(products_kernel, grid, THREADS, SHARED_BYTES, stream, maps[0], maps[1], job,
-                  *tl_residue_system(work.out.type));
+                  *tl_residue_system(work.c.type));
 }

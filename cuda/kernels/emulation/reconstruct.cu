@@ -203,46 +203,43 @@ const double *doubles_in(view v) {
 }
 
 measured_rows rows_of(const product_piece *piece, int side) {
-    const task &work = piece->work;
-    view squares = work.in[side];
-    squares.data += work.plane[side] * work.moduli * planes_of_modulus(work.out.type);
-    return {strided<char>(squares), doubles_in(work.in[2 + side]), piece->units[side],
-            piece->norms[side]};
+    const emulate_args &work = piece->work;
+    const split_rows &rows = side ? work.b : work.a;
+    view squares = rows.residues;
+    squares.data += rows.plane * work.moduli * planes_of_modulus(work.c.type);
+    return {strided<char>(squares), doubles_in(rows.units), piece->units[side], piece->norms[side]};
 }
 
 } // namespace
 
 cudaError_t tl_launch_norms_of_residues(const product_piece *piece, cudaStream_t stream) {
-    const task &work = piece->work;
-    dim3 grid(blocks_for(max64(work.out.rows, work.out.cols), NORM_GROUP), 2);
+    const emulate_args &work = piece->work;
+    dim3 grid(blocks_for(max64(work.c.rows, work.c.cols), NORM_GROUP), 2);
     return launch(norms_kernel, grid, NORM_GROUP, 0, stream, rows_of(piece, 0), rows_of(piece, 1),
-                  static_cast<int>(work.panel),
-                  tl_residue_system(work.out.type)->limit[work.moduli]);
+                  static_cast<int>(work.panel), tl_residue_system(work.c.type)->limit[work.moduli]);
 }
 
 cudaError_t tl_launch_reconstruct(const product_piece *piece, cudaStream_t stream) {
-    const task &work = piece->work;
-    return with_type(work.out.type, [&](auto zero) {
+    const emulate_args &work = piece->work;
+    return with_type(work.c.type, [&](auto zero) {
         using T = decltype(zero);
-        const reconstruction<T> r = {strided<T>(work.out),
-                                     strided<T>(work.in[4]),
-                                     strided<T>(work.in[5]),
-                                     work.panel ? piece->units[0] : doubles_in(work.in[2]),
-                                     work.panel ? piece->units[1] : doubles_in(work.in[3]),
+        const reconstruction<T> r = {strided<T>(work.c),
+                                     strided<T>(work.a.values),
+                                     strided<T>(work.b.values),
+                                     work.panel ? piece->units[0] : doubles_in(work.a.units),
+                                     work.panel ? piece->units[1] : doubles_in(work.b.units),
                                      work.panel ? piece->norms[0] : nullptr,
                                      piece->norms[1],
-                                     task_multiplier(&work),
+                                     work.alpha,
                                      work.moduli,
-                                     static_cast<int>(work.offset),
+                                     static_cast<int>(work.diagonal),
                                      work.overwrite,
                                      piece->products,
                                      piece->products_ld,
-                                     piece->products_ld *
-                                         round_up(work.out.cols, RESIDUE_ALIGNMENT)};
-        dim3 grid(blocks_for(work.out.rows, PRODUCT_ROWS),
-                  blocks_for(work.out.cols, RECONSTRUCT_COLS));
+                                     piece->products_ld * round_up(work.c.cols, RESIDUE_ALIGNMENT)};
+        dim3 grid(blocks_for(work.c.rows, PRODUCT_ROWS), blocks_for(work.c.cols, RECONSTRUCT_COLS));
         return launch(piece->products_ld ? reconstruct_kernel<T, false>
                                          : reconstruct_kernel<T, true>,
-                      grid, THREADS, 0, stream, r, *tl_residue_system(work.out.type));
+                      grid, THREADS, 0, stream, r, *tl_residue_system(work.c.type));
     });
 }

@@ -161,28 +161,29 @@ __global__ void __launch_bounds__(THREADS, 3)
 
 } // namespace
 
-cudaError_t tl_launch_units(const task *work, cudaStream_t stream) {
-    return with_type(work->in[0].type, [&](auto zero) {
+cudaError_t tl_launch_units(const units_args *work, cudaStream_t stream) {
+    return with_type(work->a.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(units_kernel<T>, blocks_for(work->out.rows, UNIT_ROWS), THREADS, 0, stream,
-                      strided<double>(work->out), weighted<T>(work->in[0], work->in[1]),
-                      work->measure, work->beta);
+        return launch(units_kernel<T>, blocks_for(work->units.rows, UNIT_ROWS), THREADS, 0, stream,
+                      strided<double>(work->units), weighted<T>(work->a, work->weights),
+                      work->measure, work->factor);
     });
 }
 
-cudaError_t tl_launch_split(const task *work, cudaStream_t stream) {
-    return with_type(work->in[0].type, [&](auto zero) {
+cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream) {
+    return with_type(work->a.values.type, [&](auto zero) {
         using T = decltype(zero);
-        const splitting<T> s = {strided<int8_t>(work->out),
-                                work->plane[0],
-                                weighted<T>(work->in[0], work->in[2]),
-                                reinterpret_cast<const double *>(work->in[1].data),
+        const splitting<T> s = {strided<int8_t>(work->a.residues),
+                                work->a.plane,
+                                weighted<T>(work->a.values, work->weights),
+                                reinterpret_cast<const double *>(work->a.units.data),
                                 work->moduli,
                                 work->panel ? static_cast<int>(work->panel) : WIDEST_BLOCK,
                                 work->panel > 0,
                                 work->seed};
-        dim3 grid(blocks_for(work->out.rows, SPLIT_ROWS<T>), blocks_for(work->out.cols, s.width));
+        dim3 grid(blocks_for(work->a.residues.rows, SPLIT_ROWS<T>),
+                  blocks_for(work->a.residues.cols, s.width));
         return launch(split_kernel<T>, grid, THREADS, 0, stream, s,
-                      *tl_residue_system(work->in[0].type));
+                      *tl_residue_system(work->a.values.type));
     });
 }

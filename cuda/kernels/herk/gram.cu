@@ -81,8 +81,8 @@ cudaError_t tl_prepare_gram(void) {
     });
 }
 
-cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
-    return with_type(work->out.type, [&](auto zero) {
+cudaError_t tl_launch_gram(const gram_args *work, cudaStream_t stream) {
+    return with_type(work->c.type, [&](auto zero) {
         using T = decltype(zero);
         const gram_job<T> job(work);
         // Double complex has time for one pass only, before the tensor cores are quicker.
@@ -94,7 +94,7 @@ cudaError_t tl_launch_gram(const task *work, cudaStream_t stream) {
         if constexpr (std::is_same_v<T, complex<float>>)
             if (job.c.rows <= LARGEST_COMPLEX && job.a.cols <= DEEPEST_COMPLEX)
                 return launch_small<32, 4, COMPLEX_DEPTH>(job, stream);
-        const bool by_rows = work->in[0].row_major;
+        const bool by_rows = work->a.row_major;
         return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
                       folded_grid(job.c.rows, EDGE<T>), TILE_THREADS,
                       by_rows ? sizeof(tile_memory<T, true>) : sizeof(tile_memory<T, false>),

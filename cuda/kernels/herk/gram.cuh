@@ -17,8 +17,8 @@ struct gram_job {
     strided<T> c, a;
     real<T> alpha, beta;
 
-    explicit gram_job(const task *work)
-        : c(work->out), a(work->in[0]), alpha(static_cast<real<T>>(task_alpha(work).re)),
+    explicit gram_job(const gram_args *work)
+        : c(work->c), a(work->a), alpha(static_cast<real<T>>(work->alpha)),
           beta(static_cast<real<T>>(work->beta)) {}
 
     // `sum` is of the factor's entries as they are stored.

@@ -86,11 +86,11 @@ int tl_gram_slices(view a, int multiprocessors) {
     return fitting >= 3 && !element_is_single(a.type) ? 3 : 4;
 }
 
-cudaError_t tl_launch_sliced_gram(const task *work, int slices, cudaStream_t stream) {
-    return with_type(work->out.type, [&](auto zero) {
+cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream) {
+    return with_type(work->c.type, [&](auto zero) {
         using T = decltype(zero);
         const gram_job<T> job(work);
-        const bool by_rows = work->in[0].row_major;
+        const bool by_rows = work->a.row_major;
         const int width = static_cast<int>(round_up(ceil_div(job.a.cols, slices), DEPTH));
         dim3 grid = folded_grid(job.c.rows, EDGE<T>);
         grid.z = blocks_for(job.a.cols, width);

@@ -134,12 +134,12 @@ __global__ void __launch_bounds__(THREADS) pivoted_kernel(const pivoted_job<T> j
 
 } // namespace
 
-cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_pivoted(const pivoted_args *work, scratch space, cudaStream_t stream) {
     int device = 0, multiprocessors = 0;
     cudaError_t error = cudaGetDevice(&device);
     if (!error)
         error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-    if (error || work->count > WIDEST_PANEL)
+    if (error || range_length(work->cols) > WIDEST_PANEL)
         return error ? error : cudaErrorInvalidValue;
     int64_t most = min64(min64(multiprocessors, MOST_BLOCKS),
                          space.bytes / static_cast<int64_t>(sizeof(offer)));
@@ -147,20 +147,20 @@ cudaError_t tl_launch_pivoted(const task *work, scratch space, cudaStream_t stre
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     cudaLaunchConfig_t config = {
-        static_cast<unsigned>(min64(most, ceil_div(work->out.rows, THREADS))),
+        static_cast<unsigned>(min64(most, ceil_div(work->a.rows, THREADS))),
         THREADS,
         0,
         stream,
         &together,
         1};
-    return with_type(work->out.type, [&](auto zero) {
+    return with_type(work->a.type, [&](auto zero) {
         using T = decltype(zero);
-        const pivoted_job<T> job = {strided<T>(work->out),
-                                    static_cast<int>(work->offset),
-                                    static_cast<int>(work->offset + work->count),
-                                    work->beta,
-                                    reinterpret_cast<double *>(work->also.data),
-                                    reinterpret_cast<int *>(work->info.data),
+        const pivoted_job<T> job = {strided<T>(work->a),
+                                    static_cast<int>(work->cols.begin),
+                                    static_cast<int>(work->cols.end),
+                                    work->tolerance,
+                                    work->sums,
+                                    work->state,
                                     reinterpret_cast<offer *>(space.data)};
         // A process may have only a part of the card, as under MPS. Fewer blocks give the same
         // bits.

@@ -321,21 +321,22 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) * EACH > 128 ? 1 : 2)
 
 } // namespace
 
-cudaError_t tl_launch_rotate(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_rotate(const rotate_args *work, scratch space, cudaStream_t stream) {
     int *counters = reinterpret_cast<int *>(space.data);
     if (cudaError_t error = cudaMemsetAsync(counters, 0, 2 * sizeof(int), stream))
         return error;
-    return with_type(work->out.type, [&](auto zero) {
+    return with_type(work->l.type, [&](auto zero) {
         using T = decltype(zero);
-        const rotation_job<T> job = {strided<T>(work->out),
-                                     strided<T>(work->also),
-                                     strided<T>(work->lower ? work->also : work->in[0]),
-                                     static_cast<int>(work->also.cols) - COEFFICIENTS,
+        const bool derives = view_is_empty(work->rotations);
+        const rotation_job<T> job = {strided<T>(work->l),
+                                     strided<T>(work->x),
+                                     strided<T>(derives ? work->x : work->rotations),
+                                     static_cast<int>(work->x.cols) - COEFFICIENTS,
                                      static_cast<int>(work->offset),
-                                     work->lower,
-                                     work->plus,
+                                     derives,
+                                     !work->downdate,
                                      work->guarded,
-                                     reinterpret_cast<int *>(work->info.data),
+                                     work->info,
                                      counters,
                                      counters + 1};
         return launch(job.rank == 1    ? rotate_kernel<T, 1>

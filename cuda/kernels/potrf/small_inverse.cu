@@ -90,12 +90,16 @@ __global__ void __launch_bounds__(THREADS) lauum_kernel(const strided<T> a) {
 
 } // namespace
 
-cudaError_t tl_launch_small_inverse(const task *work, cudaStream_t stream) {
-    return with_type(work->out.type, [&](auto zero) {
+cudaError_t tl_launch_trtri(const inverse_args *work, cudaStream_t stream) {
+    return with_type(work->l.type, [&](auto zero) {
         using T = decltype(zero);
-        strided<T> a(work->out);
-        return work->kernel == KERNEL_TRTRI
-                   ? launch(trtri_kernel<T>, 1, THREADS, 0, stream, a, work->unit)
-                   : launch(lauum_kernel<T>, 1, THREADS, 0, stream, a);
+        return launch(trtri_kernel<T>, 1, THREADS, 0, stream, strided<T>(work->l), work->unit);
+    });
+}
+
+cudaError_t tl_launch_lauum(const inverse_args *work, cudaStream_t stream) {
+    return with_type(work->l.type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(lauum_kernel<T>, 1, THREADS, 0, stream, strided<T>(work->l));
     });
 }

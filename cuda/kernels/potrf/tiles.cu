@@ -343,14 +343,15 @@ operand<T> operand_of(view v) {
 
 // With matrices enough to fill the GPU several times, a block takes a whole one and never waits.
 // That gains nothing in single precision. Tuned on an H100.
-bool takes_whole_matrices(const task *work) {
-    return work->count >= max64(1000, 7 * work->out.rows) && !element_is_single(work->out.type);
+bool takes_whole_matrices(const tile_args *work) {
+    return work->batch.count >= max64(1000, 7 * work->batch.out.rows) &&
+           !element_is_single(work->batch.out.type);
 }
 
 // Neighbours on its multiprocessor slow a block of the chain. So a matrix that has the GPU to
 // itself, and whose chain sets its time, allows only so many blocks on each, or 0 for any number.
-int most_blocks(const task *work, int64_t tile_rows) {
-    if (work->kernel != KERNEL_POTRF || work->offset || tile_rows <= 16)
+int most_blocks(const tile_args *work, int64_t tile_rows) {
+    if (work->kind != KERNEL_POTRF || work->offset || tile_rows <= 16)
         return 0;
     return tile_rows <= 48 ? 1 : tile_rows <= LONGEST_CHAIN_BOUND ? 2 : 0;
 }
@@ -366,13 +367,15 @@ cudaError_t bytes_for_blocks(int blocks, int *bytes) {
 }
 
 template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT = TF32_NONE>
-cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
-    kernel kind = work->kernel == KERNEL_POTRF_BATCH ? KERNEL_POTRF : work->kernel;
+cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stream) {
+    kernel kind = work->kind;
     bool dependent = kind != KERNEL_HERK;
-    view a = dependent ? work->out : work->in[0], b = kind == KERNEL_POTRF ? a : work->in[0];
-    int64_t down = ceil_div(work->out.rows, EDGE<T>), across = ceil_div(work->out.cols, EDGE<T>);
+    view a = dependent ? work->batch.out : work->batch.in,
+         b = kind == KERNEL_POTRF ? a : work->batch.in;
+    int64_t down = ceil_div(work->batch.out.rows, EDGE<T>),
+            across = ceil_div(work->batch.out.cols, EDGE<T>);
     int64_t tiles = kind == KERNEL_TRSM ? down * across : down * (down + 1) / 2;
-    int64_t board_bytes = sizeof(board) + down * sizeof(board::rows), count = max64(work->count, 1);
+    int64_t board_bytes = sizeof(board) + down * sizeof(board::rows), count = work->batch.count;
     int64_t most = max64(1, min64(space.bytes / board_bytes, INT_MAX / tiles));
     bool whole = takes_whole_matrices(work),
          waits = dependent && !whole && (kind == KERNEL_POTRF ? down : across) > 1;
@@ -382,7 +385,7 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
     int least_bytes = 0;
     cudaError_t error = bytes_for_blocks(most_blocks(work, down), &least_bytes);
     for (int64_t first = 0; first < count && !error; first += most) {
-        task part = task_from(*work, first, min64(most, count - first));
+        batch_args part = batch_part(work->batch, first, min64(most, count - first));
         tile_job<T> job = {kind,
                            operand_of<T>(part.out),
                            operand_of<T>(a),
@@ -393,8 +396,8 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
                            waits ? reinterpret_cast<board *>(space.data) : nullptr,
                            relays ? reinterpret_cast<relay_box<T> *>(space.data + boxes_start)
                                   : nullptr,
-                           reinterpret_cast<int *>(part.info.data),
-                           static_cast<int>(part.offset),
+                           reinterpret_cast<int *>(part.results.data),
+                           static_cast<int>(work->offset),
                            static_cast<int>(part.count),
                            static_cast<int>(board_bytes / sizeof(int)),
                            static_cast<int>(whole ? tiles : 1),
@@ -412,17 +415,19 @@ cudaError_t launch_tiles(const task *work, scratch space, cudaStream_t stream) {
 }
 
 template <typename T, bool ROW_MAJOR>
-cudaError_t choose_and_launch(const task *work, scratch space, cudaStream_t stream) {
-    if (work->kernel == KERNEL_POTRF_BATCH && work->out.rows <= EDGE<T>)
-        return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->count),
-                      TILE_THREADS, 0, stream, operand_of<T>(work->out), work->apart[0],
-                      static_cast<int>(work->out.rows), reinterpret_cast<int *>(work->info.data));
+cudaError_t choose_and_launch(const tile_args *work, scratch space, cudaStream_t stream) {
+    if (work->batched && work->batch.out.rows <= EDGE<T>)
+        return launch(one_tile_kernel<T, ROW_MAJOR>, static_cast<unsigned>(work->batch.count),
+                      TILE_THREADS, 0, stream, operand_of<T>(work->batch.out), work->batch.apart[0],
+                      static_cast<int>(work->batch.out.rows),
+                      reinterpret_cast<int *>(work->batch.results.data));
     if (work->tf32 == TF32_LOSSY)
         return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_LOSSY>>(work, space, stream);
     if (work->tf32 == TF32_FAITHFUL)
         return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>(work, space, stream);
-    const int longest = work->kernel == KERNEL_TRSM ? WIDEST_SHORT_SOLVE : LONGEST_CHAIN_BOUND;
-    const bool crowded = work->count > 1 || IS_SINGLE<T> || work->out.cols > longest * EDGE<T>;
+    const int longest = work->kind == KERNEL_TRSM ? WIDEST_SHORT_SOLVE : LONGEST_CHAIN_BOUND;
+    const bool crowded =
+        work->batch.count > 1 || IS_SINGLE<T> || work->batch.out.cols > longest * EDGE<T>;
     return crowded ? launch_tiles<T, ROW_MAJOR, CROWDED_STAGES<T>>(work, space, stream)
                    : launch_tiles<T, ROW_MAJOR, DEEP>(work, space, stream);
 }
@@ -451,10 +456,10 @@ cudaError_t tl_prepare_tiles(void) {
     });
 }
 
-cudaError_t tl_launch_tiles(const task *work, scratch space, cudaStream_t stream) {
-    return with_type(work->out.type, [&](auto zero) {
+cudaError_t tl_launch_tiles(const tile_args *work, scratch space, cudaStream_t stream) {
+    return with_type(work->batch.out.type, [&](auto zero) {
         using T = decltype(zero);
-        return (work->out.row_major ? choose_and_launch<T, true>
-                                    : choose_and_launch<T, false>)(work, space, stream);
+        return (work->batch.out.row_major ? choose_and_launch<T, true>
+                                          : choose_and_launch<T, false>)(work, space, stream);
     });
 }

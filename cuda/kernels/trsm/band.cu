@@ -114,14 +114,14 @@ __global__ void __launch_bounds__(BAND_THREADS<T>, 2) band_kernel(const chain_jo
 }
 
 template <typename T>
-cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t solve(const batch_args *work, scratch space, cudaStream_t stream) {
     return launch_chains(band_kernel<T>, BAND_THREADS<T>, 0, work, GROUP, sizeof(int), space,
                          stream);
 }
 
 } // namespace
 
-cudaError_t tl_launch_band_solve(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_band_solve(const batch_args *work, scratch space, cudaStream_t stream) {
     return (work->out.type == ELEMENT_D ? solve<double> : solve<complex<double>>)(work, space,
                                                                                   stream);
 }

@@ -215,7 +215,7 @@ __global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> j
 }
 
 template <typename T, int SIDES>
-cudaError_t solve(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t solve(const batch_args *work, scratch space, cudaStream_t stream) {
     int64_t bands = ceil_div(work->out.rows, EDGE<T>);
     return launch_chains(narrow_kernel<T, SIDES>, THREADS, sizeof(band_memory<T, SIDES>), work,
                          SIDES, (bands - 1) * EDGE<T> * SIDES * sizeof(T), space, stream);
@@ -244,7 +244,7 @@ int64_t tl_narrow_solve_scratch(view x) {
            max64(group * column, min64(round_up(x.cols, group) * column, AMPLE_SCRATCH));
 }
 
-cudaError_t tl_launch_narrow_solve(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_narrow_solve(const batch_args *work, scratch space, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         int sides = group_for(work->out);

@@ -31,10 +31,10 @@ struct system_batch {
     int64_t count;
     bool upper;
 
-    explicit system_batch(const task *work)
-        : first{strided<T>(work->out), strided<T>(work->in[0]), work->unit}, apart{work->apart[0],
-                                                                                   work->apart[1]},
-          count(max64(work->count, 1)), upper(work->upper) {}
+    explicit system_batch(const batch_args *work)
+        : first{strided<T>(work->out), strided<T>(work->in), work->unit}, apart{work->apart[0],
+                                                                                work->apart[1]},
+          count(work->count), upper(work->upper) {}
 
     __device__ triangular_system<T> operator[](int64_t index) const {
         triangular_system<T> member = first;
@@ -62,7 +62,7 @@ constexpr int CHAINS_START = 16;
 // set. With fewer blocks in a chain than it has bands, the kernel must draw until none is left.
 template <typename T>
 cudaError_t launch_chains(void (*kernel)(chain_job<T>), int threads, size_t shared_bytes,
-                          const task *work, int sides, int64_t chain_bytes, scratch space,
+                          const batch_args *work, int sides, int64_t chain_bytes, scratch space,
                           cudaStream_t stream, int64_t blocks_in_chain = INT_MAX) {
     int64_t bands = ceil_div(work->out.rows, EDGE<T>), groups = ceil_div(work->out.cols, sides);
     chain_job<T> job = {system_batch<T>(work), static_cast<int>(groups), 0, 0, space.data};

@@ -64,10 +64,11 @@ cudaError_t tl_prepare_wide_solve(void) {
     });
 }
 
-cudaError_t tl_launch_wide_solve(const task *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_wide_solve(const batch_args *work, bool beside_bulk, scratch space,
+                                 cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return launch_chains(wide_kernel<T>, TILE_THREADS, sizeof(tile_memory<T, false>), work,
-                             EDGE<T>, sizeof(int), space, stream, work->beside_bulk ? 1 : INT_MAX);
+                             EDGE<T>, sizeof(int), space, stream, beside_bulk ? 1 : INT_MAX);
     });
 }

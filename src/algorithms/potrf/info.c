@@ -13,7 +13,7 @@ static char *words_on(const panels *f, int device) {
 }
 
 static void zero_on(job *j, int device, view v) {
-    tl_submit(&j->graph, device, QUEUE_FACTOR, &(task){KERNEL_ZERO, .out = v});
+    tl_submit(&j->graph, device, QUEUE_FACTOR, &(task){KERNEL_ZERO, .zero = v});
 }
 
 /* Kernels report straight into pinned words. Where pinning is refused they report on the device,
@@ -36,12 +36,16 @@ void tl_factor_diagonal(panels *f, range panel) {
     job *j = f->job;
     matrix tile = tl_values(&f->window, panel, panel);
     int device = tl_sole_device(tile);
-    task work = {KERNEL_POTRF, tl_view(tile), .info = view_of_int(j->async_info),
-                 .offset = j->info_offset + panel.begin, .tf32 = j->plan.arithmetic.tf32};
-    if (!j->async_info)
-        work.info = word_in(j->staging->words.pinned ? j->staging->words.data : words_on(f, device),
-                            f->panels_submitted);
-    ticket factored = tl_submit(&j->graph, device, QUEUE_FACTOR, &work);
+    int *info = j->async_info;
+    if (!info)
+        info =
+            (void *)word_in(j->staging->words.pinned ? j->staging->words.data : words_on(f, device),
+                            f->panels_submitted)
+                .data;
+    ticket factored =
+        tl_submit(&j->graph, device, QUEUE_FACTOR,
+                  &(task){KERNEL_POTRF, .potrf = {tl_view(tile), info, j->info_offset + panel.begin,
+                                                  j->plan.arithmetic.tf32}});
     if (!j->async_info)
         f->pending[f->panels_submitted++ % PENDING_PANELS] =
             (pending_panel){panel, device, factored};

@@ -11,11 +11,12 @@ static void update(panels *f, range rows, range panel, const columns *source, ra
                    queue_id queue) {
     const prepared left = tl_prepared(source, rows, k), right = tl_prepared(source, panel, k);
     const bool hermitian = rows.begin == panel.begin;
-    tl_product(f->job, (product){tl_values(tl_holder_of(f, panel.begin), rows, panel),
-                                 tl_values(source, rows, k),
-                                 tl_adjoint(tl_values(source, panel, k)), .hermitian = hermitian,
-                                 .queue = queue, .a_prepared = queue < QUEUE_BULK ? NULL : &left,
-                                 .b_prepared = hermitian ? NULL : &right});
+    tl_product(f->job,
+               (product){tl_values(tl_holder_of(f, panel.begin), rows, panel),
+                         tl_values(source, rows, k), tl_adjoint(tl_values(source, panel, k)), -1,
+                         .hermitian = hermitian, .herk = hermitian, .queue = queue,
+                         .a_prepared = queue < QUEUE_BULK ? NULL : &left,
+                         .b_prepared = hermitian ? NULL : &right});
 }
 
 /* L(rows, j) = A(rows, j) L(j, j)^-H */
@@ -27,8 +28,8 @@ static void solve(panels *f, range rows, range panel, queue_id queue) {
              queue);
     for (int d = 0; d < j->graph.devices; d++)
         tl_submit(&j->graph, d, queue,
-                  &(task){KERNEL_TRSM, tl_local(below, d), .in = {diagonal[d]},
-                          .tf32 = j->plan.arithmetic.tf32});
+                  &(task){KERNEL_TRSM,
+                          .trsm = {tl_local(below, d), diagonal[d], j->plan.arithmetic.tf32}});
     /* The critical path reads these columns as they are, and does not wait for them to be split. */
     tl_prepare(j, tl_prepared(&f->window, rows, panel), below,
                queue < QUEUE_BULK ? QUEUE_DIAGONAL : queue);

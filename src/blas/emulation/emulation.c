@@ -94,19 +94,22 @@ prepared tl_prepared_part(prepared p, range rows, range cols) {
                : p;
 }
 
-static void split(job *j, int device, queue_id queue, view residues, int64_t plane, view values,
-                  view units) {
+static void split(job *j, int device, queue_id queue, split_rows rows) {
     const arithmetic *how = &j->plan.arithmetic;
     j->splits++;
     tl_submit(&j->graph, device, queue,
-              &(task){KERNEL_SPLIT, residues, .in = {values, units}, .moduli = how->moduli,
-                      .plane = {plane}, .panel = j->plan.nb, .seed = how->coarse ? j->splits : 0});
+              &(task){KERNEL_SPLIT, .split = {rows, .moduli = how->moduli, .panel = j->plan.nb,
+                                              .seed = how->coarse ? j->splits : 0}});
+}
+
+/* The rows of a prepared factor that a device holds. */
+static split_rows rows_on(int device, view values, prepared p) {
+    return (split_rows){values, tl_local(p.residues, device), tl_local(p.units, device), p.plane};
 }
 
 void tl_prepare(job *j, prepared to, matrix factor, queue_id queue) {
     for (int d = 0; j->plan.arithmetic.moduli && d < j->graph.devices; d++)
-        split(j, d, queue, tl_local(to.residues, d), to.plane, tl_local(factor, d),
-              tl_local(to.units, d));
+        split(j, d, queue, rows_on(d, tl_local(factor, d), to));
 }
 
 matrix tl_reserve_units(job *j, int64_t rows) {
@@ -148,25 +151,17 @@ void tl_find_units(job *j, matrix units, matrix a) {
         find_units_on_host(j, units, a);
     else
         tl_submit(&j->graph, 0, QUEUE_DIAGONAL,
-                  &(task){KERNEL_UNITS, tl_view(units), .in = {real_diagonal(tl_view(a))},
-                          .measure = UNIT_OF_ROOT, .beta = j->plan.arithmetic.unit_factor});
+                  &(task){KERNEL_UNITS, .units = {tl_view(units), real_diagonal(tl_view(a)),
+                                                  .factor = j->plan.arithmetic.unit_factor,
+                                                  .measure = UNIT_OF_ROOT}});
 }
 
-static task product_on(const job *j, int device, matrix c, matrix factor, prepared a,
-                       view b_values) {
-    return (task){KERNEL_EMULATE,
-                  tl_local(c, device),
-                  .in = {tl_local(a.residues, device), [2] = tl_local(a.units, device),
-                         [4] = tl_local(factor, device), view_adjoint(b_values)},
-                  .moduli = j->plan.arithmetic.moduli,
-                  .plane = {a.plane},
-                  .panel = j->plan.nb};
-}
-
-static void take_b(task *work, prepared b) {
-    work->in[1] = tl_view(b.residues);
-    work->in[3] = tl_view(b.units);
-    work->plane[1] = b.plane;
+static void submit_product(job *j, const product *p, int device, split_rows a, split_rows b,
+                           bool lower) {
+    tl_submit(&j->graph, device, p->queue,
+              &(task){KERNEL_EMULATE,
+                      .emulate = {tl_local(p->c, device), a, b, p->alpha, j->plan.arithmetic.moduli,
+                                  j->plan.nb, .lower = lower}});
 }
 
 void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) {
@@ -187,24 +182,19 @@ void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) 
     for (int d = 0; d < j->graph.devices; d++) {
         if (view_is_empty(top[d]))
             continue;
-        task work = product_on(j, d, p->c, tl_columns(p->a, k), a, top[d]);
-        work.lower = d == owner;
-        prepared own = b;
+        split_rows right = rows_on(d, view_adjoint(top[d]), b);
         if (d != owner) {
             /* Entries are smaller than their residues, so they travel and are split on arrival. */
-            view residues = tl_residues_like(work.in[5]);
-            residues.data = tl_workspace_at(j, d, arrivals);
-            own = (prepared){tl_held_by(residues, d), plane, tl_held_by(units[d], d)};
-            split(j, d, p->queue, residues, plane, work.in[5], units[d]);
+            right = (split_rows){right.values, tl_residues_like(right.values), units[d], plane};
+            right.residues.data = tl_workspace_at(j, d, arrivals);
+            split(j, d, p->queue, right);
         }
-        take_b(&work, own);
-        tl_submit(&j->graph, d, p->queue, &work);
+        submit_product(j, p, d, rows_on(d, tl_local(tl_columns(p->a, k), d), a), right, d == owner);
     }
 }
 
 void tl_emulate_prepared(job *j, const product *p) {
-    const int device = tl_sole_device(p->c);
-    task work = product_on(j, device, p->c, p->a, *p->a_prepared, tl_view(p->b));
-    take_b(&work, *p->b_prepared);
-    tl_submit(&j->graph, device, p->queue, &work);
+    const int d = tl_sole_device(p->c);
+    submit_product(j, p, d, rows_on(d, tl_local(p->a, d), *p->a_prepared),
+                   rows_on(d, view_adjoint(tl_view(p->b)), *p->b_prepared), false);
 }

@@ -98,16 +98,12 @@ int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t s
     return 0;
 }
 
-int64_t tl_room_plane(const job *j) {
-    return plane_of(j->plan.arithmetic.room);
-}
-
 static char *room_start(const job *j, int device) {
     return tl_workspace_at(j, device, tl_split_room_offset(j));
 }
 
 static char *double_in_room(const job *j, int device, element type, int64_t index) {
-    return room_start(j, device) + planes_of(type) * tl_room_plane(j) +
+    return room_start(j, device) + planes_of(type) * plane_of(j->plan.arithmetic.room) +
            index * (int64_t)sizeof(double);
 }
 
@@ -116,7 +112,8 @@ split_rows tl_rows_in_room(const job *j, int device, view values, int turn) {
     const int64_t first = turn == STAYING ? 0 : room.staying_rows + turn * room.passing_rows;
     split_rows rows = {
         values, tl_residues_like(values),
-        view_packed(double_in_room(j, device, values.type, first), ELEMENT_D, values.rows, 1)};
+        view_packed(double_in_room(j, device, values.type, first), ELEMENT_D, values.rows, 1),
+        plane_of(room)};
     rows.residues.ld = pitch_in(room);
     rows.residues.data = room_start(j, device) + first * rows.residues.ld;
     return rows;

@@ -8,12 +8,6 @@
 
 #include "blas/emulation/emulation.h"
 
-/* Rows of a factor, and their split form. */
-typedef struct {
-    view values, residues, units;
-} split_rows;
-
-int64_t tl_room_plane(const job *j);
 /* Places the staying factor's rows, or with a bulk queue's `turn` the passing one's. */
 enum { STAYING = -1 };
 split_rows tl_rows_in_room(const job *j, int device, view values, int turn);

@@ -5,7 +5,7 @@
 #include "core/tuning.h"
 #include "matrix/copy.h"
 
-/* c -= passing staying^H on one device. */
+/* c += alpha passing staying^H on one device. */
 typedef struct {
     job *job;
     const product *product;
@@ -20,17 +20,15 @@ static split_rows split(const splitting *s, view values, view weights, int turn,
     const split_rows rows = tl_rows_in_room(j, s->device, values, turn);
     j->splits++;
     tl_submit(&j->graph, s->device, queue,
-              &(task){KERNEL_UNITS, rows.units, .in = {values, weights}, .beta = full.unit_factor});
+              &(task){KERNEL_UNITS,
+                      .units = {rows.units, values, weights, full.unit_factor, UNIT_OF_ROW}});
     tl_submit(&j->graph, s->device, queue,
-              &(task){KERNEL_SPLIT, rows.residues, .in = {values, rows.units, weights},
-                      .moduli = full.moduli, .plane = {tl_room_plane(j)}});
+              &(task){KERNEL_SPLIT, .split = {rows, weights, .moduli = full.moduli}});
     return rows;
 }
 
 static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
-    return (split_rows){view_rows(whole.values, first, count),
-                        view_rows(whole.residues, first, count),
-                        view_rows(whole.units, first, count)};
+    return split_rows_part(whole, (range){first, first + count}, (range){0, whole.values.cols});
 }
 
 /* A row's unit suits only its largest entries. So a graded factor's columns are divided by their
@@ -39,8 +37,8 @@ static void level_columns(splitting *s, bool by_staying) {
     const view graded = by_staying ? s->staying : s->passing;
     const view weights = tl_weights_in_room(s->job, s->device, graded);
     tl_submit(&s->job->graph, s->device, s->product->queue,
-              &(task){KERNEL_UNITS, weights, .in = {view_transpose(graded)},
-                      .measure = UNIT_AS_WEIGHT, .beta = 1});
+              &(task){KERNEL_UNITS, .units = {weights, view_transpose(graded), .factor = 1,
+                                              .measure = UNIT_AS_WEIGHT}});
     s->staying_weights = view_cols(weights, by_staying, 1);
     s->passing_weights = view_cols(weights, !by_staying, 1);
 }
@@ -61,30 +59,27 @@ static view passing_rows(const splitting *s, range rows, int turn, queue_id queu
     if (!s->product->triangular)
         return values;
     const view copy = tl_copy_in_room(s->job, s->device, values, turn);
-    return tl_copy_as_stored(s->job, s->device, queue, copy, values, (task){0});
+    return tl_copy_as_stored(s->job, s->device, queue, copy, values, 1, TAKE_ALL);
 }
 
 /* A triangle goes a few rows of tiles at a time, without the zeros beside their square. */
-static void submit_product(const splitting *s, const task *whole, queue_id queue) {
+static void submit_product(const splitting *s, const emulate_args *whole, queue_id queue) {
     const product *p = s->product;
-    const int64_t order = whole->out.cols;
+    const int64_t order = whole->c.cols;
     const int64_t width =
         p->triangular ? round_up(TRAPEZOID_TILES * s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
     for (int64_t first = 0; first < order; first += width) {
         const int64_t count = min64(width, order - first);
-        const range k = !p->triangular ? (range){0, whole->in[0].cols}
+        const range k = !p->triangular ? (range){0, whole->a.values.cols}
                         : p->upper     ? (range){first, order}
                                        : (range){0, first + count};
-        task work = *whole;
-        work.out = view_cols(work.out, first, count);
-        work.trapezoid = p->triangular;
-        work.upper = p->upper;
-        for (int i = 0; i < TASK_INPUTS; i++) {
-            work.in[i] = i % 2 ? view_rows(work.in[i], first, count) : work.in[i];
-            if (i / 2 != 1) /* units have one column */
-                work.in[i] = view_cols(work.in[i], k.begin, range_length(k));
-        }
-        tl_submit(&s->job->graph, s->device, queue, &work);
+        emulate_args part = *whole;
+        part.c = view_cols(part.c, first, count);
+        part.a = split_rows_part(part.a, (range){0, part.c.rows}, k);
+        part.b = split_rows_part(part.b, (range){first, first + count}, k);
+        part.trapezoid = p->triangular;
+        part.upper = p->upper;
+        tl_submit(&s->job->graph, s->device, queue, &(task){KERNEL_EMULATE, .emulate = part});
     }
 }
 
@@ -110,15 +105,11 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
                 : split(s, passing_rows(s, rows, turn, queue), s->passing_weights, turn, queue);
         const int64_t width =
             p->hermitian ? min64(step.end, range_length(cols)) : range_length(cols);
-        const split_rows used = part_of(b, 0, width);
         submit_product(
             s,
-            &(task){KERNEL_EMULATE,
-                    view_block(s->c, rows.begin, cols.begin, range_length(rows), width),
-                    .in = {a.residues, used.residues, a.units, used.units, a.values, used.values},
-                    .offset = step.begin, .moduli = tl_full_moduli(s->c.type),
-                    .plane = {tl_room_plane(j), tl_room_plane(j)}, .alpha = {p->alpha, 0},
-                    .lower = p->hermitian, .plus = p->plus, .overwrite = overwrite},
+            &(emulate_args){view_block(s->c, rows.begin, cols.begin, range_length(rows), width), a,
+                            part_of(b, 0, width), p->alpha, tl_full_moduli(s->c.type),
+                            .overwrite = overwrite, .lower = p->hermitian, .diagonal = step.begin},
             queue);
     }
 }

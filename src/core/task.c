@@ -1,0 +1,91 @@
+#include "core/task.h"
+
+static view view_of_array(void *data, int64_t count, size_t size) {
+    return view_of_bytes(data, data ? count * (int64_t)size : 0);
+}
+
+static view of_info(int *info) {
+    return view_of_array(info, 1, sizeof *info);
+}
+
+static footprint of_batch(const batch_args *b) {
+    static const char *const names[] = {"potrf batch", "potrs batch", "trsm batch", "potri batch",
+                                        "logdet batch"};
+    return (footprint){names[b->routine], {b->out, b->results}, {b->in}};
+}
+
+static footprint of_pivoted(const pivoted_args *p) {
+    return (footprint){"pivoted",
+                       .written = {p->a, view_of_array(p->state, p->a.rows + 1, sizeof *p->state),
+                                   view_of_array(p->sums, p->a.rows + 1, sizeof *p->sums)}};
+}
+
+static footprint of_emulate(const emulate_args *e) {
+    return (footprint){
+        "emulate",
+        {e->c},
+        {e->a.residues, e->b.residues, e->a.units, e->b.units, e->a.values, e->b.values}};
+}
+
+/* A batch shows only its first matrix, and residues only their first plane. */
+footprint tl_footprint(const task *t) {
+    switch (t->kernel) {
+    case KERNEL_COPY:
+        return (footprint){"copy", {t->copy.to}, {t->copy.from, t->copy.after}};
+    case KERNEL_COPY_LOWER:
+        return (footprint){"copy lower", {t->copy_lower.to}, {t->copy_lower.from}};
+    case KERNEL_COPY_RUNS:
+        return (footprint){"copy runs", {t->copy_runs.to}, {t->copy_runs.from}};
+    case KERNEL_ZERO:
+        return (footprint){"zero", .written = {t->zero}};
+    case KERNEL_ADD:
+        return (footprint){"add", {t->add.to}, {t->add.from, t->add.row_scales, t->add.col_scales}};
+    case KERNEL_POTRF:
+        return (footprint){"potrf", .written = {t->potrf.a, of_info(t->potrf.info)}};
+    case KERNEL_TRSM:
+        return (footprint){"trsm", {t->trsm.b}, {t->trsm.l}};
+    case KERNEL_HERK:
+        return (footprint){"herk", {t->herk.c}, {t->herk.a}};
+    case KERNEL_GRAM:
+        return (footprint){"gram", {t->gram.c}, {t->gram.a}};
+    case KERNEL_GEMM:
+        return (footprint){"gemm", {t->gemm.c}, {t->gemm.a, t->gemm.b}};
+    case KERNEL_HEMM:
+        return (footprint){"hemm", {t->hemm.c}, {t->hemm.a, t->hemm.b}};
+    case KERNEL_SOLVE:
+        return (footprint){"solve", {t->solve.b}, {t->solve.t}};
+    case KERNEL_TRMM:
+        return (footprint){"trmm", {t->trmm.b}, {t->trmm.t}};
+    case KERNEL_TRTRI:
+        return (footprint){"trtri", .written = {t->trtri.l}};
+    case KERNEL_LAUUM:
+        return (footprint){"lauum", .written = {t->lauum.l}};
+    case KERNEL_ROW_SUMS:
+        return (footprint){"row sums", {t->row_sums.sums}, {t->row_sums.a, t->row_sums.weights}};
+    case KERNEL_NORMS:
+        return (footprint){"norms", {t->norms.norms}, {t->norms.a, t->norms.row_scales}};
+    case KERNEL_SQUARES:
+        return (footprint){"squares", {t->squares.sums}, {t->squares.a}};
+    case KERNEL_DIAGONAL:
+        return (footprint){
+            "diagonal",
+            {view_of_array(t->diagonal.logdet, 1, sizeof(double)), of_info(t->diagonal.first_zero)},
+            {t->diagonal.l}};
+    case KERNEL_ROTATE:
+        return (footprint){
+            "rotate", {t->rotate.l, t->rotate.x, of_info(t->rotate.info)}, {t->rotate.rotations}};
+    case KERNEL_PIVOTED:
+        return of_pivoted(&t->pivoted);
+    case KERNEL_BATCH:
+        return of_batch(&t->batch);
+    case KERNEL_UNITS:
+        return (footprint){"units", {t->units.units}, {t->units.a, t->units.weights}};
+    case KERNEL_SPLIT:
+        return (footprint){"split",
+                           {t->split.a.residues},
+                           {t->split.a.values, t->split.a.units, t->split.weights}};
+    case KERNEL_EMULATE:
+        return of_emulate(&t->emulate);
+    }
+    return (footprint){0};
+}
