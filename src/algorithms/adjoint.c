@@ -29,7 +29,7 @@ static void halve(job *j, matrix m, int64_t first, const void *unused) {
 static void reverse(job *j, matrix g, int64_t first, const void *factor) {
     range rest = {first, first + g.shape.rows};
     const matrix l = tl_submatrix(*(const matrix *)factor, rest, rest);
-    range head = {0, tl_middle(g, j->plan.nb)}, tail = {head.end, g.shape.rows};
+    range head = {0, tl_split_point(g, j->plan.nb)}, tail = {head.end, g.shape.rows};
     if (!tl_is_resident(j, g) && tl_fits_window(j, g)) {
         tl_by_windows(j, g, READS_RESULT | LOWER_RESULT, reverse, &l);
     } else if (head.end >= g.shape.rows) {

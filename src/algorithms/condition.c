@@ -41,7 +41,7 @@ static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *
     double largest = 0, sum = 0;
     for (lower_block b = {0}; tl_next_lower_block(j, a, tl_holders_of(j, a), &b);) {
         view lines = view_packed(host, ELEMENT_D, 2, view_lines(b.entries));
-        view found = tl_twin(j, view_over(vectors.data, lines, 1), b.device);
+        view found = tl_peer_view(j, view_over(vectors.data, lines, 1), b.device);
         tl_submit(
             &j->graph, b.device, QUEUE_BULK,
             &(task){KERNEL_SQUARES, .squares = {found, b.entries, b.rows.begin != b.cols.begin}});

@@ -28,7 +28,7 @@ bool tl_next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
 }
 
 static view rows_on(const job *j, view v, range rows, int device) {
-    return view_rows(tl_twin(j, v, device), rows.begin, range_length(rows));
+    return view_rows(tl_peer_view(j, v, device), rows.begin, range_length(rows));
 }
 
 typedef struct {
@@ -81,8 +81,8 @@ static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
     matrix beside = tl_holders_of(j, a);
     view copies[MAX_DEVICES] = {0};
     for (int d = 1; d < beside.parts; d++) {
-        copies[d] = tl_twin(j, p.x, d);
-        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = tl_twin(j, p.y, d)});
+        copies[d] = tl_peer_view(j, p.x, d);
+        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = tl_peer_view(j, p.y, d)});
     }
     if (beside.parts > 1)
         tl_replicate(j, copies, tl_held_by(p.x, 0), QUEUE_BULK);
@@ -94,7 +94,7 @@ static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
     view arrived = p.y;
     arrived.data = arrival;
     for (int d = 1; d < beside.parts; d++) {
-        tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_twin(j, p.y, d), d), false);
+        tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_peer_view(j, p.y, d), d), false);
         tl_submit(&j->graph, 0, QUEUE_BULK,
                   &(task){KERNEL_ADD, .add = {p.y, arrived, .alpha = {1, 0}}});
     }

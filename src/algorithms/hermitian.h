@@ -31,7 +31,7 @@ void tl_hemv(job *j, matrix a, view x, view y, char *arrival);
 void tl_row_sums(job *j, matrix a, view x, view y, char *arrival);
 
 /* What `v`, in the first device's workspace, is in another's. */
-static inline view tl_twin(const job *j, view v, int device) {
+static inline view tl_peer_view(const job *j, view v, int device) {
     v.data = j->workspace[device] + (v.data - j->workspace[0]);
     return v;
 }

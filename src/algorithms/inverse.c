@@ -43,7 +43,7 @@ static void square_tile(job *j, matrix l, int device) {
 static void take_steps(job *j, matrix l, int64_t first, const void *steps);
 
 static void take_step(job *j, matrix l, inverse_steps step) {
-    range head = {0, tl_middle(l, j->plan.nb)}, tail = {head.end, l.shape.rows};
+    range head = {0, tl_split_point(l, j->plan.nb)}, tail = {head.end, l.shape.rows};
     if (head.end >= l.shape.rows) {
         if (l.shape.rows <= LARGEST_SMALL_INVERSE)
             tl_submit(&j->graph, tl_sole_device(l), tile_queue,

@@ -13,7 +13,7 @@ typedef struct {
 /* The forward solve reads the factor from left to right, so it can follow the copy. */
 static void solve_while_loading(job *j, const factor *f, matrix b, int64_t nb) {
     int64_t n = b.shape.rows;
-    for (range step = {0}; step.end < n && tl_going(j);) {
+    for (range step = {0}; step.end < n && tl_job_ok(j);) {
         step = (range){step.end, min64(n, step.end + LOADING_STEP)};
         range rows = {step.begin, n}, below = {step.end, n};
         tl_copy(j, tl_submatrix(f->l, rows, step), tl_submatrix(*f->source, rows, step), true);
@@ -93,7 +93,7 @@ static int64_t plan_posv(job *j, const matrix m[], void *factorization, int64_t 
 static void run_posv(job *j, const matrix m[], void *factorization) {
     matrix l = tl_potrf(j, factorization, m[0]);
     int64_t nb = j->plan.nb;
-    if (j->graph.devices && j->plan.out_of_core && tl_going(j) &&
+    if (j->graph.devices && j->plan.out_of_core && tl_job_ok(j) &&
         plan_solves(j, m[1], true, j->plan.bytes) > j->plan.bytes)
         tl_graph_check(
             &j->graph,

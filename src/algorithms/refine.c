@@ -108,7 +108,7 @@ static double power_of_two(int exponent) {
 static bool choose_scales(const refinement *r, matrix a, char *room) {
     view diagonal = view_over(room, view_diagonal(a.shape), 1);
     tl_copy_diagonal(r->job, diagonal, a);
-    for (int64_t i = 0; i < diagonal.rows && tl_going(r->job); i++) {
+    for (int64_t i = 0; i < diagonal.rows && tl_job_ok(r->job); i++) {
         double pivot = view_real(diagonal, i, 0);
         if (!(pivot > 0) || isinf(pivot))
             return false;
@@ -118,7 +118,7 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
         *entry(r->host_weights, i, AS_SCALED) = power_of_two(-exponent);
     }
     for (int d = 0; d < max64(1, r->job->graph.devices); d++)
-        tl_submit_copy(&r->job->graph, d, QUEUE_BULK, tl_twin(r->job, r->weights, d),
+        tl_submit_copy(&r->job->graph, d, QUEUE_BULK, tl_peer_view(r->job, r->weights, d),
                        r->host_weights);
     return true;
 }
@@ -239,7 +239,7 @@ static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
     if (r->b.cols)
         start_from_zero(r);
     r->low = tl_potrf(j, &run->factorization, r->low);
-    if (!tl_going(j))
+    if (!tl_job_ok(j))
         return LOW_FACTOR_FAILED;
     int iter = r->b.cols ? iterate(r) : 0;
     if (iter >= 0)

@@ -59,7 +59,7 @@ static void multiply_between(job *j, halves a, halves l) {
 static void reduce(job *j, matrix a, int64_t first, const void *arguments) {
     reduction r = *(const reduction *)arguments;
     range rest = {first, first + a.shape.rows};
-    int64_t middle = tl_middle(a, j->plan.nb);
+    int64_t middle = tl_split_point(a, j->plan.nb);
     r.l = tl_submatrix(r.l, rest, rest);
     if (!tl_is_resident(j, a) && tl_fits_window(j, a)) {
         tl_by_windows(j, a, READS_RESULT | LOWER_RESULT | (r.solving ? NOT_RESUMABLE : 0), reduce,

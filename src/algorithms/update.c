@@ -113,7 +113,7 @@ static void run_update(job *j, const matrix m[], void *plus) {
     if (r.downdate)
         sweep(j, &r, m[0], KEEPS_RESULT | IN_WINDOW);
     r.guarded = r.downdate && j->async_info;
-    if (tl_going(j))
+    if (tl_job_ok(j))
         sweep(j, &r, m[0], NOT_RESUMABLE);
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     call call;
     batch_args batch;
     mixed_sizes seen;
-    int loans;
-    operand given[SIZE_LISTS], lent[SIZE_LISTS];
+    int copies;
+    operand given[SIZE_LISTS], on_host[SIZE_LISTS];
 } mixed_call;
 
 /* Returns the sizes where the host can read them, or NULL if the call cannot wait for that. */
@@ -30,9 +30,9 @@ static const int64_t *take_sizes(mixed_call *m, const char *name, const int64_t 
         return NULL;
     if (!is_on_device(given.place))
         return sizes;
-    m->given[m->loans] = given;
-    c->status = tl_borrow(given, &m->lent[m->loans]);
-    return c->status ? NULL : (const void *)m->lent[m->loans++].array.data;
+    m->given[m->copies] = given;
+    c->status = tl_copy_to_host(given, &m->on_host[m->copies]);
+    return c->status ? NULL : (const void *)m->on_host[m->copies++].array.data;
 }
 
 /* -1 if any is out of range. A GPU idles while the lists are read, so these two loops have no
@@ -115,8 +115,8 @@ static int finish(mixed_call *m, const char *routine, location place) {
     int result = tl_call_begin(c, routine)
                      ? tl_call_end(c, idle ? 0 : tl_run_batch(c, m->batch, m->seen, place))
                      : c->status;
-    for (int i = 0; i < m->loans; i++)
-        tl_give_back(m->given[i], m->lent[i], false);
+    for (int i = 0; i < m->copies; i++)
+        tl_write_back(m->given[i], m->on_host[i], false);
     return result;
 }
 
@@ -158,12 +158,12 @@ IN_EACH_PRECISION(FORMS)
 
 /* Gives a list of Fortran's 32-bit sizes, which may be on a device, as C's. */
 static int widen_sizes(const void *sizes, int64_t count, int64_t *wide) {
-    operand lent,
+    operand on_host,
         given = {view_packed((void *)sizes, ELEMENT_S, count, 1), .place = tl_locate(sizes)};
-    int status = tl_borrow(given, &lent);
+    int status = tl_copy_to_host(given, &on_host);
     for (int64_t i = 0; i < count && !status; i++)
-        wide[i] = ((const int *)(void *)lent.array.data)[i];
-    tl_give_back(given, lent, false);
+        wide[i] = ((const int *)(void *)on_host.array.data)[i];
+    tl_write_back(given, on_host, false);
     return status;
 }
 

@@ -137,7 +137,7 @@ int64_t tl_first_half(int64_t order, int64_t step) {
     return ceil_div(ceil_div(order, step), 2) * step;
 }
 
-int64_t tl_middle(matrix m, int64_t nb) {
+int64_t tl_split_point(matrix m, int64_t nb) {
     return tl_first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : nb);
 }
 

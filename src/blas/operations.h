@@ -44,7 +44,7 @@ void tl_scale(job *j, matrix m, number alpha, bool lower);
 /* Half of `order`, rounded up to whole steps. */
 int64_t tl_first_half(int64_t order, int64_t step);
 /* Where to cut `m`'s rows in two: at a block row if it has several, or else at a tile. */
-int64_t tl_middle(matrix m, int64_t nb);
+int64_t tl_split_point(matrix m, int64_t nb);
 /* How many of `m`'s rows to take at a time: a block row, half of them, or all of one tile's. */
 int64_t tl_step_through(matrix m, int64_t nb);
 

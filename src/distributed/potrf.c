@@ -98,7 +98,7 @@ static range group_of(const grid_rank *r, int64_t col) {
 static local_matrix group_on(const factorization *f, int device, scope along, int64_t col) {
     const grid_rank *r = f->rank;
     along = along == ALONG_ROWS ? along : last_copy(r);
-    view memory = tl_twin(r->job, f->groups[col / r->depth % 2][along], (int)max64(device, 0));
+    view memory = tl_peer_view(r->job, f->groups[col / r->depth % 2][along], (int)max64(device, 0));
     return tl_local_in(memory, device, tl_own_indices(r, along, (range){0, r->n}),
                        tl_every_index(group_of(r, col)));
 }
@@ -115,7 +115,7 @@ static prepared prepared_on(const factorization *f, int device, scope along, ran
         return (prepared){0};
     along = along == ALONG_ROWS ? along : last_copy(r);
     local_matrix whole = group_on(f, device, along, cols.begin);
-    view units = tl_twin(r->job, f->units[along], device);
+    view units = tl_peer_view(r->job, f->units[along], device);
     prepared p = tl_place_prepared_on(r->job, f->rooms[cols.begin / r->depth % 2][along],
                                       tl_held_by(whole.entries, device), tl_held_by(units, device));
     range own = {tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
@@ -138,7 +138,7 @@ static void load_units(factorization *f) {
             values[i] = r->diagonal_of_a[tl_index_at(own, i)];
         tl_units_of_diagonal(j->plan.arithmetic, values, count);
         for (int d = 0; d < j->graph.devices; d++)
-            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_twin(j, f->units[along], d),
+            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->units[along], d),
                            view_packed(values, ELEMENT_D, count, 1));
     }
 }

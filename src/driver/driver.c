@@ -99,21 +99,22 @@ static bool holds_entries(operand o) {
     return o.array.data || o.storage;
 }
 
-typedef bool loan_rule(const request *r, operand o);
+typedef bool copy_rule(const request *r, operand o);
 typedef int runner(call *c, const request *r, job *j);
 
 /* Runs the request with copies in host memory of the operands that `needs_copy` picks. */
-static int with_loans(call *c, const request *r, job *j, loan_rule *needs_copy, runner *next) {
-    request lent = *r;
+static int with_host_copies(call *c, const request *r, job *j, copy_rule *needs_copy,
+                            runner *next) {
+    request copied = *r;
     int result = 0;
     for (int i = 0; i < MOST_OPERANDS && !result; i++)
         if (holds_entries(r->operands[i]) && needs_copy(r, r->operands[i]))
-            result = tl_borrow(r->operands[i], &lent.operands[i]);
+            result = tl_copy_to_host(r->operands[i], &copied.operands[i]);
     if (!result)
-        result = next(c, &lent, j);
+        result = next(c, &copied, j);
     for (int i = 0; i < MOST_OPERANDS; i++) {
-        int status =
-            tl_give_back(r->operands[i], lent.operands[i], r->operands[i].written && result >= 0);
+        int status = tl_write_back(r->operands[i], copied.operands[i],
+                                   r->operands[i].written && result >= 0);
         result = status ? status : result;
     }
     return result;
@@ -143,7 +144,7 @@ static int on_devices_or_host(call *c, const request *r, job *j) {
     if (c->reported)
         tl_report_host(c->context, why_host);
     bool resuming = j->resuming;
-    int result = with_loans(c, r, j, always, on_host);
+    int result = with_host_copies(c, r, j, always, on_host);
     return result < 0 && resuming ? tl_data_lost(result) : result;
 }
 
@@ -172,5 +173,5 @@ int tl_run(call *c, const request *r) {
     request placed = *r;
     job j = {0};
     int status = holds_entries(r->operands[0]) ? tl_demote_if_oversized(&placed.operands[0]) : 0;
-    return status ? status : with_loans(c, &placed, &j, is_out_of_reach, on_devices_or_host);
+    return status ? status : with_host_copies(c, &placed, &j, is_out_of_reach, on_devices_or_host);
 }

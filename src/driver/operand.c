@@ -74,7 +74,7 @@ static int allocate_like(view shape, view *copy) {
                       : tl_fail(TILE_ERROR_MEMORY, "the host has no room for a copy of the array");
 }
 
-int tl_borrow(operand o, operand *on_host) {
+int tl_copy_to_host(operand o, operand *on_host) {
     *on_host = o;
     if (!is_on_device(o.place) && o.array.ld <= INT_MAX)
         return 0;
@@ -91,7 +91,7 @@ int tl_borrow(operand o, operand *on_host) {
     return status;
 }
 
-int tl_give_back(operand o, operand on_host, bool changed) {
+int tl_write_back(operand o, operand on_host, bool changed) {
     if (on_host.array.data == o.array.data)
         return 0;
     int status = changed ? tl_copy_now(o, on_host) : 0;

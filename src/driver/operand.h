@@ -33,9 +33,9 @@ int tl_demote_if_oversized(operand *o);
 /* These block, and need no device memory. */
 int tl_copy_now(operand to, operand from);
 /* The array itself if the host's BLAS can address it, and otherwise a copy. */
-int tl_borrow(operand o, operand *on_host);
-/* Ends the loan, and if asked to writes the copy back. */
-int tl_give_back(operand o, operand on_host, bool changed);
+int tl_copy_to_host(operand o, operand *on_host);
+/* Frees such a copy, after writing it back if it has `changed`. */
+int tl_write_back(operand o, operand on_host, bool changed);
 /* A square's diagonal, or with `row` >= 0 that row up to the diagonal, which the caller frees. */
 int tl_read_line(operand o, int64_t row, view *line);
 

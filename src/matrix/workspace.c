@@ -124,7 +124,7 @@ static void pass_through_window(job *j, matrix out, int flags, operation *comput
 }
 
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments) {
-    if (!tl_going(j) || view_is_empty(out.shape))
+    if (!tl_job_ok(j) || view_is_empty(out.shape))
         return;
     if (tl_is_resident(j, out) && !(flags & IN_WINDOW)) {
         j->spoiled |= out.owner != OF_JOB && !(flags & KEEPS_RESULT);

@@ -88,7 +88,7 @@ enum { BUFFERS = 4 };
 static const int64_t unlimited = INT64_MAX / 8, impossible = INT64_MAX / 4;
 
 /* False once a device has failed or a pivot is known to be bad. */
-static inline bool tl_going(const job *j) {
+static inline bool tl_job_ok(const job *j) {
     return !j->graph.status && !j->info;
 }
 

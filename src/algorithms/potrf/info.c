@@ -75,7 +75,7 @@ void tl_confirm_oldest(panels *f) {
 }
 
 void tl_poll_info(panels *f) {
-    while (tl_going(f->job) && f->panels_confirmed < f->panels_submitted &&
+    while (tl_job_ok(f->job) && f->panels_confirmed < f->panels_submitted &&
            tl_oldest_is_factored(f))
         tl_confirm_oldest(f);
 }

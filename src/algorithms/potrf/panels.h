@@ -114,9 +114,9 @@ void tl_poll_info(panels *f);
 void tl_load(panels *f, range panel);
 void tl_reload(panels *f, const columns *to);
 /* Keeps the host from running too far ahead, and spends the wait on storing. */
-void tl_keep_pace(panels *f);
+void tl_throttle_lookahead(panels *f);
 /* Stores the finished columns before `col`, or those before a bad pivot. */
-void tl_settle(panels *f, int64_t col);
+void tl_flush_stores(panels *f, int64_t col);
 
 /* windows.c: which columns are on the devices. */
 

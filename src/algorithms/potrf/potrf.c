@@ -54,7 +54,7 @@ static void subtract(panels *f, int64_t end_row, range panel, const columns *sou
 
 static void subtract_from_window(panels *f, const columns *source) {
     for (range panel = tl_panel_at(f, f->window.cols.begin);
-         range_length(source->cols) && range_length(panel) && tl_going(f->job);
+         range_length(source->cols) && range_length(panel) && tl_job_ok(f->job);
          panel = tl_panel_at(f, panel.end)) {
         tl_load(f, panel);
         subtract(f, tl_order(f), panel, source, source->cols);
@@ -77,7 +77,7 @@ static void factor_window(panels *f) {
     const int64_t end_row =
         f->plan->prepares && f->job->graph.devices == 1 ? f->window.cols.end : tl_order(f);
     range newest = {begin, begin};
-    for (range panel = tl_panel_at(f, begin); range_length(panel) && tl_going(f->job);
+    for (range panel = tl_panel_at(f, begin); range_length(panel) && tl_job_ok(f->job);
          panel = tl_panel_at(f, panel.end)) {
         tl_load(f, panel);
         /* All but the newest panel can be subtracted while that one is still being factored. */
@@ -86,7 +86,7 @@ static void factor_window(panels *f) {
         tl_factor_diagonal(f, panel);
         solve(f, (range){panel.end, end_row}, panel, QUEUE_SOLVE);
         finish_rows_below(f, panel, (range){end_row, tl_order(f)});
-        tl_keep_pace(f);
+        tl_throttle_lookahead(f);
         newest = panel;
     }
 }
@@ -94,7 +94,7 @@ static void factor_window(panels *f) {
 /* A streamed window takes the updates of all columns before it. */
 static void subtract_earlier_columns(panels *f) {
     subtract_from_window(f, &f->previous);
-    for (range k = {0, f->previous.cols.begin}; k.begin < k.end && tl_going(f->job);) {
+    for (range k = {0, f->previous.cols.begin}; k.begin < k.end && tl_job_ok(f->job);) {
         const columns *older = tl_fetch_columns(f, (range){k.begin, end_of_sum(f, k)});
         subtract_from_window(f, older);
         k.begin = older->cols.end;
@@ -105,7 +105,7 @@ static void subtract_earlier_columns(panels *f) {
 static void update_later_columns(panels *f) {
     const int64_t nb = f->job->plan.nb;
     const int64_t width = f->job->graph.devices > 1 ? nb : round_up(TRAILING_COLUMNS, nb);
-    for (range cols = f->window.cols; cols.end < tl_order(f) && tl_going(f->job);) {
+    for (range cols = f->window.cols; cols.end < tl_order(f) && tl_job_ok(f->job);) {
         cols = (range){cols.end, min64(tl_order(f), cols.end + width)};
         for (int64_t col = cols.begin; col < cols.end; col += nb)
             tl_load(f, (range){col, min64(cols.end, col + nb)});
@@ -124,7 +124,7 @@ static void factor(panels *f) {
         if (!f->plan->streamed)
             update_later_columns(f);
     }
-    tl_settle(f, tl_order(f));
+    tl_flush_stores(f, tl_order(f));
     for (int w = 0; w < f->plan->windows; w++)
         tl_vacate_prepared(f->job, f->window_prepared[w]);
 }

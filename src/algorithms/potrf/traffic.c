@@ -84,20 +84,20 @@ void tl_reload(panels *f, const columns *to) {
     f->job->reloading = false;
 }
 
-void tl_keep_pace(panels *f) {
+void tl_throttle_lookahead(panels *f) {
     /* While the devices wait for loads, storing would only starve them further. */
-    while (tl_going(f->job) && f->panels_submitted - f->panels_confirmed > PANELS_AHEAD)
+    while (tl_job_ok(f->job) && f->panels_submitted - f->panels_confirmed > PANELS_AHEAD)
         if (tl_oldest_is_factored(f) || !store_piece(f))
             tl_confirm_oldest(f);
 }
 
-void tl_settle(panels *f, int64_t col) {
+void tl_flush_stores(panels *f, int64_t col) {
     const int64_t *reached = f->plan->copied ? &f->stored.panel.begin : &f->confirmed;
     while (!f->job->async_info && !f->job->graph.status && *reached < col) {
         tl_poll_info(f);
         if (store_piece(f))
             continue;
-        if (!tl_going(f->job) || *reached >= col)
+        if (!tl_job_ok(f->job) || *reached >= col)
             return;
         tl_confirm_oldest(f);
     }

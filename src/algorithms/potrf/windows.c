@@ -20,8 +20,8 @@ bool tl_next_window(panels *f) {
     int64_t begin = f->window.cols.end;
     bool only = tl_has_only_window(f);
     if (f->plan->streamed)
-        tl_settle(f, only ? begin : f->previous.cols.end);
-    if (begin == tl_order(f) || !tl_going(f->job))
+        tl_flush_stores(f, only ? begin : f->previous.cols.end);
+    if (begin == tl_order(f) || !tl_job_ok(f->job))
         return false;
     f->previous = only ? (columns){.cols = {begin, begin}} : f->window;
     range cols = {begin, min64(tl_order(f), begin + tl_window_width(f, begin))};
@@ -32,15 +32,15 @@ bool tl_next_window(panels *f) {
 
 const columns *tl_fetch_columns(panels *f, range cols) {
     int64_t first_row = f->window.cols.begin;
-    tl_settle(f, f->previous.cols.end);
+    tl_flush_stores(f, f->previous.cols.end);
     cols.end = min64(cols.end, cols.begin + tl_fetch_width(f, first_row));
     /* One buffer fills while the other is read. */
     int64_t half = f->fetches++ % 2;
     place(f, &f->fetched, cols, first_row, f->windows_opened, half * tl_fetch_bytes(f, first_row),
           half);
-    if (tl_going(f->job))
+    if (tl_job_ok(f->job))
         tl_reload(f, &f->fetched);
-    if (tl_going(f->job))
+    if (tl_job_ok(f->job))
         tl_prepare(f->job, f->fetched.prepared, f->fetched.values, QUEUE_DIAGONAL);
     return &f->fetched;
 }

@@ -97,7 +97,7 @@ static void choose(route *r, const spelling *name) {
     r->loads = r->to.wide != name->wide ? loads : 0;
 }
 
-const lapack *tl_caller_s_lapack(spelling *name, void *return_address) {
+const lapack *tl_resolve_lapack(spelling *name, void *return_address) {
     static const lapack none[] = {{.wide = false}, {.wide = true}};
     const char *caller = object_at(return_address);
     for (const route *r = name->routes; r; r = r->next)

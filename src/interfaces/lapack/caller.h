@@ -22,6 +22,6 @@ typedef struct {
 } spelling;
 
 /* Never NULL, and valid for good. */
-const lapack *tl_caller_s_lapack(spelling *name, void *return_address);
+const lapack *tl_resolve_lapack(spelling *name, void *return_address);
 
 #endif

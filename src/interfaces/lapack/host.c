@@ -49,7 +49,7 @@ void *tl_defined_under(const char *path, const char *name) {
     return symbol;
 }
 
-void *tl_program_s_own(const char *name) {
+void *tl_resolve_next(const char *name) {
     void *symbol = dlsym(RTLD_NEXT, name);
     /* Python and R load their libraries locally, out of RTLD_NEXT's sight. */
     char *path = NULL;

@@ -3,7 +3,7 @@
 #define TILE_INTERFACES_LAPACK_HOST_H
 
 /* The definition of `name` that the program would have called without this library, or NULL. */
-void *tl_program_s_own(const char *name);
+void *tl_resolve_next(const char *name);
 
 /* The path of loaded object number `index`, for the caller to free. NULL past the last. */
 char *tl_loaded_object(int index);

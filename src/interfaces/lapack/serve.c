@@ -117,7 +117,7 @@ static any_function *run_with_tile(entry_point *entry, const lapack *own, const 
 }
 
 any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]) {
-    const lapack *own = tl_caller_s_lapack(&entry->spelling, return_address);
+    const lapack *own = tl_resolve_lapack(&entry->spelling, return_address);
     request r = tl_request_read(entry->routine, entry->name[0], own->wide, arguments);
     /* Versions of LAPACK differ on a norm that is not finite. */
     bool is_lapack_s = r.n < smallest_large_order() || (r.routine == POCON && !isfinite(r.scalar));

@@ -19,7 +19,7 @@ static libraries found = {Cblacs_gridinfo, Cblacs_get, Cblacs2sys_handle, .obsta
 /* The references stay NULL if the program opens its ScaLAPACK itself. */
 static void find_if_missing(void **function, const char *name) {
     if (!*function)
-        *function = tl_program_s_own(name);
+        *function = tl_resolve_next(name);
 }
 
 static const char *file_of(const void *symbol) {
@@ -35,17 +35,17 @@ static void find_libraries(void) {
         snprintf(found.obstacle, MESSAGE_SIZE, "the program's BLACS cannot be found");
         return;
     }
-    void *program_s_mpi = NULL;
-    find_if_missing(&program_s_mpi, mpi_landmark);
+    void *callers_mpi = NULL;
+    find_if_missing(&callers_mpi, mpi_landmark);
     void *library = dlopen(TILE_MPI_SONAME, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(found.obstacle, MESSAGE_SIZE, "%s", dlerror());
         return;
     }
     void *our_mpi = dlsym(library, mpi_landmark);
-    if (our_mpi != program_s_mpi) {
+    if (our_mpi != callers_mpi) {
         snprintf(found.obstacle, MESSAGE_SIZE, "the program's MPI is %s, but tile was built for %s",
-                 file_of(program_s_mpi), file_of(our_mpi));
+                 file_of(callers_mpi), file_of(our_mpi));
         return;
     }
     *(void **)&found.grid_create = dlsym(library, "tile_grid_create");

@@ -116,7 +116,7 @@ any_function *tl_serve_scalapack(const scalapack_call *c) {
     }
     any_function *own = NULL;
     if (may_rerun)
-        *(void **)&own = tl_program_s_own(c->symbol);
+        *(void **)&own = tl_resolve_next(c->symbol);
     if (result < 0)
         explain(c->symbol, cause, own != NULL, speaks);
     /* A caller takes a negative info for a bad argument, so a failure is reported as 1. */
