@@ -23,7 +23,7 @@ static view matrix_for(product_case p, int64_t cols) {
                      (view){NULL, ROWS, cols, 0, p.type, p.row_major, false}, 1);
 }
 
-/* c -= a a(:COLS)^H, with units that leave the integers as they are. */
+/* c -= a a(:COLS)^H, with scales that leave the integers as they are. */
 static void emulate_product(view c, view a, product_case p) {
     const backend *b = tested_backend();
     const int64_t part = 8 << 20, planes = (int64_t)p.moduli * planes_of_modulus(p.type);
@@ -34,14 +34,14 @@ static void emulate_product(view c, view a, product_case p) {
     for (int i = 0; i < ROWS; i++)
         roots[i] = tl_residue_system(p.type)->root[p.moduli];
     char *base = memory;
-    view units = view_packed(base, ELEMENT_D, ROWS, 1);
+    view scales = view_packed(base, ELEMENT_D, ROWS, 1);
     view device_c = view_over(base + part, c, 1), device_a = view_over(base + 2 * part, a, 1);
     view residues = {base + 3 * part, ROWS, DEPTH, round_up(DEPTH, RESIDUE_ALIGNMENT),
                      ELEMENT_BYTE,    true, false};
     int64_t plane = round_down(part / (planes + 1), ALIGNMENT);
-    assert_false(b->copy_now(units, view_over((char *)roots, units, 1)) ||
+    assert_false(b->copy_now(scales, view_over((char *)roots, scales, 1)) ||
                  b->copy_now(device_c, c) || b->copy_now(device_a, a));
-    const split_rows rows = {device_a, residues, units, plane};
+    const split_rows rows = {device_a, residues, scales, plane};
     const task split = {KERNEL_SPLIT, .split = {rows, .moduli = p.moduli, .panel = p.panel}};
     const task product = {
         KERNEL_EMULATE,

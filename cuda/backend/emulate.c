@@ -58,7 +58,7 @@ static product_piece lay_out(arena *from, piece_size size) {
     product_piece piece = {.products = arena_bytes(from, size.rows * size.cols * size.entry_bytes)};
     for (int side = 0; side < 2; side++) {
         int64_t count = side ? size.cols : size.rows;
-        piece.units[side] = (void *)arena_bytes(from, count * (int64_t)sizeof(double));
+        piece.scales[side] = (void *)arena_bytes(from, count * (int64_t)sizeof(double));
         piece.norms[side] =
             (void *)arena_bytes(from, ceil_div(count, NORM_GROUP) * (int64_t)sizeof(float));
     }

@@ -166,8 +166,8 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
         return checked(tl_launch_pivoted(&t->pivoted, space, stream));
     case KERNEL_BATCH:
         return checked(tl_cuda_batch(&t->batch, space, stream));
-    case KERNEL_UNITS:
-        return checked(tl_launch_units(&t->units, stream));
+    case KERNEL_ROW_SCALES:
+        return checked(tl_launch_row_scales(&t->row_scales, stream));
     case KERNEL_SPLIT:
         return checked(tl_launch_split(&t->split, stream));
     case KERNEL_EMULATE:

@@ -81,7 +81,7 @@ cudaError_t tl_launch_diagonal(const diagonal_args *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_lower(const copy_args *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_runs(const copy_runs_args *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream);
-cudaError_t tl_launch_units(const units_args *work, cudaStream_t stream);
+cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t stream);
 
 /* The Hopper kernel makes blocks of this many products, one byte each, in pairs of blocks. */
 enum { PRODUCT_ROWS = 128, PRODUCT_COLS = 256, PRODUCT_PAIR = 2, PRODUCT_DEPTH = 128 };
@@ -95,9 +95,9 @@ typedef struct {
     char *products;
     /* Of a column-major INT32 matrix for each plane, or 0 for the Hopper kernel's blocks. */
     int64_t products_ld;
-    /* With `work.panel`, for the rows and for the columns: their units, or NaN for one that would
+    /* With `work.panel`, for the rows and for the columns: their scales, or NaN for one that would
      * wrap, and the largest norm in each NORM_GROUP. */
-    double *units[2];
+    double *scales[2];
     float *norms[2];
 } product_piece;
 

@@ -7,7 +7,7 @@
 typedef struct {
     bool copied;   /* the devices work on a copy */
     bool streamed; /* and hold only windows of it */
-    bool prepares; /* windows keep their columns prepared for products */
+    bool packs;    /* windows keep their columns packed for products */
     /* With one device, panels need not follow block rows. The last may be this wide. */
     int64_t last_panel;
     int windows;

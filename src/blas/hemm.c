@@ -28,7 +28,7 @@ static void multiply(job *j, const hermitian_product *p, range span) {
     if (step == n) {
         int device = tl_sole_device(tl_submatrix(p->c, span, (range){0, 1}));
         matrix square = tl_submatrix(p->a, span, span);
-        view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_room(j, square),
+        view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_packing(j, square),
                                               tl_view(square), 1, TAKE_HERMITIAN)
                           : tl_tile_in_buffer(j, square, device, p->queue, 1, TAKE_HERMITIAN);
         tl_mirror(j, full, device, p->queue);

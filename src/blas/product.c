@@ -57,14 +57,14 @@ static matrix fetch_rows(job *j, matrix rows, matrix c, int buffer, queue_id que
     return copy;
 }
 
-static bool emulates_unprepared(const job *j, const product *p, view c, int64_t depth) {
-    return !p->native && !p->a_prepared && p->queue >= QUEUE_BULK &&
+static bool emulates_unpacked(const job *j, const product *p, view c, int64_t depth) {
+    return !p->native && !p->a_packed && p->queue >= QUEUE_BULK &&
            tl_emulates(j, c.rows, p->hermitian ? ceil_div(c.cols, 2) : c.cols, depth);
 }
 
 static void multiply(job *j, const product *p, int device, view c, view a, view b) {
-    if (!p->hermitian && emulates_unprepared(j, p, c, a.cols)) {
-        tl_emulate_unprepared(j, p, device, c, a, view_adjoint(b));
+    if (!p->hermitian && emulates_unpacked(j, p, c, a.cols)) {
+        tl_emulate_unpacked(j, p, device, c, a, view_adjoint(b));
         return;
     }
     const tf32_mode tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE;
@@ -128,7 +128,7 @@ static void multiply_where_c_is(job *j, product p) {
     steps s =
         steps_for(j, &p, fetches_a,
                   tl_sole_device(p.b) == NO_DEVICE || tl_sole_device(p.b) != tl_sole_device(p.c));
-    bool emulated = p.a_prepared && tl_prepares(j->plan.arithmetic);
+    bool emulated = p.a_packed && tl_packs(j->plan.arithmetic);
     if (emulated)
         s.depth = round_down(s.depth, j->plan.nb);
     int64_t a_fetches = 0, b_fetches = 0;
@@ -216,18 +216,18 @@ static void multiply_through_tile(job *j, product p) {
 
 bool tl_emulates_whole(const job *j, const product *p) {
     const int device = tl_sole_device(p->c);
-    return emulates_unprepared(j, p, p->c.shape, p->a.shape.cols) && device != NO_DEVICE &&
+    return emulates_unpacked(j, p, p->c.shape, p->a.shape.cols) && device != NO_DEVICE &&
            tl_sole_device(p->a) == device && tl_sole_device(p->b) == device;
 }
 
 void tl_product(job *j, product p) {
     if (j->graph.status || view_is_empty(p.c.shape) || !p.a.shape.cols)
         return;
-    if (p.b_prepared && tl_prepares(j->plan.arithmetic))
-        tl_emulate_prepared(j, &p);
+    if (p.b_packed && tl_packs(j->plan.arithmetic))
+        tl_emulate_packed(j, &p);
     else if (tl_emulates_whole(j, &p))
-        tl_emulate_unprepared(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a),
-                              view_adjoint(tl_view(p.b)));
+        tl_emulate_unpacked(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a),
+                            view_adjoint(tl_view(p.b)));
     else if (p.hermitian &&
              (!p.herk || p.a.shape.row_major != p.c.shape.row_major || !tl_rows_aligned(p.a, p.c)))
         multiply_through_tile(j, p);

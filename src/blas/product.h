@@ -6,12 +6,12 @@
 #include "matrix/workspace.h"
 
 /* Columns of a Cholesky factor in the form that emulated products read, which can be kept for many
- * of them. They are prepared and read in whole panels. */
+ * of them. They are packed and read in whole panels. */
 typedef struct {
     matrix residues; /* the first plane; the others follow, `plane` bytes apart */
     int64_t plane;
-    matrix units; /* a double for each row, on that row's device */
-} prepared;
+    matrix scales; /* a double for each row, on that row's device */
+} packed_operand;
 
 /* c += alpha a b, where c is on the job's devices. */
 typedef struct {
@@ -22,9 +22,9 @@ typedef struct {
     bool hermitian;
     bool herk; /* as well as that, b is the adjoint of a's top rows, and alpha is -1 */
     queue_id queue;
-    const prepared *a_prepared; /* if set, a Hermitian product may be emulated */
-    /* With this as well, any product on one device may. It is the prepared form of b's adjoint. */
-    const prepared *b_prepared;
+    const packed_operand *a_packed; /* if set, a Hermitian product may be emulated */
+    /* With this as well, any product on one device may. It is the packed form of b's adjoint. */
+    const packed_operand *b_packed;
     bool native; /* it is never emulated */
     /* Only if tl_emulates_square: a is a triangle with its zeros, and b is c itself. */
     bool triangular, upper;
@@ -63,13 +63,13 @@ arithmetic tl_native_because(const char *reason);
 const char *tl_arithmetic_name(const job *j);
 const char *tl_why_native(const job *j);
 
-/* Whether products gain from prepared factors. Without that, the functions on those do nothing. */
-static inline bool tl_prepares(arithmetic a) {
+/* Whether products gain from packed factors. Without that, the functions on those do nothing. */
+static inline bool tl_packs(arithmetic a) {
     return a.moduli > 0;
 }
 
 static inline bool tl_plans_emulation(const job *j) {
-    return j->plan.arithmetic.moduli || j->plan.arithmetic.room.bytes;
+    return j->plan.arithmetic.moduli || j->plan.arithmetic.packing.bytes;
 }
 
 /* Whether a sum's length adds nothing that matters to its error. */
@@ -77,7 +77,7 @@ static inline bool tl_sums_may_be_long(arithmetic a) {
     return a.moduli || a.tf32;
 }
 
-/* split_room.c */
+/* packing_space.c */
 
 /* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
  * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. `squares`
@@ -88,39 +88,39 @@ bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
 /* Whether a bulk queue emulates c's product by such a matrix in one piece, which splits each factor
  * once. It must first be written out in full, in the place that the second function gives. */
 bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular);
-view tl_square_in_room(const job *j, matrix square);
+view tl_square_in_packing(const job *j, matrix square);
 
 /* emulation.c */
 
-/* The most bytes that a prepared entry takes, and the widest factor that can be prepared. */
-int64_t tl_prepared_entry_bytes(arithmetic a);
-int64_t tl_widest_prepared(arithmetic a);
+/* The most bytes that a packed entry takes, and the widest factor that can be packed. */
+int64_t tl_packed_entry_bytes(arithmetic a);
+int64_t tl_widest_packed(arithmetic a);
 /* Grows the planned scratch for products with results of n rows. */
 void tl_plan_product_scratch(job *j, int64_t n, int64_t budget);
 /* What products need beyond their buffers, above those. */
 int64_t tl_product_extra_bytes(const job *j, element type);
 
-/* Room for prepared factors of this many entries on each device, in two halves. */
+/* Room for packed factors of this many entries on each device, in two halves. */
 typedef struct {
     int64_t offset, plane;
-} prepared_room;
+} packed_space;
 
-prepared_room tl_reserve_prepared(job *j, int64_t rows, int64_t cols);
+packed_space tl_reserve_packed(job *j, int64_t rows, int64_t cols);
 /* Waits until the room can take other data. Dependencies see only the first plane of residues. An
  * asynchronous job cannot wait, and must leave the room as it is. */
-void tl_vacate_prepared(job *j, prepared_room room);
-/* Places the prepared form of `factor`, whose rows have these units, from the start of a half. */
-prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matrix factor,
-                           matrix units);
-prepared tl_prepared_part(prepared p, range rows, range cols);
-void tl_prepare(job *j, prepared to, matrix factor, queue_id queue);
+void tl_vacate_packed(job *j, packed_space room);
+/* Places the packed form of `factor`, whose rows have these scales, from the start of a half. */
+packed_operand tl_place_packed(const job *j, packed_space room, int64_t half, matrix factor,
+                               matrix scales);
+packed_operand tl_packed_part(packed_operand p, range rows, range cols);
+void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue);
 /* The same place for a factor that one device holds, which may fill the room. */
-prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix units);
+packed_operand tl_place_packed_on(const job *j, packed_space room, matrix factor, matrix scales);
 
-matrix tl_reserve_units(job *j, int64_t rows);
-/* Turns diagonal entries into the units of the factor's rows. */
-void tl_units_of_diagonal(arithmetic a, double *values, int64_t count);
-/* The units that suit the Cholesky factor of `a`. */
-void tl_find_units(job *j, matrix units, matrix a);
+matrix tl_reserve_scales(job *j, int64_t rows);
+/* Turns diagonal entries into the scales of the factor's rows. */
+void tl_scales_of_diagonal(arithmetic a, double *values, int64_t count);
+/* The scales that suit the Cholesky factor of `a`. */
+void tl_find_scales(job *j, matrix scales, matrix a);
 
 #endif

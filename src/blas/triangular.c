@@ -57,7 +57,7 @@ static bool multiplies_at_once(const job *j, const sweep *s, matrix t, matrix b)
 
 static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
     const int device = tl_sole_device(b);
-    view full = tl_square_in_room(j, t);
+    view full = tl_square_in_packing(j, t);
     full.conjugate = false;
     tl_write_in_full(j, device, s->queue, full, tl_view(t), s->t);
     tl_product(j, (product){b, tl_graded(tl_held_by(full, device), t.graded), b,

@@ -25,7 +25,7 @@ typedef struct {
     /* Multipliers of the inverse of M / value, halved where two planes are added. */
     uint32_t cofactors[MOST_MODULI][MOST_MODULI + 1];
     double product[MOST_MODULI + 1];
-    double root[MOST_MODULI + 1]; /* a power of two near sqrt(M): the integer for a row's unit */
+    double root[MOST_MODULI + 1]; /* a power of two near sqrt(M): the integer for a row's scale */
     /* Two rows of integers cannot wrap if the product of their norms is at most this. */
     float limit[MOST_MODULI + 1];
 } residue_system;
@@ -53,8 +53,8 @@ static inline int planes_of_modulus(element type) {
     return element_is_complex(type) ? 2 : 1;
 }
 
-/* A row's unit is a power of two just above `size`. Zero, Inf and NaN stand for themselves. */
-EVERYWHERE double residue_unit(double size) {
+/* A row's scale is a power of two just above `size`. Zero, Inf and NaN stand for themselves. */
+EVERYWHERE double residue_scale(double size) {
     if (size == 0 || isnan(size))
         return size;
     return size >= 0x1p1022 ? (double)INFINITY : fmax(0x1p-1022, ldexp(2.0, ilogb(size)));
@@ -154,17 +154,17 @@ EVERYWHERE double residue_fraction(const residue_sum *sum) {
     return fma((double)(int64_t)low, 0x1p-128, (double)(int64_t)high * 0x1p-64);
 }
 
-/* What turns a fraction by `count` moduli into the units of rows that were split for `moduli`. */
+/* What turns a fraction by `count` moduli into the scales of rows that were split for `moduli`. */
 EVERYWHERE double residue_whole(const residue_system *system, int count, int moduli) {
     return system->product[count] / (system->root[moduli] * system->root[moduli]);
 }
 
-/* The larger unit goes first, so that nothing underflows unless the result does. */
-EVERYWHERE double residue_value(const residue_sum *sum, double whole, double row_unit,
-                                double col_unit) {
-    bool row_first = row_unit > col_unit;
-    return residue_fraction(sum) * whole * (row_first ? row_unit : col_unit) *
-           (row_first ? col_unit : row_unit);
+/* The larger scale goes first, so that nothing underflows unless the result does. */
+EVERYWHERE double residue_value(const residue_sum *sum, double whole, double row_scale,
+                                double col_scale) {
+    bool row_first = row_scale > col_scale;
+    return residue_fraction(sum) * whole * (row_first ? row_scale : col_scale) *
+           (row_first ? col_scale : row_scale);
 }
 
 #endif

@@ -24,7 +24,7 @@ static footprint of_emulate(const emulate_args *e) {
     return (footprint){
         "emulate",
         {e->c},
-        {e->a.residues, e->b.residues, e->a.units, e->b.units, e->a.values, e->b.values}};
+        {e->a.residues, e->b.residues, e->a.scales, e->b.scales, e->a.values, e->b.values}};
 }
 
 /* A batch shows only its first matrix, and residues only their first plane. */
@@ -78,12 +78,13 @@ footprint tl_footprint(const task *t) {
         return of_pivoted(&t->pivoted);
     case KERNEL_BATCH:
         return of_batch(&t->batch);
-    case KERNEL_UNITS:
-        return (footprint){"units", {t->units.units}, {t->units.a, t->units.weights}};
+    case KERNEL_ROW_SCALES:
+        return (footprint){
+            "row scales", {t->row_scales.scales}, {t->row_scales.a, t->row_scales.weights}};
     case KERNEL_SPLIT:
         return (footprint){"split",
                            {t->split.a.residues},
-                           {t->split.a.values, t->split.a.units, t->split.weights}};
+                           {t->split.a.values, t->split.a.scales, t->split.weights}};
     case KERNEL_EMULATE:
         return of_emulate(&t->emulate);
     }

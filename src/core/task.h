@@ -165,33 +165,33 @@ typedef struct {
     double *sums;     /* n + 1 of them, for the kernel's own use */
 } pivoted_args;
 
-/* What UNITS measures. */
+/* What ROW_SCALES measures. */
 typedef enum {
-    UNIT_OF_ROW,
-    UNIT_OF_ROOT,  /* the square root of the norm */
-    UNIT_AS_WEIGHT /* finite, from the finite entries, with its reciprocal in a second column */
-} unit_kind;
+    SCALE_OF_ROW,
+    SCALE_OF_ROOT,  /* the square root of the norm */
+    SCALE_AS_WEIGHT /* finite, from the finite entries, with its reciprocal in a second column */
+} scale_kind;
 
-/* units(i) = the power of two just above `factor` times the norm of row i of a diag(weights). */
+/* scales(i) = the power of two just above `factor` times the norm of row i of a diag(weights). */
 typedef struct {
-    view units, a, weights;
+    view scales, a, weights;
     double factor;
-    unit_kind measure;
-} units_args;
+    scale_kind measure;
+} row_scales_args;
 
 /* Rows of a product's factor, as they are and as INT8 residues. docs/emulation.md has the method.
  */
 typedef struct {
     view values;
     view residues; /* for the first modulus. The others follow, `plane` bytes apart. */
-    view units;
+    view scales;
     int64_t plane;
 } split_rows;
 
 static inline split_rows split_rows_part(split_rows whole, range rows, range cols) {
     whole.values = view_part(whole.values, rows, cols);
     whole.residues = view_part(whole.residues, rows, cols);
-    whole.units = view_rows(whole.units, rows.begin, range_length(rows));
+    whole.scales = view_rows(whole.scales, rows.begin, range_length(rows));
     return whole;
 }
 
@@ -247,7 +247,7 @@ typedef enum {
     KERNEL_ROTATE,
     KERNEL_PIVOTED,
     KERNEL_BATCH,
-    KERNEL_UNITS,
+    KERNEL_ROW_SCALES,
     KERNEL_SPLIT,
     KERNEL_EMULATE
 } kernel;
@@ -276,7 +276,7 @@ typedef struct {
         rotate_args rotate;
         pivoted_args pivoted;
         batch_args batch;
-        units_args units;
+        row_scales_args row_scales;
         split_args split;
         emulate_args emulate;
     };

@@ -22,8 +22,8 @@ typedef struct {
     share share;
     /* For even and odd groups: L in this rank's rows, and in the rows that match its columns. */
     view groups[2][2];
-    prepared_room rooms[2][2];
-    view units[2], info;
+    packed_space rooms[2][2];
+    view scales[2], info;
 
     range source, backlog; /* the last finished group, and the columns that await its update */
     ticket updates[GRID_UPDATES_AHEAD];
@@ -50,10 +50,10 @@ static void reserve(factorization *f) {
             f->groups[parity][along] = tl_reserve_view(j, a, rows, r->depth);
             /* Products may read a few rows past those that they use. */
             f->rooms[parity][along] =
-                tl_reserve_prepared(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
+                tl_reserve_packed(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
         }
-        f->units[along] = tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows,
-                                          tl_prepares(j->plan.arithmetic));
+        f->scales[along] = tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows,
+                                           tl_packs(j->plan.arithmetic));
     }
     f->info = view_of_int(tl_workspace_at(j, 0, tl_reserve(j, sizeof(int))));
 }
@@ -73,12 +73,12 @@ int64_t tl_plan_grid_potrf(grid_rank *r, int64_t budget) {
     const int64_t reserved = j->reserved, most = max64(1, r->n / r->width / GRID_FEWEST_GROUPS);
     const int64_t usual = j->plan.devices ? min64(most, max64(1, GRID_DEPTH / r->width)) : 1;
     const int64_t deepest =
-        tl_prepares(j->plan.arithmetic) ? min64(most, GRID_EMULATED_DEPTH / r->width) : 0;
+        tl_packs(j->plan.arithmetic) ? min64(most, GRID_EMULATED_DEPTH / r->width) : 0;
     int64_t bytes = plan_with(r, max64(deepest, usual), reserved, budget);
     if (deepest > usual && (bytes > budget || r->streamed))
         bytes = plan_with(r, usual, reserved, budget);
     for (int64_t panels = usual; panels && (bytes > budget || r->streamed); panels /= 2) {
-        if (tl_prepares(j->plan.arithmetic))
+        if (tl_packs(j->plan.arithmetic))
             j->plan.arithmetic = tl_native_because("the residues do not fit beside the tiles");
         bytes = plan_with(r, panels, reserved, budget);
     }
@@ -108,27 +108,27 @@ static local_matrix factor_on(const factorization *f, int device, scope along, r
     return tl_local_part(group_on(f, device, along, cols.begin), rows, cols);
 }
 
-static prepared prepared_on(const factorization *f, int device, scope along, range rows,
-                            range cols) {
+static packed_operand packed_on(const factorization *f, int device, scope along, range rows,
+                                range cols) {
     const grid_rank *r = f->rank;
-    if (!tl_prepares(r->job->plan.arithmetic))
-        return (prepared){0};
+    if (!tl_packs(r->job->plan.arithmetic))
+        return (packed_operand){0};
     along = along == ALONG_ROWS ? along : last_copy(r);
     local_matrix whole = group_on(f, device, along, cols.begin);
-    view units = tl_peer_view(r->job, f->units[along], device);
-    prepared p = tl_place_prepared_on(r->job, f->rooms[cols.begin / r->depth % 2][along],
-                                      tl_held_by(whole.entries, device), tl_held_by(units, device));
+    view scales = tl_peer_view(r->job, f->scales[along], device);
+    packed_operand p =
+        tl_place_packed_on(r->job, f->rooms[cols.begin / r->depth % 2][along],
+                           tl_held_by(whole.entries, device), tl_held_by(scales, device));
     range own = {tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
                  tl_axis_length(tl_own_indices(r, along, (range){0, rows.end}))};
     int64_t first = whole.cols.span.begin;
-    return tl_prepared_part(p, own, (range){cols.begin - first, cols.end - first});
+    return tl_packed_part(p, own, (range){cols.begin - first, cols.end - first});
 }
 
-static void load_units(factorization *f) {
+static void load_scales(factorization *f) {
     grid_rank *r = f->rank;
     job *j = r->job;
-    for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_prepares(j->plan.arithmetic);
-         along++) {
+    for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_packs(j->plan.arithmetic); along++) {
         const axis own = tl_own_indices(r, along, (range){0, r->n});
         const int64_t count = tl_axis_length(own);
         double *values = tl_host_workspace(j, count * (int64_t)sizeof *values);
@@ -136,9 +136,9 @@ static void load_units(factorization *f) {
             return;
         for (int64_t i = 0; i < count; i++)
             values[i] = r->diagonal_of_a[tl_index_at(own, i)];
-        tl_units_of_diagonal(j->plan.arithmetic, values, count);
+        tl_scales_of_diagonal(j->plan.arithmetic, values, count);
         for (int d = 0; d < j->graph.devices; d++)
-            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->units[along], d),
+            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->scales[along], d),
                            view_packed(values, ELEMENT_D, count, 1));
     }
 }
@@ -148,17 +148,17 @@ static void load_units(factorization *f) {
 static void subtract(const factorization *f, local_matrix c, range k, queue_id queue) {
     const grid_rank *r = f->rank;
     const range rows = c.rows.span, cols = c.cols.span;
-    const bool emulated = queue != QUEUE_FACTOR && tl_prepares(r->job->plan.arithmetic);
+    const bool emulated = queue != QUEUE_FACTOR && tl_packs(r->job->plan.arithmetic);
     for (range sum = {0, k.begin}; sum.end < k.end && !view_is_empty(c.entries);) {
         sum = (range){sum.end, emulated ? k.end : min64(k.end, max64(r->width, 2 * sum.end))};
-        prepared left = prepared_on(f, c.device, ALONG_ROWS, rows, sum);
-        prepared right = prepared_on(f, c.device, ALONG_COLS, cols, sum);
+        packed_operand left = packed_on(f, c.device, ALONG_ROWS, rows, sum);
+        packed_operand right = packed_on(f, c.device, ALONG_COLS, cols, sum);
         tl_update_lower(r, c, factor_on(f, c.device, ALONG_ROWS, rows, sum),
                         factor_on(f, c.device, ALONG_COLS, cols, sum),
                         (product){.alpha = -1,
                                   .queue = queue,
-                                  .a_prepared = emulated ? &left : NULL,
-                                  .b_prepared = emulated ? &right : NULL});
+                                  .a_packed = emulated ? &left : NULL,
+                                  .b_packed = emulated ? &right : NULL});
     }
 }
 
@@ -166,7 +166,7 @@ static void subtract(const factorization *f, local_matrix c, range k, queue_id q
 static range next_columns(const factorization *f) {
     const grid_rank *r = f->rank;
     const int64_t own =
-        tl_prepares(r->job->plan.arithmetic) ? GRID_EMULATED_COLUMNS : GRID_UPDATE_COLUMNS;
+        tl_packs(r->job->plan.arithmetic) ? GRID_EMULATED_COLUMNS : GRID_UPDATE_COLUMNS;
     const int64_t widest = round_up(own, r->nb) * r->comm.places[ALONG_COLS];
     range cols = {f->backlog.begin, tl_block_column(r, f->backlog.begin).end};
     if (r->device != NO_DEVICE)
@@ -279,7 +279,7 @@ static void factor_panel(factorization *f, range panel) {
         tl_copy_common(r->job, by_cols, tl_local_part(by_rows, below, panel));
 }
 
-/* Gives the panel to the rank's other devices, prepares it, and stores it. */
+/* Gives the panel to the rank's other devices, packs it, and stores it. */
 static void finish_panel(factorization *f, range panel) {
     grid_rank *r = f->rank;
     job *j = r->job;
@@ -292,8 +292,8 @@ static void finish_panel(factorization *f, range panel) {
             tl_replicate(j, copies, tl_held_by(factor_on(f, 0, along, rows, panel).entries, 0),
                          QUEUE_FACTOR);
         for (int d = 0; d < j->graph.devices; d++)
-            tl_prepare(j, prepared_on(f, d, along, later, panel),
-                       tl_held_by(factor_on(f, d, along, later, panel).entries, d), QUEUE_DIAGONAL);
+            tl_pack(j, packed_on(f, d, along, later, panel),
+                    tl_held_by(factor_on(f, d, along, later, panel).entries, d), QUEUE_DIAGONAL);
     }
     const bool direct = r->a.device == r->device;
     local_matrix to = direct ? r->a : tl_take_blank_part(&f->share, rows, panel);
@@ -318,7 +318,7 @@ int tl_grid_potrf(grid_rank *r) {
     factorization f = {.rank = r};
     reserve(&f);
     f.share = tl_open_share(r);
-    load_units(&f);
+    load_scales(&f);
     tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .zero = f.info});
     r->comm.meanwhile = work_ahead;
     r->comm.argument = &f;

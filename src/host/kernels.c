@@ -120,8 +120,8 @@ void tl_host_run(const task *t) {
     case KERNEL_BATCH:
         run_batch(&t->batch);
         break;
-    case KERNEL_UNITS:
-        tl_host_units(&t->units);
+    case KERNEL_ROW_SCALES:
+        tl_host_row_scales(&t->row_scales);
         break;
     case KERNEL_SPLIT:
         tl_host_split(&t->split);

@@ -26,6 +26,6 @@ void tl_host_pivoted(const pivoted_args *work);
 /* residues.c */
 void tl_host_split(const split_args *work);
 void tl_host_emulate(const emulate_args *work);
-void tl_host_units(const units_args *work);
+void tl_host_row_scales(const row_scales_args *work);
 
 #endif

@@ -10,9 +10,9 @@ static number weighted_entry(view values, view weights, int64_t row, int64_t col
                         (number){weights.data ? view_real(weights, col, 0) : 1, 0});
 }
 
-void tl_host_units(const units_args *work) {
-    const bool weight = work->measure == UNIT_AS_WEIGHT;
-    for (int64_t i = 0; i < work->units.rows; i++) {
+void tl_host_row_scales(const row_scales_args *work) {
+    const bool weight = work->measure == SCALE_AS_WEIGHT;
+    for (int64_t i = 0; i < work->scales.rows; i++) {
         square_sums sums = {0};
         for (int64_t k = 0; k < work->a.cols; k++) {
             number x = weighted_entry(work->a, work->weights, i, k);
@@ -20,12 +20,12 @@ void tl_host_units(const units_args *work) {
             add_square_to(&sums, weight && !isfinite(x.im) ? 0 : x.im);
         }
         double norm = norm_from(sums);
-        double unit =
-            residue_unit((work->measure == UNIT_OF_ROOT ? sqrt(norm) : norm) * work->factor);
-        unit = weight ? fmin(unit, 0x1p1022) : unit;
-        set_entry(work->units, i, 0, (number){unit, 0});
+        double scale =
+            residue_scale((work->measure == SCALE_OF_ROOT ? sqrt(norm) : norm) * work->factor);
+        scale = weight ? fmin(scale, 0x1p1022) : scale;
+        set_entry(work->scales, i, 0, (number){scale, 0});
         if (weight)
-            set_entry(work->units, i, 1, (number){unit > 0 ? 1 / unit : 1, 0});
+            set_entry(work->scales, i, 1, (number){scale > 0 ? 1 / scale : 1, 0});
     }
 }
 
@@ -37,7 +37,7 @@ static int8_t *residue_row(const split_rows *rows, int index, int64_t row) {
 static float split_row(const split_args *work, int64_t i, range cols) {
     const residue_system *system = tl_residue_system(work->a.values.type);
     const int parts = planes_of_modulus(work->a.values.type);
-    const double inverse = 1 / view_real(work->a.units, i, 0), root = system->root[work->moduli];
+    const double inverse = 1 / view_real(work->a.scales, i, 0), root = system->root[work->moduli];
     double squares = 0;
     for (int64_t k = cols.begin; k < cols.end; k++) {
         number x = weighted_entry(work->a.values, work->weights, i, k);
@@ -68,7 +68,7 @@ void tl_host_split(const split_args *work) {
 
 typedef struct {
     int64_t index;
-    double unit;
+    double scale;
     float norm;
 } factor_row;
 
@@ -80,7 +80,7 @@ static factor_row row_of(const emulate_args *work, const split_rows *rows, int64
         squares += part;
     }
     bool wraps = work->panel && !(squares <= tl_residue_system(work->c.type)->limit[work->moduli]);
-    return (factor_row){i, wraps ? (double)NAN : view_real(rows->units, i, 0),
+    return (factor_row){i, wraps ? (double)NAN : view_real(rows->scales, i, 0),
                         wraps ? 0 : sqrtf(squares)};
 }
 
@@ -111,8 +111,8 @@ static number emulated_product(const emulate_args *work, factor_row a, factor_ro
                 &sums[part]);
     }
     const double whole = residue_whole(system, count, work->moduli);
-    return (number){residue_value(&sums[0], whole, a.unit, b.unit),
-                    residue_value(&sums[1], whole, a.unit, b.unit)};
+    return (number){residue_value(&sums[0], whole, a.scale, b.scale),
+                    residue_value(&sums[1], whole, a.scale, b.scale)};
 }
 
 static number plain_product(const emulate_args *work, int64_t i, int64_t j) {
@@ -131,8 +131,8 @@ void tl_host_emulate(const emulate_args *work) {
         const factor_row b = row_of(work, &work->b, j);
         for (int64_t i = work->lower ? max64(0, j - work->diagonal) : 0; i < work->c.rows; i++) {
             const factor_row a = row_of(work, &work->a, i);
-            number term = isinf(a.unit) || isinf(b.unit) ? plain_product(work, i, j)
-                                                         : emulated_product(work, a, b);
+            number term = isinf(a.scale) || isinf(b.scale) ? plain_product(work, i, j)
+                                                           : emulated_product(work, a, b);
             number c = work->overwrite ? (number){0, 0}
                                        : read_number(work->c.type, view_at(work->c, i, j));
             bool real = work->lower && j == i + work->diagonal;

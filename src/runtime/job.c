@@ -51,10 +51,10 @@ void tl_restart_workspace(job *j) {
         for (int d = 0; d < j->graph.devices; d++)
             j->graph.scratch[d][q] = (scratch){tl_workspace_at(j, d, offset), j->plan.scratch[q]};
     }
-    tl_reserve(j, j->plan.arithmetic.room.bytes);
+    tl_reserve(j, j->plan.arithmetic.packing.bytes);
 }
 
-int64_t tl_split_room_offset(const job *j) {
+int64_t tl_packing_offset(const job *j) {
     int64_t offset = 0;
     for (int q = 0; q < COMPUTE_QUEUES; q++)
         offset += j->plan.scratch[q];

@@ -12,14 +12,14 @@ typedef struct {
     bool squares;     /* it can hold a triangle in full, and copies of the passing rows */
     int64_t smallest; /* products gain if 1/m + 1/n + 1/k is at most its reciprocal */
     int64_t bytes;    /* it follows the scratch, so that nothing else ever has its addresses */
-} split_room;
+} packing_space;
 
 /* How products are computed. Only src/product looks inside. */
 typedef struct {
-    /* For a factorization's prepared factors, or 0. Planes count the one for squares. */
+    /* For a factorization's packed factors, or 0. Planes count the one for squares. */
     int moduli, planes;
-    double unit_factor; /* a row's unit is just above its norm times this */
-    split_room room;    /* for all other products, or empty */
+    double scale_factor;   /* a row's scale is just above its norm times this */
+    packing_space packing; /* for all other products, or empty */
     tf32_mode tf32;
     bool coarse; /* TILE_TOLERANCE has saved moduli */
     const char *why_native;
@@ -101,7 +101,7 @@ static inline bool tl_started(const job *j) {
 int64_t tl_reserve(job *j, int64_t bytes);
 /* NULL while the job is being planned. */
 char *tl_workspace_at(const job *j, int device, int64_t offset);
-int64_t tl_split_room_offset(const job *j);
+int64_t tl_packing_offset(const job *j);
 /* The offsets of the transient blocks. */
 int64_t tl_buffer(const job *j, int index);
 int64_t tl_tile_buffer(const job *j, queue_id queue);
@@ -109,7 +109,7 @@ int64_t tl_transient_bytes(transient t);
 
 /* Sizes the kernels' own scratch for results of n x `width`, and reserves it. It comes first. */
 void tl_plan_scratch(job *j, int64_t n, int64_t width, int64_t budget);
-/* Reserves the scratch and the split_room as planned, in a workspace that is otherwise empty. */
+/* Reserves the scratch and the packing_space as planned, in a workspace that is otherwise empty. */
 void tl_restart_workspace(job *j);
 
 /* Host memory that lasts until no task can be using it. NULL fails the job. */

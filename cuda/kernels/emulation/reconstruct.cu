@@ -17,8 +17,8 @@ constexpr int THREADS = 256;
 // One factor's rows, for norms_kernel.
 struct measured_rows {
     strided<char> squares;
-    const double *given_units;
-    double *units;
+    const double *given_scales;
+    double *scales;
     float *norms;
 };
 
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(NORM_GROUP)
 #pragma unroll 8
         for (int col = 0; col < m.squares.cols; col += panel)
             squares += *reinterpret_cast<const float *>(&m.squares(row, col));
-        m.units[row] = squares <= limit ? m.given_units[row] : NAN;
+        m.scales[row] = squares <= limit ? m.given_scales[row] : NAN;
         if (squares <= limit) // positive floats are in the order of their bits
             atomicMax(&largest, __float_as_uint(sqrtf(squares)));
     }
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(NORM_GROUP)
 template <typename T>
 struct reconstruction {
     strided<T> c, a, b;
-    const double *row_units, *col_units;
+    const double *row_scales, *col_scales;
     const float *row_norms, *col_norms;
     double multiplier;
     int moduli, diagonal;
@@ -131,7 +131,7 @@ __device__ void add_term(const reconstruction<T> &r, int i, int j, T entry, in_d
         r.c(i, j) = converted<T>(fma(r.multiplier, term, double{entry}));
 }
 
-// A row with an infinite entry has no unit, so its products are summed in floating point.
+// A row with an infinite entry has no scale, so its products are summed in floating point.
 template <typename T>
 __device__ __noinline__ void add_plain_product(const reconstruction<T> &r, int i, int j) {
     in_double<T> sum = {};
@@ -154,9 +154,9 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
                                                   r.col_norms[first / NORM_GROUP])
                                   : r.moduli;
     const double whole = residue_whole(&system, count, r.moduli);
-    double row_units[2];
+    double row_scales[2];
     for (int half = 0; half < 2; half++)
-        row_units[half] = r.row_units[min(row + entry_row(0, 2 * half), r.c.rows - 1)];
+        row_scales[half] = r.row_scales[min(row + entry_row(0, 2 * half), r.c.rows - 1)];
     unsigned without_unit = 0; // a bit for each entry
 #pragma unroll 1
     for (int col = first; col < end; col += BLOCK_COLS) {
@@ -167,27 +167,27 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
             reduce_words(r, system, count, row, col, words);
         T entries[4];
         bool inside[4];
-        double col_units[2];
+        double col_scales[2];
 #pragma unroll
         for (int e = 0; e < 4; e++) {
             int i = row + entry_row(0, e), j = col + entry_col(0, e);
             inside[e] = i < r.c.rows && j < r.c.cols && j <= i + r.diagonal;
             entries[e] = inside[e] && !r.overwrite ? r.c(i, j) : T{};
-            col_units[e % 2] = r.col_units[min(j, r.c.cols - 1)];
+            col_scales[e % 2] = r.col_scales[min(j, r.c.cols - 1)];
         }
 #pragma unroll
         for (int e = 0; e < 4; e++) {
             auto value = [&](int part) {
                 residue_sum sum = {};
                 add_residues<T>(words, e, part, &sum);
-                return residue_value(&sum, whole, row_units[e / 2], col_units[e % 2]);
+                return residue_value(&sum, whole, row_scales[e / 2], col_scales[e % 2]);
             };
             in_double<T> term;
             if constexpr (IS_COMPLEX<T>)
                 term = {value(0), value(1)};
             else
                 term = value(0);
-            if (inside[e] && (isinf(row_units[e / 2]) || isinf(col_units[e % 2])))
+            if (inside[e] && (isinf(row_scales[e / 2]) || isinf(col_scales[e % 2])))
                 without_unit |= 1U << ((col - first) / BLOCK_COLS * 4 + e);
             else if (inside[e])
                 add_term(r, row + entry_row(0, e), col + entry_col(0, e), entries[e], term);
@@ -207,7 +207,8 @@ measured_rows rows_of(const product_piece *piece, int side) {
     const split_rows &rows = side ? work.b : work.a;
     view squares = rows.residues;
     squares.data += rows.plane * work.moduli * planes_of_modulus(work.c.type);
-    return {strided<char>(squares), doubles_in(rows.units), piece->units[side], piece->norms[side]};
+    return {strided<char>(squares), doubles_in(rows.scales), piece->scales[side],
+            piece->norms[side]};
 }
 
 } // namespace
@@ -226,8 +227,8 @@ cudaError_t tl_launch_reconstruct(const product_piece *piece, cudaStream_t strea
         const reconstruction<T> r = {strided<T>(work.c),
                                      strided<T>(work.a.values),
                                      strided<T>(work.b.values),
-                                     work.panel ? piece->units[0] : doubles_in(work.a.units),
-                                     work.panel ? piece->units[1] : doubles_in(work.b.units),
+                                     work.panel ? piece->scales[0] : doubles_in(work.a.scales),
+                                     work.panel ? piece->scales[1] : doubles_in(work.b.scales),
                                      work.panel ? piece->norms[0] : nullptr,
                                      piece->norms[1],
                                      work.alpha,

@@ -1,4 +1,4 @@
-// Into residues: a unit for each row, and then its integers' planes. The arithmetic itself is in
+// Into residues: a scale for each row, and then its integers' planes. The arithmetic itself is in
 // core/residues.h.
 #include "core/residues.h"
 #include "device/launch.cuh"
@@ -28,23 +28,23 @@ struct weighted {
 };
 
 // A block sums so many rows, each in as many lanes as a warp has.
-constexpr int UNIT_ROWS = 8, UNIT_LANES = THREADS / UNIT_ROWS, UNIT_LOADS = 16;
+constexpr int SCALE_ROWS = 8, SCALE_LANES = THREADS / SCALE_ROWS, SCALE_LOADS = 16;
 
 template <typename T>
 __global__ void __launch_bounds__(THREADS, 2)
-    units_kernel(strided<double> units, weighted<T> a, unit_kind measure, double factor) {
-    __shared__ square_sums partial[UNIT_ROWS][UNIT_LANES];
+    scales_kernel(strided<double> scales, weighted<T> a, scale_kind measure, double factor) {
+    __shared__ square_sums partial[SCALE_ROWS][SCALE_LANES];
     const int thread = static_cast<int>(threadIdx.x), down = a.values.runs_down();
-    const int place = down ? thread % UNIT_ROWS : thread / UNIT_LANES;
-    const int lane = down ? thread / UNIT_ROWS : thread % UNIT_LANES;
-    const int row = min(static_cast<int>(blockIdx.x) * UNIT_ROWS + place, units.rows - 1);
-    const bool weight = measure == UNIT_AS_WEIGHT;
+    const int place = down ? thread % SCALE_ROWS : thread / SCALE_LANES;
+    const int lane = down ? thread / SCALE_ROWS : thread % SCALE_LANES;
+    const int row = min(static_cast<int>(blockIdx.x) * SCALE_ROWS + place, scales.rows - 1);
+    const bool weight = measure == SCALE_AS_WEIGHT;
     square_sums sums = {};
-    for (int col = lane; col < a.values.cols; col += UNIT_LANES * UNIT_LOADS / PARTS<T>) {
-        double entries[UNIT_LOADS / PARTS<T>][PARTS<T>];
+    for (int col = lane; col < a.values.cols; col += SCALE_LANES * SCALE_LOADS / PARTS<T>) {
+        double entries[SCALE_LOADS / PARTS<T>][PARTS<T>];
 #pragma unroll
-        for (int k = 0; k < UNIT_LOADS / PARTS<T>; k++)
-            a.read(row, col + k * UNIT_LANES, entries[k]);
+        for (int k = 0; k < SCALE_LOADS / PARTS<T>; k++)
+            a.read(row, col + k * SCALE_LANES, entries[k]);
 #pragma unroll
         for (const auto &entry : entries)
             for (double x : entry)
@@ -52,17 +52,17 @@ __global__ void __launch_bounds__(THREADS, 2)
     }
     partial[place][lane] = sums;
     __syncthreads();
-    if (lane != 0 || static_cast<int>(blockIdx.x) * UNIT_ROWS + place > row)
+    if (lane != 0 || static_cast<int>(blockIdx.x) * SCALE_ROWS + place > row)
         return;
-    for (int other = 1; other < UNIT_LANES; other++) {
+    for (int other = 1; other < SCALE_LANES; other++) {
         const square_sums &more = partial[place][other];
         sums = {sums.shrunk + more.shrunk, sums.plain + more.plain, sums.grown + more.grown};
     }
     double norm = norm_from(sums);
-    double unit = residue_unit((measure == UNIT_OF_ROOT ? sqrt(norm) : norm) * factor);
-    units(row, 0) = unit = weight ? fmin(unit, 0x1p1022) : unit;
+    double scale = residue_scale((measure == SCALE_OF_ROOT ? sqrt(norm) : norm) * factor);
+    scales(row, 0) = scale = weight ? fmin(scale, 0x1p1022) : scale;
     if (weight)
-        units(row, 1) = unit > 0 ? 1 / unit : 1;
+        scales(row, 1) = scale > 0 ? 1 / scale : 1;
 }
 
 // A thread splits a run of one row. A warp covers 64 columns, and a block twice as many at a time,
@@ -78,7 +78,7 @@ struct splitting {
     strided<int8_t> residues;
     int64_t plane;
     weighted<T> a;
-    const double *units;
+    const double *scales;
     int moduli, width; // a block takes `width` columns
     bool keeps_squares;
     uint32_t seed;
@@ -111,7 +111,7 @@ __device__ void store_planes(const splitting<T> &s, const residue_system &system
 // Returns the sum of the integers' squares.
 template <typename T>
 __device__ double split_run(const splitting<T> &s, const residue_system &system, int row, int col) {
-    const double inverse = 1 / s.units[row], root = system.root[s.moduli];
+    const double inverse = 1 / s.scales[row], root = system.root[s.moduli];
     double entries[RUN<T>][PARTS<T>], squares = 0;
     int64_t integers[RUN<T>][PARTS<T>];
 #pragma unroll
@@ -161,11 +161,11 @@ __global__ void __launch_bounds__(THREADS, 3)
 
 } // namespace
 
-cudaError_t tl_launch_units(const units_args *work, cudaStream_t stream) {
+cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t stream) {
     return with_type(work->a.type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(units_kernel<T>, blocks_for(work->units.rows, UNIT_ROWS), THREADS, 0, stream,
-                      strided<double>(work->units), weighted<T>(work->a, work->weights),
+        return launch(scales_kernel<T>, blocks_for(work->scales.rows, SCALE_ROWS), THREADS, 0,
+                      stream, strided<double>(work->scales), weighted<T>(work->a, work->weights),
                       work->measure, work->factor);
     });
 }
@@ -176,7 +176,7 @@ cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream) {
         const splitting<T> s = {strided<int8_t>(work->a.residues),
                                 work->a.plane,
                                 weighted<T>(work->a.values, work->weights),
-                                reinterpret_cast<const double *>(work->a.units.data),
+                                reinterpret_cast<const double *>(work->a.scales.data),
                                 work->moduli,
                                 work->panel ? static_cast<int>(work->panel) : WIDEST_BLOCK,
                                 work->panel > 0,

@@ -19,7 +19,7 @@ typedef struct {
     range cols;
     int64_t first_row;
     matrix values;
-    prepared prepared;
+    packed_operand packed;
 } columns;
 
 typedef struct {
@@ -41,9 +41,9 @@ typedef struct {
     /* In the workspace. `whole` is `a` itself unless that is copied, and empty if it is streamed.
      */
     columns whole;
-    matrix units;
+    matrix scales;
     int64_t info_words, window_values[MOST_WINDOWS];
-    prepared_room window_prepared[MOST_WINDOWS];
+    packed_space window_packed[MOST_WINDOWS];
 
     columns window, previous, fetched;
     int64_t windows_opened, fetches, loaded;
@@ -70,9 +70,9 @@ static inline matrix tl_values(const columns *c, range rows, range cols) {
                         tl_relative(cols, c->cols.begin));
 }
 
-static inline prepared tl_prepared(const columns *c, range rows, range cols) {
-    return tl_prepared_part(c->prepared, tl_relative(rows, c->first_row),
-                            tl_relative(cols, c->cols.begin));
+static inline packed_operand tl_packed(const columns *c, range rows, range cols) {
+    return tl_packed_part(c->packed, tl_relative(rows, c->first_row),
+                          tl_relative(cols, c->cols.begin));
 }
 
 /* What has this column on the devices. Of a streamed matrix, that is one of the last two windows.

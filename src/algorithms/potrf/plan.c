@@ -24,16 +24,16 @@ void tl_reserve_panels(panels *f) {
                       : p->streamed ? (matrix){0}
                                     : tl_reserve_matrix(j, f->a.shape);
     f->info_words = tl_reserve(j, PENDING_PANELS * sizeof(int));
-    f->units = tl_reserve_units(j, tl_order(f));
+    f->scales = tl_reserve_scales(j, tl_order(f));
     for (int w = 0; w < p->windows; w++) {
         int64_t entries = p->streamed ? p->window_rows * p->window_cols : 0;
         f->window_values[w] = tl_reserve(j, entries * element_size(f->a.shape.type));
-        f->window_prepared[w] = tl_reserve_prepared(j, p->window_rows, p->window_cols);
+        f->window_packed[w] = tl_reserve_packed(j, p->window_rows, p->window_cols);
     }
 }
 
 bool tl_has_only_window(const panels *f) {
-    return f->plan->streamed && f->plan->windows == 1 && !f->plan->prepares;
+    return f->plan->streamed && f->plan->windows == 1 && !f->plan->packs;
 }
 
 static int64_t columns_that_fit(const panels *f, int64_t first_row) {
@@ -41,7 +41,7 @@ static int64_t columns_that_fit(const panels *f, int64_t first_row) {
 }
 
 static int64_t in_whole_panels(const panels *f, int64_t width) {
-    width = min64(width, tl_widest_prepared(arithmetic_of(f)));
+    width = min64(width, tl_widest_packed(arithmetic_of(f)));
     return round_down(round_down(width, LINE_STEP), f->job->plan.nb);
 }
 
@@ -61,7 +61,7 @@ int64_t tl_fetch_bytes(const panels *f, int64_t first_row) {
  * needs none. */
 static int64_t width_in_core(const panels *f, int64_t first_row) {
     const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
-    if (!f->plan->prepares || left <= 0)
+    if (!f->plan->packs || left <= 0)
         return tl_order(f);
     const int64_t fitting = min64(columns_that_fit(f, first_row), WIDEST_EMULATED_WINDOW);
     return min64(round_up(left, nb), max64(f->plan->window_cols, round_down(fitting, nb)));
@@ -74,10 +74,10 @@ int64_t tl_window_width(const panels *f, int64_t first_row) {
     return in_whole_panels(f, columns_that_fit(f, first_row) - taken);
 }
 
-/* Sizes the one window of prepared columns that a matrix in core has, and returns whether it is
+/* Sizes the one window of packed columns that a matrix in core has, and returns whether it is
  * wide enough. */
-static bool plan_prepared_window(const panels *f, potrf_plan *p, int64_t room, int64_t narrowest) {
-    const int64_t nb = f->job->plan.nb, entry = tl_prepared_entry_bytes(arithmetic_of(f));
+static bool plan_packed_window(const panels *f, potrf_plan *p, int64_t room, int64_t narrowest) {
+    const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(arithmetic_of(f));
     const int64_t wanted =
         round_up(min64(EMULATED_WINDOW, tl_order(f) / FEWEST_EMULATED_WINDOWS), nb);
     p->window_rows = tallest_part(f, 0);
@@ -91,13 +91,13 @@ static bool plan_windows(const panels *f, potrf_plan *p, int64_t room, int64_t n
     const int64_t nb = f->job->plan.nb, step = 2 * (int64_t)LINE_STEP,
                   least = round_up(2 * nb, step);
     int64_t whole = round_up(round_up(tl_order(f), nb), step);
-    int64_t entry = element_size(f->a.shape.type) + tl_prepared_entry_bytes(arithmetic_of(f));
+    int64_t entry = element_size(f->a.shape.type) + tl_packed_entry_bytes(arithmetic_of(f));
     p->window_rows = tallest_part(f, 0);
     p->window_cols = min64(whole, round_down(room / 2 / (p->window_rows * entry), step));
     bool enough = p->window_cols == whole || p->window_cols >= max64(least, narrowest);
     p->windows = p->window_cols == whole ? 1 : 2;
     /* Narrow windows wait on reloads, and one that is twice as wide needs far fewer. */
-    if (p->windows == 2 && !p->prepares && p->window_cols < FEWEST_PANELS_IN_TWO_WINDOWS * nb) {
+    if (p->windows == 2 && !p->packs && p->window_cols < FEWEST_PANELS_IN_TWO_WINDOWS * nb) {
         p->windows = 1;
         p->window_cols *= 2;
     }
@@ -120,7 +120,7 @@ static int64_t last_panel(const job *j, const problem *q, const potrf_plan *p) {
     int64_t n = q->a.shape.rows;
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
         return 0;
-    if (p->prepares) {
+    if (p->packs) {
         int64_t widest =
             q->a.shape.type == ELEMENT_S ? EMULATED_LAST_TF32_PANEL : EMULATED_LAST_PANEL;
         return q->may_stream ? 0 : min64(widest, n / FEWEST_EMULATED_WINDOWS);
@@ -147,19 +147,19 @@ static int64_t attempt(job *j, potrf_plan *p, const problem *q, bool streamed, a
     panels f = {j, p, .a = q->a};
     j->plan.arithmetic = how;
     j->plan.out_of_core = streamed;
-    *p = (potrf_plan){q->copied, streamed, tl_prepares(how), .windows = 1};
+    *p = (potrf_plan){q->copied, streamed, tl_packs(how), .windows = 1};
     p->last_panel = last_panel(j, q, p);
     j->plan.one_tile = p->last_panel == a.rows;
     if (j->plan.devices > 1) {
         int64_t entry = element_size(a.type), share = q->budget / PANEL_BUFFER_SHARE;
         p->buffer = tl_buffer_bytes(j, a.type, a.rows,
-                                    share / (entry + tl_prepared_entry_bytes(how)) * entry);
+                                    share / (entry + tl_packed_entry_bytes(how)) * entry);
     }
     tl_plan_scratch(j, a.rows, q->width, q->budget);
     tl_plan_product_scratch(j, a.rows, q->budget);
-    int64_t narrowest = p->prepares && q->math == MATH_EMULATED ? NARROWEST_EMULATED_WINDOW : 0;
-    if ((streamed || p->prepares) && !(streamed ? plan_windows : plan_prepared_window)(
-                                         &f, p, q->budget - bytes_for(&f), narrowest))
+    int64_t narrowest = p->packs && q->math == MATH_EMULATED ? NARROWEST_EMULATED_WINDOW : 0;
+    if ((streamed || p->packs) && !(streamed ? plan_windows : plan_packed_window)(
+                                      &f, p, q->budget - bytes_for(&f), narrowest))
         return impossible;
     return bytes_for(&f);
 }
@@ -175,10 +175,10 @@ static int64_t plan_with_tiles(job *j, potrf_plan *p, const problem *q, arithmet
                    {true, true, false},
                    {true, false, false}};
     best = tl_arithmetic_for_tiles(best, q->a.shape, j->plan.nb);
-    arithmetic plain = tl_prepares(best) ? tl_native_because("the residues do not fit") : best;
+    arithmetic plain = tl_packs(best) ? tl_native_because("the residues do not fit") : best;
     int64_t bytes = impossible;
     for (size_t i = 0; i < sizeof choices / sizeof *choices && bytes > q->budget; i++)
-        if ((!choices[i].best || tl_prepares(best)) && (!choices[i].streamed || q->may_stream) &&
+        if ((!choices[i].best || tl_packs(best)) && (!choices[i].streamed || q->may_stream) &&
             (!choices[i].only_if_always || q->math == MATH_EMULATED_ALWAYS))
             bytes = attempt(j, p, q, choices[i].streamed, choices[i].best ? best : plain);
     return bytes;
@@ -190,7 +190,7 @@ static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
     bool gains = (!q->may_stream && a.rows < LARGEST_WIDE_IN_CORE) ||
                  (a.type == ELEMENT_S && q->math != MATH_TF32);
     bool wide = gains && j->settings->nb == AUTOMATIC && a.rows > LARGEST_SINGLE_PANEL &&
-                !tl_prepares(best) && (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
+                !tl_packs(best) && (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
     return round_up(wide ? WIDE_TILE : tl_tile_size(j, q->a), tl_tile_step(best));
 }
 

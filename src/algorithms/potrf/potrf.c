@@ -1,5 +1,5 @@
 /* Left-looking Cholesky: each panel is loaded once, takes its updates, and is finished for good.
- * Only where prepared columns are too large to keep does a window update those after it. */
+ * Only where packed columns are too large to keep does a window update those after it. */
 #include "algorithms/potrf/panels.h"
 
 static queue_id bulk_queue_of(const panels *f, range panel) {
@@ -9,14 +9,14 @@ static queue_id bulk_queue_of(const panels *f, range panel) {
 /* A(rows, j) -= L(rows, k) L(j, k)^H, for the panel j and the columns k of `source`. */
 static void update(panels *f, range rows, range panel, const columns *source, range k,
                    queue_id queue) {
-    const prepared left = tl_prepared(source, rows, k), right = tl_prepared(source, panel, k);
+    const packed_operand left = tl_packed(source, rows, k), right = tl_packed(source, panel, k);
     const bool hermitian = rows.begin == panel.begin;
     tl_product(f->job,
                (product){tl_values(tl_holder_of(f, panel.begin), rows, panel),
                          tl_values(source, rows, k), tl_adjoint(tl_values(source, panel, k)), -1,
                          .hermitian = hermitian, .herk = hermitian, .queue = queue,
-                         .a_prepared = queue < QUEUE_BULK ? NULL : &left,
-                         .b_prepared = hermitian ? NULL : &right});
+                         .a_packed = queue < QUEUE_BULK ? NULL : &left,
+                         .b_packed = hermitian ? NULL : &right});
 }
 
 /* L(rows, j) = A(rows, j) L(j, j)^-H */
@@ -31,8 +31,8 @@ static void solve(panels *f, range rows, range panel, queue_id queue) {
                   &(task){KERNEL_TRSM,
                           .trsm = {tl_local(below, d), diagonal[d], j->plan.arithmetic.tf32}});
     /* The critical path reads these columns as they are, and does not wait for them to be split. */
-    tl_prepare(j, tl_prepared(&f->window, rows, panel), below,
-               queue < QUEUE_BULK ? QUEUE_DIAGONAL : queue);
+    tl_pack(j, tl_packed(&f->window, rows, panel), below,
+            queue < QUEUE_BULK ? QUEUE_DIAGONAL : queue);
 }
 
 /* The end of the next sum to subtract. The first columns of L often hold most of A, and one long
@@ -62,7 +62,7 @@ static void subtract_from_window(panels *f, const columns *source) {
 }
 
 /* No pivot of the window waits for the rows below it, so they can take even the newest panel's
- * update prepared. The bulk queues take half each, and fill each other's gaps. */
+ * update packed. The bulk queues take half each, and fill each other's gaps. */
 static void finish_rows_below(panels *f, range panel, range rows) {
     const int64_t half = round_up(ceil_div(range_length(rows), 2), f->job->plan.nb);
     for (int q = QUEUE_BULK; rows.begin < rows.end; q++, rows.begin += half) {
@@ -75,7 +75,7 @@ static void finish_rows_below(panels *f, range panel, range rows) {
 static void factor_window(panels *f) {
     const int64_t begin = f->window.cols.begin;
     const int64_t end_row =
-        f->plan->prepares && f->job->graph.devices == 1 ? f->window.cols.end : tl_order(f);
+        f->plan->packs && f->job->graph.devices == 1 ? f->window.cols.end : tl_order(f);
     range newest = {begin, begin};
     for (range panel = tl_panel_at(f, begin); range_length(panel) && tl_job_ok(f->job);
          panel = tl_panel_at(f, panel.end)) {
@@ -116,7 +116,7 @@ static void update_later_columns(panels *f) {
 
 static void factor(panels *f) {
     tl_clear_info(f);
-    tl_find_units(f->job, f->units, f->a);
+    tl_find_scales(f->job, f->scales, f->a);
     while (tl_next_window(f)) {
         if (f->plan->streamed)
             subtract_earlier_columns(f);
@@ -126,7 +126,7 @@ static void factor(panels *f) {
     }
     tl_flush_stores(f, tl_order(f));
     for (int w = 0; w < f->plan->windows; w++)
-        tl_vacate_prepared(f->job, f->window_prepared[w]);
+        tl_vacate_packed(f->job, f->window_packed[w]);
 }
 
 matrix tl_potrf(job *j, const potrf_plan *p, matrix a) {

@@ -1,6 +1,6 @@
 #include "algorithms/potrf/panels.h"
 
-/* Places `cols` in one window's memory, `offset` bytes from its start. Their prepared form goes in
+/* Places `cols` in one window's memory, `offset` bytes from its start. Their packed form goes in
  * the window's `half` 0 or 1. */
 static void place(const panels *f, columns *c, range cols, int64_t first_row, int64_t window,
                   int64_t offset, int64_t half) {
@@ -12,8 +12,8 @@ static void place(const panels *f, columns *c, range cols, int64_t first_row, in
                     ? tl_distributed_at(f->job, f->window_values[window] + offset,
                                         tl_submatrix(f->a, rows, cols).shape, first_row)
                     : tl_values(&f->whole, rows, cols);
-    c->prepared = tl_place_prepared(f->job, f->window_prepared[window], half, c->values,
-                                    tl_rows(f->units, rows));
+    c->packed = tl_place_packed(f->job, f->window_packed[window], half, c->values,
+                                tl_rows(f->scales, rows));
 }
 
 bool tl_next_window(panels *f) {
@@ -41,6 +41,6 @@ const columns *tl_fetch_columns(panels *f, range cols) {
     if (tl_job_ok(f->job))
         tl_reload(f, &f->fetched);
     if (tl_job_ok(f->job))
-        tl_prepare(f->job, f->fetched.prepared, f->fetched.values, QUEUE_DIAGONAL);
+        tl_pack(f->job, f->fetched.packed, f->fetched.values, QUEUE_DIAGONAL);
     return &f->fetched;
 }

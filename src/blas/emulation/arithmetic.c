@@ -28,7 +28,7 @@ static arithmetic emulation_within(double tolerance, view shape) {
         const double allowed = tolerance - in_floating_point;
         const double step =
             2 * allowed / (deviations + sqrt(deviations * deviations + 8 * n * allowed));
-        const double reach = 2 / step; /* a unit may be twice what the norm calls for */
+        const double reach = 2 / step; /* a scale may be twice what the norm calls for */
         for (int moduli = 1; moduli < tl_full_moduli(shape.type); moduli++)
             if (reach + sqrt(2 * n) <= tl_residue_reach(shape.type, moduli))
                 return emulation_by(shape.type, moduli, reach);

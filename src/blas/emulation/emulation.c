@@ -1,4 +1,4 @@
-/* Products of INT8 residues: their units, their memory and their tasks. See docs/emulation.md. */
+/* Products of INT8 residues: their scales, their memory and their tasks. See docs/emulation.md. */
 #include "blas/emulation/emulation.h"
 
 #include "core/arena.h"
@@ -16,15 +16,15 @@ view tl_residues_like(view values) {
     return (view){NULL, values.rows, values.cols, ld, ELEMENT_BYTE, true, false};
 }
 
-int64_t tl_prepared_entry_bytes(arithmetic a) {
+int64_t tl_packed_entry_bytes(arithmetic a) {
     return a.planes + ceil_div(a.planes, 8);
 }
 
-int64_t tl_widest_prepared(arithmetic a) {
+int64_t tl_widest_packed(arithmetic a) {
     return a.moduli ? LONGEST_EXACT_SUM : INT32_MAX;
 }
 
-/* INT8 products wait there for their reconstruction, beside their rows' units. */
+/* INT8 products wait there for their reconstruction, beside their rows' scales. */
 int64_t tl_product_scratch(int planes, int64_t entries) {
     const int64_t fewest = sizeof(int32_t) * RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
     return round_up((planes + 1) * max64(fewest, entries), ALIGNMENT) + LEAST_BLAS_WORKSPACE;
@@ -42,7 +42,7 @@ void tl_plan_product_scratch(job *j, int64_t n, int64_t budget) {
     tl_restart_workspace(j);
 }
 
-/* For each bulk queue: the residues of a buffer's entries, and then their units. */
+/* For each bulk queue: the residues of a buffer's entries, and then their scales. */
 static int64_t arrival_plane(const job *j, element type) {
     int64_t entries = j->plan.transient.buffer / element_size(type);
     return round_up(entries + entries / 8, ALIGNMENT);
@@ -58,40 +58,41 @@ int64_t tl_product_extra_bytes(const job *j, element type) {
     return arrivals ? BULK_QUEUES * arrival_bytes(j, type) : 0;
 }
 
-prepared_room tl_reserve_prepared(job *j, int64_t rows, int64_t cols) {
+packed_space tl_reserve_packed(job *j, int64_t rows, int64_t cols) {
     int64_t plane = rows * (cols + min64(cols / 8, 2 * (int64_t)RESIDUE_PADDING));
-    return (prepared_room){tl_reserve(j, j->plan.arithmetic.planes * plane), plane};
+    return (packed_space){tl_reserve(j, j->plan.arithmetic.planes * plane), plane};
 }
 
-void tl_vacate_prepared(job *j, prepared_room room) {
+void tl_vacate_packed(job *j, packed_space room) {
     for (int d = 0; j->plan.arithmetic.moduli && !j->graph.asynchronous && d < j->graph.devices;
          d++)
         tl_await_view(&j->graph, view_of_bytes(tl_workspace_at(j, d, room.offset), room.plane));
 }
 
-prepared tl_place_prepared(const job *j, prepared_room room, int64_t half, matrix factor,
-                           matrix units) {
+packed_operand tl_place_packed(const job *j, packed_space room, int64_t half, matrix factor,
+                               matrix scales) {
     if (!j->plan.arithmetic.moduli)
-        return (prepared){0};
+        return (packed_operand){0};
     view shape = tl_residues_like(factor.shape);
-    prepared p = {tl_distributed_at(j, room.offset + half * (room.plane / 2), shape, factor.first),
-                  room.plane, units};
+    packed_operand p = {
+        tl_distributed_at(j, room.offset + half * (room.plane / 2), shape, factor.first),
+        room.plane, scales};
     p.residues.shape.ld = shape.ld;
     return p;
 }
 
-prepared tl_place_prepared_on(const job *j, prepared_room room, matrix factor, matrix units) {
+packed_operand tl_place_packed_on(const job *j, packed_space room, matrix factor, matrix scales) {
     if (!j->plan.arithmetic.moduli)
-        return (prepared){0};
+        return (packed_operand){0};
     view shape = tl_residues_like(factor.shape);
     shape.data = tl_workspace_at(j, factor.device, room.offset);
-    return (prepared){tl_held_by(shape, factor.device), room.plane, units};
+    return (packed_operand){tl_held_by(shape, factor.device), room.plane, scales};
 }
 
-prepared tl_prepared_part(prepared p, range rows, range cols) {
-    return p.plane
-               ? (prepared){tl_submatrix(p.residues, rows, cols), p.plane, tl_rows(p.units, rows)}
-               : p;
+packed_operand tl_packed_part(packed_operand p, range rows, range cols) {
+    return p.plane ? (packed_operand){tl_submatrix(p.residues, rows, cols), p.plane,
+                                      tl_rows(p.scales, rows)}
+                   : p;
 }
 
 static void split(job *j, int device, queue_id queue, split_rows rows) {
@@ -102,24 +103,24 @@ static void split(job *j, int device, queue_id queue, split_rows rows) {
                                               .seed = how->coarse ? j->splits : 0}});
 }
 
-/* The rows of a prepared factor that a device holds. */
-static split_rows rows_on(int device, view values, prepared p) {
-    return (split_rows){values, tl_local(p.residues, device), tl_local(p.units, device), p.plane};
+/* The rows of a packed factor that a device holds. */
+static split_rows rows_on(int device, view values, packed_operand p) {
+    return (split_rows){values, tl_local(p.residues, device), tl_local(p.scales, device), p.plane};
 }
 
-void tl_prepare(job *j, prepared to, matrix factor, queue_id queue) {
+void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue) {
     for (int d = 0; j->plan.arithmetic.moduli && d < j->graph.devices; d++)
         split(j, d, queue, rows_on(d, tl_local(factor, d), to));
 }
 
-matrix tl_reserve_units(job *j, int64_t rows) {
+matrix tl_reserve_scales(job *j, int64_t rows) {
     return tl_reserve_matrix(j, view_packed(NULL, ELEMENT_D, rows, j->plan.arithmetic.moduli > 0));
 }
 
-/* Row i of L has the norm sqrt(a(i,i)). If a(i,i) is negative, any unit gives a bad pivot. */
-void tl_units_of_diagonal(arithmetic a, double *values, int64_t count) {
+/* Row i of L has the norm sqrt(a(i,i)). If a(i,i) is negative, any scale gives a bad pivot. */
+void tl_scales_of_diagonal(arithmetic a, double *values, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        values[i] = residue_unit(sqrt(fabs(values[i])) * a.unit_factor);
+        values[i] = residue_scale(sqrt(fabs(values[i])) * a.scale_factor);
 }
 
 static view real_diagonal(view square) {
@@ -129,7 +130,7 @@ static view real_diagonal(view square) {
     return diagonal;
 }
 
-static void find_units_on_host(job *j, matrix units, matrix a) {
+static void find_scales_on_host(job *j, matrix scales, matrix a) {
     int64_t n = a.shape.rows;
     double *values = tl_host_workspace(j, 3 * n * (int64_t)sizeof(double));
     if (!values)
@@ -140,20 +141,21 @@ static void find_units_on_host(job *j, matrix units, matrix a) {
         return;
     for (int64_t i = 0; i < n; i++)
         values[i] = view_real(diagonal, i, 0);
-    tl_units_of_diagonal(j->plan.arithmetic, values, n);
-    tl_copy(j, units, tl_unstaged(view_packed(values, ELEMENT_D, n, 1)), false);
+    tl_scales_of_diagonal(j->plan.arithmetic, values, n);
+    tl_copy(j, scales, tl_unstaged(view_packed(values, ELEMENT_D, n, 1)), false);
 }
 
-void tl_find_units(job *j, matrix units, matrix a) {
+void tl_find_scales(job *j, matrix scales, matrix a) {
     if (!j->plan.arithmetic.moduli)
         return;
     if (j->graph.devices > 1 || a.device == NO_DEVICE)
-        find_units_on_host(j, units, a);
+        find_scales_on_host(j, scales, a);
     else
-        tl_submit(&j->graph, 0, QUEUE_DIAGONAL,
-                  &(task){KERNEL_UNITS, .units = {tl_view(units), real_diagonal(tl_view(a)),
-                                                  .factor = j->plan.arithmetic.unit_factor,
-                                                  .measure = UNIT_OF_ROOT}});
+        tl_submit(
+            &j->graph, 0, QUEUE_DIAGONAL,
+            &(task){KERNEL_ROW_SCALES, .row_scales = {tl_view(scales), real_diagonal(tl_view(a)),
+                                                      .factor = j->plan.arithmetic.scale_factor,
+                                                      .measure = SCALE_OF_ROOT}});
 }
 
 static void submit_product(job *j, const product *p, int device, split_rows a, split_rows b,
@@ -166,26 +168,26 @@ static void submit_product(job *j, const product *p, int device, split_rows a, s
 
 void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) {
     const element type = p->c.shape.type;
-    const prepared a = tl_prepared_part(*p->a_prepared, tl_all_rows(p->a), k);
-    const prepared b = tl_prepared_part(a, tl_all_columns(p->c), tl_all_columns(a.residues));
-    const int owner = tl_sole_device(b.units);
+    const packed_operand a = tl_packed_part(*p->a_packed, tl_all_rows(p->a), k);
+    const packed_operand b = tl_packed_part(a, tl_all_columns(p->c), tl_all_columns(a.residues));
+    const int owner = tl_sole_device(b.scales);
     const int64_t plane = arrival_plane(j, type);
     const int64_t arrivals =
         tl_buffer(j, BUFFERS) + (int64_t)p->queue % BULK_QUEUES * arrival_bytes(j, type);
-    view units[MAX_DEVICES] = {0};
+    view scales[MAX_DEVICES] = {0};
     for (int d = 0; d < j->graph.devices; d++)
         if (d != owner && !view_is_empty(top[d]))
-            units[d] =
-                tl_on_device_at(j, arrivals + j->plan.arithmetic.planes * plane, b.units.shape, d)
+            scales[d] =
+                tl_on_device_at(j, arrivals + j->plan.arithmetic.planes * plane, b.scales.shape, d)
                     .shape;
-    tl_replicate(j, units, b.units, p->queue);
+    tl_replicate(j, scales, b.scales, p->queue);
     for (int d = 0; d < j->graph.devices; d++) {
         if (view_is_empty(top[d]))
             continue;
         split_rows right = rows_on(d, view_adjoint(top[d]), b);
         if (d != owner) {
             /* Entries are smaller than their residues, so they travel and are split on arrival. */
-            right = (split_rows){right.values, tl_residues_like(right.values), units[d], plane};
+            right = (split_rows){right.values, tl_residues_like(right.values), scales[d], plane};
             right.residues.data = tl_workspace_at(j, d, arrivals);
             split(j, d, p->queue, right);
         }
@@ -193,8 +195,8 @@ void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) 
     }
 }
 
-void tl_emulate_prepared(job *j, const product *p) {
+void tl_emulate_packed(job *j, const product *p) {
     const int d = tl_sole_device(p->c);
-    submit_product(j, p, d, rows_on(d, tl_local(p->a, d), *p->a_prepared),
-                   rows_on(d, view_adjoint(tl_view(p->b)), *p->b_prepared), false);
+    submit_product(j, p, d, rows_on(d, tl_local(p->a, d), *p->a_packed),
+                   rows_on(d, view_adjoint(tl_view(p->b)), *p->b_packed), false);
 }

@@ -11,14 +11,14 @@ view tl_residues_like(view values);
 /* What a bulk queue's scratch must hold for products of so many entries at a time. */
 int64_t tl_product_scratch(int planes, int64_t entries);
 
-/* c -= a b^H as `p` says, from these views on one device, whose rows get units from their data. */
-void tl_emulate_unprepared(job *j, const product *p, int device, view c, view a, view b);
+/* c -= a b^H as `p` says, from these views on one device, whose rows get scales from their data. */
+void tl_emulate_unpacked(job *j, const product *p, int device, view c, view a, view b);
 
-/* A Hermitian product over the columns `k` of its prepared factor. Each device has those rows of b
+/* A Hermitian product over the columns `k` of its packed factor. Each device has those rows of b
  * in `top`. */
 void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]);
 
-/* The same for a product with both factors prepared. */
-void tl_emulate_prepared(job *j, const product *p);
+/* The same for a product with both factors packed. */
+void tl_emulate_packed(job *j, const product *p);
 
 #endif

@@ -1,8 +1,8 @@
-/* Where factors go that are split as a product needs them. The split_room has, in each plane:
+/* Where factors go that are split as a product needs them. The packing_space has, in each plane:
  *
  *     | the staying factor's rows | the passing one's, for one bulk queue | and for the other |
  *
- * After the planes come those rows' units, the weights of the columns, and any copies. */
+ * After the planes come those rows' scales, the weights of the columns, and any copies. */
 #ifndef TILE_BLAS_EMULATION_SPLIT_ROOM_H
 #define TILE_BLAS_EMULATION_SPLIT_ROOM_H
 
@@ -10,11 +10,11 @@
 
 /* Places the staying factor's rows, or with a bulk queue's `turn` the passing one's. */
 enum { STAYING = -1 };
-split_rows tl_rows_in_room(const job *j, int device, view values, int turn);
+split_rows tl_rows_in_packing(const job *j, int device, view values, int turn);
 /* A column of weights for this factor's columns, and a column of their reciprocals. */
-view tl_weights_in_room(const job *j, int device, view values);
+view tl_weights_in_packing(const job *j, int device, view values);
 
 /* A place for a square, or for the passing rows that it multiplies. */
-view tl_copy_in_room(const job *j, int device, view values, int turn);
+view tl_copy_in_packing(const job *j, int device, view values, int turn);
 
 #endif

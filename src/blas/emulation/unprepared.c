@@ -17,11 +17,11 @@ typedef struct {
 static split_rows split(const splitting *s, view values, view weights, int turn, queue_id queue) {
     job *j = s->job;
     const arithmetic full = tl_full_emulation(values.type);
-    const split_rows rows = tl_rows_in_room(j, s->device, values, turn);
+    const split_rows rows = tl_rows_in_packing(j, s->device, values, turn);
     j->splits++;
     tl_submit(&j->graph, s->device, queue,
-              &(task){KERNEL_UNITS,
-                      .units = {rows.units, values, weights, full.unit_factor, UNIT_OF_ROW}});
+              &(task){KERNEL_ROW_SCALES, .row_scales = {rows.scales, values, weights,
+                                                        full.scale_factor, SCALE_OF_ROW}});
     tl_submit(&j->graph, s->device, queue,
               &(task){KERNEL_SPLIT, .split = {rows, weights, .moduli = full.moduli}});
     return rows;
@@ -31,14 +31,14 @@ static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
     return split_rows_part(whole, (range){first, first + count}, (range){0, whole.values.cols});
 }
 
-/* A row's unit suits only its largest entries. So a graded factor's columns are divided by their
+/* A row's scale suits only its largest entries. So a graded factor's columns are divided by their
  * norms, and the other factor's multiplied, which changes no term of the product. */
 static void level_columns(splitting *s, bool by_staying) {
     const view graded = by_staying ? s->staying : s->passing;
-    const view weights = tl_weights_in_room(s->job, s->device, graded);
+    const view weights = tl_weights_in_packing(s->job, s->device, graded);
     tl_submit(&s->job->graph, s->device, s->product->queue,
-              &(task){KERNEL_UNITS, .units = {weights, view_transpose(graded), .factor = 1,
-                                              .measure = UNIT_AS_WEIGHT}});
+              &(task){KERNEL_ROW_SCALES, .row_scales = {weights, view_transpose(graded),
+                                                        .factor = 1, .measure = SCALE_AS_WEIGHT}});
     s->staying_weights = view_cols(weights, by_staying, 1);
     s->passing_weights = view_cols(weights, !by_staying, 1);
 }
@@ -58,7 +58,7 @@ static view passing_rows(const splitting *s, range rows, int turn, queue_id queu
     view values = view_rows(s->passing, rows.begin, range_length(rows));
     if (!s->product->triangular)
         return values;
-    const view copy = tl_copy_in_room(s->job, s->device, values, turn);
+    const view copy = tl_copy_in_packing(s->job, s->device, values, turn);
     return tl_copy_as_stored(s->job, s->device, queue, copy, values, 1, TAKE_ALL);
 }
 
@@ -86,7 +86,7 @@ static void submit_product(const splitting *s, const emulate_args *whole, queue_
 static void multiply_columns(const splitting *s, range cols, bool overwrite) {
     job *j = s->job;
     const product *p = s->product;
-    const split_room room = j->plan.arithmetic.room;
+    const packing_space room = j->plan.arithmetic.packing;
     const split_rows b = split(s, view_rows(s->staying, cols.begin, range_length(cols)),
                                s->staying_weights, STAYING, p->queue);
     const bool gram =
@@ -118,8 +118,8 @@ static view conjugate_of(view v) {
     return view_transpose(view_adjoint(v));
 }
 
-void tl_emulate_unprepared(job *j, const product *p, int device, view c, view a, view b) {
-    const split_room room = j->plan.arithmetic.room;
+void tl_emulate_unpacked(job *j, const product *p, int device, view c, view a, view b) {
+    const packing_space room = j->plan.arithmetic.packing;
     /* The smaller factor stays: nothing hides its splitting, and it is the likelier to fit. */
     const bool a_stays = p->triangular || (!p->hermitian && c.rows < c.cols);
     const bool by_a = p->a.graded == GRADED_COLUMNS, by_b = p->b.graded == GRADED_ROWS;
