@@ -90,7 +90,7 @@ bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
 bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular);
 view tl_square_in_packing(const job *j, matrix square);
 
-/* emulation.c */
+/* packed.c */
 
 /* The most bytes that a packed entry takes, and the widest factor that can be packed. */
 int64_t tl_packed_entry_bytes(arithmetic a);

@@ -1,6 +1,6 @@
 /* Emulated products of factors that nothing is known about beforehand. Each is measured and split
  * as it is needed, a block at a time. */
-#include "blas/emulation/split_room.h"
+#include "blas/emulation/packing_space.h"
 #include "core/residues.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"

@@ -3,8 +3,8 @@
  *     | the staying factor's rows | the passing one's, for one bulk queue | and for the other |
  *
  * After the planes come those rows' scales, the weights of the columns, and any copies. */
-#ifndef TILE_BLAS_EMULATION_SPLIT_ROOM_H
-#define TILE_BLAS_EMULATION_SPLIT_ROOM_H
+#ifndef TILE_BLAS_EMULATION_PACKING_SPACE_H
+#define TILE_BLAS_EMULATION_PACKING_SPACE_H
 
 #include "blas/emulation/emulation.h"
 

@@ -1,4 +1,4 @@
-#include "blas/emulation/split_room.h"
+#include "blas/emulation/packing_space.h"
 
 #include "core/arena.h"
 #include "core/card.h"
