@@ -188,7 +188,7 @@ static void a_captured_graph_replays_without_its_context(void **state) {
     ok(cudaStreamDestroy(stream));
 }
 
-/* More streams than a context has lanes. */
+/* More streams than a context has stream sets. */
 static void many_streams_each_get_their_own_info(void **state) {
     (void)state;
     enum { STREAMS = 12 };

@@ -2,7 +2,7 @@
 #include "backend/internal.h"
 
 /* Warps for each matrix: one where the batch fills the GPU, and otherwise one for each strip. */
-static int team_for(int64_t order, int64_t count) {
+static int warps_for(int64_t order, int64_t count) {
     int64_t warps = 1;
     while (warps < 8 && 32 * warps < order && (count * warps < 1500 || order > 128 * warps))
         warps *= 2;
@@ -14,14 +14,14 @@ static cudaError_t factor_mixed(const batch_args *work, cudaStream_t stream) {
     int64_t n = work->out.rows, split = min64(n, largest_of_one_warp) + 1;
     cudaError_t error = n < split ? cudaSuccess
                                   : tl_launch_batch_factor(work, (range){split, n + 1},
-                                                           team_for(n, work->count), stream);
+                                                           warps_for(n, work->count), stream);
     return error ? error
-                 : tl_launch_batch_factor(work, (range){0, split}, team_for(split - 1, work->count),
-                                          stream);
+                 : tl_launch_batch_factor(work, (range){0, split},
+                                          warps_for(split - 1, work->count), stream);
 }
 
 /* The tile kernel is the faster, unless much of its last tiles would be padding. */
-static bool suits_teams(const batch_args *work) {
+static bool suits_warp_groups(const batch_args *work) {
     const int64_t n = work->out.rows, many = 4000;
     const bool ragged = (n - 1) % 64 < (n <= 64 ? 48 : 32);
     if (n <= LARGEST_SMALL_ORDER || work->out.type == ELEMENT_Z)
@@ -37,8 +37,8 @@ static cudaError_t factor_batch(const batch_args *work, scratch space, cudaStrea
         return tl_launch_small_factor(work, stream);
     if (work->sizes.orders)
         return factor_mixed(work, stream);
-    if (suits_teams(work))
-        return tl_launch_batch_factor(work, (range){0, n + 1}, team_for(n, work->count), stream);
+    if (suits_warp_groups(work))
+        return tl_launch_batch_factor(work, (range){0, n + 1}, warps_for(n, work->count), stream);
     /* Of several tiles, only one that fails writes the info. */
     cudaError_t error =
         batch_needs_scratch(work)
@@ -120,7 +120,7 @@ cudaError_t tl_cuda_batch(const batch_args *work, scratch space, cudaStream_t st
     if (work->routine == BATCH_POTRF)
         return factor_batch(work, space, stream);
     if (work->routine == BATCH_POTRI)
-        return tl_launch_batch_inverse(work, team_for(work->out.rows, work->count), stream);
+        return tl_launch_batch_inverse(work, warps_for(work->out.rows, work->count), stream);
     return work->routine == BATCH_LOGDET ? tl_launch_batch_logdet(work, stream)
                                          : solve_batch(work, space, stream);
 }

@@ -34,7 +34,7 @@ static void initialize(tile_context *context) {
     pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutex_init(&context->busy, &checked);
     pthread_mutexattr_destroy(&checked);
-    pthread_mutex_init(&context->lanes_lock, NULL);
+    pthread_mutex_init(&context->stream_sets_lock, NULL);
     context->references = 1;
     tl_lock_settings();
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
@@ -82,7 +82,7 @@ void tl_context_unreference(tile_context *context) {
         free(context->complaints[setting]);
     }
     pthread_mutex_destroy(&context->busy);
-    pthread_mutex_destroy(&context->lanes_lock);
+    pthread_mutex_destroy(&context->stream_sets_lock);
     free(context);
 }
 

@@ -18,7 +18,7 @@ static int find_storage(tile_matrix *m) {
     int status = tl_in_forked_child() ? 0
                                       : tl_allocate_storage(m->context, &m->storage, m->shape,
                                                             &tl_potrf_algorithm, &(potrf_plan){0});
-    if (status || m->storage.team.count)
+    if (status || m->storage.devices.count)
         return status;
     m->shape.data = malloc((size_t)max64(1, view_bytes(m->shape)));
     if (!m->shape.data)
@@ -88,7 +88,7 @@ void tl_matrix_call(call *c, const tile_matrix *m) {
 }
 
 operand tl_matrix_operand(const tile_matrix *m) {
-    if (!m->storage.team.count)
+    if (!m->storage.devices.count)
         return (operand){m->shape, .triangle = true};
     return (operand){m->shape, m->storage.entries.place, .triangle = true, .storage = &m->storage};
 }

@@ -63,7 +63,7 @@ enum {
 
     /* A batch's kernels against the plain routine for each matrix */
     SMALLEST_LONE_ORDER            = 256,      /* one launch for all      / the whole GPU for each */
-    LONE_ORDER_SHARE               = 24,       /* of n: so few go alone, where a team takes a matrix */
+    LONE_ORDER_SHARE               = 24,       /* of n: so few go alone, where a group takes a matrix */
     SMALLEST_LONE_SOLVE            = 1 << 21,  /* entries of B: no launches / cuBLAS's products */
 
     /* Overlap */

@@ -53,7 +53,7 @@ static scope longer_side(const grid_rank *r) {
     return r->comm.places[ALONG_ROWS] > r->comm.places[ALONG_COLS] ? ALONG_ROWS : ALONG_COLS;
 }
 
-static bool in_one_team(const grid_rank *r, int one, int other) {
+static bool in_one_line(const grid_rank *r, int one, int other) {
     const scope across = longer_side(r) == ALONG_ROWS ? ALONG_COLS : ALONG_ROWS;
     return place_of(r, one, across) == place_of(r, other, across);
 }
@@ -62,8 +62,8 @@ static axis indices_of(const grid_rank *r, const move *m, distribution how, rang
     scope along = how == LIKE_COLUMNS ? ALONG_COLS : ALONG_ROWS;
     if (how == ALL_OF_THEM || how == ROOT_ONLY)
         return tl_every_index(how == ALL_OF_THEM || rank == m->root ? span : (range){0});
-    if (how == ROOT_TEAM_ONLY)
-        return tl_every_index(in_one_team(r, rank, m->root) ? span : (range){0});
+    if (how == ROOT_LINE_ONLY)
+        return tl_every_index(in_one_line(r, rank, m->root) ? span : (range){0});
     if (how == OWN_STRIP)
         return tl_every_index(
             stretch_of(span, place_of(r, rank, longer_side(r)), r->comm.places[longer_side(r)]));
@@ -81,7 +81,7 @@ static local_matrix piece_between(const grid_rank *r, const move *m, int sender,
                            indices_of(r, m, m->wanted[i], spans[i], receiver));
     if ((m->from_other_rows &&
          place_of(r, sender, ALONG_ROWS) == place_of(r, receiver, ALONG_ROWS)) ||
-        (m->within_teams && !in_one_team(r, sender, receiver)))
+        (m->within_lines && !in_one_line(r, sender, receiver)))
         sides[0].span.end = sides[0].span.begin;
     local_matrix piece = tl_local_like(r->a.entries, sides[0], sides[1]);
     piece.device = r->device;
@@ -169,7 +169,7 @@ void tl_gather_diagonal_block(grid_rank *r, const move *whole) {
     move m = *whole;
     if (!is_small_grid(r)) {
         memcpy(m.wanted, m.had, sizeof m.wanted);
-        m.wanted[longer_side(r) == ALONG_ROWS] = ROOT_TEAM_ONLY;
+        m.wanted[longer_side(r) == ALONG_ROWS] = ROOT_LINE_ONLY;
         tl_move(r, &m, 1);
         memcpy(m.had, m.wanted, sizeof m.had);
         memcpy(m.wanted, whole->wanted, sizeof m.wanted);
@@ -179,12 +179,12 @@ void tl_gather_diagonal_block(grid_rank *r, const move *whole) {
 }
 
 /* A ring's latency and a tree's bytes both grow with the ranks. So on a large grid the root deals
- * strips to its team, each of those ranks gives its strip to the other teams, and every team puts
+ * strips to its line, each of those ranks gives its strip to the other lines, and every line puts
  * the block together. No step takes more than a block through any rank's link. */
 void tl_diagonal_to_all(grid_rank *r, const move *gathered) {
     static const distribution direct[][2] = {{ROOT_ONLY, ALL_OF_THEM}, {ALL_OF_THEM, ALL_OF_THEM}},
                               in_strips[][2] = {{ROOT_ONLY, ALL_OF_THEM},
-                                                {ROOT_TEAM_ONLY, OWN_STRIP},
+                                                {ROOT_LINE_ONLY, OWN_STRIP},
                                                 {ALL_OF_THEM, OWN_STRIP},
                                                 {ALL_OF_THEM, ALL_OF_THEM}};
     const bool is_small = is_small_grid(r);
@@ -193,7 +193,7 @@ void tl_diagonal_to_all(grid_rank *r, const move *gathered) {
     for (int hop = 0; hop < (is_small ? 1 : 3); hop++) {
         memcpy(m.had, (is_small ? direct : in_strips)[hop], sizeof m.had);
         memcpy(m.wanted, (is_small ? direct : in_strips)[hop + 1], sizeof m.wanted);
-        m.within_teams = hop == 2;
+        m.within_lines = hop == 2;
         tl_move(r, &m, 1);
     }
 }

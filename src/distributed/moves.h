@@ -12,9 +12,9 @@ typedef enum {
     LIKE_COLUMNS, /* those that match its columns */
     OWN_SLICE,    /* LIKE_ROWS, in a stretch for each rank of the grid row */
     ROOT_ONLY,
-    /* A team is a line of ranks along the grid's longer side. */
-    OWN_STRIP, /* a stretch for each rank of a team */
-    ROOT_TEAM_ONLY
+    /* A line is a row or column of ranks, along the grid's longer side. */
+    OWN_STRIP, /* a stretch for each rank of a line */
+    ROOT_LINE_ONLY
 } distribution;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     local_matrix from, to;          /* this rank's, which may hold more */
     int root;
     bool from_other_rows; /* the caller has what the ranks of its own grid row would send */
-    bool within_teams;    /* each team has all the entries, and moves them by itself */
+    bool within_lines;    /* each line has all the entries, and moves them by itself */
 } move;
 
 enum { MOST_MOVES = 3 };

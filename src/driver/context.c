@@ -127,12 +127,12 @@ int tl_release(tile_context *context) {
     if (status)
         return status;
     tl_close_devices(&l);
-    pthread_mutex_lock(&l.context->lanes_lock);
-    for (async_lane *lane; (lane = l.context->lanes); free(lane)) {
-        l.context->lanes = lane->next;
-        tl_worker_close(&lane->worker, &l.selection);
+    pthread_mutex_lock(&l.context->stream_sets_lock);
+    for (stream_set *set; (set = l.context->stream_sets); free(set)) {
+        l.context->stream_sets = set->next;
+        tl_worker_close(&set->worker, &l.selection);
     }
-    pthread_mutex_unlock(&l.context->lanes_lock);
+    pthread_mutex_unlock(&l.context->stream_sets_lock);
     tl_unlock(&l);
     return 0;
 }

@@ -13,18 +13,18 @@ enum {
     /* A device array on a GPU that is not in the list is served by one more worker. */
     GUEST = MAX_DEVICES,
     HOST_COUNTERS,
-    ASYNC_LANES = 8 /* for each device */
+    MOST_STREAM_SETS = 8 /* for each device */
 };
 
 /* Queues for the asynchronous calls on one stream of the caller's. Each stream gets its own, since
  * queues that join a graph capture can serve nothing else until it ends. */
-typedef struct async_lane {
-    struct async_lane *next;
+typedef struct stream_set {
+    struct stream_set *next;
     worker worker;
     void *stream;
     pthread_t thread;
     int64_t last_use;
-} async_lane;
+} stream_set;
 
 struct tile_context {
     /* Under the settings lock. A bad variable leaves a complaint until it is set anew. */
@@ -39,8 +39,8 @@ struct tile_context {
     double cards_measured;         /* when */
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
-    pthread_mutex_t lanes_lock;
-    async_lane *lanes;
+    pthread_mutex_t stream_sets_lock;
+    stream_set *stream_sets;
     int64_t async_calls;
 
     counters counts[HOST_COUNTERS + 1];
@@ -84,7 +84,7 @@ void tl_unlock(context_lock *l);
 worker *tl_guest(context_lock *l, location place);
 /* Closes every worker, so that the next call starts afresh. */
 void tl_close_devices(context_lock *l);
-/* The same for the lanes too, under the lock. */
+/* The same for the stream sets too, under the lock. */
 int tl_release(tile_context *context);
 
 #endif

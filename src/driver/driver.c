@@ -34,13 +34,14 @@ static host_reason why_host_at_once(const call *c, const request *r) {
 }
 
 /* Sets `why_host` if the host is the better choice. */
-static team choose_team(const call *c, const request *r, context_lock *l, host_reason *why_host) {
+static device_set choose_devices(const call *c, const request *r, context_lock *l,
+                                 host_reason *why_host) {
     const operand *leader = &r->operands[0];
     if (leader->storage)
-        return leader->storage->team;
+        return leader->storage->devices;
     view size = r->every_device ? view_packed(NULL, leader->array.type, INT32_MAX, INT32_MAX)
                                 : leader->array;
-    team t = tl_team_for(l, size, leader->place);
+    device_set t = tl_devices_for(l, size, leader->place);
     if (is_on_device(leader->place))
         return t;
     if (!r->any_size)
@@ -64,8 +65,8 @@ static int try_devices(call *c, const request *r, job *j, host_reason *why_host)
                      ? 0
                      : may_fall_back(c, tl_fail(TILE_ERROR_DEVICE, "%s", why_host->text));
     } else {
-        team t = choose_team(c, r, &l, why_host);
-        status = why_host->kind ? 0 : tl_run_on_team(c, r, t, &l.selection, j);
+        device_set t = choose_devices(c, r, &l, why_host);
+        status = why_host->kind ? 0 : tl_run_on_devices(c, r, t, &l.selection, j);
     }
     if (status == TILE_ERROR_DEVICE && !why_host->kind)
         tl_close_devices(&l);
@@ -149,10 +150,10 @@ static int on_devices_or_host(call *c, const request *r, job *j) {
 }
 
 static bool is_distributed_alike(const storage *a, const storage *b) {
-    bool alike = a->team.count == b->team.count &&
-                 (a->team.count == 1 || a->entries.block == b->entries.block);
-    for (int d = 0; alike && d < a->team.count; d++)
-        alike = a->team.workers[d] == b->team.workers[d];
+    bool alike = a->devices.count == b->devices.count &&
+                 (a->devices.count == 1 || a->entries.block == b->entries.block);
+    for (int d = 0; alike && d < a->devices.count; d++)
+        alike = a->devices.workers[d] == b->devices.workers[d];
     return alike;
 }
 
@@ -163,7 +164,7 @@ static bool is_out_of_reach(const request *r, operand o) {
         return false;
     if (o.storage)
         return !leader->storage || !is_distributed_alike(o.storage, leader->storage);
-    return leader->storage ? tl_holder(&leader->storage->team, o.place) == NO_DEVICE
+    return leader->storage ? tl_holder(&leader->storage->devices, o.place) == NO_DEVICE
                            : !is_same_device(leader->place, o.place);
 }
 

@@ -4,72 +4,73 @@
 
 #include <stdlib.h>
 
-static bool is_captured(const async_lane *lane) {
-    void *queue = lane->worker.queues[QUEUE_FACTOR];
-    return queue && lane->worker.backend->queue_captured(queue);
+static bool is_captured(const stream_set *set) {
+    void *queue = set->worker.queues[QUEUE_FACTOR];
+    return queue && set->worker.backend->queue_captured(queue);
 }
 
-/* The stream's own lane, or a new one, or the device's one unused for longest that no capture
+/* The stream's own set, or a new one, or the device's one unused for longest that no capture
  * holds.
  */
-static int choose_lane(tile_context *context, location place, void *queue, async_lane **chosen) {
-    int lanes = 0;
+static int choose_stream_set(tile_context *context, location place, void *queue,
+                             stream_set **chosen) {
+    int count = 0;
     *chosen = NULL;
-    for (async_lane *lane = context->lanes; lane; lane = lane->next) {
-        if (lane->worker.backend != place.backend || lane->worker.ordinal != place.ordinal)
+    for (stream_set *set = context->stream_sets; set; set = set->next) {
+        if (set->worker.backend != place.backend || set->worker.ordinal != place.ordinal)
             continue;
         /* The handle of the per-thread stream is the same in every thread. */
-        if (lane->stream == queue &&
-            (pthread_equal(lane->thread, pthread_self()) || !is_captured(lane))) {
-            *chosen = lane;
+        if (set->stream == queue &&
+            (pthread_equal(set->thread, pthread_self()) || !is_captured(set))) {
+            *chosen = set;
             return 0;
         }
-        lanes++;
-        if ((!*chosen || lane->last_use < (*chosen)->last_use) && !is_captured(lane))
-            *chosen = lane;
+        count++;
+        if ((!*chosen || set->last_use < (*chosen)->last_use) && !is_captured(set))
+            *chosen = set;
     }
-    if (lanes == ASYNC_LANES)
+    if (count == MOST_STREAM_SETS)
         return *chosen
                    ? 0
                    : tl_fail(TILE_ERROR_STATE,
-                             "a context serves at most %d graph captures at once on a GPU", lanes);
+                             "a context serves at most %d graph captures at once on a GPU", count);
     if (!(*chosen = calloc(1, sizeof **chosen)))
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a stream's state");
     tl_worker_assign(&(*chosen)->worker, place.backend, place.ordinal);
-    (*chosen)->next = context->lanes;
-    context->lanes = *chosen;
+    (*chosen)->next = context->stream_sets;
+    context->stream_sets = *chosen;
     return 0;
 }
 
-static void claim(tile_context *context, async_lane *lane, const settings *s, location place,
+static void claim(tile_context *context, stream_set *set, const settings *s, location place,
                   void *queue) {
-    worker *w = &lane->worker;
+    worker *w = &set->worker;
     w->label = GUEST;
     for (int d = s->devices.count - 1; d >= 0; d--)
         if (s->devices.backend == place.backend && s->devices.ordinals[d] == place.ordinal)
             w->label = d;
     w->counts = &context->counts[w->label];
-    lane->stream = queue;
-    lane->thread = pthread_self();
-    lane->last_use = ++context->async_calls;
+    set->stream = queue;
+    set->thread = pthread_self();
+    set->last_use = ++context->async_calls;
 }
 
 static int submit(call *c, const request *r, job *j) {
     fenv_t callers_arithmetic;
     selection current = {0};
-    async_lane *lane = NULL;
-    pthread_mutex_lock(&c->context->lanes_lock);
+    stream_set *set = NULL;
+    pthread_mutex_lock(&c->context->stream_sets_lock);
     feholdexcept(&callers_arithmetic);
     int status = tl_select(&current, c->device.backend, c->device.ordinal);
     if (!status)
-        status = choose_lane(c->context, c->device, c->order->queue, &lane);
-    if (lane) {
-        claim(c->context, lane, &c->settings, c->device, c->order->queue);
-        status = tl_run_on_team(c, r, (team){{&lane->worker}, .count = 1}, &current, j);
+        status = choose_stream_set(c->context, c->device, c->order->queue, &set);
+    if (set) {
+        claim(c->context, set, &c->settings, c->device, c->order->queue);
+        status = tl_run_on_devices(c, r, (device_set){{&set->worker}, .count = 1}, &current, j);
     }
     tl_selection_restore(&current);
     fesetenv(&callers_arithmetic);
-    pthread_mutex_unlock(&c->context->lanes_lock);
+    pthread_mutex_unlock(&c->context->stream_sets_lock);
     return status;
 }
 

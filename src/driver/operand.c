@@ -19,7 +19,7 @@ location tl_locate(const void *address) {
     return (location){0};
 }
 
-matrix tl_matrix_of(operand o, const team *t) {
+matrix tl_matrix_of(operand o, const device_set *t) {
     matrix m = o.storage ? o.storage->entries : tl_array(o.array, o.place);
     if (o.storage)
         m = tl_submatrix(m.shape.row_major == o.array.row_major ? m : tl_transpose(m),

@@ -7,7 +7,7 @@
 
 /* A matrix that stays on devices between calls. */
 typedef struct {
-    team team;
+    device_set devices;
     matrix entries;
     allocation blocks[MAX_DEVICES];
 } storage;
@@ -23,7 +23,7 @@ typedef struct {
 
 location tl_locate(const void *address);
 /* Its device is that of a job on `t`, or with NULL the host of a job without devices. */
-matrix tl_matrix_of(operand o, const team *t);
+matrix tl_matrix_of(operand o, const device_set *t);
 /* Any device may have written managed memory, so this waits for the default queues of the others
  * that the process has started. The job itself follows that of the device at `place`. */
 int tl_await_other_writers(location place);

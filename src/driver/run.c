@@ -10,16 +10,16 @@
 typedef struct {
     const request *request;
     matrix operands[MOST_OPERANDS];
-    team team;
+    device_set devices;
     allocation ordered; /* an asynchronous job's workspace */
 } run;
 
 static int plan_within(job *j, run *r, int64_t budget) {
-    j->plan = (plan){.devices = r->team.count};
+    j->plan = (plan){.devices = r->devices.count};
     j->reserved = 0;
     j->plan.bytes = r->request->algorithm->plan(j, r->operands, r->request->arguments, budget);
     if (j->plan.bytes <= max64(budget, 0)) {
-        r->team.count = j->plan.devices;
+        r->devices.count = j->plan.devices;
         return 0;
     }
     return tl_fail(TILE_ERROR_MEMORY,
@@ -28,7 +28,7 @@ static int plan_within(job *j, run *r, int64_t budget) {
                    max64(budget, 0), r->operands[0].shape.rows);
 }
 
-static int open_devices(job *j, const team *t) {
+static int open_devices(job *j, const device_set *t) {
     const graph *g = &j->graph;
     int events = (g->sync == SYNC_BLOCK ? EVENT_BLOCKING : 0) | (g->trace ? EVENT_TIMED : 0),
         status = 0;
@@ -37,7 +37,7 @@ static int open_devices(job *j, const team *t) {
     return status;
 }
 
-static bool kept_workspace_serves(const job *j, const team *t, int64_t room) {
+static bool kept_workspace_serves(const job *j, const device_set *t, int64_t room) {
     for (int d = 0; d < t->count; d++)
         if (t->workers[d]->workspace.bytes < j->plan.bytes || t->workers[d]->workspace.bytes > room)
             return false;
@@ -46,7 +46,7 @@ static bool kept_workspace_serves(const job *j, const team *t, int64_t room) {
 
 /* Emulation's workspace is too large to hold between calls, and too slow to map for each. So it
  * goes back to a pool, where others can have it. */
-static bool offer_pool(const job *j, const team *t) {
+static bool offer_pool(const job *j, const device_set *t) {
     const worker *w = t->workers[0];
     const int64_t limit = w->card.memory / KEPT_SHARE;
     if (!tl_plans_emulation(j) || t->count > 1 || j->plan.exported || j->plan.bytes > limit ||
@@ -57,7 +57,7 @@ static bool offer_pool(const job *j, const team *t) {
     return true;
 }
 
-static int allocate_workspace(job *j, const team *t, bool pooled) {
+static int allocate_workspace(job *j, const device_set *t, bool pooled) {
     for (int d = 0; d < t->count && j->plan.bytes; d++) {
         allocation block = {NULL, j->plan.bytes, j->settings->allocator, pooled};
         int status = tl_allocate(t->workers[d], j->graph.selection, &block);
@@ -71,25 +71,25 @@ static int allocate_workspace(job *j, const team *t, bool pooled) {
 
 /* Plans anew for the memory that can be had, asking for half as much after each refusal. */
 static int find_workspace(job *j, run *r, int64_t room) {
-    if (!j->plan.bytes || kept_workspace_serves(j, &r->team, room))
+    if (!j->plan.bytes || kept_workspace_serves(j, &r->devices, room))
         return 0;
-    if (offer_pool(j, &r->team)) {
-        tl_free_workspace(r->team.workers[0], j->graph.selection);
-        if (!allocate_workspace(j, &r->team, true))
+    if (offer_pool(j, &r->devices)) {
+        tl_free_workspace(r->devices.workers[0], j->graph.selection);
+        if (!allocate_workspace(j, &r->devices, true))
             return 0;
     }
     for (int64_t limit = unlimited;; limit = j->plan.bytes / 2) {
-        int status = tl_room_on_cards(&r->team, j->graph.selection, j->settings, &room);
+        int status = tl_room_on_cards(&r->devices, j->graph.selection, j->settings, &room);
         if (!status && j->plan.bytes > min64(room, limit))
             status = plan_within(j, r, min64(room, limit));
-        if (status || (status = allocate_workspace(j, &r->team, false)) != TILE_ERROR_MEMORY)
+        if (status || (status = allocate_workspace(j, &r->devices, false)) != TILE_ERROR_MEMORY)
             return status;
     }
 }
 
 /* From the stream-ordered allocator, so that a captured graph owns what it uses. */
 static int allocate_in_order(job *j, run *r, void *queue, int64_t room) {
-    worker *w = r->team.workers[0];
+    worker *w = r->devices.workers[0];
     /* The plan must not depend on what an earlier call left, so that has to go. */
     if (j->plan.bytes && j->plan.bytes > room - w->counts->workspace_bytes)
         return tl_fail(TILE_ERROR_MEMORY, "another call's workspace fills TILE_DEVICE_MEMORY");
@@ -99,7 +99,7 @@ static int allocate_in_order(job *j, run *r, void *queue, int64_t room) {
 
 /* Emulation's workspace is large, and a plan can do without it. */
 static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
-    offer_pool(j, &r->team);
+    offer_pool(j, &r->devices);
     int status = allocate_in_order(j, r, queue, room);
     while (status == TILE_ERROR_MEMORY && tl_plans_emulation(j) && j->plan.bytes &&
            !plan_within(j, r, j->plan.bytes / 2))
@@ -108,9 +108,9 @@ static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
 }
 
 static int prepare(const call *c, job *j, run *r) {
-    int64_t room = tl_room_under_cap(&r->team, j->settings);
+    int64_t room = tl_room_under_cap(&r->devices, j->settings);
     int status = plan_within(j, r, room);
-    if (status || (status = open_devices(j, &r->team)))
+    if (status || (status = open_devices(j, &r->devices)))
         return status;
     return c->order ? find_ordered_workspace(j, r, c->order->queue, room)
                     : find_workspace(j, r, room);
@@ -118,7 +118,7 @@ static int prepare(const call *c, job *j, run *r) {
 
 /* A call that waits starts after the default queue of the device that holds the caller's array. */
 static void follow_caller(const call *c, job *j, const run *r) {
-    void *queue = c->order ? c->order->queue : r->team.workers[0]->backend->default_queue;
+    void *queue = c->order ? c->order->queue : r->devices.workers[0]->backend->default_queue;
     int holder = c->order ? 0 : NO_DEVICE;
     for (int i = 0; i < MOST_OPERANDS && holder == NO_DEVICE && queue; i++)
         holder = r->operands[i].owner == OF_CALLER ? r->operands[i].device : NO_DEVICE;
@@ -149,8 +149,9 @@ static int end(const call *c, job *j, run *r) {
     return status;
 }
 
-int tl_run_on_team(const call *c, const request *asked, team t, selection *current, job *j) {
-    run r = {asked, .team = t};
+int tl_run_on_devices(const call *c, const request *asked, device_set t, selection *current,
+                      job *j) {
+    run r = {asked, .devices = t};
     for (int i = 0; i < MOST_OPERANDS; i++) {
         r.operands[i] = tl_matrix_of(asked->operands[i], &t);
         r.operands[i].device = c->order ? 0 : r.operands[i].device;
@@ -171,7 +172,7 @@ int tl_run_on_team(const call *c, const request *asked, team t, selection *curre
         g->trace = tl_trace_start(c->settings.trace);
     }
     tl_graph_check(g, prepare(c, j, &r));
-    for (; g->devices < r.team.count; g->devices++) {
+    for (; g->devices < r.devices.count; g->devices++) {
         g->workers[g->devices] = t.workers[g->devices];
         j->workspace[g->devices] =
             c->order ? r.ordered.data : t.workers[g->devices]->workspace.data;

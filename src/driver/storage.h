@@ -5,7 +5,7 @@
 #include "driver/driver.h"
 
 /* Distributes a matrix of this shape as `user` would, if the devices can hold it and still have
- * room to run that on it and on the context's other matrices. Otherwise the team stays empty. */
+ * room to run that on it and on the context's other matrices. Otherwise the devices stays empty. */
 int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user,
                         void *arguments);
 /* No call may be using it. */

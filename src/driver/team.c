@@ -22,46 +22,46 @@ static void measure_cards(tile_context *context, int count) {
     context->cards_measured = seconds_now();
 }
 
-team tl_whole_team(const context_lock *l) {
-    team all = {.count = l->settings.devices.count};
+device_set tl_all_devices(const context_lock *l) {
+    device_set all = {.count = l->settings.devices.count};
     for (int d = 0; d < all.count; d++)
         all.workers[d] = &l->context->workers[d];
     return all;
 }
 
-int tl_holder(const team *t, location place) {
+int tl_holder(const device_set *t, location place) {
     for (int d = 0; d < t->count && is_on_device(place); d++)
         if (t->workers[d]->backend == place.backend && t->workers[d]->ordinal == place.ordinal)
             return d;
     return NO_DEVICE;
 }
 
-team tl_team_for(context_lock *l, view shape, location place) {
-    const team all = tl_whole_team(l);
+device_set tl_devices_for(context_lock *l, view shape, location place) {
+    const device_set all = tl_all_devices(l);
     demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named};
     if (is_on_device(place) && d.leader == NO_DEVICE)
-        return (team){{tl_guest(l, place)}, .count = 1};
+        return (device_set){{tl_guest(l, place)}, .count = 1};
     if (!d.every_card && all.count > 1)
         measure_cards(l->context, all.count);
     card cards[MAX_DEVICES];
     for (int i = 0; i < all.count; i++)
         cards[i] = all.workers[i]->card;
     card_choice chosen = tl_choose_cards(cards, all.count, d);
-    team paying = {.count = chosen.count, .flops = chosen.flops};
+    device_set paying = {.count = chosen.count, .flops = chosen.flops};
     for (int i = 0; i < paying.count; i++)
         paying.workers[i] = all.workers[chosen.places[i]];
     return paying;
 }
 
-team tl_share_of_node(const context_lock *l, team paying, int rank, int ranks) {
-    team all = tl_whole_team(l), share = {.flops = paying.flops};
+device_set tl_share_of_node(const context_lock *l, device_set paying, int rank, int ranks) {
+    device_set all = tl_all_devices(l), share = {.flops = paying.flops};
     for (int d = rank % all.count; d < all.count && share.count < paying.count; d += ranks)
         share.workers[share.count++] = all.workers[d];
     return share;
 }
 
 /* Devices that are named, or a TILE_MIN_N that is set, decide alone. */
-const char *tl_why_host_is_faster(const settings *s, const team *t, view shape) {
+const char *tl_why_host_is_faster(const settings *s, const device_set *t, view shape) {
     cpu_set_t cores;
     if (s->min_n != AUTOMATIC || s->devices.named)
         return NULL;
@@ -77,7 +77,7 @@ static int64_t less_headroom(int64_t bytes) {
     return bytes - min64(bytes / 16, LARGEST_HEADROOM);
 }
 
-int64_t tl_room_under_cap(const team *t, const settings *s) {
+int64_t tl_room_under_cap(const device_set *t, const settings *s) {
     int64_t room = unlimited, cap = s->device_memory;
     for (int d = 0; d < t->count && cap != AUTOMATIC; d++) {
         const worker *w = t->workers[d];
@@ -87,7 +87,7 @@ int64_t tl_room_under_cap(const team *t, const settings *s) {
     return room;
 }
 
-int tl_room_on_cards(const team *t, selection *current, const settings *s, int64_t *room) {
+int tl_room_on_cards(const device_set *t, selection *current, const settings *s, int64_t *room) {
     for (int d = 0; d < t->count; d++)
         tl_free_workspace(t->workers[d], current);
     *room = tl_room_under_cap(t, s);

@@ -11,7 +11,7 @@
 /* Tasks count from 1, so ticket 0 is always finished. */
 typedef int64_t ticket;
 
-typedef struct flight flight;
+typedef struct in_flight_task in_flight_task;
 
 typedef struct {
     /* Set by the caller. Below, a `device` is an index into `workers`. */
@@ -30,14 +30,14 @@ typedef struct {
 
     int status;
     bool started; /* a device may have been given a task */
-    flight *flights;
+    in_flight_task *in_flight;
     ticket oldest, next;
     void *origin;
     double base_time[MAX_DEVICES];
-    /* For each lane, which is one queue of one device: */
+    /* For each stream, which is one queue of one device: */
     bool used[MAX_DEVICES * QUEUE_COUNT];
     ticket finished[MAX_DEVICES * QUEUE_COUNT]; /* the latest task that the host saw end */
-    ticket *awaited;                            /* the latest task of each lane that it waits for */
+    ticket *awaited; /* the latest task of each stream that it waits for */
 } graph;
 
 /* The code that a guest task runs. `handle` is its way to use the queue. */

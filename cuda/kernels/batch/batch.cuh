@@ -55,8 +55,8 @@ class batch_job {
     }
 };
 
-// A block is either one team of several warps, along y, or several teams of one warp, along z.
-struct warp_team {
+// A block is either one group of several warps, along y, or several groups of one warp, along z.
+struct warp_group {
     // By a shuffle, so that the compiler knows that a warp's lanes all take the same branches.
     int rank = from_lane(static_cast<int>(threadIdx.y), 0), warps = static_cast<int>(blockDim.y);
     int place = from_lane(static_cast<int>(threadIdx.z), 0);
@@ -70,14 +70,14 @@ struct warp_team {
     }
 };
 
-constexpr int LARGEST_TEAM = 8, LONE_WARPS = 2;
+constexpr int LARGEST_GROUP = 8, LONE_WARPS = 2;
 
-// `Shared` is each team's.
+// `Shared` is each group's.
 template <typename Shared, typename... Parameters, typename... Arguments>
-cudaError_t launch_teams(void (*kernel)(Parameters...), int64_t teams, int warps,
-                         cudaStream_t stream, const Arguments &...arguments) {
+cudaError_t launch_groups(void (*kernel)(Parameters...), int64_t groups, int warps,
+                          cudaStream_t stream, const Arguments &...arguments) {
     int in_block = warps > 1 ? 1 : LONE_WARPS;
-    return launch(kernel, blocks_for(teams, in_block), dim3(32, warps, in_block),
+    return launch(kernel, blocks_for(groups, in_block), dim3(32, warps, in_block),
                   in_block * sizeof(Shared), stream, arguments...);
 }
 

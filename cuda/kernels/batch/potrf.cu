@@ -1,4 +1,4 @@
-// BATCH_POTRF, with a team of warps for each matrix, or one warp. It is left-looking, and a warp
+// BATCH_POTRF, with a group of warps for each matrix, or one warp. It is left-looking, and a warp
 // has one tile at a time in registers.
 //
 //       +------+
@@ -101,17 +101,17 @@ __device__ strided<T> in_layout(strided<T> a) {
 
 template <typename T, bool ROW_MAJOR, int EDGE>
 __global__ void __launch_bounds__(32 * LONE_WARPS, 4) one_tile_kernel(const batch_job<T> job) {
-    const warp_team team{};
-    if (team.index >= job.count)
+    const warp_group group{};
+    if (group.index >= job.count)
         return;
-    member_views<T> member = job[team.index];
+    member_views<T> member = job[group.index];
     member.out = in_layout<ROW_MAJOR>(member.out);
     fragments<T, EDGE, EDGE> a;
     a.template load<true>(member.out, 0, 0, part::lower);
     int info = factor(a, member.out.rows);
     a.template store<true>(member.out, 0, 0, part::lower);
     if (threadIdx.x == 0)
-        job.infos[team.index] = info ? info : member.refusal;
+        job.infos[group.index] = info ? info : member.refusal;
 }
 
 // A tile is read once, so nothing else would hide the wait for it.
@@ -126,12 +126,12 @@ __device__ void prefetch_strip(const strided<T> &a, int row, int col) {
 }
 
 // Takes the matrices with orders in a range. Each row of the grid has a part of that, so that the
-// largest start first. The bound is above any team's size, and holds a thread to 168 registers.
+// largest start first. The bound is above any group's size, and holds a thread to 168 registers.
 template <typename T, bool ROW_MAJOR>
-__global__ void __launch_bounds__(384, 1) team_kernel(const batch_job<T> job, int2 orders) {
+__global__ void __launch_bounds__(384, 1) group_kernel(const batch_job<T> job, int2 orders) {
     constexpr int EDGE = WARP_EDGE<T>;
-    const warp_team team{};
-    const member_views<T> member = job[team.index];
+    const warp_group group{};
+    const member_views<T> member = job[group.index];
     const strided<T> a = in_layout<ROW_MAJOR>(member.out);
     if (a.rows < orders.x || a.rows > orders.y ||
         (orders.y - a.rows) / ((orders.y - orders.x) / gridDim.y + 1) != blockIdx.y)
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(384, 1) team_kernel(const batch_job<T> job, in
     int info = member.refusal;
     for (int col = 0; col < a.rows; col += EDGE) {
         bool last = col + EDGE >= a.rows;
-        if (team.rank == 0) {
+        if (group.rank == 0) {
             fragments<T, EDGE, EDGE> tile;
             tile.template load<true>(a, col, col, part::lower);
             prefetch_strip<ROW_MAJOR>(a, col + EDGE, col);
@@ -153,26 +153,26 @@ __global__ void __launch_bounds__(384, 1) team_kernel(const batch_job<T> job, in
         }
         if (last)
             break;
-        int first = col + EDGE + (team.rank - 1) * STRIP;
-        if (team.rank == 0 || first >= a.rows)
-            team.meet();
-        for (int row = team.rank ? first : first + team.warps * STRIP; row < a.rows;
-             row += team.warps * STRIP) {
+        int first = col + EDGE + (group.rank - 1) * STRIP;
+        if (group.rank == 0 || first >= a.rows)
+            group.meet();
+        for (int row = group.rank ? first : first + group.warps * STRIP; row < a.rows;
+             row += group.warps * STRIP) {
             fragments<T, STRIP, EDGE> tile;
             tile.load(a, row, col);
-            prefetch_strip<ROW_MAJOR>(a, row + team.warps * STRIP, col);
+            prefetch_strip<ROW_MAJOR>(a, row + group.warps * STRIP, col);
             if (row < col + 2 * EDGE)
                 prefetch_strip<ROW_MAJOR>(a, row, col + EDGE);
             subtract_left_part(tile, a, row, a, col);
             if (row == first)
-                team.meet();
+                group.meet();
             diagonal.solve(tile, EDGE);
             tile.store(a, row, col);
         }
-        team.meet();
+        group.meet();
     }
-    if (team.rank == 0 && threadIdx.x == 0)
-        job.infos[team.index] = info;
+    if (group.rank == 0 && threadIdx.x == 0)
+        job.infos[group.index] = info;
 }
 
 } // namespace
@@ -184,13 +184,13 @@ cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int war
         const batch_job<T> job(work);
         if (work->out.rows <= 32)
             return with_edge<32>(work->out.rows, [&](auto edge) {
-                return launch_teams<char>(work->out.row_major
-                                              ? one_tile_kernel<T, true, edge.value>
-                                              : one_tile_kernel<T, false, edge.value>,
-                                          job.count, 1, stream, job);
+                return launch_groups<char>(work->out.row_major
+                                               ? one_tile_kernel<T, true, edge.value>
+                                               : one_tile_kernel<T, false, edge.value>,
+                                           job.count, 1, stream, job);
             });
         int2 taken = {static_cast<int>(orders.begin), static_cast<int>(orders.end - 1)};
-        return launch(work->out.row_major ? team_kernel<T, true> : team_kernel<T, false>,
+        return launch(work->out.row_major ? group_kernel<T, true> : group_kernel<T, false>,
                       dim3(blocks_for(job.count, 1), work->sizes.orders ? ORDER_CLASSES : 1),
                       dim3(32, warps), sizeof(solving_triangle<T, WARP_EDGE<T>>), stream, job,
                       taken);

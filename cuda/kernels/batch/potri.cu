@@ -1,4 +1,4 @@
-// BATCH_POTRI, in place, with a team of warps for each matrix, or one warp. Counted from the far
+// BATCH_POTRI, in place, with a group of warps for each matrix, or one warp. Counted from the far
 // corner, the factor is an upper triangle U, and both steps take the products of fragments.cuh:
 //
 //       +---+---+---+      X U = I goes by columns of tiles from the left, each from the top down.
@@ -7,7 +7,7 @@
 //           | 2 | 4 |      X^H X goes by rows of tiles from the bottom, each from the right.
 //           +---+---+
 //               | 5 |      In these orders no later tile needs what an earlier one overwrites. A
-//               +---+      team works on some tiles at once, and meets before it stores them.
+//               +---+      group works on some tiles at once, and meets before it stores them.
 #include "device/warp/fragments.cuh"
 #include "kernels/batch/batch.cuh"
 
@@ -31,14 +31,14 @@ __device__ int first_zero(const strided<T> &l) {
 
 // `adjoint` is the same storage as `u`.
 template <typename T, int EDGE>
-__device__ void invert(const warp_team &team, solving_triangle<T, EDGE> &diagonal,
+__device__ void invert(const warp_group &group, solving_triangle<T, EDGE> &diagonal,
                        const strided<T> &u, const strided<T> &adjoint) {
     for (int col = 0; col < u.rows; col += EDGE) {
-        if (team.rank == team.warps - 1)
+        if (group.rank == group.warps - 1)
             diagonal.load(adjoint, col, false);
         int end = min(u.rows, col + EDGE);
-        for (int top = 0; top < end; top += team.warps * STRIP) {
-            int row = top + team.rank * STRIP;
+        for (int top = 0; top < end; top += group.warps * STRIP) {
+            int row = top + group.rank * STRIP;
             fragments<T, STRIP, EDGE> tile;
             tile.each([&](T &entry, int i, int j) { entry = row + i == col + j ? T{1} : T{}; });
             if constexpr (EDGE == WARP_EDGE<T>)
@@ -46,23 +46,23 @@ __device__ void invert(const warp_team &team, solving_triangle<T, EDGE> &diagona
                     left.load(u, row, k, part::upper);
                     right.load(adjoint, col, k, part::whole, own_right_row());
                 });
-            team.meet();
+            group.meet();
             if (row < end) {
                 diagonal.solve(tile, end - col);
                 tile.store(u, row, col, part::upper);
             }
         }
-        team.meet();
+        group.meet();
     }
 }
 
 // y = y y^H, with a diagonal that is exactly real.
 template <int EDGE, typename T>
-__device__ void square(const warp_team &team, const strided<T> &y) {
+__device__ void square(const warp_group &group, const strided<T> &y) {
     for (int col = (y.rows - 1) / EDGE * EDGE; col >= 0; col -= EDGE)
         for (int bottom = (y.rows - 1) / STRIP * STRIP; bottom >= col;
-             bottom -= team.warps * STRIP) {
-            int row = bottom - team.rank * STRIP;
+             bottom -= group.warps * STRIP) {
+            int row = bottom - group.rank * STRIP;
             int depth = row < col ? 0 : min(min(y.rows, col + EDGE), row + STRIP);
             fragments<T, STRIP, EDGE> tile;
             subtract_products(tile, {0, depth}, [&](auto &left, auto &right, int k) {
@@ -72,21 +72,21 @@ __device__ void square(const warp_team &team, const strided<T> &y) {
             tile.each([&](T &entry, int i, int j) {
                 entry = T{} - (row + i == col + j ? T{real_part(entry)} : entry);
             });
-            team.meet();
+            group.meet();
             if (depth)
                 tile.store(y, row, col, part::lower);
         }
 }
 
 template <typename T, int EDGE>
-__global__ void __launch_bounds__(32 * LARGEST_TEAM) inverse_kernel(const batch_job<T> job) {
-    const warp_team team{};
-    if (team.index >= job.count)
+__global__ void __launch_bounds__(32 * LARGEST_GROUP) inverse_kernel(const batch_job<T> job) {
+    const warp_group group{};
+    if (group.index >= job.count)
         return;
-    strided<T> u = job[team.index].out;
+    strided<T> u = job[group.index].out;
     int info = first_zero(u);
-    if (team.rank == 0 && threadIdx.x == 0)
-        job.infos[team.index] = info;
+    if (group.rank == 0 && threadIdx.x == 0)
+        job.infos[group.index] = info;
     if (info)
         return;
     u.data = &u(u.rows - 1, u.cols - 1);
@@ -95,8 +95,8 @@ __global__ void __launch_bounds__(32 * LARGEST_TEAM) inverse_kernel(const batch_
     strided<T> adjoint = u.transposed();
     u.conjugated = false;
     adjoint.conjugated = true;
-    invert(team, (&dynamic_shared<solving_triangle<T, EDGE>>())[team.place], u, adjoint);
-    square<EDGE>(team, adjoint);
+    invert(group, (&dynamic_shared<solving_triangle<T, EDGE>>())[group.place], u, adjoint);
+    square<EDGE>(group, adjoint);
 }
 
 } // namespace
@@ -105,7 +105,7 @@ cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStrea
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<WARP_EDGE<T>>(work->out.rows, [&](auto edge) {
-            return launch_teams<solving_triangle<T, edge.value>>(
+            return launch_groups<solving_triangle<T, edge.value>>(
                 inverse_kernel<T, edge.value>, work->count, warps, stream, batch_job<T>(work));
         });
     });

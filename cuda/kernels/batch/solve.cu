@@ -21,12 +21,12 @@ struct sweeps {
 template <typename T, int EDGE>
 __global__ void __launch_bounds__(32 * LONE_WARPS)
     solve_kernel(const batch_job<T> job, sweeps how) {
-    const warp_team team{};
-    if (team.index >= job.count * how.groups)
+    const warp_group group{};
+    if (group.index >= job.count * how.groups)
         return;
-    auto &diagonal = (&dynamic_shared<solving_triangle<T, EDGE>>())[team.place];
-    const member_views<T> member = job[team.index / how.groups];
-    int side = static_cast<int>(team.index % how.groups) * SIDES, order = member.factor.rows;
+    auto &diagonal = (&dynamic_shared<solving_triangle<T, EDGE>>())[group.place];
+    const member_views<T> member = job[group.index / how.groups];
+    int side = static_cast<int>(group.index % how.groups) * SIDES, order = member.factor.rows;
     for (int sweep = 0; sweep < how.count; sweep++) {
         triangular_system<T> s = {member.out, sweep ? member.factor.transposed() : member.factor};
         if (sweep || how.upper)
@@ -55,9 +55,9 @@ cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<WARP_EDGE<T>>(work->out.rows, [&](auto edge) {
-            return launch_teams<solving_triangle<T, edge.value>>(solve_kernel<T, edge.value>,
-                                                                 work->count * how.groups, 1,
-                                                                 stream, batch_job<T>(work), how);
+            return launch_groups<solving_triangle<T, edge.value>>(solve_kernel<T, edge.value>,
+                                                                  work->count * how.groups, 1,
+                                                                  stream, batch_job<T>(work), how);
         });
     });
 }
