@@ -2,7 +2,7 @@
 #ifndef TILE_DRIVER_OPERAND_H
 #define TILE_DRIVER_OPERAND_H
 
-#include "driver/team.h"
+#include "driver/device_set.h"
 #include "matrix/matrix.h"
 
 /* A matrix that stays on devices between calls. */

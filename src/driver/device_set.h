@@ -1,6 +1,6 @@
 /* The devices that serve one call. */
-#ifndef TILE_DRIVER_TEAM_H
-#define TILE_DRIVER_TEAM_H
+#ifndef TILE_DRIVER_DEVICE_SET_H
+#define TILE_DRIVER_DEVICE_SET_H
 
 #include "driver/context.h"
 

@@ -1,4 +1,4 @@
-#include "driver/team.h"
+#include "driver/device_set.h"
 
 #include "core/card.h"
 #include "core/clock.h"
