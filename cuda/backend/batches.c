@@ -73,27 +73,27 @@ cudaError_t tl_cuda_solve(const solve_args *work, scratch space, cudaStream_t st
     return solve_by_chains(&one, work->beside_bulk, space, stream);
 }
 
-static bool has_few_sides(const batch_args *work) {
+static bool has_few_rhs(const batch_args *work) {
     const int64_t n = work->out.rows;
     return n <= 8 || work->out.cols <= (work->out.type == ELEMENT_C ? 24 : n > 128 ? 8 : 4);
 }
 
-/* A lane for each side pays once the sides and the order fill over half of a warp. */
+/* A lane for each column pays once the columns and the order fill over half of a warp. */
 static bool suits_columns(const batch_args *work) {
     const int64_t n = work->out.rows, half = LARGEST_SMALL_ORDER / 2;
     return n > half && n <= LARGEST_SMALL_ORDER &&
            work->out.cols > (work->out.type == ELEMENT_Z ? 24 : half);
 }
 
-/* A warp for some sides of a matrix is the least work, but it takes many to fill a GPU. In single
+/* A warp for some columns of a matrix is the least work, but it takes many to fill a GPU. In single
  * precision, which has no tensor cores, wide solves are quicker by tiles. */
 static bool suits_chains(const batch_args *work) {
-    const int64_t n = work->out.rows, sides = work->out.cols;
-    if (n > 64 && work->count * ceil_div(sides, 4) < 3 * n)
+    const int64_t n = work->out.rows, nrhs = work->out.cols;
+    if (n > 64 && work->count * ceil_div(nrhs, 4) < 3 * n)
         return true;
     if (work->out.type == ELEMENT_D)
-        return n > 128 && sides > 48;
-    return n > 128 ? sides > 16 : sides > (n > 64 ? 48 : 24) && work->out.type == ELEMENT_C;
+        return n > 128 && nrhs > 48;
+    return n > 128 ? nrhs > 16 : nrhs > (n > 64 ? 48 : 24) && work->out.type == ELEMENT_C;
 }
 
 static cudaError_t solve_batch(const batch_args *work, scratch space, cudaStream_t stream) {
@@ -107,8 +107,8 @@ static cudaError_t solve_batch(const batch_args *work, scratch space, cudaStream
     if (suits_columns(&forward))
         return tl_launch_column_solve(&forward, stream);
     if (!batch_needs_scratch(work) || !suits_chains(&forward))
-        return (has_few_sides(&forward) ? tl_launch_small_batch : tl_launch_batch_solve)(&forward,
-                                                                                         stream);
+        return (has_few_rhs(&forward) ? tl_launch_small_batch : tl_launch_batch_solve)(&forward,
+                                                                                       stream);
     backward.in = view_adjoint(work->in);
     backward.upper = true;
     error = solve_by_chains(&forward, false, space, stream);

@@ -35,9 +35,9 @@ int64_t tl_transient_bytes(transient t) {
 void tl_plan_scratch(job *j, int64_t n, int64_t width, int64_t budget) {
     /* Our kernels need two counters for each 32 rows. The quickest solve wants a copy of the
      * right-hand sides, in groups of 8, and cuBLAS takes what it is given. */
-    int64_t sides = min64(round_up(width, 8), LARGEST_SCRATCH) * element_size(ELEMENT_Z);
+    int64_t rhs_bytes = min64(round_up(width, 8), LARGEST_SCRATCH) * element_size(ELEMENT_Z);
     int64_t least = n / 4 + 64,
-            wanted = min64(LARGEST_SCRATCH, max64(RELAY_SCRATCH, n * max64(n, sides)));
+            wanted = min64(LARGEST_SCRATCH, max64(RELAY_SCRATCH, n * max64(n, rhs_bytes)));
     int64_t bytes = round_up(max64(least, min64(wanted, budget / SCRATCH_SHARE)), ALIGNMENT);
     for (int q = 0; q < COMPUTE_QUEUES; q++)
         j->plan.scratch[q] = j->plan.devices ? bytes : 0;

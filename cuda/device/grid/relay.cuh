@@ -46,11 +46,11 @@ class relayed_strip {
     }
 
     // Waits for the strip that was looked at, and calls keep(row, column in it, entry). Once
-    // `sound` is 0 the sender may never run, and any entries will do.
+    // `no_bad_pivot` is 0 the sender may never run, and any entries will do.
     template <typename Keep>
-    __device__ void take(relay_box<T> *box, int strip, const int *sound, Keep keep) {
+    __device__ void take(relay_box<T> *box, int strip, const int *no_bad_pivot, Keep keep) {
         for (int waits = 1; is_missing() && waits; look(box, strip))
-            waits = *static_cast<const volatile int *>(sound);
+            waits = *static_cast<const volatile int *>(no_bad_pivot);
 #pragma unroll
         for (int e = 0; e < SHARE; e++) {
             int index = static_cast<int>(threadIdx.x) + e * TILE_THREADS;

@@ -13,9 +13,9 @@ namespace {
 
 constexpr int THREADS = 64, GROUP = 4, ENOUGH_BLOCKS = 8192;
 
-// One sweep for SIDES columns of `b`, a square at a time. `l` keeps a factor that is a single
+// One sweep for NRHS columns of `b`, a square at a time. `l` keeps a factor that is a single
 // square.
-template <bool BACKWARD, int SIDES, typename T, int ORDER>
+template <bool BACKWARD, int NRHS, typename T, int ORDER>
 __device__ void sweep(small_square<T, ORDER> &l, const strided<T> &factor, const strided<T> &b,
                       bool unit) {
     int lane = static_cast<int>(threadIdx.x % ORDER), order = factor.cols;
@@ -24,22 +24,22 @@ __device__ void sweep(small_square<T, ORDER> &l, const strided<T> &factor, const
     auto entry = [&](int j) {
         return conjugate(BACKWARD ? l.columns[lane][j] : l.columns[j][lane], !conjugated);
     };
-    auto read = [&](T(&values)[SIDES], int top) {
+    auto read = [&](T(&values)[NRHS], int top) {
 #pragma unroll
-        for (int side = 0; side < SIDES; side++)
-            values[side] = top + lane < b.rows && side < b.cols ? b(top + lane, side) : T{};
+        for (int rhs = 0; rhs < NRHS; rhs++)
+            values[rhs] = top + lane < b.rows && rhs < b.cols ? b(top + lane, rhs) : T{};
     };
     for (int top = start; top >= 0 && top < order; top += step) {
-        T values[SIDES], known[SIDES];
+        T values[NRHS], known[NRHS];
         read(values, top);
         for (int earlier = start; earlier != top; earlier += step) {
             read(known, earlier);
             l.load(square_at<ORDER>(factor, max(top, earlier), min(top, earlier)), false);
             for (int j = 0; j < min(ORDER, order - earlier); j++)
 #pragma unroll
-                for (int side = 0; side < SIDES; side++)
-                    values[side] =
-                        add_product(values[side], -from_lane(known[side], j, ORDER), entry(j));
+                for (int rhs = 0; rhs < NRHS; rhs++)
+                    values[rhs] =
+                        add_product(values[rhs], -from_lane(known[rhs], j, ORDER), entry(j));
         }
         if (order > ORDER)
             l.load(square_at<ORDER>(factor, top, top), true);
@@ -50,20 +50,20 @@ __device__ void sweep(small_square<T, ORDER> &l, const strided<T> &factor, const
             int j = BACKWARD ? count - 1 - i : i;
             T multiplier = entry(j);
 #pragma unroll
-            for (int side = 0; side < SIDES; side++) {
-                T solved = from_lane(values[side] * inverse, j, ORDER);
+            for (int rhs = 0; rhs < NRHS; rhs++) {
+                T solved = from_lane(values[rhs] * inverse, j, ORDER);
                 if (BACKWARD ? lane < j : lane > j)
-                    values[side] = add_product(values[side], -solved, multiplier);
+                    values[rhs] = add_product(values[rhs], -solved, multiplier);
             }
         }
 #pragma unroll
-        for (int side = 0; side < SIDES; side++)
-            if (inside && side < b.cols)
-                b(top + lane, side) = values[side] * inverse;
+        for (int rhs = 0; rhs < NRHS; rhs++)
+            if (inside && rhs < b.cols)
+                b(top + lane, rhs) = values[rhs] * inverse;
     }
 }
 
-template <typename T, int ORDER, int SIDES>
+template <typename T, int ORDER, int NRHS>
 __global__ void __launch_bounds__(THREADS) solve_kernel(const batch_job<T> job, sweeps how) {
     __shared__ small_square<T, ORDER> squares[THREADS / ORDER];
     auto &l = squares[threadIdx.x / ORDER];
@@ -75,13 +75,13 @@ __global__ void __launch_bounds__(THREADS) solve_kernel(const batch_job<T> job, 
         b.rows = factor.rows = 0;
     if (factor.cols <= ORDER)
         l.load(factor, true);
-    for (int64_t side = blockIdx.y * SIDES; side < member.out.cols; side += gridDim.y * SIDES) {
-        b.data = member.out.data + side * b.col_step;
-        b.cols = static_cast<int>(member.out.cols - side);
+    for (int64_t rhs = blockIdx.y * NRHS; rhs < member.out.cols; rhs += gridDim.y * NRHS) {
+        b.data = member.out.data + rhs * b.col_step;
+        b.cols = static_cast<int>(member.out.cols - rhs);
         if (how.forward)
-            sweep<false, SIDES>(l, factor, b, how.unit);
+            sweep<false, NRHS>(l, factor, b, how.unit);
         if (how.backward)
-            sweep<true, SIDES>(l, factor, b, how.unit);
+            sweep<true, NRHS>(l, factor, b, how.unit);
     }
 }
 

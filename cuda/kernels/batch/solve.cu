@@ -1,9 +1,9 @@
-// BATCH_TRSM and BATCH_POTRS with several right-hand sides. A warp takes SIDES of one matrix's, and
+// BATCH_TRSM and BATCH_POTRS with several right-hand sides. A warp takes NRHS of one matrix's, and
 // goes through their transpose a tile at a time:
 //
 //                 earlier unknowns
 //               +-----------------+------+
-//       SIDES   |       X^T       | tile |      tile = (B^T - X^T T(rows, :)^T) T(rows, rows)^-T
+//       NRHS   |       X^T       | tile |      tile = (B^T - X^T T(rows, :)^T) T(rows, rows)^-T
 //               +-----------------+------+
 #include "device/warp/fragments.cuh"
 #include "kernels/batch/batch.cuh"
@@ -11,7 +11,7 @@
 
 namespace {
 
-constexpr int SIDES = 16;
+constexpr int NRHS = 16;
 
 struct sweeps {
     int count, groups;
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(32 * LONE_WARPS)
         return;
     auto &diagonal = (&dynamic_shared<solving_triangle<T, EDGE>>())[group.place];
     const member_views<T> member = job[group.index / how.groups];
-    int side = static_cast<int>(group.index % how.groups) * SIDES, order = member.factor.rows;
+    int rhs = static_cast<int>(group.index % how.groups) * NRHS, order = member.factor.rows;
     for (int sweep = 0; sweep < how.count; sweep++) {
         triangular_system<T> s = {member.out, sweep ? member.factor.transposed() : member.factor};
         if (sweep || how.upper)
@@ -35,13 +35,13 @@ __global__ void __launch_bounds__(32 * LONE_WARPS)
         strided<T> x = s.x.transposed();
         x.conjugated = false;
         for (int col = 0; col < order; col += EDGE) {
-            fragments<T, SIDES, EDGE> tile;
-            tile.load(x, side, col);
+            fragments<T, NRHS, EDGE> tile;
+            tile.load(x, rhs, col);
             diagonal.load(s.t, col, how.unit);
             if constexpr (EDGE == WARP_EDGE<T>)
-                subtract_left_part(tile, x, side, s.t, col);
+                subtract_left_part(tile, x, rhs, s.t, col);
             diagonal.solve(tile, order - col);
-            tile.store(x, side, col);
+            tile.store(x, rhs, col);
             __syncwarp();
         }
     }
@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(32 * LONE_WARPS)
 
 cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream) {
     sweeps how = {work->routine == BATCH_POTRS ? 2 : 1,
-                  static_cast<int>(ceil_div(work->out.cols, SIDES)), work->upper, work->unit};
+                  static_cast<int>(ceil_div(work->out.cols, NRHS)), work->upper, work->unit};
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<WARP_EDGE<T>>(work->out.rows, [&](auto edge) {

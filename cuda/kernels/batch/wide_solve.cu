@@ -36,26 +36,26 @@ __device__ void substitute(T (&x)[ORDER], const small_square<T, ORDER> &l, int o
 template <typename T>
 __global__ void __launch_bounds__(ORDER)
     columns_kernel(const batch_job<T> job, unsigned groups, sweeps how) {
-    __shared__ small_square<T, ORDER> l, sides;
+    __shared__ small_square<T, ORDER> l, rhs;
     const int lane = static_cast<int>(threadIdx.x);
     const member_views<T> member = job[blockIdx.x / groups];
     const strided<T> b =
         square_at<ORDER>(member.out, 0, static_cast<int>(blockIdx.x % groups) * ORDER);
-    const bool conjugated = member.factor.conjugated; // then so are the sides, in passing
+    const bool conjugated = member.factor.conjugated; // then so are the columns, in passing
     l.start_loading(member.factor, true);
-    sides.load(b, false);
+    rhs.load(b, false);
     if (lane < b.rows)
         l.columns[lane][lane] = how.unit ? T{1} : reciprocal(l.columns[lane][lane]);
     __syncwarp();
-    T x[ORDER]; // anything past the order, or in a lane with no side
+    T x[ORDER]; // anything past the order, or in a lane with no column
 #pragma unroll
     for (int i = 0; i < ORDER; i++)
-        x[i] = conjugate(sides.columns[lane][i], conjugated);
+        x[i] = conjugate(rhs.columns[lane][i], conjugated);
     substitute(x, l, b.rows, how);
 #pragma unroll
     for (int i = 0; i < ORDER; i++)
-        sides.columns[lane][i] = conjugate(x[i], conjugated);
-    sides.beside(b, false, [](T &here, T &there) { there = here; });
+        rhs.columns[lane][i] = conjugate(x[i], conjugated);
+    rhs.beside(b, false, [](T &here, T &there) { there = here; });
 }
 
 } // namespace

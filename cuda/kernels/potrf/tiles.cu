@@ -36,8 +36,8 @@ template <typename T, tf32_mode ALLOWED>
 constexpr tf32_mode SPLIT_OF = std::is_same_v<T, float> ? ALLOWED : TF32_NONE;
 
 // It starts with all bits set, as the relay's boxes do.
-struct board {
-    int last_drawn, sound; // the latter is 0 after a bad pivot
+struct sync_state {
+    int work_counter, no_bad_pivot; // the latter is 0 after a bad pivot
     struct {
         int solved, factored; // columns that are final: before the diagonal tile, and with it
     } rows[1];
@@ -54,12 +54,12 @@ struct tile_job {
     kernel kind;
     operand<T> c, a, b; // C -= A B^H
     int rows, cols, depth;
-    board *shared_board; // none if no block needs another's tiles
+    sync_state *sync;    // none if no block needs another's tiles
     relay_box<T> *boxes; // none in a batch, or if the scratch is short
     int *info;
     int offset;
-    // A batch has a board for each matrix, and draws tile 0 of them all, then tile 1.
-    int count, board_ints, tiles_in_block;
+    // A batch has a sync_state for each matrix, and draws tile 0 of them all, then tile 1.
+    int count, sync_ints, tiles_in_block;
     spacing apart;
 };
 
@@ -142,11 +142,11 @@ struct tile_task {
         update_tile<SPLIT>(
             memory, {c.rows, c.cols, depth, c.lower_only, false},
             [&](int k) {
-                if (!job.shared_board)
+                if (!job.sync)
                     return INT_MAX;
                 if (k >= relayed)
                     return k + DEPTH;
-                const auto *rows = job.shared_board->rows;
+                const auto *rows = job.sync->rows;
                 return min(relayed,
                            await_counters(rows[tile.x].solved,
                                           rows[job.kind == KERNEL_POTRF ? tile.y : tile.x].solved,
@@ -168,14 +168,14 @@ struct tile_task {
             strips[k / STRIP].look(left, first + k);
 #pragma unroll
         for (int k = 0; k < DEPTH; k += STRIP)
-            strips[k / STRIP].take(left, first + k, &job.shared_board->sound,
+            strips[k / STRIP].take(left, first + k, &job.sync->no_bad_pivot,
                                    [&](int i, int j, T entry) { stage(i, k + j) = entry; });
     }
 
     // An idle warp passes the first half on while the second is being factored.
     __device__ void factor() {
         int thread = static_cast<int>(threadIdx.x), lane = thread % 32;
-        bool awaited = job.shared_board && row + EDGE<T> < job.rows;
+        bool awaited = job.sync && row + EDGE<T> < job.rows;
         int info = factor_tile(
             memory.result, memory.strip, c.cols,
             [&](int strip) {
@@ -185,7 +185,7 @@ struct tile_task {
                     __syncwarp();
                     memory.result.template store<HALF, 32>(c);
                 } else if (awaited && strip == HALF + STRIP && lane == 0) {
-                    raise_release(&job.shared_board->rows[tile.x].factored, col + HALF);
+                    raise_release(&job.sync->rows[tile.x].factored, col + HALF);
                 }
             },
             [&](int strip) {
@@ -202,12 +202,12 @@ struct tile_task {
 
     // By the relay, a tile can get ahead of the last steps of those before it.
     __device__ bool is_first_to_fail() {
-        board *b = job.shared_board;
+        sync_state *b = job.sync;
         for (int before = tile.y - 1; job.boxes && before >= 0; before--)
-            while (load_acquire(&b->sound) &&
+            while (load_acquire(&b->no_bad_pivot) &&
                    load_acquire(&b->rows[before].factored) < (before + 1) * EDGE<T>)
                 continue;
-        return !b || atomicExch(&b->sound, 0);
+        return !b || atomicExch(&b->no_bad_pivot, 0);
     }
 
     __device__ void solve() {
@@ -227,12 +227,11 @@ struct tile_task {
             box(tile.y, true)->send(memory.result, strip - STRIP);
         real<T> pivot = 1;
         int own = -1;
-        coming.take(box(tile.y, false), strip, &job.shared_board->sound,
-                    [&](int i, int j, T entry) {
-                        memory.diagonal(i, strip + j) = entry;
-                        if (i == strip + j)
-                            own = i, pivot = real_part(entry);
-                    });
+        coming.take(box(tile.y, false), strip, &job.sync->no_bad_pivot, [&](int i, int j, T entry) {
+            memory.diagonal(i, strip + j) = entry;
+            if (i == strip + j)
+                own = i, pivot = real_part(entry);
+        });
         if (strip + STRIP < EDGE<T>)
             coming.look(box(tile.y, false), strip + STRIP);
         if (own >= 0)
@@ -248,8 +247,8 @@ struct tile_task {
         if (begin)
             memory.result.template store<HALF>(c);
         stored = begin;
-        if (job.kind == KERNEL_POTRF && job.shared_board) {
-            const int &factored = job.shared_board->rows[tile.y].factored;
+        if (job.kind == KERNEL_POTRF && job.sync) {
+            const int &factored = job.sync->rows[tile.y].factored;
             end =
                 min(end, await_counters(factored, factored, col + begin + 1, memory.message) - col);
         }
@@ -258,7 +257,7 @@ struct tile_task {
             memory.diagonal.template load<HALF>(l, half);
         commit_copies();
         if (begin && thread == TILE_THREADS - 1)
-            raise_release(&job.shared_board->rows[tile.x].solved, col + begin);
+            raise_release(&job.sync->rows[tile.x].solved, col + begin);
         if (thread >= begin && thread < EDGE<T>)
             memory.real_reciprocals[thread] =
                 thread < end ? 1 / real_part(l.data[thread * (l.ld + 1)]) : 0;
@@ -268,9 +267,9 @@ struct tile_task {
 };
 
 template <typename T>
-__device__ board *board_of(const tile_job<T> &job, int member) {
-    return reinterpret_cast<board *>(reinterpret_cast<int *>(job.shared_board) +
-                                     member * job.board_ints);
+__device__ sync_state *sync_of(const tile_job<T> &job, int member) {
+    return reinterpret_cast<sync_state *>(reinterpret_cast<int *>(job.sync) +
+                                          member * job.sync_ints);
 }
 
 template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT = TF32_NONE>
@@ -279,11 +278,11 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
     tile_job<T> job = given; // writing to a plain parameter would cost registers for all of it
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR, STAGES>>();
     int drawn = static_cast<int>(blockIdx.x);
-    if (job.shared_board) {
+    if (job.sync) {
         // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
         if (threadIdx.x == 0) {
-            drawn = atomicAdd(&job.shared_board->last_drawn, 1) + 1;
-            drawn ^= ~*static_cast<volatile int *>(&board_of(job, drawn % job.count)->sound);
+            drawn = atomicAdd(&job.sync->work_counter, 1) + 1;
+            drawn ^= ~*static_cast<volatile int *>(&sync_of(job, drawn % job.count)->no_bad_pivot);
         }
         drawn = tell_block(memory.message, drawn);
     }
@@ -292,7 +291,7 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
         int member = index % job.count;
         index /= job.count;
         job.a.data = job.b.data = job.c.data = member_of(job.c.data, job.apart, member);
-        job.shared_board = job.shared_board ? board_of(job, member) : nullptr;
+        job.sync = job.sync ? sync_of(job, member) : nullptr;
         job.info += member;
     }
 #pragma unroll 1
@@ -303,8 +302,8 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
                                             : lower_tile_at(index, down, grouped);
         if (drawn >= 0)
             tile_task<T, ROW_MAJOR, STAGES, SPLIT>(job, memory, tile).run();
-        if (job.shared_board) {
-            auto &counters = job.shared_board->rows[tile.x];
+        if (job.sync) {
+            auto &counters = job.sync->rows[tile.x];
             announce(job.kind == KERNEL_POTRF && tile.x == tile.y ? &counters.factored
                                                                   : &counters.solved,
                      (tile.y + 1) * EDGE<T>);
@@ -375,11 +374,12 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
     int64_t down = ceil_div(work->batch.out.rows, EDGE<T>),
             across = ceil_div(work->batch.out.cols, EDGE<T>);
     int64_t tiles = kind == KERNEL_TRSM ? down * across : down * (down + 1) / 2;
-    int64_t board_bytes = sizeof(board) + down * sizeof(board::rows), count = work->batch.count;
-    int64_t most = max64(1, min64(space.bytes / board_bytes, INT_MAX / tiles));
+    int64_t sync_bytes = sizeof(sync_state) + down * sizeof(sync_state::rows),
+            count = work->batch.count;
+    int64_t most = max64(1, min64(space.bytes / sync_bytes, INT_MAX / tiles));
     bool whole = takes_whole_matrices(work),
          waits = dependent && !whole && (kind == KERNEL_POTRF ? down : across) > 1;
-    int64_t boxes_start = round_up(board_bytes, 256),
+    int64_t boxes_start = round_up(sync_bytes, 256),
             relay_bytes = boxes_start + RELAY_BOXES * sizeof(relay_box<T>);
     bool relays = kind == KERNEL_POTRF && count == 1 && down > 1 && space.bytes >= relay_bytes;
     int least_bytes = 0;
@@ -393,17 +393,17 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
                            static_cast<int>(part.out.rows),
                            static_cast<int>(part.out.cols),
                            static_cast<int>(a.cols),
-                           waits ? reinterpret_cast<board *>(space.data) : nullptr,
+                           waits ? reinterpret_cast<sync_state *>(space.data) : nullptr,
                            relays ? reinterpret_cast<relay_box<T> *>(space.data + boxes_start)
                                   : nullptr,
                            reinterpret_cast<int *>(part.results.data),
                            static_cast<int>(work->offset),
                            static_cast<int>(part.count),
-                           static_cast<int>(board_bytes / sizeof(int)),
+                           static_cast<int>(sync_bytes / sizeof(int)),
                            static_cast<int>(whole ? tiles : 1),
                            part.apart[0]};
         if (waits)
-            error = cudaMemsetAsync(space.data, -1, relays ? relay_bytes : part.count * board_bytes,
+            error = cudaMemsetAsync(space.data, -1, relays ? relay_bytes : part.count * sync_bytes,
                                     stream);
         if (!error)
             error =

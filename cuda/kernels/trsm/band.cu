@@ -1,7 +1,7 @@
 // A triangular solve with some tens of right-hand sides in double precision, in one launch. The
-// triangle goes from memory straight to the tensor cores, once for every 16 sides.
+// triangle goes from memory straight to the tensor cores, once for every 16 columns.
 //
-//       +----+                 A block takes a band of EDGE rows for 16 sides, and subtracts the
+//       +----+                 A block takes a band of EDGE rows for 16 columns, and subtracts the
 //       |    |\                earlier bands as they are announced. Each warp has 8 of the rows.
 //       +----+----+            Then the warps take turns with the diagonal tile: one solves its 8
 //       | w0 | w0 |\           rows, a lane for each side, and the later ones subtract that.
@@ -105,10 +105,10 @@ __global__ void __launch_bounds__(BAND_THREADS<T>, 2) band_kernel(const chain_jo
     substitute(result, tile, diagonal);
 #pragma unroll
     for (int e = 0; e < 4; e++) {
-        int row = band_entry(e).x, side = band_entry(e).y;
-        if (corner.x + row < s.x.rows && corner.y + side < s.x.cols)
-            s.x(corner.x + row, corner.y + side) =
-                tile.entries[side][row] * diagonal.reciprocals[row];
+        int row = band_entry(e).x, rhs = band_entry(e).y;
+        if (corner.x + row < s.x.rows && corner.y + rhs < s.x.cols)
+            s.x(corner.x + row, corner.y + rhs) =
+                tile.entries[rhs][row] * diagonal.reciprocals[row];
     }
     own.announce_band();
 }

@@ -1,7 +1,7 @@
 // A triangular solve with few right-hand sides, in one launch. Its time is that of reading the
 // triangle, or of the chain from each band to the next, whichever is longer.
 //
-//       +----+                  A block takes a band of EDGE rows for up to 8 sides. Its 16 x 16
+//       +----+                  A block takes a band of EDGE rows for up to 8 columns. Its 16 x 16
 //       |    |\                 threads hold the next tile in registers while they wait for that
 //       +----+----+             tile's unknowns. At the end they add up their sums, and a warp for
 //       |    |    |\            each side substitutes with the diagonal tile, which has been in
@@ -16,20 +16,20 @@
 
 namespace {
 
-constexpr int GRID = 16, THREADS = GRID * GRID, FEW_SIDES = 4, MOST_SIDES = THREADS / 32;
+constexpr int GRID = 16, THREADS = GRID * GRID, FEW_NRHS = 4, MOST_NRHS = THREADS / 32;
 // Unknowns that one round of shuffles passes on, and tiles that are fetched to L2 ahead of use.
 constexpr int AT_ONCE = 4, TILES_AHEAD = 2;
 
 template <typename T>
 constexpr int EACH = EDGE<T> / GRID;
 
-template <typename T, int SIDES>
+template <typename T, int NRHS>
 struct band_memory {
     // The diagonal tile's columns, each over minus its pivot: no division is left in the chain.
     T columns[EDGE<T>][EDGE<T> + 1];
     T reciprocals[EDGE<T>];
-    T known[2][SIDES][EDGE<T>];
-    T sums[SIDES][GRID / 2][EDGE<T> + 1];
+    T known[2][NRHS][EDGE<T>];
+    T sums[NRHS][GRID / 2][EDGE<T> + 1];
     int message;
 };
 
@@ -122,56 +122,55 @@ __device__ void substitute(T (&values)[PARTS], const T (&columns)[EDGE<T>][EDGE<
 }
 
 // Leaves in `memory.sums` the parts of conj(T(band, :top)) times the unknowns before `top`.
-template <typename T, int SIDES>
-__device__ void multiply_band(band_memory<T, SIDES> &memory, tile_share<T> &share,
-                              const strided<T> &t, const T *mailbox, int top, int sides) {
+template <typename T, int NRHS>
+__device__ void multiply_band(band_memory<T, NRHS> &memory, tile_share<T> &share,
+                              const strided<T> &t, const T *mailbox, int top, int nrhs) {
     int thread = static_cast<int>(threadIdx.x);
-    T sums[SIDES][EACH<T>] = {};
+    T sums[NRHS][EACH<T>] = {};
     for (int left = 0; left < top; left += EDGE<T>) {
         auto &known = memory.known[left / EDGE<T> % 2];
         share.template load<false>(t, top, left);
         prefetch_tile(t, top, left + TILES_AHEAD * EDGE<T>);
-        // The sums for sides that do not exist are of whatever is there, and are not used.
-        constexpr int COUNT = (SIDES * EDGE<T> + THREADS - 1) / THREADS;
-        if (int first = thread * COUNT; first < sides * EDGE<T>)
+        // The sums for columns that do not exist are of whatever is there, and are not used.
+        constexpr int COUNT = (NRHS * EDGE<T> + THREADS - 1) / THREADS;
+        if (int first = thread * COUNT; first < nrhs * EDGE<T>)
             collect<COUNT>(&known[first / EDGE<T>][first % EDGE<T>],
-                           mailbox + int64_t{left} * SIDES + first, left + 3 * EDGE<T> >= top);
+                           mailbox + int64_t{left} * NRHS + first, left + 3 * EDGE<T> >= top);
         __syncthreads();
 #pragma unroll
-        for (int index = 0; index < SIDES * EACH<T>; index++) {
-            int side = index % SIDES, j = index / SIDES;
-            T unknown = known[side][share.col + GRID * j];
+        for (int index = 0; index < NRHS * EACH<T>; index++) {
+            int rhs = index % NRHS, j = index / NRHS;
+            T unknown = known[rhs][share.col + GRID * j];
 #pragma unroll
             for (int i = 0; i < EACH<T>; i++)
-                sums[side][i] = add_product(sums[side][i], unknown, share.entries[i][j]);
+                sums[rhs][i] = add_product(sums[rhs][i], unknown, share.entries[i][j]);
         }
     }
     // Two lanes of a warp have the same rows. Each adds up half of them.
     int partner = thread % 32 ^ (t.runs_down() ? GRID : 1);
     bool odd = share.col % 2;
 #pragma unroll
-    for (int index = 0; index < SIDES * EACH<T>; index += 2) {
-        int side = index / EACH<T>, i = index % EACH<T>;
-        T kept = odd ? sums[side][i + 1] : sums[side][i];
-        T given = odd ? sums[side][i] : sums[side][i + 1];
-        memory.sums[side][share.col / 2][share.row + GRID * (i + odd)] =
+    for (int index = 0; index < NRHS * EACH<T>; index += 2) {
+        int rhs = index / EACH<T>, i = index % EACH<T>;
+        T kept = odd ? sums[rhs][i + 1] : sums[rhs][i];
+        T given = odd ? sums[rhs][i] : sums[rhs][i + 1];
+        memory.sums[rhs][share.col / 2][share.row + GRID * (i + odd)] =
             kept + from_lane(given, partner);
     }
     __syncthreads();
 }
 
 // add_product conjugates the triangle. Where that is not wanted, B and X are conjugated too.
-template <typename T, int SIDES>
+template <typename T, int NRHS>
 __global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> job) {
     constexpr int PARTS = EDGE<T> / 32;
-    auto &memory = dynamic_shared<band_memory<T, SIDES>>();
-    int thread = static_cast<int>(threadIdx.x), lane = thread % 32, side = thread / 32;
+    auto &memory = dynamic_shared<band_memory<T, NRHS>>();
+    int thread = static_cast<int>(threadIdx.x), lane = thread % 32, rhs = thread / 32;
     const chain_place<T> own(job, memory.message);
     const triangular_system<T> s = own.system;
-    int top = own.band * EDGE<T>, first_side = own.group * SIDES;
-    int sides = min(SIDES, s.x.cols - first_side), last_top = (s.x.rows - 1) / EDGE<T> * EDGE<T>;
-    T *mailbox =
-        reinterpret_cast<T *>(own.shared_by_chains) + int64_t{own.chain} * last_top * SIDES;
+    int top = own.band * EDGE<T>, first_rhs = own.group * NRHS;
+    int nrhs = min(NRHS, s.x.cols - first_rhs), last_top = (s.x.rows - 1) / EDGE<T> * EDGE<T>;
+    T *mailbox = reinterpret_cast<T *>(own.shared_by_chains) + int64_t{own.chain} * last_top * NRHS;
 
     tile_share<T> share(s.t);
     share.template load<true>(s.t, top, top);
@@ -179,7 +178,7 @@ __global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> j
 #pragma unroll
     for (int part = 0; part < PARTS; part++) {
         int row = top + 32 * part + lane;
-        values[part] = side < sides && row < s.x.rows ? s.x(row, first_side + side) : T{};
+        values[part] = rhs < nrhs && row < s.x.rows ? s.x(row, first_rhs + rhs) : T{};
     }
     if (thread < EDGE<T>)
         memory.reciprocals[thread] = s.stored_reciprocal(top + thread);
@@ -190,15 +189,15 @@ __global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> j
         memory.columns[col][share.row + GRID * i] =
             -(share.entries[i][j] * memory.reciprocals[col]);
     }
-    multiply_band(memory, share, s.t, mailbox, top, sides);
-    if (side >= sides)
+    multiply_band(memory, share, s.t, mailbox, top, nrhs);
+    if (rhs >= nrhs)
         return;
 #pragma unroll
     for (int part = 0; part < PARTS; part++) {
         T partial[4] = {};
 #pragma unroll
         for (int i = 0; i < GRID / 2; i++)
-            partial[i % 4] = partial[i % 4] + memory.sums[side][i][32 * part + lane];
+            partial[i % 4] = partial[i % 4] + memory.sums[rhs][i][32 * part + lane];
         values[part] = conjugate(values[part], !s.t.conjugated) -
                        ((partial[0] + partial[1]) + (partial[2] + partial[3]));
     }
@@ -208,33 +207,33 @@ __global__ void __launch_bounds__(THREADS, 2) narrow_kernel(const chain_job<T> j
         int row = 32 * part + lane;
         values[part] = values[part] * conjugate(memory.reciprocals[row]);
         if (top < last_top)
-            post(mailbox + int64_t{top} * SIDES + side * EDGE<T> + row, values[part]);
+            post(mailbox + int64_t{top} * NRHS + rhs * EDGE<T> + row, values[part]);
         if (top + row < s.x.rows)
-            s.x(top + row, first_side + side) = conjugate(values[part], !s.t.conjugated);
+            s.x(top + row, first_rhs + rhs) = conjugate(values[part], !s.t.conjugated);
     }
 }
 
-template <typename T, int SIDES>
+template <typename T, int NRHS>
 cudaError_t solve(const batch_args *work, scratch space, cudaStream_t stream) {
     int64_t bands = ceil_div(work->out.rows, EDGE<T>);
-    return launch_chains(narrow_kernel<T, SIDES>, THREADS, sizeof(band_memory<T, SIDES>), work,
-                         SIDES, (bands - 1) * EDGE<T> * SIDES * sizeof(T), space, stream);
+    return launch_chains(narrow_kernel<T, NRHS>, THREADS, sizeof(band_memory<T, NRHS>), work, NRHS,
+                         (bands - 1) * EDGE<T> * NRHS * sizeof(T), space, stream);
 }
 
 // Smaller groups have a shorter chain. Only real single precision is ever bound by its reads.
 int group_for(view x) {
-    bool large = x.type == ELEMENT_S && x.cols > FEW_SIDES && x.rows * x.cols > 1 << 18;
-    return x.cols == 1 ? 1 : large ? MOST_SIDES : FEW_SIDES;
+    bool large = x.type == ELEMENT_S && x.cols > FEW_NRHS && x.rows * x.cols > 1 << 18;
+    return x.cols == 1 ? 1 : large ? MOST_NRHS : FEW_NRHS;
 }
 
 } // namespace
 
 cudaError_t tl_prepare_narrow_solve(void) {
-    cudaError_t error = allow_shared_bytes(narrow_kernel<float, MOST_SIDES>,
-                                           sizeof(band_memory<float, MOST_SIDES>));
+    cudaError_t error =
+        allow_shared_bytes(narrow_kernel<float, MOST_NRHS>, sizeof(band_memory<float, MOST_NRHS>));
     return error ? error : for_each_type([](auto zero) {
         using T = decltype(zero);
-        return allow_shared_bytes(narrow_kernel<T, FEW_SIDES>, sizeof(band_memory<T, FEW_SIDES>));
+        return allow_shared_bytes(narrow_kernel<T, FEW_NRHS>, sizeof(band_memory<T, FEW_NRHS>));
     });
 }
 
@@ -247,9 +246,9 @@ int64_t tl_narrow_solve_scratch(view x) {
 cudaError_t tl_launch_narrow_solve(const batch_args *work, scratch space, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
-        int sides = group_for(work->out);
-        return (sides == 1           ? solve<T, 1>
-                : sides == FEW_SIDES ? solve<T, FEW_SIDES>
-                                     : solve<float, MOST_SIDES>)(work, space, stream);
+        int nrhs = group_for(work->out);
+        return (nrhs == 1          ? solve<T, 1>
+                : nrhs == FEW_NRHS ? solve<T, FEW_NRHS>
+                                   : solve<float, MOST_NRHS>)(work, space, stream);
     });
 }

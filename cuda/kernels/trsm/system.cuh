@@ -58,13 +58,13 @@ struct chain_job {
 
 constexpr int CHAINS_START = 16;
 
-// Launches as many chains of `sides` at a time as the scratch allows, each time with all its bits
+// Launches as many chains of `columns` at a time as the scratch allows, each time with all its bits
 // set. With fewer blocks in a chain than it has bands, the kernel must draw until none is left.
 template <typename T>
 cudaError_t launch_chains(void (*kernel)(chain_job<T>), int threads, size_t shared_bytes,
-                          const batch_args *work, int sides, int64_t chain_bytes, scratch space,
+                          const batch_args *work, int nrhs, int64_t chain_bytes, scratch space,
                           cudaStream_t stream, int64_t blocks_in_chain = INT_MAX) {
-    int64_t bands = ceil_div(work->out.rows, EDGE<T>), groups = ceil_div(work->out.cols, sides);
+    int64_t bands = ceil_div(work->out.rows, EDGE<T>), groups = ceil_div(work->out.cols, nrhs);
     chain_job<T> job = {system_batch<T>(work), static_cast<int>(groups), 0, 0, space.data};
     int64_t chains = groups * job.systems.count;
     int64_t most = min64((space.bytes - CHAINS_START) / max64(chain_bytes, 1), INT_MAX / bands);

@@ -17,28 +17,28 @@ template <typename T>
 __device__ void solve_band(const chain_place<T> &own, tile_memory<T, false> &memory) {
     const triangular_system<T> s = own.system;
     strided<T> x = s.x.transposed();
-    int side = own.group * EDGE<T>, top = own.band * EDGE<T>;
-    int sides = min(EDGE<T>, x.rows - side), unknowns = min(EDGE<T>, x.cols - top);
+    int rhs = own.group * EDGE<T>, top = own.band * EDGE<T>;
+    int nrhs = min(EDGE<T>, x.rows - rhs), unknowns = min(EDGE<T>, x.cols - top);
 
-    memory.result.gather(x, side, top);
+    memory.result.gather(x, rhs, top);
     if (int thread = static_cast<int>(threadIdx.x); thread < EDGE<T>)
         memory.reciprocals[thread] = conjugate(s.stored_reciprocal(top + thread));
     if (top > 0)
         update_tile(
-            memory, {sides, unknowns, top, false, !s.t.conjugated},
+            memory, {nrhs, unknowns, top, false, !s.t.conjugated},
             [&](int k) { return EDGE<T> * own.await_band(k / EDGE<T>, memory.message); },
             [&](auto &stages, int k) {
-                stages[0].gather(x, side, k);
+                stages[0].gather(x, rhs, k);
                 stages[1].gather(s.t, top, k);
             });
-    solve_tile(memory.result, memory.diagonal, memory.reciprocals, sides, unknowns, !s.t.conjugated,
+    solve_tile(memory.result, memory.diagonal, memory.reciprocals, nrhs, unknowns, !s.t.conjugated,
                [&](int) {
                    memory.diagonal.gather(s.t, top, top);
                    commit_copies();
                    await_copies<0>();
                    return unknowns;
                });
-    memory.result.scatter(x, side, top);
+    memory.result.scatter(x, rhs, top);
     own.announce_band();
 }
 
