@@ -3,7 +3,7 @@
 
 #include "algorithms/hermitian.h"
 #include "algorithms/potrs.h"
-#include "blas/operations.h"
+#include "blas/blocking.h"
 #include "core/number.h"
 #include "host/blas.h"
 

@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_CONDITION_H
 #define TILE_ALGORITHMS_CONDITION_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 typedef struct {
     char norm; /* 'M', 'F', or any other of LAPACK's letters for the 1-norm */

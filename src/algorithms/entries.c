@@ -1,6 +1,6 @@
 #include "algorithms/entries.h"
 
-#include "blas/operations.h"
+#include "blas/blocking.h"
 #include "matrix/copy.h"
 
 static int64_t plan_moves(job *j, const matrix m[], void *arguments, int64_t budget) {

@@ -2,7 +2,7 @@
 #ifndef TILE_ALGORITHMS_ENTRIES_H
 #define TILE_ALGORITHMS_ENTRIES_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 typedef struct {
     bool inward, lower;

@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_INVERSE_H
 #define TILE_ALGORITHMS_INVERSE_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 /* trtri is the first step, lauum the second, and potri both. */
 typedef struct {

@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_POTRF_H
 #define TILE_ALGORITHMS_POTRF_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 /* Which columns the devices hold at once. Only the files in potrf/ look inside. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* LAPACK's blocked method. The host waits once a panel, to learn whether the rank is reached. */
 #include "algorithms/pstrf.h"
 
-#include "blas/operations.h"
+#include "blas/blocking.h"
 #include "core/tuning.h"
 #include "host/blas.h"
 

@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_PSTRF_H
 #define TILE_ALGORITHMS_PSTRF_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 typedef struct {
     double tolerance;

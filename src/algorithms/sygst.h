@@ -1,7 +1,7 @@
 #ifndef TILE_ALGORITHMS_SYGST_H
 #define TILE_ALGORITHMS_SYGST_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 typedef struct {
     bool solving; /* A = L^-1 A L^-H, and otherwise L^H A L */

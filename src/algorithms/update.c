@@ -2,7 +2,7 @@
  * panels. If that meets no bad pivot, the same arithmetic on L itself cannot either. */
 #include "algorithms/update.h"
 
-#include "blas/operations.h"
+#include "blas/blocking.h"
 #include "core/rotations.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"

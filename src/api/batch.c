@@ -1,6 +1,6 @@
 /* Batches of one size. */
+#include "driver/batch.h"
 #include "api/batch_arguments.h"
-#include "api/batch_run.h"
 #include "api/forms.h"
 #include "core/number.h"
 

@@ -1,9 +1,9 @@
 /* Batches of mixed sizes. */
 #include "api/batch_arguments.h"
-#include "api/batch_run.h"
 #include "api/forms.h"
 #include "core/batch.h"
 #include "core/error.h"
+#include "driver/batch.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "blas/hemm.h"
 
-#include "blas/diagonal_tile.h"
+#include "blas/tile.h"
 #include "core/tuning.h"
 #include "matrix/copy.h"
 

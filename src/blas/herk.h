@@ -1,7 +1,7 @@
 #ifndef TILE_BLAS_HERK_H
 #define TILE_BLAS_HERK_H
 
-#include "blas/operations.h"
+#include "blas/blocking.h"
 
 typedef struct {
     double alpha, beta;

@@ -3,7 +3,7 @@
 #ifndef TILE_BLAS_TRIANGULAR_H
 #define TILE_BLAS_TRIANGULAR_H
 
-#include "blas/diagonal_tile.h"
+#include "blas/tile.h"
 
 typedef struct {
     bool solving, transposed, unit;

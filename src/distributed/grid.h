@@ -1,7 +1,7 @@
 #ifndef TILE_DISTRIBUTED_GRID_H
 #define TILE_DISTRIBUTED_GRID_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 #include "distributed/rank.h"
 
 /* potrf, potrs, both, or potri. It takes a grid_rank, and an operand with only the order and the

@@ -8,7 +8,7 @@
  * Every entry of L is computed by exactly one rank, so ranks whose arithmetic differs still make
  * one consistent factor. */
 #include "algorithms/hermitian.h"
-#include "blas/operations.h"
+#include "blas/blocking.h"
 #include "core/arena.h"
 #include "core/clock.h"
 #include "core/tuning.h"

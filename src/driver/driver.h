@@ -2,7 +2,7 @@
 #ifndef TILE_DRIVER_DRIVER_H
 #define TILE_DRIVER_DRIVER_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 #include "driver/operand.h"
 
 /* Makes a call asynchronous: it takes its place in the caller's queue, and reports to `info`. */

@@ -1,5 +1,5 @@
 /* The tiles, the arithmetic and the windows that a factorization gets from a budget. */
-#include "algorithms/potrf/panels.h"
+#include "blas/panels/panels.h"
 
 #include "core/arena.h"
 

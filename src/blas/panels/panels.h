@@ -1,7 +1,7 @@
 /* A factorization's state: columns come to the devices, are factored a panel at a time, and go
  * back. */
-#ifndef TILE_ALGORITHMS_POTRF_PANELS_H
-#define TILE_ALGORITHMS_POTRF_PANELS_H
+#ifndef TILE_BLAS_PANELS_PANELS_H
+#define TILE_BLAS_PANELS_PANELS_H
 
 #include "algorithms/potrf.h"
 #include "blas/product.h"

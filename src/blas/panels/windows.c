@@ -1,4 +1,4 @@
-#include "algorithms/potrf/panels.h"
+#include "blas/panels/panels.h"
 
 /* Places `cols` in one window's memory, `offset` bytes from its start. Their packed form goes in
  * the window's `half` 0 or 1. */

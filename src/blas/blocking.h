@@ -1,8 +1,8 @@
 /* What the operations that routines are made of share: their workspace, and where they cut. */
-#ifndef TILE_BLAS_OPERATIONS_H
-#define TILE_BLAS_OPERATIONS_H
+#ifndef TILE_BLAS_BLOCKING_H
+#define TILE_BLAS_BLOCKING_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 #include "blas/product.h"
 
 /* What the operations of a job need, beyond the window for a result that is not resident. */

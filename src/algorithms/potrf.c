@@ -1,4 +1,4 @@
-#include "algorithms/potrf/panels.h"
+#include "blas/panels/panels.h"
 
 #include "host/blas.h"
 

@@ -1,6 +1,6 @@
 /* Runs a batch whose arguments are checked: as one job, or a matrix at a time. */
-#ifndef TILE_API_BATCH_RUN_H
-#define TILE_API_BATCH_RUN_H
+#ifndef TILE_DRIVER_BATCH_H
+#define TILE_DRIVER_BATCH_H
 
 #include "api/call.h"
 

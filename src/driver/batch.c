@@ -1,8 +1,8 @@
-#include "api/batch_run.h"
+#include "driver/batch.h"
 
-#include "algorithms/batch.h"
 #include "algorithms/inverse.h"
 #include "api/routines.h"
+#include "blas/batch.h"
 #include "blas/triangular.h"
 #include "core/batch.h"
 #include "core/tuning.h"

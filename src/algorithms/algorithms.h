@@ -1,6 +1,6 @@
 /* All that the driver knows of a routine. `m` are its operands, in the order of the request. */
-#ifndef TILE_ALGORITHMS_ALGORITHM_H
-#define TILE_ALGORITHMS_ALGORITHM_H
+#ifndef TILE_ALGORITHMS_ALGORITHMS_H
+#define TILE_ALGORITHMS_ALGORITHMS_H
 
 #include "matrix/workspace.h"
 

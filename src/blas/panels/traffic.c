@@ -1,6 +1,6 @@
 /* Loads come first, since the devices starve without them. Stores take the time that the host would
  * spend waiting, and move only what is known to be good. */
-#include "algorithms/potrf/panels.h"
+#include "blas/panels/panels.h"
 
 #include "matrix/copy.h"
 

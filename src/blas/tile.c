@@ -1,4 +1,4 @@
-#include "blas/diagonal_tile.h"
+#include "blas/tile.h"
 
 #include "matrix/copy.h"
 

@@ -1,6 +1,6 @@
 /* Left-looking Cholesky: each panel is loaded once, takes its updates, and is finished for good.
  * Only where packed columns are too large to keep does a window update those after it. */
-#include "algorithms/potrf/panels.h"
+#include "blas/panels/panels.h"
 
 static queue_id bulk_queue_of(const panels *f, range panel) {
     return (queue_id)(QUEUE_BULK + panel.begin / f->job->plan.nb % BULK_QUEUES);

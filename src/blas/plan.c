@@ -1,4 +1,4 @@
-#include "blas/operations.h"
+#include "blas/blocking.h"
 
 #include "core/arena.h"
 #include "core/tuning.h"

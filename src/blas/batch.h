@@ -1,7 +1,7 @@
-#ifndef TILE_ALGORITHMS_BATCH_H
-#define TILE_ALGORITHMS_BATCH_H
+#ifndef TILE_BLAS_BATCH_H
+#define TILE_BLAS_BATCH_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/algorithms.h"
 
 /* A batch's arrays of 8 bytes for each matrix: two of pointers, the orders, and two of leading
  * dimensions. Those that it lacks are NULL. */

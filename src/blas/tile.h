@@ -1,8 +1,8 @@
 /* The steps on one diagonal tile, in which the routines that halve a triangle end. */
-#ifndef TILE_BLAS_DIAGONAL_TILE_H
-#define TILE_BLAS_DIAGONAL_TILE_H
+#ifndef TILE_BLAS_TILE_H
+#define TILE_BLAS_TILE_H
 
-#include "blas/operations.h"
+#include "blas/blocking.h"
 
 typedef struct {
     matrix entries;

@@ -1,4 +1,4 @@
-#include "algorithms/batch.h"
+#include "blas/batch.h"
 
 #include "core/arena.h"
 #include "core/batch.h"
