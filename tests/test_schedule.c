@@ -229,7 +229,7 @@ static void so_are_an_asynchronous_solve_and_inverse(void **state) {
         r.a.memory = r.b_memory = MEMORY_DEVICE;
         exercise e = exercise_create(r);
         const arguments *c = &e.placed;
-        const stream_order order = {queue, r.routine == RUN_POTRS ? NULL : info, 0};
+        const stream_order order = {queue, r.routine == RUN_POTRS ? NULL : info};
         exercise_send(&e);
         int unwritten = order.info ? -1 : 0;
         b->copy_now(view_of_int(info), view_of_int(&unwritten));

@@ -1,9 +1,5 @@
 /* The two halves of a condition number: A's norm, and an estimate of its inverse's. */
-#include "algorithms/condition.h"
-
-#include "algorithms/hermitian.h"
-#include "algorithms/potrs.h"
-#include "blas/blocking.h"
+#include "algorithms/algorithms.h"
 #include "core/number.h"
 #include "host/blas.h"
 
@@ -28,9 +24,9 @@ static double one_norm(job *j, matrix a, view vectors, double *host) {
     double largest = 0;
     for (int64_t i = 0; i < ones.rows; i++)
         host[i] = 1;
-    tl_submit_copy(&j->graph, 0, QUEUE_BULK, ones, column);
+    tl_launch_copy(j, 0, ones, column);
     tl_row_sums(j, a, ones, sums, view_cols(vectors, 2, 1).data);
-    tl_submit_copy(&j->graph, 0, QUEUE_BULK, column, sums);
+    tl_launch_copy(j, 0, column, sums);
     for (int64_t i = tl_await_view(&j->graph, column) ? 0 : ones.rows; i < ones.rows; i++)
         largest = larger(largest, host[i]);
     return largest;
@@ -39,13 +35,13 @@ static double one_norm(job *j, matrix a, view vectors, double *host) {
 /* The sum of squares is kept over the square of the largest entry so far, so it cannot overflow. */
 static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *host) {
     double largest = 0, sum = 0;
-    for (lower_block b = {0}; tl_next_lower_block(j, a, tl_holders_of(j, a), &b);) {
+    for (lower_block b = {0}; tl_next_lower_block(j, a, &b);) {
         view lines = view_packed(host, ELEMENT_D, 2, view_lines(b.entries));
         view found = tl_peer_view(j, view_over(vectors.data, lines, 1), b.device);
-        tl_submit(
-            &j->graph, b.device, QUEUE_BULK,
+        tl_launch(
+            j, b.device,
             &(task){KERNEL_SQUARES, .squares = {found, b.entries, b.rows.begin != b.cols.begin}});
-        tl_submit_copy(&j->graph, b.device, QUEUE_BULK, lines, found);
+        tl_launch_copy(j, b.device, lines, found);
         for (int64_t i = tl_await_view(&j->graph, lines) ? 0 : lines.cols; i < lines.cols; i++) {
             double size = host[2 * i], grown = larger(largest, size);
             if (size != 0)
@@ -57,21 +53,15 @@ static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *
 }
 
 static int64_t plan_lansy(job *j, const matrix m[], void *run, int64_t budget) {
-    const matrix a = m[0];
     (void)run;
     if (!j->plan.devices)
         return 0;
-    j->plan.devices = a.parts;
-    tl_distribute(j, a, tl_tile_size(j, a));
-    reserve_vectors(j, a.shape.rows);
-    matrix resident = a;
-    resident.device = 0;
-    return tl_plan_operations(j, resident, a.shape.rows, a.device == NO_DEVICE ? NEEDS_FETCHES : 0,
-                              budget);
+    reserve_vectors(j, m[0].shape.rows);
+    return tl_plan_hemv(j, m[0], budget);
 }
 
 static void run_lansy(job *j, const matrix m[], void *argument) {
-    lansy_run *run = argument;
+    lansy_args *run = argument;
     int64_t n = m[0].shape.rows;
     double *host = tl_host_workspace(j, 2 * n * (int64_t)sizeof *host);
     if (host && !j->graph.devices)
@@ -109,21 +99,20 @@ static bool scale_vector(view x, double scale) {
 }
 
 static int64_t plan_pocon(job *j, const matrix m[], void *run, int64_t budget) {
-    return j->plan.devices ? tl_plan_with_input(j, m[0], m[0], vector_for(m[0], NULL), 0,
-                                                &((pocon_run *)run)->copies, budget)
-                           : 0;
+    (void)run;
+    return j->plan.devices ? tl_plan_trsm(j, m[0], vector_for(m[0], NULL), budget) : 0;
 }
 
 /* The operator is A^-1 times a power of two near the root of A's norm, which keeps every step in
  * range. Where LAPACK's scaled solves would give up, these overflow, and the result is 0 too. */
 static void run_pocon(job *j, const matrix m[], void *argument) {
-    pocon_run *run = argument;
+    pocon_args *run = argument;
     const int64_t n = m[0].shape.rows, bytes = n * element_size(m[0].shape.type);
     const double scale = ldexp(1, ilogb(run->anorm) / 2);
     char *memory = tl_host_workspace(j, 2 * bytes + n * (int64_t)sizeof(int));
     if (!memory)
         return;
-    matrix l = tl_input(j, m[0], run->copies, true), x = vector_for(l, memory);
+    matrix l = tl_input(j, m[0], true), x = vector_for(l, memory);
     estimator e = {x.shape, memory + bytes, .signs = (void *)(memory + 2 * bytes)};
     x.device = j->graph.devices ? NO_DEVICE : 0;
     bool finite = true;

@@ -1,37 +1,20 @@
-#include "algorithms/entries.h"
-
-#include "blas/blocking.h"
-#include "matrix/copy.h"
+/* The routines that do no more than read or write a matrix's entries. */
+#include "algorithms/algorithms.h"
 
 static int64_t plan_moves(job *j, const matrix m[], void *arguments, int64_t budget) {
     (void)arguments;
     tl_distribute(j, m[0], tl_tile_size(j, m[0]));
     if (!j->plan.devices)
         return 0;
-    return tl_plan_operations(j, m[0], 0, 0, budget);
+    return tl_plan_buffers(j, m[0], 0, 0, budget);
 }
 
 static void run_copy(job *j, const matrix m[], void *argument) {
-    const copy_run *run = argument;
+    const transfer_args *run = argument;
     tl_copy(j, m[!run->inward], m[run->inward], run->lower);
 }
 
 const algorithm tl_copy_algorithm = {plan_moves, run_copy, NULL};
-
-static int64_t plan_nothing(job *j, const matrix m[], void *arguments, int64_t budget) {
-    (void)m, (void)arguments, (void)budget;
-    j->plan.devices = j->plan.devices > 0;
-    return 0;
-}
-
-static void run_logdet(job *j, const matrix m[], void *arguments) {
-    (void)arguments;
-    tl_submit(
-        &j->graph, 0, QUEUE_BULK,
-        &(task){KERNEL_DIAGONAL, .diagonal = {m[0].shape, .logdet = (void *)m[1].shape.data}});
-}
-
-const algorithm tl_logdet_algorithm = {plan_nothing, run_logdet, NULL};
 
 typedef struct {
     const filler *filler;
@@ -55,7 +38,7 @@ static void fill_columns(job *j, matrix out, int64_t first, const void *f) {
             fill_call call = {f,
                               j->graph.devices ? j->graph.workers[device]->label : TILE_DEVICE_HOST,
                               first + rows.begin, first + cols.begin, tl_view(block)};
-            tl_submit_guest(&j->graph, device, QUEUE_BULK, "fill", call.block, call_filler, &call);
+            tl_launch_guest(j, device, "fill", call.block, call_filler, &call);
         }
     }
 }
@@ -76,15 +59,7 @@ static void run_fill(job *j, const matrix m[], void *argument) {
 const algorithm tl_fill_algorithm = {plan_fill, run_fill, NULL};
 
 static void run_shift(job *j, const matrix m[], void *shift) {
-    j->spoiled = true;
-    for (range rows = {0}; rows.end < m[0].shape.rows;) {
-        rows = tl_row_run(m[0], rows.end);
-        rows.end = min64(rows.end, rows.begin + j->plan.nb);
-        matrix tile = tl_submatrix(m[0], rows, rows);
-        tl_submit(&j->graph, tl_sole_device(tile), QUEUE_BULK,
-                  &(task){KERNEL_ADD, .add = {tl_view(tile), .alpha = {*(double *)shift, 0},
-                                              .take = TAKE_HERMITIAN, .unit = true}});
-    }
+    tl_shift_diagonal(j, *(double *)shift, m[0]);
 }
 
 static const char *why_host_shifts(const settings *s, const matrix m[]) {

@@ -1,14 +1,11 @@
 /* LAPACK's blocked method. The host waits once a panel, to learn whether the rank is reached. */
-#include "algorithms/pstrf.h"
-
-#include "blas/blocking.h"
-#include "core/tuning.h"
+#include "algorithms/algorithms.h"
 #include "host/blas.h"
 
 #include <string.h>
 
 typedef struct {
-    pstrf_run *run;
+    pstrf_args *run;
     pivoted_args panel;
 } factorization;
 
@@ -24,15 +21,15 @@ static void factor(job *j, matrix whole, int64_t first, const void *argument) {
         cols = (range){cols.end, min64(a.cols, cols.end + j->plan.nb)};
         range rest = {cols.end, a.rows};
         panel.cols = cols;
-        tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_PIVOTED, .pivoted = panel});
-        tl_submit_copy(&j->graph, 0, QUEUE_BULK, view_of_int(words.data), view_of_int(state.data));
+        tl_launch(j, 0, &(task){KERNEL_PIVOTED, .pivoted = panel});
+        tl_launch_copy(j, 0, view_of_int(words.data), view_of_int(state.data));
         if (!tl_await_view(&j->graph, words) || *stop)
             break;
-        tl_submit(&j->graph, 0, QUEUE_BULK,
+        tl_launch(j, 0,
                   &(task){KERNEL_GRAM,
                           .gram = {view_part(a, rest, rest), view_part(a, rest, cols), -1, 1}});
     }
-    tl_submit_copy(&j->graph, 0, QUEUE_BULK, words, state);
+    tl_launch_copy(j, 0, words, state);
     if (!tl_await_view(&j->graph, words))
         return;
     f->run->rank = *stop ? *stop - 1 : (int)a.rows;
@@ -47,22 +44,16 @@ static pivoted_args lay_out(job *j, int64_t n) {
 }
 
 static int64_t plan_pstrf(job *j, const matrix m[], void *run, int64_t budget) {
-    const view a = m[0].shape;
     (void)run;
     if (!j->plan.devices)
         return 0;
-    j->plan.devices = 1;
-    tl_distribute(j, m[0],
-                  min64(PIVOTED_PANEL, j->settings->nb == AUTOMATIC ? a.rows : j->settings->nb));
-    tl_plan_scratch(j, a.rows, a.rows, budget);
-    lay_out(j, a.rows);
-    if (m[0].device == NO_DEVICE)
-        tl_plan_window(j, a, a, budget);
-    return j->reserved + j->plan.transient.window;
+    tl_start_one_device_plan(j, m[0], budget);
+    lay_out(j, m[0].shape.rows);
+    return tl_end_one_device_plan(j, m[0], budget);
 }
 
 static void run_pstrf(job *j, const matrix m[], void *argument) {
-    pstrf_run *run = argument;
+    pstrf_args *run = argument;
     const view a = m[0].shape;
     if (j->graph.devices) {
         factorization f = {run, lay_out(j, a.rows)};

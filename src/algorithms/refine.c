@@ -1,12 +1,7 @@
 /* A is scaled to D A D, with a diagonal near 1, and each residual to a largest entry near 1. All
  * scales are powers of two, so nothing is rounded, and nothing leaves single precision's range. */
-#include "algorithms/refine.h"
-
-#include "algorithms/hermitian.h"
-#include "algorithms/potrs.h"
-#include "blas/triangular.h"
-#include "core/tuning.h"
-#include "matrix/copy.h"
+#include "algorithms/algorithms.h"
+#include "blas/panels.h"
 
 #include <float.h>
 #include <math.h>
@@ -26,26 +21,6 @@ typedef struct {
     double tolerance[TESTS];
 } refinement;
 
-/* While one launch factors it, a matrix costs little more in full single precision than in TF32,
- * and needs fewer steps. */
-static bool gains_from_tf32(const job *j, view a) {
-    return j->settings->nb != AUTOMATIC || a.rows > tl_largest_single_panel(a.type);
-}
-
-/* That one launch can use the tensor cores too, with each entry split in two TF32 numbers. */
-static bool gains_from_split(const job *j, const refinement_run *run, view a) {
-    return a.type == ELEMENT_D && a.rows >= SMALLEST_SPLIT_ORDER && j->plan.devices == 1 &&
-           !run->low_on_host;
-}
-
-/* The tensor cores read TF32 fastest along rows, and the tile kernel is faster along columns. */
-static view low_shape(const job *j, view like, view a) {
-    bool row_major = j->plan.devices > 0 ? gains_from_tf32(j, a) : a.row_major;
-    return view_over(
-        NULL, (view){NULL, like.rows, like.cols, 1, element_in_single(like.type), row_major, false},
-        1);
-}
-
 static view column(view v, int64_t col) {
     return view_cols(v, col, 1);
 }
@@ -60,16 +35,16 @@ static view reserve(job *j, view shape) {
     return m.shape;
 }
 
-static refinement lay_out(job *j, const refinement_run *run, const matrix m[]) {
+static refinement lay_out(job *j, const refine_args *run, const matrix m[]) {
     view a = m[0].shape, b = m[1].shape;
     refinement r = {j, .a = run->copies_a ? tl_reserve_matrix(j, a) : m[0]};
-    r.low = run->low_on_host ? tl_array(low_shape(j, a, a), (location){0})
-                             : tl_reserve_matrix(j, low_shape(j, a, a));
+    r.low = run->low_on_host ? tl_array(tl_low_shape(j, a, a), (location){0})
+                             : tl_reserve_matrix(j, tl_low_shape(j, a, a));
     r.low.owner = OF_JOB;
     r.b = reserve(j, b);
     r.x = reserve(j, b);
     r.residual = reserve(j, b);
-    r.correction = reserve(j, low_shape(j, b, a));
+    r.correction = reserve(j, tl_low_shape(j, a, b));
     r.weights = reserve(j, view_packed(NULL, ELEMENT_D, a.rows, WEIGHTS));
     r.row_sums = reserve(j, view_packed(NULL, ELEMENT_D, a.rows, TESTS));
     r.numbers = reserve(j, view_packed(NULL, ELEMENT_D, max64(b.cols, 1), NUMBERS));
@@ -79,11 +54,11 @@ static refinement lay_out(job *j, const refinement_run *run, const matrix m[]) {
 }
 
 static void submit(const refinement *r, task work) {
-    tl_submit(&r->job->graph, 0, QUEUE_BULK, &work);
+    tl_launch(r->job, 0, &work);
 }
 
 static void copy(const refinement *r, view to, view from) {
-    tl_submit_copy(&r->job->graph, 0, QUEUE_BULK, to, from);
+    tl_launch_copy(r->job, 0, to, from);
 }
 
 static bool read_norms(const refinement *r) {
@@ -118,8 +93,7 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
         *entry(r->host_weights, i, AS_SCALED) = power_of_two(-exponent);
     }
     for (int d = 0; d < max64(1, r->job->graph.devices); d++)
-        tl_submit_copy(&r->job->graph, d, QUEUE_BULK, tl_peer_view(r->job, r->weights, d),
-                       r->host_weights);
+        tl_launch_copy(r->job, d, tl_peer_view(r->job, r->weights, d), r->host_weights);
     return true;
 }
 
@@ -170,17 +144,11 @@ static void correct(const refinement *r) {
     }
     copy(r, view_cols(r->numbers, SHRINK, 2), view_cols(r->host_numbers, SHRINK, 2));
     view scales = column(r->weights, AS_SCALED);
-    submit(r, (task){KERNEL_ADD, .add = {r->correction,
-                                         r->residual,
-                                         {1, 0},
-                                         .overwrite = true,
-                                         .row_scales = scales,
-                                         .col_scales = column(r->numbers, SHRINK)}});
+    submit(r, (task){KERNEL_ADD,
+                     .add = {r->correction, r->residual, ONE, .overwrite = true,
+                             .row_scales = scales, .col_scales = column(r->numbers, SHRINK)}});
     tl_potrs(r->job, r->low, tl_held_by(r->correction, 0));
-    submit(r, (task){KERNEL_ADD, .add = {r->x,
-                                         r->correction,
-                                         {1, 0},
-                                         .row_scales = scales,
+    submit(r, (task){KERNEL_ADD, .add = {r->x, r->correction, ONE, .row_scales = scales,
                                          .col_scales = column(r->numbers, GROW)}});
 }
 
@@ -220,7 +188,7 @@ static int iterate(refinement *r) {
     return NOT_CONVERGED;
 }
 
-static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
+static int solve(refinement *r, const refine_args *run, const matrix m[]) {
     job *j = r->job;
     int64_t weights = view_bytes(r->weights), numbers = view_bytes(r->numbers);
     char *host = tl_host_workspace(j, weights + numbers + view_bytes(view_diagonal(m[0].shape)));
@@ -238,7 +206,7 @@ static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
     tl_scale_hermitian(j, r->low, r->a, column(r->weights, AS_SCALED));
     if (r->b.cols)
         start_from_zero(r);
-    r->low = tl_potrf(j, &run->factorization, r->low);
+    r->low = tl_potrf(j, r->low);
     if (!tl_job_ok(j))
         return LOW_FACTOR_FAILED;
     int iter = r->b.cols ? iterate(r) : 0;
@@ -248,43 +216,36 @@ static int solve(refinement *r, const refinement_run *run, const matrix m[]) {
 }
 
 static void run_refinement(job *j, const matrix m[], void *argument) {
-    refinement_run *run = argument;
+    refine_args *run = argument;
     refinement r = lay_out(j, run, m);
     run->iter = can_be_tested(j, m[0].shape) ? solve(&r, run, m) : NOT_TRIED;
     j->info = 0;
 }
 
-static int64_t plan_with_copies(job *j, refinement_run *run, const matrix m[], int64_t budget) {
+static int64_t plan_with_copies(job *j, refine_args *run, const matrix m[], int64_t budget) {
     const view a = m[0].shape;
-    math_mode math =
-        j->settings->math == MATH_NATIVE || element_is_complex(a.type)
-            ? (gains_from_tf32(j, a) || gains_from_split(j, run, a) ? MATH_TF32 : MATH_NATIVE)
-            : j->settings->math;
-    matrix unstaged = m[0].parts > 1 ? m[0] : tl_held_by(a, 0);
-    int64_t step = tl_tile_step(tl_choose_arithmetic(j, math, a));
-    tl_distribute(j, unstaged, round_up(tl_tile_size(j, unstaged), step));
+    tl_plan_low_tiles(j, m[0], run->low_on_host);
     j->reserved = 0;
     matrix low = lay_out(j, run, m).low;
     int64_t own = j->reserved;
     if (!j->plan.devices)
         return own;
-    int64_t factoring =
-        tl_plan_potrf(j, &run->factorization, low, math, m[1].shape.cols, budget - own);
+    int64_t factoring = tl_plan_low_panels(j, low, m[1].shape.cols, budget - own);
     /* The rest take the place of the factorization's workspace, and keep its tiles. */
     int64_t nb = j->plan.nb;
     tl_restart_workspace(j);
     refinement r = lay_out(j, run, m);
-    tl_reserve(j, tl_factor_bytes(j, &run->factorization, low));
+    tl_reserve(j, tl_result_bytes(j, low));
     bool streams = r.a.device == NO_DEVICE;
-    int64_t others = tl_plan_operations(j, run->low_on_host ? low : tl_held_by(r.correction, 0),
-                                        a.rows, streams ? NEEDS_DOUBLES : 0, budget);
+    int64_t others = tl_plan_buffers(j, run->low_on_host ? low : tl_held_by(r.correction, 0),
+                                     a.rows, streams ? NEEDS_DOUBLES : 0, budget);
     j->plan.out_of_core = streams;
     return j->plan.nb == nb && factoring < impossible ? max64(own + factoring, others) : impossible;
 }
 
 /* What does not fit of a host array's copies stays in host memory: first A, then its factor. */
 static int64_t plan_refinement(job *j, const matrix m[], void *argument, int64_t budget) {
-    refinement_run *run = argument;
+    refine_args *run = argument;
     const int offered = j->plan.devices, choices = m[0].device == NO_DEVICE ? 3 : 1;
     int64_t bytes = impossible;
     for (int choice = 0; choice < choices && bytes > budget; choice++) {

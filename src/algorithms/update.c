@@ -1,11 +1,7 @@
 /* One pass over L for each ROTATED_RANK columns of X. A downdate first runs on copies of L's
  * panels. If that meets no bad pivot, the same arithmetic on L itself cannot either. */
-#include "algorithms/update.h"
-
-#include "blas/blocking.h"
+#include "algorithms/algorithms.h"
 #include "core/rotations.h"
-#include "core/tuning.h"
-#include "matrix/copy.h"
 
 typedef struct {
     matrix x, rows; /* as given, and in groups of columns, each with room for its coefficients */
@@ -32,8 +28,8 @@ static void rotate_panel(job *j, const rotations *r, matrix panel, matrix x, int
     for (int later = 0; later < panel.parts; later++) {
         int d = (leader + later) % panel.parts;
         if (later == 1)
-            tl_fetch(j, published, top, panel, 0, QUEUE_BULK);
-        tl_submit(&j->graph, d, QUEUE_BULK,
+            tl_broadcast(j, published, top, panel);
+        tl_launch(j, d,
                   &(task){KERNEL_ROTATE, .rotate = {tl_local(panel, d), tl_local(x, d),
                                                     later ? published[d] : (view){0},
                                                     later ? NULL : (void *)info_on(j, r, d).data,
@@ -55,7 +51,7 @@ static void rotate_columns(job *j, matrix l, int64_t first, const void *argument
 static void read_info(job *j, const rotations *r) {
     int *found = j->async_info ? NULL : tl_host_workspace(j, MAX_DEVICES * sizeof *found);
     for (int d = 0; found && d < r->rows.parts; d++) {
-        tl_submit_copy(&j->graph, d, QUEUE_BULK, view_of_int(&found[d]), info_on(j, r, d));
+        tl_launch_copy(j, d, view_of_int(&found[d]), info_on(j, r, d));
         if (tl_await_view(&j->graph, view_of_int(&found[d])) && found[d] &&
             (!j->info || found[d] < j->info))
             j->info = found[d];
@@ -81,24 +77,9 @@ static rotations lay_out(job *j, matrix x) {
 }
 
 static int64_t plan_update(job *j, const matrix m[], void *plus, int64_t budget) {
-    const matrix l = m[0];
-    transient *t = &j->plan.transient;
-    /* A host array's copies take longer than its rotations, so more devices would not help. */
-    j->plan.devices = j->plan.devices ? l.parts : 0;
-    j->plan.serial = j->plan.devices == 1 && l.device != NO_DEVICE && m[1].device != NO_DEVICE;
-    tl_distribute(j, l, tl_tile_size(j, l));
-    tl_plan_scratch(j, 0, 0, budget);
+    tl_start_sweep_plan(j, m[0], m[1], budget);
     lay_out(j, m[1]);
-    t->buffer = l.parts > 1 ? tl_buffer_bytes(j, l.shape.type, GROUP, unlimited) : 0;
-    int64_t widest = l.device == NO_DEVICE ? l.shape.cols
-                     : *(bool *)plus       ? 0
-                     : j->plan.devices     ? TRIAL_PANEL
-                                           : TRIAL_PANEL_ON_HOST;
-    if (widest)
-        tl_plan_window(j, view_cols(l.shape, 0, min64(widest, l.shape.cols)),
-                       view_cols(l.shape, 0, 1), budget);
-    j->plan.out_of_core = l.device == NO_DEVICE && !tl_fits_window(j, l);
-    return j->reserved + tl_transient_bytes(*t);
+    return tl_end_sweep_plan(j, m[0], GROUP, !*(bool *)plus, budget);
 }
 
 static void run_update(job *j, const matrix m[], void *plus) {
@@ -107,7 +88,7 @@ static void run_update(job *j, const matrix m[], void *plus) {
     rotations r = lay_out(j, m[1]);
     r.downdate = !*(bool *)plus;
     for (int d = 0; d < r.rows.parts; d++)
-        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = info_on(j, &r, d)});
+        tl_launch(j, d, &(task){KERNEL_ZERO, .zero = info_on(j, &r, d)});
     if (view_is_empty(m[1].shape))
         return;
     if (r.downdate)

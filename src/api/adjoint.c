@@ -1,13 +1,12 @@
-#include "algorithms/adjoint.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 
 /* In an upper triangle's view the factor and both gradients are conjugate, which changes nothing.
  */
 static int reverse(call *c, operand a, operand g) {
-    return view_is_empty(a.array) ? 0
-                                  : tl_run(c, &(request){&tl_adjoint_algorithm, &(bool){false},
-                                                         .operands = {a, tl_written(g)}});
+    return view_is_empty(a.array)
+               ? 0
+               : tl_run(c, &(request){&tl_adjoint_algorithm, .operands = {a, tl_written(g)}});
 }
 
 static int adjoint(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,

@@ -2,7 +2,28 @@
 #include "driver/batch.h"
 #include "api/batch_arguments.h"
 #include "api/forms.h"
+#include "api/routines.h"
 #include "core/number.h"
+
+static int run_alone(call *c, const batch_args *one, operand out, operand in) {
+    if (one->routine == BATCH_POTRF)
+        return tl_factor(c, out);
+    if (one->routine == BATCH_POTRS)
+        return tl_solve(c, in, out, false);
+    if (one->routine == BATCH_POTRI)
+        return tl_invert(c, out, ROUTINE_POTRI, false);
+    in.array = one->upper ? view_transpose(in.array) : in.array;
+    return tl_run(c, &(request){&tl_trsm_algorithm,
+                                &(triangular_args){one->upper, one->unit, .alpha = one->alpha},
+                                .operands = {in, tl_written(out)}});
+}
+
+int tl_finish_batch(call *c, const batch_args *batch, mixed_sizes seen, location place) {
+    const bool reads = batch->routine == BATCH_LOGDET;
+    return tl_run_batch(c,
+                        &(batch_request){reads ? &tl_batch_logdet_algorithm : &tl_batch_algorithm,
+                                         reads ? NULL : run_alone, *batch, seen, place});
+}
 
 static int finish(call *c, const batch_args *batch, location place) {
     static const char *const names[] = {"potrf_batched", "potrs_batched", "trsm_batched",
@@ -10,7 +31,7 @@ static int finish(call *c, const batch_args *batch, location place) {
     if (!tl_call_begin(c, names[batch->routine]))
         return c->status;
     bool idle = view_is_empty(batch->out) && view_is_empty(batch->results);
-    return tl_call_end(c, idle ? 0 : tl_run_batch(c, *batch, batch->sizes, place));
+    return tl_call_end(c, idle ? 0 : tl_finish_batch(c, batch, batch->sizes, place));
 }
 
 /* The routines with one triangle and one result for each matrix. */

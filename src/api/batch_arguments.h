@@ -30,6 +30,9 @@ location tl_take_infos(call *c, const char *name, void *infos, batch_args *batch
 void tl_require_one_memory(call *c, const batch_args *batch, location of_a, location of_b,
                            int place);
 
+/* Runs a batch whose arguments are checked. `seen` has its mixed sizes in host memory. */
+int tl_finish_batch(call *c, const batch_args *batch, mixed_sizes seen, location place);
+
 /* Takes an array with an entry for each matrix. */
 location tl_take_list(call *c, const char *name, const void *list, int64_t bytes);
 /* Takes a list of matrices no larger than `shape`. Those whose `orders` are 0 need no address. */

@@ -1,5 +1,4 @@
 /* lansy, lanhe and pocon. */
-#include "algorithms/condition.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "core/number.h"
@@ -18,7 +17,7 @@ static char take_norm(call *c, char norm) {
 
 /* Takes `value`, and does the rest of the call. */
 static int finish_norm(call *c, char norm, operand a, element type, void *value) {
-    lansy_run run = {norm, 0};
+    lansy_args run = {norm, 0};
     tl_take_host_result(c, "value", value, element_size(type));
     if (!tl_call_begin(c, element_is_complex(c->shape.type) ? "lanhe" : "lansy"))
         return c->status;
@@ -31,7 +30,7 @@ static int finish_norm(call *c, char norm, operand a, element type, void *value)
 
 /* Takes `anorm` and `rcond`, and does the rest. */
 static int finish_estimate(call *c, operand a, double anorm, element type, void *rcond) {
-    pocon_run run = {anorm, .rcond = !a.array.rows};
+    pocon_args run = {anorm, .rcond = !a.array.rows};
     c->argument++;
     if (isnan(anorm) || anorm < 0)
         tl_refuse(c, "anorm is %g: it must be A's 1-norm", anorm);

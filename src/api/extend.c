@@ -2,8 +2,6 @@
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "api/routines.h"
-#include "blas/herk.h"
-#include "blas/triangular.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -11,24 +9,15 @@
 static int extend(call *c, operand a, int64_t n) {
     const range old = {0, n}, added = {n, a.array.rows};
     operand corner = tl_block_of(a, added, old, false), bottom = tl_block_of(a, added, added, true);
-    const stream_order *given = c->order;
-    stream_order order = {given ? given->queue : NULL, NULL, n};
-    int status = 0;
-    c->order = given ? &order : NULL;
-    if (!view_is_empty(corner.array)) {
-        status =
-            tl_run(c, &(request){&tl_triangular_algorithm, &(triangular_run){true, .alpha = {1, 0}},
-                                 .operands = {tl_conjugated(tl_block_of(a, old, old, true), true),
-                                              tl_written(tl_transposed(corner))}});
-        c->written |= !status;
-        if (!status)
-            status = tl_run(c, &(request){&tl_herk_algorithm, &(herk_run){-1, 1, false},
-                                          .operands = {tl_written(bottom), corner}});
-    }
-    order.info = given ? given->info : NULL;
-    int result = status ? status : tl_factor(c, bottom);
-    c->order = given;
-    return result > 0 ? (int)n + result : result;
+    const request steps[] = {
+        {&tl_trsm_algorithm, &(triangular_args){.alpha = ONE},
+         .operands = {tl_conjugated(tl_block_of(a, old, old, true), true),
+                      tl_written(tl_transposed(corner))}},
+        {&tl_herk_algorithm, (double[]){-1, 1}, .operands = {tl_written(bottom), corner}},
+        {&tl_potrf_algorithm, .operands = {tl_written(bottom)}, .info_offset = n}};
+    const int skipped = view_is_empty(corner.array) ? 2 : 0;
+    const int result = tl_run_steps(c, steps + skipped, 3 - skipped);
+    return result > 0 ? (int)n + tl_explain_pivot(bottom, result - (int)n) : result;
 }
 
 static void take_growth(call *c, int64_t n, int64_t k, int64_t most) {

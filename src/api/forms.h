@@ -18,7 +18,7 @@
 
 #define ASYNC_FORM(name, call, info, ...)                                                          \
     int tile_##name##_async(int layout, __VA_ARGS__, cudaStream_t stream) {                        \
-        const stream_order *order = &(stream_order){stream, info, 0};                              \
+        const stream_order *order = &(stream_order){stream, info};                                 \
         return call;                                                                               \
     }
 

@@ -1,7 +1,6 @@
 /* A call on a process grid: checks that all ranks agree on, and each rank's choice of devices. */
 #include "api/grid.h"
 
-#include "algorithms/inverse.h"
 #include "api/grid_diagonal.h"
 #include "api/routines.h"
 #include "distributed/grid.h"
@@ -173,12 +172,10 @@ static int run(grid_call *g) {
 /* One rank's local arrays are the whole matrices. */
 static int run_alone(grid_call *g, const grid_request *r) {
     call *c = &g->call;
-    inverse_steps both = {.invert = true, .square = true};
-    int result =
-        has_right_sides(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
-        : g->rank.factoring
-            ? tl_factor(c, g->a)
-            : tl_run(c, &(request){&tl_inverse_algorithm, &both, .operands = {tl_written(g->a)}});
+    int result = has_right_sides(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
+                 : g->rank.factoring
+                     ? tl_factor(c, g->a)
+                     : tl_run(c, &(request){&tl_potri_algorithm, .operands = {tl_written(g->a)}});
     /* With host arrays, the host finishes whatever the devices leave undone. */
     g->rank.changed = tl_data_was_lost() || has_device_array(g);
     return result;

@@ -1,5 +1,4 @@
 /* syrk and herk. */
-#include "blas/herk.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 
@@ -18,10 +17,11 @@ static bool begin(call *c) {
     return tl_call_begin(c, element_is_complex(c->shape.type) ? "herk" : "syrk");
 }
 
-static int update(call *c, operand sum, operand a, herk_run run) {
-    if (view_is_empty(sum.array) || (run.beta == 1 && (run.alpha == 0 || !a.array.cols)))
+static int update(call *c, operand sum, operand a, double alpha, double beta) {
+    if (view_is_empty(sum.array) || (beta == 1 && (alpha == 0 || !a.array.cols)))
         return 0;
-    return tl_run(c, &(request){&tl_herk_algorithm, &run, .operands = {tl_written(sum), a}});
+    return tl_run(c, &(request){&tl_herk_algorithm, (double[]){alpha, beta},
+                                .operands = {tl_written(sum), a}});
 }
 
 static int herk(element type, int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
@@ -36,8 +36,7 @@ static int herk(element type, int layout, char uplo, char trans, int64_t n, int6
     operand factor = take_factor(&c, adjoint, a, lda, k);
     c.argument++; /* beta */
     operand triangle = tl_take_triangle(&c, "c", sum, ldc);
-    return begin(&c) ? tl_call_end(&c, update(&c, triangle, factor, (herk_run){alpha, beta, false}))
-                     : c.status;
+    return begin(&c) ? tl_call_end(&c, update(&c, triangle, factor, alpha, beta)) : c.status;
 }
 
 int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const void *a,
@@ -52,8 +51,7 @@ int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const 
     tl_matrix_require(&c, m, beta == 0 ? ~0U : HOLDS_MATRIX);
     if (!begin(&c))
         return c.status;
-    return tl_matrix_end(&c, m,
-                         update(&c, tl_matrix_operand(m), factor, (herk_run){alpha, beta, false}),
+    return tl_matrix_end(&c, m, update(&c, tl_matrix_operand(m), factor, alpha, beta),
                          MATRIX_FILLED);
 }
 

@@ -1,5 +1,4 @@
 /* trtri, lauum and potri. */
-#include "algorithms/inverse.h"
 #include "api/forms.h"
 #include "api/routines.h"
 #include "driver/report.h"
@@ -17,15 +16,18 @@ int tl_find_zero_pivot(operand a) {
     return info;
 }
 
+int tl_invert(call *c, operand a, inverse_routine routine, bool unit) {
+    static const algorithm *const algorithms[] = {&tl_trtri_algorithm, &tl_lauum_algorithm,
+                                                  &tl_potri_algorithm};
+    int info = routine != ROUTINE_LAUUM && !unit && !c->order ? tl_find_zero_pivot(a) : 0;
+    return info ? info
+                : tl_run(c, &(request){algorithms[routine], &unit, .operands = {tl_written(a)}});
+}
+
 int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit) {
     static const char *const names[] = {"trtri", "lauum", "potri"};
-    if (!tl_call_begin(c, names[routine]))
-        return c->status;
-    inverse_steps steps = {routine != ROUTINE_LAUUM, unit, routine != ROUTINE_TRTRI};
-    int info = steps.invert && !unit && !c->order ? tl_find_zero_pivot(a) : 0;
-    return tl_call_end(c, info ? info
-                               : tl_run(c, &(request){&tl_inverse_algorithm, &steps,
-                                                      .operands = {tl_written(a)}}));
+    return tl_call_begin(c, names[routine]) ? tl_call_end(c, tl_invert(c, a, routine, unit))
+                                            : c->status;
 }
 
 static int invert(element type, inverse_routine routine, int layout, char uplo, char diag,

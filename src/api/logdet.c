@@ -1,21 +1,15 @@
-#include "algorithms/entries.h"
 #include "api/forms.h"
 #include "api/routines.h"
-#include "driver/report.h"
-#include "host/kernels.h"
 
-#include <stdlib.h>
-
+/* A call that waits may have its result on any device, so that is copied there afterwards. */
 static int logdet_of(call *c, operand a, operand result) {
-    if (c->order)
-        return tl_run(c, &(request){&tl_logdet_algorithm, .operands = {a, tl_written(result)}});
-    tl_report_host(c->context, tl_host_is_faster("only the diagonal is read"));
-    view diagonal;
-    int status = tl_read_line(a, -1, &diagonal);
-    double logdet = status ? 0 : tl_host_logdet(diagonal);
-    free(diagonal.data);
-    return status ? status
-                  : tl_copy_now(result, (operand){.array = view_packed(&logdet, ELEMENT_D, 1, 1)});
+    double logdet = 0;
+    int status =
+        tl_run(c, &(request){&tl_logdet_algorithm, c->order ? (void *)result.array.data : &logdet,
+                             .operands = {a}});
+    return status || c->order
+               ? status
+               : tl_copy_now(result, (operand){.array = view_packed(&logdet, ELEMENT_D, 1, 1)});
 }
 
 int tl_finish_logdet(call *c, operand a, double *logdet) {

@@ -1,7 +1,6 @@
 /* tile_matrix: its storage. */
 #include "api/matrix.h"
 
-#include "algorithms/potrf.h"
 #include "driver/fork.h"
 #include "driver/report.h"
 #include "driver/storage.h"
@@ -15,9 +14,9 @@ static int find_storage(tile_matrix *m) {
     int64_t n = m->shape.rows;
     if (n > 0 && n > INT64_MAX / 2 / element_size(m->shape.type) / n)
         return tl_fail(TILE_ERROR_MEMORY, "no memory holds a matrix of order %" PRId64, n);
-    int status = tl_in_forked_child() ? 0
-                                      : tl_allocate_storage(m->context, &m->storage, m->shape,
-                                                            &tl_potrf_algorithm, &(potrf_plan){0});
+    int status = tl_in_forked_child()
+                     ? 0
+                     : tl_allocate_storage(m->context, &m->storage, m->shape, &tl_potrf_algorithm);
     if (status || m->storage.devices.count)
         return status;
     m->shape.data = malloc((size_t)max64(1, view_bytes(m->shape)));

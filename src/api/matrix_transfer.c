@@ -1,5 +1,4 @@
 /* tile_matrix: getting entries in and out. */
-#include "algorithms/entries.h"
 #include "api/matrix.h"
 
 #include <inttypes.h>
@@ -13,10 +12,10 @@ static int copy(call *c, operand own, operand other, direction way) {
     own.written = way == INWARD;
     other.written = way == OUTWARD;
     int status = tl_context_settings(c->context, &c->settings);
-    return status
-               ? status
-               : tl_run(c, &(request){&tl_copy_algorithm, &(copy_run){way == INWARD, own.triangle},
-                                      .operands = {own, other}});
+    return status ? status
+                  : tl_run(c, &(request){&tl_copy_algorithm,
+                                         &(transfer_args){way == INWARD, own.triangle},
+                                         .operands = {own, other}});
 }
 
 /* A block has a rectangle below the diagonal, then a trapezoid that starts on it. */

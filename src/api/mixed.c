@@ -1,12 +1,11 @@
 /* dsposv and zcposv: refinement where it can be had, and otherwise posv. */
-#include "algorithms/refine.h"
 #include "api/forms.h"
 #include "api/routines.h"
 #include "core/tuning.h"
 
 int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter) {
     int64_t n = a.array.rows;
-    refinement_run run = {.iter = n ? NOT_TRIED : 0};
+    refine_args run = {.iter = n ? NOT_TRIED : 0};
     if (n && b.array.cols <= max64(FEW_REFINED_COLUMNS, n / REFINED_COLUMNS_SHARE) &&
         tl_run(c, &(request){&tl_refine_algorithm,
                              &run,

@@ -1,5 +1,4 @@
 /* potrf, potrs and posv. */
-#include "algorithms/potrs.h"
 #include "api/forms.h"
 #include "api/routines.h"
 #include "core/number.h"
@@ -8,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A NaN in a row reaches its pivot, which a host array may not have been given back. */
-static int explain(operand a, int info) {
+/* It looks along the row, since a host array may not have been given its bad pivot back. */
+int tl_explain_pivot(operand a, int info) {
     view row = {0};
     bool read = info > 0 && !tl_read_line(a, info - 1, &row);
     for (int64_t col = 0; read && col < info; col++) {
@@ -22,8 +21,8 @@ static int explain(operand a, int info) {
 }
 
 int tl_factor(call *c, operand a) {
-    return explain(a, tl_run(c, &(request){&tl_potrf_algorithm, &(potrf_plan){0},
-                                           .operands = {tl_written(a)}}));
+    return tl_explain_pivot(
+        a, tl_run(c, &(request){&tl_potrf_algorithm, .operands = {tl_written(a)}}));
 }
 
 int tl_solve(call *c, operand a, operand b, bool factoring) {
@@ -32,9 +31,9 @@ int tl_solve(call *c, operand a, operand b, bool factoring) {
     a = tl_as_lower(c, a);
     b = tl_written(b);
     if (!factoring)
-        return tl_run(c, &(request){&tl_potrs_algorithm, &(bool){false}, .operands = {a, b}});
-    return explain(a, tl_run(c, &(request){&tl_posv_algorithm, &(potrf_plan){0},
-                                           .operands = {tl_written(a), b}}));
+        return tl_run(c, &(request){&tl_potrs_algorithm, .operands = {a, b}});
+    return tl_explain_pivot(
+        a, tl_run(c, &(request){&tl_posv_algorithm, .operands = {tl_written(a), b}}));
 }
 
 static int potrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda,

@@ -1,4 +1,3 @@
-#include "algorithms/pstrf.h"
 #include "api/forms.h"
 #include "driver/report.h"
 
@@ -9,7 +8,7 @@ static int factor(call *c, operand a, operand piv, int *rank, double tolerance) 
     *rank = 0;
     if (!n)
         return 0;
-    pstrf_run run = {tolerance, .piv = malloc((size_t)n * sizeof *run.piv)};
+    pstrf_args run = {tolerance, .piv = malloc((size_t)n * sizeof *run.piv)};
     if (!run.piv)
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for the permutation");
     int status = tl_run(c, &(request){&tl_pstrf_algorithm, &run, .operands = {tl_written(a)}});

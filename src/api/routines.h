@@ -6,6 +6,8 @@
 #include "api/call.h"
 
 int tl_factor(call *c, operand a);
+/* Notes whether a bad pivot came from a NaN, and returns `info`. */
+int tl_explain_pivot(operand a, int info);
 int tl_solve(call *c, operand a, operand b, bool factoring);
 int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter);
 /* Takes (b, ldb, x, ldx, iter), and begins the call. */
@@ -18,6 +20,7 @@ int tl_finish_logdet(call *c, operand a, double *logdet);
 int tl_find_zero_pivot(operand a);
 
 typedef enum { ROUTINE_TRTRI, ROUTINE_LAUUM, ROUTINE_POTRI } inverse_routine;
+int tl_invert(call *c, operand a, inverse_routine routine, bool unit);
 /* Does all of the call that comes after its arguments. */
 int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit);
 

@@ -1,5 +1,4 @@
 /* sygst and hegst. */
-#include "algorithms/sygst.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 
@@ -18,8 +17,7 @@ static bool begin(call *c) {
 static int reduce(call *c, int itype, operand a, operand b) {
     return view_is_empty(a.array)
                ? 0
-               : tl_run(c, &(request){&tl_sygst_algorithm, &(sygst_run){.solving = itype == 1},
-                                      .operands = {tl_written(a), b}});
+               : tl_run(c, &(request){&tl_sygst_algorithm, &itype, .operands = {tl_written(a), b}});
 }
 
 static int sygst(element type, int layout, int itype, char uplo, int64_t n, void *a, int64_t lda,

@@ -1,5 +1,4 @@
 /* trsm, trmm and trtrs. */
-#include "blas/triangular.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "api/routines.h"
@@ -8,15 +7,16 @@
 typedef struct {
     bool right;
     char trans;
-    triangular_run run;
+    bool solving;
+    triangular_args run;
 } application;
 
 /* B op(A) is the transpose of op(A)^T B^T, and an upper triangle is that of its view. */
 static int apply(call *c, operand a, operand b, application how) {
     how.run.transposed = (how.trans != 'N') ^ how.right ^ c->upper;
-    if (view_is_empty(b.array) && !(c->order && c->order->info))
+    if (view_is_empty(b.array) && !(c->order && how.run.checks))
         return 0;
-    return tl_run(c, &(request){&tl_triangular_algorithm, &how.run,
+    return tl_run(c, &(request){how.solving ? &tl_trsm_algorithm : &tl_trmm_algorithm, &how.run,
                                 .operands = {tl_conjugated(a, how.trans == 'C'), tl_written(b)}});
 }
 
@@ -32,7 +32,7 @@ static int blas(element type, bool solving, int layout, const char letters[4], i
                 const void *alpha, const void *a, int64_t lda, void *b, int64_t ldb,
                 const stream_order *order) {
     call c;
-    application how = {.run = {solving, .alpha = read_number(type, alpha)}};
+    application how = {.solving = solving, .run = {.alpha = read_number(type, alpha)}};
     tl_call_open(&c, 0, type, layout, order);
     how.right = tl_take_letter(&c, "side", letters[0], "LR") == 'R';
     tl_take_uplo(&c, letters[1]);
@@ -52,7 +52,7 @@ static int trtrs(element type, int layout, char uplo, char trans, char diag, int
                  int64_t nrhs, const void *a, int64_t lda, void *b, int64_t ldb,
                  const stream_order *order) {
     call c;
-    application how = {.run = {true, .alpha = {1, 0}}};
+    application how = {.solving = true, .run = {.alpha = ONE, .checks = true}};
     tl_call_start(&c, 0, type, layout, uplo, order);
     how.trans = tl_take_letter(&c, "trans", trans, "NTC");
     how.run.unit = tl_take_diag(&c, diag);
@@ -69,7 +69,7 @@ static int trtrs(element type, int layout, char uplo, char trans, char diag, int
 static int with_matrix(tile_matrix *m, bool solving, char side, char trans, int64_t k, void *b,
                        int64_t ldb) {
     call c;
-    application how = {.run = {solving, .alpha = {1, 0}}};
+    application how = {.solving = solving, .run = {.alpha = ONE}};
     if (!tl_matrix_start(&c, m))
         return c.status;
     how.right = tl_take_letter(&c, "side", side, "LR") == 'R';

@@ -1,5 +1,4 @@
 /* potrf_update and potrf_downdate. */
-#include "algorithms/update.h"
 #include "api/forms.h"
 #include "api/matrix.h"
 #include "driver/report.h"

@@ -3,7 +3,6 @@
 #include "api/forms.h"
 #include "core/batch.h"
 #include "core/error.h"
-#include "driver/batch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -113,7 +112,7 @@ static int finish(mixed_call *m, const char *routine, location place) {
         m->batch.apart[0].list = NULL;
     }
     int result = tl_call_begin(c, routine)
-                     ? tl_call_end(c, idle ? 0 : tl_run_batch(c, m->batch, m->seen, place))
+                     ? tl_call_end(c, idle ? 0 : tl_finish_batch(c, &m->batch, m->seen, place))
                      : c->status;
     for (int i = 0; i < m->copies; i++)
         tl_write_back(m->given[i], m->on_host[i], false);

@@ -233,6 +233,31 @@ int64_t tl_order_of_batch(const batch_args *batch) {
     return batch_order(batch) ? (int64_t)cbrt(work * (double)batch->count / (double)distinct) : 0;
 }
 
+static int64_t count_above(const batch_args *batch, int64_t order) {
+    if (!batch->sizes.orders)
+        return batch_order(batch) > order ? batch->count : 0;
+    int64_t count = 0;
+    for (int64_t i = 0; i < batch->count; i++)
+        count += batch->sizes.orders[i] > order;
+    return count;
+}
+
+int64_t tl_largest_in_batch(const batch_args *batch) {
+    int64_t n = batch_order(batch);
+    /* These give a matrix no more than one multiprocessor. */
+    if (batch->sizes.orders || batch->routine == BATCH_POTRI) {
+        int64_t order = SMALLEST_LONE_ORDER;
+        while (order < min64(n, LARGEST_SINGLE_PANEL) &&
+               count_above(batch, order) > order / LONE_ORDER_SHARE)
+            order *= 2;
+        return min64(order, n);
+    }
+    bool alone = batch_solves(batch)
+                     ? n >= SOLVE_TALL_TILE && n * batch->out.cols >= SMALLEST_LONE_SOLVE
+                     : n > (batch->count > 1 ? LARGEST_SINGLE_PANEL : SMALLEST_LONE_ORDER);
+    return alone ? -1 : n;
+}
+
 static batch_args without_the_largest(const batch_run *run) {
     batch_args batch = run->batch;
     batch_set_order(&batch, run->largest);
@@ -259,8 +284,7 @@ static int64_t plan_chunks(job *j, batch_run *run, int64_t room) {
     return j->reserved + BULK_QUEUES * j->plan.transient.buffer;
 }
 
-static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budget) {
-    batch_run *run = argument;
+int64_t tl_plan_batch(job *j, batch_run *run, location place, int64_t budget) {
     const batch_args *batch = &run->batch;
     run->largest = batch_order(batch);
     if (!j->plan.devices)
@@ -268,7 +292,7 @@ static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budg
     /* The kernels of larger matrices keep counters, for as many at a time as the scratch holds. */
     if (batch_needs_scratch(batch))
         tl_plan_scratch(j, run->largest, LARGEST_SCRATCH, budget);
-    if (!is_on_device(m[0].place))
+    if (!is_on_device(place))
         return plan_chunks(j, run, min64(j->slot_bytes, budget / CHUNK_SHARE) - CHUNK_PADDING);
     arena sizes = {0};
     j->plan.devices = 1;
@@ -277,8 +301,7 @@ static int64_t plan_batch(job *j, const matrix m[], void *argument, int64_t budg
     return j->reserved + sizes.used;
 }
 
-static void run_batch(job *j, const matrix m[], void *argument) {
-    batch_run *run = argument;
+void tl_batch(job *j, const batch_run *run, location place) {
     if (run->largest < 0)
         return;
     batch_args rest = batch_part(without_the_largest(run), j->done.operations,
@@ -287,16 +310,8 @@ static void run_batch(job *j, const matrix m[], void *argument) {
         tl_host_run(&(task){KERNEL_BATCH, .batch = rest});
     else if (!batch_order(&run->batch) && !rest.sizes.orders) /* these have only their infos */
         tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = rest.results});
-    else if (is_on_device(m[0].place))
+    else if (is_on_device(place))
         run_in_place(j, run);
     else
         run_staged(j, run, &rest);
 }
-
-static const char *why_host_takes_batch(const settings *s, const matrix m[]) {
-    return m[0].shape.rows < (s->min_n == AUTOMATIC ? CROSSOVER : s->min_n)
-               ? "the batch has less work than a matrix of order TILE_MIN_N"
-               : NULL;
-}
-
-const algorithm tl_batch_algorithm = {plan_batch, run_batch, why_host_takes_batch};

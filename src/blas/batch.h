@@ -1,7 +1,8 @@
+/* Runs a batch where it is if a device holds it, and otherwise in chunks through the devices. */
 #ifndef TILE_BLAS_BATCH_H
 #define TILE_BLAS_BATCH_H
 
-#include "algorithms/algorithms.h"
+#include "blas/blas.h"
 
 /* A batch's arrays of 8 bytes for each matrix: two of pointers, the orders, and two of leading
  * dimensions. Those that it lacks are NULL. */
@@ -19,11 +20,13 @@ typedef struct {
     int64_t largest, chunk_bytes;
 } batch_run;
 
-/* Takes a batch_run. Its operand holds no data: it has the batch's place, and the order of one
- * matrix with as much work. */
-extern const algorithm tl_batch_algorithm;
+/* `place` is where the matrices are. */
+int64_t tl_plan_batch(job *j, batch_run *run, location place, int64_t budget);
+void tl_batch(job *j, const batch_run *run, location place);
 
-/* The host must be able to read its sizes. */
+/* These two need the batch's sizes in host memory. The order of one matrix with as much work: */
 int64_t tl_order_of_batch(const batch_args *batch);
+/* The order above which a device's matrices are done sooner one by one, or -1 if all are. */
+int64_t tl_largest_in_batch(const batch_args *batch);
 
 #endif

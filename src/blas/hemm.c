@@ -1,8 +1,6 @@
-#include "blas/hemm.h"
-
+/* hemm. It halves the Hermitian matrix down to tiles, and writes each of those out in full. */
 #include "blas/tile.h"
 #include "core/tuning.h"
-#include "matrix/copy.h"
 
 typedef struct {
     double alpha;
@@ -30,8 +28,8 @@ static void multiply(job *j, const hermitian_product *p, range span) {
         matrix square = tl_submatrix(p->a, span, span);
         view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_packing(j, square),
                                               tl_view(square), 1, TAKE_HERMITIAN)
-                          : tl_tile_in_buffer(j, square, device, p->queue, 1, TAKE_HERMITIAN);
-        tl_mirror(j, full, device, p->queue);
+                          : tl_tile_in_buffer(j, device, p->queue, 1, square, TAKE_HERMITIAN);
+        tl_mirror(j, device, p->queue, full);
         add(j, p, span, tl_held_by(full, device), span);
     }
     for (range rows = {0, span.begin}; step < n && rows.end < span.end && !j->graph.status;) {
@@ -60,7 +58,10 @@ static void multiply_columns(job *j, matrix c, int64_t first, const void *argume
     }
 }
 
-void tl_hemm(job *j, matrix c, double alpha, matrix a, matrix b) {
-    tl_by_windows(j, c, READS_RESULT, multiply_columns,
-                  &(hermitian_product){alpha, a, b, .queue = QUEUE_BULK});
+/* A product from the right is one from the left, transposed, and a's transpose is its conjugate. */
+void tl_hemm(job *j, blas_side from, double alpha, matrix a, matrix b, matrix c) {
+    a.shape.conjugate ^= from == RIGHT;
+    tl_by_windows(
+        j, from == RIGHT ? tl_transpose(c) : c, READS_RESULT, multiply_columns,
+        &(hermitian_product){alpha, a, from == RIGHT ? tl_transpose(b) : b, .queue = QUEUE_BULK});
 }

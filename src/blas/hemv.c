@@ -1,8 +1,13 @@
-#include "algorithms/hermitian.h"
+/* Work that reads each entry of a Hermitian matrix's triangle once. */
+#include "blas/blocking.h"
 
-#include "matrix/copy.h"
+/* The matrix, or for one in host memory the places that its rows would have. */
+static matrix holders_of(const job *j, matrix a) {
+    return a.device == NO_DEVICE ? tl_distributed_at(j, 0, a.shape, 0) : a;
+}
 
-bool tl_next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
+/* Steps through `a` by rows, and fetches each block to where `beside` has those rows. */
+static bool next_block(job *j, matrix a, matrix beside, lower_block *b) {
     bool fetches = !tl_rows_aligned(a, beside);
     if (b->cols.end == min64(b->rows.end, a.shape.cols)) {
         b->rows = tl_row_run(beside, b->rows.end);
@@ -27,6 +32,10 @@ bool tl_next_lower_block(job *j, matrix a, matrix beside, lower_block *b) {
     return true;
 }
 
+bool tl_next_lower_block(job *j, matrix a, lower_block *b) {
+    return next_block(j, a, holders_of(j, a), b);
+}
+
 static view rows_on(const job *j, view v, range rows, int device) {
     return view_rows(tl_peer_view(j, v, device), rows.begin, range_length(rows));
 }
@@ -41,16 +50,14 @@ static void scale_columns(job *j, matrix out, int64_t first, const void *argumen
     matrix a =
         tl_submatrix(s->a, (range){first, s->a.shape.rows}, (range){first, first + out.shape.cols});
     view scales = view_rows(s->scales, first, out.shape.rows);
-    for (lower_block b = {0}; tl_next_lower_block(j, a, out, &b);)
-        tl_submit(
-            &j->graph, b.device, QUEUE_BULK,
-            &(task){KERNEL_ADD, .add = {tl_view(tl_submatrix(out, b.rows, b.cols)),
-                                        b.entries,
-                                        {1, 0},
-                                        b.cols.begin == b.rows.begin ? TAKE_HERMITIAN : TAKE_ALL,
-                                        .overwrite = true,
-                                        .row_scales = rows_on(j, scales, b.rows, b.device),
-                                        .col_scales = rows_on(j, scales, b.cols, b.device)}});
+    for (lower_block b = {0}; next_block(j, a, out, &b);)
+        tl_launch(
+            j, b.device,
+            &(task){KERNEL_ADD,
+                    .add = {tl_view(tl_submatrix(out, b.rows, b.cols)), b.entries, ONE,
+                            b.cols.begin == b.rows.begin ? TAKE_HERMITIAN : TAKE_ALL,
+                            .overwrite = true, .row_scales = rows_on(j, scales, b.rows, b.device),
+                            .col_scales = rows_on(j, scales, b.cols, b.device)}});
 }
 
 void tl_scale_hermitian(job *j, matrix out, matrix a, view scales) {
@@ -67,26 +74,25 @@ static void add_block(job *j, matrix_vector p, int device, view block, range row
     const bool general = rows.begin != cols.begin;
     const view y = rows_on(j, p.y, rows, device), x = rows_on(j, p.x, cols, device);
     if (p.magnitudes)
-        tl_submit(&j->graph, device, QUEUE_BULK,
-                  &(task){KERNEL_ROW_SUMS, .row_sums = {y, block, x, general}});
+        tl_launch(j, device, &(task){KERNEL_ROW_SUMS, .row_sums = {y, block, x, general}});
     else if (general)
         tl_product(j, (product){tl_held_by(y, device), tl_held_by(block, device),
                                 tl_held_by(x, device), -1, .queue = QUEUE_BULK});
     else
-        tl_submit(&j->graph, device, QUEUE_BULK, &(task){KERNEL_HEMM, .hemm = {y, block, x}});
+        tl_launch(j, device, &(task){KERNEL_HEMM, .hemm = {y, block, x}});
 }
 
 /* Each block is read once, for its own rows and its mirror's, and each device keeps its own sum. */
 static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
-    matrix beside = tl_holders_of(j, a);
+    matrix beside = holders_of(j, a);
     view copies[MAX_DEVICES] = {0};
     for (int d = 1; d < beside.parts; d++) {
         copies[d] = tl_peer_view(j, p.x, d);
-        tl_submit(&j->graph, d, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = tl_peer_view(j, p.y, d)});
+        tl_launch(j, d, &(task){KERNEL_ZERO, .zero = tl_peer_view(j, p.y, d)});
     }
     if (beside.parts > 1)
         tl_replicate(j, copies, tl_held_by(p.x, 0), QUEUE_BULK);
-    for (lower_block b = {0}; tl_next_lower_block(j, a, beside, &b);) {
+    for (lower_block b = {0}; next_block(j, a, beside, &b);) {
         add_block(j, p, b.device, b.entries, b.rows, b.cols);
         if (b.rows.begin != b.cols.begin)
             add_block(j, p, b.device, view_adjoint(b.entries), b.cols, b.rows);
@@ -95,8 +101,7 @@ static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
     arrived.data = arrival;
     for (int d = 1; d < beside.parts; d++) {
         tl_copy(j, tl_held_by(arrived, 0), tl_held_by(tl_peer_view(j, p.y, d), d), false);
-        tl_submit(&j->graph, 0, QUEUE_BULK,
-                  &(task){KERNEL_ADD, .add = {p.y, arrived, .alpha = {1, 0}}});
+        tl_launch(j, 0, &(task){KERNEL_ADD, .add = {p.y, arrived, .alpha = ONE}});
     }
 }
 
@@ -105,6 +110,6 @@ void tl_hemv(job *j, matrix a, view x, view y, char *arrival) {
 }
 
 void tl_row_sums(job *j, matrix a, view x, view y, char *arrival) {
-    tl_submit(&j->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = y});
+    tl_launch(j, 0, &(task){KERNEL_ZERO, .zero = y});
     multiply(j, (matrix_vector){true, y, x}, a, arrival);
 }

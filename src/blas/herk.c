@@ -1,8 +1,10 @@
-#include "blas/herk.h"
-
+/* Updates of a Hermitian matrix. Its triangle is halved down to tiles, unless one kernel takes it.
+ */
+#include "blas/blocking.h"
 #include "core/card.h"
 #include "core/tuning.h"
 
+/* c = alpha a b^H + beta c */
 typedef struct {
     double alpha, beta;
     matrix a, b;
@@ -82,30 +84,19 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
         add_block(j, &u, c, below, top, QUEUE_BULK);
 }
 
-void tl_gemmt(job *j, matrix c, double alpha, matrix a, matrix b) {
-    tl_by_windows(j, c, READS_RESULT | LOWER_RESULT, add_to_columns,
-                  &(rank_update){alpha, 1, a, b, false});
+static void update(job *j, rank_update u, matrix c) {
+    tl_by_windows(j, c, LOWER_RESULT | (u.beta != 0 ? READS_RESULT : 0), add_to_columns, &u);
 }
 
-static int64_t plan_herk(job *j, const matrix m[], void *argument, int64_t budget) {
-    herk_run *run = argument;
-    int64_t bytes = tl_plan_with_input(j, m[0], m[1], m[0], j->plan.devices ? NEEDS_TILES : 0,
-                                       &run->copies, budget);
-    bytes += tl_plan_emulation(j, m[0].shape, m[1].shape.cols, false, budget - bytes);
-    j->plan.serial = j->plan.devices == 1 && m[0].device != NO_DEVICE && m[1].device != NO_DEVICE &&
-                     j->settings->nb == AUTOMATIC;
-    return bytes;
+void tl_herk(job *j, double alpha, matrix a, double beta, matrix c) {
+    update(j, (rank_update){alpha, beta, a, a, true}, c);
 }
 
-static void run_herk(job *j, const matrix m[], void *argument) {
-    const herk_run *run = argument;
-    matrix a = tl_input(j, m[1], run->copies && run->alpha != 0, false);
-    tl_by_windows(j, m[0], LOWER_RESULT | (run->beta != 0 ? READS_RESULT : 0), add_to_columns,
-                  &(rank_update){run->alpha, run->beta, a, a, true});
+void tl_gemmt(job *j, double alpha, matrix a, matrix b, matrix c) {
+    update(j, (rank_update){alpha, 1, a, tl_adjoint(b), false}, c);
 }
 
-static const char *why_host(const settings *s, const matrix m[]) {
-    return tl_why_host_sweeps(s, m[1].shape, 1);
+void tl_her2k(job *j, double alpha, matrix a, matrix b, matrix c) {
+    tl_gemmt(j, alpha, a, tl_adjoint(b), c);
+    tl_gemmt(j, alpha, b, tl_adjoint(a), c);
 }
-
-const algorithm tl_herk_algorithm = {plan_herk, run_herk, why_host};

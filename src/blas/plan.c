@@ -1,10 +1,11 @@
+/* The tiles, the workspace and the arithmetic that the operations get from a budget of memory. */
 #include "blas/blocking.h"
 
 #include "core/arena.h"
 #include "core/tuning.h"
-#include "matrix/copy.h"
 
-void tl_plan_window(job *j, view widest, view narrowest, int64_t budget) {
+/* Sizes the window, in what the rest leaves of the budget. */
+static void plan_window(job *j, view widest, view narrowest, int64_t budget) {
     transient *t = &j->plan.transient;
     t->window = 0;
     int64_t room = round_down(budget - j->reserved - tl_transient_bytes(*t), ALIGNMENT);
@@ -27,12 +28,12 @@ static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int
         view narrowest = needs & NEEDS_TILES
                              ? view_packed(NULL, tile.type, out.shape.rows, LINE_STEP)
                              : view_cols(out.shape, 0, min64(1, out.shape.cols));
-        tl_plan_window(j, out.shape, narrowest, budget);
+        plan_window(j, out.shape, narrowest, budget);
     }
     return j->reserved + tl_transient_bytes(*t);
 }
 
-int64_t tl_plan_operations(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
+int64_t tl_plan_buffers(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
     for (;; j->plan.nb /= 2) {
         int64_t bytes = plan_with_tiles(j, out, depth, needs, budget);
         if (bytes <= budget || j->plan.nb / 2 < NARROWEST_SHRUNK_TILE)
@@ -53,8 +54,10 @@ static bool spreads(const job *j, matrix leader, matrix input, matrix out) {
            min64(input.shape.cols, out.shape.cols) >= n / SPREAD_COLUMNS_SHARE;
 }
 
-int64_t tl_plan_with_input(job *j, matrix leader, matrix input, matrix out, int needs, bool *copies,
-                           int64_t budget) {
+/* Plans work that reads `input` and writes `out`, one of which is the square `leader`. */
+static int64_t plan_with_input(job *j, matrix leader, matrix input, matrix out, int needs,
+                               int64_t budget) {
+    bool *copies = &j->plan.copies_input;
     const int64_t n = leader.shape.rows, depth = max64(n, max64(input.shape.cols, out.shape.cols));
     const bool on_host = input.device == NO_DEVICE, spreading = spreads(j, leader, input, out);
     /* The first try is with a copy of the input. */
@@ -68,9 +71,9 @@ int64_t tl_plan_with_input(job *j, matrix leader, matrix input, matrix out, int 
         int64_t copy = *copies ? tl_distributed_bytes(j, input.shape) : 0;
         if (*copies && copy + tl_room_for(j, out, budget) > budget - j->reserved)
             continue;
-        int64_t bytes = copy + tl_plan_operations(j, out, depth,
-                                                  needs | (j->plan.out_of_core ? NEEDS_FETCHES : 0),
-                                                  budget - copy);
+        int64_t bytes =
+            copy + tl_plan_buffers(j, out, depth, needs | (j->plan.out_of_core ? NEEDS_FETCHES : 0),
+                                   budget - copy);
         j->plan.out_of_core |=
             needs & NEEDS_TILES && !tl_is_resident(j, out) && !tl_fits_window(j, out);
         if (!*copies || bytes <= budget)
@@ -78,30 +81,120 @@ int64_t tl_plan_with_input(job *j, matrix leader, matrix input, matrix out, int 
     }
 }
 
-matrix tl_input(job *j, matrix input, bool copies, bool lower) {
-    if (!copies || !j->graph.devices)
+matrix tl_input(job *j, matrix input, bool lower) {
+    if (!j->plan.copies_input || !j->graph.devices)
         return input;
     matrix copy = tl_reserve_matrix(j, input.shape);
     tl_copy(j, copy, input, lower);
     return copy;
 }
 
-matrix tl_factor_input(job *j, matrix l, bool copies) {
-    return tl_graded(tl_input(j, l, copies, true), GRADED_ROWS);
+matrix tl_factor_input(job *j, matrix l) {
+    return tl_graded(tl_input(j, l, true), GRADED_ROWS);
 }
 
-int64_t tl_plan_emulated_halves(job *j, view b, bool squares, int64_t spare) {
+int64_t tl_plan_emulated_sweep(job *j, view b, bool squares, int64_t spare) {
     b.rows = min64(b.rows, tl_first_half(b.rows, max64(1, j->plan.nb)));
     return tl_plan_emulation(j, b, b.rows, squares, spare);
 }
 
-int64_t tl_plan_emulated_quarters(job *j, view a, int64_t spare) {
-    a.cols = min64(a.cols, tl_first_half(a.cols, max64(1, j->plan.nb)));
-    return tl_plan_emulated_halves(j, a, true, spare);
+static int64_t plan_sweep(job *j, bool solving, matrix t, matrix b, int64_t budget) {
+    const int needs = j->plan.devices && !solving ? NEEDS_FETCHES | WANTS_LARGE_TILES : 0;
+    int64_t bytes = plan_with_input(j, t, t, b, needs, budget);
+    bytes += tl_plan_emulated_sweep(j, b.shape, !solving, budget - bytes);
+    j->plan.serial = tl_sweeps_serially(j, solving, t, b);
+    return bytes;
 }
 
-bool tl_halves_are_emulated(const job *j, view b) {
-    return tl_emulates(j, b.rows / 2, b.cols, b.rows / 2);
+int64_t tl_plan_trsm(job *j, matrix t, matrix b, int64_t budget) {
+    return plan_sweep(j, true, t, b, budget);
+}
+
+int64_t tl_plan_trmm(job *j, matrix t, matrix b, int64_t budget) {
+    return plan_sweep(j, false, t, b, budget);
+}
+
+static bool are_on_the_one_device(const job *j, matrix a, matrix b) {
+    return j->plan.devices == 1 && a.device != NO_DEVICE && b.device != NO_DEVICE;
+}
+
+int64_t tl_plan_herk(job *j, matrix a, matrix c, int64_t budget) {
+    int64_t bytes = plan_with_input(j, c, a, c, j->plan.devices ? NEEDS_TILES : 0, budget);
+    j->plan.serial = are_on_the_one_device(j, a, c) && j->settings->nb == AUTOMATIC;
+    return bytes + tl_plan_emulation(j, c.shape, a.shape.cols, false, budget - bytes);
+}
+
+/* A recursion's largest sweeps are over a quarter of the square `a`. */
+static int64_t end_recursion_plan(job *j, view a, int64_t bytes, int64_t budget) {
+    j->plan.by_tiles = true;
+    a.cols = min64(a.cols, tl_first_half(a.cols, max64(1, j->plan.nb)));
+    return bytes + tl_plan_emulated_sweep(j, a, true, budget - bytes);
+}
+
+int64_t tl_plan_recursion(job *j, matrix leader, matrix input, matrix out, int64_t budget) {
+    return end_recursion_plan(j, leader.shape,
+                              plan_with_input(j, leader, input, out, NEEDS_TILES, budget), budget);
+}
+
+int64_t tl_plan_recursion_in_place(job *j, matrix a, int64_t budget) {
+    int64_t n = a.shape.rows, bytes = 0;
+    j->plan.nb = max64(1, n); /* the host takes it whole */
+    for (bool again = j->plan.devices > 0; again; j->plan.devices = again ? 1 : j->plan.devices) {
+        tl_distribute(j, a, tl_tile_size(j, a));
+        if (j->settings->nb == AUTOMATIC)
+            j->plan.nb = min64(TILE_OF_LARGE, max64(1, n));
+        tl_plan_scratch(j, n, n, budget);
+        /* Each bulk queue takes half the columns of half the matrix. */
+        bytes = tl_plan_buffers(j, a, min64(n, max64(n / 4, FEWEST_SHARED_TILES * j->plan.nb)),
+                                NEEDS_TILES, budget);
+        j->plan.out_of_core = !tl_is_resident(j, a) && !tl_fits_window(j, a);
+        /* A device array that cannot be copied whole is better off on its own device. */
+        again = (j->plan.out_of_core || bytes > budget) && is_on_device(a.place) &&
+                a.parts < j->plan.devices;
+    }
+    j->plan.serial = are_on_the_one_device(j, a, a) && n <= j->plan.nb;
+    return end_recursion_plan(j, a.shape, bytes, budget);
+}
+
+int64_t tl_plan_hemv(job *j, matrix a, int64_t budget) {
+    const int needs = a.device == NO_DEVICE ? NEEDS_FETCHES : 0;
+    j->plan.devices = a.parts;
+    tl_distribute(j, a, tl_tile_size(j, a));
+    a.device = 0; /* it is not written, and so needs no window */
+    return tl_plan_buffers(j, a, a.shape.rows, needs, budget);
+}
+
+/* A host array's copies take longer than such kernels, so more devices would not help. */
+void tl_start_sweep_plan(job *j, matrix l, matrix x, int64_t budget) {
+    j->plan.devices = j->plan.devices ? l.parts : 0;
+    j->plan.serial = are_on_the_one_device(j, l, x);
+    tl_distribute(j, l, tl_tile_size(j, l));
+    tl_plan_scratch(j, 0, 0, budget);
+}
+
+int64_t tl_end_sweep_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget) {
+    transient *t = &j->plan.transient;
+    const int64_t of_trial = j->plan.devices ? TRIAL_PANEL : TRIAL_PANEL_ON_HOST;
+    const int64_t widest = l.device == NO_DEVICE ? l.shape.cols : trial ? of_trial : 0;
+    t->buffer = l.parts > 1 ? tl_buffer_bytes(j, l.shape.type, width, unlimited) : 0;
+    if (widest)
+        plan_window(j, view_cols(l.shape, 0, min64(widest, l.shape.cols)), view_cols(l.shape, 0, 1),
+                    budget);
+    j->plan.out_of_core = l.device == NO_DEVICE && !tl_fits_window(j, l);
+    return j->reserved + tl_transient_bytes(*t);
+}
+
+void tl_start_one_device_plan(job *j, matrix a, int64_t budget) {
+    const int64_t n = a.shape.rows;
+    j->plan.devices = 1;
+    tl_distribute(j, a, min64(PIVOTED_PANEL, j->settings->nb == AUTOMATIC ? n : j->settings->nb));
+    tl_plan_scratch(j, n, n, budget);
+}
+
+int64_t tl_end_one_device_plan(job *j, matrix a, int64_t budget) {
+    if (a.device == NO_DEVICE)
+        plan_window(j, a.shape, a.shape, budget);
+    return j->reserved + j->plan.transient.window;
 }
 
 /* A TILE_MIN_N that is set decides alone. */
@@ -113,38 +206,4 @@ const char *tl_why_host_sweeps(const settings *s, view b, int sweeps) {
     return s->min_n == AUTOMATIC && b.rows >= CROSSOVER && copying > solving
                ? "copying would take longer than solving"
                : NULL;
-}
-
-void tl_scale(job *j, matrix m, number alpha, bool lower) {
-    for (range rows = {0}; rows.end < m.shape.rows;) {
-        rows = tl_row_run(m, rows.end);
-        int64_t left = lower ? min64(rows.begin, m.shape.cols) : m.shape.cols;
-        const range parts[] = {{0, left}, {left, min64(rows.end, m.shape.cols)}};
-        for (int i = 0; i <= lower; i++) {
-            matrix block = tl_submatrix(m, rows, parts[i]);
-            view entries = tl_view(block), none = {0};
-            if (!view_is_empty(entries))
-                tl_submit(
-                    &j->graph, tl_sole_device(block), QUEUE_BULK,
-                    &(task){KERNEL_ADD, .add = {entries, number_is(alpha, 0) ? none : entries,
-                                                number_is(alpha, 0) ? (number){1, 0} : alpha,
-                                                i ? TAKE_HERMITIAN : TAKE_ALL, .overwrite = true}});
-        }
-    }
-}
-
-int64_t tl_first_half(int64_t order, int64_t step) {
-    return ceil_div(ceil_div(order, step), 2) * step;
-}
-
-int64_t tl_split_point(matrix m, int64_t nb) {
-    return tl_first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : nb);
-}
-
-/* Distributed rows go a block row at a time, so that only that much of the result travels. */
-int64_t tl_step_through(matrix m, int64_t nb) {
-    int64_t run = tl_row_run(m, 0).end;
-    return run < m.shape.rows   ? run
-           : m.shape.rows <= nb ? m.shape.rows
-                                : tl_first_half(m.shape.rows, nb);
 }

@@ -1,9 +1,9 @@
 #include "blas/product.h"
 
+#include "blas/blas.h"
 #include "blas/emulation/emulation.h"
 #include "core/arena.h"
 #include "core/tuning.h"
-#include "matrix/copy.h"
 
 #include <math.h>
 
@@ -45,6 +45,10 @@ void tl_fetch(job *j, view local[MAX_DEVICES], matrix m, matrix beside, int buff
     }
     if (any)
         tl_replicate(j, copies, m, queue);
+}
+
+void tl_broadcast(job *j, view local[MAX_DEVICES], matrix m, matrix beside) {
+    tl_fetch(j, local, m, beside, 0, QUEUE_BULK);
 }
 
 /* Rows of a factor, each on the device that has that row of `c`. */
@@ -169,10 +173,9 @@ static void sum_where_a_is(job *j, product p) {
             partial.overwrite = true;
             multiply(j, &partial, d, sum.shape, a, b);
             tl_fetch(j, arrived, sum, p.c, tl_right_buffer(p.queue, 0), p.queue);
-            tl_submit(
-                &j->graph, target, p.queue,
-                &(task){KERNEL_ADD,
-                        .add = {tl_view(p.c), arrived[target], {1, 0}, .overwrite = p.overwrite}});
+            tl_submit(&j->graph, target, p.queue,
+                      &(task){KERNEL_ADD, .add = {tl_view(p.c), arrived[target], ONE,
+                                                  .overwrite = p.overwrite}});
         }
         p.overwrite = false;
     }
@@ -208,10 +211,9 @@ static void multiply_through_tile(job *j, product p) {
     int device = tl_sole_device(c);
     p.c = tl_on_device_at(j, tl_tile_buffer(j, p.queue), c.shape, device);
     multiply_generally(j, (product){p.c, p.a, p.b, p.alpha, true, .queue = p.queue});
-    tl_submit(
-        &j->graph, device, p.queue,
-        &(task){KERNEL_ADD,
-                .add = {tl_view(c), p.c.shape, {1, 0}, TAKE_HERMITIAN, .overwrite = p.overwrite}});
+    tl_submit(&j->graph, device, p.queue,
+              &(task){KERNEL_ADD, .add = {tl_view(c), p.c.shape, ONE, TAKE_HERMITIAN,
+                                          .overwrite = p.overwrite}});
 }
 
 bool tl_emulates_whole(const job *j, const product *p) {

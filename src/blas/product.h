@@ -68,6 +68,16 @@ static inline bool tl_packs(arithmetic a) {
     return a.moduli > 0;
 }
 
+static inline bool tl_job_packs(const job *j) {
+    return tl_packs(j->plan.arithmetic);
+}
+
+/* Plans for packed factors with panels of `width`, if the products of a matrix like `whole` gain
+ * from them. The job's results have up to `rows` rows. */
+void tl_plan_packing(job *j, view whole, int64_t width, int64_t rows, int64_t budget);
+/* Goes back on that, for lack of memory. */
+void tl_give_up_packing(job *j);
+
 static inline bool tl_plans_emulation(const job *j) {
     return j->plan.arithmetic.moduli || j->plan.arithmetic.packing.bytes;
 }
@@ -119,7 +129,7 @@ packed_operand tl_place_packed_on(const job *j, packed_space room, matrix factor
 
 matrix tl_reserve_scales(job *j, int64_t rows);
 /* Turns diagonal entries into the scales of the factor's rows. */
-void tl_scales_of_diagonal(arithmetic a, double *values, int64_t count);
+void tl_scales_of_diagonal(const job *j, double *values, int64_t count);
 /* The scales that suit the Cholesky factor of `a`. */
 void tl_find_scales(job *j, matrix scales, matrix a);
 

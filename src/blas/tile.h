@@ -1,26 +1,26 @@
-/* The steps on one diagonal tile, in which the routines that halve a triangle end. */
+/* Steps on one diagonal tile that take a queue, for this layer and for the grid's loops. */
 #ifndef TILE_BLAS_TILE_H
 #define TILE_BLAS_TILE_H
 
 #include "blas/blocking.h"
 
-typedef struct {
-    matrix entries;
-    bool upper, unit;
-} triangle;
+/* a = chol(a). Unless it is set already, `info` gets `offset` plus LAPACK's info. */
+ticket tl_tile_potrf(job *j, int device, queue_id queue, view a, int *info, int64_t offset);
+/* b = b l^-H, for the rows of a panel below its tile l. */
+void tl_tile_trsm(job *j, int device, queue_id queue, view l, view b);
+/* x = I, and x = x l^-1: the two steps of an inverse, on the side from which LAPACK solves. */
+void tl_tile_identity(job *j, int device, queue_id queue, view x);
+void tl_tile_solve_from_right(job *j, int device, queue_id queue, view l, bool unit, view x);
 
-/* Copies a square on the triangle's diagonal with its zeros, and its ones if it has them. */
-void tl_write_in_full(job *j, int device, queue_id queue, view full, view entries, triangle t);
-/* The same for a tile, to a buffer of `queue`'s. */
-matrix tl_in_full(job *j, int device, queue_id queue, view tile, triangle t, bool row_major);
-/* tl_trmm for a tile on b's one device. It uses the queue's buffers, the right one last. */
-void tl_multiply_by_tile(job *j, triangle t, matrix b, queue_id queue, bool negate);
-
-/* Copies a tile to the queue's tile buffer, times alpha. */
-view tl_tile_in_buffer(job *j, matrix tile, int device, queue_id queue, double alpha, portion take);
+/* The triangle t with its entries at another place. */
+matrix tl_triangle_at(matrix t, view entries, int device);
+/* Copies a square on a triangle's diagonal with its zeros, and its ones if it has them. */
+void tl_write_in_full(job *j, queue_id queue, view full, matrix t);
+/* b = alpha t b, for a tile on b's one device. It uses the queue's buffers, the right one last. */
+void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix b);
+/* Copies a part of alpha times a tile to the queue's tile buffer on `device`. */
+view tl_tile_in_buffer(job *j, int device, queue_id queue, double alpha, matrix tile, portion take);
 /* Makes the square Hermitian, from its lower triangle. */
-void tl_mirror(job *j, view square, int device, queue_id queue);
-/* out = T S T^H or T^-1 S T^-H, where `square` has S's lower triangle and is overwritten. */
-void tl_congruence(job *j, matrix out, view square, triangle t, bool solving, queue_id queue);
+void tl_mirror(job *j, int device, queue_id queue, view square);
 
 #endif

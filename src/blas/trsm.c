@@ -1,10 +1,24 @@
-#include "blas/triangular.h"
-
+/* trsm and trmm. Each cuts the triangle down to tiles, so that nearly all of the work is in large
+ * products. */
+#include "blas/tile.h"
 #include "core/tuning.h"
 
+/* One pass of a triangle over the rows of b. */
+typedef struct {
+    matrix t;
+    bool solving;
+    number alpha;
+    double sign;      /* of a product, where alpha needs no pass of its own */
+    bool beside_bulk; /* the solves run under large products */
+    int64_t nb;       /* the rows that one kernel takes */
+    queue_id queue;
+} sweep;
+
 /* With few right-hand sides a solve is a chain of short steps, and one launch is quickest. */
-int64_t tl_solve_rows(const job *j, view b) {
-    if (j->settings->nb != AUTOMATIC)
+static int64_t rows_at_once(const job *j, bool solving, view b) {
+    if (!j->plan.devices)
+        return INT32_MAX;
+    if (!solving || j->plan.by_tiles || j->settings->nb != AUTOMATIC)
         return j->plan.nb;
     if (b.cols >= SOLVE_MANY_COLUMNS && b.rows <= SOLVE_TALL_TILE)
         return TILE_OF_MEDIUM;
@@ -13,37 +27,21 @@ int64_t tl_solve_rows(const job *j, view b) {
                                           : TILE_OF_LARGE;
 }
 
-void tl_report_first_zero(job *j, matrix l, bool unit) {
-    if (j->async_info)
-        tl_submit(
-            &j->graph, 0, QUEUE_BULK,
-            &(task){KERNEL_DIAGONAL, .diagonal = {view_rows(l.shape, 0, unit ? 0 : l.shape.rows),
-                                                  .first_zero = j->async_info}});
-}
-
-typedef struct {
-    triangle t;
-    bool solving, negating, beside_bulk;
-    int64_t nb;
-    queue_id queue;
-} sweep;
-
 static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
     view tiles[MAX_DEVICES];
     tl_fetch(j, tiles, t, b, tl_right_buffer(s->queue, 0), s->queue);
     for (int d = b.device; d < b.device + b.parts; d++) {
         view rows = tl_local(b, d);
         if (s->solving)
-            tl_submit(&j->graph, d, s->queue,
-                      &(task){KERNEL_SOLVE,
-                              .solve = {rows, tiles[d], s->t.upper, s->t.unit, s->beside_bulk}});
+            tl_submit(
+                &j->graph, d, s->queue,
+                &(task){KERNEL_SOLVE, .solve = {rows, tiles[d], t.upper, t.unit, s->beside_bulk}});
         else if (!j->graph.devices)
             tl_submit(&j->graph, d, s->queue,
-                      &(task){KERNEL_TRMM, .trmm = {rows, tiles[d], s->t.upper, s->t.unit,
-                                                    s->negating ? -1 : 1}});
+                      &(task){KERNEL_TRMM, .trmm = {rows, tiles[d], t.upper, t.unit, s->sign}});
         else if (!view_is_empty(rows))
-            tl_multiply_by_tile(j, (triangle){tl_held_by(tiles[d], d), s->t.upper, s->t.unit},
-                                tl_held_by(rows, d), s->queue, s->negating);
+            tl_multiply_by_tile(j, s->queue, s->sign, tl_triangle_at(t, tiles[d], d),
+                                tl_held_by(rows, d));
     }
 }
 
@@ -59,10 +57,10 @@ static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
     const int device = tl_sole_device(b);
     view full = tl_square_in_packing(j, t);
     full.conjugate = false;
-    tl_write_in_full(j, device, s->queue, full, tl_view(t), s->t);
-    tl_product(j, (product){b, tl_graded(tl_held_by(full, device), t.graded), b,
-                            s->negating ? -1 : 1, .overwrite = true, .queue = s->queue,
-                            .triangular = true, .upper = s->t.upper});
+    tl_write_in_full(j, s->queue, full, t);
+    tl_product(j, (product){b, tl_graded(tl_held_by(full, device), t.graded), b, s->sign,
+                            .overwrite = true, .queue = s->queue, .triangular = true,
+                            .upper = s->t.upper});
 }
 
 /* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
@@ -86,7 +84,7 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
         if (downward)
             apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
         tl_product(j, (product){tl_rows(b, to), tl_submatrix(t, to, from), tl_rows(b, from),
-                                s->solving || s->negating ? -1 : 1, .queue = s->queue});
+                                s->solving ? -1 : s->sign, .queue = s->queue});
         if (!downward)
             apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
     }
@@ -109,8 +107,8 @@ static void subtract_solved(job *j, const sweep *s, matrix b, range from, range 
                             queue_id queue) {
     from = in_solving_order(s, b.shape.rows, from);
     to = in_solving_order(s, b.shape.rows, to);
-    tl_product(j, (product){tl_rows(b, to), tl_submatrix(s->t.entries, to, from), tl_rows(b, from),
-                            -1, .queue = queue});
+    tl_product(j, (product){tl_rows(b, to), tl_submatrix(s->t, to, from), tl_rows(b, from), -1,
+                            .queue = queue});
 }
 
 /* Each step's rows are solved in an urgent queue, under the products for the rows after them.
@@ -123,7 +121,7 @@ static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
     for (range step = {0, s.nb}; step.begin < padded && !j->graph.status; turn++) {
         const range next = step_after(&s, step), rows = in_solving_order(&s, n, step);
         s.beside_bulk = step.begin >= 2 * s.nb && step.end + s.nb * SOLVE_STEP_TILES < n;
-        apply(j, &s, tl_submatrix(s.t.entries, rows, rows), tl_rows(b, rows));
+        apply(j, &s, tl_submatrix(s.t, rows, rows), tl_rows(b, rows));
         subtract_solved(j, &s, b, step, next, s.queue);
         for (int half = 0; half < 2; half++) {
             const matrix part = tl_columns(b, half ? (range){cut, b.shape.cols} : (range){0, cut});
@@ -145,83 +143,65 @@ static bool suits_two_queues(view b, int64_t nb) {
     return b.rows > nb && b.cols >= FEWEST_SHARED_TILES * nb;
 }
 
-bool tl_sweeps_serially(const job *j, matrix t, matrix b, int64_t nb) {
-    return is_beside(t, b) && j->plan.devices == 1 && !suits_two_queues(b.shape, nb) &&
-           !tl_plans_emulation(j);
+bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b) {
+    return is_beside(t, b) && j->plan.devices == 1 && !tl_plans_emulation(j) &&
+           !suits_two_queues(b.shape, rows_at_once(j, solving, b.shape));
 }
 
-static void sweep_columns(job *j, matrix b, int64_t first, const void *arguments) {
-    sweep s = *(const sweep *)arguments;
-    (void)first;
-    if (!j->graph.devices)
-        s.nb = b.shape.rows;
-    bool shared = j->graph.devices && is_beside(s.t.entries, b) &&
-                  suits_two_queues(b.shape, s.nb) && !tl_halves_are_emulated(j, b.shape) &&
-                  !multiplies_at_once(j, &s, s.t.entries, b);
-    int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
+static void run_sweep(job *j, sweep s, matrix b) {
+    const bool shared = is_beside(s.t, b) && suits_two_queues(b.shape, s.nb) &&
+                        !tl_halves_are_emulated(j, b.shape) && !multiplies_at_once(j, &s, s.t, b);
+    const int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
     if (shared && s.solving && b.shape.rows >= s.nb * SOLVE_STEP_TILES * FEWEST_SOLVE_STEPS) {
         solve_ahead(j, s, b, cut);
         return;
     }
     s.queue = tl_bulk(0);
-    apply(j, &s, s.t.entries, tl_columns(b, (range){0, cut}));
+    apply(j, &s, s.t, tl_columns(b, (range){0, cut}));
     s.queue = tl_bulk(1);
     if (shared)
-        apply(j, &s, s.t.entries, tl_columns(b, (range){cut, b.shape.cols}));
-}
-
-void tl_trsm(job *j, triangle t, matrix b, int64_t nb) {
-    tl_by_windows(j, b, READS_RESULT, sweep_columns, &(sweep){t, .solving = true, .nb = nb});
-}
-
-void tl_trmm(job *j, triangle t, matrix b, bool negate) {
-    tl_by_windows(j, b, READS_RESULT, sweep_columns,
-                  &(sweep){t, .negating = negate, .nb = j->plan.nb});
-}
-
-static int64_t rows_at_once(const job *j, const triangular_run *run, view b) {
-    return run->solving ? tl_solve_rows(j, b) : j->plan.nb;
-}
-
-typedef struct {
-    const triangular_run *run;
-    triangle t;
-} application;
-
-static bool is_zero(number x) {
-    return x.re == 0 && x.im == 0;
+        apply(j, &s, s.t, tl_columns(b, (range){cut, b.shape.cols}));
 }
 
 static void scale_and_sweep(job *j, matrix b, int64_t first, const void *argument) {
-    const application *a = argument;
-    const triangular_run *run = a->run;
-    if (run->alpha.re != 1 || run->alpha.im != 0)
-        tl_scale(j, b, run->alpha, false);
-    j->reloading = first > 0;
-    if (!is_zero(run->alpha))
-        sweep_columns(j, b, 0, &(sweep){a->t, run->solving, .nb = rows_at_once(j, run, b.shape)});
+    sweep s = *(const sweep *)argument;
+    (void)first;
+    s.nb = rows_at_once(j, s.solving, b.shape);
+    s.sign = !s.solving && number_is(s.alpha, -1) ? -1 : 1;
+    if (!number_is(s.alpha, s.sign))
+        tl_scale(j, b, s.alpha, false);
+    j->reloading = j->swept == s.t.shape.data;
+    j->swept = s.t.shape.data;
+    if (!number_is(s.alpha, 0))
+        run_sweep(j, s, b);
     j->reloading = false;
 }
 
-static int64_t plan_triangular(job *j, const matrix m[], void *argument, int64_t budget) {
-    triangular_run *run = argument;
-    int needs = j->plan.devices && !run->solving ? NEEDS_FETCHES | WANTS_LARGE_TILES : 0;
-    int64_t bytes = tl_plan_with_input(j, m[0], m[0], m[1], needs, &run->copies, budget);
-    bytes += tl_plan_emulated_halves(j, m[1].shape, !run->solving, budget - bytes);
-    j->plan.serial = tl_sweeps_serially(j, m[0], m[1], rows_at_once(j, run, m[1].shape));
-    return bytes;
+/* A product from the right is one from the left, transposed. */
+static void from_side(job *j, blas_side from, sweep s, matrix b) {
+    s.t = from == RIGHT ? tl_transpose(s.t) : s.t;
+    tl_by_windows(j, from == RIGHT ? tl_transpose(b) : b, number_is(s.alpha, 0) ? 0 : READS_RESULT,
+                  scale_and_sweep, &s);
 }
 
-static void run_triangular(job *j, const matrix m[], void *argument) {
-    const triangular_run *run = argument;
-    tl_report_first_zero(j, m[0], run->unit);
-    matrix l = tl_factor_input(j, m[0], run->copies && !is_zero(run->alpha));
-    application a = {run, {run->transposed ? tl_transpose(l) : l, run->transposed, run->unit}};
-    tl_by_windows(j, m[1], is_zero(run->alpha) ? 0 : READS_RESULT, scale_and_sweep, &a);
+void tl_trsm(job *j, blas_side from, number alpha, matrix t, matrix b) {
+    from_side(j, from, (sweep){t, .solving = true, .alpha = alpha}, b);
 }
 
-static const char *why_host(const settings *s, const matrix m[]) {
-    return tl_why_host_sweeps(s, m[1].shape, 1);
+void tl_trmm(job *j, blas_side from, number alpha, matrix t, matrix b) {
+    from_side(j, from, (sweep){t, .alpha = alpha}, b);
 }
 
-const algorithm tl_triangular_algorithm = {plan_triangular, run_triangular, why_host};
+/* A forward solve reads the triangle from left to right, so it can follow the copy. */
+void tl_trsm_while_loading(job *j, matrix l, matrix source, matrix b) {
+    const int64_t n = b.shape.rows, nb = rows_at_once(j, true, b.shape);
+    for (range step = {0}; step.end < n && tl_job_ok(j);) {
+        step = (range){step.end, min64(n, step.end + LOADING_STEP)};
+        const range rows = {step.begin, n}, below = {step.end, n};
+        tl_copy(j, tl_submatrix(l, rows, step), tl_submatrix(source, rows, step), true);
+        run_sweep(j, (sweep){tl_submatrix(l, step, step), .solving = true, .nb = nb},
+                  tl_rows(b, step));
+        tl_product(j, (product){tl_rows(b, below), tl_submatrix(l, below, step), tl_rows(b, step),
+                                -1, .queue = QUEUE_BULK});
+    }
+}

@@ -30,11 +30,11 @@ enum {
     GRID_PANEL_ON_DEVICES          = 1024,     /* fewer messages          / more overlap */
     GRID_PANEL_ON_HOST             = 256,
     GRID_DEPTH                     = 4096,     /* lookahead, hidden loads / workspace, native products */
-    GRID_EMULATED_DEPTH            = 8192,     /* fewer reconstructions   / workspace */
+    GRID_PACKED_DEPTH            = 8192,     /* fewer reconstructions   / workspace */
     GRID_STREAMED_DEEPENING        = 4,        /* fewer round trips       / more columns that stay */
     GRID_FEWEST_GROUPS             = 4,        /* updates to hide behind  / deeper ones */
     GRID_UPDATE_COLUMNS            = 512,      /* larger products         / less work above the diagonal */
-    GRID_EMULATED_COLUMNS          = 1024,     /* the same */
+    GRID_PACKED_COLUMNS          = 1024,     /* the same */
     GRID_PIECE_BYTES               = 4 << 20,  /* fewer messages          / copies under them */
     GRID_DIRECT_BROADCAST          = 4,        /* ranks: one step, not 3  / fewer bytes from the root */
     GRID_PANELS_AHEAD              = 2,        /* busier queues           / a sooner stop at a bad pivot */

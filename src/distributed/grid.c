@@ -28,15 +28,6 @@ static void reserve_for_messages(grid_rank *r) {
     r->channel.buffer = view_of_bytes(tl_workspace_at(j, 0, tl_reserve(j, bytes)), bytes);
 }
 
-static void choose_arithmetic(grid_rank *r, int64_t budget) {
-    job *j = r->job;
-    const view whole = view_packed(NULL, r->a.entries.type, r->n, r->n);
-    j->plan.arithmetic =
-        tl_arithmetic_for_tiles(tl_choose_arithmetic(j, j->settings->math, whole), whole, r->width);
-    tl_plan_product_scratch(j, r->a.entries.rows, budget);
-    j->plan.scratch[QUEUE_SOLVE] = j->plan.scratch[QUEUE_BULK]; /* a group's own updates */
-}
-
 /* posv gets the memory for both its parts at once, so that it cannot fail between them. */
 static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int64_t budget) {
     grid_rank *r = argument;
@@ -47,8 +38,11 @@ static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int
     j->plan.exported = true;
     j->plan.devices = r->factoring ? j->plan.devices : j->plan.devices > 0;
     tl_plan_scratch(j, r->n, LARGEST_SCRATCH, budget);
-    if (r->factoring)
-        choose_arithmetic(r, budget);
+    if (r->factoring) {
+        tl_plan_packing(j, view_packed(NULL, r->a.entries.type, r->n, r->n), r->width,
+                        r->a.entries.rows, budget);
+        j->plan.scratch[QUEUE_SOLVE] = j->plan.scratch[QUEUE_BULK]; /* a group's own updates */
+    }
     reserve_for_messages(r);
     if (r->inverting)
         return tl_plan_grid_potri(r, budget);

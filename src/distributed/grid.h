@@ -7,7 +7,7 @@
 /* potrf, potrs, both, or potri. It takes a grid_rank, and an operand with only the order and the
  * place. */
 extern const algorithm tl_grid_algorithm;
-/* Follows each run of that, which ended with `status` here. Returns what all ranks agree on. */
+/* Collective: reduces every rank's status from such a run to one result. */
 int tl_grid_result(grid_rank *r, int status);
 
 #endif

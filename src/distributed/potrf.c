@@ -7,15 +7,13 @@
  *
  * Every entry of L is computed by exactly one rank, so ranks whose arithmetic differs still make
  * one consistent factor. */
-#include "algorithms/hermitian.h"
-#include "blas/blocking.h"
+#include "blas/tile.h"
 #include "core/arena.h"
 #include "core/clock.h"
 #include "core/tuning.h"
 #include "distributed/moves.h"
 #include "distributed/share.h"
 #include "distributed/update.h"
-#include "matrix/copy.h"
 
 typedef struct {
     grid_rank *rank;
@@ -52,8 +50,8 @@ static void reserve(factorization *f) {
             f->rooms[parity][along] =
                 tl_reserve_packed(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
         }
-        f->scales[along] = tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows,
-                                           tl_packs(j->plan.arithmetic));
+        f->scales[along] =
+            tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows, tl_job_packs(j));
     }
     f->info = view_of_int(tl_workspace_at(j, 0, tl_reserve(j, sizeof(int))));
 }
@@ -66,20 +64,18 @@ static int64_t plan_with(grid_rank *r, int64_t panels, int64_t reserved, int64_t
     return tl_plan_share(r, budget);
 }
 
-/* What gives way is first emulation, then the lookahead, and last the columns' stay on the devices.
+/* What gives way is first packing, then the lookahead, and last the columns' stay on the devices.
  * Each group then costs the streamed ones a round trip, so groups get deeper if they can. */
 int64_t tl_plan_grid_potrf(grid_rank *r, int64_t budget) {
     job *j = r->job;
     const int64_t reserved = j->reserved, most = max64(1, r->n / r->width / GRID_FEWEST_GROUPS);
     const int64_t usual = j->plan.devices ? min64(most, max64(1, GRID_DEPTH / r->width)) : 1;
-    const int64_t deepest =
-        tl_packs(j->plan.arithmetic) ? min64(most, GRID_EMULATED_DEPTH / r->width) : 0;
+    const int64_t deepest = tl_job_packs(j) ? min64(most, GRID_PACKED_DEPTH / r->width) : 0;
     int64_t bytes = plan_with(r, max64(deepest, usual), reserved, budget);
     if (deepest > usual && (bytes > budget || r->streamed))
         bytes = plan_with(r, usual, reserved, budget);
     for (int64_t panels = usual; panels && (bytes > budget || r->streamed); panels /= 2) {
-        if (tl_packs(j->plan.arithmetic))
-            j->plan.arithmetic = tl_native_because("the residues do not fit beside the tiles");
+        tl_give_up_packing(j);
         bytes = plan_with(r, panels, reserved, budget);
     }
     for (int64_t panels = min64(most, GRID_STREAMED_DEEPENING * usual); panels && r->streamed;
@@ -111,7 +107,7 @@ static local_matrix factor_on(const factorization *f, int device, scope along, r
 static packed_operand packed_on(const factorization *f, int device, scope along, range rows,
                                 range cols) {
     const grid_rank *r = f->rank;
-    if (!tl_packs(r->job->plan.arithmetic))
+    if (!tl_job_packs(r->job))
         return (packed_operand){0};
     along = along == ALONG_ROWS ? along : last_copy(r);
     local_matrix whole = group_on(f, device, along, cols.begin);
@@ -128,7 +124,7 @@ static packed_operand packed_on(const factorization *f, int device, scope along,
 static void load_scales(factorization *f) {
     grid_rank *r = f->rank;
     job *j = r->job;
-    for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_packs(j->plan.arithmetic); along++) {
+    for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_job_packs(j); along++) {
         const axis own = tl_own_indices(r, along, (range){0, r->n});
         const int64_t count = tl_axis_length(own);
         double *values = tl_host_workspace(j, count * (int64_t)sizeof *values);
@@ -136,37 +132,35 @@ static void load_scales(factorization *f) {
             return;
         for (int64_t i = 0; i < count; i++)
             values[i] = r->diagonal_of_a[tl_index_at(own, i)];
-        tl_scales_of_diagonal(j->plan.arithmetic, values, count);
+        tl_scales_of_diagonal(j, values, count);
         for (int d = 0; d < j->graph.devices; d++)
             tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->scales[along], d),
                            view_packed(values, ELEMENT_D, count, 1));
     }
 }
 
-/* c -= L(rows, k) L(cols, k)^H. The first columns of L often hold most of A, and one long sum would
- * round all later terms at their size, so sums start short and double. */
+/* c -= L(rows, k) L(cols, k)^H */
 static void subtract(const factorization *f, local_matrix c, range k, queue_id queue) {
     const grid_rank *r = f->rank;
     const range rows = c.rows.span, cols = c.cols.span;
-    const bool emulated = queue != QUEUE_FACTOR && tl_packs(r->job->plan.arithmetic);
+    const bool packed = queue != QUEUE_FACTOR && tl_job_packs(r->job);
     for (range sum = {0, k.begin}; sum.end < k.end && !view_is_empty(c.entries);) {
-        sum = (range){sum.end, emulated ? k.end : min64(k.end, max64(r->width, 2 * sum.end))};
+        sum = (range){sum.end, packed ? k.end : tl_end_of_sum((range){sum.end, k.end}, r->width)};
         packed_operand left = packed_on(f, c.device, ALONG_ROWS, rows, sum);
         packed_operand right = packed_on(f, c.device, ALONG_COLS, cols, sum);
         tl_update_lower(r, c, factor_on(f, c.device, ALONG_ROWS, rows, sum),
                         factor_on(f, c.device, ALONG_COLS, cols, sum),
                         (product){.alpha = -1,
                                   .queue = queue,
-                                  .a_packed = emulated ? &left : NULL,
-                                  .b_packed = emulated ? &right : NULL});
+                                  .a_packed = packed ? &left : NULL,
+                                  .b_packed = packed ? &right : NULL});
     }
 }
 
 /* A device computes an update's whole top square, so the wider it is, the more work is wasted. */
 static range next_columns(const factorization *f) {
     const grid_rank *r = f->rank;
-    const int64_t own =
-        tl_packs(r->job->plan.arithmetic) ? GRID_EMULATED_COLUMNS : GRID_UPDATE_COLUMNS;
+    const int64_t own = tl_job_packs(r->job) ? GRID_PACKED_COLUMNS : GRID_UPDATE_COLUMNS;
     const int64_t widest = round_up(own, r->nb) * r->comm.places[ALONG_COLS];
     range cols = {f->backlog.begin, tl_block_column(r, f->backlog.begin).end};
     if (r->device != NO_DEVICE)
@@ -227,7 +221,6 @@ static void look_ahead(factorization *f, range panel) {
 /* Leaves L(j:, j) in the first device's copies of the group. */
 static void factor_panel(factorization *f, range panel) {
     grid_rank *r = f->rank;
-    graph *g = &r->job->graph;
     const range below = {panel.end, r->n};
     const range k = {max64(f->next_updated, group_of(r, panel.begin).begin), panel.begin};
     const local_matrix by_rows = group_on(f, r->device, ALONG_ROWS, panel.begin);
@@ -239,9 +232,7 @@ static void factor_panel(factorization *f, range panel) {
     const local_matrix block = diagonal.to;
     tl_gather_diagonal_block(r, &diagonal);
     if (diagonal.root == r->comm.place[WHOLE_GRID])
-        tl_submit(g, 0, QUEUE_SOLVE,
-                  &(task){KERNEL_POTRF,
-                          .potrf = {block.entries, (void *)f->info.data, .offset = panel.begin}});
+        tl_tile_potrf(r->job, 0, QUEUE_SOLVE, block.entries, (void *)f->info.data, panel.begin);
 
     /* 2. Meanwhile the rest is updated, and each rank gets all columns of its slice of the rows. */
     const local_matrix column =
@@ -257,10 +248,8 @@ static void factor_panel(factorization *f, range panel) {
 
     /* 3. L(j, j) goes to all, for L(j+1:, j) = A(j+1:, j) L(j, j)^-H. */
     tl_diagonal_to_all(r, &diagonal);
-    tl_submit(
-        g, 0, QUEUE_FACTOR,
-        &(task){KERNEL_TRSM, .trsm = {tl_local_part(by_rows, tl_own_slice(r, below), panel).entries,
-                                      .l = block.entries}});
+    tl_tile_trsm(r->job, 0, QUEUE_FACTOR, block.entries,
+                 tl_local_part(by_rows, tl_own_slice(r, below), panel).entries);
     tl_copy_common(r->job, by_rows, block);
     look_ahead(f, panel);
 

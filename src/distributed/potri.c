@@ -3,7 +3,7 @@
  * The first solves X L = I from the last panel back. That is the side on which LAPACK solves, and
  * the one whose residual stays small in X^H X. The second adds up X^H X a row of panels at a time.
  * Panels take two buffers in turn, so one's messages run under the updates of the one before. */
-#include "blas/triangular.h"
+#include "blas/tile.h"
 #include "distributed/moves.h"
 #include "distributed/share.h"
 #include "distributed/update.h"
@@ -97,15 +97,10 @@ static void invert_panel(inversion *v, range panel) {
     tl_diagonal_to_all(r, &gather[0]);
 
     const local_matrix identity = tl_panel_in(r, v->identity, tl_every_index(panel), panel);
-    tl_submit(&j->graph, 0, QUEUE_FACTOR,
-              &(task){KERNEL_ADD,
-                      .add = {identity.entries, .alpha = {1, 0}, .overwrite = true, .unit = true}});
+    tl_tile_identity(j, 0, QUEUE_FACTOR, identity.entries);
     tl_copy_common(j, x, identity);
-    tl_submit(
-        &j->graph, 0, QUEUE_FACTOR,
-        &(task){KERNEL_SOLVE,
-                .solve = {view_transpose(tl_local_part(x, tl_own_slice(r, rows), panel).entries),
-                          view_transpose(l), .upper = true}});
+    tl_tile_solve_from_right(j, 0, QUEUE_FACTOR, l, false,
+                             tl_local_part(x, tl_own_slice(r, rows), panel).entries);
     tl_move(r, &(move){rows, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, x, .to = x},
             1);
     tl_copy_common_lower(j, column, x, false, QUEUE_FACTOR);

@@ -1,8 +1,7 @@
 /* The factor stays where it is. For each panel the ranks sum what they have for its rows, one
  * solves with the diagonal block, and all get the result. B holds the forward sweep's for the
  * backward one. */
-#include "algorithms/potrs.h"
-#include "blas/triangular.h"
+#include "blas/blocking.h"
 #include "distributed/moves.h"
 #include "host/kernels.h"
 
@@ -57,7 +56,7 @@ static local_matrix solve_panel(solver *s, range panel, local_matrix partial, bo
     tl_copy_common(j, sum, partial);
     tl_copy_common(j, given, r->b);
     if (tl_await_view(&j->graph, sum.entries) && tl_await_view(&j->graph, given.entries))
-        tl_host_run(&(task){KERNEL_ADD, .add = {sum.entries, given.entries, .alpha = {1, 0}}});
+        tl_host_run(&(task){KERNEL_ADD, .add = {sum.entries, given.entries, .alpha = ONE}});
 
     const move gather = tl_diagonal_to_root(r, on_device(s, panel, panel), panel);
     const int root = gather.root;
@@ -68,8 +67,8 @@ static local_matrix solve_panel(solver *s, range panel, local_matrix partial, bo
         view l = gather.to.entries;
         l.conjugate = r->comm.transposed;
         tl_copy_common(j, rows, sum);
-        tl_trsm(j, (triangle){tl_held_by(backward ? view_adjoint(l) : l, 0), backward, false},
-                tl_held_by(rows.entries, 0), tl_solve_rows(j, rows.entries));
+        tl_trsm(j, LEFT, ONE, backward ? tl_adjoint(tl_held_by(l, 0)) : tl_held_by(l, 0),
+                tl_held_by(rows.entries, 0));
         tl_copy_common(j, sum, rows);
     }
     tl_communicate(&r->comm, (message){BROADCAST, sum.entries, .peer = root});
@@ -97,8 +96,7 @@ static void sweep(solver *s, bool backward) {
         local_matrix matching =
             tl_panel_in(r, s->for_cols, tl_own_indices(r, ALONG_COLS, panel), s->group);
         if (backward) {
-            tl_submit(&r->job->graph, 0, QUEUE_BULK,
-                      &(task){KERNEL_ZERO, .zero = matching.entries});
+            tl_launch(r->job, 0, &(task){KERNEL_ZERO, .zero = matching.entries});
             subtract(s, matching.entries, panel, below, true);
             tl_copy_common(r->job, rows, solve_panel(s, panel, matching, true));
         } else {
@@ -112,7 +110,7 @@ void tl_grid_potrs(grid_rank *r) {
     solver s = lay_out(r);
     for (int64_t nrhs = r->b.cols.span.end; s.group.end < nrhs;) {
         s.group = (range){s.group.end, min64(nrhs, s.group.end + r->width)};
-        tl_submit(&r->job->graph, 0, QUEUE_BULK, &(task){KERNEL_ZERO, .zero = s.running});
+        tl_launch(r->job, 0, &(task){KERNEL_ZERO, .zero = s.running});
         sweep(&s, false);
         sweep(&s, true);
     }

@@ -1,38 +1,14 @@
 #include "driver/batch.h"
 
-#include "algorithms/inverse.h"
-#include "api/routines.h"
 #include "blas/batch.h"
-#include "blas/triangular.h"
-#include "core/batch.h"
 #include "core/tuning.h"
-#include "driver/report.h"
-#include "host/kernels.h"
 
 static operand bytes_at(const void *address, int64_t bytes) {
     return (operand){view_of_bytes((void *)address, bytes), .place = tl_locate(address)};
 }
 
-static int run_plain_routine(call *c, const batch_args *one, operand out, operand factor) {
-    if (one->routine == BATCH_POTRF)
-        return tl_factor(c, out);
-    if (one->routine == BATCH_POTRS)
-        return tl_solve(c, factor, out, false);
-    if (one->routine == BATCH_POTRI) {
-        int info = c->order ? 0 : tl_find_zero_pivot(out);
-        return info ? info
-                    : tl_run(c, &(request){&tl_inverse_algorithm,
-                                           &(inverse_steps){.invert = true, .square = true},
-                                           .operands = {tl_written(out)}});
-    }
-    triangular_run how = {true, one->upper, one->unit, .alpha = one->alpha};
-    factor.array = one->upper ? view_transpose(factor.array) : factor.array;
-    return tl_run(
-        c, &(request){&tl_triangular_algorithm, &how, .operands = {factor, tl_written(out)}});
-}
-
 /* Takes a batch of one matrix. */
-static int run_alone(call *c, batch_args one, location place) {
+static int run_alone(call *c, const batch_request *r, batch_args one, location place) {
     char *pointers[2];
     operand arrays[2];
     for (int i = 0; i < 2; i++) {
@@ -48,41 +24,15 @@ static int run_alone(call *c, batch_args one, location place) {
             (operand){batch_member(&one, i, 0), place, .triangle = i || !batch_solves(&one)};
     }
     const stream_order *of_batch = c->order;
-    stream_order own = {of_batch ? of_batch->queue : NULL, (void *)one.results.data, 0};
+    stream_order own = {of_batch ? of_batch->queue : NULL, (void *)one.results.data};
     c->order = of_batch ? &own : NULL;
-    int result = run_plain_routine(c, &one, arrays[0], arrays[1]);
+    int result = r->alone(c, &one, arrays[0], arrays[1]);
     c->order = of_batch;
     c->written = true;
     if (result < 0 || of_batch || !one.results.data)
         return result;
     return tl_copy_now(bytes_at(one.results.data, sizeof result),
                        (operand){.array = view_of_int(&result)});
-}
-
-static int64_t count_above(const batch_args *batch, int64_t order) {
-    if (!batch->sizes.orders)
-        return batch_order(batch) > order ? batch->count : 0;
-    int64_t count = 0;
-    for (int64_t i = 0; i < batch->count; i++)
-        count += batch->sizes.orders[i] > order;
-    return count;
-}
-
-/* The order above which a device's matrices go sooner by the plain routine. */
-static int64_t largest_in_batch(const batch_args *batch) {
-    int64_t n = batch_order(batch);
-    /* These give a matrix no more than one multiprocessor. */
-    if (batch->sizes.orders || batch->routine == BATCH_POTRI) {
-        int64_t order = SMALLEST_LONE_ORDER;
-        while (order < min64(n, LARGEST_SINGLE_PANEL) &&
-               count_above(batch, order) > order / LONE_ORDER_SHARE)
-            order *= 2;
-        return min64(order, n);
-    }
-    bool alone = batch_solves(batch)
-                     ? n >= SOLVE_TALL_TILE && n * batch->out.cols >= SMALLEST_LONE_SOLVE
-                     : n > (batch->count > 1 ? LARGEST_SINGLE_PANEL : SMALLEST_LONE_ORDER);
-    return alone && batch->routine != BATCH_LOGDET ? -1 : n;
 }
 
 static bool is_beyond_blas(const batch_args *batch) {
@@ -119,7 +69,8 @@ static bool is_one_pinned_piece(const batch_args *batch, int which) {
 }
 
 /* Takes the matrices up to the order `largest`, and lowers that if some did not fit. */
-static int run_together(call *c, batch_args batch, location place, int64_t *largest) {
+static int run_together(call *c, const batch_request *r, batch_args batch, location place,
+                        int64_t *largest) {
     bool in_place = c->order || is_on_device(place);
     batch_set_order(&batch, *largest);
     batch_run run = {batch, .lists_on_host = true, .largest = *largest};
@@ -134,7 +85,7 @@ static int run_together(call *c, batch_args batch, location place, int64_t *larg
         in_place && !c->order && is_out_of_reach(place_of(batch.results.data, place), place);
     int64_t order = in_place ? *largest : tl_order_of_batch(&batch);
     int status =
-        tl_run(c, &(request){&tl_batch_algorithm,
+        tl_run(c, &(request){r->together,
                              &run,
                              {{view_packed(NULL, c->shape.type, order, order), .place = place}},
                              .fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS});
@@ -142,31 +93,27 @@ static int run_together(call *c, batch_args batch, location place, int64_t *larg
     return status;
 }
 
-int tl_run_batch(call *c, batch_args batch, mixed_sizes seen, location place) {
+int tl_run_batch(call *c, const batch_request *r) {
+    batch_args batch = r->batch;
     if (!batch.count)
         return 0;
-    place = c->order && is_on_device(c->device) ? c->device : place;
+    const location place = c->order && is_on_device(c->device) ? c->device : r->place;
     bool in_place = c->order || is_on_device(place);
-    if (!in_place && batch.routine == BATCH_LOGDET) {
-        tl_report_host(c->context, tl_host_is_faster("only the diagonals are read"));
-        tl_host_run(&(task){KERNEL_BATCH, .batch = batch});
-        return 0;
-    }
     /* BLAS conjugates a factor only in the other layout than the solution's. */
     if (in_place && !(batch.out.row_major && element_is_complex(batch.out.type)))
         batch = batch_merged(batch);
     batch_args visible = batch;
-    visible.sizes = seen;
+    visible.sizes = r->seen;
     int64_t largest = batch_order(&batch);
-    if (!in_place && is_beyond_blas(&visible))
+    if (r->alone && !in_place && is_beyond_blas(&visible))
         largest = -1;
-    else if (in_place && largest > SMALLEST_LONE_ORDER && can_be_taken_apart(c, &batch))
-        largest = largest_in_batch(&visible);
+    else if (r->alone && in_place && largest > SMALLEST_LONE_ORDER && can_be_taken_apart(c, &batch))
+        largest = tl_largest_in_batch(&visible);
     bool together = largest == batch_order(&batch) || (largest >= 0 && batch.sizes.orders);
-    int status = together ? run_together(c, in_place ? batch : visible, place, &largest) : 0;
+    int status = together ? run_together(c, r, in_place ? batch : visible, place, &largest) : 0;
     c->written |= together && largest >= 0;
     for (int64_t i = 0; largest < batch_order(&batch) && i < batch.count && !status; i++)
         if (batch_member_order(&visible, i) > largest)
-            status = run_alone(c, batch_part(visible, i, 1), in_place ? place : (location){0});
+            status = run_alone(c, r, batch_part(visible, i, 1), in_place ? place : (location){0});
     return status;
 }

@@ -174,5 +174,16 @@ int tl_run(call *c, const request *r) {
     request placed = *r;
     job j = {0};
     int status = holds_entries(r->operands[0]) ? tl_demote_if_oversized(&placed.operands[0]) : 0;
-    return status ? status : with_host_copies(c, &placed, &j, is_out_of_reach, on_devices_or_host);
+    int result =
+        status ? status : with_host_copies(c, &placed, &j, is_out_of_reach, on_devices_or_host);
+    return result > 0 ? (int)r->info_offset + result : result;
+}
+
+int tl_run_steps(call *c, const request steps[], int count) {
+    int result = 0;
+    for (int i = 0; i < count && !result; i++) {
+        result = tl_run(c, &steps[i]);
+        c->written |= !result;
+    }
+    return result;
 }

@@ -9,7 +9,6 @@
 typedef struct {
     void *queue;
     int *info;
-    int64_t info_offset; /* the rows of the caller's matrix before those that a step works on */
 } stream_order;
 
 typedef struct {
@@ -40,10 +39,13 @@ typedef struct {
     fallback_rule fallback; /* once the devices have been chosen */
     bool any_size;          /* TILE_MIN_N does not apply */
     bool every_device;      /* whatever the size */
+    int64_t info_offset;    /* the rows of the caller's matrix before the first operand's */
 } request;
 
 /* Returns LAPACK's info, or an error. */
 int tl_run(call *c, const request *r);
+/* Runs the steps of one call in turn, each on the devices that suit it, until one has a result. */
+int tl_run_steps(call *c, const request steps[], int count);
 
 /* Whether host arrays of this order may be for the devices. */
 bool tl_is_large(const call *c, int64_t n);

@@ -26,6 +26,7 @@ matrix tl_matrix_of(operand o, const device_set *t) {
                          (range){o.row, o.row + o.array.rows},
                          (range){o.col, o.col + o.array.cols});
     m.shape.conjugate = o.array.conjugate;
+    m.upper = false;
     m.device = !t || o.storage ? 0 : tl_holder(t, o.place);
     if (t && m.place.kind == MEMORY_PINNED && m.place.backend != t->workers[0]->backend)
         m.place = (location){0};

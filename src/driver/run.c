@@ -164,7 +164,7 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     g->asynchronous = c->order != NULL;
     if (c->order) {
         j->async_info = c->order->info;
-        j->info_offset = c->order->info_offset;
+        j->info_offset = asked->info_offset;
     } else {
         j->staging = &c->context->staging;
         tl_staging_restart(j->staging);

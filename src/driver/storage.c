@@ -11,20 +11,19 @@ void tl_free_storage(storage *s) {
 }
 
 /* Plans how the matrix is distributed, and returns the least workspace that it then needs. */
-static int64_t distribute(storage *s, const context_lock *l, view shape, const algorithm *user,
-                          void *arguments) {
+static int64_t distribute(storage *s, const context_lock *l, view shape, const algorithm *user) {
     job j = {.settings = &l->settings,
              .card = &s->devices.workers[0]->card,
              .plan.devices = s->devices.count};
     matrix unstaged = tl_array(shape, (location){MEMORY_PINNED, NULL, 0});
-    user->plan(&j, &unstaged, arguments, unlimited);
+    user->plan(&j, &unstaged, NULL, unlimited);
     s->devices.count = j.plan.devices;
     s->entries = tl_distributed(shape, j.plan.devices, j.plan.block, 0);
     s->entries.place =
         (location){MEMORY_DEVICE, s->devices.workers[0]->backend, s->devices.workers[0]->ordinal};
     s->entries.owner = OF_TILE_MATRIX;
     int64_t bytes = ALIGNMENT;
-    while (user->plan(&j, &s->entries, arguments, bytes) > bytes)
+    while (user->plan(&j, &s->entries, NULL, bytes) > bytes)
         bytes += bytes / 4;
     return bytes;
 }
@@ -47,8 +46,7 @@ static void allocate_on(storage *s, context_lock *l, int64_t needed) {
         tl_free_storage(s);
 }
 
-int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user,
-                        void *arguments) {
+int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user) {
     context_lock l;
     int status = tl_lock(&l, context);
     if (status)
@@ -59,7 +57,7 @@ int tl_allocate_storage(tile_context *context, storage *s, view shape, const alg
         for (int i = 0; i <= (candidates[1].count > candidates[0].count) && !s->devices.count;
              i++) {
             s->devices = candidates[i];
-            allocate_on(s, &l, distribute(s, &l, shape, user, arguments));
+            allocate_on(s, &l, distribute(s, &l, shape, user));
         }
     }
     tl_unlock(&l);

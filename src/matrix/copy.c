@@ -146,7 +146,7 @@ download tl_copy_piece(job *j, matrix to, matrix from, int64_t diagonal, queue_i
         d.arrival = d.slot.data ? to_host(j, d.slot, from, true) : 0;
         return d;
     }
-    j->spoiled |= to.owner != OF_JOB;
+    tl_will_overwrite(j, to);
     if (to.place.kind == MEMORY_PINNED)
         to_host(j, to.shape, from, to.owner != OF_JOB);
     else if (keeps_other_triangle(to, diagonal))
@@ -226,7 +226,8 @@ static void copy_panel(job *j, pipeline *p, matrix to, matrix from, range cols, 
         int64_t diagonal = lower ? rows.begin - cols.begin : range_length(cols);
         if (queue == QUEUE_STORE)
             rows.end = rows.begin + tl_piece_rows(j, tl_submatrix(to, rows, cols), from, diagonal);
-        j->spoiled |= rows.end < to.shape.rows && to.owner != OF_JOB;
+        if (rows.end < to.shape.rows)
+            tl_will_overwrite(j, to);
         if (p->started - p->finished == SLOTS)
             finish_oldest(j, p);
         p->reached[p->started % SLOTS] = rows.end < to.shape.rows ? cols.begin : cols.end;

@@ -3,8 +3,7 @@
 #ifndef TILE_MATRIX_COPY_H
 #define TILE_MATRIX_COPY_H
 
-#include "matrix/matrix.h"
-#include "runtime/job.h"
+#include "matrix/workspace.h"
 
 /* With `lower`, a caller's array is not written above the diagonal. Returns how many columns were
  * written. A pageable array's are written whole or not at all, and are there on return. */

@@ -58,6 +58,7 @@ matrix tl_submatrix(matrix m, range rows, range cols) {
 matrix tl_transpose(matrix m) {
     m.shape = view_transpose(m.shape);
     m.by_columns = m.parts > 1 && !m.by_columns;
+    m.upper = !m.upper;
     if (m.graded)
         m.graded = m.graded == GRADED_ROWS ? GRADED_COLUMNS : GRADED_ROWS;
     return m;

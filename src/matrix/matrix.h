@@ -29,6 +29,9 @@ typedef struct {
     int device;     /* part p is on a job's device `device` + p. NO_DEVICE for host memory. */
     ownership owner;
     grading graded;
+    /* Where it stands for a triangle: which one, and whether the diagonal is ones and is not read.
+     */
+    bool upper, unit;
 } matrix;
 
 matrix tl_array(view entries, location place);
@@ -60,6 +63,11 @@ bool tl_rows_aligned(matrix a, matrix b);
 
 static inline matrix tl_graded(matrix m, grading graded) {
     m.graded = graded;
+    return m;
+}
+
+static inline matrix tl_with_unit_diagonal(matrix m, bool unit) {
+    m.unit = unit;
     return m;
 }
 

@@ -108,6 +108,7 @@ static void pass_through_window(job *j, matrix out, int flags, operation *comput
         matrix part = tl_columns(rest, (range){0, window_width(j, rest)});
         matrix window =
             tl_distributed_at(j, offset, part.shape, flags & IN_WINDOW ? part.first : 0);
+        window.unit = part.unit;
         if (flags & READS_RESULT)
             tl_copy(j, window, part, flags & LOWER_RESULT);
         compute(j, window, first, arguments);
@@ -127,7 +128,8 @@ void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void
     if (!tl_job_ok(j) || view_is_empty(out.shape))
         return;
     if (tl_is_resident(j, out) && !(flags & IN_WINDOW)) {
-        j->spoiled |= out.owner != OF_JOB && !(flags & KEEPS_RESULT);
+        if (!(flags & KEEPS_RESULT))
+            tl_will_overwrite(j, out);
         compute(j, out, 0, arguments);
     } else {
         (j->resuming ? resume : pass_through_window)(j, out, flags, compute, arguments);

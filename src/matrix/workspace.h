@@ -24,6 +24,18 @@ matrix tl_reserve_matrix(job *j, view shape);
 bool tl_is_resident(const job *j, matrix m);
 bool tl_fits_window(const job *j, matrix m);
 
+/* Notes that tasks will write `m` where it is. If it is the caller's, the host can then no longer
+ * take over from a device that fails. */
+static inline void tl_will_overwrite(job *j, matrix m) {
+    j->spoiled |= m.owner != OF_JOB;
+}
+
+/* What `v`, in the first device's workspace, is in another's. */
+static inline view tl_peer_view(const job *j, view v, int device) {
+    v.data = j->workspace[device] + (v.data - j->workspace[0]);
+    return v;
+}
+
 /* Computes the columns of a result that start at `first`, in `out`. */
 typedef void operation(job *j, matrix out, int64_t first, const void *arguments);
 

@@ -14,7 +14,7 @@ typedef struct {
     int64_t bytes;    /* it follows the scratch, so that nothing else ever has its addresses */
 } packing_space;
 
-/* How products are computed. Only src/product looks inside. */
+/* How products are computed. Only src/blas looks inside. */
 typedef struct {
     /* For a factorization's packed factors, or 0. Planes count the one for squares. */
     int moduli, planes;
@@ -32,11 +32,27 @@ typedef struct {
     int64_t window; /* for a result that is not on the devices */
 } transient;
 
-/* It depends on nothing but the problem and the memory allowed, so results repeat bit for bit. */
+/* Which columns of a triangle the devices hold at once, while it is finished a panel at a time. */
+typedef struct {
+    bool copied;   /* the devices work on a copy */
+    bool streamed; /* and hold only windows of it */
+    bool packs;    /* windows keep their columns packed for products */
+    /* With one device, panels need not follow block rows. The last may be this wide. */
+    int64_t last_panel;
+    int windows;
+    int64_t window_rows, window_cols; /* of a window that starts at the first row */
+    int64_t buffer;
+} panel_plan;
+
+/* How a job runs. It depends on nothing but the problem and the memory allowed, so results repeat
+ * bit for bit. */
 typedef struct {
     int devices;
     int64_t nb, block; /* the tile size, and the height of a distributed matrix's block rows */
     arithmetic arithmetic;
+    panel_plan panels;
+    bool copies_input;          /* the devices hold a copy of the operand that is only read */
+    bool by_tiles;              /* a solve's kernels take one tile at a time, whatever its width */
     bool out_of_core, one_tile; /* for the report */
     bool serial;   /* it is one short chain, so the default queue spares it a hand-over */
     bool exported; /* MPI may map the workspace in other processes, which a pool forbids */
@@ -78,8 +94,9 @@ typedef struct {
     bool collective; /* other ranks have begun to work with this one, so it cannot start over */
     bool resuming;   /* the host is taking over from `done`, and is between operations */
     int64_t operations;
-    uint32_t splits; /* into residues, so far */
-    bool reloading;  /* what is loaded now has been on the devices before */
+    uint32_t splits;   /* into residues, so far */
+    bool reloading;    /* what is loaded now has been on the devices before */
+    const char *swept; /* the triangle of the latest trsm or trmm */
 } job;
 
 enum { BUFFERS = 4 };

@@ -65,6 +65,17 @@ arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb) {
     return a;
 }
 
+void tl_plan_packing(job *j, view whole, int64_t width, int64_t rows, int64_t budget) {
+    j->plan.arithmetic =
+        tl_arithmetic_for_tiles(tl_choose_arithmetic(j, j->settings->math, whole), whole, width);
+    tl_plan_product_scratch(j, rows, budget);
+}
+
+void tl_give_up_packing(job *j) {
+    if (tl_job_packs(j))
+        j->plan.arithmetic = tl_native_because("the residues do not fit beside the tiles");
+}
+
 static bool has_emulated(const job *j) {
     return j->plan.arithmetic.moduli || j->splits;
 }

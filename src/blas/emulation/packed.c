@@ -118,9 +118,9 @@ matrix tl_reserve_scales(job *j, int64_t rows) {
 }
 
 /* Row i of L has the norm sqrt(a(i,i)). If a(i,i) is negative, any scale gives a bad pivot. */
-void tl_scales_of_diagonal(arithmetic a, double *values, int64_t count) {
+void tl_scales_of_diagonal(const job *j, double *values, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        values[i] = residue_scale(sqrt(fabs(values[i])) * a.scale_factor);
+        values[i] = residue_scale(sqrt(fabs(values[i])) * j->plan.arithmetic.scale_factor);
 }
 
 static view real_diagonal(view square) {
@@ -141,7 +141,7 @@ static void find_scales_on_host(job *j, matrix scales, matrix a) {
         return;
     for (int64_t i = 0; i < n; i++)
         values[i] = view_real(diagonal, i, 0);
-    tl_scales_of_diagonal(j->plan.arithmetic, values, n);
+    tl_scales_of_diagonal(j, values, n);
     tl_copy(j, scales, tl_unstaged(view_packed(values, ELEMENT_D, n, 1)), false);
 }
 

@@ -1,4 +1,5 @@
-#include "blas/panels/panels.h"
+/* Factoring the diagonal tiles, and learning which panels are good. */
+#include "blas/panels.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ void tl_clear_info(panels *f) {
         zero_on(j, d, view_of_bytes(words_on(f, d), words_bytes));
 }
 
-void tl_factor_diagonal(panels *f, range panel) {
+void tl_panel_potrf(panels *f, range panel) {
     job *j = f->job;
     matrix tile = tl_values(&f->window, panel, panel);
     int device = tl_sole_device(tile);
@@ -43,9 +44,7 @@ void tl_factor_diagonal(panels *f, range panel) {
                             f->panels_submitted)
                 .data;
     ticket factored =
-        tl_submit(&j->graph, device, QUEUE_FACTOR,
-                  &(task){KERNEL_POTRF, .potrf = {tl_view(tile), info, j->info_offset + panel.begin,
-                                                  j->plan.arithmetic.tf32}});
+        tl_tile_potrf(j, device, QUEUE_FACTOR, tl_view(tile), info, j->info_offset + panel.begin);
     if (!j->async_info)
         f->pending[f->panels_submitted++ % PENDING_PANELS] =
             (pending_panel){panel, device, factored};

@@ -1,14 +1,15 @@
-/* The tiles, the arithmetic and the windows that a factorization gets from a budget. */
-#include "blas/panels/panels.h"
+/* The tiles, the arithmetic and the windows that a loop over panels gets from a budget. */
+#include "blas/panels.h"
 
 #include "core/arena.h"
+#include "core/error.h"
 
 static arithmetic arithmetic_of(const panels *f) {
     return f->job->plan.arithmetic;
 }
 
-int64_t tl_factor_bytes(const job *j, const potrf_plan *p, matrix a) {
-    return p->copied && !p->streamed ? tl_distributed_bytes(j, a.shape) : 0;
+int64_t tl_result_bytes(const job *j, matrix a) {
+    return j->plan.panels.copied && !j->plan.panels.streamed ? tl_distributed_bytes(j, a.shape) : 0;
 }
 
 /* The padded height of the largest part of the rows from `first_row` down. */
@@ -19,7 +20,7 @@ static int64_t tallest_part(const panels *f, int64_t first_row) {
 
 void tl_reserve_panels(panels *f) {
     job *j = f->job;
-    const potrf_plan *p = f->plan;
+    const panel_plan *p = f->plan;
     f->whole.values = !p->copied    ? f->a
                       : p->streamed ? (matrix){0}
                                     : tl_reserve_matrix(j, f->a.shape);
@@ -76,7 +77,7 @@ int64_t tl_window_width(const panels *f, int64_t first_row) {
 
 /* Sizes the one window of packed columns that a matrix in core has, and returns whether it is
  * wide enough. */
-static bool plan_packed_window(const panels *f, potrf_plan *p, int64_t room, int64_t narrowest) {
+static bool plan_packed_window(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
     const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(arithmetic_of(f));
     const int64_t wanted =
         round_up(min64(EMULATED_WINDOW, tl_order(f) / FEWEST_EMULATED_WINDOWS), nb);
@@ -86,7 +87,7 @@ static bool plan_packed_window(const panels *f, potrf_plan *p, int64_t room, int
 }
 
 /* Sizes a streamed matrix's windows to fill `room`, and returns whether they are wide enough. */
-static bool plan_windows(const panels *f, potrf_plan *p, int64_t room, int64_t narrowest) {
+static bool plan_windows(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
     /* Each half of a window holds a panel at least, and starts on an aligned address. */
     const int64_t nb = f->job->plan.nb, step = 2 * (int64_t)LINE_STEP,
                   least = round_up(2 * nb, step);
@@ -111,12 +112,13 @@ typedef struct {
     int64_t width, budget;
 } problem;
 
-int64_t tl_largest_single_panel(element type) {
+/* Up to this order, a device array is factored in one launch. */
+static int64_t largest_single_panel(element type) {
     return type == ELEMENT_Z ? LARGEST_SINGLE_Z_PANEL : LARGEST_SINGLE_PANEL;
 }
 
 /* One kernel factors a block of moderate order faster than a sequence of panels does. */
-static int64_t last_panel(const job *j, const problem *q, const potrf_plan *p) {
+static int64_t last_panel(const job *j, const problem *q, const panel_plan *p) {
     int64_t n = q->a.shape.rows;
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
         return 0;
@@ -128,7 +130,7 @@ static int64_t last_panel(const job *j, const problem *q, const potrf_plan *p) {
     int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied ? LARGEST_SINGLE_PINNED_COPY
                       : p->copied || (q->math == MATH_TF32 && q->a.shape.row_major)
                           ? LARGEST_SINGLE_COPY
-                          : tl_largest_single_panel(q->a.shape.type);
+                          : largest_single_panel(q->a.shape.type);
     if (n <= largest)
         return n;
     return q->may_stream ? 0 : WIDE_LAST_PANEL;
@@ -142,12 +144,12 @@ static int64_t bytes_for(panels *f) {
     return j->reserved + BUFFERS * f->plan->buffer + tl_product_extra_bytes(j, f->a.shape.type);
 }
 
-static int64_t attempt(job *j, potrf_plan *p, const problem *q, bool streamed, arithmetic how) {
+static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, arithmetic how) {
     const view a = q->a.shape;
     panels f = {j, p, .a = q->a};
     j->plan.arithmetic = how;
     j->plan.out_of_core = streamed;
-    *p = (potrf_plan){q->copied, streamed, tl_packs(how), .windows = 1};
+    *p = (panel_plan){q->copied, streamed, tl_packs(how), .windows = 1};
     p->last_panel = last_panel(j, q, p);
     j->plan.one_tile = p->last_panel == a.rows;
     if (j->plan.devices > 1) {
@@ -164,7 +166,7 @@ static int64_t attempt(job *j, potrf_plan *p, const problem *q, bool streamed, a
     return bytes_for(&f);
 }
 
-static int64_t plan_with_tiles(job *j, potrf_plan *p, const problem *q, arithmetic best) {
+static int64_t plan_with_tiles(job *j, panel_plan *p, const problem *q, arithmetic best) {
     /* In order of preference. Staying in core is worth more than the best arithmetic, unless that
      * is a must. */
     static const struct {
@@ -194,7 +196,7 @@ static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
     return round_up(wide ? WIDE_TILE : tl_tile_size(j, q->a), tl_tile_step(best));
 }
 
-static int64_t plan_for(job *j, potrf_plan *p, const problem *q) {
+static int64_t plan_for(job *j, panel_plan *p, const problem *q) {
     arithmetic best = tl_arithmetic_for_array(j, q->math, q->a);
     /* A distributed matrix has its tile size already. */
     const bool shrinks = q->may_stream && q->a.parts == 1;
@@ -206,8 +208,8 @@ static int64_t plan_for(job *j, potrf_plan *p, const problem *q) {
     }
 }
 
-int64_t tl_plan_potrf(job *j, potrf_plan *p, matrix a, math_mode math, int64_t width,
-                      int64_t budget) {
+static int64_t plan_in(job *j, math_mode math, matrix a, int64_t width, int64_t budget) {
+    panel_plan *p = &j->plan.panels;
     bool on_host = a.device == NO_DEVICE,
          spreads = a.parts < j->plan.devices && a.shape.rows > tl_tile_size(j, a);
     /* cuBLAS's fastest kernels need lines that start on 16 bytes, which is worth a copy. */
@@ -222,4 +224,79 @@ int64_t tl_plan_potrf(job *j, potrf_plan *p, matrix a, math_mode math, int64_t w
     }
     j->plan.devices = a.parts;
     return plan_for(j, p, &(problem){a, false, false, math, width, budget});
+}
+
+int64_t tl_plan_panels(job *j, matrix a, int64_t width, int64_t budget) {
+    return j->plan.devices ? plan_in(j, j->settings->math, a, width, budget) : 0;
+}
+
+static int64_t plan_solves(job *j, matrix b, bool streamed, int64_t budget) {
+    j->plan.out_of_core = streamed;
+    return tl_plan_buffers(j, b, max64(b.shape.rows, b.shape.cols), streamed ? NEEDS_FETCHES : 0,
+                           budget);
+}
+
+int64_t tl_plan_panels_and_trsm(job *j, matrix a, matrix b, int64_t budget) {
+    const int offered = j->plan.devices;
+    int64_t bytes = tl_plan_panels(j, a, b.shape.cols, budget);
+    if (!offered || bytes > budget || j->plan.out_of_core)
+        return bytes;
+    const int64_t left = budget - tl_room_for(j, b, budget);
+    if (bytes > left) {
+        j->plan.devices = offered;
+        bytes = tl_plan_panels(j, a, b.shape.cols, left);
+        if (bytes > left || j->plan.out_of_core)
+            return bytes > left ? impossible : bytes;
+    }
+    /* The solves take the place of the loop's other workspace, and keep its tiles. */
+    const int64_t nb = j->plan.nb;
+    tl_restart_workspace(j);
+    tl_reserve(j, tl_result_bytes(j, a));
+    bytes = max64(bytes, plan_solves(j, b, false, budget));
+    return j->plan.nb == nb ? bytes + tl_plan_emulated_sweep(j, b.shape, false, budget - bytes)
+                            : impossible;
+}
+
+/* Out of core, the solves get the memory that held the windows. */
+void tl_switch_to_trsm(job *j, matrix b) {
+    if (j->graph.devices && j->plan.out_of_core && tl_job_ok(j) &&
+        plan_solves(j, b, true, j->plan.bytes) > j->plan.bytes)
+        tl_graph_check(
+            &j->graph,
+            tl_fail(TILE_ERROR_MEMORY,
+                    "the device memory that held the factor's windows is too little to solve in"));
+}
+
+/* While one launch factors it, a matrix costs little more in full single precision than in TF32,
+ * and needs fewer steps of refinement. */
+static bool gains_from_tf32(const job *j, view a) {
+    return j->settings->nb != AUTOMATIC ||
+           a.rows > largest_single_panel(element_is_complex(a.type) ? ELEMENT_Z : ELEMENT_D);
+}
+
+static math_mode low_math(const job *j, view a, bool on_host) {
+    if (j->settings->math != MATH_NATIVE && !element_is_complex(a.type))
+        return j->settings->math;
+    /* That one launch can use the tensor cores too, with each entry split in two TF32 numbers. */
+    const bool splits = !element_is_complex(a.type) && a.rows >= SMALLEST_SPLIT_ORDER &&
+                        j->plan.devices == 1 && !on_host;
+    return gains_from_tf32(j, a) || splits ? MATH_TF32 : MATH_NATIVE;
+}
+
+void tl_plan_low_tiles(job *j, matrix a, bool on_host) {
+    const matrix unstaged = a.parts > 1 ? a : tl_held_by(a.shape, 0);
+    const arithmetic best = tl_choose_arithmetic(j, low_math(j, a.shape, on_host), a.shape);
+    tl_distribute(j, unstaged, round_up(tl_tile_size(j, unstaged), tl_tile_step(best)));
+}
+
+/* The tensor cores read TF32 fastest along rows, and the tile kernel is faster along columns. */
+view tl_low_shape(const job *j, view a, view like) {
+    like.type = element_in_single(like.type);
+    like.row_major = j->plan.devices > 0 ? gains_from_tf32(j, a) : a.row_major;
+    like.conjugate = false;
+    return view_over(NULL, like, 1);
+}
+
+int64_t tl_plan_low_panels(job *j, matrix low, int64_t width, int64_t budget) {
+    return plan_in(j, low_math(j, low.shape, low.device == NO_DEVICE), low, width, budget);
 }

@@ -1,8 +1,6 @@
 /* Loads come first, since the devices starve without them. Stores take the time that the host would
  * spend waiting, and move only what is known to be good. */
-#include "blas/panels/panels.h"
-
-#include "matrix/copy.h"
+#include "blas/panels.h"
 
 /* Copies the next piece of `rows` that one device holds, and ends `rows` with it. */
 static download copy_piece(panels *f, const columns *held, range *rows, range cols,

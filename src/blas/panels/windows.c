@@ -1,4 +1,5 @@
-#include "blas/panels/panels.h"
+/* Which columns are on the devices. */
+#include "blas/panels.h"
 
 /* Places `cols` in one window's memory, `offset` bytes from its start. Their packed form goes in
  * the window's `half` 0 or 1. */
@@ -27,6 +28,15 @@ bool tl_next_window(panels *f) {
     range cols = {begin, min64(tl_order(f), begin + tl_window_width(f, begin))};
     place(f, &f->window, cols, begin, f->windows_opened++, only ? 2 * tl_fetch_bytes(f, begin) : 0,
           0);
+    f->newest = (range){begin, begin};
+    return true;
+}
+
+bool tl_next_panel(panels *f, range *panel) {
+    *panel = tl_panel_at(f, max64(panel->end, f->window.cols.begin));
+    if (!range_length(*panel) || !tl_job_ok(f->job))
+        return false;
+    tl_load(f, *panel);
     return true;
 }
 

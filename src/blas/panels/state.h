@@ -1,10 +1,9 @@
-/* A factorization's state: columns come to the devices, are factored a panel at a time, and go
- * back. */
-#ifndef TILE_BLAS_PANELS_PANELS_H
-#define TILE_BLAS_PANELS_PANELS_H
+/* The state of a loop over panels: columns come to the devices, are factored a panel at a time, and
+ * go back. */
+#ifndef TILE_BLAS_PANELS_STATE_H
+#define TILE_BLAS_PANELS_STATE_H
 
-#include "algorithms/potrf.h"
-#include "blas/product.h"
+#include "blas/tile.h"
 #include "core/tuning.h"
 
 enum {
@@ -35,8 +34,12 @@ typedef struct {
 
 typedef struct {
     job *job;
-    const potrf_plan *plan;
+    const panel_plan *plan;
     matrix a;
+    bool conjugate; /* the caller gave the conjugate of `a` */
+    /* The job's workspace before the loop. */
+    transient others;
+    int64_t reserved;
 
     /* In the workspace. `whole` is `a` itself unless that is copied, and empty if it is streamed.
      */
@@ -46,6 +49,7 @@ typedef struct {
     packed_space window_packed[MOST_WINDOWS];
 
     columns window, previous, fetched;
+    range newest; /* the window's latest finished panel */
     int64_t windows_opened, fetches, loaded;
 
     pending_panel pending[PENDING_PANELS];
@@ -100,8 +104,6 @@ bool tl_has_only_window(const panels *f);
 /* info.c: learning which panels are good. */
 
 void tl_clear_info(panels *f);
-/* L(j, j) = chol(A(j, j)) */
-void tl_factor_diagonal(panels *f, range panel);
 bool tl_oldest_is_factored(panels *f);
 /* Waits for the oldest panel's info. */
 void tl_confirm_oldest(panels *f);
@@ -120,13 +122,7 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* windows.c: which columns are on the devices. */
 
-/* Makes the next columns f->window, and the last ones, if they stay, f->previous. False when none
- * are left. */
-bool tl_next_window(panels *f);
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);
-
-/* host.c: finishes what the devices left at `done`, which may be nothing. Returns LAPACK's info. */
-int tl_potrf_on_host(view a, frontier done);
 
 #endif

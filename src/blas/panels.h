@@ -1,0 +1,46 @@
+/* The steps of a loop that finishes a lower triangle a panel at a time, from left to right. They
+ * bring each window of columns to the devices, keep the next panel's work ahead of the bulk of the
+ * updates, and store what is finished. */
+#ifndef TILE_BLAS_PANELS_H
+#define TILE_BLAS_PANELS_H
+
+#include "blas/panels/state.h"
+
+/* Plans the loop on `a`, in a job whose other results are at most `width` wide. */
+int64_t tl_plan_panels(job *j, matrix a, int64_t width, int64_t budget);
+/* Plans the loop, and then solves for `b` in the same workspace. */
+int64_t tl_plan_panels_and_trsm(job *j, matrix a, matrix b, int64_t budget);
+/* Goes between those two parts of such a job. */
+void tl_switch_to_trsm(job *j, matrix b);
+
+/* A factor in single precision, which refinement will correct, may be less exact. These set the
+ * tiles for the matrix `a` in double precision, give a shape like `like` in the factor's precision
+ * and layout, and plan the loop. `on_host` says that the factor stays in host memory. */
+void tl_plan_low_tiles(job *j, matrix a, bool on_host);
+view tl_low_shape(const job *j, view a, view like);
+int64_t tl_plan_low_panels(job *j, matrix low, int64_t width, int64_t budget);
+
+void tl_open_panels(panels *f, job *j, matrix a);
+/* Ends the loop, whose info goes to the job. Returns the result, on the devices if they hold all of
+ * it, and tl_result_bytes of the workspace then stay reserved. */
+matrix tl_close_panels(panels *f);
+int64_t tl_result_bytes(const job *j, matrix a);
+
+/* Moves on to the next window, or to the next panel in it. False when there is none, or after a
+ * failure or a bad pivot. `panel` starts empty. */
+bool tl_next_window(panels *f);
+bool tl_next_panel(panels *f, range *panel);
+
+/* A(j:, j) -= L(j:, k) L(j, k)^H. The first has each panel j of the window take the columns k of
+ * earlier windows, unless the third has given it those. The second has one panel take the earlier
+ * columns of its own window. The third gives the window's columns to all later panels, if the
+ * devices hold those. */
+void tl_herk_from_earlier_windows(panels *f);
+void tl_panel_herk(panels *f, range panel);
+void tl_herk_to_later_windows(panels *f);
+/* L(j, j) = chol(A(j, j)) */
+void tl_panel_potrf(panels *f, range panel);
+/* L(j+1:, j) = A(j+1:, j) L(j, j)^-H */
+void tl_panel_trsm(panels *f, range panel);
+
+#endif
