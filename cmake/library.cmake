@@ -1,7 +1,7 @@
 # libtile, shared and static, from one set of objects.
 set(folders algorithms api blas core distributed driver interfaces/fortran host matrix runtime sim)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.c")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders} cuda/select/*.c)
 add_library(tile_objects OBJECT ${sources})
 set(object_targets tile_objects)
 set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -118,7 +118,7 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_ar
     const view out = work->c;
     const piece_size bytes = {NORM_GROUP, planes_of(work), NORM_GROUP, NORM_GROUP},
                      words = {RESIDUE_ALIGNMENT, planes_of(work) * (int64_t)sizeof(int32_t), 0, 0};
-    const bool on_hopper = library->hopper && fits(bytes, space);
+    const bool on_hopper = library->tuning.hopper_kernels && fits(bytes, space);
     const scratch workspace = on_hopper ? (scratch){0} : take_workspace(&space);
     const piece_size size = largest_piece(out, on_hopper ? bytes : words, space);
     product_piece piece = lay_out(&(arena){space.data, 0}, size);

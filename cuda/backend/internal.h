@@ -22,7 +22,7 @@ typedef struct {
     int64_t pool_limit;
     int ordinal, multiprocessors;
     int largest_cluster; /* of the sliced Gram kernel's blocks, or 0 if there is none */
-    bool hopper;
+    tuning tuning;
     gemm_choice choices[CHOICES];
 } cuda_library;
 
@@ -67,8 +67,11 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_ar
 int tl_cuda_queue_style(void *queue, queue_style *style);
 int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
 
-/* batches.c */
-cudaError_t tl_cuda_solve(const solve_args *work, scratch space, cudaStream_t stream);
-cudaError_t tl_cuda_batch(const batch_args *work, scratch space, cudaStream_t stream);
+/* dispatch.c: each launches the kernel that cuda/select picks. */
+cudaError_t tl_cuda_tiles(const tuning *t, const task *work, scratch space, cudaStream_t stream);
+cudaError_t tl_cuda_solve(const tuning *t, const solve_args *work, scratch space,
+                          cudaStream_t stream);
+cudaError_t tl_cuda_batch(const tuning *t, const batch_args *work, scratch space,
+                          cudaStream_t stream);
 
 #endif

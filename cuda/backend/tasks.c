@@ -8,14 +8,18 @@
 #include <stdlib.h>
 
 static int prepare_kernels(cuda_library *library) {
-    int major = 0;
+    card own = {0};
     cudaError_t error = cudaGetDevice(&library->ordinal);
     if (!error)
-        error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, library->ordinal);
+        error =
+            cudaDeviceGetAttribute(&own.major, cudaDevAttrComputeCapabilityMajor, library->ordinal);
+    if (!error)
+        error =
+            cudaDeviceGetAttribute(&own.minor, cudaDevAttrComputeCapabilityMinor, library->ordinal);
     if (!error)
         error = cudaDeviceGetAttribute(&library->multiprocessors, cudaDevAttrMultiProcessorCount,
                                        library->ordinal);
-    library->hopper = major == 9;
+    library->tuning = tl_tuning_for(&own);
     if (!error)
         error = tl_prepare_tiles();
     if (!error)
@@ -24,9 +28,9 @@ static int prepare_kernels(cuda_library *library) {
         error = tl_prepare_wide_solve();
     if (!error)
         error = tl_prepare_gram();
-    if (!error && library->hopper)
+    if (!error && library->tuning.hopper_kernels)
         error = tl_prepare_hopper_products();
-    if (!error && library->hopper)
+    if (!error && library->tuning.hopper_kernels)
         error = tl_prepare_sliced_gram(&library->largest_cluster);
     return tl_cuda_check(error, "loading the kernels");
 }
@@ -91,32 +95,15 @@ static cudaError_t zero(view v, cudaStream_t stream) {
                              (size_t)view_lines(v), stream);
 }
 
-/* Tuned on an H100. */
 static int gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space) {
-    const view a = work->a;
-    const int slices =
-        (int)min64(library->largest_cluster, tl_gram_slices(a, library->multiprocessors));
-    if (slices <= 1 && a.cols > (a.rows <= 1024 || !view_is_aligned(a) ? 512 : 256))
+    const gram_choice choice = tl_select_gram(&library->tuning, work->a, library->multiprocessors,
+                                              library->largest_cluster);
+    if (choice.kernel == GRAM_CUBLAS)
         return tl_cuda_gram(library, stream, work, space);
-    return tl_cuda_check(slices > 1 ? tl_launch_sliced_gram(work, slices, stream)
-                                    : tl_launch_gram(work, stream),
+    return tl_cuda_check(choice.kernel == GRAM_SLICED
+                             ? tl_launch_sliced_gram(work, choice.slices, stream)
+                             : tl_launch_gram(work, choice.kernel, stream),
                          "starting syrk");
-}
-
-static cudaError_t by_tiles(const task *t, scratch space, cudaStream_t stream) {
-    tile_args work = {t->kernel, .batch = {.count = 1}};
-    if (t->kernel == KERNEL_POTRF) {
-        work.batch.out = t->potrf.a;
-        work.batch.results = view_of_int(t->potrf.info);
-        work.offset = t->potrf.offset;
-        work.tf32 = t->potrf.tf32;
-    } else {
-        const bool solving = t->kernel == KERNEL_TRSM;
-        work.batch.out = solving ? t->trsm.b : t->herk.c;
-        work.batch.in = solving ? t->trsm.l : t->herk.a;
-        work.tf32 = solving ? t->trsm.tf32 : t->herk.tf32;
-    }
-    return tl_launch_tiles(&work, space, stream);
 }
 
 static int checked(cudaError_t error) {
@@ -138,7 +125,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
     case KERNEL_POTRF:
     case KERNEL_TRSM:
     case KERNEL_HERK:
-        return checked(by_tiles(t, space, stream));
+        return checked(tl_cuda_tiles(&library->tuning, t, space, stream));
     case KERNEL_GRAM:
         return gram(library, stream, &t->gram, space);
     case KERNEL_GEMM:
@@ -147,7 +134,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
         return checked(t->hemm.c.cols == 1 ? tl_launch_hemv(&t->hemm, space, stream)
                                            : tl_launch_hemm(&t->hemm, stream));
     case KERNEL_SOLVE:
-        return checked(tl_cuda_solve(&t->solve, space, stream));
+        return checked(tl_cuda_solve(&library->tuning, &t->solve, space, stream));
     case KERNEL_TRTRI:
         return checked(tl_launch_trtri(&t->trtri, stream));
     case KERNEL_LAUUM:
@@ -165,7 +152,7 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
     case KERNEL_PIVOTED:
         return checked(tl_launch_pivoted(&t->pivoted, space, stream));
     case KERNEL_BATCH:
-        return checked(tl_cuda_batch(&t->batch, space, stream));
+        return checked(tl_cuda_batch(&library->tuning, &t->batch, space, stream));
     case KERNEL_ROW_SCALES:
         return checked(tl_launch_row_scales(&t->row_scales, stream));
     case KERNEL_SPLIT:

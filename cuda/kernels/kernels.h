@@ -2,7 +2,7 @@
 #ifndef TILE_CUDA_KERNELS_KERNELS_H
 #define TILE_CUDA_KERNELS_KERNELS_H
 
-#include "core/backend.h"
+#include "select/select.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -10,9 +10,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* Some kernels go in several launches if the scratch is short. This much still fills a GPU. */
-enum { AMPLE_SCRATCH = 2 << 20 };
 
 /* Once on each device, before tl_launch_tiles. */
 cudaError_t tl_prepare_tiles(void);
@@ -24,19 +21,19 @@ typedef struct {
     bool batched;     /* each info is written even if there is no bad pivot */
     int64_t offset;
     tf32_mode tf32;
+    tile_choice choice;
 } tile_args;
 
 cudaError_t tl_launch_tiles(const tile_args *work, scratch space, cudaStream_t stream);
 
-/* Triangular solves, without an alpha. A SOLVE is a batch of one. The narrow kernel wants this much
- * scratch for a matrix. */
+/* Triangular solves, without an alpha. A SOLVE is a batch of one. */
 cudaError_t tl_prepare_wide_solve(void);
 cudaError_t tl_launch_wide_solve(const batch_args *work, bool beside_bulk, scratch space,
                                  cudaStream_t stream);
 cudaError_t tl_launch_band_solve(const batch_args *work, scratch space, cudaStream_t stream);
 cudaError_t tl_prepare_narrow_solve(void);
-int64_t tl_narrow_solve_scratch(view x);
-cudaError_t tl_launch_narrow_solve(const batch_args *work, scratch space, cudaStream_t stream);
+cudaError_t tl_launch_narrow_solve(const batch_args *work, int group, scratch space,
+                                   cudaStream_t stream);
 
 /* Products with a few columns. The GEMM is for what cuBLAS refuses. */
 cudaError_t tl_launch_hemm(const hemm_args *work, cudaStream_t stream);
@@ -48,12 +45,10 @@ cudaError_t tl_launch_hemv(const hemm_args *work, scratch space, cudaStream_t st
 /* Batches, with so many warps for each matrix. The first takes those with orders in the range. */
 cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int warps,
                                    cudaStream_t stream);
-enum { LARGEST_SHARING_A_WARP = 16 };
 cudaError_t tl_launch_small_factor(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStream_t stream);
 /* BATCH_POTRS, or BATCH_TRSM without its alpha, for several right-hand sides and for few. */
 cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream);
-enum { LARGEST_SMALL_ORDER = 32 };
 cudaError_t tl_launch_small_batch(const batch_args *work, cudaStream_t stream);
 /* The same, or SOLVE, up to that order and for many right-hand sides. */
 cudaError_t tl_launch_column_solve(const batch_args *work, cudaStream_t stream);
@@ -62,10 +57,8 @@ cudaError_t tl_launch_batch_scale(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream);
 
 cudaError_t tl_prepare_gram(void);
-cudaError_t tl_launch_gram(const gram_args *work, cudaStream_t stream);
-/* On Hopper: how many blocks should share a tile of the Gram matrix of `a`, and their kernel. */
-int tl_gram_slices(view a, int multiprocessors);
-/* Gives the most slices that the device can run as one cluster. */
+cudaError_t tl_launch_gram(const gram_args *work, gram_kernel which, cudaStream_t stream);
+/* Only on Hopper. The first gives the most slices that the device can run as one cluster. */
 cudaError_t tl_prepare_sliced_gram(int *most_slices);
 cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream);
 

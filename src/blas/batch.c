@@ -247,14 +247,14 @@ int64_t tl_largest_in_batch(const batch_args *batch) {
     /* These give a matrix no more than one multiprocessor. */
     if (batch->sizes.orders || batch->routine == BATCH_POTRI) {
         int64_t order = SMALLEST_LONE_ORDER;
-        while (order < min64(n, LARGEST_SINGLE_PANEL) &&
+        while (order < min64(n, LARGEST_BATCHED_ORDER) &&
                count_above(batch, order) > order / LONE_ORDER_SHARE)
             order *= 2;
         return min64(order, n);
     }
     bool alone = batch_solves(batch)
-                     ? n >= SOLVE_TALL_TILE && n * batch->out.cols >= SMALLEST_LONE_SOLVE
-                     : n > (batch->count > 1 ? LARGEST_SINGLE_PANEL : SMALLEST_LONE_ORDER);
+                     ? n >= SMALLEST_LONE_SOLVE_ORDER && n * batch->out.cols >= SMALLEST_LONE_SOLVE
+                     : n > (batch->count > 1 ? LARGEST_BATCHED_ORDER : SMALLEST_LONE_ORDER);
     return alone ? -1 : n;
 }
 

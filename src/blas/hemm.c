@@ -1,6 +1,5 @@
 /* hemm. It halves the Hermitian matrix down to tiles, and writes each of those out in full. */
 #include "blas/tile.h"
-#include "core/tuning.h"
 
 typedef struct {
     double alpha;
@@ -46,7 +45,8 @@ static void multiply(job *j, const hermitian_product *p, range span) {
 static void multiply_columns(job *j, matrix c, int64_t first, const void *arguments) {
     hermitian_product p = *(const hermitian_product *)arguments;
     const matrix b = tl_columns(p.b, (range){first, first + c.shape.cols});
-    bool shared = j->graph.devices == 1 && c.shape.cols >= FEWEST_SHARED_TILES * j->plan.nb &&
+    bool shared = j->graph.devices == 1 &&
+                  c.shape.cols >= j->tuning->fewest_shared_tiles * j->plan.nb &&
                   !tl_halves_are_emulated(j, c.shape) && !tl_emulates_square(j, p.a, c, false);
     int64_t cut = shared ? tl_first_half(c.shape.cols, j->plan.nb) : c.shape.cols;
     for (int half = 0; half <= shared; half++) {

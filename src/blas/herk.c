@@ -1,8 +1,6 @@
 /* Updates of a Hermitian matrix. Its triangle is halved down to tiles, unless one kernel takes it.
  */
 #include "blas/blocking.h"
-#include "core/card.h"
-#include "core/tuning.h"
 
 /* c = alpha a b^H + beta c */
 typedef struct {
@@ -49,12 +47,12 @@ static void add_square(job *j, const rank_update *u, matrix c, range span, int64
     }
 }
 
-/* A small result gets few blocks. cuBLAS, which stands in for Hopper's clusters on other cards,
- * gives it fewest in real single precision. */
+/* One kernel would give a small result few blocks, so a deep one is split along its depth. */
 static bool is_too_deep_for_blas(const job *j, view a, int64_t n) {
-    if (a.type == ELEMENT_S && j->card->major != tl_h100.major)
-        return n < WIDE_TILE && a.cols > SHALLOW_SINGLE_GRAM * n;
-    return n <= LARGEST_GRAM_BY_PRODUCTS && a.cols > DEEPEST_SMALL_GRAM;
+    const tuning *t = j->tuning;
+    if (a.type == ELEMENT_S && t->gram.single_by_products)
+        return n < t->gram.single_by_products && a.cols > t->gram.single_depth * n;
+    return n <= t->gram.largest_by_products && a.cols > t->gram.deepest_at_once;
 }
 
 static bool suits_blas(const job *j, matrix c, matrix a) {

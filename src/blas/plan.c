@@ -2,7 +2,6 @@
 #include "blas/blocking.h"
 
 #include "core/arena.h"
-#include "core/tuning.h"
 
 /* Sizes the window, in what the rest leaves of the budget. */
 static void plan_window(job *j, view widest, view narrowest, int64_t budget) {
@@ -65,7 +64,8 @@ static int64_t plan_with_input(job *j, matrix leader, matrix input, matrix out, 
         if (j->plan.devices && leader.device != NO_DEVICE && !(spreading && *copies))
             j->plan.devices = leader.parts;
         bool large = needs & WANTS_LARGE_TILES && j->settings->nb == AUTOMATIC;
-        tl_distribute(j, leader, max64(tl_tile_size(j, leader), large ? TILE_OF_LARGE : 1));
+        tl_distribute(j, leader,
+                      max64(tl_tile_size(j, leader), large ? j->tuning->tile_of_large : 1));
         tl_plan_scratch(j, n, out.shape.cols, budget);
         j->plan.out_of_core = on_host && !*copies;
         int64_t copy = *copies ? tl_distributed_bytes(j, input.shape) : 0;
@@ -142,10 +142,11 @@ int64_t tl_plan_recursion_in_place(job *j, matrix a, int64_t budget) {
     for (bool again = j->plan.devices > 0; again; j->plan.devices = again ? 1 : j->plan.devices) {
         tl_distribute(j, a, tl_tile_size(j, a));
         if (j->settings->nb == AUTOMATIC)
-            j->plan.nb = min64(TILE_OF_LARGE, max64(1, n));
+            j->plan.nb = min64(j->tuning->tile_of_large, max64(1, n));
         tl_plan_scratch(j, n, n, budget);
         /* Each bulk queue takes half the columns of half the matrix. */
-        bytes = tl_plan_buffers(j, a, min64(n, max64(n / 4, FEWEST_SHARED_TILES * j->plan.nb)),
+        bytes = tl_plan_buffers(j, a,
+                                min64(n, max64(n / 4, j->tuning->fewest_shared_tiles * j->plan.nb)),
                                 NEEDS_TILES, budget);
         j->plan.out_of_core = !tl_is_resident(j, a) && !tl_fits_window(j, a);
         /* A device array that cannot be copied whole is better off on its own device. */
@@ -174,7 +175,7 @@ void tl_start_sweep_plan(job *j, matrix l, matrix x, int64_t budget) {
 
 int64_t tl_end_sweep_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget) {
     transient *t = &j->plan.transient;
-    const int64_t of_trial = j->plan.devices ? TRIAL_PANEL : TRIAL_PANEL_ON_HOST;
+    const int64_t of_trial = j->plan.devices ? j->tuning->trial_panel : TRIAL_PANEL_ON_HOST;
     const int64_t widest = l.device == NO_DEVICE ? l.shape.cols : trial ? of_trial : 0;
     t->buffer = l.parts > 1 ? tl_buffer_bytes(j, l.shape.type, width, unlimited) : 0;
     if (widest)
@@ -187,7 +188,8 @@ int64_t tl_end_sweep_plan(job *j, matrix l, int64_t width, bool trial, int64_t b
 void tl_start_one_device_plan(job *j, matrix a, int64_t budget) {
     const int64_t n = a.shape.rows;
     j->plan.devices = 1;
-    tl_distribute(j, a, min64(PIVOTED_PANEL, j->settings->nb == AUTOMATIC ? n : j->settings->nb));
+    tl_distribute(
+        j, a, min64(j->tuning->pivoted_panel, j->settings->nb == AUTOMATIC ? n : j->settings->nb));
     tl_plan_scratch(j, n, n, budget);
 }
 

@@ -1,7 +1,5 @@
 #include "blas/tile.h"
 
-#include "core/tuning.h"
-
 /* A recursion's large operations start in the other bulk queue. */
 static const queue_id tile_queue = (queue_id)(QUEUE_BULK + 1);
 
@@ -115,7 +113,7 @@ void tl_tile_lauum(job *j, matrix l) {
     const matrix full =
         tl_on_device_at(j, tl_buffer(j, tl_left_buffer(tile_queue, 0)), l.shape, device);
     assign(j, device, tile_queue, full.shape, tl_view(l), TAKE_UPSIDE_DOWN, false);
-    if (l.shape.rows <= LARGEST_SQUARE_BY_GRAM)
+    if (l.shape.rows <= j->tuning->largest_square_by_gram)
         tl_submit(&j->graph, device, tile_queue,
                   &(task){KERNEL_GRAM, .gram = {tl_view(l), view_adjoint(full.shape), 1, 0}});
     else

@@ -1,7 +1,6 @@
 /* trsm and trmm. Each cuts the triangle down to tiles, so that nearly all of the work is in large
  * products. */
 #include "blas/tile.h"
-#include "core/tuning.h"
 
 /* One pass of a triangle over the rows of b. */
 typedef struct {
@@ -20,11 +19,11 @@ static int64_t rows_at_once(const job *j, bool solving, view b) {
         return INT32_MAX;
     if (!solving || j->plan.by_tiles || j->settings->nb != AUTOMATIC)
         return j->plan.nb;
-    if (b.cols >= SOLVE_MANY_COLUMNS && b.rows <= SOLVE_TALL_TILE)
-        return TILE_OF_MEDIUM;
-    return b.cols <= SOLVE_FEW_COLUMNS    ? INT32_MAX
-           : b.cols <= SOLVE_SOME_COLUMNS ? SOLVE_TALL_TILE
-                                          : TILE_OF_LARGE;
+    if (b.cols >= j->tuning->solve_many_columns && b.rows <= j->tuning->solve_tall_tile)
+        return j->tuning->tile_of_medium;
+    return b.cols <= j->tuning->solve_few_columns    ? INT32_MAX
+           : b.cols <= j->tuning->solve_some_columns ? j->tuning->solve_tall_tile
+                                                     : j->tuning->tile_of_large;
 }
 
 static void apply_tile(job *j, const sweep *s, matrix t, matrix b) {
@@ -99,8 +98,9 @@ static range in_solving_order(const sweep *s, int64_t n, range places) {
     return (range){min64(n, max64(0, rows.begin)), min64(n, max64(0, rows.end))};
 }
 
-static range step_after(const sweep *s, range step) {
-    return (range){step.end, step.end + min64(2 * range_length(step), s->nb * SOLVE_STEP_TILES)};
+static range step_after(const job *j, const sweep *s, range step) {
+    return (range){step.end,
+                   step.end + min64(2 * range_length(step), s->nb * j->tuning->solve_step_tiles)};
 }
 
 static void subtract_solved(job *j, const sweep *s, matrix b, range from, range to,
@@ -119,13 +119,13 @@ static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
     int64_t subtracted[2] = {0}, turn = 0;
     s.queue = QUEUE_SOLVE;
     for (range step = {0, s.nb}; step.begin < padded && !j->graph.status; turn++) {
-        const range next = step_after(&s, step), rows = in_solving_order(&s, n, step);
-        s.beside_bulk = step.begin >= 2 * s.nb && step.end + s.nb * SOLVE_STEP_TILES < n;
+        const range next = step_after(j, &s, step), rows = in_solving_order(&s, n, step);
+        s.beside_bulk = step.begin >= 2 * s.nb && step.end + s.nb * j->tuning->solve_step_tiles < n;
         apply(j, &s, tl_submatrix(s.t, rows, rows), tl_rows(b, rows));
         subtract_solved(j, &s, b, step, next, s.queue);
         for (int half = 0; half < 2; half++) {
             const matrix part = tl_columns(b, half ? (range){cut, b.shape.cols} : (range){0, cut});
-            const range solved = {subtracted[half], step.end}, soon = step_after(&s, next);
+            const range solved = {subtracted[half], step.end}, soon = step_after(j, &s, next);
             subtract_solved(j, &s, part, solved, soon, tl_bulk(half));
             if (turn % 2 != half)
                 continue;
@@ -139,20 +139,21 @@ static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
 
 /* Wide results are shared between the bulk queues, which fill each other's gaps. One tile has none.
  */
-static bool suits_two_queues(view b, int64_t nb) {
-    return b.rows > nb && b.cols >= FEWEST_SHARED_TILES * nb;
+static bool suits_two_queues(const job *j, view b, int64_t nb) {
+    return b.rows > nb && b.cols >= j->tuning->fewest_shared_tiles * nb;
 }
 
 bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b) {
     return is_beside(t, b) && j->plan.devices == 1 && !tl_plans_emulation(j) &&
-           !suits_two_queues(b.shape, rows_at_once(j, solving, b.shape));
+           !suits_two_queues(j, b.shape, rows_at_once(j, solving, b.shape));
 }
 
 static void run_sweep(job *j, sweep s, matrix b) {
-    const bool shared = is_beside(s.t, b) && suits_two_queues(b.shape, s.nb) &&
+    const bool shared = is_beside(s.t, b) && suits_two_queues(j, b.shape, s.nb) &&
                         !tl_halves_are_emulated(j, b.shape) && !multiplies_at_once(j, &s, s.t, b);
     const int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
-    if (shared && s.solving && b.shape.rows >= s.nb * SOLVE_STEP_TILES * FEWEST_SOLVE_STEPS) {
+    if (shared && s.solving &&
+        b.shape.rows >= s.nb * j->tuning->solve_step_tiles * j->tuning->fewest_solve_steps) {
         solve_ahead(j, s, b, cut);
         return;
     }

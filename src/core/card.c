@@ -9,34 +9,20 @@ const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 3
 
 enum { EMULATED_ORDER_STEP = 2048 };
 
-/* The x.0 chips up to Blackwell's are the ones with wide tensor cores. */
-static bool is_for_data_centres(const card *c) {
-    return c->major <= 10 && (c->minor == 0 || c->major == 10);
-}
-
 static double single_flops(const card *c) {
-    int lanes = c->major == 8 && c->minor == 0 ? 64 : 128;
-    return 2e3 * lanes * c->multiprocessors * c->clock_khz;
+    return 2e3 * tl_tuning_for(c).lanes * c->multiprocessors * c->clock_khz;
 }
 
 static double native_flops(const card *c, element type) {
-    bool double_tensor_cores = is_for_data_centres(c) && c->major < 10;
-    return element_is_single(type)
-               ? single_flops(c)
-               : single_flops(c) / c->single_to_double * (double_tensor_cores ? 2 : 1);
+    if (element_is_single(type))
+        return single_flops(c);
+    return single_flops(c) / c->single_to_double * (tl_tuning_for(c).double_tensor_cores ? 2 : 1);
 }
 
-/* The B300, of compute capability 10.3, has a thirtieth of the B200's INT8 rate. */
-static double int8_to_single(const card *c) {
-    if (!is_for_data_centres(c))
-        return 8;
-    return c->major < 10 ? 30 : c->minor == 0 ? 60 : 2;
-}
-
+/* A complex product is four real ones, or two for each modulus. */
 static double emulated_flops(const card *c, element type) {
-    /* A complex product is four real ones, or two for each modulus. */
-    return emulated_share * single_flops(c) * int8_to_single(c) * planes_of_modulus(type) /
-           tl_full_moduli(type);
+    return emulated_share * single_flops(c) * tl_tuning_for(c).int8_to_single *
+           planes_of_modulus(type) / tl_full_moduli(type);
 }
 
 static double gain_from_emulation(const card *c, element type) {
@@ -52,10 +38,11 @@ int64_t tl_smallest_emulated(const card *c, element type) {
     double gain = gain_from_emulation(c, type);
     if (gain <= 0)
         return INT64_MAX;
-    const int on_h100 = element_is_complex(type) ? SMALLEST_EMULATED_COMPLEX
-                        : type == ELEMENT_S      ? SMALLEST_EMULATED_SINGLE
-                                                 : SMALLEST_EMULATED_DOUBLE;
-    return in_order_steps(on_h100 * gain_from_emulation(&tl_h100, type) / gain);
+    const tuning t = tl_tuning_for(c);
+    const int64_t on_h100 = element_is_complex(type) ? t.smallest_emulated_complex
+                            : type == ELEMENT_S      ? t.smallest_emulated_single
+                                                     : t.smallest_emulated_double;
+    return in_order_steps((double)on_h100 * gain_from_emulation(&tl_h100, type) / gain);
 }
 
 /* A triangle goes each way, so n^2 entries are copied for n^3 / 3 flops, or 4 n^3 / 3. */
@@ -68,8 +55,8 @@ int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned)
 
 int64_t tl_smallest_emulated_product(const card *c, element type) {
     double gain = gain_from_emulation(c, type);
-    double size =
-        SMALLEST_EMULATED_PRODUCT * sqrt(gain_from_emulation(&tl_h100, ELEMENT_D) / fabs(gain));
+    double size = (double)tl_tuning_for(c).smallest_emulated_product *
+                  sqrt(gain_from_emulation(&tl_h100, ELEMENT_D) / fabs(gain));
     return gain > 0 ? (int64_t)fmin(size, INT32_MAX) : INT64_MAX;
 }
 

@@ -1,8 +1,53 @@
-/* Every number outside the kernels that was chosen for speed, and what it trades. They were
- * measured on an H100 with 16 host cores; core/card.c scales some to other cards. */
+/* Every number outside the kernels that was chosen for speed. */
 #ifndef TILE_CORE_TUNING_H
 #define TILE_CORE_TUNING_H
 
+#include "core/backend.h"
+
+/* The sizes that suit one class of card. core/tuning.c has the values, and what each trades. */
+typedef struct {
+    int lanes; /* for single precision, in a multiprocessor */
+    bool double_tensor_cores;
+    double int8_to_single; /* the ratio of the two peak rates */
+    bool hopper_kernels;   /* those that use wgmma and clusters */
+
+    int64_t tile_of_small, largest_small, tile_of_medium, largest_medium, tile_of_large, wide_tile,
+        smallest_wide_distributed, largest_wide_in_core, pivoted_panel, trial_panel,
+        smallest_realigned;
+    int64_t largest_single_panel, largest_single_z_panel, largest_single_copy,
+        largest_single_pinned_copy, wide_last_panel, emulated_last_panel, emulated_last_tf32_panel,
+        solve_few_columns, solve_some_columns, solve_tall_tile, solve_many_columns,
+        largest_square_by_gram;
+    int64_t trailing_columns, fewest_shared_tiles, solve_step_tiles, fewest_solve_steps;
+    int64_t smallest_split_order, smallest_emulated_double, smallest_emulated_single,
+        smallest_emulated_complex, smallest_emulated_product, emulated_window,
+        widest_emulated_window, fewest_emulated_windows, narrowest_emulated_window,
+        most_staying_rows, most_passing_rows, deepest_split, trapezoid_tiles;
+    struct {
+        int64_t largest_free, largest_alone, widest_short, fewest_whole, whole_for_each_row;
+    } tiles;
+    struct {
+        int64_t fewest_counted_rows, always_narrow, narrow_double, narrow_single,
+            narrow_wide_single, narrow_large_groups, band;
+    } solve;
+    struct {
+        int64_t largest_small, largest_thin, deepest_thin, largest_complex, deepest_complex,
+            largest_sliced, largest_sliced_double, shallow, shallow_if_few, deep,
+            largest_by_products, deepest_at_once, single_by_products, single_depth;
+    } gram;
+    struct {
+        int64_t warps_to_fill, rows_for_a_warp, largest_by_warps, many, few_columns,
+            few_large_columns, few_complex_columns, many_columns, many_z_columns,
+            many_tiled_columns;
+    } batch;
+} tuning;
+
+/* The record that all the sizes were measured for. A job with no devices uses it too. */
+extern const tuning tl_hopper_tuning;
+tuning tl_tuning_for(const card *c);
+
+/* The rest depend on the host, its bus and its memory, and not on the card. They were measured with
+ * 16 cores and PCIe 5. */
 /* clang-format off */
 enum {
     /* name                          value        larger                  / smaller */
@@ -10,77 +55,43 @@ enum {
     /* Host or devices */
     CROSSOVER                      = 256,      /* the host's slower sums  / the devices' latency */
     BATCH_OVERHEAD_ORDER           = 14,       /* the same, for what a small matrix costs the host */
-    SMALLEST_SPLIT_ORDER           = 3072,     /* a slower low factor     / one more step of refinement */
-    SMALLEST_EMULATED_DOUBLE       = 10240,    /* native rates            / splitting and reconstruction */
-    SMALLEST_EMULATED_SINGLE       = 8192,
-    SMALLEST_EMULATED_COMPLEX      = 6144,
-    SMALLEST_EMULATED_PRODUCT      = 900,      /* the same, for 1 / (1/m + 1/n + 1/k) */
-    SMALLEST_ALWAYS_EMULATED       = 4,        /* and with emulated-always */
+    SMALLEST_ALWAYS_EMULATED       = 4,        /* products, with emulated-always */
 
-    /* Tiles: wider ones make faster products and fewer copies, and a longer critical path */
-    TILE_OF_SMALL                  = 64,       /* below order LARGEST_SMALL */
-    LARGEST_SMALL                  = 512,
-    TILE_OF_MEDIUM                 = 256,      /* below order LARGEST_MEDIUM */
-    LARGEST_MEDIUM                 = 2048,
-    TILE_OF_LARGE                  = 512,
-    WIDE_TILE                      = 1024,
-    SMALLEST_WIDE_DISTRIBUTED      = 16384,    /* wide tiles between devices from this order */
-    LARGEST_WIDE_IN_CORE           = 12288,    /* and up to this one in place, where launches count */
+    /* Panels on the host and on a grid */
     NARROWEST_SHRUNK_TILE          = 16,       /* going to the host       / tiles that the host beats */
+    TRIAL_PANEL_ON_HOST            = 64,       /* of a downdate: calls    / workspace */
     GRID_PANEL_ON_DEVICES          = 1024,     /* fewer messages          / more overlap */
     GRID_PANEL_ON_HOST             = 256,
     GRID_DEPTH                     = 4096,     /* lookahead, hidden loads / workspace, native products */
-    GRID_PACKED_DEPTH            = 8192,     /* fewer reconstructions   / workspace */
+    GRID_PACKED_DEPTH              = 8192,     /* fewer reconstructions   / workspace */
     GRID_STREAMED_DEEPENING        = 4,        /* fewer round trips       / more columns that stay */
     GRID_FEWEST_GROUPS             = 4,        /* updates to hide behind  / deeper ones */
     GRID_UPDATE_COLUMNS            = 512,      /* larger products         / less work above the diagonal */
-    GRID_PACKED_COLUMNS          = 1024,     /* the same */
+    GRID_PACKED_COLUMNS            = 1024,     /* the same */
     GRID_PIECE_BYTES               = 4 << 20,  /* fewer messages          / copies under them */
     GRID_DIRECT_BROADCAST          = 4,        /* ranks: one step, not 3  / fewer bytes from the root */
     GRID_PANELS_AHEAD              = 2,        /* busier queues           / a sooner stop at a bad pivot */
     GRID_UPDATES_AHEAD             = 12,       /* busier queues           / room in the graph for panels */
     GRID_HOST_WIDENING             = 4,        /* fewer packings by BLAS  / slower polling of MPI */
 
-    /* One kernel against a sequence of panels: no launches, but slower products */
-    LARGEST_SINGLE_PANEL           = 8192,     /* in place */
-    LARGEST_SINGLE_Z_PANEL         = 6144,     /* the same in double complex, whose tiles are smaller */
-    LARGEST_SINGLE_COPY            = 1024,     /* of a host array, whose copies it cannot hide */
-    LARGEST_SINGLE_PINNED_COPY     = 511,      /* of a pinned one, where only diagonal tiles are staged */
-    WIDE_LAST_PANEL                = 2048,
-    EMULATED_LAST_PANEL            = 4096,
-    EMULATED_LAST_TF32_PANEL       = 6144,
-    SOLVE_FEW_COLUMNS              = 64,       /* up to here, a solve is one kernel */
-    SOLVE_SOME_COLUMNS             = 512,      /* and up to here, it has tiles of SOLVE_TALL_TILE */
-    SOLVE_TALL_TILE                = 2048,
-    SOLVE_MANY_COLUMNS             = 16384,    /* from here, a short one has tiles of TILE_OF_MEDIUM */
-    SHALLOW_SINGLE_GRAM            = 8,        /* times n: cuBLAS's few blocks / products split along k */
-    DEEPEST_SMALL_GRAM             = 1 << 16,  /* the same, on Hopper or in the other precisions */
-    LARGEST_GRAM_BY_PRODUCTS       = 128,      /* of deeper ones: blocks  / half the arithmetic */
-    LARGEST_SQUARE_BY_GRAM         = 256,      /* of lauum: a launch less / cuBLAS's products */
-    PIVOTED_PANEL                  = 64,       /* fewer trailing updates  / shorter sums for each pivot */
-    TRIAL_PANEL                    = 2048,     /* of a downdate: launches / workspace */
-    TRIAL_PANEL_ON_HOST            = 64,
-
     /* A batch's kernels against the plain routine for each matrix */
     SMALLEST_LONE_ORDER            = 256,      /* one launch for all      / the whole GPU for each */
     LONE_ORDER_SHARE               = 24,       /* of n: so few go alone, where a group takes a matrix */
+    LARGEST_BATCHED_ORDER          = 8192,     /* the same, however many there are */
+    SMALLEST_LONE_SOLVE_ORDER      = 2048,     /* the same for a solve, with at least: */
     SMALLEST_LONE_SOLVE            = 1 << 21,  /* entries of B: no launches / cuBLAS's products */
 
     /* Overlap */
     PANELS_AHEAD                   = 4,        /* busier queues           / a sooner stop at a bad pivot */
-    TRAILING_COLUMNS               = 2048,     /* of an emulated update: less traffic / two queues */
-    FEWEST_SHARED_TILES            = 4,        /* larger products         / two queues filling gaps */
-    SOLVE_STEP_TILES               = 4,        /* deeper products         / less solving that nothing hides */
-    FEWEST_SOLVE_STEPS             = 4,        /* larger products         / solving under them */
     LOADING_STEP                   = 2048,     /* larger products         / solving while a factor loads */
     SMALLEST_CHUNK_BYTES           = 1 << 20,  /* of a batch: fewer calls / copies under arithmetic */
 
     /* Copies */
     SPREAD_COLUMNS_SHARE           = 2,        /* of n: one GPU's rate    / copies of device arrays */
-    SMALLEST_REALIGNED             = 9216,     /* unaligned products      / a copy of the array */
     TALLEST_STAGED_BLOCK           = 4096,     /* longer lines to stage   / balance between devices */
     FEWEST_STAGED_CYCLES           = 4,        /* balance                 / longer lines */
     GATHERED_LIST_BYTES            = 1 << 20,  /* of a batch: one copy    / pinned memory */
+    WIDEST_STAGED_PIECE            = 1024,     /* fewer copies            / longer lines in a slot */
     COPIED_PANEL                   = 512,      /* fewer copies            / less of the other triangle */
 
     /* Memory: a share is a divisor, of what the job may use or of the card */
@@ -96,15 +107,7 @@ enum {
     RIGHT_HAND_SHARE               = 4,        /* room for the factor     / fewer passes over it */
     FETCH_SHARE                    = 14,       /* a wider only window     / longer products */
     FEWEST_PANELS_IN_TWO_WINDOWS   = 8,        /* fewer reloads           / loads under arithmetic */
-    EMULATED_WINDOW                = 8192,     /* fewer reconstructions   / workspace, wider products */
-    WIDEST_EMULATED_WINDOW         = 16384,    /* the same, for later ones in the first one's room */
-    FEWEST_EMULATED_WINDOWS        = 2,        /* wider products          / fewer reconstructions */
-    NARROWEST_EMULATED_WINDOW      = 4096,     /* native rates            / reconstruction */
     MOST_WAITING_PRODUCTS          = 1 << 24,  /* entries: fewer launches / scratch for INT8 products */
-    MOST_STAYING_ROWS              = 16384,    /* fewer splits            / workspace */
-    MOST_PASSING_ROWS              = 4096,     /* larger products         / two queues, workspace */
-    TRAPEZOID_TILES                = 4,        /* wider products          / fewer zeros in cuBLAS's */
-    DEEPEST_SPLIT                  = 8192,     /* fewer reconstructions   / workspace */
 
     /* Refinement costs a product and a solve a step, so it takes only so many right-hand sides */
     FEW_REFINED_COLUMNS            = 16,

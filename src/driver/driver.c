@@ -92,7 +92,9 @@ static int take_over(call *c, const request *r, job *j, int status) {
         return status;
     if (c->reported && (status == TILE_ERROR_DEVICE || tl_started(j)))
         atomic_fetch_add(&c->context->counts[HOST_COUNTERS].of[TILE_COUNT_RECOVERIES], 1);
-    *j = has_progress(j) ? (job){.plan = j->plan, .done = j->done, .resuming = true} : (job){0};
+    *j = has_progress(j)
+             ? (job){.tuning = j->tuning, .plan = j->plan, .done = j->done, .resuming = true}
+             : (job){0};
     return 0;
 }
 

@@ -158,6 +158,7 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     }
     *j = (job){.settings = &c->settings,
                .card = &t.workers[0]->card,
+               .tuning = &t.workers[0]->tuning,
                .slot_bytes = t.workers[0]->backend->slot_bytes};
     graph *g = &j->graph;
     g->selection = current;
@@ -194,6 +195,7 @@ int tl_run_on_host(const call *c, const request *r, job *j) {
     for (int i = 0; i < MOST_OPERANDS; i++)
         operands[i] = tl_matrix_of(r->operands[i], NULL);
     j->settings = &c->settings;
+    j->tuning = j->tuning ? j->tuning : &tl_hopper_tuning;
     int64_t bytes = j->resuming ? tl_buffer(j, BUFFERS) + BULK_QUEUES * j->plan.transient.tile
                                 : r->algorithm->plan(j, operands, r->arguments, unlimited);
     fenv_t callers_arithmetic;

@@ -14,6 +14,7 @@ void tl_free_storage(storage *s) {
 static int64_t distribute(storage *s, const context_lock *l, view shape, const algorithm *user) {
     job j = {.settings = &l->settings,
              .card = &s->devices.workers[0]->card,
+             .tuning = &s->devices.workers[0]->tuning,
              .plan.devices = s->devices.count};
     matrix unstaged = tl_array(shape, (location){MEMORY_PINNED, NULL, 0});
     user->plan(&j, &unstaged, NULL, unlimited);

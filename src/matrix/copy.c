@@ -62,7 +62,8 @@ static void upload(job *j, int device, view to, matrix from, int64_t diagonal) {
 static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
     int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
     if (from.place.kind == MEMORY_PAGEABLE && !from.shape.row_major)
-        widest = min64(widest, max64(WIDE_TILE, j->plan.nb)); /* or a slot's lines would be short */
+        widest = min64(
+            widest, max64(WIDEST_STAGED_PIECE, j->plan.nb)); /* or a slot's lines would be short */
     for (block b = {0}; !j->graph.status && next_block(from, widest, &b);) {
         int source = tl_sole_device(b.entries);
         view targets[MAX_DEVICES] = {0};

@@ -1,7 +1,6 @@
 #include "matrix/workspace.h"
 
 #include "core/arena.h"
-#include "core/tuning.h"
 #include "matrix/copy.h"
 
 static bool is_staged(matrix a) {
@@ -12,10 +11,10 @@ int64_t tl_tile_size(const job *j, matrix a) {
     int64_t n = a.shape.rows;
     if (j->settings->nb != AUTOMATIC)
         return min64(j->settings->nb, WIDEST_TILE);
-    if (n < LARGEST_MEDIUM)
-        return n < LARGEST_SMALL ? TILE_OF_SMALL : TILE_OF_MEDIUM;
-    bool wide = j->plan.devices > 1 && !is_staged(a) && n >= SMALLEST_WIDE_DISTRIBUTED;
-    return wide ? WIDE_TILE : TILE_OF_LARGE;
+    if (n < j->tuning->largest_medium)
+        return n < j->tuning->largest_small ? j->tuning->tile_of_small : j->tuning->tile_of_medium;
+    bool wide = j->plan.devices > 1 && !is_staged(a) && n >= j->tuning->smallest_wide_distributed;
+    return wide ? j->tuning->wide_tile : j->tuning->tile_of_large;
 }
 
 void tl_distribute(job *j, matrix a, int64_t nb) {

@@ -78,7 +78,9 @@ typedef struct {
     graph graph;
     staging *staging;
     const settings *settings;
-    const card *card;   /* the first device's */
+    /* The first device's. */
+    const card *card;
+    const tuning *tuning;
     int64_t slot_bytes; /* of a staged copy */
     plan plan;
 

@@ -51,6 +51,7 @@ void tl_worker_assign(worker *w, const backend *b, int ordinal) {
     w->card = tl_h100;
     if (b)
         b->describe(ordinal, &w->card);
+    w->tuning = tl_tuning_for(&w->card);
 }
 
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags) {

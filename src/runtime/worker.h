@@ -3,6 +3,7 @@
 #define TILE_RUNTIME_WORKER_H
 
 #include "core/settings.h"
+#include "core/tuning.h"
 
 #include <stdatomic.h>
 #include <tile.h>
@@ -56,6 +57,7 @@ typedef struct {
     int label; /* its place in the context's list */
     counters *counts;
     card card;
+    tuning tuning;
 
     void *library; /* NULL while the worker is closed */
     void *queues[QUEUE_COUNT];

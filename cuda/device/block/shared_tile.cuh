@@ -8,7 +8,7 @@ constexpr int TILE_THREADS = 128;
 
 // Double complex tiles are smaller, to fit the shared memory of every card.
 template <typename T>
-constexpr int EDGE = sizeof(T) > 8 ? 32 : 64;
+constexpr int EDGE = sizeof(T) > 8 ? TILE_EDGE / 2 : TILE_EDGE;
 
 // EDGE rows and COLS columns, padded so that a warp's reads spread over the banks.
 template <typename T, bool ROW_MAJOR, int COLS>

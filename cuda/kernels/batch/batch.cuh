@@ -70,7 +70,7 @@ struct warp_group {
     }
 };
 
-constexpr int LARGEST_GROUP = 8, LONE_WARPS = 2;
+constexpr int LONE_WARPS = 2;
 
 // `Shared` is each group's.
 template <typename Shared, typename... Parameters, typename... Arguments>

@@ -4,7 +4,7 @@
 namespace {
 
 template <typename T, bool ROW_MAJOR>
-__global__ void __launch_bounds__(TILE_THREADS, 2) gram_kernel(const gram_job<T> job) {
+__global__ void __launch_bounds__(TILE_THREADS, 2) tile_gram_kernel(const gram_job<T> job) {
     sum_gram_tile<ROW_MAJOR>(job, true, [](auto &) {});
 }
 
@@ -62,12 +62,10 @@ cudaError_t launch_small(const gram_job<T> &job, cudaStream_t stream) {
                   ROWS * ROWS / LINES, 0, stream, job);
 }
 
-// The results and depths that go to the small kernel's shapes.
-constexpr int LARGEST_SMALL = 256, LARGEST_THIN = 1536, DEEPEST_THIN = 20;
-// Complex tiles are the slowest, and so few of them leave most of the card idle.
-constexpr int LARGEST_COMPLEX = 1024, DEEPEST_COMPLEX = 300, COMPLEX_DEPTH = 80;
+// The columns that the small kernel's shapes read at once, within 48 KiB.
+constexpr int THIN_DEPTH = 20, COMPLEX_DEPTH = 80;
 template <typename T>
-constexpr int SMALL_DEPTH = sizeof(T) > 4 ? 1344 / sizeof(T) : LARGEST_SMALL; // within 48 KiB
+constexpr int SMALL_DEPTH = sizeof(T) > 4 ? SMALL_GRAM_BYTES / sizeof(T) : 256;
 
 } // namespace
 
@@ -75,27 +73,25 @@ cudaError_t tl_prepare_gram(void) {
     return for_each_type([](auto zero) {
         using T = decltype(zero);
         cudaError_t error =
-            allow_shared_bytes(gram_kernel<T, false>, sizeof(tile_memory<T, false>));
+            allow_shared_bytes(tile_gram_kernel<T, false>, sizeof(tile_memory<T, false>));
         return error ? error
-                     : allow_shared_bytes(gram_kernel<T, true>, sizeof(tile_memory<T, true>));
+                     : allow_shared_bytes(tile_gram_kernel<T, true>, sizeof(tile_memory<T, true>));
     });
 }
 
-cudaError_t tl_launch_gram(const gram_args *work, cudaStream_t stream) {
+cudaError_t tl_launch_gram(const gram_args *work, gram_kernel which, cudaStream_t stream) {
     return with_type(work->c.type, [&](auto zero) {
         using T = decltype(zero);
         const gram_job<T> job(work);
-        // Double complex has time for one pass only, before the tensor cores are quicker.
-        if (job.c.rows <= LARGEST_SMALL &&
-            job.a.cols <= (sizeof(T) > 8 ? SMALL_DEPTH<T> : LARGEST_SMALL))
+        if (which == GRAM_SMALL)
             return launch_small<16, 1, SMALL_DEPTH<T>>(job, stream);
-        if (job.c.rows <= LARGEST_THIN && job.a.cols <= DEEPEST_THIN)
-            return launch_small<32, 8, DEEPEST_THIN>(job, stream);
+        if (which == GRAM_THIN)
+            return launch_small<32, 8, THIN_DEPTH>(job, stream);
         if constexpr (std::is_same_v<T, complex<float>>)
-            if (job.c.rows <= LARGEST_COMPLEX && job.a.cols <= DEEPEST_COMPLEX)
+            if (which == GRAM_COMPLEX)
                 return launch_small<32, 4, COMPLEX_DEPTH>(job, stream);
         const bool by_rows = work->a.row_major;
-        return launch(by_rows ? gram_kernel<T, true> : gram_kernel<T, false>,
+        return launch(by_rows ? tile_gram_kernel<T, true> : tile_gram_kernel<T, false>,
                       folded_grid(job.c.rows, EDGE<T>), TILE_THREADS,
                       by_rows ? sizeof(tile_memory<T, true>) : sizeof(tile_memory<T, false>),
                       stream, job);

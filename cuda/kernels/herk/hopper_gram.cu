@@ -8,8 +8,6 @@
 
 namespace {
 
-constexpr int MOST_SLICES = 8; // the largest cluster that CUDA allows by default
-
 __device__ void meet_cluster() {
     __cluster_barrier_arrive();
     __cluster_barrier_wait();
@@ -68,22 +66,6 @@ cudaError_t tl_prepare_sliced_gram(int *most_slices) {
         }
         return cudaSuccess;
     });
-}
-
-// A multiprocessor holds two blocks. Tuned on an H100.
-int tl_gram_slices(view a, int multiprocessors) {
-    const int64_t edge = a.type == ELEMENT_Z ? EDGE<complex<double>> : EDGE<double>;
-    const int64_t down = ceil_div(a.rows, edge), tiles = down * (down + 1) / 2;
-    const int64_t fitting = 2 * multiprocessors / tiles;
-    const bool suits_cublas =
-        !element_is_single(a.type) && a.rows > 448 && a.rows < 1024 && a.cols > 512;
-    if (a.rows > 1024 || suits_cublas || a.cols <= (fitting < 3 ? 512 : 256))
-        return 1;
-    if (fitting >= MOST_SLICES || (element_is_single(a.type) && a.cols > 2048))
-        return MOST_SLICES;
-    if (!fitting)
-        return 2;
-    return fitting >= 3 && !element_is_single(a.type) ? 3 : 4;
 }
 
 cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream) {

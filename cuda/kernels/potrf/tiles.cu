@@ -28,9 +28,6 @@ constexpr int ONE_TILE_BLOCKS = 32 / sizeof(T);
 template <typename T>
 constexpr int CROWDED_STAGES = sizeof(T) == 8 ? SHALLOW : DEEP;
 
-// In tiles: past this order, the products set the time and the chain does not.
-constexpr int LONGEST_CHAIN_BOUND = 72, WIDEST_SHORT_SOLVE = 8;
-
 // Only real floats are split.
 template <typename T, tf32_mode ALLOWED>
 constexpr tf32_mode SPLIT_OF = std::is_same_v<T, float> ? ALLOWED : TF32_NONE;
@@ -340,21 +337,6 @@ operand<T> operand_of(view v) {
     return {reinterpret_cast<T *>(v.data), v.ld};
 }
 
-// With matrices enough to fill the GPU several times, a block takes a whole one and never waits.
-// That gains nothing in single precision. Tuned on an H100.
-bool takes_whole_matrices(const tile_args *work) {
-    return work->batch.count >= max64(1000, 7 * work->batch.out.rows) &&
-           !element_is_single(work->batch.out.type);
-}
-
-// Neighbours on its multiprocessor slow a block of the chain. So a matrix that has the GPU to
-// itself, and whose chain sets its time, allows only so many blocks on each, or 0 for any number.
-int most_blocks(const tile_args *work, int64_t tile_rows) {
-    if (work->kind != KERNEL_POTRF || work->offset || tile_rows <= 16)
-        return 0;
-    return tile_rows <= 48 ? 1 : tile_rows <= LONGEST_CHAIN_BOUND ? 2 : 0;
-}
-
 // The shared memory for a block that leaves room for no more than `blocks` on a multiprocessor.
 cudaError_t bytes_for_blocks(int blocks, int *bytes) {
     int device = 0;
@@ -377,13 +359,13 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
     int64_t sync_bytes = sizeof(sync_state) + down * sizeof(sync_state::rows),
             count = work->batch.count;
     int64_t most = max64(1, min64(space.bytes / sync_bytes, INT_MAX / tiles));
-    bool whole = takes_whole_matrices(work),
+    bool whole = work->choice.whole_matrices,
          waits = dependent && !whole && (kind == KERNEL_POTRF ? down : across) > 1;
     int64_t boxes_start = round_up(sync_bytes, 256),
             relay_bytes = boxes_start + RELAY_BOXES * sizeof(relay_box<T>);
     bool relays = kind == KERNEL_POTRF && count == 1 && down > 1 && space.bytes >= relay_bytes;
     int least_bytes = 0;
-    cudaError_t error = bytes_for_blocks(most_blocks(work, down), &least_bytes);
+    cudaError_t error = bytes_for_blocks(work->choice.most_blocks, &least_bytes);
     for (int64_t first = 0; first < count && !error; first += most) {
         batch_args part = batch_part(work->batch, first, min64(most, count - first));
         tile_job<T> job = {kind,
@@ -425,11 +407,8 @@ cudaError_t choose_and_launch(const tile_args *work, scratch space, cudaStream_t
         return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_LOSSY>>(work, space, stream);
     if (work->tf32 == TF32_FAITHFUL)
         return launch_tiles<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>(work, space, stream);
-    const int longest = work->kind == KERNEL_TRSM ? WIDEST_SHORT_SOLVE : LONGEST_CHAIN_BOUND;
-    const bool crowded =
-        work->batch.count > 1 || IS_SINGLE<T> || work->batch.out.cols > longest * EDGE<T>;
-    return crowded ? launch_tiles<T, ROW_MAJOR, CROWDED_STAGES<T>>(work, space, stream)
-                   : launch_tiles<T, ROW_MAJOR, DEEP>(work, space, stream);
+    return work->choice.crowded ? launch_tiles<T, ROW_MAJOR, CROWDED_STAGES<T>>(work, space, stream)
+                                : launch_tiles<T, ROW_MAJOR, DEEP>(work, space, stream);
 }
 
 template <typename T, bool ROW_MAJOR>

@@ -16,7 +16,8 @@
 
 namespace {
 
-constexpr int GRID = 16, THREADS = GRID * GRID, FEW_NRHS = 4, MOST_NRHS = THREADS / 32;
+constexpr int GRID = 16, THREADS = GRID * GRID;
+static_assert(MOST_NRHS == THREADS / 32, "a warp substitutes for each right-hand side");
 // Unknowns that one round of shuffles passes on, and tiles that are fetched to L2 ahead of use.
 constexpr int AT_ONCE = 4, TILES_AHEAD = 2;
 
@@ -220,12 +221,6 @@ cudaError_t solve(const batch_args *work, scratch space, cudaStream_t stream) {
                          (bands - 1) * EDGE<T> * NRHS * sizeof(T), space, stream);
 }
 
-// Smaller groups have a shorter chain. Only real single precision is ever bound by its reads.
-int group_for(view x) {
-    bool large = x.type == ELEMENT_S && x.cols > FEW_NRHS && x.rows * x.cols > 1 << 18;
-    return x.cols == 1 ? 1 : large ? MOST_NRHS : FEW_NRHS;
-}
-
 } // namespace
 
 cudaError_t tl_prepare_narrow_solve(void) {
@@ -237,16 +232,10 @@ cudaError_t tl_prepare_narrow_solve(void) {
     });
 }
 
-int64_t tl_narrow_solve_scratch(view x) {
-    int64_t group = group_for(x), column = round_down(x.rows - 1, 32) * element_size(x.type);
-    return CHAINS_START +
-           max64(group * column, min64(round_up(x.cols, group) * column, AMPLE_SCRATCH));
-}
-
-cudaError_t tl_launch_narrow_solve(const batch_args *work, scratch space, cudaStream_t stream) {
+cudaError_t tl_launch_narrow_solve(const batch_args *work, int nrhs, scratch space,
+                                   cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
-        int nrhs = group_for(work->out);
         return (nrhs == 1          ? solve<T, 1>
                 : nrhs == FEW_NRHS ? solve<T, FEW_NRHS>
                                    : solve<float, MOST_NRHS>)(work, space, stream);

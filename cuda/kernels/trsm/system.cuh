@@ -56,8 +56,6 @@ struct chain_job {
     char *scratch; // the count of blocks drawn, then from CHAINS_START on what each chain needs
 };
 
-constexpr int CHAINS_START = 16;
-
 // Launches as many chains of `columns` at a time as the scratch allows, each time with all its bits
 // set. With fewer blocks in a chain than it has bands, the kernel must draw until none is left.
 template <typename T>

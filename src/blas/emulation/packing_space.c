@@ -3,7 +3,6 @@
 #include "core/arena.h"
 #include "core/card.h"
 #include "core/residues.h"
-#include "core/tuning.h"
 
 static int planes_of(element type) {
     return tl_full_moduli(type) * planes_of_modulus(type);
@@ -75,9 +74,9 @@ int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t s
     if (!j->plan.devices || (math != MATH_EMULATED && math != MATH_EMULATED_ALWAYS))
         return 0;
     packing_space room = {
-        min64(MOST_STAYING_ROWS, round_up(min64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
-        min64(MOST_PASSING_ROWS, round_up(max64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
-        min64(DEEPEST_SPLIT, round_up(depth, RESIDUE_ALIGNMENT)), squares,
+        min64(j->tuning->most_staying_rows, round_up(min64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
+        min64(j->tuning->most_passing_rows, round_up(max64(c.rows, c.cols), RESIDUE_ALIGNMENT)),
+        min64(j->tuning->deepest_split, round_up(depth, RESIDUE_ALIGNMENT)), squares,
         .smallest = math == MATH_EMULATED ? tl_smallest_emulated_product(j->card, c.type)
                                           : SMALLEST_ALWAYS_EMULATED};
     const char *too_small = "no product is large enough for emulation to gain on this card";

@@ -2,7 +2,6 @@
  * as it is needed, a block at a time. */
 #include "blas/emulation/packing_space.h"
 #include "core/residues.h"
-#include "core/tuning.h"
 #include "matrix/copy.h"
 
 /* c += alpha passing staying^H on one device. */
@@ -67,7 +66,9 @@ static void submit_product(const splitting *s, const emulate_args *whole, queue_
     const product *p = s->product;
     const int64_t order = whole->c.cols;
     const int64_t width =
-        p->triangular ? round_up(TRAPEZOID_TILES * s->job->plan.nb, RESIDUE_ALIGNMENT) : order;
+        p->triangular
+            ? round_up(s->job->tuning->trapezoid_tiles * s->job->plan.nb, RESIDUE_ALIGNMENT)
+            : order;
     for (int64_t first = 0; first < order; first += width) {
         const int64_t count = min64(width, order - first);
         const range k = !p->triangular ? (range){0, whole->a.values.cols}

@@ -64,7 +64,8 @@ static int64_t width_in_core(const panels *f, int64_t first_row) {
     const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
     if (!f->plan->packs || left <= 0)
         return tl_order(f);
-    const int64_t fitting = min64(columns_that_fit(f, first_row), WIDEST_EMULATED_WINDOW);
+    const int64_t fitting =
+        min64(columns_that_fit(f, first_row), f->job->tuning->widest_emulated_window);
     return min64(round_up(left, nb), max64(f->plan->window_cols, round_down(fitting, nb)));
 }
 
@@ -79,8 +80,9 @@ int64_t tl_window_width(const panels *f, int64_t first_row) {
  * wide enough. */
 static bool plan_packed_window(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
     const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(arithmetic_of(f));
-    const int64_t wanted =
-        round_up(min64(EMULATED_WINDOW, tl_order(f) / FEWEST_EMULATED_WINDOWS), nb);
+    const int64_t wanted = round_up(min64(f->job->tuning->emulated_window,
+                                          tl_order(f) / f->job->tuning->fewest_emulated_windows),
+                                    nb);
     p->window_rows = tallest_part(f, 0);
     p->window_cols = min64(wanted, round_down(room / (p->window_rows * entry), nb));
     return p->window_cols >= min64(wanted, max64(2 * nb, narrowest));
@@ -113,8 +115,8 @@ typedef struct {
 } problem;
 
 /* Up to this order, a device array is factored in one launch. */
-static int64_t largest_single_panel(element type) {
-    return type == ELEMENT_Z ? LARGEST_SINGLE_Z_PANEL : LARGEST_SINGLE_PANEL;
+static int64_t largest_single_panel(const job *j, element type) {
+    return type == ELEMENT_Z ? j->tuning->largest_single_z_panel : j->tuning->largest_single_panel;
 }
 
 /* One kernel factors a block of moderate order faster than a sequence of panels does. */
@@ -123,17 +125,18 @@ static int64_t last_panel(const job *j, const problem *q, const panel_plan *p) {
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
         return 0;
     if (p->packs) {
-        int64_t widest =
-            q->a.shape.type == ELEMENT_S ? EMULATED_LAST_TF32_PANEL : EMULATED_LAST_PANEL;
-        return q->may_stream ? 0 : min64(widest, n / FEWEST_EMULATED_WINDOWS);
+        int64_t widest = q->a.shape.type == ELEMENT_S ? j->tuning->emulated_last_tf32_panel
+                                                      : j->tuning->emulated_last_panel;
+        return q->may_stream ? 0 : min64(widest, n / j->tuning->fewest_emulated_windows);
     }
-    int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied ? LARGEST_SINGLE_PINNED_COPY
+    int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied
+                          ? j->tuning->largest_single_pinned_copy
                       : p->copied || (q->math == MATH_TF32 && q->a.shape.row_major)
-                          ? LARGEST_SINGLE_COPY
-                          : largest_single_panel(q->a.shape.type);
+                          ? j->tuning->largest_single_copy
+                          : largest_single_panel(j, q->a.shape.type);
     if (n <= largest)
         return n;
-    return q->may_stream ? 0 : WIDE_LAST_PANEL;
+    return q->may_stream ? 0 : j->tuning->wide_last_panel;
 }
 
 static int64_t bytes_for(panels *f) {
@@ -159,7 +162,8 @@ static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, a
     }
     tl_plan_scratch(j, a.rows, q->width, q->budget);
     tl_plan_product_scratch(j, a.rows, q->budget);
-    int64_t narrowest = p->packs && q->math == MATH_EMULATED ? NARROWEST_EMULATED_WINDOW : 0;
+    int64_t narrowest =
+        p->packs && q->math == MATH_EMULATED ? j->tuning->narrowest_emulated_window : 0;
     if ((streamed || p->packs) && !(streamed ? plan_windows : plan_packed_window)(
                                       &f, p, q->budget - bytes_for(&f), narrowest))
         return impossible;
@@ -189,11 +193,11 @@ static int64_t plan_with_tiles(job *j, panel_plan *p, const problem *q, arithmet
 static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
     view a = q->a.shape;
     /* Wider tiles shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
-    bool gains = (!q->may_stream && a.rows < LARGEST_WIDE_IN_CORE) ||
+    bool gains = (!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
                  (a.type == ELEMENT_S && q->math != MATH_TF32);
-    bool wide = gains && j->settings->nb == AUTOMATIC && a.rows > LARGEST_SINGLE_PANEL &&
+    bool wide = gains && j->settings->nb == AUTOMATIC && a.rows > j->tuning->largest_single_panel &&
                 !tl_packs(best) && (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
-    return round_up(wide ? WIDE_TILE : tl_tile_size(j, q->a), tl_tile_step(best));
+    return round_up(wide ? j->tuning->wide_tile : tl_tile_size(j, q->a), tl_tile_step(best));
 }
 
 static int64_t plan_for(job *j, panel_plan *p, const problem *q) {
@@ -213,8 +217,8 @@ static int64_t plan_in(job *j, math_mode math, matrix a, int64_t width, int64_t 
     bool on_host = a.device == NO_DEVICE,
          spreads = a.parts < j->plan.devices && a.shape.rows > tl_tile_size(j, a);
     /* cuBLAS's fastest kernels need lines that start on 16 bytes, which is worth a copy. */
-    bool realigns =
-        !view_is_aligned(a.shape) && a.shape.rows >= SMALLEST_REALIGNED && !j->graph.asynchronous;
+    bool realigns = !view_is_aligned(a.shape) && a.shape.rows >= j->tuning->smallest_realigned &&
+                    !j->graph.asynchronous;
     bool off_the_blocks = a.parts > 1 && a.first % (a.block * a.parts);
     if (on_host || spreads || realigns || off_the_blocks) {
         int64_t bytes = plan_for(
@@ -271,14 +275,14 @@ void tl_switch_to_trsm(job *j, matrix b) {
  * and needs fewer steps of refinement. */
 static bool gains_from_tf32(const job *j, view a) {
     return j->settings->nb != AUTOMATIC ||
-           a.rows > largest_single_panel(element_is_complex(a.type) ? ELEMENT_Z : ELEMENT_D);
+           a.rows > largest_single_panel(j, element_is_complex(a.type) ? ELEMENT_Z : ELEMENT_D);
 }
 
 static math_mode low_math(const job *j, view a, bool on_host) {
     if (j->settings->math != MATH_NATIVE && !element_is_complex(a.type))
         return j->settings->math;
     /* That one launch can use the tensor cores too, with each entry split in two TF32 numbers. */
-    const bool splits = !element_is_complex(a.type) && a.rows >= SMALLEST_SPLIT_ORDER &&
+    const bool splits = !element_is_complex(a.type) && a.rows >= j->tuning->smallest_split_order &&
                         j->plan.devices == 1 && !on_host;
     return gains_from_tf32(j, a) || splits ? MATH_TF32 : MATH_NATIVE;
 }

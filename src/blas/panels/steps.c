@@ -92,7 +92,8 @@ void tl_herk_from_earlier_windows(panels *f) {
 /* Wide updates read the window least often, but one device must hold their top square. */
 void tl_herk_to_later_windows(panels *f) {
     const int64_t nb = f->job->plan.nb;
-    const int64_t width = f->job->graph.devices > 1 ? nb : round_up(TRAILING_COLUMNS, nb);
+    const int64_t width =
+        f->job->graph.devices > 1 ? nb : round_up(f->job->tuning->trailing_columns, nb);
     for (range cols = f->window.cols;
          !f->plan->streamed && cols.end < tl_order(f) && tl_job_ok(f->job);) {
         cols = (range){cols.end, min64(tl_order(f), cols.end + width)};
