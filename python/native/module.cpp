@@ -44,10 +44,20 @@ Array array_of(const AnyArray &given) {
     return a;
 }
 
-void run(std::string_view name, const std::vector<AnyArray> &given, double option,
+Argument option_of(nb::handle value) {
+    if (nb::isinstance<nb::bool_>(value))
+        return nb::cast<bool>(value);
+    if (nb::isinstance<nb::float_>(value))
+        return nb::cast<double>(value);
+    throw nb::type_error("an option must be a bool or a float");
+}
+
+void run(std::string_view routine, const std::vector<AnyArray> &arrays, const nb::dict &options,
          std::string_view settings, int gpu, uintptr_t stream, nb::handle allocate) {
-    std::vector<Array> arrays(given.size());
-    std::transform(given.begin(), given.end(), arrays.begin(), array_of);
+    Call call = {routine, settings, std::vector<Array>(arrays.size()), {}};
+    std::transform(arrays.begin(), arrays.end(), call.arrays.begin(), array_of);
+    for (auto [name, value] : options)
+        call.options.emplace_back(nb::cast<std::string_view>(name), option_of(value));
     // Frameworks free in the stream's order, so workspace can go once the work is enqueued.
     std::vector<AnyArray> workspace;
     std::exception_ptr refusal;
@@ -67,7 +77,7 @@ void run(std::string_view name, const std::vector<AnyArray> &given, double optio
             return address;
         };
         Place place(gpu, reinterpret_cast<void *>(stream), allocator); // NOLINT(performance-*)
-        warning = run_operation(name, arrays, option, settings, place);
+        warning = run_routine(call, place);
     } catch (const Failure &failure) {
         if (refusal && failure.code == TILE_ERROR_MEMORY)
             std::rethrow_exception(refusal);
@@ -109,7 +119,7 @@ NB_MODULE(_native, m) {
     m.attr("version") = tile_version();
     nb::register_exception_translator(translate);
 
-    m.def("run", run, "name"_a, "arrays"_a, "option"_a, "settings"_a = "", "gpu"_a = -1,
+    m.def("run", run, "routine"_a, "arrays"_a, "options"_a, "settings"_a = "", "gpu"_a = -1,
           "stream"_a = 0, "allocate"_a = nb::none());
     m.def("check", check_settings, unlocked());
     m.def("configure", configure);

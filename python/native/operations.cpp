@@ -45,59 +45,73 @@ Matrices matrices_of(const Array &a, size_t dimensions, const Run &run, int64_t 
 }
 
 template <typename T>
-auto find_routine(std::string_view name, size_t arrays) {
-    using R = Routines<T>;
-    static constexpr struct {
-        std::string_view name;
-        size_t arrays;
-        void (R::*routine)();
-    } table[] = {
-        {"potrf", 3, &R::potrf},   {"potrs", 3, &R::potrs},   {"trsm", 3, &R::trsm},
-        {"trmm", 3, &R::trmm},     {"potri", 3, &R::potri},   {"adjoint", 3, &R::adjoint},
-        {"extend", 5, &R::extend}, {"update", 4, &R::update}, {"pocon", 2, &R::pocon},
-        {"pstrf", 4, &R::pstrf},   {"logdet", 2, &R::logdet},
+const Declaration &find_routine(std::string_view name) {
+    for (const Declaration &routine : declarations<T>())
+        if (routine.name == name)
+            return routine;
+    throw Failure(-1, "there is no routine " + std::string(name));
+}
+
+// Returns an argument for each of the routine's parameters, with the options filled in and the
+// arrays left empty. Throws unless the call has exactly the declared arrays and options.
+std::vector<Argument> match_arguments(const Declaration &routine, const Call &call) {
+    auto refuse = [&](const std::string &reason) {
+        throw Failure(-1, std::string(routine.name) + " " + reason);
     };
-    for (const auto &entry : table)
-        if (entry.name == name && entry.arrays == arrays)
-            return entry.routine;
-    throw Failure(-1, "there is no operation " + std::string(name) + " on that many arrays");
+    const std::vector<std::string_view> &names = routine.parameters;
+    std::vector<Argument> arguments = routine.types;
+    auto is_array = [](const Argument &type) { return std::holds_alternative<Matrices>(type); };
+    auto arrays = std::count_if(arguments.begin(), arguments.end(), is_array);
+    if (call.arrays.size() != size_t(arrays))
+        refuse("takes " + std::to_string(arrays) + " arrays");
+    for (const auto &option : call.options)
+        if (std::find(names.begin() + arrays, names.end(), option.first) == names.end())
+            refuse("has no option " + std::string(option.first));
+    for (size_t i = call.arrays.size(); i < names.size(); i++) {
+        auto given = std::find_if(call.options.begin(), call.options.end(),
+                                  [&](const auto &option) { return option.first == names[i]; });
+        if (given == call.options.end() || given->second.index() != arguments[i].index())
+            refuse("needs the option " + std::string(names[i]) + ", as a " +
+                   (std::holds_alternative<bool>(arguments[i]) ? "bool" : "float"));
+        arguments[i] = given->second;
+    }
+    return arguments;
 }
 
 template <typename T>
-void run_batches(std::string_view name, const std::vector<Array> &arrays, double option,
-                 Place &place) {
-    auto routine = find_routine<T>(name, arrays.size());
+void run_batches(const Call &call, Place &place) {
+    const Declaration &routine = find_routine<T>(call.routine);
+    std::vector<Argument> arguments = match_arguments(routine, call);
+    const std::vector<Array> &arrays = call.arrays;
     const std::vector<int64_t> &shape = arrays[0].shape;
     size_t dimensions = shape.size() - 2;
     Run run = longest_run(arrays, dimensions);
     int64_t runs = run.count ? 1 : 0;
     for (size_t d = 0; d < run.first; d++)
         runs *= shape[d];
-    std::vector<Matrices> batch(arrays.size());
     for (int64_t index = 0; index < runs; index++) {
         for (size_t i = 0; i < arrays.size(); i++)
-            batch[i] = matrices_of(arrays[i], dimensions, run, index);
-        (Routines<T>(place, batch.data(), option).*routine)();
+            arguments[i] = matrices_of(arrays[i], dimensions, run, index);
+        routine.run(place, arguments.data());
     }
 }
 
 } // namespace
 
-std::string run_operation(std::string_view name, const std::vector<Array> &arrays, double option,
-                          std::string_view settings, Place &place) {
+std::string run_routine(const Call &call, Place &place) {
     if (place.on_gpu() && !TILECHOL_CUDA)
         throw Failure(TILE_ERROR_DEVICE, "tilechol was built without the CUDA toolkit, and cannot "
                                          "take an array on a GPU");
-    return in_context(place, settings, [&] {
-        switch (arrays[0].type) {
+    return in_context(place, call.settings, [&] {
+        switch (call.arrays.at(0).type) {
         case Entry::float32:
-            return run_batches<float>(name, arrays, option, place);
+            return run_batches<float>(call, place);
         case Entry::float64:
-            return run_batches<double>(name, arrays, option, place);
+            return run_batches<double>(call, place);
         case Entry::complex64:
-            return run_batches<tile_complex_float>(name, arrays, option, place);
+            return run_batches<tile_complex_float>(call, place);
         case Entry::complex128:
-            return run_batches<tile_complex_double>(name, arrays, option, place);
+            return run_batches<tile_complex_double>(call, place);
         default:
             throw Failure(-1, "a matrix must be real or complex");
         }

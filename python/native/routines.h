@@ -1,8 +1,9 @@
-// Each operation on one strided batch. A factor is lower triangular, and only that part is read.
+// The routines that Python can call, each on one strided batch. The table at the end declares them.
+// A factor is lower triangular, and only that triangle is read.
 #ifndef TILECHOL_ROUTINES_H
 #define TILECHOL_ROUTINES_H
 
-#include "place.h"
+#include "operations.h"
 
 #if TILECHOL_CUDA
 #include <tile_cuda.h>
@@ -11,6 +12,7 @@
 #endif
 
 #include <algorithm>
+#include <utility>
 
 #define ROUTINE(name) TILE_FOR_TYPE(static_cast<T *>(nullptr), name)
 // Calls the asynchronous form on a GPU, and the waiting one elsewhere.
@@ -34,8 +36,6 @@ class Routines {
     static constexpr bool is_complex = sizeof(T) != sizeof(Real);
 
     Place &place;
-    const Matrices *arrays;
-    double option;
 
     static T *entries(const Matrices &m) {
         return reinterpret_cast<T *>(m.data);
@@ -66,8 +66,8 @@ class Routines {
         place.copy({copy, m, form});
         return copy;
     }
-    Matrices readable_factor() {
-        return readable(arrays[0], is_row_major(arrays[0]), Form::triangular);
+    Matrices readable_factor(const Matrices &lower) {
+        return readable(lower, is_row_major(lower), Form::triangular);
     }
 
     // A factor and right-hand sides in LAPACK's one layout. In the other layout than its own, L
@@ -79,21 +79,23 @@ class Routines {
         char uplo;
         int64_t ldl, ldx;
     };
-    template <typename Call>
-    void on_columns(Call call) {
-        Matrices l = readable_factor(), x = arrays[2];
+    // Copies B to X, and lets `overwrite` turn that into the result.
+    template <typename Overwrite>
+    void on_right_hand_sides(const Matrices &lower, const Matrices &b, const Matrices &x,
+                             Overwrite overwrite) {
+        Matrices l = readable_factor(lower);
         if (x.empty())
             return;
         bool row_major = leading(x, is_row_major(l)) ? is_row_major(l) : !is_row_major(l);
         bool flipped = row_major != is_row_major(l), conjugate = flipped && is_complex;
-        place.copy({x, arrays[1], Form::whole, conjugate});
-        call(System{l, x, layout(row_major), flipped, flipped ? 'U' : 'L',
-                    leading(l, is_row_major(l)), leading(x, row_major)});
+        place.copy({x, b, Form::whole, conjugate});
+        overwrite(System{l, x, layout(row_major), flipped, flipped ? 'U' : 'L',
+                         leading(l, is_row_major(l)), leading(x, row_major)});
         if (conjugate)
             place.copy({x, x, Form::whole, true});
     }
-    char transposition(const System &s) const {
-        return bool(option) != s.flipped ? 'C' : 'N';
+    static char transposition(const System &s, bool adjoint) {
+        return adjoint != s.flipped ? 'C' : 'N';
     }
 
     // A Hermitian result is computed in the layout that suits the routine, and then mirrored.
@@ -105,29 +107,28 @@ class Routines {
     }
 
   public:
-    Routines(Place &where, const Matrices *all, double value)
-        : place(where), arrays(all), option(value) {}
+    explicit Routines(Place &where) : place(where) {}
 
-    // a -> l, info. With an option of 1 a failure leaves NaN, and with 2 it is cuSOLVER's too.
-    void potrf() {
-        Matrices l = arrays[1], info = arrays[2];
+    // Factors A. A failed factor is NaN with `nan_on_failure`, and otherwise partly computed. With
+    // `reject_infinity`, one matrix on a GPU also fails where cuSOLVER would on an infinite pivot.
+    void potrf(Matrices a, Matrices l, Matrices info, bool nan_on_failure, bool reject_infinity) {
         int order = layout(is_row_major(l));
         int64_t n = l.rows, ld = leading(l, is_row_major(l));
-        place.copy({l, arrays[0], Form::triangular});
+        place.copy({l, a, Form::triangular});
         if (l.count > 1)
             CALL(potrf_strided_batched, order, 'L', n, entries(l), ld, l.step / size,
                  integers(info), l.count);
         else
             CALL_FOR_INFO(integers(info), potrf, order, 'L', n, entries(l), ld);
-        if (option == 1)
-            place.mark_failures(l, info);
-        else if (option == 2)
+        if (reject_infinity)
             place.report_infinity(l, info);
+        if (nan_on_failure)
+            place.mark_failures(l, info);
     }
 
-    // l, b -> x
-    void potrs() {
-        on_columns([&](const System &s) {
+    // X = A^-1 B.
+    void potrs(Matrices lower, Matrices b, Matrices x) {
+        on_right_hand_sides(lower, b, x, [&](const System &s) {
             int64_t n = s.x.rows, nrhs = s.x.cols;
             if (s.x.count > 1)
                 CALL(potrs_strided_batched, s.layout, s.uplo, n, nrhs, entries(s.l), s.ldl,
@@ -137,31 +138,32 @@ class Routines {
         });
     }
 
-    // l, b -> x. With the option, L^H takes L's place, here and in trmm.
-    void trsm() {
-        on_columns([&](const System &s) {
+    // X = L^-1 B, or with `adjoint` L^-H B.
+    void trsm(Matrices lower, Matrices b, Matrices x, bool adjoint) {
+        on_right_hand_sides(lower, b, x, [&](const System &s) {
             if (s.x.count > 1)
-                CALL(trsm_strided_batched, s.layout, 'L', s.uplo, transposition(s), 'N', s.x.rows,
-                     s.x.cols, T(1), entries(s.l), s.ldl, s.l.step / size, entries(s.x), s.ldx,
-                     s.x.step / size, s.x.count);
+                CALL(trsm_strided_batched, s.layout, 'L', s.uplo, transposition(s, adjoint), 'N',
+                     s.x.rows, s.x.cols, T(1), entries(s.l), s.ldl, s.l.step / size, entries(s.x),
+                     s.ldx, s.x.step / size, s.x.count);
             else
-                CALL(trsm, s.layout, 'L', s.uplo, transposition(s), 'N', s.x.rows, s.x.cols, T(1),
-                     entries(s.l), s.ldl, entries(s.x), s.ldx);
+                CALL(trsm, s.layout, 'L', s.uplo, transposition(s, adjoint), 'N', s.x.rows,
+                     s.x.cols, T(1), entries(s.l), s.ldl, entries(s.x), s.ldx);
         });
     }
 
-    void trmm() {
-        on_columns([&](const System &s) {
+    // X = L B, or with `adjoint` L^H B.
+    void trmm(Matrices lower, Matrices b, Matrices x, bool adjoint) {
+        on_right_hand_sides(lower, b, x, [&](const System &s) {
             for (int64_t i = 0; i < s.x.count; i++)
-                CALL(trmm, s.layout, 'L', s.uplo, transposition(s), 'N', s.x.rows, s.x.cols, T(1),
-                     entries(s.l[i]), s.ldl, entries(s.x[i]), s.ldx);
+                CALL(trmm, s.layout, 'L', s.uplo, transposition(s, adjoint), 'N', s.x.rows,
+                     s.x.cols, T(1), entries(s.l[i]), s.ldl, entries(s.x[i]), s.ldx);
         });
     }
 
-    // l -> inverse, info
-    void potri() {
-        Matrices work = in_layout(arrays[1], false), info = arrays[2];
-        place.copy({work, arrays[0], Form::triangular});
+    // Computes both triangles of A^-1.
+    void potri(Matrices lower, Matrices inverse, Matrices info) {
+        Matrices work = in_layout(inverse, false);
+        place.copy({work, lower, Form::triangular});
         if (work.count > 1)
             CALL(potri_strided_batched, TILE_COL_MAJOR, 'L', work.rows, entries(work),
                  leading(work, false), work.step / size, integers(info), work.count);
@@ -169,55 +171,53 @@ class Routines {
             CALL_FOR_INFO(integers(info), potri, TILE_COL_MAJOR, 'L', work.rows, entries(work),
                           leading(work, false));
         place.mark_failures(work, info);
-        mirror(work, arrays[1]);
+        mirror(work, inverse);
     }
 
-    // l -> ln det A, in double precision
-    void logdet() {
-        Matrices l = readable_factor();
-        if (arrays[1].type != Entry::float64)
+    // Computes ln det A, in double precision.
+    void logdet(Matrices lower, Matrices result) {
+        Matrices l = readable_factor(lower);
+        if (result.type != Entry::float64)
             throw Failure(-1, "a log-determinant needs a result in double precision");
         CALL(logdet_strided_batched, layout(is_row_major(l)), 'L', l.rows, entries(l),
-             leading(l, is_row_major(l)), l.step / size, reinterpret_cast<double *>(arrays[1].data),
+             leading(l, is_row_major(l)), l.step / size, reinterpret_cast<double *>(result.data),
              l.count);
     }
 
-    // l, the gradient by l -> the gradient by a
-    void adjoint() {
-        Matrices l = readable_factor();
+    // Computes the gradient by A from the gradient by L.
+    void potrf_adjoint(Matrices lower, Matrices by_lower, Matrices by_a) {
+        Matrices l = readable_factor(lower);
         bool row_major = is_row_major(l);
-        Matrices work = in_layout(arrays[2], row_major);
-        place.copy({work, arrays[1], Form::triangular});
+        Matrices work = in_layout(by_a, row_major);
+        place.copy({work, by_lower, Form::triangular});
         for (int64_t i = 0; i < work.count; i++)
             CALL(potrf_adjoint, layout(row_major), 'L', l.rows, entries(l[i]),
                  leading(l, row_major), entries(work[i]), leading(work, row_major));
-        mirror(work, arrays[2]);
+        mirror(work, by_a);
     }
 
-    // l, the new columns above the diagonal, the new diagonal block -> a larger l, info
-    void extend() {
-        Matrices l = arrays[3], info = arrays[4];
-        int64_t n = arrays[0].rows, k = l.rows - n;
+    // Computes the factor `l` of [[A, B], [B^H, C]], where B is `cross` and C is `block`.
+    void extend(Matrices lower, Matrices cross, Matrices block, Matrices l, Matrices info) {
+        int64_t n = lower.rows, k = l.rows - n;
         bool row_major = is_row_major(l);
-        place.copy({l.block(0, 0, n, n), arrays[0], Form::triangular});
+        place.copy({l.block(0, 0, n, n), lower, Form::triangular});
         place.copy({l.block(0, n, n, k), Matrices{}});
-        place.copy({l.block(n, 0, k, n), arrays[1].transposed(), Form::whole, true});
-        place.copy({l.block(n, n, k, k), arrays[2], Form::triangular});
+        place.copy({l.block(n, 0, k, n), cross.transposed(), Form::whole, true});
+        place.copy({l.block(n, n, k, k), block, Form::triangular});
         for (int64_t i = 0; i < l.count; i++)
             CALL_FOR_INFO(integers(info[i]), potrf_extend, layout(row_major), 'L', n, k,
                           entries(l[i]), leading(l, row_major));
         place.mark_failures(l, info);
     }
 
-    // l, x -> a new l, info. With the option it is a downdate.
-    void update() {
-        Matrices l = arrays[2], info = arrays[3];
+    // Computes the factor `l` of A + X X^H, or with `downdate` of A - X X^H.
+    void update(Matrices lower, Matrices x, Matrices l, Matrices info, bool downdate) {
         bool row_major = is_row_major(l);
-        Matrices x = readable(arrays[1], row_major, Form::whole);
+        x = readable(x, row_major, Form::whole);
         int64_t ldl = leading(l, row_major), ldx = leading(x, row_major);
-        place.copy({l, arrays[0], Form::triangular});
+        place.copy({l, lower, Form::triangular});
         for (int64_t i = 0; i < l.count; i++)
-            if (option)
+            if (downdate)
                 CALL_FOR_INFO(integers(info[i]), potrf_downdate, layout(row_major), 'L', l.rows,
                               x.cols, entries(l[i]), ldl, entries(x[i]), ldx);
             else
@@ -226,37 +226,81 @@ class Routines {
         place.mark_failures(l, info);
     }
 
-    // l -> the reciprocal of an estimate of the 1-norm of A^-1
-    void pocon() {
-        Matrices l = readable_factor();
+    // Estimates the reciprocal of the 1-norm of A^-1.
+    void pocon(Matrices lower, Matrices result) {
+        Matrices l = readable_factor(lower);
         place.drain();
         for (int64_t i = 0; i < l.count; i++) {
             Real estimate = 0;
             place.ran(ROUTINE(pocon)(layout(is_row_major(l)), 'L', l.rows, entries(l[i]),
                                      leading(l, is_row_major(l)), 1, &estimate));
-            place.store(arrays[1][i].data, &estimate, sizeof estimate);
+            place.store(result[i].data, &estimate, sizeof estimate);
         }
     }
 
-    // a -> l, pivots from 0, rank. The option is the tolerance.
-    void pstrf() {
-        Matrices l = arrays[1];
+    // Factors A with pivoting. Pivots count from 0, and a negative tolerance means LAPACK's
+    // default.
+    void pstrf(Matrices a, Matrices l, Matrices permutations, Matrices ranks, double tolerance) {
         int64_t n = l.rows;
         std::vector<int> pivots(size_t(std::max<int64_t>(n, 1)));
-        place.copy({l, arrays[0], Form::triangular});
+        place.copy({l, a, Form::triangular});
         place.drain();
         for (int64_t i = 0; i < l.count; i++) {
             int rank = 0;
             place.ran(ROUTINE(pstrf)(layout(is_row_major(l)), 'L', n, entries(l[i]),
                                      leading(l, is_row_major(l)), pivots.data(), &rank,
-                                     Real(option)));
+                                     Real(tolerance)));
             for (int &pivot : pivots)
                 pivot--;
             place.copy({l[i].block(rank, rank, n - rank, n - rank), Matrices{}});
-            place.store(arrays[2][i].data, pivots.data(), size_t(n) * sizeof(int));
-            place.store(arrays[3][i].data, &rank, sizeof rank);
+            place.store(permutations[i].data, pivots.data(), size_t(n) * sizeof(int));
+            place.store(ranks[i].data, &rank, sizeof rank);
         }
     }
 };
+
+template <typename T, typename... Types, size_t... i>
+void call_method(void (Routines<T>::*method)(Types...), Place &place, const Argument *arguments,
+                 std::index_sequence<i...>) {
+    (Routines<T>(place).*method)(std::get<Types>(arguments[i])...);
+}
+
+struct Declaration {
+    std::string_view name;
+    std::vector<std::string_view> parameters; // the arrays, and then the options
+    std::vector<Argument> types;              // a value of each parameter's type
+    std::function<void(Place &, const Argument *)> run;
+
+    // Takes the types from `method`, and does not compile unless each parameter has a name.
+    template <typename T, typename... Types, size_t count>
+    Declaration(const char *routine, void (Routines<T>::*method)(Types...),
+                const char *const (&names)[count])
+        : name(routine), parameters(names, names + count), types{Types()...} {
+        static_assert(count == sizeof...(Types));
+        run = [method](Place &place, const Argument *arguments) {
+            call_method(method, place, arguments, std::index_sequence_for<Types...>());
+        };
+    }
+};
+
+template <typename T>
+const std::vector<Declaration> &declarations() {
+    using R = Routines<T>;
+    // Never destroyed, since XLA's threads may call a routine while the process exits.
+    static const auto &table = *new std::vector<Declaration>{
+        {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity"}},
+        {"potrs", &R::potrs, {"lower", "b", "x"}},
+        {"trsm", &R::trsm, {"lower", "b", "x", "adjoint"}},
+        {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
+        {"potri", &R::potri, {"lower", "inverse", "info"}},
+        {"logdet", &R::logdet, {"lower", "logdet"}},
+        {"adjoint", &R::potrf_adjoint, {"lower", "by_lower", "by_a"}},
+        {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},
+        {"update", &R::update, {"lower", "x", "updated", "info", "downdate"}},
+        {"pocon", &R::pocon, {"lower", "reciprocal"}},
+        {"pstrf", &R::pstrf, {"a", "lower", "pivots", "rank", "tolerance"}},
+    };
+    return table;
+}
 
 #endif

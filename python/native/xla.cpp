@@ -37,15 +37,31 @@ Array array_of(const ffi::AnyBuffer &buffer) {
     return a;
 }
 
-ffi::Error run(Place &&place, std::string_view name, double option, std::string_view settings,
-               ffi::RemainingArgs inputs, ffi::RemainingRets results) {
+// Two attributes name the routine and give the settings. All the others are options.
+Call call_of(ffi::Dictionary attributes, ffi::RemainingArgs inputs, ffi::RemainingRets results) {
+    Call call;
+    for (std::string_view name : attributes)
+        if (name == "routine")
+            call.routine = *attributes.get<std::string_view>(name);
+        else if (name == "settings")
+            call.settings = *attributes.get<std::string_view>(name);
+        else if (attributes.contains<bool>(name))
+            call.options.emplace_back(name, *attributes.get<bool>(name));
+        else if (attributes.contains<double>(name))
+            call.options.emplace_back(name, *attributes.get<double>(name));
+        else
+            throw Failure(-1, "an option must be a bool or a float");
+    for (size_t i = 0; i < inputs.size(); i++)
+        call.arrays.push_back(array_of(*inputs.get<ffi::AnyBuffer>(i)));
+    for (size_t i = 0; i < results.size(); i++)
+        call.arrays.push_back(array_of(**results.get<ffi::AnyBuffer>(i)));
+    return call;
+}
+
+ffi::Error run(Place &&place, ffi::Dictionary attributes, ffi::RemainingArgs inputs,
+               ffi::RemainingRets results) {
     try {
-        std::vector<Array> arrays;
-        for (size_t i = 0; i < inputs.size(); i++)
-            arrays.push_back(array_of(*inputs.get<ffi::AnyBuffer>(i)));
-        for (size_t i = 0; i < results.size(); i++)
-            arrays.push_back(array_of(**results.get<ffi::AnyBuffer>(i)));
-        std::string warning = run_operation(name, arrays, option, settings, place);
+        std::string warning = run_routine(call_of(attributes, inputs, results), place);
         if (!warning.empty())
             warn_of_fallback_soon(warning);
         return ffi::Error::Success();
@@ -54,32 +70,27 @@ ffi::Error run(Place &&place, std::string_view name, double option, std::string_
     }
 }
 
-ffi::Error run_on_host(std::string_view name, double option, std::string_view settings,
-                       ffi::RemainingArgs inputs, ffi::RemainingRets results) {
-    return run(Place(), name, option, settings, inputs, results);
+ffi::Error run_on_host(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
+                       ffi::RemainingRets results) {
+    return run(Place(), attributes, inputs, results);
 }
 
-ffi::Error run_on_gpu(std::string_view name, double option, std::string_view settings,
-                      ffi::RemainingArgs inputs, ffi::RemainingRets results, void *stream,
-                      int32_t gpu, ffi::ScratchAllocator scratch) {
+ffi::Error run_on_gpu(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
+                      ffi::RemainingRets results, void *stream, int32_t gpu,
+                      ffi::ScratchAllocator scratch) {
     auto allocate = [&](size_t bytes, int ordinal) {
         return ordinal == gpu ? scratch.Allocate(bytes).value_or(nullptr) : nullptr;
     };
-    return run(Place(gpu, stream, allocate), name, option, settings, inputs, results);
+    return run(Place(gpu, stream, allocate), attributes, inputs, results);
 }
 
-auto bind_operation() {
-    return ffi::Ffi::Bind()
-        .Attr<std::string_view>("operation")
-        .Attr<double>("option")
-        .Attr<std::string_view>("settings")
-        .RemainingArgs()
-        .RemainingRets();
+auto bind_call() {
+    return ffi::Ffi::Bind().Attrs().RemainingArgs().RemainingRets();
 }
 
-XLA_FFI_DEFINE_HANDLER(host_handler, run_on_host, bind_operation());
+XLA_FFI_DEFINE_HANDLER(host_handler, run_on_host, bind_call());
 XLA_FFI_DEFINE_HANDLER(gpu_handler, run_on_gpu,
-                       bind_operation()
+                       bind_call()
                            .Ctx<ffi::PlatformStream<void *>>()
                            .Ctx<ffi::DeviceOrdinal>()
                            .Ctx<ffi::ScratchAllocator>());

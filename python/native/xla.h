@@ -1,4 +1,4 @@
-// The handlers of JAX's foreign function interface. One target runs every operation.
+// The handlers of JAX's foreign function interface. One target runs every routine.
 #ifndef TILECHOL_XLA_H
 #define TILECHOL_XLA_H
 

@@ -9,6 +9,13 @@ from typing import NamedTuple
 import numpy
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
+# Options that the native trsm must refuse, and its message for each.
+WRONG_OPTIONS = [
+    ({}, "trsm needs the option adjoint, as a bool"),
+    ({"adjoint": 1.0}, "trsm needs the option adjoint, as a bool"),
+    ({"adjoint": "yes"}, "an option must be a bool or a float"),
+    ({"adjoint": True, "upper": True}, "trsm has no option upper"),
+]
 
 
 class Kind(NamedTuple):

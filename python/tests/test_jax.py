@@ -3,7 +3,7 @@
 import numpy
 import pytest
 from functions import FUNCTIONS, hermitian
-from support import assert_close, definite, logpdf, random
+from support import WRONG_OPTIONS, assert_close, definite, logpdf, random
 
 import tilechol
 
@@ -56,7 +56,7 @@ def test_vmap_and_grad_in_either_order(axes):
 def test_each_gradient_takes_its_cheapest_route():
     def operations(function):
         text = jax.jit(jax.grad(lambda a, b: function(a, b).sum())).lower(*arrays()).as_text()
-        return [name for name in ("potri", "adjoint") if f'operation = "{name}"' in text]
+        return [name for name in ("potri", "adjoint") if f'routine = "{name}"' in text]
 
     assert operations(FUNCTIONS["logpdf"]) == ["potri"]
     assert operations(tilechol.solve) == []
@@ -115,6 +115,15 @@ def test_without_jit():
     a, _ = arrays()
     with jax.disable_jit():
         assert_close(tilechol.cholesky(a), numpy.linalg.cholesky(a))
+
+
+def test_xla_checks_a_routines_options():
+    a, b = arrays()
+    tilechol.cholesky(a)  # registers the target
+    trsm = jax.ffi.ffi_call("tilechol", jax.ShapeDtypeStruct(b.shape, b.dtype))
+    for options, message in WRONG_OPTIONS:
+        with pytest.raises(Exception, match=message):
+            trsm(a, b, routine="trsm", settings="", **options).block_until_ready()
 
 
 def test_errors_reach_the_caller():

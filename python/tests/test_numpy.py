@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy
 import pytest
 from numpy.linalg import cholesky, solve
-from support import assert_close, by_columns, definite, random, run_python
+from support import WRONG_OPTIONS, assert_close, by_columns, definite, random, run_python
 
 import tilechol
 
@@ -93,17 +93,28 @@ def test_threads(simulated):
             assert_close(lower, cholesky(a))
 
 
+def test_a_native_routine_checks_its_arguments():
+    arrays = definite(3), random(3, 2), random(3, 2)
+    for arguments, message in [
+        *((("trsm", arrays, options), message) for options, message in WRONG_OPTIONS),
+        (("potrs", arrays[:2], {}), "potrs takes 3 arrays"),
+        (("getrs", arrays, {}), "there is no routine getrs"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            tilechol._native.run(*arguments)
+
+
 def test_the_gil_is_released():
-    a, lower, info = definite(600), numpy.zeros((600, 600)), numpy.zeros((), "int32")
+    a, inverse, info = definite(600), numpy.zeros((600, 600)), numpy.zeros((), "int32")
     seen, interval = threading.Event(), sys.getswitchinterval()
 
-    def factor_until_seen():
+    def invert_until_seen():
         for _ in range(1000):
             if not seen.is_set():
-                tilechol._native.run("potrf", (a, lower, info), 0)
+                tilechol._native.run("potri", (a, inverse, info), {})
 
     # The worker is never made to give way, so this thread runs only if the call lets it.
-    worker = threading.Thread(target=factor_until_seen)
+    worker = threading.Thread(target=invert_until_seen)
     sys.setswitchinterval(1000)
     worker.start()
     ran_beside_it = worker.is_alive()

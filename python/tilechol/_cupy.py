@@ -61,11 +61,11 @@ class CuPy(Library):
         dtype = common_dtype(cupy, arrays)
         return tuple(a.astype(dtype, copy=False) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
         outputs = tuple(empty(cupy, result, inputs[0]) for result in results)
         arrays = [_export(a) for a in inputs + outputs]
         gpu, stream = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
-        _native.run(name, arrays, option, self.settings, gpu, stream, _allocate)
+        _native.run(name, arrays, options, self.settings, gpu, stream, _allocate)
         return outputs
 
     def may_round_factors(self, like: Array) -> bool:

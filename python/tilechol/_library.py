@@ -64,8 +64,8 @@ class Library(ABC):
         """Arrays of this library, on one device, of one dtype that tile takes."""
 
     @abstractmethod
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
-        """Runs an operation of the native module, and returns its results."""
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+        """Runs a routine of the native module, and returns its results."""
 
     def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
         """Runs an operation under the library's transformations, such as differentiation."""

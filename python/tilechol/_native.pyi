@@ -6,9 +6,9 @@ has_cuda: bool
 version: str
 
 def run(
-    name: str,
+    routine: str,
     arrays: Sequence[object],
-    option: float,
+    options: dict[str, bool | float],
     settings: str = "",
     gpu: int = -1,
     stream: int = 0,

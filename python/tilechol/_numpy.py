@@ -50,9 +50,9 @@ class NumPy(Library):
         with numpy.errstate(invalid="ignore", over="ignore"):
             return super().apply(operation, *arguments)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
         outputs = tuple(empty(numpy, result, inputs[0]) for result in results)
-        _native.run(name, inputs + outputs, option, self.settings)
+        _native.run(name, inputs + outputs, options, self.settings)
         return outputs
 
 

@@ -96,9 +96,8 @@ class Operation(ABC):
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         arrays, options = arguments[: len(self.inputs)], arguments[len(self.inputs) :]
-        return lib.run(
-            self.name, arrays, self.results(*arrays), float(options[0] if options else 0)
-        )
+        named = {o.split()[1]: value for o, value in zip(self.options, options, strict=True)}
+        return lib.run(self.name, arrays, self.results(*arrays), **named)
 
     def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
         """What the gradient needs."""
@@ -150,8 +149,9 @@ class Potrf(Operation):
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         a, failure = arguments
         rejects_infinity = self.name == "potrf" and math.prod(a.shape[:-2]) == 1
-        option = 1 if failure != "keep" else 2 if rejects_infinity else 0
-        lower, info = lib.run("potrf", (a,), self.results(a), option)
+        keep = failure == "keep"
+        options = {"nan_on_failure": not keep, "reject_infinity": keep and rejects_infinity}
+        lower, info = lib.run("potrf", (a,), self.results(a), **options)
         if failure == "raise":
             lib.require(info, "the matrix")
         return lower, info
@@ -233,7 +233,7 @@ class Posv(Operation):
             lower, info = POTRF.compute(lib, a, "nan")
         (x,) = POTRS.compute(lib, lower, b)
         if is_many_small(a) and a.real.dtype.itemsize == 8:  # tile's sums are doubles
-            (total,) = lib.run("logdet", (lower,), [_real(a)], 0)
+            (total,) = lib.run("logdet", (lower,), [_real(a)])
         else:
             total = logdet(lib, lower)
         results = x, _quadratic_forms(lib, b, x), total, lower
@@ -396,7 +396,7 @@ class Extend(Operation):
         return [Result((*batch, n + k, n + k), "matrix"), _info(arrays[0])]
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
-        lower, info = super().compute(lib, *arguments)
+        lower, info = lib.run("extend", arguments[:3], self.results(*arguments[:3]))
         if arguments[-1]:
             lib.require(info, "the extended matrix")
         return lower, info
@@ -429,7 +429,7 @@ class Update(Operation):
 
     def compute(self, lib: Library, *arguments: Any) -> Arrays:
         lower, x, check = arguments
-        lower, info = lib.run("update", (lower, x), self.results(lower), self.sign < 0)
+        lower, info = lib.run("update", (lower, x), self.results(lower), downdate=self.sign < 0)
         if check:
             lib.require(info, f"the {self.name}d matrix")
         return lower, info

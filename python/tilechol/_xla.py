@@ -50,9 +50,9 @@ def placed_alike(arrays: Arrays) -> Arrays:
 
 
 def call(
-    name: str, inputs: Arrays, results: Sequence[Result], option: float, settings: str
+    name: str, inputs: Arrays, results: Sequence[Result], options: dict[str, Any], settings: str
 ) -> Arrays:
-    attributes = {"operation": name, "option": float(option), "settings": settings}
+    attributes = {"routine": name, "settings": settings, **options}
     return tuple(_primitive.bind(*placed_alike(inputs), results=tuple(results), **attributes))
 
 
@@ -87,14 +87,15 @@ def _sharding_rule(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
     return ir.Attribute.parse(f"#sdy.op_sharding_rule<({taken})->({given}) {{{extents}}}, custom>")
 
 
-def _lower(ctx: Any, *operands: Any, results: Sequence[Result], option: float, **texts: str) -> Any:
+def _lower(ctx: Any, *operands: Any, results: Sequence[Result], **attributes: Any) -> Any:
     batch_dimensions = ir.StringAttr.get(str(ctx.avals_in[0].ndim - 2))
     partitioning = {
         "mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": batch_dimensions}),
         "sdy.sharding_rule": _sharding_rule(ctx.avals_in, ctx.avals_out),
     }
     lowering = jax.ffi.ffi_lowering(_TARGET, extra_attributes=partitioning)
-    return lowering(ctx, *operands, option=numpy.float64(option), **texts)
+    typed = {k: numpy.float64(v) if isinstance(v, float) else v for k, v in attributes.items()}
+    return lowering(ctx, *operands, **typed)
 
 
 _primitive = Primitive("tilechol_call")

@@ -46,8 +46,8 @@ class JAX(Library):
         dtype = common_dtype(jnp, arrays)
         return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
-        return _xla.call(name, inputs, results, option, self.settings)
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+        return _xla.call(name, inputs, results, options, self.settings)
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         count = len(operation.inputs)

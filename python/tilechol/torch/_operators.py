@@ -108,7 +108,7 @@ class PyTorch(Library):
             raise unsupported(dtype)
         return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], option: float) -> Arrays:
+    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
         outputs = tuple(empty(result, inputs[0]) for result in results)
         inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
         arrays = [*map(_export, inputs), *map(to_dlpack, outputs)]
@@ -117,9 +117,9 @@ class PyTorch(Library):
             is_current = gpu == torch._C._cuda_getDevice()
             with contextlib.nullcontext() if is_current else torch.cuda.device(gpu):
                 stream = torch._C._cuda_getCurrentRawStream(gpu)
-                _native.run(name, arrays, option, self.settings, gpu, stream, _allocate)
+                _native.run(name, arrays, options, self.settings, gpu, stream, _allocate)
         else:
-            _native.run(name, arrays, option, self.settings)
+            _native.run(name, arrays, options, self.settings)
         return outputs
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
