@@ -5,8 +5,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
+from ._backends.base import JitterWarning
 from ._factor import Factor, factor
-from ._library import JitterWarning
 from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
 from ._native import FallbackWarning
 from ._native import version as __version__

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from . import _numpy
-from ._library import Array, Arrays, Library
+from ._backends.base import Array, Arrays, Library
+from ._backends.numpy import NumPy
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -24,7 +24,7 @@ def _library_of(value: object) -> type[Library] | None:
 
         return JAX
     if sys.modules.get("cupy") and isinstance(value, sys.modules["cupy"].ndarray):
-        from ._cupy import CuPy
+        from ._backends.cupy import CuPy
 
         return CuPy
     return None
@@ -40,7 +40,7 @@ def take(*values: Any) -> tuple[Library, Arrays]:
                 f"the arrays are of two libraries, {library.__name__} and {own.__name__}"
             )
         library = library if own is None else own
-    lib = _numpy.NumPy() if library is None else library()
+    lib = NumPy() if library is None else library()
     return lib, lib.convert(*values)
 
 
@@ -52,7 +52,7 @@ def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
         if cupy := sys.modules.get("cupy"):
             given = (*arguments, *keywords.values())
             if any(isinstance(getattr(a, "lower", a), cupy.ndarray) for a in given):  # or a Factor
-                from ._cupy import keeping_memory_for_graph
+                from ._backends.cupy import keeping_memory_for_graph
 
                 with keeping_memory_for_graph():
                     return function(*arguments, **keywords)

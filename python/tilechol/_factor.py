@@ -12,7 +12,7 @@ from ._arrays import (
     require_square,
     take,
 )
-from ._library import Array, Library
+from ._backends.base import Array, Library
 
 # Hager's method nearly always settles in two steps.
 NORM_STEPS = 3

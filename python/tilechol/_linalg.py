@@ -10,7 +10,7 @@ import math
 from typing import Any, NamedTuple
 
 from ._arrays import Columns, capturable, require_jitter, require_square, take
-from ._library import Array, Arrays
+from ._backends.base import Array, Arrays
 from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF, transpose
 
 

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from ._library import Array, Arrays, Library, Result
+from ._backends.base import Array, Arrays, Library, Result
 
 # A nugget grows tenfold each time.
 JITTER_TRIES = 6

@@ -130,5 +130,5 @@ def last_run() -> str:
 def release() -> None:
     """Gives back the device memory, streams and threads that are kept between calls."""
     _native.release()
-    if cupy_arrays := sys.modules.get(f"{__package__}._cupy"):
+    if cupy_arrays := sys.modules.get(f"{__package__}._backends.cupy"):
         cupy_arrays.free_memory_of_dead_graphs()

@@ -16,10 +16,10 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 
 from .. import _settings
 from .._arrays import common_batch
-from .._library import Array
+from .._backends.base import Array
 from .._native import has_cuda, version
 from .._operations import is_many_small
-from . import _stand_ins
+from . import _overrides
 from ._operators import DTYPES, is_transformed
 
 # On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
@@ -32,7 +32,7 @@ _TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
 Rule = Callable[[Array, Array], bool]
 _TAG = "+tilechol-"
-_overrides: Any = None
+_library: Any = None
 _limits: Any = None  # what decides which calls are served
 
 
@@ -97,11 +97,11 @@ def _kernel(
 
 # Each operator's stand-in, and the places of its matrix and right-hand side among the arguments.
 _ROUTES: dict[str, tuple[Callable[..., Any], int, int]] = {
-    "linalg_cholesky_ex": (_stand_ins.cholesky_ex, 0, 0),
-    "cholesky_solve": (_stand_ins.cholesky_solve, 1, 0),
-    "cholesky_inverse": (_stand_ins.cholesky_inverse, 0, 0),
-    "linalg_solve_triangular": (_stand_ins.solve_triangular, 0, 1),
-    "triangular_solve": (_stand_ins.triangular_solve, 1, 0),
+    "linalg_cholesky_ex": (_overrides.cholesky_ex, 0, 0),
+    "cholesky_solve": (_overrides.cholesky_solve, 1, 0),
+    "cholesky_inverse": (_overrides.cholesky_inverse, 0, 0),
+    "linalg_solve_triangular": (_overrides.solve_triangular, 0, 1),
+    "triangular_solve": (_overrides.triangular_solve, 1, 0),
 }
 
 
@@ -111,7 +111,7 @@ def install(*, min_n: int | None = None) -> None:
     It holds for the whole process, until `uninstall`. By default tile takes only what it speeds up.
     With `min_n`, it takes every matrix of at least that order, on the CPU too.
     """
-    global _overrides, _limits
+    global _library, _limits
     if min_n is not None and min_n < 1:
         raise ValueError(f"min_n must be at least 1, and is {min_n}")
     uninstall()
@@ -120,21 +120,21 @@ def install(*, min_n: int | None = None) -> None:
         rules["AutogradCUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
     if min_n or _settings.devices():
         rules["AutogradCPU"] = _from_order(min_n or MIN_N_ON_CPU)
-    _overrides, _limits = torch.library.Library("aten", "IMPL"), (min_n, *rules)
+    _library, _limits = torch.library.Library("aten", "IMPL"), (min_n, *rules)
     for name, route in _ROUTES.items():
         for key, gains in rules.items():
             original = torch.library.get_kernel(f"aten::{name}", key)
-            _overrides.impl(name, _kernel(*route, gains, original), key, with_keyset=True)
+            _library.impl(name, _kernel(*route, gains, original), key, with_keyset=True)
 
 
 def uninstall() -> None:
     """Gives the operators back to PyTorch."""
-    global _overrides
-    if _overrides is not None:
-        _overrides._destroy()
+    global _library
+    if _library is not None:
+        _library._destroy()
         torch.compiler.config.cache_key_tag = _users_tag()
-    _overrides = None
+    _library = None
 
 
 def is_installed() -> bool:
-    return _overrides is not None
+    return _library is not None

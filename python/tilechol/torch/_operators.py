@@ -9,7 +9,7 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._library import Array, Arrays, Library, Result, is_tf32_forced, unsupported
+from .._backends.base import Array, Arrays, Library, Result, is_tf32_forced, unsupported
 from .._operations import OPERATIONS, Operation, Waiting
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)

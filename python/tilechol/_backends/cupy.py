@@ -7,9 +7,9 @@ from typing import Any
 
 import cupy
 
-from . import _native
-from ._library import Array, Arrays, Library, Result, is_tf32_forced
-from ._numpy import common_dtype, empty
+from .. import _native
+from .base import Array, Arrays, Library, Result, is_tf32_forced
+from .numpy import common_dtype, empty
 
 
 def _export(a: Array) -> object:

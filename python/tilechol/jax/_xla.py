@@ -11,9 +11,9 @@ from jax.extend.mlir import ir
 from jax.interpreters import mlir
 from jax.sharding import PartitionSpec
 
-from . import _native
-from ._library import Arrays, Result
-from ._numpy import dtype_of
+from .. import _native
+from .._backends.base import Arrays, Result
+from .._backends.numpy import dtype_of
 
 _TARGET = "tilechol"
 jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(False), platform="cpu")

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .._arrays import Columns
-from .._library import Array, Result
+from .._backends.base import Array, Result
 from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM, transpose
 from ._operators import PyTorch, empty, strides_of
 

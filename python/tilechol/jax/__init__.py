@@ -13,11 +13,12 @@ from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from . import _settings, _xla
-from ._factor import Factor
-from ._library import Array, Arrays, Library, Result, is_tf32_forced, warn_of_jitter
-from ._numpy import common_dtype
-from ._operations import Operation
+from .. import _settings
+from .._backends.base import Array, Arrays, Library, Result, is_tf32_forced, warn_of_jitter
+from .._backends.numpy import common_dtype
+from .._factor import Factor
+from .._operations import Operation
+from . import _xla
 
 # Settings are traced into a function, so they must be in the key of JAX's caches.
 _traced_settings = jax.make_user_context(default_value="")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy
 
-from . import _native, _settings
+from .. import _native, _settings
 
 if TYPE_CHECKING:
-    from ._operations import Operation
+    from .._operations import Operation
 
 Array: TypeAlias = Any
 Arrays: TypeAlias = tuple[Array, ...]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy
 
-from . import _native
-from ._library import Array, Arrays, Library, Result, unsupported
-from ._operations import Operation
+from .. import _native
+from .._operations import Operation
+from .base import Array, Arrays, Library, Result, unsupported
 
 
 def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:

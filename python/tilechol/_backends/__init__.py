@@ -1,0 +1,1 @@
+"""The back ends: what tilechol needs of each array framework."""
