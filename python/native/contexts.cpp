@@ -14,12 +14,12 @@ namespace {
 
 thread_local Place *current_place;
 
-void *take(size_t bytes, int gpu, void *, void *) noexcept {
-    return current_place->take(bytes, gpu);
+void *allocate_workspace(size_t bytes, int gpu, void *, void *) noexcept {
+    return current_place->allocate_workspace(bytes, gpu);
 }
 
-void give_back(void *address, size_t, int, void *, void *) noexcept {
-    current_place->give_back(address);
+void free_workspace(void *address, size_t, int, void *, void *) noexcept {
+    current_place->free_workspace(address);
 }
 
 using Context = std::unique_ptr<tile_context, decltype(&tile_context_destroy)>;
@@ -53,7 +53,8 @@ struct Contexts {
     int users = 0;
 
     Contexts() {
-        checked(tile_context_set_allocator(for_gpu_arrays.get(), take, give_back, nullptr));
+        checked(tile_context_set_allocator(for_gpu_arrays.get(), allocate_workspace, free_workspace,
+                                           nullptr));
     }
     void set(const char *name, const char *value) const {
         checked(tile_context_set(for_host_arrays.get(), name, value));
@@ -110,12 +111,12 @@ class Lease {
     }
 };
 
-class Using {
+class CurrentContext {
     tile_context *replaced;
 
   public:
-    explicit Using(const Context &context) : replaced(tile_context_use(context.get())) {}
-    ~Using() {
+    explicit CurrentContext(const Context &context) : replaced(tile_context_use(context.get())) {}
+    ~CurrentContext() {
         tile_context_use(replaced);
     }
 };
@@ -165,7 +166,8 @@ void release_contexts() {
 std::string in_context(Place &place, std::string_view settings, const std::function<void()> &work) {
     static std::atomic<bool> has_warned;
     const Lease contexts(settings);
-    const Using context(place.on_gpu() ? contexts->for_gpu_arrays : contexts->for_host_arrays);
+    const CurrentContext context(place.on_gpu() ? contexts->for_gpu_arrays
+                                                : contexts->for_host_arrays);
     current_place = &place;
     work();
     if (place.fallback.empty() || has_warned.exchange(true))

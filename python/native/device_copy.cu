@@ -62,13 +62,13 @@ __global__ void __launch_bounds__(threads, 4) copy_tiles(Copy c, Tiling t) {
     Position corner = {int64_t(row_of_tiles / t.down) << (tile_bits - t.row_bits - t.col_bits),
                        int64_t(row_of_tiles % t.down) << t.row_bits,
                        int64_t(blockIdx.x % t.across) << t.col_bits, 0};
-    bool mirrors = c.form == Form::hermitian;
+    bool mirrors = c.part == Part::hermitian;
     if (mirrors && corner.col > corner.row)
         return;
 #pragma unroll
     for (int i = 0; i < tile_entries; i += threads) {
         Position p = locate(t, corner, i + threadIdx.x, t.read_along_rows);
-        bool read = c.from.data && is_inside(c.to, p) && (c.form == Form::whole || p.col <= p.row);
+        bool read = c.from.data && is_inside(c.to, p) && (c.part == Part::whole || p.col <= p.row);
         T x = read ? at<T>(c.from, p.matrix, p.row, p.col).conjugate_if(c.conjugate) : T{};
         tile[p.slot] = x.real_if(mirrors && p.row == p.col);
     }
@@ -138,11 +138,11 @@ cudaError_t launch_copy(Copy c, void *stream) {
 
 int copy_on_device(const Copy &copy, void *stream) {
     switch (copy.to.type) {
-    case Entry::float64:
+    case Dtype::float64:
         return launch_copy<Number<double, 1>>(copy, stream);
-    case Entry::complex64:
+    case Dtype::complex64:
         return launch_copy<Number<float, 2>>(copy, stream);
-    case Entry::complex128:
+    case Dtype::complex128:
         return launch_copy<Number<double, 2>>(copy, stream);
     default:
         return launch_copy<Number<float, 1>>(copy, stream);
@@ -160,10 +160,10 @@ int mark_failures_on_device(const Matrices &m, const int *info, void *stream) {
 
 // cuSOLVER accepts an infinite pivot in its last block of rows, and fails on any earlier one.
 int report_infinity_on_device(const Matrices &l, int *info, void *stream) {
-    const int64_t block = l.type == Entry::complex128 ? 32 : 64,
+    const int64_t block = l.type == Dtype::complex128 ? 32 : 64,
                   rows = (l.rows - 1) / block * block;
     const cudaLaunchConfig_t config = {1, 1024, 0, cudaStream_t(stream), nullptr, 0};
     return rows > 0 ? cudaLaunchKernelEx(&config, report_infinity, l.block(0, 0, rows, rows), info,
-                                         l.type == Entry::float32 || l.type == Entry::complex64)
+                                         l.type == Dtype::float32 || l.type == Dtype::complex64)
                     : cudaSuccess;
 }

@@ -38,13 +38,13 @@ void await_workers_at_exit() {
     });
 }
 
-Unlocked::Unlocked() : state(give_up_gil()) {}
+GilRelease::GilRelease() : state(give_up_gil()) {}
 
-Unlocked::~Unlocked() {
+GilRelease::~GilRelease() {
     take_gil_and(state, [] {});
 }
 
-void Unlocked::with_gil(const std::function<void()> &function) {
+void GilRelease::with_gil(const std::function<void()> &function) {
     take_gil_and(state, function);
     state = give_up_gil();
 }

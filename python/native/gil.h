@@ -14,12 +14,12 @@
 void await_workers_at_exit();
 
 // Gives up the GIL for its lifetime.
-class Unlocked {
+class GilRelease {
     PyThreadState *state;
 
   public:
-    Unlocked();
-    ~Unlocked();
+    GilRelease();
+    ~GilRelease();
     // Runs Python code in between. It must not throw.
     void with_gil(const std::function<void()> &function);
 };

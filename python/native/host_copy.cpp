@@ -30,13 +30,13 @@ T conjugate_if(bool wanted, T x) {
 
 template <typename T>
 void copy_entry(const Copy &c, int64_t row, int64_t col) {
-    bool above = c.form != Form::whole && col > row;
-    if (above && c.form == Form::hermitian)
+    bool above = c.part != Part::whole && col > row;
+    if (above && c.part == Part::hermitian)
         return;
     T x = above || !c.from.data ? T(0) : conjugate_if(c.conjugate, at<T>(c.from, row, col));
-    if (c.form == Form::hermitian && row == col)
+    if (c.part == Part::hermitian && row == col)
         x = std::real(x);
-    else if (c.form == Form::hermitian)
+    else if (c.part == Part::hermitian)
         at<T>(c.to, col, row) = conjugate_if(true, x);
     at<T>(c.to, row, col) = x;
 }
@@ -47,7 +47,7 @@ template <typename T>
 void copy_lines(const Copy c, int64_t first, int64_t end) {
     bool by_rows = c.to.runs_along_rows();
     int64_t length = by_rows ? c.to.cols : c.to.rows;
-    bool transposes = c.form == Form::hermitian || c.from.runs_along_rows() != by_rows;
+    bool transposes = c.part == Part::hermitian || c.from.runs_along_rows() != by_rows;
     int64_t run = transposes ? block_edge : length;
     for (int64_t start = 0; start < length; start += run)
         for (int64_t line = first; line < end; line++)
@@ -73,13 +73,13 @@ void copy_in_parallel(const Copy &c) {
         for (int64_t first; (first = next.fetch_add(share)) < total;)
             for (int64_t i = first; i < std::min(total, first + share); i++) {
                 int64_t line = i % bands * block_edge;
-                copy_lines<T>({c.to[i / bands], c.from[i / bands], c.form, c.conjugate}, line,
+                copy_lines<T>({c.to[i / bands], c.from[i / bands], c.part, c.conjugate}, line,
                               std::min(lines, line + block_edge));
             }
     };
-    std::vector<std::future<void>> helpers;
+    std::vector<std::future<void>> workers;
     for (int64_t i = 1; i < threads; i++)
-        helpers.push_back(std::async(work));
+        workers.push_back(std::async(work));
     work();
 }
 
@@ -87,11 +87,11 @@ void copy_in_parallel(const Copy &c) {
 
 void copy_on_host(const Copy &copy) {
     switch (copy.to.type) {
-    case Entry::float64:
+    case Dtype::float64:
         return copy_in_parallel<double>(copy);
-    case Entry::complex64:
+    case Dtype::complex64:
         return copy_in_parallel<std::complex<float>>(copy);
-    case Entry::complex128:
+    case Dtype::complex128:
         return copy_in_parallel<std::complex<double>>(copy);
     default:
         return copy_in_parallel<float>(copy);

@@ -4,15 +4,15 @@
 
 #include <cstdint>
 
-enum class Entry { int32, float32, float64, complex64, complex128 };
+enum class Dtype { int32, float32, float64, complex64, complex128 };
 
-constexpr int64_t size_of(Entry type) {
-    return type == Entry::complex128 ? 16 : type == Entry::int32 || type == Entry::float32 ? 4 : 8;
+constexpr int64_t size_of(Dtype type) {
+    return type == Dtype::complex128 ? 16 : type == Dtype::int32 || type == Dtype::float32 ? 4 : 8;
 }
 
 struct Matrices {
     char *data;
-    Entry type;
+    Dtype type;
     int64_t count, rows, cols;
     int64_t step, row_step, col_step; // in bytes, of any sign
 
@@ -36,7 +36,7 @@ struct Matrices {
 };
 
 // What a copy makes of its source. All but `whole` read only the lower triangle.
-enum class Form {
+enum class Part {
     whole,
     triangular, // zeros above the diagonal
     hermitian
@@ -45,7 +45,7 @@ enum class Form {
 // `from` may be `to` itself. With no data, it is all zeros.
 struct Copy {
     Matrices to, from;
-    Form form = Form::whole;
+    Part part = Part::whole;
     bool conjugate = false;
 };
 

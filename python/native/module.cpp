@@ -22,20 +22,20 @@ namespace {
 
 PyObject *fallback_warning;
 
-Entry entry_of(nb::dlpack::dtype type) {
+Dtype dtype_of(nb::dlpack::dtype type) {
     if (type == nb::dtype<int32_t>())
-        return Entry::int32;
+        return Dtype::int32;
     if (type == nb::dtype<float>())
-        return Entry::float32;
+        return Dtype::float32;
     if (type == nb::dtype<double>())
-        return Entry::float64;
+        return Dtype::float64;
     if (type.code == uint8_t(nb::dlpack::dtype_code::Complex) && type.bits >= 64)
-        return type.bits == 64 ? Entry::complex64 : Entry::complex128;
+        return type.bits == 64 ? Dtype::complex64 : Dtype::complex128;
     throw nb::type_error("an array has a dtype that tilechol does not take");
 }
 
 Array array_of(const AnyArray &given) {
-    Array a = {static_cast<char *>(const_cast<void *>(given.data())), entry_of(given.dtype()),
+    Array a = {static_cast<char *>(const_cast<void *>(given.data())), dtype_of(given.dtype()),
                std::vector<int64_t>(given.shape_ptr(), given.shape_ptr() + given.ndim()),
                std::vector<int64_t>(given.ndim())};
     // Unsigned, since CuPy gives a negative stride modulo 2^64 bytes.
@@ -63,10 +63,10 @@ void run(std::string_view routine, const std::vector<AnyArray> &arrays, const nb
     std::exception_ptr refusal;
     std::string warning;
     try {
-        Unlocked unlocked;
+        GilRelease without_gil;
         auto allocator = [&](size_t bytes, int ordinal) {
             void *address = nullptr;
-            unlocked.with_gil([&] {
+            without_gil.with_gil([&] {
                 try {
                     workspace.push_back(nb::cast<AnyArray>(allocate(bytes, ordinal)));
                     address = const_cast<void *>(workspace.back().data());
@@ -109,7 +109,7 @@ void warn_of_fallback_soon(const std::string &warning) {
 
 NB_MODULE(_native, m) {
     using namespace nb::literals;
-    using unlocked = nb::call_guard<Unlocked>;
+    using without_gil = nb::call_guard<GilRelease>;
     await_workers_at_exit();
     fallback_warning = PyErr_NewExceptionWithDoc("tilechol.FallbackWarning",
                                                  "The host did work that was meant for a GPU.",
@@ -121,11 +121,11 @@ NB_MODULE(_native, m) {
 
     m.def("run", run, "routine"_a, "arrays"_a, "options"_a, "settings"_a = "", "gpu"_a = -1,
           "stream"_a = 0, "allocate"_a = nb::none());
-    m.def("check", check_settings, unlocked());
+    m.def("check", check_settings, without_gil());
     m.def("configure", configure);
-    m.def("get", get_setting, unlocked());
-    m.def("release", release_contexts, unlocked());
-    m.def("devices", device_names, unlocked());
+    m.def("get", get_setting, without_gil());
+    m.def("release", release_contexts, without_gil());
+    m.def("devices", device_names, without_gil());
     m.def("last_run", tile_last_run);
     m.def("watch_graph", [](uintptr_t stream) {
         return watch_graph(reinterpret_cast<void *>(stream)); // NOLINT(performance-*)

@@ -6,14 +6,14 @@
 namespace {
 
 // The trailing batch dimensions that one stride covers in every array.
-struct Run {
+struct StridedBatch {
     size_t first;   // dimension
     int64_t count;  // of matrices
     size_t fastest; // the dimension whose stride that is
 };
 
-Run longest_run(const std::vector<Array> &arrays, size_t dimensions) {
-    Run run = {dimensions, 1, 0};
+StridedBatch longest_run(const std::vector<Array> &arrays, size_t dimensions) {
+    StridedBatch run = {dimensions, 1, 0};
     for (; run.first > 0; run.first--) {
         size_t d = run.first - 1;
         auto continues = [&](const Array &a) {
@@ -28,7 +28,7 @@ Run longest_run(const std::vector<Array> &arrays, size_t dimensions) {
     return run;
 }
 
-Matrices matrices_of(const Array &a, size_t dimensions, const Run &run, int64_t index) {
+Matrices matrices_of(const Array &a, size_t dimensions, const StridedBatch &run, int64_t index) {
     Matrices m = {a.data, a.type, run.count, 1, 1, run.count > 1 ? a.strides[run.fastest] : 0,
                   0,      0};
     for (size_t d = run.first; d-- > 0; index /= a.shape[d])
@@ -85,7 +85,7 @@ void run_batches(const Call &call, Place &place) {
     const std::vector<Array> &arrays = call.arrays;
     const std::vector<int64_t> &shape = arrays[0].shape;
     size_t dimensions = shape.size() - 2;
-    Run run = longest_run(arrays, dimensions);
+    StridedBatch run = longest_run(arrays, dimensions);
     int64_t runs = run.count ? 1 : 0;
     for (size_t d = 0; d < run.first; d++)
         runs *= shape[d];
@@ -104,13 +104,13 @@ std::string run_routine(const Call &call, Place &place) {
                                          "take an array on a GPU");
     return in_context(place, call.settings, [&] {
         switch (call.arrays.at(0).type) {
-        case Entry::float32:
+        case Dtype::float32:
             return run_batches<float>(call, place);
-        case Entry::float64:
+        case Dtype::float64:
             return run_batches<double>(call, place);
-        case Entry::complex64:
+        case Dtype::complex64:
             return run_batches<tile_complex_float>(call, place);
-        case Entry::complex128:
+        case Dtype::complex128:
             return run_batches<tile_complex_double>(call, place);
         default:
             throw Failure(-1, "a matrix must be real or complex");

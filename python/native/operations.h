@@ -13,7 +13,7 @@
 // but the last two of the first. A matrix, a vector or a number follows them.
 struct Array {
     char *data;
-    Entry type;
+    Dtype type;
     std::vector<int64_t> shape, strides; // in bytes
 };
 

@@ -23,7 +23,7 @@ void check_cuda(int status) {
 #define ON_GPU(call) throw Failure(TILE_ERROR_DEVICE, "this build has no CUDA")
 #endif
 
-int Place::ran(int result) {
+int Place::check(int result) {
     const tile_report *report = tile_last_report();
     checked(result);
     if (report->host_reason >= TILE_HOST_NO_GPU && fallback.empty())
@@ -56,7 +56,7 @@ void Place::report_infinity([[maybe_unused]] const Matrices &l,
         ON_GPU(report_infinity_on_device(l, reinterpret_cast<int *>(info.data), stream));
 }
 
-void Place::drain() const {
+void Place::synchronize() const {
     if (on_gpu())
         ON_GPU(cudaStreamSynchronize(cudaStream_t(stream)));
 }
@@ -68,10 +68,10 @@ void Place::store(void *to, const void *from_host, size_t bytes) const {
         ON_GPU(cudaMemcpyAsync(to, from_host, bytes, cudaMemcpyHostToDevice, cudaStream_t(stream)));
     else
         std::memcpy(to, from_host, bytes);
-    drain();
+    synchronize();
 }
 
-void *Place::take(size_t bytes, int ordinal) {
+void *Place::allocate_workspace(size_t bytes, int ordinal) {
     constexpr size_t alignment = 256;
     for (Block &block : blocks)
         if (!block.taken && block.ordinal == ordinal && block.bytes >= bytes) {
@@ -86,7 +86,7 @@ void *Place::take(size_t bytes, int ordinal) {
     return address;
 }
 
-void Place::give_back(void *address) {
+void Place::free_workspace(void *address) {
     for (Block &block : blocks)
         block.taken &= block.address != address;
 }
@@ -97,7 +97,7 @@ Matrices Place::temporary(const Matrices &shape, bool row_major) {
     m.step = m.rows * m.cols * size;
     m.row_step = row_major ? m.cols * size : size;
     m.col_step = row_major ? size : m.rows * size;
-    m.data = static_cast<char *>(take(size_t(m.count * m.step), gpu));
+    m.data = static_cast<char *>(allocate_workspace(size_t(m.count * m.step), gpu));
     if (!m.data)
         throw Failure(TILE_ERROR_MEMORY, "the GPU has no room for a copy of an array");
     return m;

@@ -38,18 +38,18 @@ class Place {
         return gpu >= 0;
     }
     // checked() for a routine's result. It also notes a fallback.
-    int ran(int result);
+    int check(int result);
     void copy(const Copy &copy) const;
     void mark_failures(const Matrices &m, const Matrices &info) const;
     // On a GPU, fails one matrix where PyTorch's own factorization would for an infinite pivot.
     void report_infinity(const Matrices &l, const Matrices &info) const;
     // For the routines that only wait, and so know nothing of the stream.
-    void drain() const;
+    void synchronize() const;
     void store(void *to, const void *from_host, size_t bytes) const;
 
     // Workspace on a multiple of 256, or null. A block that was given back serves the next taker.
-    void *take(size_t bytes, int ordinal);
-    void give_back(void *address);
+    void *allocate_workspace(size_t bytes, int ordinal);
+    void free_workspace(void *address);
     // Contiguous matrices of `shape`'s sizes.
     Matrices temporary(const Matrices &shape, bool row_major);
 

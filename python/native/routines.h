@@ -18,15 +18,15 @@
 // Calls the asynchronous form on a GPU, and the waiting one elsewhere.
 #if TILECHOL_CUDA
 #define CALL(name, ...)                                                                            \
-    place.ran(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, cudaStream_t(place.stream))      \
-                             : ROUTINE(name)(__VA_ARGS__))
+    place.check(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, cudaStream_t(place.stream))    \
+                               : ROUTINE(name)(__VA_ARGS__))
 #define CALL_FOR_INFO(info, name, ...)                                                             \
-    place.ran(place.on_gpu()                                                                       \
-                  ? ROUTINE(name##_async)(__VA_ARGS__, info, cudaStream_t(place.stream))           \
-                  : *(info) = ROUTINE(name)(__VA_ARGS__))
+    place.check(place.on_gpu()                                                                     \
+                    ? ROUTINE(name##_async)(__VA_ARGS__, info, cudaStream_t(place.stream))         \
+                    : *(info) = ROUTINE(name)(__VA_ARGS__))
 #else
-#define CALL(name, ...) place.ran(ROUTINE(name)(__VA_ARGS__))
-#define CALL_FOR_INFO(info, name, ...) place.ran(*(info) = ROUTINE(name)(__VA_ARGS__))
+#define CALL(name, ...) place.check(ROUTINE(name)(__VA_ARGS__))
+#define CALL_FOR_INFO(info, name, ...) place.check(*(info) = ROUTINE(name)(__VA_ARGS__))
 #endif
 
 template <typename T>
@@ -59,15 +59,15 @@ class Routines {
     }
 
     // `m` itself if LAPACK can read it in that layout, or else a copy.
-    Matrices readable(const Matrices &m, bool row_major, Form form) {
+    Matrices readable(const Matrices &m, bool row_major, Part part) {
         if (leading(m, row_major) && m.step >= 0 && m.step % size == 0)
             return m;
         Matrices copy = place.temporary(m, row_major);
-        place.copy({copy, m, form});
+        place.copy({copy, m, part});
         return copy;
     }
     Matrices readable_factor(const Matrices &lower) {
-        return readable(lower, is_row_major(lower), Form::triangular);
+        return readable(lower, is_row_major(lower), Part::triangular);
     }
 
     // A factor and right-hand sides in LAPACK's one layout. In the other layout than its own, L
@@ -88,11 +88,11 @@ class Routines {
             return;
         bool row_major = leading(x, is_row_major(l)) ? is_row_major(l) : !is_row_major(l);
         bool flipped = row_major != is_row_major(l), conjugate = flipped && is_complex;
-        place.copy({x, b, Form::whole, conjugate});
+        place.copy({x, b, Part::whole, conjugate});
         overwrite(System{l, x, layout(row_major), flipped, flipped ? 'U' : 'L',
                          leading(l, is_row_major(l)), leading(x, row_major)});
         if (conjugate)
-            place.copy({x, x, Form::whole, true});
+            place.copy({x, x, Part::whole, true});
     }
     static char transposition(const System &s, bool adjoint) {
         return adjoint != s.flipped ? 'C' : 'N';
@@ -103,7 +103,7 @@ class Routines {
         return leading(hermitian, row_major) ? hermitian : hermitian.transposed();
     }
     void mirror(const Matrices &work, const Matrices &result) {
-        place.copy({work, work, Form::hermitian, work.row_step != result.row_step});
+        place.copy({work, work, Part::hermitian, work.row_step != result.row_step});
     }
 
   public:
@@ -114,7 +114,7 @@ class Routines {
     void potrf(Matrices a, Matrices l, Matrices info, bool nan_on_failure, bool reject_infinity) {
         int order = layout(is_row_major(l));
         int64_t n = l.rows, ld = leading(l, is_row_major(l));
-        place.copy({l, a, Form::triangular});
+        place.copy({l, a, Part::triangular});
         if (l.count > 1)
             CALL(potrf_strided_batched, order, 'L', n, entries(l), ld, l.step / size,
                  integers(info), l.count);
@@ -163,7 +163,7 @@ class Routines {
     // Computes both triangles of A^-1.
     void potri(Matrices lower, Matrices inverse, Matrices info) {
         Matrices work = in_layout(inverse, false);
-        place.copy({work, lower, Form::triangular});
+        place.copy({work, lower, Part::triangular});
         if (work.count > 1)
             CALL(potri_strided_batched, TILE_COL_MAJOR, 'L', work.rows, entries(work),
                  leading(work, false), work.step / size, integers(info), work.count);
@@ -177,7 +177,7 @@ class Routines {
     // Computes ln det A, in double precision.
     void logdet(Matrices lower, Matrices result) {
         Matrices l = readable_factor(lower);
-        if (result.type != Entry::float64)
+        if (result.type != Dtype::float64)
             throw Failure(-1, "a log-determinant needs a result in double precision");
         CALL(logdet_strided_batched, layout(is_row_major(l)), 'L', l.rows, entries(l),
              leading(l, is_row_major(l)), l.step / size, reinterpret_cast<double *>(result.data),
@@ -185,25 +185,25 @@ class Routines {
     }
 
     // Computes the gradient by A from the gradient by L.
-    void potrf_adjoint(Matrices lower, Matrices by_lower, Matrices by_a) {
+    void potrf_adjoint(Matrices lower, Matrices grad_lower, Matrices grad_a) {
         Matrices l = readable_factor(lower);
         bool row_major = is_row_major(l);
-        Matrices work = in_layout(by_a, row_major);
-        place.copy({work, by_lower, Form::triangular});
+        Matrices work = in_layout(grad_a, row_major);
+        place.copy({work, grad_lower, Part::triangular});
         for (int64_t i = 0; i < work.count; i++)
             CALL(potrf_adjoint, layout(row_major), 'L', l.rows, entries(l[i]),
                  leading(l, row_major), entries(work[i]), leading(work, row_major));
-        mirror(work, by_a);
+        mirror(work, grad_a);
     }
 
     // Computes the factor `l` of [[A, B], [B^H, C]], where B is `cross` and C is `block`.
     void extend(Matrices lower, Matrices cross, Matrices block, Matrices l, Matrices info) {
         int64_t n = lower.rows, k = l.rows - n;
         bool row_major = is_row_major(l);
-        place.copy({l.block(0, 0, n, n), lower, Form::triangular});
+        place.copy({l.block(0, 0, n, n), lower, Part::triangular});
         place.copy({l.block(0, n, n, k), Matrices{}});
-        place.copy({l.block(n, 0, k, n), cross.transposed(), Form::whole, true});
-        place.copy({l.block(n, n, k, k), block, Form::triangular});
+        place.copy({l.block(n, 0, k, n), cross.transposed(), Part::whole, true});
+        place.copy({l.block(n, n, k, k), block, Part::triangular});
         for (int64_t i = 0; i < l.count; i++)
             CALL_FOR_INFO(integers(info[i]), potrf_extend, layout(row_major), 'L', n, k,
                           entries(l[i]), leading(l, row_major));
@@ -213,9 +213,9 @@ class Routines {
     // Computes the factor `l` of A + X X^H, or with `downdate` of A - X X^H.
     void update(Matrices lower, Matrices x, Matrices l, Matrices info, bool downdate) {
         bool row_major = is_row_major(l);
-        x = readable(x, row_major, Form::whole);
+        x = readable(x, row_major, Part::whole);
         int64_t ldl = leading(l, row_major), ldx = leading(x, row_major);
-        place.copy({l, lower, Form::triangular});
+        place.copy({l, lower, Part::triangular});
         for (int64_t i = 0; i < l.count; i++)
             if (downdate)
                 CALL_FOR_INFO(integers(info[i]), potrf_downdate, layout(row_major), 'L', l.rows,
@@ -229,11 +229,11 @@ class Routines {
     // Estimates the reciprocal of the 1-norm of A^-1.
     void pocon(Matrices lower, Matrices result) {
         Matrices l = readable_factor(lower);
-        place.drain();
+        place.synchronize();
         for (int64_t i = 0; i < l.count; i++) {
             Real estimate = 0;
-            place.ran(ROUTINE(pocon)(layout(is_row_major(l)), 'L', l.rows, entries(l[i]),
-                                     leading(l, is_row_major(l)), 1, &estimate));
+            place.check(ROUTINE(pocon)(layout(is_row_major(l)), 'L', l.rows, entries(l[i]),
+                                       leading(l, is_row_major(l)), 1, &estimate));
             place.store(result[i].data, &estimate, sizeof estimate);
         }
     }
@@ -243,13 +243,13 @@ class Routines {
     void pstrf(Matrices a, Matrices l, Matrices permutations, Matrices ranks, double tolerance) {
         int64_t n = l.rows;
         std::vector<int> pivots(size_t(std::max<int64_t>(n, 1)));
-        place.copy({l, a, Form::triangular});
-        place.drain();
+        place.copy({l, a, Part::triangular});
+        place.synchronize();
         for (int64_t i = 0; i < l.count; i++) {
             int rank = 0;
-            place.ran(ROUTINE(pstrf)(layout(is_row_major(l)), 'L', n, entries(l[i]),
-                                     leading(l, is_row_major(l)), pivots.data(), &rank,
-                                     Real(tolerance)));
+            place.check(ROUTINE(pstrf)(layout(is_row_major(l)), 'L', n, entries(l[i]),
+                                       leading(l, is_row_major(l)), pivots.data(), &rank,
+                                       Real(tolerance)));
             for (int &pivot : pivots)
                 pivot--;
             place.copy({l[i].block(rank, rank, n - rank, n - rank), Matrices{}});
@@ -294,7 +294,7 @@ const std::vector<Declaration> &declarations() {
         {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
         {"potri", &R::potri, {"lower", "inverse", "info"}},
         {"logdet", &R::logdet, {"lower", "logdet"}},
-        {"adjoint", &R::potrf_adjoint, {"lower", "by_lower", "by_a"}},
+        {"adjoint", &R::potrf_adjoint, {"lower", "grad_lower", "grad_a"}},
         {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},
         {"update", &R::update, {"lower", "x", "updated", "info", "downdate"}},
         {"pocon", &R::pocon, {"lower", "reciprocal"}},

@@ -8,18 +8,18 @@ namespace ffi = xla::ffi;
 
 namespace {
 
-Entry entry_of(ffi::DataType type) {
+Dtype dtype_of(ffi::DataType type) {
     switch (type) {
     case ffi::DataType::S32:
-        return Entry::int32;
+        return Dtype::int32;
     case ffi::DataType::F32:
-        return Entry::float32;
+        return Dtype::float32;
     case ffi::DataType::F64:
-        return Entry::float64;
+        return Dtype::float64;
     case ffi::DataType::C64:
-        return Entry::complex64;
+        return Dtype::complex64;
     case ffi::DataType::C128:
-        return Entry::complex128;
+        return Dtype::complex128;
     default:
         throw Failure(-1, "an array has a dtype that tilechol does not take");
     }
@@ -28,7 +28,7 @@ Entry entry_of(ffi::DataType type) {
 // Buffers are row-major.
 Array array_of(const ffi::AnyBuffer &buffer) {
     auto shape = buffer.dimensions();
-    Array a = {static_cast<char *>(buffer.untyped_data()), entry_of(buffer.element_type()),
+    Array a = {static_cast<char *>(buffer.untyped_data()), dtype_of(buffer.element_type()),
                std::vector<int64_t>(shape.begin(), shape.end()),
                std::vector<int64_t>(shape.size())};
     int64_t stride = size_of(a.type);

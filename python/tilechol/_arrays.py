@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from ._backends.base import Array, Arrays, Library
+from ._backends.base import Array, Arrays, Backend
 from ._backends.numpy import NumPy
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def _library_of(value: object) -> type[Library] | None:
+def _library_of(value: object) -> type[Backend] | None:
     # A framework that has not been imported has no arrays.
     if sys.modules.get("torch") and isinstance(value, sys.modules["torch"].Tensor):
         from .torch._operators import PyTorch
@@ -30,7 +30,7 @@ def _library_of(value: object) -> type[Library] | None:
     return None
 
 
-def take(*values: Any) -> tuple[Library, Arrays]:
+def as_arrays(*values: Any) -> tuple[Backend, Arrays]:
     """The library that the values belong to, and them as its arrays. Others join a framework's."""
     library = None
     for value in values:
@@ -40,8 +40,8 @@ def take(*values: Any) -> tuple[Library, Arrays]:
                 f"the arrays are of two libraries, {library.__name__} and {own.__name__}"
             )
         library = library if own is None else own
-    lib = NumPy() if library is None else library()
-    return lib, lib.convert(*values)
+    backend = NumPy() if library is None else library()
+    return backend, backend.convert(*values)
 
 
 def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -52,9 +52,9 @@ def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
         if cupy := sys.modules.get("cupy"):
             given = (*arguments, *keywords.values())
             if any(isinstance(getattr(a, "lower", a), cupy.ndarray) for a in given):  # or a Factor
-                from ._backends.cupy import keeping_memory_for_graph
+                from ._backends.cupy import graph_memory_scope
 
-                with keeping_memory_for_graph():
+                with graph_memory_scope():
                     return function(*arguments, **keywords)
         return function(*arguments, **keywords)
 
@@ -87,23 +87,23 @@ def common_batch(*matrices: Array) -> tuple[int, ...]:
     return tuple(batch)
 
 
-def broadcast(lib: Library, *matrices: Array) -> Arrays:
+def broadcast(backend: Backend, *matrices: Array) -> Arrays:
     batch = common_batch(*matrices)
     return tuple(
-        m if tuple(m.shape[:-2]) == batch else lib.xp.broadcast_to(m, (*batch, *m.shape[-2:]))
+        m if tuple(m.shape[:-2]) == batch else backend.xp.broadcast_to(m, (*batch, *m.shape[-2:]))
         for m in matrices
     )
 
 
-class Columns:
+class RightHandSides:
     """Right-hand sides with the batch dimensions of `a`.
 
     Those that share a matrix are put side by side, so that it is factored once, read once, and
     gets one gradient.
     """
 
-    def __init__(self, lib: Library, a: Array, b: Array) -> None:
-        self.xp = lib.xp
+    def __init__(self, backend: Backend, a: Array, b: Array) -> None:
+        self.xp = backend.xp
         self.is_vector = b.ndim == 1
         self.array = b = as_columns("the right-hand side", b, a.shape[-1])
         self.is_folded = tuple(a.shape[:-2]) != tuple(b.shape[:-2])

@@ -4,15 +4,15 @@ from typing import Any
 
 from . import _operations as operations
 from ._arrays import (
-    Columns,
+    RightHandSides,
+    as_arrays,
     as_columns,
     broadcast,
     capturable,
     require_jitter,
     require_square,
-    take,
 )
-from ._backends.base import Array, Library
+from ._backends.base import Array, Backend
 
 # Hager's method nearly always settles in two steps.
 NORM_STEPS = 3
@@ -31,7 +31,7 @@ class Factor:
     """
 
     def __init__(self, lower: Any, info: Array = None, jitter: Array = 0.0) -> None:
-        _, (self.lower,) = take(lower)
+        _, (self.lower,) = as_arrays(lower)
         require_square("lower", self.lower)
         self.info, self.jitter = info, jitter
 
@@ -39,45 +39,47 @@ class Factor:
         return f"Factor(shape={tuple(self.lower.shape)}, dtype={self.lower.dtype})"
 
     @capturable
-    def _on_columns(self, operation: operations.Operation, b: Any, *options: bool) -> Array:
-        lib, (lower, b) = take(self.lower, b)
-        columns = Columns(lib, lower, b)
-        return columns.restore(operation(lib, lower, columns.array, *options))
+    def _on_right_hand_sides(
+        self, operation: operations.Operation, b: Any, *options: bool
+    ) -> Array:
+        backend, (lower, b) = as_arrays(self.lower, b)
+        rhs = RightHandSides(backend, lower, b)
+        return rhs.restore(operation(backend, lower, rhs.array, *options))
 
     def solve(self, b: Any) -> Array:
         """A^-1 B."""
-        return self._on_columns(operations.POTRS, b)
+        return self._on_right_hand_sides(operations.POTRS, b)
 
     def whiten(self, b: Any, *, adjoint: bool = False) -> Array:
         """L^-1 B, which turns covariance A into the identity. With `adjoint`, L^-H B."""
-        return self._on_columns(operations.TRSM, b, bool(adjoint))
+        return self._on_right_hand_sides(operations.TRSM, b, bool(adjoint))
 
     def sample(self, noise: Any) -> Array:
         """L Z, which has covariance A if the columns of `noise` are standard normal."""
-        return self._on_columns(operations.TRMM, noise, False)
+        return self._on_right_hand_sides(operations.TRMM, noise, False)
 
     @capturable
     def logdet(self) -> Array:
         """ln det A."""
-        lib, (lower,) = take(self.lower)
-        return operations.logdet(lib, lower)
+        backend, (lower,) = as_arrays(self.lower)
+        return operations.logdet(backend, lower)
 
     @capturable
     def inverse(self) -> Array:
         """A^-1, with both triangles."""
-        lib, (lower,) = take(self.lower)
-        return operations.POTRI(lib, lower)[0]
+        backend, (lower,) = as_arrays(self.lower)
+        return operations.POTRI(backend, lower)[0]
 
     def rcond(self, norm: Any = None) -> Array:
         """An estimate of 1 / cond(A) in the 1-norm. It waits for the GPU, and has no gradient.
 
         `norm` is A's 1-norm. Without it, that is estimated too.
         """
-        lib, (lower,) = take(self.lower)
-        reciprocal = operations.POCON(lib, lower)
+        backend, (lower,) = as_arrays(self.lower)
+        reciprocal = operations.POCON(backend, lower)
         if lower.shape[-1] == 0:
             return reciprocal
-        norm = _estimate_norm(lib, lib.constant(lower)) if norm is None else norm
+        norm = _estimate_norm(backend, backend.stop_gradient(lower)) if norm is None else norm
         # As in LAPACK, a singular matrix gives 0, and so does a norm of 0.
         singular = (reciprocal == 0) | (norm == 0)
         return reciprocal * ~singular / (norm + singular)
@@ -88,7 +90,7 @@ class Factor:
 
         One new point may be given as a vector and a number. `jitter` is not added to C.
         """
-        lib, (lower, cross, block) = take(self.lower, cross, block)
+        backend, (lower, cross, block) = as_arrays(self.lower, cross, block)
         block = block[None, None] if block.ndim == 0 else block
         cross = as_columns("cross", cross, lower.shape[-1])
         require_square("block", block)
@@ -96,8 +98,8 @@ class Factor:
             raise ValueError(
                 f"cross has {cross.shape[-1]} columns, but block has order {block.shape[-1]}"
             )
-        arrays = broadcast(lib, lower, cross, block)
-        lower, info = operations.EXTEND(lib, *arrays, bool(check))
+        arrays = broadcast(backend, lower, cross, block)
+        lower, info = operations.EXTEND(backend, *arrays, bool(check))
         return Factor(lower, info, self.jitter)
 
     def update(self, x: Any, *, check: bool = True) -> "Factor":
@@ -110,18 +112,18 @@ class Factor:
 
     @capturable
     def _changed(self, operation: operations.Operation, x: Any, check: bool) -> "Factor":
-        lib, (lower, x) = take(self.lower, x)
-        arrays = broadcast(lib, lower, as_columns("x", x, lower.shape[-1]))
-        lower, info = operation(lib, *arrays, bool(check))
+        backend, (lower, x) = as_arrays(self.lower, x)
+        arrays = broadcast(backend, lower, as_columns("x", x, lower.shape[-1]))
+        lower, info = operation(backend, *arrays, bool(check))
         return Factor(lower, info, self.jitter)
 
 
-def _estimate_norm(lib: Library, lower: Array) -> Array:
+def _estimate_norm(backend: Backend, lower: Array) -> Array:
     """Hager's lower bound on the 1-norm of L L^H, exact if that has no negative entries."""
-    xp = lib.xp
+    xp = backend.xp
 
     def times(x: Array) -> Array:
-        return operations.TRMM(lib, lower, operations.TRMM(lib, lower, x, True), False)
+        return operations.TRMM(backend, lower, operations.TRMM(backend, lower, x, True), False)
 
     x = xp.ones_like(lower[..., :1]) / lower.shape[-1]
     position = xp.ones_like(x.real).cumsum(-2) - 1
@@ -138,8 +140,8 @@ def _estimate_norm(lib: Library, lower: Array) -> Array:
 @capturable
 def factor(a: Any, *, jitter: float = 0.0, check: bool = True) -> Factor:
     """Factors `a`, of which only the lower triangle is read. The keywords are `cholesky`'s."""
-    lib, (a,) = take(a)
+    backend, (a,) = as_arrays(a)
     require_square("a", a)
     if require_jitter(jitter):
-        return Factor(*operations.POTRF_WITH_JITTER(lib, a, float(jitter), bool(check)))
-    return Factor(*operations.POTRF(lib, a, "raise" if check else "nan"))
+        return Factor(*operations.POTRF_WITH_JITTER(backend, a, float(jitter), bool(check)))
+    return Factor(*operations.POTRF(backend, a, "raise" if check else "nan"))

@@ -9,21 +9,21 @@ and a matrix that is not positive definite gives NaN in place of LinAlgError.
 import math
 from typing import Any, NamedTuple
 
-from ._arrays import Columns, capturable, require_jitter, require_square, take
+from ._arrays import RightHandSides, as_arrays, capturable, require_jitter, require_square
 from ._backends.base import Array, Arrays
 from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF, transpose
 
 
 @capturable
 def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
-    lib, (a,) = take(a)
+    backend, (a,) = as_arrays(a)
     require_square("a", a)
     # The lower factor of the transpose is the transpose of the upper factor.
     a = transpose(a) if upper else a
     if require_jitter(jitter):
-        lower, info, _ = POTRF_WITH_JITTER(lib, a, float(jitter), bool(check))
+        lower, info, _ = POTRF_WITH_JITTER(backend, a, float(jitter), bool(check))
     else:
-        lower, info = POTRF(lib, a, "raise" if check else "nan")
+        lower, info = POTRF(backend, a, "raise" if check else "nan")
     return transpose(lower) if upper else lower, info
 
 
@@ -41,10 +41,10 @@ def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
 @capturable
 def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
     """A^-1 B, for `b` of shape (n,) or (..., n, k). Its gradient costs O(n^2 k)."""
-    lib, (a, b) = take(a, b)
+    backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
-    columns = Columns(lib, a, b)
-    return columns.restore(POSV(lib, a, columns.array, require_jitter(jitter), bool(check))[0])
+    rhs = RightHandSides(backend, a, b)
+    return rhs.restore(POSV(backend, a, rhs.array, require_jitter(jitter), bool(check))[0])
 
 
 @capturable
@@ -56,17 +56,17 @@ def gaussian_logpdf(
     Complex arrays give the circularly symmetric distribution's.
     """
     if mean is None or isinstance(mean, int | float):
-        lib, (x, cov) = take(x, cov)
+        backend, (x, cov) = as_arrays(x, cov)
     else:
-        lib, (x, cov, mean) = take(x, cov, mean)
+        backend, (x, cov, mean) = as_arrays(x, cov, mean)
     require_square("cov", cov)
     n = cov.shape[-1]
     if x.ndim == 0 or x.shape[-1] != n:
         raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
-    columns = Columns(lib, cov, (x if mean is None else x - mean)[..., None])
-    _, form, logdet, _ = POSV(lib, cov, columns.array, require_jitter(jitter), bool(check))
-    total = columns.restore(form)[..., 0, 0] + logdet
-    if lib.is_complex(cov):
+    rhs = RightHandSides(backend, cov, (x if mean is None else x - mean)[..., None])
+    _, form, logdet, _ = POSV(backend, cov, rhs.array, require_jitter(jitter), bool(check))
+    total = rhs.restore(form)[..., 0, 0] + logdet
+    if backend.is_complex(cov):
         return -(total + n * math.log(math.pi))
     return -0.5 * (total + n * math.log(2 * math.pi))
 
@@ -85,8 +85,8 @@ def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
     That defaults to n u max(diag(A)), with u the unit roundoff. There is no gradient.
     A matrix that is not semidefinite, beyond rounding, gives LinAlgError.
     """
-    lib, (a,) = take(a)
+    backend, (a,) = as_arrays(a)
     require_square("a", a)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must be a number from 0, and is {tolerance}")
-    return Pivoted(*PSTRF(lib, a, -1.0 if tolerance is None else float(tolerance)))
+    return Pivoted(*PSTRF(backend, a, -1.0 if tolerance is None else float(tolerance)))

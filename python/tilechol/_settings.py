@@ -33,7 +33,7 @@ class _Thread(threading.local):
 
 thread = _Thread()
 # Each is told when this thread's settings change.
-watchers: list[Callable[[str], None]] = []
+listeners: list[Callable[[str], None]] = []
 _configured: dict[str, str] = {}
 _configuring = threading.Lock()
 
@@ -63,8 +63,8 @@ def _change(change: Callable[[_Blocks], _Blocks]) -> None:
     _blocks.set(change(_blocks.get()))
     thread.blocks = change(thread.blocks)
     thread.settings = _joined(thread.blocks)
-    for watcher in watchers:
-        watcher(thread.settings)
+    for listener in listeners:
+        listener(thread.settings)
 
 
 class settings(ContextDecorator):
@@ -83,7 +83,7 @@ class settings(ContextDecorator):
     def __enter__(self) -> None:
         self._is_unused = False
         if sys.modules.get("jax"):
-            importlib.import_module(".jax", __package__)  # for its watcher
+            importlib.import_module(".jax", __package__)  # for its listener
         _change(lambda blocks: (*blocks, self))
 
     def __exit__(self, *error: object) -> None:

@@ -23,7 +23,7 @@ class JitterWarning(RuntimeWarning):
     jitter: float
 
 
-class Result(NamedTuple):
+class ResultSpec(NamedTuple):
     """The form of an array that an operation returns."""
 
     shape: tuple[int, ...]
@@ -48,7 +48,7 @@ def unsupported(dtype: object) -> TypeError:
     return TypeError(f"tilechol takes float32, float64, complex64 and complex128, not {dtype}")
 
 
-class Library(ABC):
+class Backend(ABC):
     xp: Any  # its NumPy-like functions
     error: type[Exception] = numpy.linalg.LinAlgError
 
@@ -64,17 +64,19 @@ class Library(ABC):
         """Arrays of this library, on one device, of one dtype that tile takes."""
 
     @abstractmethod
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+    def run(
+        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
+    ) -> Arrays:
         """Runs a routine of the native module, and returns its results."""
 
     def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
         """Runs an operation under the library's transformations, such as differentiation."""
         return operation.compute(self, *arguments)
 
-    def require(self, info: Array, what: str, complaint: str = "") -> None:
+    def check_info(self, info: Array, what: str, problem: str = "") -> None:
         """Waits for LAPACK's infos, and raises an error for the first that is not 0.
 
-        With a `complaint`, they are flags and not the places of pivots.
+        With a `problem`, they are flags and not the places of pivots.
         """
         # A copy of a few is quicker than a kernel that reduces them.
         few = info.ndim == 1 and len(info) <= 256
@@ -84,29 +86,25 @@ class Library(ABC):
         pivot = int(info[index])
         where = f" at batch index {index[0] if len(index) == 1 else index}" if index else ""
         minor = f"is not positive definite: its leading minor of order {pivot} is not"
-        message = f"{what}{where} {complaint or minor}"
+        message = f"{what}{where} {problem or minor}"
         tolerance = _native.get("TILE_TOLERANCE", self.settings)
-        if (
-            not complaint
-            and float(tolerance)
-            and _native.get("TILE_MATH", self.settings) != "native"
-        ):
+        if not problem and float(tolerance) and _native.get("TILE_MATH", self.settings) != "native":
             message += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
         error = self.error(message)
-        error.__dict__.update(pivot=None if complaint else pivot, index=index)
+        error.__dict__.update(pivot=None if problem else pivot, index=index)
         raise error
 
-    def failed_where(self, bad: Array, result: Array) -> Array:
-        """For a library in which `require` raises nothing: the result, with NaN for bad matrices."""
+    def nan_where(self, bad: Array, result: Array) -> Array:
+        """For a library in which `check_info` raises nothing: the result, with NaN for bad matrices."""
         return result
 
     def report_jitter(self, nuggets: Array) -> None:
         warn_of_jitter(nuggets)
 
-    def repeat(
-        self, going: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
+    def while_loop(
+        self, condition: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
     ) -> Arrays:
-        while going(state):
+        while condition(state):
             state = step(state)
         return state
 
@@ -119,24 +117,24 @@ class Library(ABC):
     def tril(self, a: Array, offset: int = 0) -> Array:
         return self.xp.tril(a, offset)
 
-    def side_by_side(self, matrices: Arrays) -> Array:
+    def join_columns(self, matrices: Arrays) -> Array:
         return self.xp.concatenate(matrices, -1)
 
     def gather(self, vectors: Array, indices: Array) -> Array:
         return self.xp.take_along_axis(vectors, indices, -1)
 
-    def constant(self, a: Array) -> Array:
+    def stop_gradient(self, a: Array) -> Array:
         """The same values, outside differentiation."""
         return a
 
     def matmul(self, a: Array, b: Array) -> Array:
         """A product in the arrays' full precision, whatever the library has been told."""
-        if a.real.dtype.itemsize == 8 or not self.may_round_factors(a):
+        if a.real.dtype.itemsize == 8 or not self.may_use_tf32(a):
             return a @ b
         wide = self.xp.complex128 if self.is_complex(a) else self.xp.float64
         return self.cast(self.cast(a, wide) @ self.cast(b, wide), a.dtype)
 
-    def may_round_factors(self, like: Array) -> bool:
+    def may_use_tf32(self, like: Array) -> bool:
         """Whether the library's products in single precision may take TF32 or bfloat16."""
         return False
 
@@ -146,6 +144,6 @@ class Library(ABC):
     def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
         return a + scale * b
 
-    def laid_out(self, a: Array, result: Result) -> Array:
+    def with_layout(self, a: Array, result: ResultSpec) -> Array:
         """`a` with the strides that `run` would give that result."""
         return a

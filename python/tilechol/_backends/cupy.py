@@ -8,7 +8,7 @@ from typing import Any
 import cupy
 
 from .. import _native
-from .base import Array, Arrays, Library, Result, is_tf32_forced
+from .base import Array, Arrays, Backend, ResultSpec, is_tf32_forced
 from .numpy import common_dtype, empty
 
 
@@ -31,7 +31,7 @@ def free_memory_of_dead_graphs() -> None:
             _graph_memory.pop(exists, None)
 
 
-def keeping_memory_for_graph() -> AbstractContextManager[object]:
+def graph_memory_scope() -> AbstractContextManager[object]:
     """Surrounds a call. CuPy's pool would give away memory that a captured graph still writes."""
     free_memory_of_dead_graphs()
     stream = cupy.cuda.get_current_stream()
@@ -49,7 +49,7 @@ def keeping_memory_for_graph() -> AbstractContextManager[object]:
     return scope
 
 
-class CuPy(Library):
+class CuPy(Backend):
     xp = cupy
 
     def convert(self, *values: Any) -> Arrays:
@@ -61,16 +61,18 @@ class CuPy(Library):
         dtype = common_dtype(cupy, arrays)
         return tuple(a.astype(dtype, copy=False) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+    def run(
+        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
+    ) -> Arrays:
         outputs = tuple(empty(cupy, result, inputs[0]) for result in results)
         arrays = [_export(a) for a in inputs + outputs]
         gpu, stream = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
         _native.run(name, arrays, options, self.settings, gpu, stream, _allocate)
         return outputs
 
-    def may_round_factors(self, like: Array) -> bool:
+    def may_use_tf32(self, like: Array) -> bool:
         return is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
-    def require(self, info: Array, what: str, complaint: str = "") -> None:
+    def check_info(self, info: Array, what: str, problem: str = "") -> None:
         if not cupy.cuda.get_current_stream().is_capturing():
-            super().require(info, what, complaint)
+            super().check_info(info, what, problem)

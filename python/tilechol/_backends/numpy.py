@@ -7,7 +7,7 @@ import numpy
 
 from .. import _native
 from .._operations import Operation
-from .base import Array, Arrays, Library, Result, unsupported
+from .base import Array, Arrays, Backend, ResultSpec, unsupported
 
 
 def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
@@ -20,13 +20,13 @@ def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
-def dtype_of(result: Result, entries: Any) -> Any:
+def dtype_of(result: ResultSpec, entries: Any) -> Any:
     if result.kind == "integer":
         return numpy.int32
     return numpy.finfo(entries).dtype if result.kind == "real" else entries
 
 
-def empty(xp: Any, result: Result, like: Array) -> Array:
+def empty(xp: Any, result: ResultSpec, like: Array) -> Array:
     """A matrix takes the layout of the first input, which spares a transposition."""
     dtype = dtype_of(result, like.dtype)
     if result.kind == "matrix" and abs(like.strides[-2]) < abs(like.strides[-1]):
@@ -35,7 +35,7 @@ def empty(xp: Any, result: Result, like: Array) -> Array:
     return xp.empty(result.shape, dtype)
 
 
-class NumPy(Library):
+class NumPy(Backend):
     xp = numpy
 
     def convert(self, *values: Any) -> Arrays:
@@ -50,7 +50,9 @@ class NumPy(Library):
         with numpy.errstate(invalid="ignore", over="ignore"):
             return super().apply(operation, *arguments)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+    def run(
+        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
+    ) -> Arrays:
         outputs = tuple(empty(numpy, result, inputs[0]) for result in results)
         _native.run(name, inputs + outputs, options, self.settings)
         return outputs

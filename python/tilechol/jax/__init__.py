@@ -14,7 +14,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .. import _settings
-from .._backends.base import Array, Arrays, Library, Result, is_tf32_forced, warn_of_jitter
+from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, warn_of_jitter
 from .._backends.numpy import common_dtype
 from .._factor import Factor
 from .._operations import Operation
@@ -32,11 +32,11 @@ def _follow(settings: str) -> None:
         entered.enter_context(_traced_settings(settings))
 
 
-_settings.watchers.append(_follow)
+_settings.listeners.append(_follow)
 _follow(_settings.thread.settings)
 
 
-class JAX(Library):
+class JAX(Backend):
     xp = jnp
 
     def current_settings(self) -> str:
@@ -47,32 +47,34 @@ class JAX(Library):
         dtype = common_dtype(jnp, arrays)
         return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+    def run(
+        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
+    ) -> Arrays:
         return _xla.call(name, inputs, results, options, self.settings)
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         count = len(operation.inputs)
         return tuple(_bind(_Call(operation, arguments[count:], self.settings), *arguments[:count]))
 
-    def require(self, info: Array, what: str, complaint: str = "") -> None:
+    def check_info(self, info: Array, what: str, problem: str = "") -> None:
         """A failure gives NaN, as is JAX's custom."""
 
-    def failed_where(self, bad: Array, result: Array) -> Array:
+    def nan_where(self, bad: Array, result: Array) -> Array:
         return jnp.where(bad[..., None, None], jnp.nan, result)
 
     def report_jitter(self, nuggets: Array) -> None:
         jax.debug.callback(lambda values: warn_of_jitter(numpy.asarray(values)), nuggets)
 
-    def repeat(
-        self, going: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
+    def while_loop(
+        self, condition: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
     ) -> Arrays:
-        return tuple(jax.lax.while_loop(going, step, state))
+        return tuple(jax.lax.while_loop(condition, step, state))
 
     def tril(self, a: Array, offset: int = 0) -> Array:
         # jnp.tril refuses explicit shardings in JAX 0.8.
         return jnp.where(jnp.tri(*a.shape[-2:], offset, dtype=bool), a, 0)
 
-    def constant(self, a: Array) -> Array:
+    def stop_gradient(self, a: Array) -> Array:
         return jax.lax.stop_gradient(a)
 
     def matmul(self, a: Array, b: Array) -> Array:
@@ -86,7 +88,7 @@ class JAX(Library):
         with jax.enable_x64(True):
             return super().matmul(a, b)
 
-    def may_round_factors(self, like: Array) -> bool:
+    def may_use_tf32(self, like: Array) -> bool:
         return True
 
 
@@ -108,24 +110,24 @@ def _compute(*arrays: Array, call: _Call) -> Arrays:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _bind(call: _Call, *arrays: Array) -> Arrays:
-    return tuple(_primitive.bind(*_xla.placed_alike(arrays), call=call))
+    return tuple(_primitive.bind(*_xla.align_shardings(arrays), call=call))
 
 
-def _forms_and_effects(*forms: Any, **parameters: Any) -> Any:
-    traced = jax.make_jaxpr(functools.partial(_compute, **parameters))(*forms)
+def _abstract_eval(*avals: Any, **parameters: Any) -> Any:
+    traced = jax.make_jaxpr(functools.partial(_compute, **parameters))(*avals)
     return traced.out_avals, traced.effects
 
 
-def _map(arrays: Arrays, axes: Sequence[int | None], *, call: _Call) -> Any:
+def _vmap(arrays: Arrays, axes: Sequence[int | None], *, call: _Call) -> Any:
     pairs = list(zip(arrays, axes, strict=True))
     size = next(a.shape[axis] for a, axis in pairs if axis is not None)
     moved = (a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
     mapped = [axis is not None for axis in axes]
-    results, has_axis = call.operation.map(JAX(call.settings), size, mapped, *moved, *call.options)
+    results, has_axis = call.operation.vmap(JAX(call.settings), size, mapped, *moved, *call.options)
     return results, [0 if has else None for has in has_axis]
 
 
-def _differentiate(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
+def _jvp(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
     """Tangents that JAX can transpose into the operation's gradient, but not evaluate."""
     needed = [not isinstance(tangent, ad.Zero) for tangent in tangents]
 
@@ -139,8 +141,10 @@ def _differentiate(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
         grads = tuple(None if isinstance(c, SymbolicZero) else c.conj() for c in cotangents)
         if all(grad is None for grad in grads):
             return (None,) * len(needed)
-        by_inputs = call.operation.gradient(JAX(call.settings), saved, grads, needed, *call.options)
-        return tuple(None if grad is None else grad.conj() for grad in by_inputs)
+        grad_inputs = call.operation.gradient(
+            JAX(call.settings), saved, grads, needed, *call.options
+        )
+        return tuple(None if grad is None else grad.conj() for grad in grad_inputs)
 
     function = jax.custom_vjp(lambda *values: _bind(call, *values))
     function.defvjp(forward, backward, symbolic_zeros=True)
@@ -149,10 +153,10 @@ def _differentiate(arrays: Arrays, tangents: Arrays, *, call: _Call) -> Any:
 
 # Under jax.disable_jit it is still compiled, since only XLA can call the native module.
 _primitive.def_impl(jax.disable_jit(False)(lambda *arrays, call: _bind(call, *arrays)))
-_primitive.def_effectful_abstract_eval(_forms_and_effects)
+_primitive.def_effectful_abstract_eval(_abstract_eval)
 mlir.register_lowering(_primitive, mlir.lower_fun(_compute, multiple_results=True))
-batching.primitive_batchers[_primitive] = _map
-ad.primitive_jvps[_primitive] = _differentiate
+batching.primitive_batchers[_primitive] = _vmap
+ad.primitive_jvps[_primitive] = _jvp
 
 _FIELDS = ("lower", "info", "jitter")
 

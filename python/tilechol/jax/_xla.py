@@ -12,7 +12,7 @@ from jax.interpreters import mlir
 from jax.sharding import PartitionSpec
 
 from .. import _native
-from .._backends.base import Arrays, Result
+from .._backends.base import Arrays, ResultSpec
 from .._backends.numpy import dtype_of
 
 _TARGET = "tilechol"
@@ -21,42 +21,44 @@ jax.ffi.register_ffi_target(_TARGET, _native.xla_handler(True), platform="CUDA")
 jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
 
 
-def _varying(form: Any) -> frozenset[Any]:
+def _varying(aval: Any) -> frozenset[Any]:
     """The axes of a shard_map along which the devices hold different values."""
-    return frozenset(form.mat.varying if hasattr(form, "mat") else form.vma)  # JAX 0.10 renamed it
+    return frozenset(aval.mat.varying if hasattr(aval, "mat") else aval.vma)  # JAX 0.10 renamed it
 
 
-def _sharded_by_batch(form: Any, batch: Sequence[Any], ndim: int) -> Any:
-    return form.sharding.update(spec=PartitionSpec(*batch, *[None] * (ndim - len(batch))))
+def _sharded_by_batch(aval: Any, batch: Sequence[Any], ndim: int) -> Any:
+    return aval.sharding.update(spec=PartitionSpec(*batch, *[None] * (ndim - len(batch))))
 
 
-def placed_alike(arrays: Arrays) -> Arrays:
+def align_shardings(arrays: Arrays) -> Arrays:
     """The arrays with one sharding of their batch, whole matrices, and the same varying axes.
 
     JAX transposes each of these changes, and so sums the gradient of what several devices share.
     """
-    forms = [jax.typeof(a) for a in arrays]
-    varying = frozenset().union(*map(_varying, forms))
-    leader = next((form for form in forms if any(form.sharding.spec[:-2])), forms[0])
+    avals = [jax.typeof(a) for a in arrays]
+    varying = frozenset().union(*map(_varying, avals))
+    leader = next((aval for aval in avals if any(aval.sharding.spec[:-2])), avals[0])
     placed = []
-    for a, form in zip(arrays, forms, strict=True):
+    for a, aval in zip(arrays, avals, strict=True):
         sharding = _sharded_by_batch(leader, leader.sharding.spec[:-2], a.ndim)
-        if form.sharding.spec != sharding.spec:
+        if aval.sharding.spec != sharding.spec:
             a = jax.sharding.reshard(a, sharding)
-        if missing := varying - _varying(form):
+        if missing := varying - _varying(aval):
             a = jax.lax.pcast(a, tuple(missing), to="varying")
         placed.append(a)
     return tuple(placed)
 
 
 def call(
-    name: str, inputs: Arrays, results: Sequence[Result], options: dict[str, Any], settings: str
+    name: str, inputs: Arrays, results: Sequence[ResultSpec], options: dict[str, Any], settings: str
 ) -> Arrays:
     attributes = {"routine": name, "settings": settings, **options}
-    return tuple(_primitive.bind(*placed_alike(inputs), results=tuple(results), **attributes))
+    return tuple(_primitive.bind(*align_shardings(inputs), results=tuple(results), **attributes))
 
 
-def _forms(first: Any, *others: Any, results: Sequence[Result], **attributes: Any) -> list[Any]:
+def _abstract_eval(
+    first: Any, *others: Any, results: Sequence[ResultSpec], **attributes: Any
+) -> list[Any]:
     return [
         first.update(
             shape=result.shape,
@@ -80,14 +82,14 @@ def _sharding_rule(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
 
     batch = factors(inputs[0].shape[:-2])
     taken, given = (
-        ", ".join(f"[{', '.join(batch + factors(form.shape[len(batch) :]))}]" for form in forms)
-        for forms in (inputs, outputs)
+        ", ".join(f"[{', '.join(batch + factors(aval.shape[len(batch) :]))}]" for aval in avals)
+        for avals in (inputs, outputs)
     )
     extents = ", ".join(f"{name}={size}" for name, size in sizes.items())
     return ir.Attribute.parse(f"#sdy.op_sharding_rule<({taken})->({given}) {{{extents}}}, custom>")
 
 
-def _lower(ctx: Any, *operands: Any, results: Sequence[Result], **attributes: Any) -> Any:
+def _lower(ctx: Any, *operands: Any, results: Sequence[ResultSpec], **attributes: Any) -> Any:
     batch_dimensions = ir.StringAttr.get(str(ctx.avals_in[0].ndim - 2))
     partitioning = {
         "mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": batch_dimensions}),
@@ -100,5 +102,5 @@ def _lower(ctx: Any, *operands: Any, results: Sequence[Result], **attributes: An
 
 _primitive = Primitive("tilechol_call")
 _primitive.multiple_results = True
-_primitive.def_abstract_eval(_forms)
+_primitive.def_abstract_eval(_abstract_eval)
 mlir.register_lowering(_primitive, _lower)

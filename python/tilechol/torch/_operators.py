@@ -9,7 +9,7 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import Array, Arrays, Library, Result, is_tf32_forced, unsupported
+from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, unsupported
 from .._operations import OPERATIONS, Operation, Waiting
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -47,7 +47,7 @@ def _needs_dispatcher(arrays: Arrays) -> bool:
     )
 
 
-def strides_of(result: Result) -> tuple[int, ...]:
+def strides_of(result: ResultSpec) -> tuple[int, ...]:
     """A matrix is column-major, as torch.linalg's are."""
     axes = list(range(len(result.shape)))
     if result.kind == "matrix":
@@ -58,7 +58,7 @@ def strides_of(result: Result) -> tuple[int, ...]:
     return tuple(strides)
 
 
-def empty(result: Result, like: Array) -> Array:
+def empty(result: ResultSpec, like: Array) -> Array:
     dtype = like.dtype.to_real() if result.kind == "real" else like.dtype
     dtype = torch.int32 if result.kind == "integer" else dtype
     return like.new_empty_strided(result.shape, strides_of(result), dtype=dtype)
@@ -78,7 +78,7 @@ def _allocate(size: int, gpu: int) -> object:
     return to_dlpack(torch.empty(size, dtype=torch.uint8, device=gpu))
 
 
-class PyTorch(Library):
+class PyTorch(Backend):
     xp = torch
     error = torch.linalg.LinAlgError
 
@@ -108,7 +108,9 @@ class PyTorch(Library):
             raise unsupported(dtype)
         return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
 
-    def run(self, name: str, inputs: Arrays, results: Sequence[Result], **options: Any) -> Arrays:
+    def run(
+        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
+    ) -> Arrays:
         outputs = tuple(empty(result, inputs[0]) for result in results)
         inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
         arrays = [*map(_export, inputs), *map(to_dlpack, outputs)]
@@ -130,9 +132,9 @@ class PyTorch(Library):
             return _call(operation, *arguments, self.settings)
         return operation.compute(self, *arguments)
 
-    def require(self, info: Array, what: str, complaint: str = "") -> None:
+    def check_info(self, info: Array, what: str, problem: str = "") -> None:
         if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-            super().require(info, what, complaint)
+            super().check_info(info, what, problem)
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
@@ -140,13 +142,13 @@ class PyTorch(Library):
     def identity(self, like: Array) -> Array:
         return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
 
-    def side_by_side(self, matrices: Arrays) -> Array:
+    def join_columns(self, matrices: Arrays) -> Array:
         return torch.cat(matrices, -1)  # the older vmap has no rule for concatenate
 
     def gather(self, vectors: Array, indices: Array) -> Array:
         return vectors.gather(-1, indices.long())
 
-    def constant(self, a: Array) -> Array:
+    def stop_gradient(self, a: Array) -> Array:
         return a.detach()
 
     def matmul(self, a: Array, b: Array) -> Array:
@@ -155,9 +157,9 @@ class PyTorch(Library):
         with torch.autocast(a.device.type, enabled=False):
             return super().matmul(a, b)
 
-    def may_round_factors(self, like: Array) -> bool:
-        backend = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
-        lowered = backend.matmul.fp32_precision not in ("none", "ieee")
+    def may_use_tf32(self, like: Array) -> bool:
+        device = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
+        lowered = device.matmul.fp32_precision not in ("none", "ieee")
         return bool(lowered or (like.is_cuda and is_tf32_forced()))
 
     def cast(self, a: Array, dtype: Any) -> Array:
@@ -166,7 +168,7 @@ class PyTorch(Library):
     def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
         return torch.addcmul(a, scale, b)
 
-    def laid_out(self, a: Array, result: Result) -> Array:
+    def with_layout(self, a: Array, result: ResultSpec) -> Array:
         fits = a.stride() == strides_of(result) and not a.is_conj()
         return a if fits else empty(result, a).copy_(a)
 
@@ -204,12 +206,12 @@ def _split(operation: Operation, given: Arrays) -> tuple[PyTorch, Arrays]:
 
 
 def _compute(operation: Operation, *given: Any) -> Any:
-    lib, arguments = _split(operation, given)
+    backend, arguments = _split(operation, given)
     _check(operation, arguments[: len(operation.inputs)])
     # Beneath a dispatch mode these keys are off, and conj() would silently do nothing.
     guard, key = torch._C._SetExcludeDispatchKeyGuard, torch.DispatchKey
     with guard(key.Conjugate, False), guard(key.Negative, False):
-        return _packed(operation.compute(lib, *arguments))
+        return _packed(operation.compute(backend, *arguments))
 
 
 def _shapes(operation: Operation, *arguments: Any) -> Any:
@@ -221,8 +223,8 @@ def _save(operation: Operation, ctx: Any, inputs: Arrays, output: Any) -> None:
     count = len(operation.inputs)
     results = (output,) if isinstance(output, torch.Tensor) else output
     ctx.save_for_backward(*operation.saved(inputs[:count], results))
-    lib, arguments = _split(operation, inputs)
-    ctx.options, ctx.settings = arguments[count:], lib.settings
+    backend, arguments = _split(operation, inputs)
+    ctx.options, ctx.settings = arguments[count:], backend.settings
     ctx.set_materialize_grads(False)
 
 
@@ -230,19 +232,19 @@ def _backward(operation: Operation, ctx: Any, *grads: Array) -> Arrays:
     if all(grad is None for grad in grads):
         return (None,) * len(ctx.needs_input_grad)
     needed, options = ctx.needs_input_grad, ctx.options
-    by_inputs = operation.gradient(
+    grad_inputs = operation.gradient(
         PyTorch(ctx.settings), ctx.saved_tensors, grads, needed, *options
     )
-    return *by_inputs, *(None for _ in needed[len(by_inputs) :])
+    return *grad_inputs, *(None for _ in needed[len(grad_inputs) :])
 
 
-def _map(operation: Operation, info: Any, axes: Sequence[int | None], *given: Any) -> Any:
-    lib, arguments = _split(operation, given)
+def _vmap(operation: Operation, info: Any, axes: Sequence[int | None], *given: Any) -> Any:
+    backend, arguments = _split(operation, given)
     moved = (
         a if axis is None else a.movedim(axis, 0) for a, axis in zip(arguments, axes, strict=False)
     )
     mapped = [axis is not None for axis in axes[: len(operation.inputs)]]
-    results, has_axis = operation.map(lib, info.batch_size, mapped, *moved)
+    results, has_axis = operation.vmap(backend, info.batch_size, mapped, *moved)
     return results, tuple(0 if has else None for has in has_axis)
 
 
@@ -261,7 +263,7 @@ def _define(library: Any, operation: Operation, overload: str, waits: bool) -> N
     torch.library.register_fake(operator, lambda *given: _shapes(operation, *given), lib=library)
     torch.library.register_autograd(operator, backward, setup_context=save, lib=library)
     torch.library.register_vmap(
-        operator, lambda *given: tuple(map(_packed, _map(operation, *given))), lib=library
+        operator, lambda *given: tuple(map(_packed, _vmap(operation, *given))), lib=library
     )
 
 
@@ -273,7 +275,7 @@ def _register(library: Any, operation: Operation) -> None:
         "forward": lambda *given: _call(operation, *given),
         "setup_context": functools.partial(_save, operation),
         "backward": functools.partial(_backward, operation),
-        "vmap": functools.partial(_map, operation),
+        "vmap": functools.partial(_vmap, operation),
     }
     _FUNCTIONS[operation.name] = type(
         f"tilechol_{operation.name}",

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from .._arrays import Columns
-from .._backends.base import Array, Result
+from .._arrays import RightHandSides
+from .._backends.base import Array, ResultSpec
 from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM, transpose
 from ._operators import PyTorch, empty, strides_of
 
@@ -27,9 +27,9 @@ class _Transposed(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
 
 
 def _in_layout(a: Array, *, row_major: bool = False) -> Array:
-    form = Result(tuple(a.shape), "row_major" if row_major else "matrix")
-    fits = a.stride() == strides_of(form) and not (a.is_conj() or a._is_view())
-    return a if fits else empty(form, a).copy_(a)
+    spec = ResultSpec(tuple(a.shape), "row_major" if row_major else "matrix")
+    fits = a.stride() == strides_of(spec) and not (a.is_conj() or a._is_view())
+    return a if fits else empty(spec, a).copy_(a)
 
 
 def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
@@ -41,9 +41,9 @@ def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) ->
 
 def cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
     # The transpose of an upper factor is the lower one of conj(A).
-    lib = PyTorch()
-    columns = Columns(lib, factor, b.conj() if upper else b)
-    x = columns.restore(POTRS(lib, factor.mT if upper else factor, columns.array))
+    backend = PyTorch()
+    rhs = RightHandSides(backend, factor, b.conj() if upper else b)
+    x = rhs.restore(POTRS(backend, factor.mT if upper else factor, rhs.array))
     return _in_layout(x.conj() if upper else x)
 
 
@@ -59,11 +59,11 @@ def cholesky_inverse(factor: Array, upper: bool = False) -> Any:
 def _solution(a: Array, b: Array, upper: bool, left: bool) -> Array:
     # X A = B is A^T X^T = B^T, and an upper triangle is the adjoint of a lower one.
     a, b, upper = (a, b, upper) if left else (a.mT, b.mT, not upper)
-    lib, lower = PyTorch(), a.mT if upper else a
+    backend, lower = PyTorch(), a.mT if upper else a
     conjugate = lower.is_conj() != upper
     lower = lower.conj() if lower.is_conj() else lower
-    columns = Columns(lib, lower, b.conj() if conjugate else b)
-    x = columns.restore(TRSM(lib, lower, columns.array, upper))
+    rhs = RightHandSides(backend, lower, b.conj() if conjugate else b)
+    x = rhs.restore(TRSM(backend, lower, rhs.array, upper))
     x = x.conj() if conjugate else x
     return x if left else x.mT
 
