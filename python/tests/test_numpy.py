@@ -1,10 +1,12 @@
 """NumPy's odd arrays, and the process around the package."""
 
+import shutil
 import sys
 import textwrap
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy
 import pytest
@@ -102,6 +104,21 @@ def test_a_native_routine_checks_its_arguments():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             tilechol._native.run(*arguments)
+
+
+def test_a_back_end_is_one_file(tmp_path):
+    package = shutil.copytree(Path(tilechol.__file__).parent, tmp_path / "tilechol")
+    back_end = """
+        from .numpy import NumPy
+        from .registry import Framework, register
+        class Doubling(NumPy):
+            def convert(self, *values):
+                return super().convert(*(2 * float(value) * self.xp.eye(1) for value in values))
+        register(Framework("fractions", "Fraction", lambda: Doubling))
+    """
+    (package / "_backends/fractions.py").write_text(textwrap.dedent(back_end))
+    code = "import fractions, tilechol; print(tilechol.cholesky(fractions.Fraction(8)))"
+    assert run_python("-c", code, PYTHONPATH=str(tmp_path)).stdout == "[[4.]]\n"
 
 
 def test_the_gil_is_released():

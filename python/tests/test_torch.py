@@ -208,6 +208,15 @@ def test_compile(device):
         compiled((-inputs[0]).detach().requires_grad_(), inputs[1])
 
 
+def test_the_first_call_may_be_compiled():
+    code = """if True:
+        import torch, tilechol
+        function = torch.compile(lambda a: tilechol.cholesky(a), fullgraph=True, backend="eager")
+        assert function(4 * torch.eye(1)) == 2
+    """
+    run_python("-c", code)
+
+
 def test_lazy_and_broadcast_tensors(device):
     a, b = (t.detach() for t in tensors(device, dtype="complex128"))
     assert_close(tilechol.solve(a.conj(), b.conj()), torch.linalg.solve(a, b).conj())

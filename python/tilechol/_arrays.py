@@ -1,64 +1,8 @@
-"""From the caller's arguments to an operation's arrays, and back."""
+"""Checks the shapes of a call's arguments, and broadcasts their batches."""
 
-import functools
 import math
-import sys
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
 
 from ._backends.base import Array, Arrays, Backend
-from ._backends.numpy import NumPy
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-
-
-def _library_of(value: object) -> type[Backend] | None:
-    # A framework that has not been imported has no arrays.
-    if sys.modules.get("torch") and isinstance(value, sys.modules["torch"].Tensor):
-        from .torch._operators import PyTorch
-
-        return PyTorch
-    if sys.modules.get("jax") and isinstance(value, sys.modules["jax"].Array):
-        from .jax import JAX
-
-        return JAX
-    if sys.modules.get("cupy") and isinstance(value, sys.modules["cupy"].ndarray):
-        from ._backends.cupy import CuPy
-
-        return CuPy
-    return None
-
-
-def as_arrays(*values: Any) -> tuple[Backend, Arrays]:
-    """The library that the values belong to, and them as its arrays. Others join a framework's."""
-    library = None
-    for value in values:
-        own = _library_of(value)
-        if own is not None and library is not None and own is not library:
-            raise TypeError(
-                f"the arrays are of two libraries, {library.__name__} and {own.__name__}"
-            )
-        library = library if own is None else own
-    backend = NumPy() if library is None else library()
-    return backend, backend.convert(*values)
-
-
-def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Makes a CuPy graph that captures this function own the memory that the function allocates."""
-
-    @functools.wraps(function)
-    def wrapper(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
-        if cupy := sys.modules.get("cupy"):
-            given = (*arguments, *keywords.values())
-            if any(isinstance(getattr(a, "lower", a), cupy.ndarray) for a in given):  # or a Factor
-                from ._backends.cupy import graph_memory_scope
-
-                with graph_memory_scope():
-                    return function(*arguments, **keywords)
-        return function(*arguments, **keywords)
-
-    return wrapper
 
 
 def require_square(name: str, a: Array) -> None:

@@ -3,16 +3,9 @@
 from typing import Any
 
 from . import _operations as operations
-from ._arrays import (
-    RightHandSides,
-    as_arrays,
-    as_columns,
-    broadcast,
-    capturable,
-    require_jitter,
-    require_square,
-)
+from ._arrays import RightHandSides, as_columns, broadcast, require_jitter, require_square
 from ._backends.base import Array, Backend
+from ._backends.registry import as_arrays, capturable
 
 # Hager's method nearly always settles in two steps.
 NORM_STEPS = 3

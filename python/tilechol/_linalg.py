@@ -9,9 +9,10 @@ and a matrix that is not positive definite gives NaN in place of LinAlgError.
 import math
 from typing import Any, NamedTuple
 
-from ._arrays import RightHandSides, as_arrays, capturable, require_jitter, require_square
+from ._arrays import RightHandSides, require_jitter, require_square
 from ._backends.base import Array, Arrays
-from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF, transpose
+from ._backends.registry import as_arrays, capturable
+from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF
 
 
 @capturable
@@ -19,12 +20,12 @@ def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
     backend, (a,) = as_arrays(a)
     require_square("a", a)
     # The lower factor of the transpose is the transpose of the upper factor.
-    a = transpose(a) if upper else a
+    a = backend.transpose(a) if upper else a
     if require_jitter(jitter):
         lower, info, _ = POTRF_WITH_JITTER(backend, a, float(jitter), bool(check))
     else:
         lower, info = POTRF(backend, a, "raise" if check else "nan")
-    return transpose(lower) if upper else lower, info
+    return backend.transpose(lower) if upper else lower, info
 
 
 def cholesky(a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True) -> Array:

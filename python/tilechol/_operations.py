@@ -19,15 +19,6 @@ JITTER_TRIES = 6
 FEWEST_BATCHED, LARGEST_BATCHED = 4, 512
 
 
-def transpose(a: Array) -> Array:
-    # PyTorch's older vmap, which vectorizes gradients, has no rule for swapaxes or mT.
-    return a.transpose(-1, -2) if hasattr(a, "requires_grad") else a.swapaxes(-1, -2)
-
-
-def adjoint(a: Array) -> Array:
-    return transpose(a).conj()
-
-
 def diagonal(a: Array) -> Array:
     return a.diagonal(0, -2, -1)
 
@@ -46,7 +37,7 @@ def _half_triangle(backend: Backend, a: Array) -> Array:
 
 def _sum_of_products(backend: Backend, left: Arrays, right: Arrays) -> Array:
     """The sum of u v^H over the pairs, in one pass over the result."""
-    return backend.matmul(backend.join_columns(left), adjoint(backend.join_columns(right)))
+    return backend.matmul(backend.join_columns(left), backend.adjoint(backend.join_columns(right)))
 
 
 def _quadratic_forms(backend: Backend, b: Array, x: Array) -> Array:
@@ -301,7 +292,7 @@ class Trsm(OnRightHandSides):
         lower, x = saved
         grad_b = TRSM(backend, lower, grads[0], not options[0])
         u, v = (x, grad_b) if options[0] else (grad_b, x)
-        return backend.tril(backend.matmul(-u, adjoint(v))) if needed[0] else None, grad_b
+        return backend.tril(backend.matmul(-u, backend.adjoint(v))) if needed[0] else None, grad_b
 
 
 class Trmm(OnRightHandSides):
@@ -311,7 +302,7 @@ class Trmm(OnRightHandSides):
         lower, b, is_adjoint = arguments
         if is_many_small(lower):
             lower = backend.tril(lower)
-            product = backend.matmul(adjoint(lower) if is_adjoint else lower, b)
+            product = backend.matmul(backend.adjoint(lower) if is_adjoint else lower, b)
             return (backend.with_layout(product, _matrix(b)),)
         return super().compute(backend, *arguments)
 
@@ -324,7 +315,7 @@ class Trmm(OnRightHandSides):
         lower, b = saved
         u, v = (b, grads[0]) if options[0] else (grads[0], b)
         return (
-            backend.tril(backend.matmul(u, adjoint(v))) if needed[0] else None,
+            backend.tril(backend.matmul(u, backend.adjoint(v))) if needed[0] else None,
             TRMM(backend, lower, grads[0], not options[0]) if needed[1] else None,
         )
 
@@ -345,7 +336,7 @@ class Potri(Operation):
     ) -> Arrays:
         lower, inverted = saved
         # -A^-1 (G + G^H) A^-1 L, where A^-1 L = L^-H
-        right = adjoint(TRSM(backend, lower, grads[0] + adjoint(grads[0]), False))
+        right = backend.adjoint(TRSM(backend, lower, grads[0] + backend.adjoint(grads[0]), False))
         return (-backend.tril(backend.matmul(inverted, right)),)
 
 
@@ -365,11 +356,11 @@ class Adjoint(Operation):
         if not is_many_small(lower):
             return super().compute(backend, *arguments)
         half = _half_triangle(
-            backend, backend.matmul(adjoint(backend.tril(lower)), backend.tril(grad_lower))
+            backend, backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
         )
         (half,) = TRSM.compute(backend, lower, half, True)
-        (half,) = TRSM.compute(backend, lower, adjoint(half), True)
-        return (backend.with_layout((half + adjoint(half)) / 2, *self.results(lower)),)
+        (half,) = TRSM.compute(backend, lower, backend.adjoint(half), True)
+        return (backend.with_layout((half + backend.adjoint(half)) / 2, *self.results(lower)),)
 
     def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
         return *arrays, results[0]
@@ -379,17 +370,19 @@ class Adjoint(Operation):
     ) -> Arrays:
         lower, grad_lower, grad_a = saved
         # With S the Hermitian part of the result's gradient, L^-1 S L^-H.
-        right = adjoint(TRSM(backend, lower, (grads[0] + adjoint(grads[0])) / 2, False))
+        right = backend.adjoint(
+            TRSM(backend, lower, (grads[0] + backend.adjoint(grads[0])) / 2, False)
+        )
         half = _half_triangle(backend, TRSM(backend, lower, right, False))
         through_lower = backend.matmul(
-            backend.tril(grad_lower), adjoint(half)
+            backend.tril(grad_lower), backend.adjoint(half)
         ) - 2 * backend.matmul(grad_a, right)
         return backend.tril(through_lower), TRMM(backend, lower, half, False)
 
 
 def _grad_factor(backend: Backend, lower: Array, grad_a: Array) -> Array:
     """The gradient by L, from the Hermitian one by L L^H."""
-    return 2 * backend.tril(adjoint(TRMM(backend, lower, grad_a, True)))
+    return 2 * backend.tril(backend.adjoint(TRMM(backend, lower, grad_a, True)))
 
 
 class Extend(Operation):
@@ -421,7 +414,7 @@ class Extend(Operation):
         rows = extended[..., n:, :n]
         grad_block = ADJOINT(backend, extended[..., n:, n:], grad[..., n:, n:])
         grad_rows = grad[..., n:, :n] - 2 * backend.matmul(grad_block, rows)
-        grad_cross = TRSM(backend, lower, adjoint(grad_rows), True)
+        grad_cross = TRSM(backend, lower, backend.adjoint(grad_rows), True)
         if not needed[0]:
             return None, grad_cross, grad_block
         return (

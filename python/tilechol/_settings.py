@@ -3,9 +3,7 @@
 A call carries the settings of the blocks around it as one string, which its gradient gets too.
 """
 
-import importlib
 import os
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -32,8 +30,9 @@ class _Thread(threading.local):
 
 
 thread = _Thread()
-# Each is told when this thread's settings change.
+# Back ends add to these: functions to call when a thread's settings change, and in `release`.
 listeners: list[Callable[[str], None]] = []
+on_release: list[Callable[[], None]] = []
 _configured: dict[str, str] = {}
 _configuring = threading.Lock()
 
@@ -82,8 +81,6 @@ class settings(ContextDecorator):
 
     def __enter__(self) -> None:
         self._is_unused = False
-        if sys.modules.get("jax"):
-            importlib.import_module(".jax", __package__)  # for its listener
         _change(lambda blocks: (*blocks, self))
 
     def __exit__(self, *error: object) -> None:
@@ -130,5 +127,5 @@ def last_run() -> str:
 def release() -> None:
     """Gives back the device memory, streams and threads that are kept between calls."""
     _native.release()
-    if cupy_arrays := sys.modules.get(f"{__package__}._backends.cupy"):
-        cupy_arrays.free_memory_of_dead_graphs()
+    for free in on_release:
+        free()

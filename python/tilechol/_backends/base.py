@@ -64,9 +64,7 @@ class Backend(ABC):
         """Arrays of this library, on one device, of one dtype that tile takes."""
 
     @abstractmethod
-    def run(
-        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
-    ) -> Arrays:
+    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         """Runs a routine of the native module, and returns its results."""
 
     def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
@@ -110,6 +108,12 @@ class Backend(ABC):
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.dtype.kind == "c")
+
+    def transpose(self, a: Array) -> Array:
+        return a.swapaxes(-1, -2)
+
+    def adjoint(self, a: Array) -> Array:
+        return self.transpose(a).conj()
 
     def identity(self, like: Array) -> Array:
         return self.xp.eye(like.shape[-1], dtype=like.dtype)

@@ -1,13 +1,15 @@
-"""NumPy's arrays, and what CuPy's and JAX's share with them."""
+"""The back end for NumPy's arrays, which is the default, and the parts that others share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
 from .. import _native
-from .._operations import Operation
 from .base import Array, Arrays, Backend, ResultSpec, unsupported
+
+if TYPE_CHECKING:
+    from .._operations import Operation
 
 
 def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
@@ -45,17 +47,15 @@ class NumPy(Backend):
         dtype = common_dtype(numpy, arrays)
         return tuple(a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays)
 
-    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
+    def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
         # Infinite entries make NaNs on the way that are not in the result.
         with numpy.errstate(invalid="ignore", over="ignore"):
             return super().apply(operation, *arguments)
 
-    def run(
-        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
-    ) -> Arrays:
-        outputs = tuple(empty(numpy, result, inputs[0]) for result in results)
-        _native.run(name, inputs + outputs, options, self.settings)
-        return outputs
+    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
+        results = tuple(empty(numpy, spec, inputs[0]) for spec in specs)
+        _native.run(name, inputs + results, options, self.settings)
+        return results
 
 
 def _steps_by_entries(a: Array) -> bool:

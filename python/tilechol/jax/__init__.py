@@ -25,15 +25,14 @@ _traced_settings = jax.make_user_context(default_value="")
 _thread = threading.local()
 
 
-def _follow(settings: str) -> None:
+def set_traced_settings(settings: str) -> None:
     entered = vars(_thread).setdefault("entered", contextlib.ExitStack())
     entered.close()
     if settings:
         entered.enter_context(_traced_settings(settings))
 
 
-_settings.listeners.append(_follow)
-_follow(_settings.thread.settings)
+set_traced_settings(_settings.thread.settings)
 
 
 class JAX(Backend):
@@ -47,10 +46,8 @@ class JAX(Backend):
         dtype = common_dtype(jnp, arrays)
         return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
 
-    def run(
-        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
-    ) -> Arrays:
-        return _xla.call(name, inputs, results, options, self.settings)
+    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
+        return _xla.call(name, inputs, specs, options, self.settings)
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         count = len(operation.inputs)

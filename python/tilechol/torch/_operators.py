@@ -108,12 +108,10 @@ class PyTorch(Backend):
             raise unsupported(dtype)
         return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
 
-    def run(
-        self, name: str, inputs: Arrays, results: Sequence[ResultSpec], **options: Any
-    ) -> Arrays:
-        outputs = tuple(empty(result, inputs[0]) for result in results)
+    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
+        results = tuple(empty(spec, inputs[0]) for spec in specs)
         inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
-        arrays = [*map(_export, inputs), *map(to_dlpack, outputs)]
+        arrays = [*map(_export, inputs), *map(to_dlpack, results)]
         if inputs[0].is_cuda:
             gpu = inputs[0].get_device()
             is_current = gpu == torch._C._cuda_getDevice()
@@ -122,7 +120,7 @@ class PyTorch(Backend):
                 _native.run(name, arrays, options, self.settings, gpu, stream, _allocate)
         else:
             _native.run(name, arrays, options, self.settings)
-        return outputs
+        return results
 
     def apply(self, operation: Operation, *arguments: Any) -> Arrays:
         # An operator's own gradient is refused by torch.func, and it would drop a tangent silently.
@@ -138,6 +136,9 @@ class PyTorch(Backend):
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
+
+    def transpose(self, a: Array) -> Array:
+        return a.transpose(-1, -2)  # the older vmap has no rule for swapaxes or mT
 
     def identity(self, like: Array) -> Array:
         return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)

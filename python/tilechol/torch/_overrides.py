@@ -10,7 +10,7 @@ import torch
 
 from .._arrays import RightHandSides
 from .._backends.base import Array, ResultSpec
-from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM, transpose
+from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM
 from ._operators import PyTorch, empty, strides_of
 
 
@@ -23,7 +23,7 @@ class _Transposed(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
 
     @staticmethod
     def backward(ctx: Any, gradient: Array) -> Array:
-        return transpose(gradient)
+        return gradient.transpose(-1, -2)
 
 
 def _in_layout(a: Array, *, row_major: bool = False) -> Array:
