@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 from ._arrays import RightHandSides, require_jitter, require_square
 from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
-from ._operations import POSV, POTRF, POTRF_WITH_JITTER, PSTRF
+from ._operations.factorization import POTRF, POTRF_WITH_JITTER
+from ._operations.pivoted import PSTRF
+from ._operations.systems import POSV
 
 
 @capturable

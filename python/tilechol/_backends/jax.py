@@ -8,7 +8,7 @@ from .registry import Framework, register
 
 
 def _load() -> type[Backend]:
-    from ..jax import JAX
+    from ..jax._backend import JAX
 
     return JAX
 
@@ -16,7 +16,7 @@ def _load() -> type[Backend]:
 def _on_settings_change(settings: str) -> None:
     """Tells JAX of a settings block, even before the first call, since jit may be about to trace."""
     if sys.modules.get("jax"):
-        from ..jax import set_traced_settings
+        from ..jax._backend import set_traced_settings
 
         set_traced_settings(settings)
 

@@ -18,9 +18,9 @@ from .. import _settings
 from .._arrays import common_batch
 from .._backends.base import Array
 from .._native import has_cuda, version
-from .._operations import is_many_small
+from .._operations.base import is_many_small
 from . import _overrides
-from ._operators import DTYPES, is_transformed
+from ._backend import DTYPES, is_transformed
 
 # On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
 # A backward pass makes more such calls, and for many small matrices saves little.

@@ -1,184 +1,15 @@
 """Each operation as a custom operator, with its shapes, gradient and vmap rule."""
 
-import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils.dlpack import to_dlpack
 
-from .. import _native, _settings
-from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, unsupported
-from .._operations import OPERATIONS, Operation, Waiting
-
-DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
-_OPERATORS: dict[tuple[str, bool], Any] = {}  # by name, and by whether it waits for the GPU
-_FUNCTIONS: dict[str, Any] = {}
-
-
-def is_transformed() -> bool:
-    """Whether torch.func or forward-mode differentiation is at work."""
-    return bool(
-        torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
-    )
-
-
-def _ordinary_keys(device: str) -> int:
-    keys = torch.DispatchKeySet(torch.DispatchKey.ADInplaceOrView)
-    for layer in ("", "Autograd", "Autocast"):
-        keys = keys.add(getattr(torch.DispatchKey, layer + device))
-    return int(keys.raw_repr())
-
-
-_ORDINARY_KEYS = {_ordinary_keys("CPU"), _ordinary_keys("CUDA")}
-
-
-def _needs_dispatcher(arrays: Arrays) -> bool:
-    """Whether anything records or rewrites the call. Dispatch takes longer than a small potrf."""
-    if torch.compiler.is_compiling() or torch._C._get_tracing_state():
-        return True
-    if torch._C._len_torch_dispatch_stack() or torch.overrides.has_torch_function(arrays):
-        return True
-    return any(
-        (a.requires_grad and torch.is_grad_enabled())
-        or torch._C._dispatch_keys(a).raw_repr() not in _ORDINARY_KEYS
-        for a in arrays
-    )
-
-
-def strides_of(result: ResultSpec) -> tuple[int, ...]:
-    """A matrix is column-major, as torch.linalg's are."""
-    axes = list(range(len(result.shape)))
-    if result.kind == "matrix":
-        axes[-2:] = axes[-1], axes[-2]
-    strides, step = [0] * len(axes), 1
-    for axis in reversed(axes):
-        strides[axis], step = step, step * result.shape[axis]
-    return tuple(strides)
-
-
-def empty(result: ResultSpec, like: Array) -> Array:
-    dtype = like.dtype.to_real() if result.kind == "real" else like.dtype
-    dtype = torch.int32 if result.kind == "integer" else dtype
-    return like.new_empty_strided(result.shape, strides_of(result), dtype=dtype)
-
-
-def _export(a: Array) -> object:
-    """An input, for reading only."""
-    if not torch._C._is_cow_tensor(a):
-        return to_dlpack(a)
-    # DLPack asks for a pointer to write through, which would copy a copy-on-write tensor.
-    address, size = torch._C._data_address(a), a.untyped_storage().nbytes()
-    memory = torch._C._construct_storage_from_data_pointer(address, a.device, size)
-    return to_dlpack(a.new_empty(0).set_(memory, a.storage_offset(), a.shape, a.stride()))
-
-
-def _allocate(size: int, gpu: int) -> object:
-    return to_dlpack(torch.empty(size, dtype=torch.uint8, device=gpu))
-
-
-class PyTorch(Backend):
-    xp = torch
-    error = torch.linalg.LinAlgError
-
-    def current_settings(self) -> str:
-        # torch.compile checks this attribute before it reuses a graph, and cannot read the other.
-        return _settings.thread.settings if torch.compiler.is_compiling() else _settings.current()
-
-    def convert(self, *values: Any) -> Arrays:
-        given = [value for value in values if isinstance(value, torch.Tensor)]
-        device, dtype = given[0].device, given[0].dtype
-        arrays = []
-        for value in values:
-            if not isinstance(value, torch.Tensor):
-                # Python's numbers are rounded once, straight to the tensors' precision.
-                own = torch.tensor(value).dtype
-                wide = own if hasattr(value, "dtype") else torch.promote_types(own, given[0].dtype)
-                value = torch.tensor(value, dtype=wide, device=device)
-            if value.device != device:
-                raise ValueError(f"the tensors are on two devices, {device} and {value.device}")
-            if value.layout != torch.strided:
-                raise TypeError(f"tilechol takes dense tensors, not {value.layout}")
-            dtype = dtype if value.dtype == dtype else torch.promote_types(dtype, value.dtype)
-            arrays.append(value)
-        if not (dtype.is_floating_point or dtype.is_complex):
-            dtype = torch.get_default_dtype()
-        if dtype not in DTYPES:
-            raise unsupported(dtype)
-        return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
-
-    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple(empty(spec, inputs[0]) for spec in specs)
-        inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
-        arrays = [*map(_export, inputs), *map(to_dlpack, results)]
-        if inputs[0].is_cuda:
-            gpu = inputs[0].get_device()
-            is_current = gpu == torch._C._cuda_getDevice()
-            with contextlib.nullcontext() if is_current else torch.cuda.device(gpu):
-                stream = torch._C._cuda_getCurrentRawStream(gpu)
-                _native.run(name, arrays, options, self.settings, gpu, stream, _allocate)
-        else:
-            _native.run(name, arrays, options, self.settings)
-        return results
-
-    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
-        # An operator's own gradient is refused by torch.func, and it would drop a tangent silently.
-        if is_transformed():
-            return tuple(_FUNCTIONS[operation.name].apply(*arguments, self.settings))
-        if _needs_dispatcher(arguments[: len(operation.inputs)]):
-            return _call(operation, *arguments, self.settings)
-        return operation.compute(self, *arguments)
-
-    def check_info(self, info: Array, what: str, problem: str = "") -> None:
-        if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-            super().check_info(info, what, problem)
-
-    def is_complex(self, a: Array) -> bool:
-        return bool(a.is_complex())
-
-    def transpose(self, a: Array) -> Array:
-        return a.transpose(-1, -2)  # the older vmap has no rule for swapaxes or mT
-
-    def identity(self, like: Array) -> Array:
-        return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
-
-    def join_columns(self, matrices: Arrays) -> Array:
-        return torch.cat(matrices, -1)  # the older vmap has no rule for concatenate
-
-    def gather(self, vectors: Array, indices: Array) -> Array:
-        return vectors.gather(-1, indices.long())
-
-    def stop_gradient(self, a: Array) -> Array:
-        return a.detach()
-
-    def matmul(self, a: Array, b: Array) -> Array:
-        if not torch.is_autocast_enabled(a.device.type):
-            return super().matmul(a, b)
-        with torch.autocast(a.device.type, enabled=False):
-            return super().matmul(a, b)
-
-    def may_use_tf32(self, like: Array) -> bool:
-        device = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
-        lowered = device.matmul.fp32_precision not in ("none", "ieee")
-        return bool(lowered or (like.is_cuda and is_tf32_forced()))
-
-    def cast(self, a: Array, dtype: Any) -> Array:
-        return a.to(dtype)
-
-    def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
-        return torch.addcmul(a, scale, b)
-
-    def with_layout(self, a: Array, result: ResultSpec) -> Array:
-        fits = a.stride() == strides_of(result) and not a.is_conj()
-        return a if fits else empty(result, a).copy_(a)
-
-
-def _call(operation: Operation, *arguments: Any) -> Arrays:
-    """The last argument is the settings."""
-    waits = operation.waits(*arguments[len(operation.inputs) : -1])
-    results = _OPERATORS[operation.name, waits](*arguments)
-    return (results,) if operation.outputs == 1 else tuple(results)
+from .._backends.base import Array, Arrays
+from .._operations import OPERATIONS, Operation
+from .._operations.base import Waiting
+from ._backend import DTYPES, FUNCTIONS, OPERATORS, PyTorch, call_operator, empty
 
 
 def _packed(results: Sequence[Any]) -> Any:
@@ -257,7 +88,7 @@ def _define(library: Any, operation: Operation, overload: str, waits: bool) -> N
     tags = [torch.Tag.pt2_compliant_tag, *([torch.Tag.cudagraph_unsafe] if waits else [])]
     library.define(f"{name}({', '.join(parameters)}, str? settings=None) -> ({returns})", tags=tags)
     operator = getattr(getattr(torch.ops.tilechol, operation.name), overload)
-    _OPERATORS[operation.name, waits] = operator
+    OPERATORS[operation.name, waits] = operator
     save, backward = functools.partial(_save, operation), functools.partial(_backward, operation)
     for device in ("CPU", "CUDA"):
         library.impl(name, functools.partial(_compute, operation), device)
@@ -273,12 +104,12 @@ def _register(library: Any, operation: Operation) -> None:
     if operation.can_wait and not isinstance(operation, Waiting):
         _define(library, operation, "unchecked", False)
     methods: dict[str, Any] = {
-        "forward": lambda *given: _call(operation, *given),
+        "forward": lambda *given: call_operator(operation, *given),
         "setup_context": functools.partial(_save, operation),
         "backward": functools.partial(_backward, operation),
         "vmap": functools.partial(_vmap, operation),
     }
-    _FUNCTIONS[operation.name] = type(
+    FUNCTIONS[operation.name] = type(
         f"tilechol_{operation.name}",
         (torch.autograd.Function,),
         {name: staticmethod(method) for name, method in methods.items()},

@@ -10,8 +10,9 @@ import torch
 
 from .._arrays import RightHandSides
 from .._backends.base import Array, ResultSpec
-from .._operations import POTRF, POTRF_BY_ROWS, POTRI, POTRS, TRSM
-from ._operators import PyTorch, empty, strides_of
+from .._operations.factorization import POTRF, POTRF_BY_ROWS
+from .._operations.triangular import POTRI, POTRS, TRSM
+from ._backend import PyTorch, empty, strides_of
 
 
 class _Transposed(torch.autograd.Function):  # type: ignore[misc,unused-ignore]

@@ -1,0 +1,39 @@
+"""Estimates of the two norms in a condition number."""
+
+from .._backends.base import Array, Backend, ResultSpec
+from .base import Waiting, real_for
+from .triangular import TRMM
+
+# Hager's method nearly always settles in two steps.
+NORM_STEPS = 3
+
+
+class Pocon(Waiting):
+    """The reciprocal of an estimate of the 1-norm of A^-1."""
+
+    name, inputs = "pocon", ("lower",)
+
+    def results(self, *arrays: Array) -> list[ResultSpec]:
+        return [real_for(arrays[0])]
+
+
+def estimate_norm(backend: Backend, lower: Array) -> Array:
+    """Hager's lower bound on the 1-norm of L L^H, exact if that has no negative entries."""
+    xp = backend.xp
+
+    def times(x: Array) -> Array:
+        return TRMM(backend, lower, TRMM(backend, lower, x, True), False)
+
+    x = xp.ones_like(lower[..., :1]) / lower.shape[-1]
+    position = xp.ones_like(x.real).cumsum(-2) - 1
+    norm = xp.zeros_like(x.real[..., 0, 0])
+    for _ in range(NORM_STEPS):
+        y = times(x)
+        norm = xp.maximum(norm, abs(y).sum((-2, -1)))
+        y = xp.where(y == 0, 1, y)
+        best = abs(times(y / abs(y))).argmax(-2)[..., None]
+        x = xp.ones_like(x) * (position == best)
+    return norm
+
+
+POCON = Pocon()

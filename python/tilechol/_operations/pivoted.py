@@ -1,0 +1,59 @@
+"""The pivoted factorization of a semidefinite matrix."""
+
+import math
+from typing import Any
+
+from .._backends.base import Array, Arrays, Backend, ResultSpec
+from .base import Waiting, diagonal, info_for, matrix_like
+from .triangular import TRMM
+
+
+class Pstrf(Waiting):
+    name, inputs, options, outputs = "pstrf", ("a",), ("float tolerance",), 3
+
+    def results(self, *arrays: Array) -> list[ResultSpec]:
+        return [
+            matrix_like(arrays[0]),
+            ResultSpec(tuple(arrays[0].shape[:-1]), "integer"),
+            info_for(arrays[0]),
+        ]
+
+    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
+        lower, pivots, rank = super().compute(backend, *arguments)
+        if math.prod(lower.shape):
+            bad = ~_has_semidefinite_schur_complement(backend, arguments[0], lower, pivots)
+            backend.check_info(
+                bad, "the matrix", "is not positive semidefinite, or holds a NaN or Inf"
+            )
+            lower = backend.nan_where(bad, lower)
+        return lower, pivots, rank
+
+
+def _has_semidefinite_schur_complement(
+    backend: Backend, a: Array, lower: Array, pivots: Array
+) -> Array:
+    """Whether S = A[pivots][:, pivots] - L L^H passes two tests, each in O(n^2), to within rounding.
+
+    pstrf stops in the same way at a small pivot, a negative one and a NaN. But a semidefinite S has
+    no negative diagonal entry, and no entry above the root of its two diagonal ones.
+    """
+    xp, n, given = backend.xp, a.shape[-1], diagonal(a).real
+    eps = 2.0**-23 if given.dtype.itemsize == 4 else 2.0**-52
+    scale = xp.amax(abs(given), -1)[..., None]
+    rest = backend.gather(given, pivots) - xp.linalg.norm(lower, 2, -1) ** 2
+    roots = xp.sqrt(abs(rest) + n * eps * scale)
+
+    def times(triangle: Array, x: Array, is_adjoint: bool) -> Array:
+        return TRMM.compute(backend, triangle, backend.cast(x, a.dtype)[..., None], is_adjoint)[0][
+            ..., 0
+        ]
+
+    z = xp.cos(2.4 * xp.ones_like(given).cumsum(-1)) / n  # entries up to 1 / n, with no period
+    a_z = backend.gather(times(a, z, False) + times(a, z, True) - given * z, pivots)
+    rest_z = a_z - times(lower, times(lower, backend.gather(z, pivots), True), False)
+    slack = math.sqrt(eps) * scale
+    within = abs(rest_z) <= roots * roots.mean(-1)[..., None] + slack / math.sqrt(n)
+    return (within & (rest >= -slack - n * eps * scale)).all(-1)
+
+
+PSTRF = Pstrf()

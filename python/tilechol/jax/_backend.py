@@ -1,0 +1,87 @@
+"""The back end for JAX's arrays."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy
+
+from .. import _settings
+from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, warn_of_jitter
+from .._backends.numpy import common_dtype
+from .._operations import Operation
+from . import _xla
+from ._primitive import Call, bind
+
+# Settings are traced into a function, so they must be in the key of JAX's caches.
+_traced_settings = jax.make_user_context(default_value="")
+_thread = threading.local()
+
+
+def set_traced_settings(settings: str) -> None:
+    entered = vars(_thread).setdefault("entered", contextlib.ExitStack())
+    entered.close()
+    if settings:
+        entered.enter_context(_traced_settings(settings))
+
+
+set_traced_settings(_settings.thread.settings)
+
+
+class JAX(Backend):
+    xp = jnp
+
+    def current_settings(self) -> str:
+        return str(_traced_settings.value)
+
+    def convert(self, *values: Any) -> Arrays:
+        arrays = [v if isinstance(v, jax.Array) else jnp.asarray(v) for v in values]
+        dtype = common_dtype(jnp, arrays)
+        return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
+
+    def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
+        return _xla.call(name, inputs, specs, options, self.settings)
+
+    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
+        count = len(operation.inputs)
+        return tuple(
+            bind(Call(operation, arguments[count:], JAX, self.settings), *arguments[:count])
+        )
+
+    def check_info(self, info: Array, what: str, problem: str = "") -> None:
+        """A failure gives NaN, as is JAX's custom."""
+
+    def nan_where(self, bad: Array, result: Array) -> Array:
+        return jnp.where(bad[..., None, None], jnp.nan, result)
+
+    def report_jitter(self, nuggets: Array) -> None:
+        jax.debug.callback(lambda values: warn_of_jitter(numpy.asarray(values)), nuggets)
+
+    def while_loop(
+        self, condition: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
+    ) -> Arrays:
+        return tuple(jax.lax.while_loop(condition, step, state))
+
+    def tril(self, a: Array, offset: int = 0) -> Array:
+        # jnp.tril refuses explicit shardings in JAX 0.8.
+        return jnp.where(jnp.tri(*a.shape[-2:], offset, dtype=bool), a, 0)
+
+    def stop_gradient(self, a: Array) -> Array:
+        return jax.lax.stop_gradient(a)
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        if not is_tf32_forced():
+            return jnp.matmul(a, b, precision="highest")
+        if self.is_complex(
+            a
+        ):  # JAX cannot transpose a complex product that is wider than it allows
+            real = self.matmul(a.real, b.real) - self.matmul(a.imag, b.imag)
+            return jax.lax.complex(real, self.matmul(a.real, b.imag) + self.matmul(a.imag, b.real))
+        with jax.enable_x64(True):
+            return super().matmul(a, b)
+
+    def may_use_tf32(self, like: Array) -> bool:
+        return True
