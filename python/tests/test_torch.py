@@ -114,8 +114,9 @@ def test_each_gradient_takes_its_cheapest_route(device):
 
 
 OPERATORS = {
-    "potrf": lambda a, b: (a, "raise"),
-    "potrf_by_rows": lambda a, b: (a, "keep"),
+    "potrf": lambda a, b: (a, True),
+    "potrf_partial": lambda a, b: (a,),
+    "potrf_partial_by_rows": lambda a, b: (a,),
     "potrf_with_jitter": lambda a, b: (a, 1e-6, True),
     "posv": lambda a, b: (a, b, 0.0, True),
     "potrs": lambda a, b: (a, b),

@@ -7,7 +7,7 @@ from ._backends.base import Array
 from ._backends.registry import as_arrays, capturable
 from ._operations import Operation
 from ._operations.condition import POCON, estimate_norm
-from ._operations.factorization import POTRF, POTRF_WITH_JITTER
+from ._operations.factorization import factorize
 from ._operations.triangular import POTRI, POTRS, TRMM, TRSM, logdet
 from ._operations.update import DOWNDATE, EXTEND, UPDATE
 
@@ -33,10 +33,10 @@ class Factor:
         return f"Factor(shape={tuple(self.lower.shape)}, dtype={self.lower.dtype})"
 
     @capturable
-    def _on_right_hand_sides(self, operation: Operation, b: Any, *options: bool) -> Array:
+    def _on_right_hand_sides(self, operation: Operation, b: Any, **options: bool) -> Array:
         backend, (lower, b) = as_arrays(self.lower, b)
         rhs = RightHandSides(backend, lower, b)
-        return rhs.restore(operation(backend, lower, rhs.array, *options))
+        return rhs.restore(operation(backend, lower, rhs.array, **options))
 
     def solve(self, b: Any) -> Array:
         """A^-1 B."""
@@ -44,11 +44,11 @@ class Factor:
 
     def whiten(self, b: Any, *, adjoint: bool = False) -> Array:
         """L^-1 B, which turns covariance A into the identity. With `adjoint`, L^-H B."""
-        return self._on_right_hand_sides(TRSM, b, bool(adjoint))
+        return self._on_right_hand_sides(TRSM, b, adjoint=bool(adjoint))
 
     def sample(self, noise: Any) -> Array:
         """L Z, which has covariance A if the columns of `noise` are standard normal."""
-        return self._on_right_hand_sides(TRMM, noise, False)
+        return self._on_right_hand_sides(TRMM, noise, adjoint=False)
 
     @capturable
     def logdet(self) -> Array:
@@ -91,7 +91,7 @@ class Factor:
                 f"cross has {cross.shape[-1]} columns, but block has order {block.shape[-1]}"
             )
         arrays = broadcast(backend, lower, cross, block)
-        lower, info = EXTEND(backend, *arrays, bool(check))
+        lower, info = EXTEND(backend, *arrays, check=bool(check))
         return Factor(lower, info, self.jitter)
 
     def update(self, x: Any, *, check: bool = True) -> "Factor":
@@ -106,7 +106,7 @@ class Factor:
     def _changed(self, operation: Operation, x: Any, check: bool) -> "Factor":
         backend, (lower, x) = as_arrays(self.lower, x)
         arrays = broadcast(backend, lower, as_columns("x", x, lower.shape[-1]))
-        lower, info = operation(backend, *arrays, bool(check))
+        lower, info = operation(backend, *arrays, check=bool(check))
         return Factor(lower, info, self.jitter)
 
 
@@ -115,6 +115,4 @@ def factor(a: Any, *, jitter: float = 0.0, check: bool = True) -> Factor:
     """Factors `a`, of which only the lower triangle is read. The keywords are `cholesky`'s."""
     backend, (a,) = as_arrays(a)
     require_square("a", a)
-    if require_jitter(jitter):
-        return Factor(*POTRF_WITH_JITTER(backend, a, float(jitter), bool(check)))
-    return Factor(*POTRF(backend, a, "raise" if check else "nan"))
+    return Factor(*factorize(backend, a, require_jitter(jitter), bool(check)))

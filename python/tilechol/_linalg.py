@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ._arrays import RightHandSides, require_jitter, require_square
 from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
-from ._operations.factorization import POTRF, POTRF_WITH_JITTER
+from ._operations.factorization import factorize
 from ._operations.pivoted import PSTRF
 from ._operations.systems import POSV
 
@@ -23,10 +23,7 @@ def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
     require_square("a", a)
     # The lower factor of the transpose is the transpose of the upper factor.
     a = backend.transpose(a) if upper else a
-    if require_jitter(jitter):
-        lower, info, _ = POTRF_WITH_JITTER(backend, a, float(jitter), bool(check))
-    else:
-        lower, info = POTRF(backend, a, "raise" if check else "nan")
+    lower, info, _ = factorize(backend, a, require_jitter(jitter), bool(check))
     return backend.transpose(lower) if upper else lower, info
 
 
@@ -47,7 +44,9 @@ def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
     rhs = RightHandSides(backend, a, b)
-    return rhs.restore(POSV(backend, a, rhs.array, require_jitter(jitter), bool(check))[0])
+    return rhs.restore(
+        POSV(backend, a, rhs.array, jitter=require_jitter(jitter), check=bool(check))[0]
+    )
 
 
 @capturable
@@ -67,7 +66,9 @@ def gaussian_logpdf(
     if x.ndim == 0 or x.shape[-1] != n:
         raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
     rhs = RightHandSides(backend, cov, (x if mean is None else x - mean)[..., None])
-    _, form, logdet, _ = POSV(backend, cov, rhs.array, require_jitter(jitter), bool(check))
+    _, form, logdet, _ = POSV(
+        backend, cov, rhs.array, jitter=require_jitter(jitter), check=bool(check)
+    )
     total = rhs.restore(form)[..., 0, 0] + logdet
     if backend.is_complex(cov):
         return -(total + n * math.log(math.pi))
@@ -92,4 +93,4 @@ def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
     require_square("a", a)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must be a number from 0, and is {tolerance}")
-    return Pivoted(*PSTRF(backend, a, -1.0 if tolerance is None else float(tolerance)))
+    return Pivoted(*PSTRF(backend, a, tolerance=-1.0 if tolerance is None else float(tolerance)))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = Any
 Arrays: TypeAlias = tuple[Array, ...]
+Options: TypeAlias = dict[str, Any]
 
 
 class JitterWarning(RuntimeWarning):
@@ -67,9 +68,9 @@ class Backend(ABC):
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         """Runs a routine of the native module, and returns its results."""
 
-    def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
+    def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         """Runs an operation under the library's transformations, such as differentiation."""
-        return operation.compute(self, *arguments)
+        return operation.compute(self, *arrays, **options)
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
         """Waits for LAPACK's infos, and raises an error for the first that is not 0.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from .. import _native
-from .base import Array, Arrays, Backend, ResultSpec, unsupported
+from .base import Array, Arrays, Backend, Options, ResultSpec, unsupported
 
 if TYPE_CHECKING:
     from .._operations import Operation
@@ -47,10 +47,10 @@ class NumPy(Backend):
         dtype = common_dtype(numpy, arrays)
         return tuple(a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays)
 
-    def apply(self, operation: "Operation", *arguments: Any) -> Arrays:
+    def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         # Infinite entries make NaNs on the way that are not in the result.
         with numpy.errstate(invalid="ignore", over="ignore"):
-            return super().apply(operation, *arguments)
+            return super().apply(operation, arrays, options)
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         results = tuple(empty(numpy, spec, inputs[0]) for spec in specs)

@@ -1,8 +1,6 @@
-"""The operations that everything is made of: their shapes, values and gradients.
+"""The operations that the public functions are made of, each with its shapes, value and gradient.
 
-Each takes arrays with the same batch dimensions, and then options. A factor is lower triangular.
-Gradients follow PyTorch's convention for complex numbers, and are made of operations, so they can
-be differentiated in turn. A result that has no gradient gives None.
+They are written once, for every back end. PyTorch and JAX wrap each as an operator of their own.
 """
 
 from . import condition, factorization, pivoted, systems, triangular, update  # noqa: F401

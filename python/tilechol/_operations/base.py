@@ -1,28 +1,106 @@
 """What every operation declares, and the small functions that they share."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._backends.base import Array, Arrays, Backend, ResultSpec
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec
 
 # tile takes a batch's products and adjoints one matrix at a time. Within these limits, a
 # framework's batched product is quicker.
 FEWEST_BATCHED, LARGEST_BATCHED = 4, 512
 
-
-def diagonal(a: Array) -> Array:
-    return a.diagonal(0, -2, -1)
+OPERATIONS: list["Operation"] = []
 
 
-def is_many_small(a: Array) -> bool:
-    return bool(a.shape[-1] <= LARGEST_BATCHED and math.prod(a.shape[:-2]) >= FEWEST_BATCHED)
+class Context(NamedTuple):
+    """What a backward pass gives to `Operation.gradient`."""
+
+    saved: Arrays  # the arrays that `Operation.saves` names
+    grads: Arrays  # the gradient by each output, or None for one that is unused
+    needed: Sequence[bool]  # whether each input needs a gradient
+    options: Options
 
 
-def sum_of_products(backend: Backend, left: Arrays, right: Arrays) -> Array:
-    """The sum of u v^H over the pairs, in one pass over the result."""
-    return backend.matmul(backend.join_columns(left), backend.adjoint(backend.join_columns(right)))
+class Operation(ABC):
+    """A function of arrays that all have the same batch dimensions. Creating one registers it.
+
+    The signature of `compute` declares its inputs, and after the `*` its typed options. Call it as
+    `TRSM(backend, lower, b, adjoint=True)`, so that the framework's transformations see it.
+    """
+
+    name: str
+    outputs: tuple[str, ...]
+    saves: tuple[str, ...] = ()  # the inputs and outputs that the gradient needs
+    by_column: tuple[str, ...] = ()  # the outputs with a column for each of the second input's
+    waits_if: tuple[str, ...] = ()  # the options that, when set, make it wait for the GPU
+    always_waits = False
+
+    def __init__(self) -> None:
+        _, *parameters = inspect.signature(self.compute).parameters.values()
+        self.options = {p.name: p.annotation for p in parameters if p.kind == p.KEYWORD_ONLY}
+        self.inputs = tuple(p.name for p in parameters if p.name not in self.options)
+        self.saved_positions = tuple(map((self.inputs + self.outputs).index, self.saves))
+        OPERATIONS.append(self)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __call__(self, backend: Backend, *arrays: Array, **options: Any) -> Any:
+        results = backend.apply(self, arrays, options)
+        return results[0] if len(results) == 1 else results
+
+    @abstractmethod
+    def specs(self, *arrays: Any, **keywords: Any) -> list[ResultSpec]:
+        """Takes the inputs, and returns the shape and kind of each output."""
+
+    @abstractmethod
+    def compute(self, *arguments: Any, **options: Any) -> Arrays:
+        """Takes the back end, inputs and options, and returns the outputs, with no gradient."""
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        """Returns the gradient by each input, or None, in PyTorch's convention for complex numbers.
+
+        It calls operations, and not their `compute`, so that it can be differentiated in turn.
+        """
+        raise NotImplementedError(f"tilechol has no derivative of {self.name}")
+
+    def expected_shapes(self, first: Array, *others: Array) -> list[tuple[int, ...]]:
+        """Returns the shapes that the inputs after the first must have."""
+        return [(*first.shape[:-1], *b.shape[-1:]) for b in others]
+
+    def waits(self, options: Options) -> bool:
+        return self.always_waits or any(options[name] for name in self.waits_if)
+
+    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
+        return tuple((*arrays, *results)[i] for i in self.saved_positions)
+
+    def vmap(
+        self, backend: Backend, size: int, mapped: Sequence[bool], arrays: Arrays, options: Options
+    ) -> tuple[Arrays, tuple[int | None, ...]]:
+        """Maps over the first axis, of `size`, of the arrays that are `mapped`.
+
+        Returns the results, and the mapped axis of each: 0 or None. Right-hand sides that share a
+        matrix become more columns, so that it is factored once.
+        """
+        xp = backend.xp
+        if mapped[0] or not self.by_column:
+            batches = tuple(
+                a if has_axis else xp.broadcast_to(a, (size, *a.shape))
+                for a, has_axis in zip(arrays, mapped, strict=True)
+            )
+            return backend.apply(self, batches, options), (0,) * len(self.outputs)
+        a, b = arrays
+        nrhs = b.shape[-1]
+        joined = xp.moveaxis(b, 0, -2).reshape((*a.shape[:-1], size * nrhs))
+        results = list(backend.apply(self, (a, joined), options))
+        for i in map(self.outputs.index, self.by_column):
+            results[i] = xp.moveaxis(
+                results[i].reshape((*results[i].shape[:-1], size, nrhs)), -2, 0
+            )
+        return tuple(results), tuple(0 if name in self.by_column else None for name in self.outputs)
 
 
 def matrix_like(a: Array) -> ResultSpec:
@@ -37,78 +115,14 @@ def real_for(a: Array) -> ResultSpec:
     return ResultSpec(tuple(a.shape[:-2]), "real")
 
 
-OPERATIONS: list["Operation"] = []
+def diagonal(a: Array) -> Array:
+    return a.diagonal(0, -2, -1)
 
 
-class Operation(ABC):
-    name: str
-    inputs: tuple[str, ...]
-    options: tuple[str, ...] = ()  # each a type and a name
-    outputs = 1
-    # If the second input is right-hand sides: the results with a column for each.
-    by_column: tuple[int, ...] = ()
-    can_wait = False  # for the GPU, to read its results
-
-    def __init__(self) -> None:
-        OPERATIONS.append(self)
-
-    def __repr__(self) -> str:
-        return self.name
-
-    def __call__(self, backend: Backend, *arguments: Any) -> Any:
-        results = backend.apply(self, *arguments)
-        return results[0] if self.outputs == 1 else results
-
-    @abstractmethod
-    def results(self, *arrays: Array) -> list[ResultSpec]: ...
-
-    def waits(self, *options: Any) -> bool:
-        """Whether it does so with these options."""
-        return self.can_wait and any(options)
-
-    def shapes(self, *arrays: Array) -> list[tuple[int, ...]]:
-        """Those that the inputs after the first must have."""
-        return [(*arrays[0].shape[:-1], *b.shape[-1:]) for b in arrays[1:]]
-
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        arrays, options = arguments[: len(self.inputs)], arguments[len(self.inputs) :]
-        named = {o.split()[1]: value for o, value in zip(self.options, options, strict=True)}
-        return backend.run(self.name, arrays, self.results(*arrays), **named)
-
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        """What the gradient needs."""
-        return ()
-
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        raise NotImplementedError(f"tilechol has no derivative of {self.name}")
-
-    def vmap(
-        self, backend: Backend, size: int, mapped: Sequence[bool], *arguments: Any
-    ) -> tuple[Arrays, tuple[bool, ...]]:
-        """vmap's rule: the mapped arrays have a first axis of `size`, and so do the results."""
-        arrays, options = arguments[: len(self.inputs)], arguments[len(self.inputs) :]
-        xp = backend.xp
-        if mapped[0] or not self.by_column:
-            whole = (
-                a if has_axis else xp.broadcast_to(a, (size, *a.shape))
-                for a, has_axis in zip(arrays, mapped, strict=True)
-            )
-            return backend.apply(self, *whole, *options), (True,) * self.outputs
-        a, b = arrays
-        k = b.shape[-1]
-        side_by_side = xp.moveaxis(b, 0, -2).reshape((*a.shape[:-1], size * k))
-        results = list(backend.apply(self, a, side_by_side, *options))
-        for i in self.by_column:
-            results[i] = xp.moveaxis(results[i].reshape((*results[i].shape[:-1], size, k)), -2, 0)
-        return tuple(results), tuple(i in self.by_column for i in range(self.outputs))
+def is_many_small(a: Array) -> bool:
+    return bool(a.shape[-1] <= LARGEST_BATCHED and math.prod(a.shape[:-2]) >= FEWEST_BATCHED)
 
 
-class Waiting(Operation):
-    """Its steps depend on the data, so it always waits."""
-
-    can_wait = True
-
-    def waits(self, *options: Any) -> bool:
-        return True
+def sum_of_products(backend: Backend, left: Arrays, right: Arrays) -> Array:
+    """Returns the sum of U V^H over the pairs from `left` and `right`, as one product."""
+    return backend.matmul(backend.join_columns(left), backend.adjoint(backend.join_columns(right)))

@@ -1,20 +1,23 @@
 """Estimates of the two norms in a condition number."""
 
-from .._backends.base import Array, Backend, ResultSpec
-from .base import Waiting, real_for
+from .._backends.base import Array, Arrays, Backend, ResultSpec
+from .base import Operation, real_for
 from .triangular import TRMM
 
 # Hager's method nearly always settles in two steps.
 NORM_STEPS = 3
 
 
-class Pocon(Waiting):
+class Pocon(Operation):
     """The reciprocal of an estimate of the 1-norm of A^-1."""
 
-    name, inputs = "pocon", ("lower",)
+    name, outputs, always_waits = "pocon", ("reciprocal",), True
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [real_for(arrays[0])]
+    def specs(self, lower: Array) -> list[ResultSpec]:
+        return [real_for(lower)]
+
+    def compute(self, backend: Backend, lower: Array) -> Arrays:
+        return backend.run("pocon", (lower,), self.specs(lower))
 
 
 def estimate_norm(backend: Backend, lower: Array) -> Array:
@@ -22,7 +25,7 @@ def estimate_norm(backend: Backend, lower: Array) -> Array:
     xp = backend.xp
 
     def times(x: Array) -> Array:
-        return TRMM(backend, lower, TRMM(backend, lower, x, True), False)
+        return TRMM(backend, lower, TRMM(backend, lower, x, adjoint=True), adjoint=False)
 
     x = xp.ones_like(lower[..., :1]) / lower.shape[-1]
     position = xp.ones_like(x.real).cumsum(-2) - 1

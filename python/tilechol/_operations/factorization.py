@@ -1,147 +1,145 @@
-"""The Cholesky factorization, its variants and its adjoint."""
+"""The factorization A = L L^H, its variants and its adjoint."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Operation, info_for, is_many_small, matrix_like, real_for
+from .base import Context, Operation, info_for, is_many_small, matrix_like, real_for
 from .triangular import TRMM, TRSM
 
-# A nugget grows tenfold each time.
-JITTER_TRIES = 6
+JITTER_TRIES = 6  # the nugget grows tenfold each time
 
 
-class Potrf(Operation):
-    """L and info. `failure` says what a bad pivot does.
+class Factorization(Operation):
+    """An operation that takes A, and returns L and LAPACK's info."""
 
-    That is "raise", "nan", or "keep" what is done. The last stands in for PyTorch's own, which on a
-    GPU also fails on an infinite pivot, though not in a batch or an upper triangle.
-    """
+    outputs: tuple[str, ...] = ("lower", "info")
+    saves = ("lower",)
 
-    name, inputs, outputs = "potrf", ("a",), 2
-    options: tuple[str, ...] = ("str failure",)
-    can_wait = True
+    def specs(self, a: Array) -> list[ResultSpec]:
+        return [matrix_like(a), info_for(a)]
 
-    def waits(self, *options: Any) -> bool:
-        return bool(options[0] == "raise")
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        return (None if ctx.grads[0] is None else ADJOINT(backend, ctx.saved[0], ctx.grads[0]),)
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [matrix_like(arrays[0]), info_for(arrays[0])]
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        a, failure = arguments
-        rejects_infinity = self.name == "potrf" and math.prod(a.shape[:-2]) == 1
-        keep = failure == "keep"
-        options = {"nan_on_failure": not keep, "reject_infinity": keep and rejects_infinity}
-        lower, info = backend.run("potrf", (a,), self.results(a), **options)
-        if failure == "raise":
+class Potrf(Factorization):
+    """A failed factor is NaN, and with `check` also an error."""
+
+    name, waits_if = "potrf", ("check",)
+
+    def compute(self, backend: Backend, a: Array, *, check: bool) -> Arrays:
+        lower, info = backend.run(
+            "potrf", (a,), self.specs(a), nan_on_failure=True, reject_infinity=False
+        )
+        if check:
             backend.check_info(info, "the matrix")
         return lower, info
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return results[:1]
 
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        return (None if grads[0] is None else ADJOINT(backend, saved[0], grads[0]),)
+class PotrfPartial(Factorization):
+    """A failed factor is left partly computed, as by `torch.linalg.cholesky_ex`.
 
+    On a GPU that also fails on an infinite pivot, except in a batch or an upper triangle.
+    """
 
-class PotrfByRows(Potrf):
-    """The same with L in row-major order, which is an upper factor in column-major."""
+    name = "potrf_partial"
 
-    name = "potrf_by_rows"
-
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [ResultSpec(tuple(arrays[0].shape), "row_major"), info_for(arrays[0])]
+    def compute(self, backend: Backend, a: Array) -> Arrays:
+        specs = self.specs(a)
+        reject = specs[0].kind == "matrix" and math.prod(a.shape[:-2]) == 1
+        return backend.run("potrf", (a,), specs, nan_on_failure=False, reject_infinity=reject)
 
 
-class PotrfWithJitter(Potrf):
-    """L, info and the nugget that each matrix needed, which counts as a constant."""
+class PotrfPartialByRows(PotrfPartial):
+    """The same with L in row-major order, which is an upper factor in column-major order."""
 
-    name, outputs, options = "potrf_with_jitter", 3, ("float jitter", "bool check")
+    name = "potrf_partial_by_rows"
 
-    def waits(self, *options: Any) -> bool:
-        return any(options)
+    def specs(self, a: Array) -> list[ResultSpec]:
+        return [ResultSpec(tuple(a.shape), "row_major"), info_for(a)]
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [*super().results(*arrays), real_for(arrays[0])]
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        a, jitter, check = arguments
+class PotrfWithJitter(Factorization):
+    """Retries each failed matrix with a growing nugget on its diagonal, and also returns that.
+
+    The gradient takes the nugget as a constant.
+    """
+
+    name, outputs, always_waits = "potrf_with_jitter", ("lower", "info", "nugget"), True
+
+    def specs(self, a: Array) -> list[ResultSpec]:
+        return [*super().specs(a), real_for(a)]
+
+    def compute(self, backend: Backend, a: Array, *, jitter: float, check: bool) -> Arrays:
         xp = backend.xp
-        lower, info = POTRF.compute(backend, a, "nan")
-        nugget = xp.zeros_like(info, dtype=a.real.dtype)
+
+        def should_retry(state: Arrays) -> Array:
+            tries, _, info, _ = state
+            return info.any() & (tries < JITTER_TRIES)
 
         def retry(state: Arrays) -> Arrays:
             tries, _, info, nugget = state
             nugget = xp.where(info != 0, xp.where(nugget > 0, 10 * nugget, jitter), nugget)
             shifted = backend.add_scaled(a, nugget[..., None, None], backend.identity(a))
-            return (tries + 1, *POTRF.compute(backend, shifted, "nan"), nugget)
+            return (tries + 1, *POTRF.compute(backend, shifted, check=False), nugget)
 
-        what = "the matrix"
-        if jitter:
-            _, lower, info, nugget = backend.while_loop(
-                lambda state: state[2].any() & (state[0] < JITTER_TRIES),
-                retry,
-                (0, lower, info, nugget),
-            )
-            what = f"even with jitter {jitter * 10 ** (JITTER_TRIES - 1):g}, the matrix"
+        lower, info = POTRF.compute(backend, a, check=False)
+        first = (0, lower, info, xp.zeros_like(info, dtype=a.real.dtype))
+        _, lower, info, nugget = backend.while_loop(should_retry, retry, first)
         if check:
-            backend.check_info(info, what)
-        if jitter:
-            backend.report_jitter(nugget * (info == 0))
+            largest = jitter * 10 ** (JITTER_TRIES - 1)
+            backend.check_info(info, f"even with jitter {largest:g}, the matrix")
+        backend.report_jitter(nugget * (info == 0))
         return backend.with_layout(lower, matrix_like(a)), info, nugget
 
 
+class Adjoint(Operation):
+    """The gradient by A, from the gradient G by L.
+
+    That is the Hermitian part of L^-H Phi(L^H G) L^-1, where Phi is `_half_triangle`.
+    """
+
+    name, outputs, saves = "adjoint", ("grad_a",), ("lower", "grad_lower", "grad_a")
+
+    def expected_shapes(self, first: Array, *others: Array) -> list[tuple[int, ...]]:
+        return [tuple(first.shape)]
+
+    def specs(self, lower: Array, grad_lower: Array) -> list[ResultSpec]:
+        return [ResultSpec(tuple(lower.shape), "row_major")]
+
+    def compute(self, backend: Backend, lower: Array, grad_lower: Array) -> Arrays:
+        specs = self.specs(lower, grad_lower)
+        if not is_many_small(lower):
+            return backend.run("adjoint", (lower, grad_lower), specs)
+        product = backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
+        (half,) = TRSM.compute(backend, lower, _half_triangle(backend, product), adjoint=True)
+        (half,) = TRSM.compute(backend, lower, backend.adjoint(half), adjoint=True)
+        return (backend.with_layout((half + backend.adjoint(half)) / 2, *specs),)
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        (lower, grad_lower, grad_a), (grad,) = ctx.saved, ctx.grads
+        # With S the Hermitian part of the output's gradient, `half` is Phi(L^-1 S L^-H).
+        hermitian = (grad + backend.adjoint(grad)) / 2
+        right = backend.adjoint(TRSM(backend, lower, hermitian, adjoint=False))
+        half = _half_triangle(backend, TRSM(backend, lower, right, adjoint=False))
+        through_product = backend.matmul(backend.tril(grad_lower), backend.adjoint(half))
+        through_solves = -2 * backend.matmul(grad_a, right)
+        return backend.tril(through_product + through_solves), TRMM(
+            backend, lower, half, adjoint=False
+        )
+
+
 def _half_triangle(backend: Backend, a: Array) -> Array:
+    """Returns the lower triangle, with its diagonal halved."""
     return (backend.tril(a) + backend.tril(a, -1)) / 2
 
 
-class Adjoint(Operation):
-    """The gradient by A, from that by L: L^-H S L^-1, where S is Hermitian with L^H G's half."""
-
-    name, inputs = "adjoint", ("lower", "gradient")
-
-    def shapes(self, *arrays: Array) -> list[tuple[int, ...]]:
-        return [tuple(arrays[0].shape)]
-
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [ResultSpec(tuple(arrays[0].shape), "row_major")]
-
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        lower, grad_lower = arguments
-        if not is_many_small(lower):
-            return super().compute(backend, *arguments)
-        half = _half_triangle(
-            backend, backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
-        )
-        (half,) = TRSM.compute(backend, lower, half, True)
-        (half,) = TRSM.compute(backend, lower, backend.adjoint(half), True)
-        return (backend.with_layout((half + backend.adjoint(half)) / 2, *self.results(lower)),)
-
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return *arrays, results[0]
-
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, grad_lower, grad_a = saved
-        # With S the Hermitian part of the result's gradient, L^-1 S L^-H.
-        right = backend.adjoint(
-            TRSM(backend, lower, (grads[0] + backend.adjoint(grads[0])) / 2, False)
-        )
-        half = _half_triangle(backend, TRSM(backend, lower, right, False))
-        through_lower = backend.matmul(
-            backend.tril(grad_lower), backend.adjoint(half)
-        ) - 2 * backend.matmul(grad_a, right)
-        return backend.tril(through_lower), TRMM(backend, lower, half, False)
+POTRF, POTRF_WITH_JITTER, ADJOINT = Potrf(), PotrfWithJitter(), Adjoint()
+POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS = PotrfPartial(), PotrfPartialByRows()
 
 
-POTRF, POTRF_BY_ROWS, POTRF_WITH_JITTER, ADJOINT = (
-    Potrf(),
-    PotrfByRows(),
-    PotrfWithJitter(),
-    Adjoint(),
-)
+def factorize(backend: Backend, a: Array, jitter: float, check: bool) -> Arrays:
+    """Returns L, LAPACK's info and the nugget of each matrix, which is 0.0 without jitter."""
+    if jitter:
+        return tuple(POTRF_WITH_JITTER(backend, a, jitter=jitter, check=check))
+    return *POTRF(backend, a, check=check), 0.0

@@ -1,27 +1,24 @@
 """The pivoted factorization of a semidefinite matrix."""
 
 import math
-from typing import Any
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Waiting, diagonal, info_for, matrix_like
+from .base import Operation, diagonal, info_for, matrix_like
 from .triangular import TRMM
 
 
-class Pstrf(Waiting):
-    name, inputs, options, outputs = "pstrf", ("a",), ("float tolerance",), 3
+class Pstrf(Operation):
+    """L, the pivots and the rank. A negative `tolerance` means LAPACK's default."""
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [
-            matrix_like(arrays[0]),
-            ResultSpec(tuple(arrays[0].shape[:-1]), "integer"),
-            info_for(arrays[0]),
-        ]
+    name, outputs, always_waits = "pstrf", ("lower", "pivots", "rank"), True
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        lower, pivots, rank = super().compute(backend, *arguments)
+    def specs(self, a: Array) -> list[ResultSpec]:
+        return [matrix_like(a), ResultSpec(tuple(a.shape[:-1]), "integer"), info_for(a)]
+
+    def compute(self, backend: Backend, a: Array, *, tolerance: float) -> Arrays:
+        lower, pivots, rank = backend.run("pstrf", (a,), self.specs(a), tolerance=tolerance)
         if math.prod(lower.shape):
-            bad = ~_has_semidefinite_schur_complement(backend, arguments[0], lower, pivots)
+            bad = ~_has_semidefinite_schur_complement(backend, a, lower, pivots)
             backend.check_info(
                 bad, "the matrix", "is not positive semidefinite, or holds a NaN or Inf"
             )
@@ -43,10 +40,9 @@ def _has_semidefinite_schur_complement(
     rest = backend.gather(given, pivots) - xp.linalg.norm(lower, 2, -1) ** 2
     roots = xp.sqrt(abs(rest) + n * eps * scale)
 
-    def times(triangle: Array, x: Array, is_adjoint: bool) -> Array:
-        return TRMM.compute(backend, triangle, backend.cast(x, a.dtype)[..., None], is_adjoint)[0][
-            ..., 0
-        ]
+    def times(triangle: Array, x: Array, adjoint: bool) -> Array:
+        column = backend.cast(x, a.dtype)[..., None]
+        return TRMM.compute(backend, triangle, column, adjoint=adjoint)[0][..., 0]
 
     z = xp.cos(2.4 * xp.ones_like(given).cumsum(-1)) / n  # entries up to 1 / n, with no period
     a_z = backend.gather(times(a, z, False) + times(a, z, True) - given * z, pivots)

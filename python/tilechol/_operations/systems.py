@@ -1,12 +1,10 @@
 """Operations that factor a matrix and solve with it in one step."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Operation, is_many_small, matrix_like, real_for, sum_of_products
-from .factorization import ADJOINT, POTRF, POTRF_WITH_JITTER, PotrfWithJitter
+from .base import Context, Operation, is_many_small, matrix_like, real_for, sum_of_products
+from .factorization import ADJOINT, POTRF, POTRF_WITH_JITTER
 from .triangular import POTRI, POTRS, logdet
 
 
@@ -22,24 +20,20 @@ class Posv(Operation):
     The gradient goes straight to A, so it never passes through the factorization's.
     """
 
-    name, inputs, options, outputs = "posv", ("a", "b"), PotrfWithJitter.options, 4
-    by_column, can_wait = (0, 1), True
+    name, outputs = "posv", ("x", "forms", "logdet", "lower")
+    saves, by_column, waits_if = ("x", "lower"), ("x", "forms"), ("jitter", "check")
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        a, b = arrays
-        return [
-            matrix_like(b),
-            ResultSpec((*b.shape[:-2], 1, b.shape[-1]), "real"),
-            real_for(a),
-            matrix_like(a),
-        ]
+    def specs(self, a: Array, b: Array) -> list[ResultSpec]:
+        forms = ResultSpec((*b.shape[:-2], 1, b.shape[-1]), "real")
+        return [matrix_like(b), forms, real_for(a), matrix_like(a)]
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        a, b, jitter, check = arguments
+    def compute(
+        self, backend: Backend, a: Array, b: Array, *, jitter: float, check: bool
+    ) -> Arrays:
         if jitter:
-            lower, info, _ = POTRF_WITH_JITTER.compute(backend, a, jitter, check)
+            lower, info, _ = POTRF_WITH_JITTER.compute(backend, a, jitter=jitter, check=check)
         else:
-            lower, info = POTRF.compute(backend, a, "nan")
+            lower, info = POTRF.compute(backend, a, check=False)
         (x,) = POTRS.compute(backend, lower, b)
         if is_many_small(a) and a.real.dtype.itemsize == 8:  # tile's sums are doubles
             (total,) = backend.run("logdet", (lower,), [real_for(a)])
@@ -48,20 +42,15 @@ class Posv(Operation):
         results = x, _quadratic_forms(backend, b, x), total, lower
         if check and not jitter:  # last, so that the GPU has work while the host waits
             backend.check_info(info, "the matrix")
-        return tuple(map(backend.with_layout, results, self.results(a, b)))
+        return tuple(map(backend.with_layout, results, self.specs(a, b)))
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return results[0], results[3]
-
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        x, lower = saved
-        grad_x, grad_form, grad_logdet, grad_lower = grads
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        x, lower = ctx.saved
+        grad_x, grad_form, grad_logdet, grad_lower = ctx.grads
         solved = backend.xp.zeros_like(x) if grad_x is None else POTRS(backend, lower, grad_x)
         weighted = 0 if grad_form is None else grad_form * x
         grad_a = None
-        if needed[0]:
+        if ctx.needed[0]:
             inverted = None if grad_logdet is None else POTRI(backend, lower)[0]
             half = (solved + weighted) / -2
             grad_a = sum_of_products(backend, (half, x), (x, half))

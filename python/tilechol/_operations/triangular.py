@@ -1,10 +1,15 @@
-"""Operations that use a factor: solves, products, the inverse and the determinant."""
-
-from collections.abc import Sequence
-from typing import Any
+"""Operations that use a factor L: solves, products, the inverse and the determinant."""
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Operation, diagonal, info_for, is_many_small, matrix_like, sum_of_products
+from .base import (
+    Context,
+    Operation,
+    diagonal,
+    info_for,
+    is_many_small,
+    matrix_like,
+    sum_of_products,
+)
 
 
 def logdet(backend: Backend, lower: Array) -> Array:
@@ -12,84 +17,86 @@ def logdet(backend: Backend, lower: Array) -> Array:
 
 
 class OnRightHandSides(Operation):
-    inputs, by_column = ("lower", "b"), (0,)
+    """An operation that takes L and B, and returns an X of B's shape."""
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [matrix_like(arrays[1])]
+    outputs = by_column = ("x",)
+    saves = ("lower", "x")
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return arrays[0], results[0]
+    def specs(self, lower: Array, b: Array) -> list[ResultSpec]:
+        return [matrix_like(b)]
 
 
 class Potrs(OnRightHandSides):
+    """X = A^-1 B."""
+
     name = "potrs"
 
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, x = saved
-        grad_b = POTRS(backend, lower, grads[0])
-        if not needed[0]:
+    def compute(self, backend: Backend, lower: Array, b: Array) -> Arrays:
+        return backend.run("potrs", (lower, b), self.specs(lower, b))
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        lower, x = ctx.saved
+        grad_b = POTRS(backend, lower, ctx.grads[0])
+        if not ctx.needed[0]:
             return None, grad_b
-        right = TRMM(backend, lower, backend.join_columns((x, grad_b)), True)
+        right = TRMM(backend, lower, backend.join_columns((x, grad_b)), adjoint=True)
         return backend.tril(sum_of_products(backend, (grad_b, x), (-right,))), grad_b
 
 
 class Trsm(OnRightHandSides):
-    name, options = "trsm", ("bool adjoint",)
+    """X = L^-1 B, or with `adjoint` L^-H B."""
 
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, x = saved
-        grad_b = TRSM(backend, lower, grads[0], not options[0])
-        u, v = (x, grad_b) if options[0] else (grad_b, x)
-        return backend.tril(backend.matmul(-u, backend.adjoint(v))) if needed[0] else None, grad_b
+    name = "trsm"
+
+    def compute(self, backend: Backend, lower: Array, b: Array, *, adjoint: bool) -> Arrays:
+        return backend.run("trsm", (lower, b), self.specs(lower, b), adjoint=adjoint)
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        (lower, x), adjoint = ctx.saved, ctx.options["adjoint"]
+        grad_b = TRSM(backend, lower, ctx.grads[0], adjoint=not adjoint)
+        u, v = (x, grad_b) if adjoint else (grad_b, x)
+        return backend.tril(backend.matmul(-u, backend.adjoint(v))) if ctx.needed[
+            0
+        ] else None, grad_b
 
 
 class Trmm(OnRightHandSides):
-    name, options = "trmm", ("bool adjoint",)
+    """X = L B, or with `adjoint` L^H B."""
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        lower, b, is_adjoint = arguments
-        if is_many_small(lower):
-            lower = backend.tril(lower)
-            product = backend.matmul(backend.adjoint(lower) if is_adjoint else lower, b)
-            return (backend.with_layout(product, matrix_like(b)),)
-        return super().compute(backend, *arguments)
+    name, saves = "trmm", ("lower", "b")
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return arrays
+    def compute(self, backend: Backend, lower: Array, b: Array, *, adjoint: bool) -> Arrays:
+        if not is_many_small(lower):
+            return backend.run("trmm", (lower, b), self.specs(lower, b), adjoint=adjoint)
+        lower = backend.tril(lower)
+        product = backend.matmul(backend.adjoint(lower) if adjoint else lower, b)
+        return (backend.with_layout(product, matrix_like(b)),)
 
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, b = saved
-        u, v = (b, grads[0]) if options[0] else (grads[0], b)
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        (lower, b), (grad_x,), adjoint = ctx.saved, ctx.grads, ctx.options["adjoint"]
+        u, v = (b, grad_x) if adjoint else (grad_x, b)
         return (
-            backend.tril(backend.matmul(u, backend.adjoint(v))) if needed[0] else None,
-            TRMM(backend, lower, grads[0], not options[0]) if needed[1] else None,
+            backend.tril(backend.matmul(u, backend.adjoint(v))) if ctx.needed[0] else None,
+            TRMM(backend, lower, grad_x, adjoint=not adjoint) if ctx.needed[1] else None,
         )
 
 
 class Potri(Operation):
-    """A^-1, and info. A zero on the factor's diagonal gives NaN."""
+    """A^-1. A zero on the factor's diagonal gives NaN."""
 
-    name, inputs, outputs = "potri", ("lower",), 2
+    name, outputs, saves = "potri", ("inverse", "info"), ("lower", "inverse")
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [ResultSpec(tuple(arrays[0].shape), "row_major"), info_for(arrays[0])]
+    def specs(self, lower: Array) -> list[ResultSpec]:
+        return [ResultSpec(tuple(lower.shape), "row_major"), info_for(lower)]
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return arrays[0], results[0]
+    def compute(self, backend: Backend, lower: Array) -> Arrays:
+        return backend.run("potri", (lower,), self.specs(lower))
 
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, inverted = saved
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        (lower, inverse), grad = ctx.saved, ctx.grads[0]
         # -A^-1 (G + G^H) A^-1 L, where A^-1 L = L^-H
-        right = backend.adjoint(TRSM(backend, lower, grads[0] + backend.adjoint(grads[0]), False))
-        return (-backend.tril(backend.matmul(inverted, right)),)
+        solved = TRSM(backend, lower, grad + backend.adjoint(grad), adjoint=False)
+        return (-backend.tril(backend.matmul(inverse, backend.adjoint(solved))),)
 
 
 POTRS, TRSM, TRMM, POTRI = Potrs(), Trsm(), Trmm(), Potri()

@@ -1,88 +1,77 @@
 """Operations that make a factor from another: extension, update and downdate."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Operation, info_for, matrix_like
+from .base import Context, Operation, info_for, matrix_like
 from .factorization import ADJOINT
 from .triangular import TRMM, TRSM
 
 
-def _grad_factor(backend: Backend, lower: Array, grad_a: Array) -> Array:
-    """The gradient by L, from the Hermitian one by L L^H."""
-    return 2 * backend.tril(backend.adjoint(TRMM(backend, lower, grad_a, True)))
-
-
 class Extend(Operation):
-    name, inputs, options, outputs = "extend", ("lower", "cross", "block"), ("bool check",), 2
-    can_wait = True
+    """The factor of [[A, B], [B^H, C]], where B is `cross` and C is `block`."""
 
-    def shapes(self, *arrays: Array) -> list[tuple[int, ...]]:
-        k = arrays[1].shape[-1]
-        return [(*arrays[0].shape[:-1], k), (*arrays[0].shape[:-2], k, k)]
+    name, outputs, saves = "extend", ("extended", "info"), ("lower", "extended")
+    waits_if = ("check",)
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        *batch, n, k = arrays[1].shape
-        return [ResultSpec((*batch, n + k, n + k), "matrix"), info_for(arrays[0])]
+    def expected_shapes(self, first: Array, *others: Array) -> list[tuple[int, ...]]:
+        k = others[0].shape[-1]
+        return [(*first.shape[:-1], k), (*first.shape[:-2], k, k)]
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        lower, info = backend.run("extend", arguments[:3], self.results(*arguments[:3]))
-        if arguments[-1]:
-            backend.check_info(info, "the extended matrix")
-        return lower, info
+    def specs(self, lower: Array, cross: Array, block: Array) -> list[ResultSpec]:
+        *batch, n, k = cross.shape
+        return [ResultSpec((*batch, n + k, n + k), "matrix"), info_for(lower)]
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return arrays[0], results[0]
-
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
+    def compute(
+        self, backend: Backend, lower: Array, cross: Array, block: Array, *, check: bool
     ) -> Arrays:
-        # Back through L22 = chol(C - L21 L21^H), and then L21^H = L11^-1 B.
-        (lower, extended), grad, n = saved, grads[0], saved[0].shape[-1]
-        rows = extended[..., n:, :n]
-        grad_block = ADJOINT(backend, extended[..., n:, n:], grad[..., n:, n:])
-        grad_rows = grad[..., n:, :n] - 2 * backend.matmul(grad_block, rows)
-        grad_cross = TRSM(backend, lower, backend.adjoint(grad_rows), True)
-        if not needed[0]:
-            return None, grad_cross, grad_block
-        return (
-            backend.tril(grad[..., :n, :n] - backend.matmul(grad_cross, rows)),
-            grad_cross,
-            grad_block,
+        extended, info = backend.run(
+            "extend", (lower, cross, block), self.specs(lower, cross, block)
         )
+        if check:
+            backend.check_info(info, "the extended matrix")
+        return extended, info
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        # Goes back through L22 = chol(C - L21 L21^H), and then through L21^H = L11^-1 B.
+        (lower, extended), grad = ctx.saved, ctx.grads[0]
+        n = lower.shape[-1]
+        l21 = extended[..., n:, :n]
+        grad_block = ADJOINT(backend, extended[..., n:, n:], grad[..., n:, n:])
+        grad_l21 = grad[..., n:, :n] - 2 * backend.matmul(grad_block, l21)
+        grad_cross = TRSM(backend, lower, backend.adjoint(grad_l21), adjoint=True)
+        grad_lower = None
+        if ctx.needed[0]:
+            grad_lower = backend.tril(grad[..., :n, :n] - backend.matmul(grad_cross, l21))
+        return grad_lower, grad_cross, grad_block
 
 
 class Update(Operation):
-    """The factor of A + sign X X^H, and info. Only a NaN or Inf makes an update fail."""
+    """The factor of A + sign X X^H. With a positive sign, only a NaN or Inf makes it fail."""
 
-    name, inputs, options, outputs, sign = "update", ("lower", "x"), ("bool check",), 2, 1
-    can_wait = True
+    outputs, saves, waits_if = ("updated", "info"), ("lower", "x", "updated"), ("check",)
 
-    def results(self, *arrays: Array) -> list[ResultSpec]:
-        return [matrix_like(arrays[0]), info_for(arrays[0])]
+    def __init__(self, name: str, sign: int) -> None:
+        super().__init__()
+        self.name, self.sign = name, sign
 
-    def compute(self, backend: Backend, *arguments: Any) -> Arrays:
-        lower, x, check = arguments
-        lower, info = backend.run("update", (lower, x), self.results(lower), downdate=self.sign < 0)
+    def specs(self, lower: Array, x: Array) -> list[ResultSpec]:
+        return [matrix_like(lower), info_for(lower)]
+
+    def compute(self, backend: Backend, lower: Array, x: Array, *, check: bool) -> Arrays:
+        specs = self.specs(lower, x)
+        updated, info = backend.run("update", (lower, x), specs, downdate=self.sign < 0)
         if check:
             backend.check_info(info, f"the {self.name}d matrix")
-        return lower, info
+        return updated, info
 
-    def saved(self, arrays: Arrays, results: Arrays) -> Arrays:
-        return *arrays, results[0]
-
-    def gradient(
-        self, backend: Backend, saved: Arrays, grads: Arrays, needed: Sequence[bool], *options: Any
-    ) -> Arrays:
-        lower, x, changed = saved
-        grad_a = ADJOINT(backend, changed, grads[0])
-        grad_lower = _grad_factor(backend, lower, grad_a) if needed[0] else None
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        lower, x, updated = ctx.saved
+        grad_a = ADJOINT(backend, updated, ctx.grads[0])
+        grad_lower = None
+        if ctx.needed[0]:  # A = L L^H, so this is the lower triangle of 2 grad_a L
+            grad_lower = 2 * backend.tril(
+                backend.adjoint(TRMM(backend, lower, grad_a, adjoint=True))
+            )
         return grad_lower, 2 * self.sign * backend.matmul(grad_a, x)
 
 
-class Downdate(Update):
-    name, sign = "downdate", -1
-
-
-EXTEND, UPDATE, DOWNDATE = Extend(), Update(), Downdate()
+EXTEND, UPDATE, DOWNDATE = Extend(), Update("update", 1), Update("downdate", -1)

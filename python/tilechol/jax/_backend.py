@@ -10,7 +10,15 @@ import jax.numpy as jnp
 import numpy
 
 from .. import _settings
-from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, warn_of_jitter
+from .._backends.base import (
+    Array,
+    Arrays,
+    Backend,
+    Options,
+    ResultSpec,
+    is_tf32_forced,
+    warn_of_jitter,
+)
 from .._backends.numpy import common_dtype
 from .._operations import Operation
 from . import _xla
@@ -45,11 +53,8 @@ class JAX(Backend):
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         return _xla.call(name, inputs, specs, options, self.settings)
 
-    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
-        count = len(operation.inputs)
-        return tuple(
-            bind(Call(operation, arguments[count:], JAX, self.settings), *arguments[:count])
-        )
+    def apply(self, operation: Operation, arrays: Arrays, options: Options) -> Arrays:
+        return tuple(bind(Call(operation, tuple(options.items()), JAX, self.settings), *arrays))
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
         """A failure gives NaN, as is JAX's custom."""

@@ -11,7 +11,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .._backends.base import Array, Arrays, Backend
-from .._operations import Operation
+from .._operations.base import Context, Operation
 from . import _xla
 
 # One primitive stands for every operation. With custom_vjp alone, vmap would come after the
@@ -22,13 +22,13 @@ _primitive.multiple_results = True
 
 class Call(NamedTuple):
     operation: Operation
-    options: tuple[Any, ...]
+    options: tuple[tuple[str, Any], ...]  # not a dict, since JAX hashes a Call
     backend: type[Backend]
     settings: str
 
 
 def _compute(*arrays: Array, call: Call) -> Arrays:
-    return call.operation.compute(call.backend(call.settings), *arrays, *call.options)
+    return call.operation.compute(call.backend(call.settings), *arrays, **dict(call.options))
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -44,12 +44,9 @@ def _abstract_eval(*avals: Any, **parameters: Any) -> Any:
 def _vmap(arrays: Arrays, axes: Sequence[int | None], *, call: Call) -> Any:
     pairs = list(zip(arrays, axes, strict=True))
     size = next(a.shape[axis] for a, axis in pairs if axis is not None)
-    moved = (a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
+    moved = tuple(a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
     mapped = [axis is not None for axis in axes]
-    results, has_axis = call.operation.vmap(
-        call.backend(call.settings), size, mapped, *moved, *call.options
-    )
-    return results, [0 if has else None for has in has_axis]
+    return call.operation.vmap(call.backend(call.settings), size, mapped, moved, dict(call.options))
 
 
 def _jvp(arrays: Arrays, tangents: Arrays, *, call: Call) -> Any:
@@ -66,9 +63,8 @@ def _jvp(arrays: Arrays, tangents: Arrays, *, call: Call) -> Any:
         grads = tuple(None if isinstance(c, SymbolicZero) else c.conj() for c in cotangents)
         if all(grad is None for grad in grads):
             return (None,) * len(needed)
-        grad_inputs = call.operation.gradient(
-            call.backend(call.settings), saved, grads, needed, *call.options
-        )
+        ctx = Context(saved, grads, needed, dict(call.options))
+        grad_inputs = call.operation.gradient(call.backend(call.settings), ctx)
         return tuple(None if grad is None else grad.conj() for grad in grad_inputs)
 
     function = jax.custom_vjp(lambda *values: bind(call, *values))

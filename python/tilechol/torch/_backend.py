@@ -8,7 +8,15 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import Array, Arrays, Backend, ResultSpec, is_tf32_forced, unsupported
+from .._backends.base import (
+    Array,
+    Arrays,
+    Backend,
+    Options,
+    ResultSpec,
+    is_tf32_forced,
+    unsupported,
+)
 from .._operations import Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -121,13 +129,20 @@ class PyTorch(Backend):
             _native.run(name, arrays, options, self.settings)
         return results
 
-    def apply(self, operation: Operation, *arguments: Any) -> Arrays:
+    def apply(self, operation: Operation, arrays: Arrays, options: Options) -> Arrays:
         # An operator's own gradient is refused by torch.func, and it would drop a tangent silently.
         if is_transformed():
-            return tuple(FUNCTIONS[operation.name].apply(*arguments, self.settings))
-        if _needs_dispatcher(arguments[: len(operation.inputs)]):
-            return call_operator(operation, *arguments, self.settings)
-        return operation.compute(self, *arguments)
+            values = [options[name] for name in operation.options]
+            return tuple(FUNCTIONS[operation.name].apply(*arrays, *values, self.settings))
+        if _needs_dispatcher(arrays):
+            return self.call_operator(operation, arrays, options)
+        return operation.compute(self, *arrays, **options)
+
+    def call_operator(self, operation: Operation, arrays: Arrays, options: Options) -> Arrays:
+        """Runs an operation through PyTorch's dispatcher."""
+        operator = OPERATORS[operation.name, operation.waits(options)]
+        results = operator(*arrays, *[options[name] for name in operation.options], self.settings)
+        return (results,) if len(operation.outputs) == 1 else tuple(results)
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
         if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
@@ -171,10 +186,3 @@ class PyTorch(Backend):
     def with_layout(self, a: Array, result: ResultSpec) -> Array:
         fits = a.stride() == strides_of(result) and not a.is_conj()
         return a if fits else empty(result, a).copy_(a)
-
-
-def call_operator(operation: Operation, *arguments: Any) -> Arrays:
-    """The last argument is the settings."""
-    waits = operation.waits(*arguments[len(operation.inputs) : -1])
-    results = OPERATORS[operation.name, waits](*arguments)
-    return (results,) if operation.outputs == 1 else tuple(results)

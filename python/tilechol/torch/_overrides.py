@@ -10,7 +10,7 @@ import torch
 
 from .._arrays import RightHandSides
 from .._backends.base import Array, ResultSpec
-from .._operations.factorization import POTRF, POTRF_BY_ROWS
+from .._operations.factorization import POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS
 from .._operations.triangular import POTRI, POTRS, TRSM
 from ._backend import PyTorch, empty, strides_of
 
@@ -34,7 +34,8 @@ def _in_layout(a: Array, *, row_major: bool = False) -> Array:
 
 
 def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
-    factor, info = (POTRF_BY_ROWS if upper else POTRF)(PyTorch(), a.mT if upper else a, "keep")
+    potrf = POTRF_PARTIAL_BY_ROWS if upper else POTRF_PARTIAL
+    factor, info = potrf(PyTorch(), a.mT if upper else a)
     if check_errors:
         torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
     return _Transposed.apply(factor) if upper else factor, info
@@ -64,7 +65,7 @@ def _solution(a: Array, b: Array, upper: bool, left: bool) -> Array:
     conjugate = lower.is_conj() != upper
     lower = lower.conj() if lower.is_conj() else lower
     rhs = RightHandSides(backend, lower, b.conj() if conjugate else b)
-    x = rhs.restore(TRSM(backend, lower, rhs.array, upper))
+    x = rhs.restore(TRSM(backend, lower, rhs.array, adjoint=upper))
     x = x.conj() if conjugate else x
     return x if left else x.mT
 
