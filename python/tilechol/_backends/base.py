@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy
 
-from .. import _native, _settings
+from .. import _native, _settings, _tuning
 
 if TYPE_CHECKING:
     from .._operations import Operation
@@ -77,8 +77,7 @@ class Backend(ABC):
 
         With a `problem`, they are flags and not the places of pivots.
         """
-        # A copy of a few is quicker than a kernel that reduces them.
-        few = info.ndim == 1 and len(info) <= 256
+        few = info.ndim == 1 and len(info) <= _tuning.MAX_INFOS_TO_COPY
         if not (any(info.tolist()) if few else info.any() if info.ndim else info):
             return
         index = tuple(self.xp.argwhere(info)[0].tolist()) if info.ndim else ()

@@ -7,10 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._backends.base import Array, Arrays, Backend, Options, ResultSpec
-
-# tile takes a batch's products and adjoints one matrix at a time. Within these limits, a
-# framework's batched product is quicker.
-FEWEST_BATCHED, LARGEST_BATCHED = 4, 512
+from .._tuning import MAX_SMALL_ORDER, MIN_SMALL_BATCH
 
 OPERATIONS: list["Operation"] = []
 
@@ -120,7 +117,7 @@ def diagonal(a: Array) -> Array:
 
 
 def is_many_small(a: Array) -> bool:
-    return bool(a.shape[-1] <= LARGEST_BATCHED and math.prod(a.shape[:-2]) >= FEWEST_BATCHED)
+    return bool(a.shape[-1] <= MAX_SMALL_ORDER and math.prod(a.shape[:-2]) >= MIN_SMALL_BATCH)
 
 
 def sum_of_products(backend: Backend, left: Arrays, right: Arrays) -> Array:

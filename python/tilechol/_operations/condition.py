@@ -1,11 +1,9 @@
 """Estimates of the two norms in a condition number."""
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
+from .._tuning import NORM_STEPS
 from .base import Operation, real_for
 from .triangular import TRMM
-
-# Hager's method nearly always settles in two steps.
-NORM_STEPS = 3
 
 
 class Pocon(Operation):

@@ -14,7 +14,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
-from .. import _settings
+from .. import _settings, _tuning
 from .._arrays import common_batch
 from .._backends.base import Array
 from .._native import has_cuda, version
@@ -22,11 +22,6 @@ from .._operations.base import is_many_small
 from . import _overrides
 from ._backend import DTYPES, is_transformed
 
-# On a GPU, tile's gain outweighs a call through Python from this many entries in the whole batch.
-# A backward pass makes more such calls, and for many small matrices saves little.
-FEWEST_ENTRIES, FEWEST_WITH_GRADIENT, FEWEST_SMALL_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
-# A tensor on the CPU must also travel to a GPU and back.
-MIN_N_ON_CPU = 2048
 # Plain tensors, and those that stand for them under torch.compile.
 _TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
@@ -37,10 +32,12 @@ _limits: Any = None  # what decides which calls are served
 
 
 def _gains_on_gpu(a: Array, b: Array) -> bool:
-    fewest = FEWEST_ENTRIES
-    if (a.requires_grad or b.requires_grad) and torch.is_grad_enabled() and a.ndim > 1:
-        fewest = FEWEST_SMALL_WITH_GRADIENT if is_many_small(a) else FEWEST_WITH_GRADIENT
-    return bool(a.numel() >= fewest)
+    needs_gradient = (a.requires_grad or b.requires_grad) and torch.is_grad_enabled()
+    if not needs_gradient or a.ndim < 2:
+        return bool(a.numel() >= _tuning.MIN_ENTRIES)
+    if is_many_small(a):
+        return bool(a.numel() >= _tuning.MIN_SMALL_ENTRIES_WITH_GRADIENT)
+    return bool(a.numel() >= _tuning.MIN_ENTRIES_WITH_GRADIENT)
 
 
 def _from_order(min_n: int) -> Rule:
@@ -119,7 +116,7 @@ def install(*, min_n: int | None = None) -> None:
     if has_cuda:
         rules["AutogradCUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
     if min_n or _settings.devices():
-        rules["AutogradCPU"] = _from_order(min_n or MIN_N_ON_CPU)
+        rules["AutogradCPU"] = _from_order(min_n or _tuning.MIN_ORDER_ON_CPU)
     _library, _limits = torch.library.Library("aten", "IMPL"), (min_n, *rules)
     for name, route in _ROUTES.items():
         for key, gains in rules.items():

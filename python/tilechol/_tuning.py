@@ -1,0 +1,20 @@
+"""The thresholds that trade one cost for another."""
+
+# A batch of at least this many matrices, of at most this order, is "many small". tile takes a
+# batch's products and adjoints one matrix at a time, so the framework's batched product is quicker.
+MIN_SMALL_BATCH, MAX_SMALL_ORDER = 4, 512
+
+# Up to this many infos are copied to the host to look for a failure. For more, a kernel that
+# reduces them is quicker than the copy.
+MAX_INFOS_TO_COPY = 256
+
+# The steps of Hager's norm estimate. Each costs four triangular products, and it nearly always
+# settles in two.
+NORM_STEPS = 3
+
+# install() takes a batch on a GPU from this many entries, where tile's gain outweighs a call through
+# Python. A backward pass makes more such calls, and for many small matrices it saves little.
+MIN_ENTRIES, MIN_ENTRIES_WITH_GRADIENT, MIN_SMALL_ENTRIES_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
+
+# install() takes a tensor on the CPU from this order, where the gain outweighs the trip to a GPU.
+MIN_ORDER_ON_CPU = 2048
