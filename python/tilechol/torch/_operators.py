@@ -110,15 +110,15 @@ def _register(library: Any, operation: Operation) -> None:
     if operation.waits_if:
         _define(library, operation, "unchecked", False)
     methods: dict[str, Any] = {
-        "forward": _forward,
-        "setup_context": _save,
-        "backward": _backward,
-        "vmap": _vmap,
+        "forward": lambda *given: _forward(operation, *given),  # torch.compile refuses a partial
+        "setup_context": functools.partial(_save, operation),
+        "backward": functools.partial(_backward, operation),
+        "vmap": functools.partial(_vmap, operation),
     }
     FUNCTIONS[operation.name] = type(
         f"tilechol_{operation.name}",
         (torch.autograd.Function,),
-        {name: staticmethod(functools.partial(f, operation)) for name, f in methods.items()},
+        {name: staticmethod(method) for name, method in methods.items()},
     )
 
 
