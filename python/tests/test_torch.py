@@ -89,21 +89,23 @@ def test_a_fit_finds_pytorchs_hyperparameters(device):
     assert_close(fit(tilechol.gaussian_logpdf), fit(reference_logpdf))
 
 
+class Recorder(torch.utils._python_dispatch.TorchDispatchMode):
+    """Lists the operators that run beneath it."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.calls.append(function)
+        return function(*args, **(kwargs or {}))
+
+
 def operators_in_backward(result):
-    from torch.utils._python_dispatch import TorchDispatchMode
-
-    names = []
-
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            if function.namespace == "tilechol":
-                names.append(function._opname)
-            return function(*args, **(kwargs or {}))
-
     total = result.sum()
-    with Recorder():
+    with Recorder() as recorder:
         total.backward()
-    return names
+    return [f._opname for f in recorder.calls if f.namespace == "tilechol"]
 
 
 def test_each_gradient_takes_its_cheapest_route(device):
@@ -113,12 +115,25 @@ def test_each_gradient_takes_its_cheapest_route(device):
     assert operators_in_backward(tilechol.cholesky(a)) == ["adjoint"]
 
 
+@pytest.mark.parametrize(("name", "most"), [("POSV", 0), ("LOGPDF", 10)])
+def test_a_solve_adds_few_kernels_to_tiles(name, most):
+    from tilechol.torch._backend import PyTorch
+
+    operation = getattr(tilechol._operations.systems, name)
+    inputs = [t.detach() for t in tensors("cpu")]
+    with Recorder() as recorder:
+        operation.compute(PyTorch(), *inputs, jitter=0.0, check=False)
+    kernels = [f for f in recorder.calls if not f.is_view and "empty" not in f._opname]
+    assert recorder.calls and len(kernels) <= most, kernels
+
+
 OPERATORS = {
     "potrf": lambda a, b: (a, True),
     "potrf_partial": lambda a, b: (a,),
     "potrf_partial_by_rows": lambda a, b: (a,),
     "potrf_with_jitter": lambda a, b: (a, 1e-6, True),
     "posv": lambda a, b: (a, b, 0.0, True),
+    "logpdf": lambda a, b: (a, b, 0.0, True),
     "potrs": lambda a, b: (a, b),
     "trsm": lambda a, b: (a, b, True),
     "trmm": lambda a, b: (a, b, False),
@@ -170,6 +185,12 @@ def test_vectorized_jacobian(device, name):
     inputs = tuple(tensors(device))
     jacobian = functools.partial(torch.autograd.functional.jacobian, FUNCTIONS[name], inputs)
     assert_close(jacobian(vectorize=True), jacobian())
+
+
+def test_a_density_can_be_changed_in_place(device):
+    a, b = tensors(device)
+    ours, theirs = (f(b.T, a).mul_(2).sum() for f in (tilechol.gaussian_logpdf, reference_logpdf))
+    assert_close(torch.autograd.grad(ours, a), torch.autograd.grad(theirs, a))
 
 
 def test_grad_of_vmap(device):

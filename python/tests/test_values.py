@@ -141,6 +141,10 @@ def test_a_point_at_infinity_has_no_density(kind, dtype):
     density = kind.get(tilechol.gaussian_logpdf(kind.put(x), kind.put(a)))
     numpy.testing.assert_array_equal(density[:4], [-numpy.inf] * 3 + [numpy.nan])
     assert_close(density[4], logpdf(x[4], a))
+    # Only the first term of x^H A^-1 x overflows, and it is negative.
+    solved = numpy.array([-2, 1.5, 1.5], dtype)
+    a = numpy.eye(3) - numpy.outer(solved, solved) / (solved @ solved) + 1
+    assert kind.get(tilechol.gaussian_logpdf(numpy.full(3, 1e154), kind.put(a))) == -numpy.inf
 
 
 def test_a_failure_under_a_tolerance_names_it():

@@ -6,7 +6,6 @@ diagonal, then ten times as much, and so on. With `check=False` a call does not 
 and a matrix that is not positive definite gives NaN in place of LinAlgError.
 """
 
-import math
 from typing import Any, NamedTuple
 
 from ._arrays import RightHandSides, require_jitter, require_square
@@ -14,7 +13,7 @@ from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
 from ._operations.factorization import factorize
 from ._operations.pivoted import PSTRF
-from ._operations.systems import POSV
+from ._operations.systems import LOGPDF, POSV
 
 
 @capturable
@@ -66,13 +65,8 @@ def gaussian_logpdf(
     if x.ndim == 0 or x.shape[-1] != n:
         raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
     rhs = RightHandSides(backend, cov, (x if mean is None else x - mean)[..., None])
-    _, form, logdet, _ = POSV(
-        backend, cov, rhs.array, jitter=require_jitter(jitter), check=bool(check)
-    )
-    total = rhs.restore(form)[..., 0, 0] + logdet
-    if backend.is_complex(cov):
-        return -(total + n * math.log(math.pi))
-    return -0.5 * (total + n * math.log(2 * math.pi))
+    density = LOGPDF(backend, cov, rhs.array, jitter=require_jitter(jitter), check=bool(check))[2]
+    return rhs.restore(density)[..., 0, 0][()]  # the last index makes NumPy's result a scalar
 
 
 class Pivoted(NamedTuple):

@@ -145,7 +145,7 @@ class Backend(ABC):
     def cast(self, a: Array, dtype: Any) -> Array:
         return a.astype(dtype)
 
-    def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
+    def add_scaled(self, a: Array, scale: Array | float, b: Array) -> Array:
         return a + scale * b
 
     def with_layout(self, a: Array, result: ResultSpec) -> Array:

@@ -1,31 +1,33 @@
-"""Operations that factor a matrix and solve with it in one step."""
+"""Operations that factor A and solve with it in one step.
+
+Their gradients go straight to A, which is cheaper than passing through the factorization's.
+"""
 
 import math
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Context, Operation, is_many_small, matrix_like, real_for, sum_of_products
+from .base import (
+    Context,
+    Operation,
+    diagonal,
+    is_many_small,
+    matrix_like,
+    real_for,
+    sum_of_products,
+)
 from .factorization import ADJOINT, POTRF, POTRF_WITH_JITTER
-from .triangular import POTRI, POTRS, logdet
-
-
-def _quadratic_forms(backend: Backend, b: Array, x: Array) -> Array:
-    """Each column's b^H x, for x = A^-1 b. One that overflows is infinite, unless b has a NaN."""
-    forms = (b.conj() * x).real.sum(-2)
-    return backend.xp.where(abs(forms) < math.inf, forms, abs(b).sum(-2) + math.inf)[..., None, :]
+from .triangular import POTRI, POTRS
 
 
 class Posv(Operation):
-    """X = A^-1 B, each column's b^H x, ln det A, and L, which second derivatives need.
+    """X = A^-1 B. It also returns L, for the gradient and second derivatives."""
 
-    The gradient goes straight to A, so it never passes through the factorization's.
-    """
-
-    name, outputs = "posv", ("x", "forms", "logdet", "lower")
-    saves, by_column, waits_if = ("x", "lower"), ("x", "forms"), ("jitter", "check")
+    outputs: tuple[str, ...] = ("x", "lower")
+    by_column: tuple[str, ...] = ("x",)
+    name, saves, waits_if = "posv", ("x", "lower"), ("jitter", "check")
 
     def specs(self, a: Array, b: Array) -> list[ResultSpec]:
-        forms = ResultSpec((*b.shape[:-2], 1, b.shape[-1]), "real")
-        return [matrix_like(b), forms, real_for(a), matrix_like(a)]
+        return [matrix_like(b), matrix_like(a)]
 
     def compute(
         self, backend: Backend, a: Array, b: Array, *, jitter: float, check: bool
@@ -34,31 +36,77 @@ class Posv(Operation):
             lower, info, _ = POTRF_WITH_JITTER.compute(backend, a, jitter=jitter, check=check)
         else:
             lower, info = POTRF.compute(backend, a, check=False)
-        (x,) = POTRS.compute(backend, lower, b)
-        if is_many_small(a) and a.real.dtype.itemsize == 8:  # tile's sums are doubles
-            (total,) = backend.run("logdet", (lower,), [real_for(a)])
-        else:
-            total = logdet(backend, lower)
-        results = x, _quadratic_forms(backend, b, x), total, lower
+        results = self.from_factor(backend, lower, b)
         if check and not jitter:  # last, so that the GPU has work while the host waits
             backend.check_info(info, "the matrix")
-        return tuple(map(backend.with_layout, results, self.specs(a, b)))
+        return results
+
+    def from_factor(self, backend: Backend, lower: Array, b: Array) -> Arrays:
+        return *POTRS.compute(backend, lower, b), lower
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
-        x, lower = ctx.saved
-        grad_x, grad_form, grad_logdet, grad_lower = ctx.grads
-        solved = backend.xp.zeros_like(x) if grad_x is None else POTRS(backend, lower, grad_x)
-        weighted = 0 if grad_form is None else grad_form * x
-        grad_a = None
-        if ctx.needed[0]:
-            inverted = None if grad_logdet is None else POTRI(backend, lower)[0]
-            half = (solved + weighted) / -2
-            grad_a = sum_of_products(backend, (half, x), (x, half))
-            if inverted is not None:
-                grad_a = backend.add_scaled(grad_a, grad_logdet[..., None, None], inverted)
-            if grad_lower is not None:
-                grad_a = grad_a + ADJOINT(backend, lower, grad_lower)
-        return grad_a, solved + 2 * weighted
+        (x, lower), (grad_x, grad_lower) = ctx.saved, ctx.grads
+        grad_b = backend.xp.zeros_like(x) if grad_x is None else POTRS(backend, lower, grad_x)
+        return _grad_a(backend, ctx, grad_b / -2, grad_lower) if ctx.needed[0] else None, grad_b
 
 
-POSV = Posv()
+class Logpdf(Posv):
+    """The same, and the log-density of the normal distribution N(0, A) at each column of B."""
+
+    name, outputs, by_column = "logpdf", ("x", "lower", "density"), ("x", "density")
+
+    def specs(self, a: Array, b: Array) -> list[ResultSpec]:
+        return [*super().specs(a, b), ResultSpec((*b.shape[:-2], 1, b.shape[-1]), "real")]
+
+    def from_factor(self, backend: Backend, lower: Array, b: Array) -> Arrays:
+        # For a small matrix on a GPU, each array operation here costs more than its arithmetic.
+        (x,) = POTRS.compute(backend, lower, b)
+        is_complex = backend.is_complex(b)
+        constant = -0.5 * b.shape[-2] * math.log(math.pi if is_complex else 2 * math.pi)
+        peak = (constant - _half_logdet(backend, lower))[..., None, None]
+        density = backend.add_scaled(peak, -0.5, _quadratic_forms(backend, b, x)[..., None, :])
+        density = 2 * density if is_complex else density  # a complex entry is two real ones
+        return x, lower, backend.with_layout(density, self.specs(lower, b)[2])
+
+    def gradient(self, backend: Backend, ctx: Context) -> Arrays:
+        (x, lower), (grad_x, grad_lower, grad_density) = ctx.saved, ctx.grads
+        if grad_density is None:
+            return super().gradient(backend, ctx._replace(grads=(grad_x, grad_lower)))
+        # The density is a constant minus `weight` times (b^H x + ln det A).
+        weight = grad_density if backend.is_complex(x) else grad_density / 2
+        weighted = weight * x
+        half, grad_b = weighted / 2, -2 * weighted
+        if grad_x is not None:
+            solved = POTRS(backend, lower, grad_x)
+            half, grad_b = half - solved / 2, grad_b + solved
+        if not ctx.needed[0]:
+            return None, grad_b
+        inverse = POTRI(backend, lower)[0]
+        grad_a = _grad_a(backend, ctx, half, grad_lower)
+        return backend.add_scaled(grad_a, -weight.sum(-1)[..., None], inverse), grad_b
+
+
+def _grad_a(backend: Backend, ctx: Context, half: Array, grad_lower: Array) -> Array:
+    """Returns H X^H + X H^H, for H = `half`, plus any gradient that comes through L."""
+    x, lower = ctx.saved
+    grad_a = sum_of_products(backend, (half, x), (x, half))
+    return grad_a if grad_lower is None else grad_a + ADJOINT(backend, lower, grad_lower)
+
+
+def _half_logdet(backend: Backend, lower: Array) -> Array:
+    """Returns ln det L, for a factor from potrf, whose diagonal is positive or NaN."""
+    if is_many_small(lower) and lower.real.dtype.itemsize == 8:  # tile's sums are doubles
+        return backend.run("logdet", (lower,), [real_for(lower)])[0] / 2
+    return backend.xp.log(diagonal(lower).real).sum(-1)
+
+
+def _quadratic_forms(backend: Backend, b: Array, x: Array) -> Array:
+    """Returns b^H x for each column, where x = A^-1 b. It is NaN only for a NaN in b.
+
+    An overflow may leave NaN or -inf, and gives +inf: abs turns the one, and fmin skips the other.
+    """
+    infinity_or_nan = backend.xp.linalg.norm(b, 1, -2) + math.inf
+    return backend.xp.fmin(abs((b.conj() * x).real.sum(-2)), infinity_or_nan)
+
+
+POSV, LOGPDF = Posv(), Logpdf()

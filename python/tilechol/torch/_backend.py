@@ -180,8 +180,8 @@ class PyTorch(Backend):
     def cast(self, a: Array, dtype: Any) -> Array:
         return a.to(dtype)
 
-    def add_scaled(self, a: Array, scale: Array, b: Array) -> Array:
-        return torch.addcmul(a, scale, b)
+    def add_scaled(self, a: Array, scale: Array | float, b: Array) -> Array:
+        return a.add(b, alpha=scale) if isinstance(scale, float) else torch.addcmul(a, scale, b)
 
     def with_layout(self, a: Array, result: ResultSpec) -> Array:
         fits = a.stride() == strides_of(result) and not a.is_conj()
