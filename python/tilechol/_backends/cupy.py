@@ -30,10 +30,10 @@ class CuPy(Backend):
                 raise ValueError(f"an array is on GPU {value.device.id}, but {current} is current")
         arrays = [cupy.asarray(value) for value in values]
         dtype = common_dtype(cupy, arrays)
-        return tuple(a.astype(dtype, copy=False) for a in arrays)
+        return tuple([a.astype(dtype, copy=False) for a in arrays])
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple(empty(self.xp, spec, inputs[0]) for spec in specs)
+        results = tuple([empty(self.xp, spec, inputs[0]) for spec in specs])
         arrays = [_export(a) for a in inputs + results]
         gpu, stream = self.xp.cuda.runtime.getDevice(), self.xp.cuda.get_current_stream().ptr
         _native.run(name, arrays, options, self.settings, gpu, stream, self._allocate)

@@ -1,5 +1,6 @@
 """Registers JAX, whose back end and primitives are in `tilechol.jax`."""
 
+import functools
 import sys
 
 from .. import _settings
@@ -7,6 +8,7 @@ from .base import Backend
 from .registry import Framework, register
 
 
+@functools.cache
 def _load() -> type[Backend]:
     from ..jax._backend import JAX
 

@@ -1,5 +1,6 @@
 """The back end for NumPy's arrays, which is the default, and the parts that others share."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,7 @@ class NumPy(Backend):
             raise TypeError("tilechol does not take masked arrays")
         arrays = [numpy.asarray(value) for value in values]
         dtype = common_dtype(numpy, arrays)
-        return tuple(a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays)
+        return tuple([a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays])
 
     def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         # Infinite entries make NaNs on the way that are not in the result.
@@ -53,11 +54,11 @@ class NumPy(Backend):
             return super().apply(operation, arrays, options)
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple(empty(numpy, spec, inputs[0]) for spec in specs)
+        results = tuple([empty(numpy, spec, inputs[0]) for spec in specs])
         _native.run(name, inputs + results, options, self.settings)
         return results
 
 
 def _steps_by_entries(a: Array) -> bool:
     """A field of a record array may not."""
-    return a.flags.aligned and not any(stride % a.itemsize for stride in a.strides)
+    return a.flags.aligned and not math.gcd(*a.strides) % a.itemsize

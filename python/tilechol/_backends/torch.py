@@ -5,7 +5,7 @@ from .registry import Framework, register
 
 
 def _load() -> type[Backend]:
-    from ..torch._backend import PyTorch  # torch.compile can trace this, but not importlib
+    from tilechol.torch._backend import PyTorch  # torch.compile can trace this, but not importlib
 
     return PyTorch
 

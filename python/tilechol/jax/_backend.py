@@ -48,7 +48,7 @@ class JAX(Backend):
     def convert(self, *values: Any) -> Arrays:
         arrays = [v if isinstance(v, jax.Array) else jnp.asarray(v) for v in values]
         dtype = common_dtype(jnp, arrays)
-        return tuple(a if a.dtype == dtype else a.astype(dtype) for a in arrays)
+        return tuple([a if a.dtype == dtype else a.astype(dtype) for a in arrays])
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         return _xla.call(name, inputs, specs, options, self.settings)

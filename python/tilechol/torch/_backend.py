@@ -54,21 +54,21 @@ def _needs_dispatcher(arrays: Arrays) -> bool:
     )
 
 
-def strides_of(result: ResultSpec) -> tuple[int, ...]:
-    """A matrix is column-major, as torch.linalg's are."""
-    axes = list(range(len(result.shape)))
-    if result.kind == "matrix":
-        axes[-2:] = axes[-1], axes[-2]
-    strides, step = [0] * len(axes), 1
-    for axis in reversed(axes):
-        strides[axis], step = step, step * result.shape[axis]
-    return tuple(strides)
+def strides_of(spec: ResultSpec) -> tuple[int, ...]:
+    """Returns a result's strides. A matrix is column-major, as torch.linalg's are."""
+    strides: tuple[int, ...] = ()
+    shape, step = spec.shape, 1
+    if spec.kind == "matrix":
+        shape, strides, step = shape[:-2], (1, shape[-2]), shape[-2] * shape[-1]
+    for size in reversed(shape):
+        strides, step = (step, *strides), step * size
+    return strides
 
 
-def empty(result: ResultSpec, like: Array) -> Array:
-    dtype = like.dtype.to_real() if result.kind == "real" else like.dtype
-    dtype = torch.int32 if result.kind == "integer" else dtype
-    return like.new_empty_strided(result.shape, strides_of(result), dtype=dtype)
+def empty(spec: ResultSpec, like: Array) -> Array:
+    dtype = like.dtype.to_real() if spec.kind == "real" else like.dtype
+    dtype = torch.int32 if spec.kind == "integer" else dtype
+    return like.new_empty_strided(spec.shape, strides_of(spec), dtype=dtype)
 
 
 def _export(a: Array) -> object:
@@ -113,11 +113,11 @@ class PyTorch(Backend):
             dtype = torch.get_default_dtype()
         if dtype not in DTYPES:
             raise unsupported(dtype)
-        return tuple(a if a.dtype == dtype else a.to(dtype) for a in arrays)
+        return tuple([a if a.dtype == dtype else a.to(dtype) for a in arrays])
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple(empty(spec, inputs[0]) for spec in specs)
-        inputs = tuple(a.resolve_conj().resolve_neg() for a in inputs)
+        results = tuple([empty(spec, inputs[0]) for spec in specs])
+        inputs = tuple([a.resolve_conj().resolve_neg() for a in inputs])
         arrays = [*map(_export, inputs), *map(to_dlpack, results)]
         if inputs[0].is_cuda:
             gpu = inputs[0].get_device()
