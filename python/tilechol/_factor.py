@@ -5,7 +5,7 @@ from typing import Any
 from ._arrays import RightHandSides, as_columns, broadcast, require_jitter, require_square
 from ._backends.base import Array
 from ._backends.registry import as_arrays, capturable
-from ._operations import Operation
+from ._operations.base import Operation
 from ._operations.condition import POCON, estimate_norm
 from ._operations.factorization import factorize
 from ._operations.triangular import POTRI, POTRS, TRMM, TRSM, logdet

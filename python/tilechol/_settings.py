@@ -114,6 +114,11 @@ def configure(**values: Setting | None) -> None:
         _native.configure("".join(_configured.values()))
 
 
+def is_tf32_forced() -> bool:
+    """Whether the environment makes cuBLAS use TF32 even where it is asked for single precision."""
+    return os.environ.get("NVIDIA_TF32_OVERRIDE", "0") != "0"
+
+
 def devices() -> list[str]:
     """The names of the devices that take host arrays. With none, the host does the work."""
     return _native.devices(current())

@@ -1,6 +1,5 @@
 """What tilechol needs of an array library. The defaults suit one that computes at once."""
 
-import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,11 +10,12 @@ import numpy
 from .. import _native, _settings, _tuning
 
 if TYPE_CHECKING:
-    from .._operations import Operation
+    from .._operations.base import Operation
 
 Array: TypeAlias = Any
 Arrays: TypeAlias = tuple[Array, ...]
 Options: TypeAlias = dict[str, Any]
+Step: TypeAlias = Callable[[Arrays], Any]
 
 
 class JitterWarning(RuntimeWarning):
@@ -30,19 +30,6 @@ class ResultSpec(NamedTuple):
     shape: tuple[int, ...]
     # A Hermitian result is row-major everywhere, like the arrays that its users combine it with.
     kind: Literal["matrix", "row_major", "real", "integer"]
-
-
-def warn_of_jitter(nuggets: Array) -> None:
-    if nuggets.any():
-        jitter = float(nuggets.max())
-        warning = JitterWarning(f"the matrix is not positive definite: added jitter {jitter:g}")
-        warning.jitter = jitter
-        warnings.warn(warning, stacklevel=2)
-
-
-def is_tf32_forced() -> bool:
-    """Whether cuBLAS takes TF32 even where it is asked for single precision."""
-    return os.environ.get("NVIDIA_TF32_OVERRIDE", "0") != "0"
 
 
 def unsupported(dtype: object) -> TypeError:
@@ -97,11 +84,13 @@ class Backend(ABC):
         return result
 
     def report_jitter(self, nuggets: Array) -> None:
-        warn_of_jitter(nuggets)
+        if nuggets.any():
+            jitter = float(nuggets.max())
+            warning = JitterWarning(f"the matrix is not positive definite: added jitter {jitter:g}")
+            warning.jitter = jitter
+            warnings.warn(warning, stacklevel=2)
 
-    def while_loop(
-        self, condition: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
-    ) -> Arrays:
+    def while_loop(self, condition: Step, step: Step, state: Arrays) -> Arrays:
         while condition(state):
             state = step(state)
         return state

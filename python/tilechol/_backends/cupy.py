@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .. import _native, _settings
-from .base import Array, Arrays, Backend, ResultSpec, is_tf32_forced
+from .base import Array, Arrays, Backend, ResultSpec
 from .numpy import common_dtype, empty
 from .registry import Framework, register
 
@@ -44,7 +44,7 @@ class CuPy(Backend):
             return _export(self.xp.empty(size, self.xp.uint8))
 
     def may_use_tf32(self, like: Array) -> bool:
-        return is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
+        return _settings.is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
         if not self.xp.cuda.get_current_stream().is_capturing():

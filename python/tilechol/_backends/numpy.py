@@ -10,7 +10,7 @@ from .. import _native
 from .base import Array, Arrays, Backend, Options, ResultSpec, unsupported
 
 if TYPE_CHECKING:
-    from .._operations import Operation
+    from .._operations.base import Operation
 
 
 def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:

@@ -4,6 +4,3 @@ They are written once, for every back end. PyTorch and JAX wrap each as an opera
 """
 
 from . import condition, factorization, pivoted, systems, triangular, update  # noqa: F401
-from .base import OPERATIONS, Operation
-
-__all__ = ["OPERATIONS", "Operation"]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .._backends.base import Array, Arrays, Backend, Options, ResultSpec
 from .._tuning import MAX_SMALL_ORDER, MIN_SMALL_BATCH
 
+Axes = Sequence[int | None]
 OPERATIONS: list["Operation"] = []
 
 
@@ -75,24 +76,24 @@ class Operation(ABC):
         return tuple((*arrays, *results)[i] for i in self.saved_positions)
 
     def vmap(
-        self, backend: Backend, size: int, mapped: Sequence[bool], arrays: Arrays, options: Options
-    ) -> tuple[Arrays, tuple[int | None, ...]]:
-        """Maps over the first axis, of `size`, of the arrays that are `mapped`.
+        self, backend: Backend, arrays: Arrays, axes: Axes, options: Options
+    ) -> tuple[Arrays, Axes]:
+        """Maps over an axis of each array, or None, and returns the results and their mapped axes.
 
-        Returns the results, and the mapped axis of each: 0 or None. Right-hand sides that share a
-        matrix become more columns, so that it is factored once.
+        Right-hand sides that share a matrix become more columns, so that it is factored once.
         """
-        xp = backend.xp
-        if mapped[0] or not self.by_column:
+        xp, pairs = backend.xp, list(zip(arrays, axes, strict=True))
+        size = next(a.shape[axis] for a, axis in pairs if axis is not None)
+        if axes[0] is not None or not self.by_column:
             batches = tuple(
-                a if has_axis else xp.broadcast_to(a, (size, *a.shape))
-                for a, has_axis in zip(arrays, mapped, strict=True)
+                xp.broadcast_to(a, (size, *a.shape)) if axis is None else xp.moveaxis(a, axis, 0)
+                for a, axis in pairs
             )
             return backend.apply(self, batches, options), (0,) * len(self.outputs)
         a, b = arrays
+        b = xp.moveaxis(b, axes[1], -2)
         nrhs = b.shape[-1]
-        joined = xp.moveaxis(b, 0, -2).reshape((*a.shape[:-1], size * nrhs))
-        results = list(backend.apply(self, (a, joined), options))
+        results = list(backend.apply(self, (a, b.reshape((*a.shape[:-1], size * nrhs))), options))
         for i in map(self.outputs.index, self.by_column):
             results[i] = xp.moveaxis(
                 results[i].reshape((*results[i].shape[:-1], size, nrhs)), -2, 0

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -10,17 +10,9 @@ import jax.numpy as jnp
 import numpy
 
 from .. import _settings
-from .._backends.base import (
-    Array,
-    Arrays,
-    Backend,
-    Options,
-    ResultSpec,
-    is_tf32_forced,
-    warn_of_jitter,
-)
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Step
 from .._backends.numpy import common_dtype
-from .._operations import Operation
+from .._operations.base import Operation
 from . import _xla
 from ._primitive import Call, bind
 
@@ -63,11 +55,9 @@ class JAX(Backend):
         return jnp.where(bad[..., None, None], jnp.nan, result)
 
     def report_jitter(self, nuggets: Array) -> None:
-        jax.debug.callback(lambda values: warn_of_jitter(numpy.asarray(values)), nuggets)
+        jax.debug.callback(lambda known: Backend.report_jitter(self, numpy.asarray(known)), nuggets)
 
-    def while_loop(
-        self, condition: Callable[[Arrays], Array], step: Callable[[Arrays], Arrays], state: Arrays
-    ) -> Arrays:
+    def while_loop(self, condition: Step, step: Step, state: Arrays) -> Arrays:
         return tuple(jax.lax.while_loop(condition, step, state))
 
     def tril(self, a: Array, offset: int = 0) -> Array:
@@ -78,11 +68,10 @@ class JAX(Backend):
         return jax.lax.stop_gradient(a)
 
     def matmul(self, a: Array, b: Array) -> Array:
-        if not is_tf32_forced():
+        if not _settings.is_tf32_forced():
             return jnp.matmul(a, b, precision="highest")
-        if self.is_complex(
-            a
-        ):  # JAX cannot transpose a complex product that is wider than it allows
+        # JAX cannot transpose a complex product that is wider than it allows, so take real ones.
+        if self.is_complex(a):
             real = self.matmul(a.real, b.real) - self.matmul(a.imag, b.imag)
             return jax.lax.complex(real, self.matmul(a.real, b.imag) + self.matmul(a.imag, b.real))
         with jax.enable_x64(True):

@@ -1,17 +1,15 @@
 """The JAX primitive that runs an operation, with its rules for shapes, vmap and gradients."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .._backends.base import Array, Arrays, Backend
-from .._operations.base import Context, Operation
+from .._operations.base import Axes, Context, Operation
 from . import _xla
 
 # One primitive stands for every operation. With custom_vjp alone, vmap would come after the
@@ -41,12 +39,8 @@ def _abstract_eval(*avals: Any, **parameters: Any) -> Any:
     return traced.out_avals, traced.effects
 
 
-def _vmap(arrays: Arrays, axes: Sequence[int | None], *, call: Call) -> Any:
-    pairs = list(zip(arrays, axes, strict=True))
-    size = next(a.shape[axis] for a, axis in pairs if axis is not None)
-    moved = tuple(a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
-    mapped = [axis is not None for axis in axes]
-    return call.operation.vmap(call.backend(call.settings), size, mapped, moved, dict(call.options))
+def _vmap(arrays: Arrays, axes: Axes, *, call: Call) -> Any:
+    return call.operation.vmap(call.backend(call.settings), arrays, axes, dict(call.options))
 
 
 def _jvp(arrays: Arrays, tangents: Arrays, *, call: Call) -> Any:

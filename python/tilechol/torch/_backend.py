@@ -8,16 +8,8 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import (
-    Array,
-    Arrays,
-    Backend,
-    Options,
-    ResultSpec,
-    is_tf32_forced,
-    unsupported,
-)
-from .._operations import Operation
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupported
+from .._operations.base import Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 OPERATORS: dict[tuple[str, bool], Any] = {}  # by name, and by whether it waits for the GPU
@@ -175,7 +167,7 @@ class PyTorch(Backend):
     def may_use_tf32(self, like: Array) -> bool:
         device = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
         lowered = device.matmul.fp32_precision not in ("none", "ieee")
-        return bool(lowered or (like.is_cuda and is_tf32_forced()))
+        return bool(lowered or (like.is_cuda and _settings.is_tf32_forced()))
 
     def cast(self, a: Array, dtype: Any) -> Array:
         return a.to(dtype)

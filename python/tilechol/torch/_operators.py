@@ -7,8 +7,7 @@ from typing import Any
 import torch
 
 from .._backends.base import Array, Arrays, Options
-from .._operations import OPERATIONS, Operation
-from .._operations.base import Context
+from .._operations.base import OPERATIONS, Axes, Context, Operation
 from ._backend import DTYPES, FUNCTIONS, OPERATORS, PyTorch, empty
 
 
@@ -18,15 +17,10 @@ def _packed(results: Sequence[Any]) -> Any:
 
 def _check(operation: Operation, arrays: Arrays) -> None:
     """The native module trusts its shapes, and an operator can be called directly."""
-    first = arrays[0]
-    fits = (
-        all(a.ndim >= 2 for a in arrays)
-        and first.shape[-1] == first.shape[-2]
-        and first.dtype in DTYPES
-    )
-    for other, shape in zip(
-        arrays[1:], operation.expected_shapes(*arrays) if fits else (), strict=False
-    ):
+    first, *others = arrays
+    fits = all(a.ndim >= 2 for a in arrays) and first.shape[-1] == first.shape[-2]
+    fits = fits and first.dtype in DTYPES
+    for other, shape in zip(others, operation.expected_shapes(*arrays) if fits else ()):
         fits &= (other.shape, other.dtype, other.device) == (shape, first.dtype, first.device)
     if not fits:
         given = ", ".join(f"{tuple(a.shape)} of {a.dtype} on {a.device}" for a in arrays)
@@ -76,12 +70,9 @@ def _backward(operation: Operation, ctx: Any, *grads: Array) -> Arrays:
     return *grad_inputs, *(None for _ in needed[len(grad_inputs) :])
 
 
-def _vmap(operation: Operation, info: Any, axes: Sequence[int | None], *given: Any) -> Any:
+def _vmap(operation: Operation, info: Any, axes: Axes, *given: Any) -> Any:
     backend, arrays, options = _split(operation, given)
-    pairs = list(zip(arrays, axes, strict=False))
-    moved = tuple(a if axis is None else a.movedim(axis, 0) for a, axis in pairs)
-    mapped = [axis is not None for _, axis in pairs]
-    return operation.vmap(backend, info.batch_size, mapped, moved, options)
+    return operation.vmap(backend, arrays, axes[: len(arrays)], options)
 
 
 def _define(library: Any, operation: Operation, overload: str, waits: bool) -> None:
