@@ -35,11 +35,19 @@ def jax_device(name):
 
 
 @pytest.fixture
-def cupy():
-    module = pytest.importorskip("cupy")
+def any_gpu():
     if not tilechol.devices():
-        pytest.skip("CuPy has no GPU")
-    return module
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture
+def cupy(any_gpu):
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture
+def gpu():
+    return torch_device("cuda")
 
 
 @pytest.fixture(params=["cpu", "cuda"])

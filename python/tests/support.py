@@ -1,12 +1,16 @@
 """Test matrices, and comparisons with NumPy's answers in double precision."""
 
+import contextlib
 import os
 import subprocess
 import sys
+import textwrap
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy
+
+import tilechol
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 # Options that the native trsm must refuse, and its message for each.
@@ -81,3 +85,16 @@ def run_python(*arguments, **variables):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def run_code(code, *arguments, **variables):
+    return run_python("-c", textwrap.dedent(code), *arguments, **variables)
+
+
+@contextlib.contextmanager
+def installed(min_n):
+    tilechol.torch.install(min_n=min_n)
+    try:
+        yield
+    finally:
+        tilechol.torch.uninstall()

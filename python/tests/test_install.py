@@ -2,7 +2,7 @@
 
 import pytest
 from functions import hermitian
-from support import DTYPES, definite, random, run_python
+from support import DTYPES, definite, installed, random, run_code
 
 import tilechol
 
@@ -20,9 +20,8 @@ def served(monkeypatch):
         run(name, *arguments)
 
     monkeypatch.setattr(tilechol._native, "run", record)
-    tilechol.torch.install(min_n=4)
-    yield names
-    tilechol.torch.uninstall()
+    with installed(min_n=4):
+        yield names
 
 
 def tensors(device, *batch, n=4, dtype="complex128"):
@@ -158,7 +157,7 @@ def test_a_vectorized_hessian(device, served):
 
 @pytest.mark.parametrize("order", [(True, False), (False, True)])
 def test_compiled_code_on_disk_is_not_shared_with_plain_pytorch(device, tmp_path, order):
-    code = f"""if True:
+    code = f"""
         import sys, torch
         if sys.argv[1] == "True":
             import tilechol
@@ -167,9 +166,9 @@ def test_compiled_code_on_disk_is_not_shared_with_plain_pytorch(device, tmp_path
         assert torch.equal(torch.compile(torch.cholesky_inverse)(lower), lower / 8)
         print("tilechol" in sys.modules and tilechol.last_run())
     """
-    for installed in order:
-        done = run_python("-c", code, str(installed), TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
-        assert ("potri" in done.stdout) == installed
+    for routed in order:
+        done = run_code(code, str(routed), TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+        assert ("potri" in done.stdout) == routed
 
 
 def test_compiled_code_is_served(device, served):

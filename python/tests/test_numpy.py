@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy
 import pytest
 from numpy.linalg import cholesky, solve
-from support import WRONG_OPTIONS, assert_close, by_columns, definite, random, run_python
+from support import WRONG_OPTIONS, assert_close, by_columns, definite, random, run_code
 
 import tilechol
 
@@ -79,9 +79,7 @@ def test_several_devices_and_out_of_core():
     tilechol.release()
 
 
-def test_large_array_on_a_gpu():
-    if not tilechol.devices():
-        pytest.skip("there is no GPU")
+def test_large_array_on_a_gpu(any_gpu):
     a = definite(3000)
     with tilechol.settings(device_memory="48M", fallback=False):
         assert_close(tilechol.cholesky(a), cholesky(a))
@@ -118,7 +116,7 @@ def test_a_back_end_is_one_file(tmp_path):
     """
     (package / "_backends/fractions.py").write_text(textwrap.dedent(back_end))
     code = "import fractions, tilechol; print(tilechol.cholesky(fractions.Fraction(8)))"
-    assert run_python("-c", code, PYTHONPATH=str(tmp_path)).stdout == "[[4.]]\n"
+    assert run_code(code, PYTHONPATH=str(tmp_path)).stdout == "[[4.]]\n"
 
 
 def test_the_gil_is_released():
@@ -144,7 +142,7 @@ def test_the_gil_is_released():
 @pytest.mark.parametrize("modules", ["tilechol, torch", "torch, tilechol"])
 def test_imports_beside_pytorch(modules):
     pytest.importorskip("torch")
-    code = textwrap.dedent(f"""
+    code = f"""
         import {modules}
         a = torch.eye(300, device="cuda" if torch.cuda.is_available() else "cpu")
         assert torch.equal(tilechol.cholesky(4 * a) @ a, 2 * a)
@@ -153,5 +151,5 @@ def test_imports_beside_pytorch(modules):
         cublas = [path for path in paths if "libcublas.so.13" in path]
         assert len(cublas) == 1 and "/nvidia/" in cublas[0], cublas
         assert any(path.endswith("/tilechol/libscipy_openblas.so") for path in paths)
-    """)
-    run_python("-c", code)
+    """
+    run_code(code)

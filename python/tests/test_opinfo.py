@@ -4,8 +4,7 @@ import functools
 import itertools
 
 import pytest
-
-import tilechol
+from support import installed
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("expecttest")  # the samples' module imports it
@@ -31,11 +30,8 @@ def op_info(name):
 def both_ways(function):
     """What PyTorch gives, and then what it gives after install()."""
     theirs = function()
-    tilechol.torch.install(min_n=1)
-    try:
+    with installed(min_n=1):
         return theirs, function()
-    finally:
-        tilechol.torch.uninstall()
 
 
 def as_tuple(results):
@@ -95,14 +91,11 @@ def test_values_strides_and_views(device, name, dtype):
 def test_gradients_and_batched_ones(device, name, dtype):
     op = op_info(name)
     every = list(samples(name, device, dtype, True))
-    tilechol.torch.install(min_n=1)
-    try:
+    with installed(min_n=1):
         for arguments, keywords in every[:: 1 + len(every) // 24]:
             function = functools.partial(op.gradcheck_wrapper, op.op, **keywords)
             for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
                 assert check(function, arguments, fast_mode=True, check_batched_grad=True)
-    finally:
-        tilechol.torch.uninstall()
 
 
 def spoiled(arguments, place):

@@ -1,28 +1,15 @@
 """The process around the package: its variables, its exit and its forks."""
 
 import subprocess
-import textwrap
 from pathlib import Path
 
 import pytest
-from support import run_python
-
-import tilechol
-
-
-def run_code(code, **variables):
-    return run_python("-c", textwrap.dedent(code), **variables)
-
-
-def require_gpu(library):
-    pytest.importorskip(library)
-    if not tilechol.devices():
-        pytest.skip("there is no GPU")
+from support import run_code
 
 
 @pytest.mark.parametrize("library", ["torch", "jax", "cupy"])
-def test_forcing_tf32_on_cublas_changes_no_result(library):
-    require_gpu(library)
+def test_forcing_tf32_on_cublas_changes_no_result(any_gpu, library):
+    pytest.importorskip(library)
     code = f"""
         import sys; sys.path.append({str(Path(__file__).parent)!r})
         import numpy, tilechol, support, {library} as library
@@ -55,8 +42,8 @@ def test_python_may_exit_while_daemon_threads_are_in_calls(n, devices):
     run_code(code, TILE_DEVICES=devices, OMP_NUM_THREADS="2")
 
 
-def test_a_child_that_cannot_start_cuda_names_the_fork():
-    require_gpu("torch")
+def test_a_child_that_cannot_start_cuda_names_the_fork(any_gpu):
+    pytest.importorskip("torch")
     code = """
         import numpy, torch, tilechol
         torch.ones(1, device="cuda")

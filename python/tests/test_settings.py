@@ -1,13 +1,12 @@
 """Which calls a setting governs."""
 
 import asyncio
-import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
-from support import definite, run_python
+from support import definite, installed, run_code
 
 import tilechol
 
@@ -40,7 +39,7 @@ def test_settings_nest_and_survive_errors(simulated):
 
 
 def test_a_fallback_warns_once_or_is_refused():
-    code = textwrap.dedent("""
+    code = """
         import sys, warnings, numpy, tilechol
         warnings.simplefilter("always")
         a = numpy.eye(600)
@@ -56,10 +55,8 @@ def test_a_fallback_warns_once_or_is_refused():
                     print("refused", file=sys.stderr)
                 assert (tilechol.cholesky(a) == a).all()
         assert not {"torch", "jax", "cupy"} & set(sys.modules)
-    """)
-    lines = [
-        line for line in run_python("-c", code).stderr.splitlines() if not line.startswith(" ")
-    ]
+    """
+    lines = [line for line in run_code(code).stderr.splitlines() if not line.startswith(" ")]
     assert lines[0] == lines[2] == "refused" and len(lines) == 3
     assert "FallbackWarning: tilechol is computing on the host" in lines[1]
     assert "TILE_DEVICE_MEMORY" in lines[1]
@@ -142,18 +139,17 @@ def adjoints_traced(path):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("installed", [False, True])
-def test_pytorchs_backward_follows_its_forward(tmp_path, compiled, installed):
+@pytest.mark.parametrize("routed", [False, True])
+def test_pytorchs_backward_follows_its_forward(tmp_path, compiled, routed):
     torch = pytest.importorskip("torch")
     a, trace = torch.tensor(A, requires_grad=True), tmp_path / "trace.json"
 
     def factor(a):
-        return (torch.linalg.cholesky if installed else tilechol.cholesky)(a)
+        return (torch.linalg.cholesky if routed else tilechol.cholesky)(a)
 
     torch.compiler.reset()
     function = torch.compile(factor, fullgraph=True, backend="aot_eager") if compiled else factor
-    tilechol.torch.install(min_n=4)
-    try:
+    with installed(min_n=4):
         with tilechol.settings(**COARSE, trace=trace):
             inside = function(a)
             outside = in_another_thread(lambda: function(a))
@@ -162,8 +158,6 @@ def test_pytorchs_backward_follows_its_forward(tmp_path, compiled, installed):
         assert not adjoints_traced(trace) and not is_coarse(function(a).detach())
         in_another_thread(inside.sum().backward)
         assert adjoints_traced(trace)
-    finally:
-        tilechol.torch.uninstall()
 
 
 def test_jax_keeps_no_blocks_settings_in_its_caches(tmp_path):
@@ -182,7 +176,7 @@ def test_jax_keeps_no_blocks_settings_in_its_caches(tmp_path):
 
 def test_jax_may_first_be_imported_inside_a_block():
     pytest.importorskip("jax")
-    code = textwrap.dedent("""
+    code = """
         import tilechol
         with tilechol.settings(devices="sim", device_memory="1K", fallback=False):
             import jax
@@ -192,5 +186,5 @@ def test_jax_may_first_be_imported_inside_a_block():
             except Exception as error:
                 print(error)
         assert (function(a) == a).all()
-    """)
-    assert "TILE_DEVICE_MEMORY" in run_python("-c", code, JAX_PLATFORMS="cpu").stdout
+    """
+    assert "TILE_DEVICE_MEMORY" in run_code(code, JAX_PLATFORMS="cpu").stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from functions import FUNCTIONS, hermitian
-from support import definite, random, run_python
+from support import definite, random, run_code, run_python
 
 import tilechol
 
@@ -21,13 +21,6 @@ def tensors(device, *batch, n=3, dtype="float64"):
 def reference_logpdf(x, cov):
     zero = torch.zeros_like(x)
     return torch.distributions.MultivariateNormal(zero, cov, validate_args=False).log_prob(x)
-
-
-@pytest.fixture
-def gpu():
-    if not torch.cuda.is_available():
-        pytest.skip("PyTorch has no GPU")
-    return "cuda"
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -231,12 +224,12 @@ def test_compile(device):
 
 
 def test_the_first_call_may_be_compiled():
-    code = """if True:
+    code = """
         import torch, tilechol
         function = torch.compile(lambda a: tilechol.cholesky(a), fullgraph=True, backend="eager")
         assert function(4 * torch.eye(1)) == 2
     """
-    run_python("-c", code)
+    run_code(code)
 
 
 def test_lazy_and_broadcast_tensors(device):
