@@ -45,7 +45,7 @@ void for_each_setting(const std::string &settings, Visit visit) {
     }
 }
 
-// Two contexts with the same settings. Arrays on a GPU take their workspace from the framework.
+// Two contexts with the same settings. The one for GPU arrays uses the framework's allocator.
 struct Contexts {
     Context for_host_arrays = new_context(), for_gpu_arrays = new_context();
     std::optional<std::string> settings = ""; // none after a failure to apply them
@@ -72,8 +72,8 @@ struct Contexts {
     }
 };
 
-// Calls with the same settings share their contexts, and so their memory. There is more than one
-// pair only after calls with different settings have run at the same time.
+// All the contexts. Calls with the same settings share a pair, and so its memory. There is more
+// than one pair only after calls with different settings have run at the same time.
 struct Pool {
     std::mutex lock;
     std::list<Contexts> pairs;
@@ -82,6 +82,7 @@ struct Pool {
 
 Pool &pool = *new Pool; // never destroyed: CUDA may be gone by then
 
+// Holds a pair of contexts that has the given settings, for as long as it lives.
 class Lease {
     Contexts *pair;
 
@@ -151,7 +152,7 @@ std::vector<std::string> device_names(std::string_view settings) {
     return names;
 }
 
-// A release waits for running calls, and so cannot hold the lock that they need to end.
+// Frees every context's memory. That waits for running calls, so it cannot hold the pool's lock.
 void release_contexts() {
     std::vector<tile_context *> all;
     {

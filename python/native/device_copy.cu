@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(threads, 4) copy_tiles(Copy c, Tiling t) {
     }
 }
 
-// Nearly every launch finds no failure, so the grid is small: a warp for each matrix and share.
+// Fills failed factors with NaN. Failures are rare, so a warp takes many rows of a matrix.
 __global__ void mark_failures(Matrices m, const int *info, int words) {
     int64_t matrix = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
     if (matrix >= m.count || !info[matrix])
@@ -95,7 +95,8 @@ __global__ void mark_failures(Matrices m, const int *info, int words) {
                 (&at<int>(m, matrix, row, col))[word] = -1;
 }
 
-// One block scans the diagonal. An earlier failure stands.
+// Sets info to the first infinite pivot, unless an earlier one failed. One block scans the
+// diagonal.
 __global__ void report_infinity(Matrices l, int *info, bool is_single) {
     __shared__ int first;
     if (threadIdx.x == 0)

@@ -10,7 +10,7 @@ namespace {
 
 std::atomic<int> workers;
 
-// Once a thread wants the GIL it may never run again, so it stops counting first.
+// Takes the GIL and calls `function`. The thread may never get it, so it first leaves `workers`.
 template <typename Function>
 void take_gil_and(PyThreadState *state, Function function) {
     workers--;

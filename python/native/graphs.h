@@ -1,4 +1,4 @@
-// The life of a CUDA graph that is being captured.
+// Tells when a captured CUDA graph has been destroyed.
 #ifndef TILECHOL_GRAPHS_H
 #define TILECHOL_GRAPHS_H
 

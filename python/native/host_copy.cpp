@@ -41,8 +41,8 @@ void copy_entry(const Copy &c, int64_t row, int64_t col) {
     at<T>(c.to, row, col) = x;
 }
 
-// A line is a row or a column of `to`, whichever is contiguous. Square blocks keep a transposing
-// copy in the cache.
+// Copies some lines: rows or columns of `to`, whichever are contiguous. A transposing copy goes by
+// square blocks, which stay in the cache.
 template <typename T>
 void copy_lines(const Copy c, int64_t first, int64_t end) {
     bool by_rows = c.to.runs_along_rows();
@@ -60,7 +60,8 @@ int64_t cores() {
     return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
 }
 
-// One thread would take many times as long over a new array's page faults as a GPU takes to factor.
+// Shares a copy among threads. Alone, one would spend far longer on a new array's page faults than
+// a GPU takes to factor it.
 template <typename T>
 void copy_in_parallel(const Copy &c) {
     int64_t lines = c.to.runs_along_rows() ? c.to.rows : c.to.cols;

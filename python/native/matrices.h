@@ -35,14 +35,14 @@ struct Matrices {
     }
 };
 
-// What a copy makes of its source. All but `whole` read only the lower triangle.
+// What a copy writes. All but `whole` read only the lower triangle.
 enum class Part {
     whole,
     triangular, // zeros above the diagonal
-    hermitian
+    hermitian   // the lower triangle's adjoint above the diagonal
 };
 
-// `from` may be `to` itself. With no data, it is all zeros.
+// A copy to make. `from` may be `to` itself, and with no data it reads as zeros.
 struct Copy {
     Matrices to, from;
     Part part = Part::whole;
@@ -53,7 +53,7 @@ void copy_on_host(const Copy &copy);
 // Fills with NaN the lower triangle of each matrix whose info is not 0.
 void mark_failures_on_host(const Matrices &m, const int *info);
 
-// The same in a stream's order. Each returns a cudaError_t.
+// Enqueue the same on a stream. Each returns a cudaError_t.
 int copy_on_device(const Copy &copy, void *stream);
 int mark_failures_on_device(const Matrices &m, const int *info, void *stream);
 // Makes one factor's info name its first infinite pivot, where cuSOLVER's potrf would fail on that.

@@ -5,14 +5,14 @@
 
 namespace {
 
-// The trailing batch dimensions that one stride covers in every array.
+// The trailing batch dimensions that one stride covers in every array, so one call can take them.
 struct StridedBatch {
     size_t first;   // dimension
     int64_t count;  // of matrices
     size_t fastest; // the dimension whose stride that is
 };
 
-StridedBatch longest_run(const std::vector<Array> &arrays, size_t dimensions) {
+StridedBatch longest_batch(const std::vector<Array> &arrays, size_t dimensions) {
     StridedBatch run = {dimensions, 1, 0};
     for (; run.first > 0; run.first--) {
         size_t d = run.first - 1;
@@ -28,6 +28,7 @@ StridedBatch longest_run(const std::vector<Array> &arrays, size_t dimensions) {
     return run;
 }
 
+// Returns the strided batch of `a` at `index`, which counts through the leading batch dimensions.
 Matrices matrices_of(const Array &a, size_t dimensions, const StridedBatch &run, int64_t index) {
     Matrices m = {a.data, a.type, run.count, 1, 1, run.count > 1 ? a.strides[run.fastest] : 0,
                   0,      0};
@@ -85,7 +86,7 @@ void run_batches(const Call &call, Place &place) {
     const std::vector<Array> &arrays = call.arrays;
     const std::vector<int64_t> &shape = arrays[0].shape;
     size_t dimensions = shape.size() - 2;
-    StridedBatch run = longest_run(arrays, dimensions);
+    StridedBatch run = longest_batch(arrays, dimensions);
     int64_t runs = run.count ? 1 : 0;
     for (size_t d = 0; d < run.first; d++)
         runs *= shape[d];

@@ -1,4 +1,4 @@
-// Where an operation runs: in host memory, or in a stream's order with a framework's memory.
+// Where a routine runs: on host memory, or on a GPU's stream with a framework's allocator.
 #ifndef TILECHOL_PLACE_H
 #define TILECHOL_PLACE_H
 
@@ -10,20 +10,20 @@
 #include <string>
 #include <vector>
 
-// One of tile's negative results.
+// An error from tile. `code` is the negative value that the routine returned.
 struct Failure : std::runtime_error {
     int code;
     Failure(int result, const std::string &message) : std::runtime_error(message), code(result) {}
 };
 
-// Passes on LAPACK's info, and throws anything else.
+// Returns a routine's result if that is LAPACK's info, and throws a Failure if it is negative.
 int checked(int result);
 // Throws unless a cudaError_t is 0. Only a build with CUDA has it.
 void check_cuda(int status);
 
 class Place {
   public:
-    // Gives memory on a GPU that lasts as long as the Place, or null.
+    // Returns memory on a GPU that lasts as long as the Place, or null.
     using Allocator = std::function<void *(size_t bytes, int ordinal)>;
 
     Place() = default;
@@ -37,20 +37,21 @@ class Place {
     bool on_gpu() const {
         return gpu >= 0;
     }
-    // checked() for a routine's result. It also notes a fallback.
+    // Calls checked() on a routine's result, and records any fallback to the host.
     int check(int result);
     void copy(const Copy &copy) const;
     void mark_failures(const Matrices &m, const Matrices &info) const;
     // On a GPU, fails one matrix where PyTorch's own factorization would for an infinite pivot.
     void report_infinity(const Matrices &l, const Matrices &info) const;
-    // For the routines that only wait, and so know nothing of the stream.
+    // Waits for the stream, as is needed before a routine that has no asynchronous form.
     void synchronize() const;
+    // Copies from the host to a result, and waits for that.
     void store(void *to, const void *from_host, size_t bytes) const;
 
-    // Workspace on a multiple of 256, or null. A block that was given back serves the next taker.
+    // Returns workspace aligned to 256 bytes, or null. It reuses a block that has been freed.
     void *allocate_workspace(size_t bytes, int ordinal);
     void free_workspace(void *address);
-    // Contiguous matrices of `shape`'s sizes.
+    // Allocates contiguous matrices of `shape`'s sizes.
     Matrices temporary(const Matrices &shape, bool row_major);
 
   private:

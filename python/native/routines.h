@@ -46,7 +46,7 @@ class Routines {
     static int layout(bool row_major) {
         return row_major ? TILE_ROW_MAJOR : TILE_COL_MAJOR;
     }
-    // The leading dimension in that layout, or 0 if `m` does not have it.
+    // Returns the leading dimension in that layout, or 0 if `m` does not have it.
     static int64_t leading(const Matrices &m, bool row_major) {
         Matrices c = row_major ? m.transposed() : m;
         if (c.empty() || (c.cols == 1 && (c.rows == 1 || c.row_step == size)))
@@ -58,7 +58,7 @@ class Routines {
         return !leading(m, false);
     }
 
-    // `m` itself if LAPACK can read it in that layout, or else a copy.
+    // Returns `m` itself if LAPACK can read it in that layout, or else a copy.
     Matrices readable(const Matrices &m, bool row_major, Part part) {
         if (leading(m, row_major) && m.step >= 0 && m.step % size == 0)
             return m;
@@ -70,8 +70,8 @@ class Routines {
         return readable(lower, is_row_major(lower), Part::triangular);
     }
 
-    // A factor and right-hand sides in LAPACK's one layout. In the other layout than its own, L
-    // reads as the upper factor of conj(A), so B is conjugated before the call and X after it.
+    // A factor and right-hand sides, in the one layout that a LAPACK call takes. If that is not L's
+    // own, L is `flipped`: it reads as the upper factor of conj(A), so B and X are conjugated.
     struct System {
         Matrices l, x;
         int layout;
@@ -98,7 +98,7 @@ class Routines {
         return adjoint != s.flipped ? 'C' : 'N';
     }
 
-    // A Hermitian result is computed in the layout that suits the routine, and then mirrored.
+    // Views a Hermitian result in the layout that suits a routine. mirror() then completes it.
     static Matrices in_layout(const Matrices &hermitian, bool row_major) {
         return leading(hermitian, row_major) ? hermitian : hermitian.transposed();
     }
@@ -265,6 +265,7 @@ void call_method(void (Routines<T>::*method)(Types...), Place &place, const Argu
     (Routines<T>(place).*method)(std::get<Types>(arguments[i])...);
 }
 
+// A routine's name and parameters, against which each call is checked.
 struct Declaration {
     std::string_view name;
     std::vector<std::string_view> parameters; // the arrays, and then the options

@@ -6,7 +6,7 @@
 
 void *xla_handler(bool for_gpu);
 
-// Defined by the module. XLA's threads call it, without the GIL.
+// Schedules a FallbackWarning. It needs no GIL, so XLA's threads can call it. module.cpp has it.
 void warn_of_fallback_soon(const std::string &warning);
 
 #endif

@@ -11,7 +11,7 @@ def require_square(name: str, a: Array) -> None:
 
 
 def as_columns(name: str, b: Array, n: int) -> Array:
-    """As in numpy.linalg.solve, only an array of one dimension is a vector."""
+    """Checks that `b` has n rows, and makes a vector one column, as numpy.linalg.solve does."""
     if b.ndim == 0 or b.shape[0 if b.ndim == 1 else -2] != n:
         raise ValueError(
             f"{name} must have shape ({n},) or (..., {n}, k), and has {tuple(b.shape)}"
@@ -40,10 +40,10 @@ def broadcast(backend: Backend, *matrices: Array) -> Arrays:
 
 
 class RightHandSides:
-    """Right-hand sides with the batch dimensions of `a`.
+    """Rearranges `b` into `array`, which has the batch dimensions of `a`.
 
-    Those that share a matrix are put side by side, so that it is factored once, read once, and
-    gets one gradient.
+    Right-hand sides that share a matrix become more columns, so that it is factored once, read
+    once, and gets one gradient.
     """
 
     def __init__(self, backend: Backend, a: Array, b: Array) -> None:
@@ -55,19 +55,19 @@ class RightHandSides:
             return
         batch = common_batch(a, b)
         own = (1,) * (len(batch) + 2 - a.ndim) + tuple(a.shape[:-2])
-        self.shared = tuple(d for d in range(len(batch)) if own[d] != batch[d])
-        self.beside = tuple(range(-1 - len(self.shared), -1))
-        self.kept = tuple(batch[d] for d in range(len(batch)) if d not in self.shared)
-        self.widths = (*(batch[d] for d in self.shared), b.shape[-1])
+        self.shared_axes = tuple(d for d in range(len(batch)) if own[d] != batch[d])
+        self.column_axes = tuple(range(-1 - len(self.shared_axes), -1))
+        self.kept_batch = tuple(batch[d] for d in range(len(batch)) if d not in self.shared_axes)
+        self.widths = (*(batch[d] for d in self.shared_axes), b.shape[-1])
         b = self.xp.broadcast_to(b, (*batch, *b.shape[-2:]))
-        b = self.xp.moveaxis(b, self.shared, self.beside)
+        b = self.xp.moveaxis(b, self.shared_axes, self.column_axes)
         self.array = b.reshape((*a.shape[:-1], math.prod(self.widths)))
 
     def restore(self, x: Array) -> Array:
-        """A result with a column for each of `array`'s, in the caller's arrangement."""
+        """Undoes the rearrangement, on a result that has a column for each of `array`'s."""
         if self.is_folded:
-            x = x.reshape((*self.kept, x.shape[-2], *self.widths))
-            x = self.xp.moveaxis(x, self.beside, self.shared)
+            x = x.reshape((*self.kept_batch, x.shape[-2], *self.widths))
+            x = self.xp.moveaxis(x, self.column_axes, self.shared_axes)
         return x[..., 0] if self.is_vector else x
 
 

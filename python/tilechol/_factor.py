@@ -1,4 +1,4 @@
-"""A factor, and what can be done with it."""
+"""The public class Factor: a Cholesky factor, and what can be done with it."""
 
 from typing import Any
 
@@ -13,15 +13,14 @@ from ._operations.update import DOWNDATE, EXTEND, UPDATE
 
 
 class Factor:
-    """A = L L^H, for one matrix or a batch. No method changes it.
+    """The Cholesky factorization A = L L^H of one matrix or a batch. No method changes it.
 
-    `Factor(lower)` wraps a factor that was made elsewhere, and reads only its lower triangle.
-    Right-hand sides have shape (n,) or (..., n, k).
+    `factor(a)` makes one. `Factor(lower)` wraps an L from elsewhere, and reads its lower triangle.
 
     Attributes:
-        lower: L.
-        info: LAPACK's info for each matrix, or None for a factor that was given.
-        jitter: what was added to each matrix's diagonal.
+        lower: L, of shape (..., n, n).
+        info: LAPACK's info for each matrix, or None for a factor from elsewhere.
+        jitter: What was added to each matrix's diagonal.
     """
 
     def __init__(self, lower: Any, info: Array = None, jitter: Array = 0.0) -> None:
@@ -39,33 +38,33 @@ class Factor:
         return rhs.restore(operation(backend, lower, rhs.array, **options))
 
     def solve(self, b: Any) -> Array:
-        """A^-1 B."""
+        """Returns A^-1 B, for `b` of shape (n,) or (..., n, k)."""
         return self._on_right_hand_sides(POTRS, b)
 
     def whiten(self, b: Any, *, adjoint: bool = False) -> Array:
-        """L^-1 B, which turns covariance A into the identity. With `adjoint`, L^-H B."""
+        """Returns L^-1 B, or with `adjoint` L^-H B, for `b` of shape (n,) or (..., n, k)."""
         return self._on_right_hand_sides(TRSM, b, adjoint=bool(adjoint))
 
     def sample(self, noise: Any) -> Array:
-        """L Z, which has covariance A if the columns of `noise` are standard normal."""
+        """Returns L Z, of covariance A, for standard normal Z of shape (n,) or (..., n, k)."""
         return self._on_right_hand_sides(TRMM, noise, adjoint=False)
 
     @capturable
     def logdet(self) -> Array:
-        """ln det A."""
+        """Returns ln det A, in shape (...)."""
         backend, (lower,) = as_arrays(self.lower)
         return logdet(backend, lower)
 
     @capturable
     def inverse(self) -> Array:
-        """A^-1, with both triangles."""
+        """Returns A^-1, with both triangles, in shape (..., n, n)."""
         backend, (lower,) = as_arrays(self.lower)
         return POTRI(backend, lower)[0]
 
     def rcond(self, norm: Any = None) -> Array:
-        """An estimate of 1 / cond(A) in the 1-norm. It waits for the GPU, and has no gradient.
+        """Returns an estimate of 1 / cond(A) in the 1-norm, in shape (...), or 0 for a singular A.
 
-        `norm` is A's 1-norm. Without it, that is estimated too.
+        `norm` is A's 1-norm, which by default is estimated too. It waits, and has no gradient.
         """
         backend, (lower,) = as_arrays(self.lower)
         reciprocal = POCON(backend, lower)
@@ -78,9 +77,10 @@ class Factor:
 
     @capturable
     def extend(self, cross: Any, block: Any, *, check: bool = True) -> "Factor":
-        """The factor of [[A, B], [B^H, C]], for `cross` B of n x k and `block` C of k x k.
+        """Returns the factor of [[A, B], [B^H, C]]. `check` and the error are as in `cholesky`.
 
-        One new point may be given as a vector and a number. `jitter` is not added to C.
+        `cross` is B, of shape (..., n, k), and `block` is C, of shape (..., k, k). One new point
+        may be given as a vector and a number. `jitter` is not added to C.
         """
         backend, (lower, cross, block) = as_arrays(self.lower, cross, block)
         block = block[None, None] if block.ndim == 0 else block
@@ -95,11 +95,14 @@ class Factor:
         return Factor(lower, info, self.jitter)
 
     def update(self, x: Any, *, check: bool = True) -> "Factor":
-        """The factor of A + X X^H."""
+        """Returns the factor of A + X X^H. The arguments and the error are as in `downdate`."""
         return self._changed(UPDATE, x, check)
 
     def downdate(self, x: Any, *, check: bool = True) -> "Factor":
-        """The factor of A - X X^H."""
+        """Returns the factor of A - X X^H, for `x` of shape (n,) or (..., n, k).
+
+        `check`, and the LinAlgError if that is not positive definite, are as in `cholesky`.
+        """
         return self._changed(DOWNDATE, x, check)
 
     @capturable
@@ -112,7 +115,7 @@ class Factor:
 
 @capturable
 def factor(a: Any, *, jitter: float = 0.0, check: bool = True) -> Factor:
-    """Factors `a`, of which only the lower triangle is read. The keywords are `cholesky`'s."""
+    """Returns the Factor of `a`, of shape (..., n, n). Keywords and errors are as in `cholesky`."""
     backend, (a,) = as_arrays(a)
     require_square("a", a)
     return Factor(*factorize(backend, a, require_jitter(jitter), bool(check)))

@@ -1,10 +1,4 @@
-"""Functions of a Hermitian positive-definite matrix.
-
-Leading dimensions are batches, and broadcast. A result is the same kind of array as the inputs, on
-their device. With `jitter`, a matrix that fails is tried again with that much added to its
-diagonal, then ten times as much, and so on. With `check=False` a call does not wait for the GPU,
-and a matrix that is not positive definite gives NaN in place of LinAlgError.
-"""
+"""The public functions of a Hermitian positive-definite matrix."""
 
 from typing import Any, NamedTuple
 
@@ -27,34 +21,58 @@ def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
 
 
 def cholesky(a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True) -> Array:
-    """L with A = L L^H, or with `upper` U with A = U^H U. Only that triangle of `a` is read."""
+    """Returns the Cholesky factor L, with A = L L^H, in `a`'s shape. Its other triangle is zero.
+
+    Args:
+        a: Hermitian positive-definite matrices, of shape (..., n, n). Only one triangle is read.
+        upper: Reads the upper triangle, and returns U with A = U^H U.
+        jitter: A matrix that fails is tried with this added to its diagonal, then ten times as
+            much, up to six times. A JitterWarning gives the largest that was needed.
+        check: If false, the call does not wait for the GPU, and a matrix that fails gives NaN.
+            That is always so in JAX, and while a CUDA graph is captured.
+
+    Raises:
+        LinAlgError: A matrix is not positive definite. The error's `pivot` counts from 1, and its
+            `index` is the matrix's place in the batch.
+    """
     return _factorize(a, upper, jitter, check)[0]
 
 
 def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
-    """The factor and LAPACK's info for each matrix, without waiting. A failed factor is NaN."""
+    """Returns `cholesky(a, upper=upper, check=False)`, and LAPACK's info for each matrix.
+
+    An info is 0, or else the first bad pivot, counted from 1. That matrix's factor is NaN.
+    """
     result, info = _factorize(a, upper, 0.0, False)
     return result, info
 
 
 @capturable
 def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
-    """A^-1 B, for `b` of shape (n,) or (..., n, k). Its gradient costs O(n^2 k)."""
+    """Returns A^-1 B, for `a` of shape (..., n, n) and `b` of shape (n,) or (..., n, k).
+
+    `jitter`, `check` and the LinAlgError are as in `cholesky`. The gradient costs O(n^2 k).
+    """
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
     rhs = RightHandSides(backend, a, b)
-    return rhs.restore(
-        POSV(backend, a, rhs.array, jitter=require_jitter(jitter), check=bool(check))[0]
-    )
+    x, _ = POSV(backend, a, rhs.array, jitter=require_jitter(jitter), check=bool(check))
+    return rhs.restore(x)
 
 
 @capturable
 def gaussian_logpdf(
     x: Any, cov: Any, *, mean: Any = None, jitter: float = 0.0, check: bool = True
 ) -> Array:
-    """The log-density of the normal distribution at `x`, of shape (..., n).
+    """Returns the normal distribution's log-density at each point, in shape (...).
 
-    Complex arrays give the circularly symmetric distribution's.
+    It is -inf at an infinite point. Complex arrays give the circularly symmetric distribution's.
+    `jitter`, `check` and the LinAlgError are as in `cholesky`.
+
+    Args:
+        x: The points, of shape (..., n).
+        cov: The covariance matrices, of shape (..., n, n).
+        mean: A number, or an array that broadcasts with `x`. The default is zero.
     """
     if mean is None or isinstance(mean, int | float):
         backend, (x, cov) = as_arrays(x, cov)
@@ -78,10 +96,18 @@ class Pivoted(NamedTuple):
 
 
 def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
-    """Factors a positive semidefinite matrix until no pivot is above `tolerance`.
+    """Factors positive semidefinite matrices with pivoting. It waits, and has no gradient.
 
-    That defaults to n u max(diag(A)), with u the unit roundoff. There is no gradient.
-    A matrix that is not semidefinite, beyond rounding, gives LinAlgError.
+    Args:
+        a: The matrices, of shape (..., n, n).
+        tolerance: It stops when no pivot is above this. The default is n u max(diag(A)), where u
+            is the unit roundoff.
+
+    Returns:
+        `lower` of shape (..., n, n), `pivots` of shape (..., n), which count from 0, and `rank`.
+
+    Raises:
+        LinAlgError: A matrix is clearly not semidefinite, or holds a NaN or Inf. JAX gives NaN.
     """
     backend, (a,) = as_arrays(a)
     require_square("a", a)

@@ -1,6 +1,6 @@
-"""Settings, and what tile is running on.
+"""The public functions for settings, and for asking what tile runs on.
 
-A call carries the settings of the blocks around it as one string, which its gradient gets too.
+A call carries the settings of the `with` blocks around it as one string, and so does its gradient.
 """
 
 import os
@@ -22,7 +22,7 @@ _blocks: ContextVar[_Blocks] = ContextVar("tilechol.settings", default=())
 
 
 class _Thread(threading.local):
-    """The same for compilers, whose caches can follow a thread but not a task."""
+    """This thread's open blocks, for jit and torch.compile, which cannot follow asyncio tasks."""
 
     def __init__(self) -> None:
         self.blocks: _Blocks = ()
@@ -38,6 +38,7 @@ _configuring = threading.Lock()
 
 
 def _encode(values: Mapping[str, Setting]) -> str:
+    """Checks settings, and returns them as names and values that each end in a NUL."""
     parts = []
     for keyword, value in values.items():
         items = value if isinstance(value, list | tuple) else [value]
@@ -54,7 +55,7 @@ def _joined(blocks: _Blocks) -> str:
 
 
 def current() -> str:
-    """The settings of the blocks that the caller is in."""
+    """Returns the encoded settings of the blocks that the caller is in."""
     return _joined(_blocks.get())
 
 
@@ -67,10 +68,10 @@ def _change(change: Callable[[_Blocks], _Blocks]) -> None:
 
 
 class settings(ContextDecorator):
-    """A block whose settings govern the calls made inside it, and their backward passes.
+    """A `with` block whose settings govern the calls made inside it, and their backward passes.
 
-    Other threads are not affected. Each keyword is a TILE_ variable's name in lower case, as in
-    `with settings(devices=[0, 1], device_memory="8G"):`.
+    Each keyword is a TILE_ variable's name in lower case, as in `settings(devices=[0, 1])`. An
+    unknown name or a bad value is a ValueError. Other threads are not affected.
     """
 
     _is_unused = False
@@ -92,7 +93,7 @@ class settings(ContextDecorator):
         return blocks[:last] + blocks[last + 1 :]
 
     def __call__(self, function: _Function) -> _Function:
-        """As a decorator, it is a block around each call of the function."""
+        """Decorates a function, so that each call of it runs in this block."""
         self._is_unused = False
         return super().__call__(function)
 
@@ -120,17 +121,17 @@ def is_tf32_forced() -> bool:
 
 
 def devices() -> list[str]:
-    """The names of the devices that take host arrays. With none, the host does the work."""
+    """Returns the names of the devices that take host arrays. With none, the host does the work."""
     return _native.devices(current())
 
 
 def last_run() -> str:
-    """Where and how this thread's latest routine ran."""
+    """Returns a line that says where and how this thread's latest routine ran."""
     return _native.last_run()
 
 
 def release() -> None:
-    """Gives back the device memory, streams and threads that are kept between calls."""
+    """Frees the device memory, streams and threads that are kept between calls."""
     _native.release()
     for free in on_release:
         free()

@@ -12,8 +12,8 @@ MAX_INFOS_TO_COPY = 256
 # settles in two.
 NORM_STEPS = 3
 
-# install() takes a batch on a GPU from this many entries, where tile's gain outweighs a call through
-# Python. A backward pass makes more such calls, and for many small matrices it saves little.
+# install() takes a batch on a GPU from this many entries, where tile's gain outweighs a call
+# through Python. A backward pass makes more such calls, and for many small matrices saves little.
 MIN_ENTRIES, MIN_ENTRIES_WITH_GRADIENT, MIN_SMALL_ENTRIES_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
 
 # install() takes a tensor on the CPU from this order, where the gain outweighs the trip to a GPU.

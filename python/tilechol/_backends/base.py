@@ -1,4 +1,4 @@
-"""What tilechol needs of an array library. The defaults suit one that computes at once."""
+"""Backend: what tilechol needs of an array framework."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -25,10 +25,11 @@ class JitterWarning(RuntimeWarning):
 
 
 class ResultSpec(NamedTuple):
-    """The form of an array that an operation returns."""
+    """The shape and kind of an array that an operation returns."""
 
     shape: tuple[int, ...]
-    # A Hermitian result is row-major everywhere, like the arrays that its users combine it with.
+    # A "matrix" has the back end's favourite layout. A Hermitian one is "row_major", like the
+    # arrays that callers combine it with.
     kind: Literal["matrix", "row_major", "real", "integer"]
 
 
@@ -37,11 +38,13 @@ def unsupported(dtype: object) -> TypeError:
 
 
 class Backend(ABC):
+    """Subclass this for a framework. The defaults suit one that is eager and like NumPy."""
+
     xp: Any  # its NumPy-like functions
     error: type[Exception] = numpy.linalg.LinAlgError
 
     def __init__(self, settings: str | None = None) -> None:
-        """Its operations run under these settings, or else under those that hold now."""
+        """Operations will run under `settings`, or by default under those that hold now."""
         self.settings = self.current_settings() if settings is None else settings
 
     def current_settings(self) -> str:
@@ -49,20 +52,20 @@ class Backend(ABC):
 
     @abstractmethod
     def convert(self, *values: Any) -> Arrays:
-        """Arrays of this library, on one device, of one dtype that tile takes."""
+        """Returns the values as this framework's arrays, on one device, of one dtype of tile's."""
 
     @abstractmethod
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        """Runs a routine of the native module, and returns its results."""
+        """Allocates the results, runs a routine of native/routines.h, and returns them."""
 
     def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
-        """Runs an operation under the library's transformations, such as differentiation."""
+        """Runs an operation so that the framework's autograd, vmap and compiler see it."""
         return operation.compute(self, *arrays, **options)
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
-        """Waits for LAPACK's infos, and raises an error for the first that is not 0.
+        """Waits for LAPACK's infos, and raises an error about `what` for the first that is not 0.
 
-        With a `problem`, they are flags and not the places of pivots.
+        With a `problem`, which replaces "is not positive definite", the infos are only flags.
         """
         few = info.ndim == 1 and len(info) <= _tuning.MAX_INFOS_TO_COPY
         if not (any(info.tolist()) if few else info.any() if info.ndim else info):
@@ -80,7 +83,7 @@ class Backend(ABC):
         raise error
 
     def nan_where(self, bad: Array, result: Array) -> Array:
-        """For a library in which `check_info` raises nothing: the result, with NaN for bad matrices."""
+        """Fills the `bad` matrices with NaN, in a framework whose `check_info` cannot raise."""
         return result
 
     def report_jitter(self, nuggets: Array) -> None:
@@ -117,18 +120,18 @@ class Backend(ABC):
         return self.xp.take_along_axis(vectors, indices, -1)
 
     def stop_gradient(self, a: Array) -> Array:
-        """The same values, outside differentiation."""
+        """Returns the same values, as a constant to differentiation."""
         return a
 
     def matmul(self, a: Array, b: Array) -> Array:
-        """A product in the arrays' full precision, whatever the library has been told."""
+        """Multiplies in the arrays' full precision, even if the framework is set to use TF32."""
         if a.real.dtype.itemsize == 8 or not self.may_use_tf32(a):
             return a @ b
         wide = self.xp.complex128 if self.is_complex(a) else self.xp.float64
         return self.cast(self.cast(a, wide) @ self.cast(b, wide), a.dtype)
 
     def may_use_tf32(self, like: Array) -> bool:
-        """Whether the library's products in single precision may take TF32 or bfloat16."""
+        """Whether the framework's products in single precision may use TF32 or bfloat16."""
         return False
 
     def cast(self, a: Array, dtype: Any) -> Array:
@@ -137,6 +140,6 @@ class Backend(ABC):
     def add_scaled(self, a: Array, scale: Array | float, b: Array) -> Array:
         return a + scale * b
 
-    def with_layout(self, a: Array, result: ResultSpec) -> Array:
-        """`a` with the strides that `run` would give that result."""
+    def with_layout(self, a: Array, spec: ResultSpec) -> Array:
+        """Returns `a` with the strides that `run` would give such a result."""
         return a

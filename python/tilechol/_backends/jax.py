@@ -16,7 +16,7 @@ def _load() -> type[Backend]:
 
 
 def _on_settings_change(settings: str) -> None:
-    """Tells JAX of a settings block, even before the first call, since jit may be about to trace."""
+    """Tells JAX of a settings block, even before the first call, since jit may trace next."""
     if sys.modules.get("jax"):
         from ..jax._backend import set_traced_settings
 

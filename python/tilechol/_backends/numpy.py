@@ -23,19 +23,19 @@ def common_dtype(xp: Any, arrays: Sequence[Array]) -> Any:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
-def dtype_of(result: ResultSpec, entries: Any) -> Any:
-    if result.kind == "integer":
+def dtype_of(spec: ResultSpec, entries: Any) -> Any:
+    if spec.kind == "integer":
         return numpy.int32
-    return numpy.finfo(entries).dtype if result.kind == "real" else entries
+    return numpy.finfo(entries).dtype if spec.kind == "real" else entries
 
 
-def empty(xp: Any, result: ResultSpec, like: Array) -> Array:
-    """A matrix takes the layout of the first input, which spares a transposition."""
-    dtype = dtype_of(result, like.dtype)
-    if result.kind == "matrix" and abs(like.strides[-2]) < abs(like.strides[-1]):
-        *batch, rows, cols = result.shape
+def empty(xp: Any, spec: ResultSpec, like: Array) -> Array:
+    """Allocates a result. A matrix takes the layout of `like`, which spares a transposition."""
+    dtype = dtype_of(spec, like.dtype)
+    if spec.kind == "matrix" and abs(like.strides[-2]) < abs(like.strides[-1]):
+        *batch, rows, cols = spec.shape
         return xp.empty((*batch, cols, rows), dtype).swapaxes(-1, -2)
-    return xp.empty(result.shape, dtype)
+    return xp.empty(spec.shape, dtype)
 
 
 class NumPy(Backend):
@@ -46,7 +46,7 @@ class NumPy(Backend):
             raise TypeError("tilechol does not take masked arrays")
         arrays = [numpy.asarray(value) for value in values]
         dtype = common_dtype(numpy, arrays)
-        return tuple([a.astype(dtype, copy=not _steps_by_entries(a)) for a in arrays])
+        return tuple([a.astype(dtype, copy=not _is_aligned(a)) for a in arrays])
 
     def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         # Infinite entries make NaNs on the way that are not in the result.
@@ -59,6 +59,6 @@ class NumPy(Backend):
         return results
 
 
-def _steps_by_entries(a: Array) -> bool:
-    """A field of a record array may not."""
+def _is_aligned(a: Array) -> bool:
+    """Whether the address and strides suit the dtype. Those of a record array's field may not."""
     return a.flags.aligned and not math.gcd(*a.strides) % a.itemsize

@@ -19,7 +19,7 @@ class Pocon(Operation):
 
 
 def estimate_norm(backend: Backend, lower: Array) -> Array:
-    """Hager's lower bound on the 1-norm of L L^H, exact if that has no negative entries."""
+    """Returns Hager's lower bound on the 1-norm of L L^H, exact if no entry is negative."""
     xp = backend.xp
 
     def times(x: Array) -> Array:

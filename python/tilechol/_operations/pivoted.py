@@ -18,27 +18,24 @@ class Pstrf(Operation):
     def compute(self, backend: Backend, a: Array, *, tolerance: float) -> Arrays:
         lower, pivots, rank = backend.run("pstrf", (a,), self.specs(a), tolerance=tolerance)
         if math.prod(lower.shape):
-            bad = ~_has_semidefinite_schur_complement(backend, a, lower, pivots)
-            backend.check_info(
-                bad, "the matrix", "is not positive semidefinite, or holds a NaN or Inf"
-            )
+            bad = ~_is_semidefinite(backend, a, lower, pivots)
+            problem = "is not positive semidefinite, or holds a NaN or Inf"
+            backend.check_info(bad, "the matrix", problem)
             lower = backend.nan_where(bad, lower)
         return lower, pivots, rank
 
 
-def _has_semidefinite_schur_complement(
-    backend: Backend, a: Array, lower: Array, pivots: Array
-) -> Array:
-    """Whether S = A[pivots][:, pivots] - L L^H passes two tests, each in O(n^2), to within rounding.
+def _is_semidefinite(backend: Backend, a: Array, lower: Array, pivots: Array) -> Array:
+    """Tests in O(n^2) that the remainder S = A[pivots][:, pivots] - L L^H looks semidefinite.
 
-    pstrf stops in the same way at a small pivot, a negative one and a NaN. But a semidefinite S has
-    no negative diagonal entry, and no entry above the root of its two diagonal ones.
+    pstrf stops alike at a small pivot, a negative one and a NaN. But a semidefinite S has no
+    negative diagonal entry, and |S_ij| <= sqrt(S_ii S_jj), which bounds S z for a probe vector z.
     """
     xp, n, given = backend.xp, a.shape[-1], diagonal(a).real
     eps = 2.0**-23 if given.dtype.itemsize == 4 else 2.0**-52
     scale = xp.amax(abs(given), -1)[..., None]
-    rest = backend.gather(given, pivots) - xp.linalg.norm(lower, 2, -1) ** 2
-    roots = xp.sqrt(abs(rest) + n * eps * scale)
+    schur_diagonal = backend.gather(given, pivots) - xp.linalg.norm(lower, 2, -1) ** 2
+    roots = xp.sqrt(abs(schur_diagonal) + n * eps * scale)
 
     def times(triangle: Array, x: Array, adjoint: bool) -> Array:
         column = backend.cast(x, a.dtype)[..., None]
@@ -46,10 +43,10 @@ def _has_semidefinite_schur_complement(
 
     z = xp.cos(2.4 * xp.ones_like(given).cumsum(-1)) / n  # entries up to 1 / n, with no period
     a_z = backend.gather(times(a, z, False) + times(a, z, True) - given * z, pivots)
-    rest_z = a_z - times(lower, times(lower, backend.gather(z, pivots), True), False)
+    schur_z = a_z - times(lower, times(lower, backend.gather(z, pivots), True), False)
     slack = math.sqrt(eps) * scale
-    within = abs(rest_z) <= roots * roots.mean(-1)[..., None] + slack / math.sqrt(n)
-    return (within & (rest >= -slack - n * eps * scale)).all(-1)
+    within = abs(schur_z) <= roots * roots.mean(-1)[..., None] + slack / math.sqrt(n)
+    return (within & (schur_diagonal >= -slack - n * eps * scale)).all(-1)
 
 
 PSTRF = Pstrf()

@@ -16,12 +16,13 @@ from .._operations.base import Operation
 from . import _xla
 from ._primitive import Call, bind
 
-# Settings are traced into a function, so they must be in the key of JAX's caches.
+# The current settings. JAX's caches are keyed by them, since they are compiled into a function.
 _traced_settings = jax.make_user_context(default_value="")
 _thread = threading.local()
 
 
 def set_traced_settings(settings: str) -> None:
+    """Makes `settings` this thread's value in the key of JAX's caches."""
     entered = vars(_thread).setdefault("entered", contextlib.ExitStack())
     entered.close()
     if settings:
@@ -49,7 +50,7 @@ class JAX(Backend):
         return tuple(bind(Call(operation, tuple(options.items()), JAX, self.settings), *arrays))
 
     def check_info(self, info: Array, what: str, problem: str = "") -> None:
-        """A failure gives NaN, as is JAX's custom."""
+        """Does nothing: in JAX, a failure gives NaN."""
 
     def nan_where(self, bad: Array, result: Array) -> Array:
         return jnp.where(bad[..., None, None], jnp.nan, result)

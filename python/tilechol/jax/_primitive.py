@@ -31,6 +31,7 @@ def _compute(*arrays: Array, call: Call) -> Arrays:
 
 @functools.partial(jax.jit, static_argnums=0)
 def bind(call: Call, *arrays: Array) -> Arrays:
+    """Runs an operation as the primitive."""
     return tuple(_primitive.bind(*_xla.align_shardings(arrays), call=call))
 
 
@@ -44,7 +45,7 @@ def _vmap(arrays: Arrays, axes: Axes, *, call: Call) -> Any:
 
 
 def _jvp(arrays: Arrays, tangents: Arrays, *, call: Call) -> Any:
-    """Tangents that JAX can transpose into the operation's gradient, but not evaluate."""
+    """Returns tangents that JAX can transpose into the operation's gradient, but not evaluate."""
     needed = [not isinstance(tangent, ad.Zero) for tangent in tangents]
 
     def forward(*primals: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The native module as an XLA custom call, whose batch dimensions may be sharded over devices."""
+"""Calls a native routine through XLA, with batch dimensions that may be sharded over devices."""
 
 import itertools
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
 
 
 def _varying(aval: Any) -> frozenset[Any]:
-    """The axes of a shard_map along which the devices hold different values."""
+    """Returns the axes of a shard_map along which the devices hold different values."""
     return frozenset(aval.mat.varying if hasattr(aval, "mat") else aval.vma)  # JAX 0.10 renamed it
 
 
@@ -31,7 +31,7 @@ def _sharded_by_batch(aval: Any, batch: Sequence[Any], ndim: int) -> Any:
 
 
 def align_shardings(arrays: Arrays) -> Arrays:
-    """The arrays with one sharding of their batch, whole matrices, and the same varying axes.
+    """Gives the arrays one sharding of their batch, whole matrices, and the same varying axes.
 
     JAX transposes each of these changes, and so sums the gradient of what several devices share.
     """
@@ -50,23 +50,23 @@ def align_shardings(arrays: Arrays) -> Arrays:
 
 
 def call(
-    name: str, inputs: Arrays, results: Sequence[ResultSpec], options: dict[str, Any], settings: str
+    name: str, inputs: Arrays, specs: Sequence[ResultSpec], options: dict[str, Any], settings: str
 ) -> Arrays:
     attributes = {"routine": name, "settings": settings, **options}
-    return tuple(_primitive.bind(*align_shardings(inputs), results=tuple(results), **attributes))
+    return tuple(_primitive.bind(*align_shardings(inputs), specs=tuple(specs), **attributes))
 
 
 def _abstract_eval(
-    first: Any, *others: Any, results: Sequence[ResultSpec], **attributes: Any
+    first: Any, *others: Any, specs: Sequence[ResultSpec], **attributes: Any
 ) -> list[Any]:
     return [
         first.update(
-            shape=result.shape,
-            dtype=numpy.dtype(dtype_of(result, first.dtype)),
+            shape=spec.shape,
+            dtype=numpy.dtype(dtype_of(spec, first.dtype)),
             weak_type=False,
-            sharding=_sharded_by_batch(first, first.sharding.spec[:-2], len(result.shape)),
+            sharding=_sharded_by_batch(first, first.sharding.spec[:-2], len(spec.shape)),
         )
-        for result in results
+        for spec in specs
     ]
 
 
@@ -89,7 +89,7 @@ def _sharding_rule(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
     return ir.Attribute.parse(f"#sdy.op_sharding_rule<({taken})->({given}) {{{extents}}}, custom>")
 
 
-def _lower(ctx: Any, *operands: Any, results: Sequence[ResultSpec], **attributes: Any) -> Any:
+def _lower(ctx: Any, *operands: Any, specs: Sequence[ResultSpec], **attributes: Any) -> Any:
     batch_dimensions = ir.StringAttr.get(str(ctx.avals_in[0].ndim - 2))
     partitioning = {
         "mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": batch_dimensions}),

@@ -12,7 +12,8 @@ from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupp
 from .._operations.base import Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
-OPERATORS: dict[tuple[str, bool], Any] = {}  # by name, and by whether it waits for the GPU
+# _operators.py fills these: operators by name and by whether they wait, and autograd.Functions.
+OPERATORS: dict[tuple[str, bool], Any] = {}
 FUNCTIONS: dict[str, Any] = {}
 
 
@@ -34,7 +35,7 @@ _ORDINARY_KEYS = {_ordinary_keys("CPU"), _ordinary_keys("CUDA")}
 
 
 def _needs_dispatcher(arrays: Arrays) -> bool:
-    """Whether anything records or rewrites the call. Dispatch takes longer than a small potrf."""
+    """Whether anything records or rewrites the call. If not, skipping dispatch saves time."""
     if torch.compiler.is_compiling() or torch._C._get_tracing_state():
         return True
     if torch._C._len_torch_dispatch_stack() or torch.overrides.has_torch_function(arrays):
@@ -64,7 +65,7 @@ def empty(spec: ResultSpec, like: Array) -> Array:
 
 
 def _export(a: Array) -> object:
-    """An input, for reading only."""
+    """Exports an input by DLPack, for reading only."""
     if not torch._C._is_cow_tensor(a):
         return to_dlpack(a)
     # DLPack asks for a pointer to write through, which would copy a copy-on-write tensor.
@@ -82,7 +83,7 @@ class PyTorch(Backend):
     error = torch.linalg.LinAlgError
 
     def current_settings(self) -> str:
-        # torch.compile checks this attribute before it reuses a graph, and cannot read the other.
+        # torch.compile can guard a graph on the thread's settings, but cannot read a ContextVar.
         return _settings.thread.settings if torch.compiler.is_compiling() else _settings.current()
 
     def convert(self, *values: Any) -> Arrays:
@@ -122,7 +123,7 @@ class PyTorch(Backend):
         return results
 
     def apply(self, operation: Operation, arrays: Arrays, options: Options) -> Arrays:
-        # An operator's own gradient is refused by torch.func, and it would drop a tangent silently.
+        # torch.func refuses a custom operator's gradient, and forward mode would drop its tangent.
         if is_transformed():
             values = [options[name] for name in operation.options]
             return tuple(FUNCTIONS[operation.name].apply(*arrays, *values, self.settings))
@@ -175,6 +176,6 @@ class PyTorch(Backend):
     def add_scaled(self, a: Array, scale: Array | float, b: Array) -> Array:
         return a.add(b, alpha=scale) if isinstance(scale, float) else torch.addcmul(a, scale, b)
 
-    def with_layout(self, a: Array, result: ResultSpec) -> Array:
-        fits = a.stride() == strides_of(result) and not a.is_conj()
-        return a if fits else empty(result, a).copy_(a)
+    def with_layout(self, a: Array, spec: ResultSpec) -> Array:
+        fits = a.stride() == strides_of(spec) and not a.is_conj()
+        return a if fits else empty(spec, a).copy_(a)

@@ -45,7 +45,7 @@ def _from_order(min_n: int) -> Rule:
 
 
 def _is_covered(a: Array, b: Array, b_axis: int) -> bool:
-    """Whether tile takes these. PyTorch gets any that are in error, and so reports it its own way."""
+    """Whether tile can take these arguments. Invalid ones go to PyTorch, for its own errors."""
     if a.ndim < 2 or b.ndim < 2 or not a.shape[-1] == a.shape[-2] == b.shape[b_axis]:
         return False
     if a.dtype not in DTYPES or (a.dtype, a.device) != (b.dtype, b.device) or is_transformed():
@@ -59,7 +59,7 @@ def _is_covered(a: Array, b: Array, b_axis: int) -> bool:
 
 
 def _mark_compiled_code() -> None:
-    """Tells torch.compile what its graph depends on, which it cannot see beneath an operator."""
+    """Adds tilechol's state to torch.compile's cache key and guards, which cannot see it."""
     from torch._dynamo.guards import GuardBuilder, install_guard
     from torch._dynamo.source import AttrSource
     from torch._dynamo.symbolic_convert import tls
@@ -79,6 +79,8 @@ def _users_tag() -> str:
 def _kernel(
     served: Callable[..., Any], matrix: int, other: int, gains: Rule, original: Any
 ) -> Callable[..., Any]:
+    """Returns a dispatcher kernel that calls `served` where tile gains, and else `original`."""
+
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
         a, b = arguments[matrix], arguments[other]
         if isinstance(a, FakeTensor):
@@ -92,7 +94,7 @@ def _kernel(
     return kernel
 
 
-# Each operator's stand-in, and the places of its matrix and right-hand side among the arguments.
+# Each operator's override, and the positions of its matrix and right-hand side among the arguments.
 _ROUTES: dict[str, tuple[Callable[..., Any], int, int]] = {
     "linalg_cholesky_ex": (_overrides.cholesky_ex, 0, 0),
     "cholesky_solve": (_overrides.cholesky_solve, 1, 0),
@@ -106,7 +108,8 @@ def install(*, min_n: int | None = None) -> None:
     """Makes tile serve PyTorch's Cholesky factorizations, solves and inverses, and their gradients.
 
     It holds for the whole process, until `uninstall`. By default tile takes only what it speeds up.
-    With `min_n`, it takes every matrix of at least that order, on the CPU too.
+    With `min_n`, it takes every matrix of at least that order, on the CPU too. A `min_n` below 1 is
+    a ValueError.
     """
     global _library, _limits
     if min_n is not None and min_n < 1:
@@ -125,7 +128,7 @@ def install(*, min_n: int | None = None) -> None:
 
 
 def uninstall() -> None:
-    """Gives the operators back to PyTorch."""
+    """Undoes `install`, and does nothing if tile is not installed."""
     global _library
     if _library is not None:
         _library._destroy()
@@ -134,4 +137,5 @@ def uninstall() -> None:
 
 
 def is_installed() -> bool:
+    """Returns whether `install` is in effect."""
     return _library is not None

@@ -1,4 +1,4 @@
-"""Each operation as a custom operator, with its shapes, gradient and vmap rule."""
+"""Registers each operation in torch.ops.tilechol, with its shapes, gradient and vmap rule."""
 
 import functools
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def _packed(results: Sequence[Any]) -> Any:
 
 
 def _check(operation: Operation, arrays: Arrays) -> None:
-    """The native module trusts its shapes, and an operator can be called directly."""
+    """Checks the inputs' shapes, which the native module trusts. Users may call an operator."""
     first, *others = arrays
     fits = all(a.ndim >= 2 for a in arrays) and first.shape[-1] == first.shape[-2]
     fits = fits and first.dtype in DTYPES
@@ -80,7 +80,7 @@ def _define(library: Any, operation: Operation, overload: str, waits: bool) -> N
     parameters += [f"{kind.__name__} {name}" for name, kind in operation.options.items()]
     name = operation.name if overload == "default" else f"{operation.name}.{overload}"
     returns = ", ".join(["Tensor"] * len(operation.outputs))
-    # Inductor keeps one that waits out of its CUDA graphs, where no failure could be raised.
+    # An operator that waits is kept out of Inductor's CUDA graphs, where it could not raise.
     tags = [torch.Tag.pt2_compliant_tag, *([torch.Tag.cudagraph_unsafe] if waits else [])]
     library.define(f"{name}({', '.join(parameters)}, str? settings=None) -> ({returns})", tags=tags)
     operator = getattr(getattr(torch.ops.tilechol, operation.name), overload)

@@ -1,4 +1,4 @@
-"""PyTorch's own Cholesky operators, made of tile's. One that returns None leaves the call to PyTorch.
+"""PyTorch's Cholesky operators, written with tile's. Returning None leaves a call to PyTorch.
 
 A result has the strides that PyTorch would give it, and is no view, since programs and compiled
 code rely on both.
@@ -16,7 +16,7 @@ from ._backend import PyTorch, empty, strides_of
 
 
 class _Transposed(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
-    """The transpose, in the same memory, as a tensor that is no view."""
+    """Transposes without a copy, into a tensor that autograd does not count as a view."""
 
     @staticmethod
     def forward(ctx: Any, a: Array) -> Array:
