@@ -80,7 +80,8 @@ struct Pool {
     std::string configured;
 };
 
-Pool &pool = *new Pool; // never destroyed: CUDA may be gone by then
+// Never destroyed, since CUDA may be gone by then.
+Pool &pool = *new Pool; // NOLINT(cert-err58-cpp)
 
 // Holds a pair of contexts that has the given settings, for as long as it lives.
 class Lease {
