@@ -44,7 +44,8 @@ set_target_properties(tile PROPERTIES
 target_link_options(tile PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 
-include(${CMAKE_CURRENT_LIST_DIR}/fortran_module.cmake)
+set(TILE_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/fortran)
+configure_file(src/interfaces/fortran/tile.f90 ${TILE_MODULE_DIRECTORY}/tile.f90 COPYONLY)
 if(TILE_HAS_FORTRAN)
   add_library(tile_module OBJECT ${TILE_MODULE_DIRECTORY}/tile.f90)
   set_target_properties(tile_module PROPERTIES Fortran_MODULE_DIRECTORY ${TILE_MODULE_DIRECTORY})

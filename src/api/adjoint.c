@@ -1,4 +1,4 @@
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
 
 /* In an upper triangle's view the factor and both gradients are conjugate, which changes nothing.
@@ -9,8 +9,8 @@ static int reverse(call *c, operand a, operand g) {
                : tl_run(c, &(request){&tl_adjoint_algorithm, .operands = {a, tl_written(g)}});
 }
 
-static int adjoint(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
-                   void *g, int64_t ldg, const stream_order *order) {
+int tl_adjoint_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                     const void *g, int64_t ldg, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -30,10 +30,3 @@ int tile_matrix_potrf_adjoint(tile_matrix *m, tile_matrix *g) {
         return c.status;
     return tl_matrix_end(&c, g, reverse(&c, tl_matrix_operand(m), gradient), MATRIX_FILLED);
 }
-
-#define FORMS(p, type)                                                                             \
-    C_FORMS(p##potrf_adjoint, adjoint(type, layout, uplo, n, a, lda, g, ldg, order), char uplo,    \
-            int64_t n, const scalar_##p *a, int64_t lda, scalar_##p *g, int64_t ldg)               \
-    FORTRAN_FORM(p##potrf_adjoint, (*uplo, INT(n), a, INT(lda), g, INT(ldg)), LETTER uplo,         \
-                 INTEGER n, const void *a, INTEGER lda, void *g, INTEGER ldg)
-IN_EACH_PRECISION(FORMS)

@@ -1,5 +1,5 @@
 /* lansy, lanhe and pocon. */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
 #include "core/number.h"
 
@@ -46,8 +46,8 @@ static int finish_estimate(call *c, operand a, double anorm, element type, void 
     return tl_call_end(c, status);
 }
 
-static int lansy(element type, int layout, char norm, char uplo, int64_t n, const void *a,
-                 int64_t lda, void *value) {
+int tl_lansy_entry(element type, int layout, char norm, char uplo, int64_t n, const void *a,
+                   int64_t lda, void *value) {
     call c;
     tl_call_open(&c, 0, type, layout, NULL);
     norm = take_norm(&c, norm);
@@ -56,8 +56,8 @@ static int lansy(element type, int layout, char norm, char uplo, int64_t n, cons
     return finish_norm(&c, norm, tl_take_triangle(&c, "a", a, lda), real_of(type), value);
 }
 
-static int pocon(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
-                 double anorm, void *rcond) {
+int tl_pocon_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                   double anorm, void *rcond) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, NULL);
     tl_take_order(&c, n);
@@ -80,18 +80,3 @@ int tile_matrix_pocon(tile_matrix *m, double anorm, double *rcond) {
     tl_matrix_require(&c, m, HOLDS_FACTOR);
     return finish_estimate(&c, tl_matrix_operand(m), anorm, ELEMENT_D, rcond);
 }
-
-#define NORM_FORMS(name, p, type)                                                                  \
-    WAITING_FORM(name, lansy(type, layout, norm, uplo, n, a, lda, value), char norm, char uplo,    \
-                 int64_t n, const scalar_##p *a, int64_t lda, real_##p *value)                     \
-    FORTRAN_FORM(name, (*norm, *uplo, INT(n), a, INT(lda), value), LETTER norm, LETTER uplo,       \
-                 INTEGER n, const void *a, INTEGER lda, void *value)
-IN_EACH_KIND(NORM_FORMS, lansy, lanhe)
-
-#define FORMS(p, type)                                                                             \
-    WAITING_FORM(p##pocon, pocon(type, layout, uplo, n, a, lda, anorm, rcond), char uplo,          \
-                 int64_t n, const scalar_##p *a, int64_t lda, real_##p anorm, real_##p *rcond)     \
-    FORTRAN_FORM(p##pocon, (*uplo, INT(n), a, INT(lda), *anorm, rcond), LETTER uplo, INTEGER n,    \
-                 const void *a, INTEGER lda, REAL(p) anorm, void *rcond, WORK work,                \
-                 WORK more_work)
-IN_EACH_PRECISION(FORMS)

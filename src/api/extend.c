@@ -1,7 +1,6 @@
 /* potrf_extend: L21 = A21 L11^-H, and L22 = chol(A22 - L21 L21^H). */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
-#include "api/routines.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -27,8 +26,8 @@ static void take_growth(call *c, int64_t n, int64_t k, int64_t most) {
     tl_set_order(c, c->status ? 0 : n + k);
 }
 
-static int extend_array(element type, int layout, char uplo, int64_t n, int64_t k, void *a,
-                        int64_t lda, const stream_order *order) {
+int tl_extend_entry(element type, int layout, char uplo, int64_t n, int64_t k, const void *a,
+                    int64_t lda, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_count(&c, "n", n);
@@ -60,10 +59,3 @@ int tile_matrix_extend(tile_matrix *m, int64_t k, const void *a, int64_t lda) {
         m->shape = whole.array;
     return tl_call_end(&c, result);
 }
-
-#define FORMS(p, type)                                                                             \
-    C_FORMS_WITH_INFO(p##potrf_extend, extend_array(type, layout, uplo, n, k, a, lda, order),      \
-                      char uplo, int64_t n, int64_t k, scalar_##p *a, int64_t lda)                 \
-    FORTRAN_FORM(p##potrf_extend, (*uplo, INT(n), INT(k), a, INT(lda)), LETTER uplo, INTEGER n,    \
-                 INTEGER k, void *a, INTEGER lda)
-IN_EACH_PRECISION(FORMS)

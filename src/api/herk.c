@@ -1,5 +1,5 @@
 /* syrk and herk. */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
 
 static bool take_trans(call *c, char trans) {
@@ -24,19 +24,20 @@ static int update(call *c, operand sum, operand a, double alpha, double beta) {
                                 .operands = {tl_written(sum), a}});
 }
 
-static int herk(element type, int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
-                const void *a, int64_t lda, double beta, void *sum, int64_t ldc,
-                const stream_order *order) {
-    call c;
-    tl_call_start(&c, 0, type, layout, uplo, order);
-    bool adjoint = take_trans(&c, trans);
-    tl_take_order(&c, n);
-    tl_take_count(&c, "k", k);
-    c.argument++; /* alpha */
-    operand factor = take_factor(&c, adjoint, a, lda, k);
-    c.argument++; /* beta */
-    operand triangle = tl_take_triangle(&c, "c", sum, ldc);
-    return begin(&c) ? tl_call_end(&c, update(&c, triangle, factor, alpha, beta)) : c.status;
+int tl_herk_entry(element type, int layout, char uplo, char trans, int64_t n, int64_t k,
+                  double alpha, const void *a, int64_t lda, double beta, const void *c, int64_t ldc,
+                  const stream_order *order) {
+    call state;
+    tl_call_start(&state, 0, type, layout, uplo, order);
+    bool adjoint = take_trans(&state, trans);
+    tl_take_order(&state, n);
+    tl_take_count(&state, "k", k);
+    state.argument++; /* alpha */
+    operand factor = take_factor(&state, adjoint, a, lda, k);
+    state.argument++; /* beta */
+    operand triangle = tl_take_triangle(&state, "c", c, ldc);
+    return begin(&state) ? tl_call_end(&state, update(&state, triangle, factor, alpha, beta))
+                         : state.status;
 }
 
 int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const void *a,
@@ -54,12 +55,3 @@ int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const 
     return tl_matrix_end(&c, m, update(&c, tl_matrix_operand(m), factor, alpha, beta),
                          MATRIX_FILLED);
 }
-
-#define FORMS(name, p, type)                                                                       \
-    C_FORMS(name, herk(type, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc, order),       \
-            char uplo, char trans, int64_t n, int64_t k, real_##p alpha, const scalar_##p *a,      \
-            int64_t lda, real_##p beta, scalar_##p *c, int64_t ldc)                                \
-    FORTRAN_FORM(name, (*uplo, *trans, INT(n), INT(k), *alpha, a, INT(lda), *beta, c, INT(ldc)),   \
-                 LETTER uplo, LETTER trans, INTEGER n, INTEGER k, REAL(p) alpha, const void *a,    \
-                 INTEGER lda, REAL(p) beta, void *c, INTEGER ldc)
-IN_EACH_KIND(FORMS, syrk, herk)

@@ -1,6 +1,5 @@
 /* trtri, lauum and potri. */
-#include "api/forms.h"
-#include "api/routines.h"
+#include "api/generated/entries.h"
 #include "driver/report.h"
 #include "host/kernels.h"
 
@@ -31,7 +30,7 @@ int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit) {
 }
 
 static int invert(element type, inverse_routine routine, int layout, char uplo, char diag,
-                  int64_t n, void *a, int64_t lda, const stream_order *order) {
+                  int64_t n, const void *a, int64_t lda, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     bool unit = routine == ROUTINE_TRTRI && tl_take_diag(&c, diag);
@@ -42,20 +41,12 @@ static int invert(element type, inverse_routine routine, int layout, char uplo, 
     return tl_finish_inverse(&c, triangle, routine, unit);
 }
 
-#define FORMS(p, type)                                                                             \
-    C_FORMS_WITH_INFO(p##trtri, invert(type, ROUTINE_TRTRI, layout, uplo, diag, n, a, lda, order), \
-                      char uplo, char diag, int64_t n, scalar_##p *a, int64_t lda)                 \
-    C_FORMS(p##lauum, invert(type, ROUTINE_LAUUM, layout, uplo, 'N', n, a, lda, order), char uplo, \
-            int64_t n, scalar_##p *a, int64_t lda)                                                 \
-    C_FORMS_WITH_INFO(p##potri, invert(type, ROUTINE_POTRI, layout, uplo, 'N', n, a, lda, order),  \
-                      char uplo, int64_t n, scalar_##p *a, int64_t lda)
-IN_EACH_PRECISION(FORMS)
+int tl_inverse_entry(element type, inverse_routine routine, int layout, char uplo, int64_t n,
+                     const void *a, int64_t lda, const stream_order *order) {
+    return invert(type, routine, layout, uplo, 'N', n, a, lda, order);
+}
 
-#define FORTRAN(p, type)                                                                           \
-    FORTRAN_FORM(p##trtri, (*uplo, *diag, INT(n), a, INT(lda)), LETTER uplo, LETTER diag,          \
-                 INTEGER n, void *a, INTEGER lda)                                                  \
-    FORTRAN_FORM(p##lauum, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
-                 INTEGER lda)                                                                      \
-    FORTRAN_FORM(p##potri, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
-                 INTEGER lda)
-IN_EACH_PRECISION(FORTRAN)
+int tl_trtri_entry(element type, int layout, char uplo, char diag, int64_t n, const void *a,
+                   int64_t lda, const stream_order *order) {
+    return invert(type, ROUTINE_TRTRI, layout, uplo, diag, n, a, lda, order);
+}

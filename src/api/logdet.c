@@ -1,5 +1,4 @@
-#include "api/forms.h"
-#include "api/routines.h"
+#include "api/generated/entries.h"
 
 /* A call that waits may have its result on any device, so that is copied there afterwards. */
 static int logdet_of(call *c, operand a, operand result) {
@@ -18,17 +17,10 @@ int tl_finish_logdet(call *c, operand a, double *logdet) {
     return tl_call_begin(c, "logdet") ? tl_call_end(c, logdet_of(c, a, result)) : c->status;
 }
 
-static int logdet_of_array(element type, int layout, char uplo, int64_t n, const void *a,
-                           int64_t lda, double *logdet, const stream_order *order) {
+int tl_logdet_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                    double *logdet, const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
     return tl_finish_logdet(&c, tl_take_triangle(&c, "a", a, lda), logdet);
 }
-
-#define FORMS(p, type)                                                                             \
-    C_FORMS(p##logdet, logdet_of_array(type, layout, uplo, n, a, lda, logdet, order), char uplo,   \
-            int64_t n, const scalar_##p *a, int64_t lda, double *logdet)                           \
-    FORTRAN_FORM(p##logdet, (*uplo, INT(n), a, INT(lda), logdet), LETTER uplo, INTEGER n,          \
-                 const void *a, INTEGER lda, double *logdet)
-IN_EACH_PRECISION(FORMS)

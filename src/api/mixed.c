@@ -1,6 +1,5 @@
 /* dsposv and zcposv: refinement where it can be had, and otherwise posv. */
-#include "api/forms.h"
-#include "api/routines.h"
+#include "api/generated/entries.h"
 #include "core/tuning.h"
 
 int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter) {
@@ -17,16 +16,16 @@ int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter) {
     return status || *iter >= 0 ? status : tl_solve(c, a, x, true);
 }
 
-bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, int64_t ldb, void *x,
-                    int64_t ldx, const int *iter) {
+bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, int64_t ldb,
+                    const void *x, int64_t ldx, const int *iter) {
     b_and_x[0] = tl_take_columns(c, "b", b, ldb, nrhs);
     b_and_x[1] = tl_take_columns(c, "x", x, ldx, nrhs);
     tl_take_host_result(c, "iter", iter, sizeof *iter);
     return tl_call_begin(c, element_is_complex(c->shape.type) ? "cposv" : "sposv");
 }
 
-static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, void *a, int64_t lda,
-                 const void *b, int64_t ldb, void *x, int64_t ldx, int *iter) {
+int tl_mixed_entry(element type, int layout, char uplo, int64_t n, int64_t nrhs, const void *a,
+                   int64_t lda, const void *b, int64_t ldb, const void *x, int64_t ldx, int *iter) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, NULL);
     tl_take_order(&c, n);
@@ -36,15 +35,3 @@ static int solve(element type, int layout, char uplo, int64_t n, int64_t nrhs, v
         return c.status;
     return tl_call_end(&c, tl_solve_mixed(&c, triangle, columns_of[0], columns_of[1], iter));
 }
-
-#define FORMS(name, p, type, ...)                                                                  \
-    WAITING_FORM(name, solve(type, layout, uplo, n, nrhs, a, lda, b, ldb, x, ldx, iter),           \
-                 char uplo, int64_t n, int64_t nrhs, scalar_##p *a, int64_t lda,                   \
-                 const scalar_##p *b, int64_t ldb, scalar_##p *x, int64_t ldx, int *iter)          \
-    FORTRAN_FORM(                                                                                  \
-        name,                                                                                      \
-        (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb), x, INT(ldx), INTS_OUT(iter, 1)),      \
-        LETTER uplo, INTEGER n, INTEGER nrhs, void *a, INTEGER lda, const void *b, INTEGER ldb,    \
-        void *x, INTEGER ldx, __VA_ARGS__, void *iter)
-FORMS(dsposv, d, ELEMENT_D, WORK work, WORK swork)
-FORMS(zcposv, z, ELEMENT_Z, WORK work, WORK swork, WORK rwork)

@@ -1,6 +1,5 @@
 /* potrf, potrs and posv. */
-#include "api/forms.h"
-#include "api/routines.h"
+#include "api/generated/entries.h"
 #include "core/number.h"
 #include "driver/report.h"
 
@@ -36,8 +35,8 @@ int tl_solve(call *c, operand a, operand b, bool factoring) {
         a, tl_run(c, &(request){&tl_posv_algorithm, .operands = {tl_written(a), b}}));
 }
 
-static int potrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda,
-                 const stream_order *order) {
+int tl_potrf_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                   const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -47,8 +46,9 @@ static int potrf(element type, int layout, char uplo, int64_t n, void *a, int64_
 }
 
 /* potrs, or with `factoring` posv. */
-static int solve(element type, bool factoring, int layout, char uplo, int64_t n, int64_t nrhs,
-                 const void *a, int64_t lda, void *b, int64_t ldb, const stream_order *order) {
+int tl_solve_entry(element type, bool factoring, int layout, char uplo, int64_t n, int64_t nrhs,
+                   const void *a, int64_t lda, const void *b, int64_t ldb,
+                   const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -61,22 +61,3 @@ static int solve(element type, bool factoring, int layout, char uplo, int64_t n,
         return c.status;
     return tl_call_end(&c, tl_solve(&c, triangle, right, factoring));
 }
-
-#define FORMS(p, type)                                                                             \
-    C_FORMS_WITH_INFO(p##potrf, potrf(type, layout, uplo, n, a, lda, order), char uplo, int64_t n, \
-                      scalar_##p *a, int64_t lda)                                                  \
-    C_FORMS(p##potrs, solve(type, false, layout, uplo, n, nrhs, a, lda, b, ldb, order), char uplo, \
-            int64_t n, int64_t nrhs, const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb) \
-    C_FORMS_WITH_INFO(p##posv, solve(type, true, layout, uplo, n, nrhs, a, lda, b, ldb, order),    \
-                      char uplo, int64_t n, int64_t nrhs, scalar_##p *a, int64_t lda,              \
-                      scalar_##p *b, int64_t ldb)
-IN_EACH_PRECISION(FORMS)
-
-#define FORTRAN(p, type)                                                                           \
-    FORTRAN_FORM(p##potrf, (*uplo, INT(n), a, INT(lda)), LETTER uplo, INTEGER n, void *a,          \
-                 INTEGER lda)                                                                      \
-    FORTRAN_FORM(p##potrs, (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)), LETTER uplo,      \
-                 INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, void *b, INTEGER ldb)        \
-    FORTRAN_FORM(p##posv, (*uplo, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)), LETTER uplo,       \
-                 INTEGER n, INTEGER nrhs, void *a, INTEGER lda, void *b, INTEGER ldb)
-IN_EACH_PRECISION(FORTRAN)

@@ -1,4 +1,4 @@
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "driver/report.h"
 
 #include <stdlib.h>
@@ -20,8 +20,8 @@ static int factor(call *c, operand a, operand piv, int *rank, double tolerance) 
     return status ? status : run.rank < n;
 }
 
-static int pstrf(element type, int layout, char uplo, int64_t n, void *a, int64_t lda, int *piv,
-                 int *rank, double tolerance) {
+int tl_pstrf_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,
+                   int *piv, int *rank, double tol) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, NULL);
     tl_take_order(&c, n);
@@ -30,15 +30,6 @@ static int pstrf(element type, int layout, char uplo, int64_t n, void *a, int64_
     operand permutation = {order, .place = tl_take_result(&c, "piv", piv, order.rows)};
     tl_take_host_result(&c, "rank", rank, sizeof *rank);
     return tl_call_begin(&c, "pstrf")
-               ? tl_call_end(&c, factor(&c, hermitian, permutation, rank, tolerance))
+               ? tl_call_end(&c, factor(&c, hermitian, permutation, rank, tol))
                : c.status;
 }
-
-#define FORMS(p, type)                                                                             \
-    WAITING_FORM(p##pstrf, pstrf(type, layout, uplo, n, a, lda, piv, rank, tol), char uplo,        \
-                 int64_t n, scalar_##p *a, int64_t lda, int *piv, int *rank, real_##p tol)         \
-    FORTRAN_FORM(p##pstrf,                                                                         \
-                 (*uplo, INT(n), a, INT(lda), INTS_OUT(piv, INT(n)), INTS_OUT(rank, 1), *tol),     \
-                 LETTER uplo, INTEGER n, void *a, INTEGER lda, void *piv, void *rank, REAL(p) tol, \
-                 WORK work)
-IN_EACH_PRECISION(FORMS)

@@ -11,8 +11,8 @@ int tl_explain_pivot(operand a, int info);
 int tl_solve(call *c, operand a, operand b, bool factoring);
 int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter);
 /* Takes (b, ldb, x, ldx, iter), and begins the call. */
-bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, int64_t ldb, void *x,
-                    int64_t ldx, const int *iter);
+bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, int64_t ldb,
+                    const void *x, int64_t ldx, const int *iter);
 /* Takes `logdet`, and does the rest of the call. */
 int tl_finish_logdet(call *c, operand a, double *logdet);
 

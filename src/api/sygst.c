@@ -1,8 +1,6 @@
 /* sygst and hegst. */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
-
-#include <limits.h>
 
 static void take_itype(call *c, int itype) {
     c->argument++;
@@ -20,8 +18,8 @@ static int reduce(call *c, int itype, operand a, operand b) {
                : tl_run(c, &(request){&tl_sygst_algorithm, &itype, .operands = {tl_written(a), b}});
 }
 
-static int sygst(element type, int layout, int itype, char uplo, int64_t n, void *a, int64_t lda,
-                 const void *b, int64_t ldb, const stream_order *order) {
+int tl_sygst_entry(element type, int layout, int itype, char uplo, int64_t n, const void *a,
+                   int64_t lda, const void *b, int64_t ldb, const stream_order *order) {
     call c;
     tl_call_open(&c, 0, type, layout, order);
     take_itype(&c, itype);
@@ -43,13 +41,3 @@ int tile_matrix_sygst(tile_matrix *m, int itype, tile_matrix *b) {
         return c.status;
     return tl_matrix_end(&c, m, reduce(&c, itype, tl_matrix_operand(m), factor), MATRIX_FILLED);
 }
-
-#define FORMS(name, p, type)                                                                       \
-    C_FORMS(name, sygst(type, layout, itype, uplo, n, a, lda, b, ldb, order), int itype,           \
-            char uplo, int64_t n, scalar_##p *a, int64_t lda, const scalar_##p *b, int64_t ldb)    \
-    FORTRAN_FORM(name,                                                                             \
-                 ((int)min64(max64(INT(itype), INT_MIN), INT_MAX), *uplo, INT(n), a, INT(lda), b,  \
-                  INT(ldb)),                                                                       \
-                 INTEGER itype, LETTER uplo, INTEGER n, void *a, INTEGER lda, const void *b,       \
-                 INTEGER ldb)
-IN_EACH_KIND(FORMS, sygst, hegst)

@@ -1,8 +1,6 @@
 /* trsm, trmm and trtrs. */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
-#include "api/routines.h"
-#include "core/number.h"
 
 typedef struct {
     bool right;
@@ -28,16 +26,16 @@ static const char *name_of(bool solving) {
     return solving ? "trsm" : "trmm";
 }
 
-static int blas(element type, bool solving, int layout, const char letters[4], int64_t m, int64_t n,
-                const void *alpha, const void *a, int64_t lda, void *b, int64_t ldb,
-                const stream_order *order) {
+int tl_triangular_entry(element type, bool solving, int layout, char side, char uplo, char trans,
+                        char diag, int64_t m, int64_t n, number alpha, const void *a, int64_t lda,
+                        const void *b, int64_t ldb, const stream_order *order) {
     call c;
-    application how = {.solving = solving, .run = {.alpha = read_number(type, alpha)}};
+    application how = {.solving = solving, .run = {.alpha = alpha}};
     tl_call_open(&c, 0, type, layout, order);
-    how.right = tl_take_letter(&c, "side", letters[0], "LR") == 'R';
-    tl_take_uplo(&c, letters[1]);
-    how.trans = tl_take_letter(&c, "trans", letters[2], "NTC");
-    how.run.unit = tl_take_diag(&c, letters[3]);
+    how.right = tl_take_letter(&c, "side", side, "LR") == 'R';
+    tl_take_uplo(&c, uplo);
+    how.trans = tl_take_letter(&c, "trans", trans, "NTC");
+    how.run.unit = tl_take_diag(&c, diag);
     tl_take_count(&c, "m", m);
     tl_take_count(&c, "n", n);
     tl_set_order(&c, how.right ? n : m);
@@ -48,9 +46,9 @@ static int blas(element type, bool solving, int layout, const char letters[4], i
                                                : c.status;
 }
 
-static int trtrs(element type, int layout, char uplo, char trans, char diag, int64_t n,
-                 int64_t nrhs, const void *a, int64_t lda, void *b, int64_t ldb,
-                 const stream_order *order) {
+int tl_trtrs_entry(element type, int layout, char uplo, char trans, char diag, int64_t n,
+                   int64_t nrhs, const void *a, int64_t lda, const void *b, int64_t ldb,
+                   const stream_order *order) {
     call c;
     application how = {.solving = true, .run = {.alpha = ONE, .checks = true}};
     tl_call_start(&c, 0, type, layout, uplo, order);
@@ -89,26 +87,3 @@ int tile_matrix_trsm(tile_matrix *m, char side, char trans, int64_t k, void *b, 
 int tile_matrix_trmm(tile_matrix *m, char side, char trans, int64_t k, void *b, int64_t ldb) {
     return with_matrix(m, false, side, trans, k, b, ldb);
 }
-
-#define BLAS_FORMS(name, p, type, solving)                                                         \
-    C_FORMS(name,                                                                                  \
-            blas(type, solving, layout, (char[]){side, uplo, trans, diag}, m, n, &alpha, a, lda,   \
-                 b, ldb, order),                                                                   \
-            char side, char uplo, char trans, char diag, int64_t m, int64_t n, scalar_##p alpha,   \
-            const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                          \
-    FORTRAN_FORM(name,                                                                             \
-                 (*side, *uplo, *trans, *diag, INT(m), INT(n), *alpha, a, INT(lda), b, INT(ldb)),  \
-                 LETTER side, LETTER uplo, LETTER trans, LETTER diag, INTEGER m, INTEGER n,        \
-                 const scalar_##p *alpha, const void *a, INTEGER lda, void *b, INTEGER ldb)
-
-#define FORMS(p, type)                                                                             \
-    BLAS_FORMS(p##trsm, p, type, true)                                                             \
-    BLAS_FORMS(p##trmm, p, type, false)                                                            \
-    C_FORMS_WITH_INFO(p##trtrs,                                                                    \
-                      trtrs(type, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb, order),      \
-                      char uplo, char trans, char diag, int64_t n, int64_t nrhs,                   \
-                      const scalar_##p *a, int64_t lda, scalar_##p *b, int64_t ldb)                \
-    FORTRAN_FORM(p##trtrs, (*uplo, *trans, *diag, INT(n), INT(nrhs), a, INT(lda), b, INT(ldb)),    \
-                 LETTER uplo, LETTER trans, LETTER diag, INTEGER n, INTEGER nrhs, const void *a,   \
-                 INTEGER lda, void *b, INTEGER ldb)
-IN_EACH_PRECISION(FORMS)

@@ -1,5 +1,5 @@
 /* potrf_update and potrf_downdate. */
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "api/matrix.h"
 #include "driver/report.h"
 
@@ -17,8 +17,9 @@ static int rotate(call *c, bool plus, operand a, operand x) {
     return result;
 }
 
-static int update(element type, bool plus, int layout, char uplo, int64_t n, int64_t k, void *a,
-                  int64_t lda, const void *x, int64_t ldx, const stream_order *order) {
+int tl_update_entry(element type, bool plus, int layout, char uplo, int64_t n, int64_t k,
+                    const void *a, int64_t lda, const void *x, int64_t ldx,
+                    const stream_order *order) {
     call c;
     tl_call_start(&c, 0, type, layout, uplo, order);
     tl_take_order(&c, n);
@@ -52,13 +53,3 @@ int tile_matrix_update(tile_matrix *m, int64_t k, const void *x, int64_t ldx) {
 int tile_matrix_downdate(tile_matrix *m, int64_t k, const void *x, int64_t ldx) {
     return update_matrix(m, false, k, x, ldx);
 }
-
-#define SIGNED_FORMS(name, p, type, plus)                                                          \
-    C_FORMS_WITH_INFO(name, update(type, plus, layout, uplo, n, k, a, lda, x, ldx, order),         \
-                      char uplo, int64_t n, int64_t k, scalar_##p *a, int64_t lda,                 \
-                      const scalar_##p *x, int64_t ldx)                                            \
-    FORTRAN_FORM(name, (*uplo, INT(n), INT(k), a, INT(lda), x, INT(ldx)), LETTER uplo, INTEGER n,  \
-                 INTEGER k, void *a, INTEGER lda, const void *x, INTEGER ldx)
-#define FORMS(p, type)                                                                             \
-    SIGNED_FORMS(p##potrf_update, p, type, true) SIGNED_FORMS(p##potrf_downdate, p, type, false)
-IN_EACH_PRECISION(FORMS)

@@ -1,12 +1,9 @@
 /* Batches of mixed sizes. */
-#include "api/batch_arguments.h"
-#include "api/forms.h"
+#include "api/generated/entries.h"
 #include "core/batch.h"
-#include "core/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 /* No memory holds a larger matrix. */
 enum { LARGEST_ORDER = 1 << 20, SIZE_LISTS = 3 };
@@ -119,20 +116,21 @@ static int finish(mixed_call *m, const char *routine, location place) {
     return result;
 }
 
-static int factor(element type, int layout, char uplo, const int64_t *n, const void *a,
-                  const int64_t *lda, int *info, int64_t count, const stream_order *order) {
+int tl_potrf_vbatched_entry(element type, int layout, char uplo, const int64_t n[], const void *a,
+                            const int64_t lda[], void *results, int64_t count,
+                            const stream_order *order) {
     mixed_call m = {.batch = {BATCH_POTRF, .count = count}};
     call *c = &m.call;
     tl_call_start(c, 0, type, layout, uplo, order);
     tl_look_ahead_to_count(c, count, 7);
     take_orders(&m, n);
     location place = take_matrices(&m, "a", a, lda, c->shape, 0);
-    return finish(&m, "potrf_vbatched", tl_take_infos(c, "info", info, &m.batch, place));
+    return finish(&m, "potrf_vbatched", tl_take_infos(c, "info", results, &m.batch, place));
 }
 
-static int solve(element type, int layout, char uplo, const int64_t *n, int64_t nrhs, const void *a,
-                 const int64_t *lda, const void *b, const int64_t *ldb, int64_t count,
-                 const stream_order *order) {
+int tl_potrs_vbatched_entry(element type, int layout, char uplo, const int64_t n[], int64_t nrhs,
+                            const void *a, const int64_t lda[], const void *b, const int64_t ldb[],
+                            int64_t count, const stream_order *order) {
     mixed_call m = {.batch = {BATCH_POTRS, .count = count}};
     call *c = &m.call;
     tl_call_start(c, 0, type, layout, uplo, order);
@@ -145,54 +143,3 @@ static int solve(element type, int layout, char uplo, const int64_t *n, int64_t 
     tl_require_one_memory(c, &m.batch, place, of_b, 7);
     return finish(&m, "potrs_vbatched", place);
 }
-
-#define FORMS(p, type)                                                                             \
-    C_FORMS(p##potrf_vbatched, factor(type, layout, uplo, n, a, lda, info, count, order),          \
-            char uplo, const int64_t n[], scalar_##p *const a[], const int64_t lda[], int *info,   \
-            int64_t count)                                                                         \
-    C_FORMS(p##potrs_vbatched, solve(type, layout, uplo, n, nrhs, a, lda, b, ldb, count, order),   \
-            char uplo, const int64_t n[], int64_t nrhs, scalar_##p *const a[],                     \
-            const int64_t lda[], scalar_##p *const b[], const int64_t ldb[], int64_t count)
-IN_EACH_PRECISION(FORMS)
-
-/* Gives a list of Fortran's 32-bit sizes, which may be on a device, as C's. */
-static int widen_sizes(const void *sizes, int64_t count, int64_t *wide) {
-    operand on_host,
-        given = {view_packed((void *)sizes, ELEMENT_S, count, 1), .place = tl_locate(sizes)};
-    int status = tl_copy_to_host(given, &on_host);
-    for (int64_t i = 0; i < count && !status; i++)
-        wide[i] = ((const int *)(void *)on_host.array.data)[i];
-    tl_write_back(given, on_host, false);
-    return status;
-}
-
-/* Without the last list of sizes, it is potrf. */
-static int from_fortran(element type, char uplo, bool is_wide, const void *sizes[SIZE_LISTS],
-                        int64_t nrhs, const void *a, const void *b, int *infos, int64_t count) {
-    const int64_t length = is_wide ? 0 : max64(count, 0);
-    int64_t *wide = calloc((size_t)length + 1, SIZE_LISTS * sizeof *wide);
-    int result = wide ? 0 : tl_fail(TILE_ERROR_MEMORY, "no host memory for a batch's sizes");
-    for (int which = 0; which < SIZE_LISTS && wide && length && sizes[which] && !result; which++) {
-        result = widen_sizes(sizes[which], length, wide + which * length);
-        sizes[which] = wide + which * length;
-    }
-    if (!result)
-        result = sizes[2] ? solve(type, TILE_COL_MAJOR, uplo, sizes[0], nrhs, a, sizes[1], b,
-                                  sizes[2], count, NULL)
-                          : factor(type, TILE_COL_MAJOR, uplo, sizes[0], a, sizes[1], infos, count,
-                                   NULL);
-    free(wide);
-    return result;
-}
-
-#define FORTRAN(p, type)                                                                           \
-    FORTRAN_CALL(p##potrf_vbatched,                                                                \
-                 from_fortran(type, *uplo, IS_WIDE, (const void *[]){n, lda, NULL}, 0, a, NULL,    \
-                              INTS_OUT(infos, INT(count)), INT(count)),                            \
-                 LETTER uplo, INTEGER n, const void *a, INTEGER lda, void *infos, INTEGER count)   \
-    FORTRAN_CALL(p##potrs_vbatched,                                                                \
-                 from_fortran(type, *uplo, IS_WIDE, (const void *[]){n, lda, ldb}, INT(nrhs), a,   \
-                              b, NULL, INT(count)),                                                \
-                 LETTER uplo, INTEGER n, INTEGER nrhs, const void *a, INTEGER lda, const void *b,  \
-                 INTEGER ldb, INTEGER count)
-IN_EACH_PRECISION(FORTRAN)

@@ -147,3 +147,8 @@ int64_t tile_local_count(int64_t n, int64_t nb, int place, int places) {
         return tile->fail(-3, "place is %d, of %d", place, places);
     return cyclic_count(n, nb, place, places);
 }
+
+int tl_run_on_grid(tile_grid *on, grid_request asked) {
+    const grid_services *tile = tile_internal_grid_services();
+    return on ? tile->run(&on->link, &asked, NULL) : tile->fail(-1, "grid is NULL");
+}

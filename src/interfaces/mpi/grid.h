@@ -10,6 +10,8 @@ struct tile_grid {
     MPI_Comm comm;  /* of our own, so that no message can meet one of the caller's */
 };
 
+int tl_run_on_grid(tile_grid *on, grid_request asked);
+
 /* 0, or TILE_ERROR_COMMUNICATION with MPI's message. */
 int tl_mpi_check(int code);
 int tl_mpi_start(grid_link *link, const message *m, message_handle *handle);

@@ -1,0 +1,1 @@
+"""Turns src/api/routines.toml into the files that repeat each routine's signature."""
