@@ -1,6 +1,5 @@
 /* What the files of the CUDA back end share. core/backend.h describes the table's functions. */
-#ifndef TILE_CUDA_BACKEND_INTERNAL_H
-#define TILE_CUDA_BACKEND_INTERNAL_H
+#pragma once
 
 #include "kernels/kernels.h"
 
@@ -73,5 +72,3 @@ cudaError_t tl_cuda_solve(const tuning *t, const solve_args *work, scratch space
                           cudaStream_t stream);
 cudaError_t tl_cuda_batch(const tuning *t, const batch_args *work, scratch space,
                           cudaStream_t stream);
-
-#endif

@@ -1,6 +1,5 @@
 /* The launchers of our own kernels. core/task.h gives each kernel's equation. */
-#ifndef TILE_CUDA_KERNELS_KERNELS_H
-#define TILE_CUDA_KERNELS_KERNELS_H
+#pragma once
 
 #include "select/select.h"
 
@@ -102,6 +101,4 @@ cudaError_t tl_launch_reconstruct(const product_piece *piece, cudaStream_t strea
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

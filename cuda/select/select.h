@@ -1,7 +1,6 @@
 /* Which kernel takes a task. These are pure functions of the task and the card's tuning, with no
  * CUDA in them, so they are tested where there is no GPU. */
-#ifndef TILE_CUDA_SELECT_SELECT_H
-#define TILE_CUDA_SELECT_SELECT_H
+#pragma once
 
 #include "core/tuning.h"
 
@@ -71,5 +70,3 @@ typedef struct {
 
 /* For a a^H. `largest_cluster` is 0 on a card that cannot run the sliced kernel. */
 gram_choice tl_select_gram(const tuning *t, view a, int multiprocessors, int largest_cluster);
-
-#endif

@@ -1,7 +1,6 @@
 /* The routines, as the driver sees them. Each works on lower triangles, since an upper one is the
  * same storage in the other layout. */
-#ifndef TILE_ALGORITHMS_ALGORITHMS_H
-#define TILE_ALGORITHMS_ALGORITHMS_H
+#pragma once
 
 #include "blas/blas.h"
 
@@ -108,5 +107,3 @@ typedef struct {
 extern const algorithm tl_fill_algorithm;
 /* Adds a double that is not 0 to the diagonal. */
 extern const algorithm tl_shift_algorithm;
-
-#endif

@@ -1,6 +1,5 @@
 /* The arguments that say where a batch's matrices are, taken as in call.h. */
-#ifndef TILE_API_BATCH_ARGUMENTS_H
-#define TILE_API_BATCH_ARGUMENTS_H
+#pragma once
 
 #include "api/call.h"
 
@@ -38,5 +37,3 @@ location tl_take_list(call *c, const char *name, const void *list, int64_t bytes
 /* Takes a list of matrices no larger than `shape`. Those whose `orders` are 0 need no address. */
 operand tl_take_pointers(call *c, const char *name, char *const *list, view shape, int64_t count,
                          const int64_t *orders);
-
-#endif

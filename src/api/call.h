@@ -1,7 +1,6 @@
 /* One call: LAPACKE's argument checks, and what every routine needs to know. Arguments are taken in
  * their order, which numbers them. After a bad one the status stays, and no more are looked at. */
-#ifndef TILE_API_CALL_H
-#define TILE_API_CALL_H
+#pragma once
 
 #include "api/context.h"
 #include "driver/driver.h"
@@ -49,5 +48,3 @@ int tl_call_end(const call *c, int result);
 static inline operand tl_as_lower(const call *c, operand stored) {
     return tl_conjugated(stored, c->upper);
 }
-
-#endif

@@ -1,10 +1,7 @@
-#ifndef TILE_API_CONTEXT_H
-#define TILE_API_CONTEXT_H
+#pragma once
 
 #include "driver/context.h"
 
 /* `context`, or if that is NULL the thread's current one. */
 tile_context *tl_context(tile_context *context);
 void tl_context_unreference(tile_context *context);
-
-#endif

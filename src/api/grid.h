@@ -1,7 +1,6 @@
 /* What libtile_mpi asks of libtile, which has the algorithms beside the runtime and the kernels.
  * The two are installed together, and nothing here is a public interface. */
-#ifndef TILE_API_GRID_H
-#define TILE_API_GRID_H
+#pragma once
 
 #include "runtime/messages.h"
 
@@ -28,5 +27,3 @@ typedef struct {
 } grid_services;
 
 TILE_API const grid_services *tile_internal_grid_services(void);
-
-#endif

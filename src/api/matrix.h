@@ -1,5 +1,4 @@
-#ifndef TILE_API_MATRIX_H
-#define TILE_API_MATRIX_H
+#pragma once
 
 #include "api/call.h"
 
@@ -44,5 +43,3 @@ int tl_copy_block(call *c, operand whole, int64_t row, int64_t col, operand bloc
 
 /* Inside a fill function, the handle of the block's queue. */
 void *tl_current_queue(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the routines do once their arguments are checked, which arrays, tile_matrix and grids share.
  */
-#ifndef TILE_API_ROUTINES_H
-#define TILE_API_ROUTINES_H
+#pragma once
 
 #include "api/call.h"
 
@@ -23,5 +22,3 @@ typedef enum { ROUTINE_TRTRI, ROUTINE_LAUUM, ROUTINE_POTRI } inverse_routine;
 int tl_invert(call *c, operand a, inverse_routine routine, bool unit);
 /* Does all of the call that comes after its arguments. */
 int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads settings from text. Nothing here locks. */
-#ifndef TILE_API_SETTINGS_H
-#define TILE_API_SETTINGS_H
+#pragma once
 
 #include "core/error.h"
 #include "core/settings.h"
@@ -12,5 +11,3 @@ const char *tl_setting_name(int setting);
 const char *tl_setting_spelling(int setting, const char *text);
 /* Changes one value, or returns TILE_ERROR_SETTING and leaves it alone. */
 int tl_setting_parse(int setting, const char *text, settings *values);
-
-#endif

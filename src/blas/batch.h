@@ -1,6 +1,5 @@
 /* Runs a batch where it is if a device holds it, and otherwise in chunks through the devices. */
-#ifndef TILE_BLAS_BATCH_H
-#define TILE_BLAS_BATCH_H
+#pragma once
 
 #include "blas/blas.h"
 
@@ -28,5 +27,3 @@ void tl_batch(job *j, const batch_run *run, location place);
 int64_t tl_order_of_batch(const batch_args *batch);
 /* The order above which a device's matrices are done sooner one by one, or -1 if all are. */
 int64_t tl_largest_in_batch(const batch_args *batch);
-
-#endif

@@ -1,8 +1,7 @@
 /* The level-3 operations that algorithms are made of. They take matrices in any memory, and they
  * alone choose the blocking, the queues and the arithmetic. Each only submits tasks, and does
  * nothing once the job has failed. A Hermitian matrix is given by its lower triangle. */
-#ifndef TILE_BLAS_BLAS_H
-#define TILE_BLAS_BLAS_H
+#pragma once
 
 #include "matrix/copy.h"
 
@@ -139,5 +138,3 @@ static inline void tl_launch_guest(job *j, int device, const char *name, view wr
 void tl_broadcast(job *j, view local[MAX_DEVICES], matrix m, matrix beside);
 /* In an asynchronous call, writes a singular triangle's info on the device. */
 void tl_report_first_zero(job *j, matrix t);
-
-#endif

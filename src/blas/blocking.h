@@ -1,6 +1,5 @@
 /* Where the operations cut their matrices, and what else the files of this layer share. */
-#ifndef TILE_BLAS_BLOCKING_H
-#define TILE_BLAS_BLOCKING_H
+#pragma once
 
 #include "blas/blas.h"
 #include "blas/product.h"
@@ -45,5 +44,3 @@ bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b);
 int64_t tl_room_for(const job *j, matrix out, int64_t budget);
 /* tl_plan_emulation for a triangle's sweep over `b`, whose largest product has half of its rows. */
 int64_t tl_plan_emulated_sweep(job *j, view b, bool squares, int64_t spare);
-
-#endif

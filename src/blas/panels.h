@@ -1,8 +1,7 @@
 /* The steps of a loop that finishes a lower triangle a panel at a time, from left to right. They
  * bring each window of columns to the devices, keep the next panel's work ahead of the bulk of the
  * updates, and store what is finished. */
-#ifndef TILE_BLAS_PANELS_H
-#define TILE_BLAS_PANELS_H
+#pragma once
 
 #include "blas/panels/state.h"
 
@@ -42,5 +41,3 @@ void tl_herk_to_later_windows(panels *f);
 void tl_panel_potrf(panels *f, range panel);
 /* L(j+1:, j) = A(j+1:, j) L(j, j)^-H */
 void tl_panel_trsm(panels *f, range panel);
-
-#endif

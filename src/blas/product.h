@@ -1,7 +1,6 @@
 /* The one entry for matrix products. It alone chooses between native arithmetic, TF32 and INT8, and
  * it fetches whatever a device lacks of the factors, from other devices or from the host. */
-#ifndef TILE_BLAS_PRODUCT_H
-#define TILE_BLAS_PRODUCT_H
+#pragma once
 
 #include "matrix/workspace.h"
 
@@ -132,5 +131,3 @@ matrix tl_reserve_scales(job *j, int64_t rows);
 void tl_scales_of_diagonal(const job *j, double *values, int64_t count);
 /* The scales that suit the Cholesky factor of `a`. */
 void tl_find_scales(job *j, matrix scales, matrix a);
-
-#endif

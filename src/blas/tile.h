@@ -1,6 +1,5 @@
 /* Steps on one diagonal tile that take a queue, for this layer and for the grid's loops. */
-#ifndef TILE_BLAS_TILE_H
-#define TILE_BLAS_TILE_H
+#pragma once
 
 #include "blas/blocking.h"
 
@@ -22,5 +21,3 @@ void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix 
 view tl_tile_in_buffer(job *j, int device, queue_id queue, double alpha, matrix tile, portion take);
 /* Makes the square Hermitian, from its lower triangle. */
 void tl_mirror(job *j, int device, queue_id queue, view square);
-
-#endif

@@ -1,6 +1,5 @@
 /* Cuts aligned matrices from one block of memory. With no block it only adds up their sizes. */
-#ifndef TILE_CORE_ARENA_H
-#define TILE_CORE_ARENA_H
+#pragma once
 
 #include "core/view.h"
 
@@ -28,5 +27,3 @@ static inline view arena_matrix(arena *from, view like) {
     cut.data = arena_bytes(from, view_storage(cut));
     return cut;
 }
-
-#endif

@@ -2,8 +2,7 @@
  * binds to the event's latest record and outlives both that event and its queue, and work goes to
  * the selected device. A function that can fail returns 0 or a TILE_ERROR_* code and sets the
  * thread's message. */
-#ifndef TILE_CORE_BACKEND_H
-#define TILE_CORE_BACKEND_H
+#pragma once
 
 #include "core/task.h"
 
@@ -119,5 +118,3 @@ static inline bool is_same_device(location a, location b) {
 const backend *tl_sim_backend(void);
 /* NULL in a build without CUDA. */
 const backend *tl_cuda_backend(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* A batch: one routine applied to many matrices. The functions that look at one matrix need its
  * lists in host memory. */
-#ifndef TILE_CORE_BATCH_H
-#define TILE_CORE_BATCH_H
+#pragma once
 
 #include "core/view.h"
 
@@ -138,5 +137,3 @@ static inline batch_args batch_merged(batch_args batch) {
     batch.count = 1;
     return batch;
 }
-
-#endif

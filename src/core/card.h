@@ -1,6 +1,5 @@
 /* What a card reports about itself, and what follows for its speed. */
-#ifndef TILE_CORE_CARD_H
-#define TILE_CORE_CARD_H
+#pragma once
 
 #include "core/settings.h"
 
@@ -30,5 +29,3 @@ typedef struct {
 
 /* Which of the cards should serve, in order. It depends on nothing but its arguments. */
 card_choice tl_choose_cards(const card cards[], int count, demand d);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TILE_CORE_CLOCK_H
-#define TILE_CORE_CLOCK_H
+#pragma once
 
 #include <time.h>
 
@@ -8,5 +7,3 @@ static inline double seconds_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
-
-#endif

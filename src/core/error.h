@@ -1,5 +1,4 @@
-#ifndef TILE_CORE_ERROR_H
-#define TILE_CORE_ERROR_H
+#pragma once
 
 #include <tile.h>
 
@@ -7,5 +6,3 @@ enum { MESSAGE_SIZE = 512 };
 
 /* Sets this thread's tile_last_error() and returns `code`. */
 int tl_fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-#endif

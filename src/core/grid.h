@@ -1,6 +1,5 @@
 /* A process grid as libtile sees it: its shape, and the messages that libtile_mpi lends. */
-#ifndef TILE_CORE_GRID_H
-#define TILE_CORE_GRID_H
+#pragma once
 
 #include "core/error.h"
 #include "core/view.h"
@@ -70,5 +69,3 @@ typedef struct grid_link {
     int64_t words[MESSAGE_SIZE / sizeof(int64_t)], vote;
     notice heard, told;
 } grid_link;
-
-#endif

@@ -1,7 +1,6 @@
 /* The moduli of emulated arithmetic, and the constants of each. Kernels evaluate them as they are
  * compiled, so that they take no registers. */
-#ifndef TILE_CORE_MODULI_H
-#define TILE_CORE_MODULI_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -67,5 +66,3 @@ EVERYWHERE FOLDED modulus modulus_at(bool is_complex, int index) {
     }
     return m;
 }
-
-#endif

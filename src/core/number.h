@@ -1,6 +1,5 @@
 /* An entry of any precision in host memory, as a pair of doubles. */
-#ifndef TILE_CORE_NUMBER_H
-#define TILE_CORE_NUMBER_H
+#pragma once
 
 #include "core/view.h"
 
@@ -59,5 +58,3 @@ static inline number get_entry(view v, int64_t row, int64_t col) {
 static inline void set_entry(view v, int64_t row, int64_t col, number value) {
     write_number(v.type, view_at(v, row, col), value);
 }
-
-#endif

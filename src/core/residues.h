@@ -4,8 +4,7 @@
  *
  * A real entry has one plane of residues for each modulus. A complex one, a + bi, has two: a + rb
  * and a - rb, where r^2 = -1 modulo the modulus. Conjugation swaps them. */
-#ifndef TILE_CORE_RESIDUES_H
-#define TILE_CORE_RESIDUES_H
+#pragma once
 
 #include "core/moduli.h"
 #include "core/view.h"
@@ -166,5 +165,3 @@ EVERYWHERE double residue_value(const residue_sum *sum, double whole, double row
     return residue_fraction(sum) * whole * (row_first ? row_scale : col_scale) *
            (row_first ? col_scale : row_scale);
 }
-
-#endif

@@ -12,12 +12,9 @@
  * A ROTATE task's `x` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more columns.
  * A task that derives the rotations leaves each column's x and coefficients in the row of that
  * index. */
-#ifndef TILE_CORE_ROTATIONS_H
-#define TILE_CORE_ROTATIONS_H
+#pragma once
 
 enum { ROTATED_RANK = 64 };
 
 /* l' = KEPT l + ADDED d, and X' = X - (OF_DOT d + OF_ENTRY l) x, with l' for l in a downdate. */
 enum { KEPT, ADDED, OF_DOT, OF_ENTRY, COEFFICIENTS };
-
-#endif

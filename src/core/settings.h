@@ -1,6 +1,5 @@
 /* The values of a context's settings. docs/api.md describes each. */
-#ifndef TILE_CORE_SETTINGS_H
-#define TILE_CORE_SETTINGS_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -52,5 +51,3 @@ typedef struct {
     queue_style style;
     allocator allocator;
 } settings;
-
-#endif

@@ -4,8 +4,7 @@
  *
  * POTRF, TRSM and HERK take views of one layout. In the other products, a complex factor is
  * conjugate only where its layout differs from the result's, which is what BLAS can express. */
-#ifndef TILE_CORE_TASK_H
-#define TILE_CORE_TASK_H
+#pragma once
 
 #include "core/batch.h"
 
@@ -291,5 +290,3 @@ typedef struct {
 } footprint;
 
 footprint tl_footprint(const task *work);
-
-#endif

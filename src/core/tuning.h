@@ -1,6 +1,5 @@
 /* Every number outside the kernels that was chosen for speed. */
-#ifndef TILE_CORE_TUNING_H
-#define TILE_CORE_TUNING_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -122,5 +121,3 @@ static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
 static const double hiding_pageable_bytes = 55e9, hiding_pinned_bytes = 85e9;
 /* The share of the INT8 peak that emulation reaches, and the work that earns a card its place. */
 static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
-
-#endif

@@ -1,7 +1,6 @@
 /* A rectangle of elements in any memory. Every algorithm sees a lower triangle: an upper one is
  * the same storage viewed in the other layout. */
-#ifndef TILE_CORE_VIEW_H
-#define TILE_CORE_VIEW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -194,5 +193,3 @@ static inline double view_real(view v, int64_t row, int64_t col) {
     const void *entry = view_at(v, row, col);
     return element_is_single(v.type) ? (double)*(const float *)entry : *(const double *)entry;
 }
-
-#endif

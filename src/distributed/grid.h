@@ -1,5 +1,4 @@
-#ifndef TILE_DISTRIBUTED_GRID_H
-#define TILE_DISTRIBUTED_GRID_H
+#pragma once
 
 #include "algorithms/algorithms.h"
 #include "distributed/rank.h"
@@ -9,5 +8,3 @@
 extern const algorithm tl_grid_algorithm;
 /* Collective: reduces every rank's status from such a run to one result. */
 int tl_grid_result(grid_rank *r, int status);
-
-#endif

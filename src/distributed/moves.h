@@ -1,7 +1,6 @@
 /* Every message of the grid's algorithms moves a rectangle of the matrix from one distribution to
  * another. Each rank sends each other rank the entries that it has and the other wants. */
-#ifndef TILE_DISTRIBUTED_MOVES_H
-#define TILE_DISTRIBUTED_MOVES_H
+#pragma once
 
 #include "distributed/rank.h"
 
@@ -41,5 +40,3 @@ move tl_diagonal_to_root(const grid_rank *r, local_matrix from, range panel);
 void tl_gather_diagonal_block(grid_rank *r, const move *whole);
 /* Gives the block that such a move gathered to every rank. */
 void tl_diagonal_to_all(grid_rank *r, const move *gathered);
-
-#endif

@@ -1,6 +1,5 @@
 /* One rank's part in a call on a process grid: its local matrices, its devices and its messages. */
-#ifndef TILE_DISTRIBUTED_RANK_H
-#define TILE_DISTRIBUTED_RANK_H
+#pragma once
 
 #include "matrix/local.h"
 #include "runtime/exchange.h"
@@ -54,5 +53,3 @@ int64_t tl_plan_grid_potri(grid_rank *r, int64_t budget);
 int tl_grid_potrf(grid_rank *r); /* returns the first bad pivot that this rank found, or 0 */
 void tl_grid_potrs(grid_rank *r);
 void tl_grid_potri(grid_rank *r);
-
-#endif

@@ -8,8 +8,7 @@
  *     |s|s|0|
  *     |s|s|0|1|         With no device, the block columns are the caller's array itself.
  */
-#ifndef TILE_DISTRIBUTED_SHARE_H
-#define TILE_DISTRIBUTED_SHARE_H
+#pragma once
 
 #include "distributed/rank.h"
 
@@ -56,5 +55,3 @@ local_matrix tl_take_blank_part(share *s, range rows, range cols);
 void tl_return_part(share *s, local_matrix part, bool finished);
 /* The part on the first device, where messages are packed. */
 local_matrix tl_on_first_device(share *s, local_matrix part);
-
-#endif

@@ -1,6 +1,5 @@
 /* Products into a rank's part of a lower triangle, whose edge is a staircase of blocks. */
-#ifndef TILE_DISTRIBUTED_UPDATE_H
-#define TILE_DISTRIBUTED_UPDATE_H
+#pragma once
 
 #include "blas/product.h"
 #include "distributed/rank.h"
@@ -9,5 +8,3 @@
  * and its columns. Entries above the diagonal may change too, except in the caller's array. */
 void tl_update_lower(const grid_rank *r, local_matrix c, local_matrix left, local_matrix right,
                      product how);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a batch whose arguments are checked: as one job, or a matrix at a time. */
-#ifndef TILE_DRIVER_BATCH_H
-#define TILE_DRIVER_BATCH_H
+#pragma once
 
 #include "driver/driver.h"
 
@@ -15,5 +14,3 @@ typedef struct {
 } batch_request;
 
 int tl_run_batch(call *c, const batch_request *r);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a context keeps between calls, and the lock that gives one call its devices. */
-#ifndef TILE_DRIVER_CONTEXT_H
-#define TILE_DRIVER_CONTEXT_H
+#pragma once
 
 #include "core/error.h"
 #include "runtime/allocation.h"
@@ -86,5 +85,3 @@ worker *tl_guest(context_lock *l, location place);
 void tl_close_devices(context_lock *l);
 /* The same for the stream sets too, under the lock. */
 int tl_release(tile_context *context);
-
-#endif

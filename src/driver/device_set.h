@@ -1,6 +1,5 @@
 /* The devices that serve one call. */
-#ifndef TILE_DRIVER_DEVICE_SET_H
-#define TILE_DRIVER_DEVICE_SET_H
+#pragma once
 
 #include "driver/context.h"
 
@@ -24,5 +23,3 @@ int tl_holder(const device_set *t, location place);
 int64_t tl_room_under_cap(const device_set *t, const settings *s);
 /* The same within the cards' free memory. It frees their workspace to find out. */
 int tl_room_on_cards(const device_set *t, selection *current, const settings *s, int64_t *room);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs any routine: on the host or on devices, waiting or not, and with the host to take over. */
-#ifndef TILE_DRIVER_DRIVER_H
-#define TILE_DRIVER_DRIVER_H
+#pragma once
 
 #include "algorithms/algorithms.h"
 #include "driver/operand.h"
@@ -49,5 +48,3 @@ int tl_run_steps(call *c, const request steps[], int count);
 
 /* Whether host arrays of this order may be for the devices. */
 bool tl_is_large(const call *c, int64_t n);
-
-#endif

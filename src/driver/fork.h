@@ -1,6 +1,5 @@
 /* Neither CUDA nor a simulated device's threads survive a fork, so a child works on the host. */
-#ifndef TILE_DRIVER_FORK_H
-#define TILE_DRIVER_FORK_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,5 +10,3 @@ bool tl_in_forked_child(void);
 /* Guards every context's settings. A fork never leaves it locked. */
 void tl_lock_settings(void);
 void tl_unlock_settings(void);
-
-#endif

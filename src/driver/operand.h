@@ -1,6 +1,5 @@
 /* An array or a tile_matrix of the caller's, and copies of it that need no job. */
-#ifndef TILE_DRIVER_OPERAND_H
-#define TILE_DRIVER_OPERAND_H
+#pragma once
 
 #include "driver/device_set.h"
 #include "matrix/matrix.h"
@@ -63,5 +62,3 @@ static inline operand tl_written(operand o) {
     o.written = true;
     return o;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The record of this thread's latest call, for tile_last_run() and TILE_VERBOSE. */
-#ifndef TILE_DRIVER_REPORT_H
-#define TILE_DRIVER_REPORT_H
+#pragma once
 
 #include "driver/context.h"
 #include "runtime/job.h"
@@ -23,5 +22,3 @@ int tl_data_lost(int status);
 bool tl_data_was_lost(void);
 /* Returns `result`, after giving a positive info its message. */
 int tl_report_end(const settings *s, int result);
-
-#endif

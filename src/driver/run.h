@@ -1,5 +1,4 @@
-#ifndef TILE_DRIVER_RUN_H
-#define TILE_DRIVER_RUN_H
+#pragma once
 
 #include "driver/driver.h"
 
@@ -11,5 +10,3 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
 int tl_run_on_host(const call *c, const request *r, job *j);
 /* stream_sets.c: the first function, in the order of the call's queue. */
 int tl_run_in_order(call *c, const request *r);
-
-#endif

@@ -1,6 +1,5 @@
 /* Device memory for a matrix that stays between calls. */
-#ifndef TILE_DRIVER_STORAGE_H
-#define TILE_DRIVER_STORAGE_H
+#pragma once
 
 #include "driver/driver.h"
 
@@ -9,5 +8,3 @@
 int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user);
 /* No call may be using it. */
 void tl_free_storage(storage *s);
-
-#endif

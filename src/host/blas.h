@@ -1,7 +1,6 @@
 /* Every call into the host's BLAS and LAPACK. Sizes and leading dimensions must fit an int, and
  * the views of one call share a type. core/task.h gives each kernel's equation and layouts. */
-#ifndef TILE_HOST_BLAS_H
-#define TILE_HOST_BLAS_H
+#pragma once
 
 #include "core/view.h"
 
@@ -36,5 +35,3 @@ void tl_host_herk(view c, view a, double alpha, double beta);
 /* c = alpha a b^H + beta c */
 void tl_host_gemm(view c, view a, view b, double alpha, double beta);
 void tl_host_hemm(view c, view a, view b);
-
-#endif

@@ -1,6 +1,5 @@
 /* Copies within host memory, on several threads: one alone cannot keep PCIe busy. */
-#ifndef TILE_HOST_COPY_H
-#define TILE_HOST_COPY_H
+#pragma once
 
 #include "core/batch.h"
 
@@ -16,5 +15,3 @@ void tl_copier_set_eager(copier *c, bool eager);
 void tl_host_copy(copier *c, view to, view from, int64_t diagonal);
 /* The same from `in` to `out`, for each matrix of a batch. */
 void tl_host_copy_batch(copier *c, const batch_args *copy, int64_t diagonal);
-
-#endif

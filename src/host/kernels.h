@@ -1,6 +1,5 @@
 /* Every kernel on the host's cores: for simulated devices, and where no device helps. */
-#ifndef TILE_HOST_KERNELS_H
-#define TILE_HOST_KERNELS_H
+#pragma once
 
 #include "core/task.h"
 
@@ -27,5 +26,3 @@ void tl_host_pivoted(const pivoted_args *work);
 void tl_host_split(const split_args *work);
 void tl_host_emulate(const emulate_args *work);
 void tl_host_row_scales(const row_scales_args *work);
-
-#endif

@@ -1,7 +1,6 @@
 /* tile's own OpenBLAS. It is opened privately rather than linked, since a program may have another
  * BLAS under the same names, even one with 64-bit integers, and neither may reach the other. */
-#ifndef TILE_HOST_OPENBLAS_H
-#define TILE_HOST_OPENBLAS_H
+#pragma once
 
 #include "core/view.h"
 
@@ -64,5 +63,3 @@ int tl_openblas_prepare(void);
 /* These two surround each call. Entering waits while OpenBLAS is full or the process is forking. */
 const openblas_routines *tl_openblas_enter(element type);
 void tl_openblas_leave(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The one copy, between any two matrices of one shape and layout. Only pageable memory is staged,
  * and a pinned array's diagonal blocks on their way back. With no devices in the job, it blocks. */
-#ifndef TILE_MATRIX_COPY_H
-#define TILE_MATRIX_COPY_H
+#pragma once
 
 #include "matrix/workspace.h"
 
@@ -31,5 +30,3 @@ static inline matrix tl_unstaged(view entries) {
  * `from` is. */
 view tl_copy_as_stored(job *j, int device, queue_id queue, view to, view from, double alpha,
                        portion take);
-
-#endif

@@ -1,7 +1,6 @@
 /* The rows and columns of a block-cyclic matrix that one array holds. All packing and unpacking is
  * one operation: copying the entries that two such arrays have in common. */
-#ifndef TILE_MATRIX_LOCAL_H
-#define TILE_MATRIX_LOCAL_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -49,5 +48,3 @@ void tl_copy_common(job *j, local_matrix to, local_matrix from);
 /* The same for those on or below the diagonal, within one memory. */
 void tl_copy_common_lower(job *j, local_matrix to, local_matrix from, bool real_diagonal,
                           queue_id queue);
-
-#endif

@@ -6,8 +6,7 @@
  *     part 1              [ 1 ]                [ 3 ]       stored as [ 1 | 3 ]
  *
  * Its transpose is distributed by columns. Descriptors are values, and own no memory. */
-#ifndef TILE_MATRIX_MATRIX_H
-#define TILE_MATRIX_MATRIX_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -91,5 +90,3 @@ static inline matrix tl_columns(matrix m, range cols) {
 static inline view tl_view(matrix m) {
     return tl_part(m, (int)max64(0, tl_sole_part(m)));
 }
-
-#endif

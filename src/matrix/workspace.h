@@ -1,6 +1,5 @@
 /* Matrices in a job's workspace, and operations on results that lie elsewhere. */
-#ifndef TILE_MATRIX_WORKSPACE_H
-#define TILE_MATRIX_WORKSPACE_H
+#pragma once
 
 #include "matrix/matrix.h"
 #include "runtime/job.h"
@@ -51,5 +50,3 @@ enum {
  * through the window a few columns at a time. When the host takes over, it comes here again with
  * the same operations in the same order, and skips what is done. */
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* Device memory, from the back end or from the caller's allocator. */
-#ifndef TILE_RUNTIME_ALLOCATION_H
-#define TILE_RUNTIME_ALLOCATION_H
+#pragma once
 
 #include "runtime/worker.h"
 
@@ -11,5 +10,3 @@ int tl_allocate_in_order(worker *w, selection *s, void *queue, allocation *block
 void tl_free(worker *w, selection *s, allocation *block);
 int tl_free_in_order(worker *w, selection *s, void *queue, allocation *block);
 void tl_free_workspace(worker *w, selection *s);
-
-#endif

@@ -8,8 +8,7 @@
  * Between neighbours the middle leg is only a note of where the piece lies, and a receipt after the
  * last frees the memory. An MPI that takes device pointers has only the middle leg. A queued
  * transport has the whole step as one task of the graph, and the host does not wait for it. */
-#ifndef TILE_RUNTIME_EXCHANGE_H
-#define TILE_RUNTIME_EXCHANGE_H
+#pragma once
 
 #include "runtime/neighbours.h"
 
@@ -40,5 +39,3 @@ void tl_trace_messages(const channel *ch);
 /* What is sent lies in the buffer's first `sent` bytes. Tasks that are submitted after this
  * find what was received. */
 void tl_exchange(const channel *ch, transfer transfers[], int count, int64_t sent);
-
-#endif

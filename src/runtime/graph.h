@@ -1,8 +1,7 @@
 /* Turns the regions that tasks read and write into event waits between queues. The status is
  * sticky: after a failure every function here does nothing. A graph of all zeros has no devices,
  * and runs each task at once on the host. */
-#ifndef TILE_RUNTIME_GRAPH_H
-#define TILE_RUNTIME_GRAPH_H
+#pragma once
 
 #include "core/settings.h"
 #include "runtime/trace.h"
@@ -68,5 +67,3 @@ bool tl_await(graph *g, ticket t);
 bool tl_await_view(graph *g, view v);
 /* Whether that would return at once. */
 bool tl_view_is_free(graph *g, view v);
-
-#endif

@@ -1,7 +1,6 @@
 /* One run of a routine: its graph of tasks, its workspace, and how far it has come. A job with no
  * devices runs each task at once on the host, which is then its device 0. */
-#ifndef TILE_RUNTIME_JOB_H
-#define TILE_RUNTIME_JOB_H
+#pragma once
 
 #include "runtime/staging.h"
 
@@ -134,5 +133,3 @@ void tl_restart_workspace(job *j);
 /* Host memory that lasts until no task can be using it. NULL fails the job. */
 void *tl_host_workspace(job *j, int64_t bytes);
 void tl_free_host_workspace(job *j);
-
-#endif

@@ -4,8 +4,7 @@
  * whose link breaks cannot, so it sends a notice round the ring of ranks, which every wait listens
  * for. If even that fails, the others' waits run out. Nor can a failed device take part in a queued
  * transport, so there a notice makes every rank close that, and they go on with the votes alone. */
-#ifndef TILE_RUNTIME_MESSAGES_H
-#define TILE_RUNTIME_MESSAGES_H
+#pragma once
 
 #include "core/grid.h"
 #include "runtime/graph.h"
@@ -61,5 +60,3 @@ int tl_agree(communicator *c, int result);
 /* A vote runs beside other messages. Counting it returns whether any rank voted to stop. */
 void tl_vote(communicator *c, bool stop);
 bool tl_count_votes(communicator *c);
-
-#endif

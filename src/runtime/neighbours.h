@@ -1,7 +1,6 @@
 /* Ranks of one node let each other's devices read what they send, straight from the host memory
  * that it was copied to. A pair for which that cannot be arranged sends it by MPI. */
-#ifndef TILE_RUNTIME_NEIGHBOURS_H
-#define TILE_RUNTIME_NEIGHBOURS_H
+#pragma once
 
 #include "runtime/messages.h"
 #include "runtime/staging.h"
@@ -17,5 +16,3 @@ typedef struct {
 /* All ranks call it, with room for an entry for each, which a broken link may go on using. Returns
  * this rank's outbox of `bytes`, or NULL. `kept` is NULL on a rank with no device. */
 char *tl_meet_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes);
-
-#endif

@@ -1,7 +1,6 @@
 /* The bytes that a view covers. Dependencies are found by address, so memory that is reused for
  * another purpose is ordered like any other. */
-#ifndef TILE_RUNTIME_REGION_H
-#define TILE_RUNTIME_REGION_H
+#pragma once
 
 #include "core/view.h"
 
@@ -35,5 +34,3 @@ static inline bool regions_overlap(const region *a, const region *b) {
     return offset < first->width ||
            (offset + second->width > first->pitch && line + 1 < first->lines);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Pinned memory that the processes of a node can all map. It is an anonymous file, opened through
  * its maker's entry in /proc: that leaves no name behind after a crash, does not count against a
  * container's small /dev/shm, and unlike an MPI window is freed without waiting for other ranks. */
-#ifndef TILE_RUNTIME_SHARED_MEMORY_H
-#define TILE_RUNTIME_SHARED_MEMORY_H
+#pragma once
 
 #include "runtime/graph.h"
 
@@ -24,5 +23,3 @@ typedef struct {
 void tl_make_shared(shared_block *block, graph *g, int64_t bytes);
 void tl_map_shared(shared_block *block, graph *g, shared_name name);
 void tl_release_shared(shared_block *block);
-
-#endif

@@ -1,7 +1,6 @@
 /* Copies that pass through small pinned buffers: to and from pageable memory, and between devices
  * that cannot reach each other. */
-#ifndef TILE_RUNTIME_STAGING_H
-#define TILE_RUNTIME_STAGING_H
+#pragma once
 
 #include "host/copy.h"
 #include "runtime/shared_memory.h"
@@ -65,5 +64,3 @@ char *tl_slot(staging *s, graph *g, int64_t slot);
  * `senders` to the device that each gets it from. */
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,
              bool peer_copies, int senders[MAX_DEVICES]);
-
-#endif

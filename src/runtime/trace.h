@@ -1,6 +1,5 @@
 /* One call's timeline, added to a Chrome/Perfetto file. Functions ignore a NULL trace. */
-#ifndef TILE_RUNTIME_TRACE_H
-#define TILE_RUNTIME_TRACE_H
+#pragma once
 
 #include "core/view.h"
 
@@ -15,5 +14,3 @@ void tl_trace_span(trace *t, int device, int row, const char *name, const int64_
                    double begin, double end);
 /* Writes the file and frees the trace. */
 void tl_trace_finish(trace *t);
-
-#endif

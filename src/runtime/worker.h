@@ -1,6 +1,5 @@
 /* A logical device: its queues, events and memory, all kept between calls. */
-#ifndef TILE_RUNTIME_WORKER_H
-#define TILE_RUNTIME_WORKER_H
+#pragma once
 
 #include "core/settings.h"
 #include "core/tuning.h"
@@ -87,5 +86,3 @@ int tl_worker_event(worker *w, int index, void **event);
 static inline void tl_count(const worker *w, tile_counter counter, int64_t amount) {
     atomic_fetch_add(&w->counts->of[counter], amount);
 }
-
-#endif

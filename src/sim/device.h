@@ -1,6 +1,5 @@
 /* Which simulated device a thread is on, and which have ever been started. */
-#ifndef TILE_SIM_DEVICE_H
-#define TILE_SIM_DEVICE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@ int tl_sim_select(int ordinal);
 int tl_sim_current(void);
 /* A bit for each device that was started since the last call. */
 uint32_t tl_sim_take_started(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The simulated device's queues, a thread each, and its events. See core/backend.h. */
-#ifndef TILE_SIM_QUEUE_H
-#define TILE_SIM_QUEUE_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -18,5 +17,3 @@ int tl_sim_event_wait(void *event, void *queue);
 int tl_sim_event_query(void *event, bool *done);
 int tl_sim_event_synchronize(void *event);
 int tl_sim_event_elapsed(void *from, void *to, double *seconds);
-
-#endif

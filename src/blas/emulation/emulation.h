@@ -1,5 +1,4 @@
-#ifndef TILE_BLAS_EMULATION_EMULATION_H
-#define TILE_BLAS_EMULATION_EMULATION_H
+#pragma once
 
 #include "blas/product.h"
 
@@ -20,5 +19,3 @@ void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]);
 
 /* The same for a product with both factors packed. */
 void tl_emulate_packed(job *j, const product *p);
-
-#endif

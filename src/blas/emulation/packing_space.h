@@ -3,8 +3,7 @@
  *     | the staying factor's rows | the passing one's, for one bulk queue | and for the other |
  *
  * After the planes come those rows' scales, the weights of the columns, and any copies. */
-#ifndef TILE_BLAS_EMULATION_PACKING_SPACE_H
-#define TILE_BLAS_EMULATION_PACKING_SPACE_H
+#pragma once
 
 #include "blas/emulation/emulation.h"
 
@@ -16,5 +15,3 @@ view tl_weights_in_packing(const job *j, int device, view values);
 
 /* A place for a square, or for the passing rows that it multiplies. */
 view tl_copy_in_packing(const job *j, int device, view values, int turn);
-
-#endif

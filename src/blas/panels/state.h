@@ -1,7 +1,6 @@
 /* The state of a loop over panels: columns come to the devices, are factored a panel at a time, and
  * go back. */
-#ifndef TILE_BLAS_PANELS_STATE_H
-#define TILE_BLAS_PANELS_STATE_H
+#pragma once
 
 #include "blas/tile.h"
 #include "core/tuning.h"
@@ -124,5 +123,3 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);
-
-#endif

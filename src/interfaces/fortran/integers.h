@@ -1,6 +1,5 @@
 /* Converts between Fortran's integers, of 32 or 64 bits, and those that the C routines take. */
-#ifndef TILE_INTERFACES_FORTRAN_INTEGERS_H
-#define TILE_INTERFACES_FORTRAN_INTEGERS_H
+#pragma once
 
 #include "core/view.h"
 
@@ -32,5 +31,3 @@ static inline int tl_nearest_int(int64_t value) {
 static inline int tl_fortran_info(int result) {
     return result < 0 && result > TILE_ERROR_SETTING ? result + 1 : result;
 }
-
-#endif

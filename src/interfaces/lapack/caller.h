@@ -1,6 +1,5 @@
 /* Which LAPACK a caller would have reached. A program's plug-ins may each have their own. */
-#ifndef TILE_INTERFACES_LAPACK_CALLER_H
-#define TILE_INTERFACES_LAPACK_CALLER_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ typedef struct {
 
 /* Never NULL, and valid for good. */
 const lapack *tl_resolve_lapack(spelling *name, void *return_address);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the definitions that a drop-in hides. */
-#ifndef TILE_INTERFACES_LAPACK_HOST_H
-#define TILE_INTERFACES_LAPACK_HOST_H
+#pragma once
 
 /* The definition of `name` that the program would have called without this library, or NULL. */
 void *tl_resolve_next(const char *name);
@@ -11,5 +10,3 @@ char *tl_loaded_object(int index);
 void *tl_defined_under(const char *path, const char *name);
 /* A handle on the library that holds `symbol`, or NULL. */
 void *tl_library_of(const void *symbol);
-
-#endif

@@ -1,6 +1,5 @@
 /* One call's arguments: read as LAPACK takes them, and given to libtile as it does. */
-#ifndef TILE_INTERFACES_LAPACK_REQUEST_H
-#define TILE_INTERFACES_LAPACK_REQUEST_H
+#pragma once
 
 #include "core/view.h"
 #include "interfaces/lapack/caller.h"
@@ -41,5 +40,3 @@ bool tl_request_can_fail(const request *r);
 int tl_request_run(const request *r, any_function *function);
 /* Gives the caller the results of a call that had a bad argument, or that nobody could run. */
 void tl_request_fail(const request *r);
-
-#endif

@@ -1,6 +1,5 @@
 /* libtile_lapack: who serves a call that came by one of LAPACK's names. */
-#ifndef TILE_INTERFACES_LAPACK_SERVE_H
-#define TILE_INTERFACES_LAPACK_SERVE_H
+#pragma once
 
 #include "interfaces/lapack/request.h"
 
@@ -13,5 +12,3 @@ typedef struct {
 
 /* Serves the call and returns NULL, or returns the caller's own routine, which should. */
 any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]);
-
-#endif

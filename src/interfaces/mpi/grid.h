@@ -1,5 +1,4 @@
-#ifndef TILE_INTERFACES_MPI_GRID_H
-#define TILE_INTERFACES_MPI_GRID_H
+#pragma once
 
 #include "api/grid.h"
 
@@ -21,5 +20,3 @@ bool tl_mpi_reaches_gpus(void);
 
 /* In a build without NCCL's header, it says so when it is introduced. */
 extern const queued_transport tl_nccl;
-
-#endif

@@ -1,7 +1,6 @@
 /* The program's BLACS and libtile_mpi, found at the first call. libtile_scalapack links to no MPI:
  * preloaded, that would take the place of the program's own. */
-#ifndef TILE_INTERFACES_SCALAPACK_LIBRARIES_H
-#define TILE_INTERFACES_SCALAPACK_LIBRARIES_H
+#pragma once
 
 #include "core/error.h"
 #include "interfaces/mpi/grid.h"
@@ -21,5 +20,3 @@ typedef struct {
 } libraries;
 
 const libraries *tl_libraries(void);
-
-#endif

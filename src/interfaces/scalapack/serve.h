@@ -1,6 +1,5 @@
 /* libtile_scalapack: who serves a call that came by one of ScaLAPACK's names. */
-#ifndef TILE_INTERFACES_SCALAPACK_SERVE_H
-#define TILE_INTERFACES_SCALAPACK_SERVE_H
+#pragma once
 
 #include "api/grid.h"
 
@@ -25,5 +24,3 @@ typedef void any_function(void);
 
 /* Serves the call and returns NULL, or returns ScaLAPACK's own routine, which should. */
 any_function *tl_serve_scalapack(const scalapack_call *call);
-
-#endif
