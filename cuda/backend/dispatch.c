@@ -30,18 +30,18 @@ static cudaError_t factor_by_warps(const tuning *t, const batch_args *work, cuda
                   split = work->sizes.orders ? min64(n, t->batch.rows_for_a_warp) : n;
     cudaError_t error = n == split
                             ? cudaSuccess
-                            : tl_launch_batch_factor(work, (range){split + 1, n + 1},
-                                                     tl_select_warps(t, n, work->count), stream);
+                            : tl_launch_batch_potrf(work, (range){split + 1, n + 1},
+                                                    tl_select_warps(t, n, work->count), stream);
     return error ? error
-                 : tl_launch_batch_factor(work, (range){0, split + 1},
-                                          tl_select_warps(t, split, work->count), stream);
+                 : tl_launch_batch_potrf(work, (range){0, split + 1},
+                                         tl_select_warps(t, split, work->count), stream);
 }
 
 static cudaError_t factor_batch(const tuning *t, const batch_args *work, scratch space,
                                 cudaStream_t stream) {
     const potrf_choice which = tl_select_batch_potrf(t, work);
     if (which != POTRF_BY_TILES)
-        return which == POTRF_BY_LANES ? tl_launch_small_factor(work, stream)
+        return which == POTRF_BY_LANES ? tl_launch_batch_small_potrf(work, stream)
                                        : factor_by_warps(t, work, stream);
     /* Of several tiles, only one that fails writes the info. */
     cudaError_t error =
@@ -63,11 +63,11 @@ static cudaError_t solve_by(solve_choice which, const tuning *t, const batch_arg
     case SOLVE_WIDE:
         return tl_launch_wide_solve(work, beside_bulk, space, stream);
     case SOLVE_BY_ROW_LANES:
-        return tl_launch_small_batch(work, stream);
+        return tl_launch_batch_narrow_solve(work, stream);
     case SOLVE_BY_WARPS:
         return tl_launch_batch_solve(work, stream);
     case SOLVE_BY_COLUMN_LANES:
-        return tl_launch_column_solve(work, stream);
+        return tl_launch_batch_wide_solve(work, stream);
     }
     return cudaErrorNotSupported;
 }
@@ -101,8 +101,7 @@ cudaError_t tl_cuda_batch(const tuning *t, const batch_args *work, scratch space
     if (work->routine == BATCH_POTRF)
         return factor_batch(t, work, space, stream);
     if (work->routine == BATCH_POTRI)
-        return tl_launch_batch_inverse(work, tl_select_warps(t, work->out.rows, work->count),
-                                       stream);
+        return tl_launch_batch_potri(work, tl_select_warps(t, work->out.rows, work->count), stream);
     return work->routine == BATCH_LOGDET ? tl_launch_batch_logdet(work, stream)
                                          : solve_batch(t, work, space, stream);
 }

@@ -31,7 +31,7 @@ static int prepare_kernels(cuda_library *library) {
     if (!error && library->tuning.hopper_kernels)
         error = tl_prepare_hopper_products();
     if (!error && library->tuning.hopper_kernels)
-        error = tl_prepare_sliced_gram(&library->largest_cluster);
+        error = tl_prepare_hopper_gram(&library->largest_cluster);
     return tl_cuda_check(error, "loading the kernels");
 }
 
@@ -101,7 +101,7 @@ static int gram(cuda_library *library, cudaStream_t stream, const gram_args *wor
     if (choice.kernel == GRAM_CUBLAS)
         return tl_cuda_gram(library, stream, work, space);
     return tl_cuda_check(choice.kernel == GRAM_SLICED
-                             ? tl_launch_sliced_gram(work, choice.slices, stream)
+                             ? tl_launch_hopper_gram(work, choice.slices, stream)
                              : tl_launch_gram(work, choice.kernel, stream),
                          "starting syrk");
 }

@@ -42,15 +42,15 @@ cudaError_t tl_launch_gemm(const gemm_args *work, cudaStream_t stream);
 cudaError_t tl_launch_hemv(const hemm_args *work, scratch space, cudaStream_t stream);
 
 /* Batches, with so many warps for each matrix. The first takes those with orders in the range. */
-cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int warps,
-                                   cudaStream_t stream);
-cudaError_t tl_launch_small_factor(const batch_args *work, cudaStream_t stream);
-cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStream_t stream);
+cudaError_t tl_launch_batch_potrf(const batch_args *work, range orders, int warps,
+                                  cudaStream_t stream);
+cudaError_t tl_launch_batch_small_potrf(const batch_args *work, cudaStream_t stream);
+cudaError_t tl_launch_batch_potri(const batch_args *work, int warps, cudaStream_t stream);
 /* BATCH_POTRS, or BATCH_TRSM without its alpha, for several right-hand sides and for few. */
 cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream);
-cudaError_t tl_launch_small_batch(const batch_args *work, cudaStream_t stream);
+cudaError_t tl_launch_batch_narrow_solve(const batch_args *work, cudaStream_t stream);
 /* The same, or SOLVE, up to that order and for many right-hand sides. */
-cudaError_t tl_launch_column_solve(const batch_args *work, cudaStream_t stream);
+cudaError_t tl_launch_batch_wide_solve(const batch_args *work, cudaStream_t stream);
 /* Only BATCH_TRSM's alpha. */
 cudaError_t tl_launch_batch_scale(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream);
@@ -58,8 +58,8 @@ cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_prepare_gram(void);
 cudaError_t tl_launch_gram(const gram_args *work, gram_kernel which, cudaStream_t stream);
 /* Only on Hopper. The first gives the most slices that the device can run as one cluster. */
-cudaError_t tl_prepare_sliced_gram(int *most_slices);
-cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream);
+cudaError_t tl_prepare_hopper_gram(int *most_slices);
+cudaError_t tl_launch_hopper_gram(const gram_args *work, int slices, cudaStream_t stream);
 
 cudaError_t tl_launch_trtri(const inverse_args *work, cudaStream_t stream);
 cudaError_t tl_launch_lauum(const inverse_args *work, cudaStream_t stream);

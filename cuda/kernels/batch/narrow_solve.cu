@@ -97,7 +97,7 @@ cudaError_t launch_solve(batch_args work, cudaStream_t stream) {
 
 } // namespace
 
-cudaError_t tl_launch_small_batch(const batch_args *work, cudaStream_t stream) {
+cudaError_t tl_launch_batch_narrow_solve(const batch_args *work, cudaStream_t stream) {
     // Matrices that share a warp must have one order.
     int64_t order = work->sizes.orders ? int64_t{LARGEST_SMALL_ORDER} : work->out.rows;
     return with_type(work->out.type, [&](auto zero) {

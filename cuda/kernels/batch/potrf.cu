@@ -177,8 +177,8 @@ __global__ void __launch_bounds__(384, 1) group_kernel(const batch_job<T> job, i
 
 } // namespace
 
-cudaError_t tl_launch_batch_factor(const batch_args *work, range orders, int warps,
-                                   cudaStream_t stream) {
+cudaError_t tl_launch_batch_potrf(const batch_args *work, range orders, int warps,
+                                  cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         const batch_job<T> job(work);

@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(32 * LARGEST_GROUP) inverse_kernel(const batch
 
 } // namespace
 
-cudaError_t tl_launch_batch_inverse(const batch_args *work, int warps, cudaStream_t stream) {
+cudaError_t tl_launch_batch_potri(const batch_args *work, int warps, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<WARP_EDGE<T>>(work->out.rows, [&](auto edge) {

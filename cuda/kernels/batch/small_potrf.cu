@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(THREADS) factor_kernel(const batch_job<T> job,
 
 } // namespace
 
-cudaError_t tl_launch_small_factor(const batch_args *work, cudaStream_t stream) {
+cudaError_t tl_launch_batch_small_potrf(const batch_args *work, cudaStream_t stream) {
     return with_type(work->out.type, [&](auto zero) {
         using T = decltype(zero);
         return with_edge<LARGEST_SHARING_A_WARP>(work->out.rows, [&](auto edge) {

@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(ORDER)
 
 } // namespace
 
-cudaError_t tl_launch_column_solve(const batch_args *work, cudaStream_t stream) {
+cudaError_t tl_launch_batch_wide_solve(const batch_args *work, cudaStream_t stream) {
     batch_args lower = *work;
     const sweeps how = make_lower(lower);
     const unsigned groups = blocks_for(work->out.cols, ORDER);

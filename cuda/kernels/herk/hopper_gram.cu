@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 2)
 } // namespace
 
 // A part of a card, as under MIG, may not hold a cluster of MOST_SLICES.
-cudaError_t tl_prepare_sliced_gram(int *most_slices) {
+cudaError_t tl_prepare_hopper_gram(int *most_slices) {
     *most_slices = MOST_SLICES;
     return for_each_type([&](auto zero) {
         using T = decltype(zero);
@@ -68,7 +68,7 @@ cudaError_t tl_prepare_sliced_gram(int *most_slices) {
     });
 }
 
-cudaError_t tl_launch_sliced_gram(const gram_args *work, int slices, cudaStream_t stream) {
+cudaError_t tl_launch_hopper_gram(const gram_args *work, int slices, cudaStream_t stream) {
     return with_type(work->c.type, [&](auto zero) {
         using T = decltype(zero);
         const gram_job<T> job(work);
