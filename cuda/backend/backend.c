@@ -209,7 +209,7 @@ const backend *tl_cuda_backend(void) {
         .library_open = tl_cuda_library_open,
         .library_close = tl_cuda_library_close,
         .launch = tl_cuda_launch,
-        .queue_attributes = tl_cuda_queue_style,
+        .queue_attributes = tl_cuda_queue_attributes,
         .queue_create = tl_cuda_queue_create,
         .queue_drain = queue_drain,
         .queue_synchronize = queue_synchronize,

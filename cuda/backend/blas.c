@@ -27,20 +27,20 @@ static cublasStatus_t add_gram(cublasHandle_t handle, const gram_args *work) {
 }
 
 /* Both calls together take a microsecond, which a small product notices. */
-cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space) {
-    if (space.data && space.data == library->aimed_space.data &&
-        space.bytes == library->aimed_space.bytes && stream == library->aimed_stream)
+cublasStatus_t tl_bind_cublas(cuda_library *library, cudaStream_t stream, scratch space) {
+    if (space.data && space.data == library->bound_space.data &&
+        space.bytes == library->bound_space.bytes && stream == library->bound_stream)
         return CUBLAS_STATUS_SUCCESS;
     cublasStatus_t status = cublasSetStream(library->cublas, stream);
     if (!status)
         status = cublasSetWorkspace(library->cublas, space.data, (size_t)space.bytes);
-    library->aimed_stream = stream;
-    library->aimed_space = status ? (scratch){0} : space;
+    library->bound_stream = stream;
+    library->bound_space = status ? (scratch){0} : space;
     return status;
 }
 
 int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space) {
-    cublasStatus_t status = tl_aim_cublas(library, stream, space);
+    cublasStatus_t status = tl_bind_cublas(library, stream, space);
     /* Only this mode keeps NVIDIA_TF32_OVERRIDE=1 from rounding the factor to TF32. */
     const bool single = element_is_single(work->c.type);
     if (!status && single)

@@ -21,7 +21,7 @@ typedef struct note {
 static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
 static note *spare_notes;
 
-static void CUDART_CB release_block(void *argument) {
+static void CUDART_CB release_note(void *argument) {
     note *returned = argument;
     pthread_mutex_lock(&spare_lock);
     returned->next = spare_notes;
@@ -38,7 +38,7 @@ static note *take(size_t page_bytes) {
     if (taken || !(taken = aligned_alloc(page_bytes, page_bytes)))
         return taken;
     for (size_t i = 1; i < page_bytes / sizeof *taken; i++)
-        release_block(taken + i);
+        release_note(taken + i);
     return taken;
 }
 
@@ -61,7 +61,7 @@ static void CUDART_CB deliver(void *argument) {
     note *n = argument;
     n->function(n->info, n->user);
     if (!n->in_graph)
-        release_block(n);
+        release_note(n);
 }
 
 static cudaError_t hand_to_graph(note *n, cudaStream_t stream) {
@@ -75,7 +75,7 @@ static cudaError_t hand_to_graph(note *n, cudaStream_t stream) {
     if (error || capture != cudaStreamCaptureStatusActive)
         return error;
     cudaUserObject_t owner = NULL;
-    error = cudaUserObjectCreate(&owner, n, release_block, 1, cudaUserObjectNoDestructorSync);
+    error = cudaUserObjectCreate(&owner, n, release_note, 1, cudaUserObjectNoDestructorSync);
     n->in_graph = !error;
     return error ? error : cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove);
 }
@@ -94,7 +94,7 @@ static int enqueue(cudaStream_t stream, const int *info, note contents) {
     if (!error)
         error = cudaLaunchHostFunc(stream, deliver, n);
     if (error && !n->in_graph)
-        release_block(n);
+        release_note(n);
     return tl_cuda_check(error, "adding a completion function");
 }
 

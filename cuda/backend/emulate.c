@@ -37,7 +37,7 @@ static int multiply_with_cublas(cuda_library *library, const product_piece *piec
     const int cols = (int)round_up(work->c.cols, RESIDUE_ALIGNMENT);
     const int depth = (int)round_up(work->a.residues.cols, RESIDUE_ALIGNMENT);
     const int64_t entries = (int64_t)rows * cols;
-    cublasStatus_t status = tl_aim_cublas(library, stream, workspace);
+    cublasStatus_t status = tl_bind_cublas(library, stream, workspace);
     for (int plane = 0; plane < parts && !status; plane++)
         status = cublasGemmStridedBatchedEx(
             library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, depth, &one,

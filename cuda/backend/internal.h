@@ -15,8 +15,8 @@ typedef struct {
 
 typedef struct {
     cublasHandle_t cublas;
-    cudaStream_t aimed_stream; /* what the handle was last given */
-    scratch aimed_space;
+    cudaStream_t bound_stream; /* what the handle was last given */
+    scratch bound_space;
     cudaMemPool_t pool; /* made on first use */
     int64_t pool_limit;
     int ordinal, multiprocessors;
@@ -56,14 +56,14 @@ static inline cublasOperation_t tl_cublas_operation(view factor, view c) {
 
 /* blas.c, gemm.c and emulate.c */
 /* Gives the handle of cuBLAS a stream and its workspace. */
-cublasStatus_t tl_aim_cublas(cuda_library *library, cudaStream_t stream, scratch space);
+cublasStatus_t tl_bind_cublas(cuda_library *library, cudaStream_t stream, scratch space);
 int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const gram_args *work, scratch space);
 int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const gemm_args *work, scratch space);
 int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_args *work,
                     scratch space);
 
 /* queues.c */
-int tl_cuda_queue_style(void *queue, queue_style *style);
+int tl_cuda_queue_attributes(void *queue, queue_style *style);
 int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
 
 /* dispatch.c: each launches the kernel that cuda/select picks. */

@@ -13,7 +13,7 @@ typedef struct {
 
 _Static_assert(sizeof(stream_style) <= sizeof(queue_style), "a style must fit its opaque form");
 
-int tl_cuda_queue_style(void *queue, queue_style *style) {
+int tl_cuda_queue_attributes(void *queue, queue_style *style) {
     stream_style copy;
     memset(&copy, 0, sizeof copy); /* styles are compared as bytes */
     cudaStreamAttrValue window = {0}, synchronization = {0}, domain = {0};

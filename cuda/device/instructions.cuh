@@ -73,10 +73,10 @@ __device__ inline double rough_reciprocal(double x) {
 }
 
 // A barrier for so many of a block's threads, in whole warps. Those that only arrive do not wait.
-__device__ inline void meet(int threads) {
+__device__ inline void barrier_sync(int threads) {
     asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
 }
-__device__ inline void arrive(int threads) {
+__device__ inline void barrier_arrive(int threads) {
     asm volatile("bar.arrive 1, %0;" ::"r"(threads) : "memory");
 }
 

@@ -3,7 +3,7 @@
 
 #include "device/instructions.cuh"
 
-__device__ inline int tell_block(int &message, int value_in_first_thread) {
+__device__ inline int block_broadcast(int &message, int value_in_first_thread) {
     if (threadIdx.x == 0)
         message = value_in_first_thread;
     __syncthreads();

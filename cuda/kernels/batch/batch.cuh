@@ -62,7 +62,7 @@ struct warp_group {
     int place = from_lane(static_cast<int>(threadIdx.z), 0);
     int64_t index = blockIdx.x * int64_t{blockDim.z} + place;
 
-    __device__ void meet() const {
+    __device__ void sync() const {
         if (warps > 1)
             __syncthreads();
         else

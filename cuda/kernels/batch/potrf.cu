@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(384, 1) group_kernel(const batch_job<T> job, i
             break;
         int first = col + EDGE + (group.rank - 1) * STRIP;
         if (group.rank == 0 || first >= a.rows)
-            group.meet();
+            group.sync();
         for (int row = group.rank ? first : first + group.warps * STRIP; row < a.rows;
              row += group.warps * STRIP) {
             fragments<T, STRIP, EDGE> tile;
@@ -165,11 +165,11 @@ __global__ void __launch_bounds__(384, 1) group_kernel(const batch_job<T> job, i
                 prefetch_strip<ROW_MAJOR>(a, row, col + EDGE);
             subtract_left_part(tile, a, row, a, col);
             if (row == first)
-                group.meet();
+                group.sync();
             diagonal.solve(tile, EDGE);
             tile.store(a, row, col);
         }
-        group.meet();
+        group.sync();
     }
     if (group.rank == 0 && threadIdx.x == 0)
         job.infos[group.index] = info;

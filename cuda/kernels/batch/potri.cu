@@ -46,13 +46,13 @@ __device__ void invert(const warp_group &group, solving_triangle<T, EDGE> &diago
                     left.load(u, row, k, part::upper);
                     right.load(adjoint, col, k, part::whole, own_right_row());
                 });
-            group.meet();
+            group.sync();
             if (row < end) {
                 diagonal.solve(tile, end - col);
                 tile.store(u, row, col, part::upper);
             }
         }
-        group.meet();
+        group.sync();
     }
 }
 
@@ -72,7 +72,7 @@ __device__ void square(const warp_group &group, const strided<T> &y) {
             tile.each([&](T &entry, int i, int j) {
                 entry = T{} - (row + i == col + j ? T{real_part(entry)} : entry);
             });
-            group.meet();
+            group.sync();
             if (depth)
                 tile.store(y, row, col, part::lower);
         }

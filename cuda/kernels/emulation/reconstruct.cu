@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
     double row_scales[2];
     for (int half = 0; half < 2; half++)
         row_scales[half] = r.row_scales[min(row + entry_row(0, 2 * half), r.c.rows - 1)];
-    unsigned without_unit = 0; // a bit for each entry
+    unsigned without_scale = 0; // a bit for each entry
 #pragma unroll 1
     for (int col = first; col < end; col += BLOCK_COLS) {
         residue_words<T> words;
@@ -188,13 +188,13 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
             else
                 term = value(0);
             if (inside[e] && (isinf(row_scales[e / 2]) || isinf(col_scales[e % 2])))
-                without_unit |= 1U << ((col - first) / BLOCK_COLS * 4 + e);
+                without_scale |= 1U << ((col - first) / BLOCK_COLS * 4 + e);
             else if (inside[e])
                 add_term(r, row + entry_row(0, e), col + entry_col(0, e), entries[e], term);
         }
     }
-    for (int bit = 0; without_unit >> bit; bit++)
-        if (without_unit >> bit & 1)
+    for (int bit = 0; without_scale >> bit; bit++)
+        if (without_scale >> bit & 1)
             add_plain_product(r, row + entry_row(0, bit % 4), first + entry_col(bit / 4, bit % 4));
 }
 

@@ -8,7 +8,7 @@
 
 namespace {
 
-__device__ void meet_cluster() {
+__device__ void sync_cluster() {
     __cluster_barrier_arrive();
     __cluster_barrier_wait();
 }
@@ -19,7 +19,7 @@ __device__ void add_up_in_first_block(T (&entries)[COUNT]) {
     auto in_block = [&](unsigned block, unsigned i) -> pack<T, PACK> & {
         return pack_at<PACK>(*static_cast<T *>(__cluster_map_shared_rank(&entries[i], block)));
     };
-    meet_cluster();
+    sync_cluster();
     for (unsigned i = (blockIdx.z * TILE_THREADS + threadIdx.x) * PACK; i < COUNT;
          i += gridDim.z * TILE_THREADS * PACK) {
         pack<T, PACK> parts[MOST_SLICES] = {}, sum = {};
@@ -32,7 +32,7 @@ __device__ void add_up_in_first_block(T (&entries)[COUNT]) {
             sum.entries[e % PACK] = sum.entries[e % PACK] + parts[e / PACK].entries[e % PACK];
         in_block(0, i) = sum;
     }
-    meet_cluster();
+    sync_cluster();
 }
 
 template <typename T, bool ROW_MAJOR>

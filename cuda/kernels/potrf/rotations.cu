@@ -228,7 +228,7 @@ struct band_thread {
                 memory.sizes[slot] = {old, T{length}};
         }
         if (LEADS)
-            meet(threads_at(col));
+            barrier_sync(threads_at(col));
         pack<T, 2> size = LEADS ? memory.sizes[slot] : pack<T, 2>{};
         const T turn = take_phase(size.entries[0]);
         T along[EACH];
@@ -301,7 +301,7 @@ struct band_thread {
             job.x(row, job.rank + lane) = memory.by[row % COLS][lane];
         // Arriving orders these stores before the next warp's announcement.
         if (end < min(leading, top + BAND))
-            arrive(threads_at(end));
+            barrier_arrive(threads_at(end));
         __syncwarp();
         if (threadIdx.x % 32 == 0 && warp_top < leading)
             raise_release(job.progress, end);
@@ -312,10 +312,10 @@ template <typename T, int EACH>
 __global__ void __launch_bounds__(THREADS, sizeof(T) * EACH > 128 ? 1 : 2)
     rotate_kernel(const __grid_constant__ rotation_job<T> job) {
     __shared__ band_memory<T, EACH> memory;
-    int drawn = 0;
+    int claimed = 0;
     if (threadIdx.x == 0)
-        drawn = job.guarded && *job.info ? -1 : atomicAdd(job.next_band, 1);
-    if (int top = tell_block(memory.message, drawn) * BAND; top >= 0)
+        claimed = job.guarded && *job.info ? -1 : atomicAdd(job.next_band, 1);
+    if (int top = block_broadcast(memory.message, claimed) * BAND; top >= 0)
         band_thread<T, EACH>{memory, job, top}.run();
 }
 

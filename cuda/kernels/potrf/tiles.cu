@@ -1,7 +1,7 @@
 // POTRF, TRSM and HERK as one kernel. A block takes one small tile of the result, subtracts
 // its sum of products, then factors or solves it. Where tiles need each other, blocks draw them in
-// column order and wait on a counter for each row of tiles. A block only ever waits for tiles drawn
-// before its own, so there is no deadlock, and a whole factorization needs one launch.
+// column order and wait on a counter for each row of tiles. A block only ever waits for tiles
+// claimed before its own, so there is no deadlock, and a whole factorization needs one launch.
 //
 //       +---+                  Tile 4 subtracts 2 times 1^H, and then solves against tile 3.
 //       | 0 |
@@ -70,7 +70,7 @@ __device__ int await_counters(const int &first, const int &second, int needed, i
     int have = 0;
     while (threadIdx.x < 2 && have < needed)
         have = __reduce_min_sync(3, load_acquire(threadIdx.x ? &second : &first));
-    return tell_block(message, have);
+    return block_broadcast(message, have);
 }
 
 // Tile number `index` of a factor, in column order. In a large one, later columns go some at a time
@@ -274,16 +274,17 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
     tile_kernel(const __grid_constant__ tile_job<T> given) {
     tile_job<T> job = given; // writing to a plain parameter would cost registers for all of it
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR, STAGES>>();
-    int drawn = static_cast<int>(blockIdx.x);
+    int claimed = static_cast<int>(blockIdx.x);
     if (job.sync) {
         // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
         if (threadIdx.x == 0) {
-            drawn = atomicAdd(&job.sync->work_counter, 1) + 1;
-            drawn ^= ~*static_cast<volatile int *>(&sync_of(job, drawn % job.count)->no_bad_pivot);
+            claimed = atomicAdd(&job.sync->work_counter, 1) + 1;
+            claimed ^=
+                ~*static_cast<volatile int *>(&sync_of(job, claimed % job.count)->no_bad_pivot);
         }
-        drawn = tell_block(memory.message, drawn);
+        claimed = block_broadcast(memory.message, claimed);
     }
-    int index = drawn < 0 ? ~drawn : drawn;
+    int index = claimed < 0 ? ~claimed : claimed;
     if (job.kind == KERNEL_POTRF) {
         int member = index % job.count;
         index /= job.count;
@@ -297,7 +298,7 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
         const bool grouped = std::is_same_v<T, double> && job.boxes && down > LONGEST_CHAIN_BOUND;
         int2 tile = job.kind == KERNEL_TRSM ? int2{index % down, index / down}
                                             : lower_tile_at(index, down, grouped);
-        if (drawn >= 0)
+        if (claimed >= 0)
             tile_task<T, ROW_MAJOR, STAGES, SPLIT>(job, memory, tile).run();
         if (job.sync) {
             auto &counters = job.sync->rows[tile.x];

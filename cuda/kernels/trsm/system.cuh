@@ -53,7 +53,7 @@ struct chain_job {
     system_batch<T> systems;
     int groups, chains;
     int64_t first_chain;
-    char *scratch; // the count of blocks drawn, then from CHAINS_START on what each chain needs
+    char *scratch; // the count of blocks claimed, then from CHAINS_START on what each chain needs
 };
 
 // Launches as many chains of `columns` at a time as the scratch allows, each time with all its bits
@@ -83,18 +83,18 @@ cudaError_t launch_chains(void (*kernel)(chain_job<T>), int threads, size_t shar
 // Draws a block's work. With one band no block waits for another, and any order will do.
 template <typename T>
 struct chain_place {
-    int drawn, chain, band, group;
+    int claimed, chain, band, group;
     triangular_system<T> system;
     char *shared_by_chains;
 
     __device__ chain_place(const chain_job<T> &job, int &message)
-        : drawn(job.systems.first.x.rows <= EDGE<T>
-                    ? static_cast<int>(blockIdx.x)
-                    : tell_block(message,
-                                 threadIdx.x
-                                     ? 0
-                                     : atomicAdd(reinterpret_cast<int *>(job.scratch), 1) + 1)),
-          chain(drawn % job.chains), band(drawn / job.chains),
+        : claimed(job.systems.first.x.rows <= EDGE<T>
+                      ? static_cast<int>(blockIdx.x)
+                      : block_broadcast(
+                            message, threadIdx.x
+                                         ? 0
+                                         : atomicAdd(reinterpret_cast<int *>(job.scratch), 1) + 1)),
+          chain(claimed % job.chains), band(claimed / job.chains),
           group(static_cast<int>((job.first_chain + chain) % job.groups)),
           system(job.systems[(job.first_chain + chain) / job.groups]),
           shared_by_chains(job.scratch + CHAINS_START) {}
@@ -106,7 +106,7 @@ struct chain_place {
         while (threadIdx.x == 0 && (last = load_acquire(last_finished())) < needed)
             if (last + 3 < band)
                 __nanosleep(400);
-        return tell_block(message, last + 1);
+        return block_broadcast(message, last + 1);
     }
 
     __device__ void announce_band() const {
