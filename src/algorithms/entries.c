@@ -38,7 +38,7 @@ static void fill_columns(job *j, matrix out, int64_t first, const void *f) {
             fill_call call = {f,
                               j->graph.devices ? j->graph.workers[device]->label : TILE_DEVICE_HOST,
                               first + rows.begin, first + cols.begin, tl_view(block)};
-            tl_launch_guest(j, device, "fill", call.block, call_filler, &call);
+            tl_launch_callback(j, device, "fill", call.block, call_filler, &call);
         }
     }
 }

@@ -77,9 +77,9 @@ static rotations lay_out(job *j, matrix x) {
 }
 
 static int64_t plan_update(job *j, const matrix m[], void *plus, int64_t budget) {
-    tl_start_sweep_plan(j, m[0], m[1], budget);
+    tl_start_column_pass_plan(j, m[0], m[1], budget);
     lay_out(j, m[1]);
-    return tl_end_sweep_plan(j, m[0], GROUP, !*(bool *)plus, budget);
+    return tl_end_column_pass_plan(j, m[0], GROUP, !*(bool *)plus, budget);
 }
 
 static void run_update(job *j, const matrix m[], void *plus) {

@@ -23,7 +23,7 @@ static int apply(tile_context *context, int setting, const char *text) {
     int status = tl_setting_parse(setting, text, &context->settings);
     if (!status) {
         replace_text(&context->texts[setting], text);
-        replace_text(&context->complaints[setting], NULL);
+        replace_text(&context->setting_errors[setting], NULL);
     }
     return status;
 }
@@ -40,7 +40,7 @@ static void initialize(tile_context *context) {
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
         apply(context, setting, NULL);
         if (apply(context, setting, getenv(tl_setting_name(setting))))
-            replace_text(&context->complaints[setting], tile_last_error());
+            replace_text(&context->setting_errors[setting], tile_last_error());
     }
     tl_unlock_settings();
 }
@@ -79,7 +79,7 @@ void tl_context_unreference(tile_context *context) {
     tile_context_release(context);
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
         free(context->texts[setting]);
-        free(context->complaints[setting]);
+        free(context->setting_errors[setting]);
     }
     pthread_mutex_destroy(&context->busy);
     pthread_mutex_destroy(&context->stream_sets_lock);
@@ -137,7 +137,7 @@ int tile_context_get(tile_context *context, const char *name, char *value, size_
     if (!value)
         return tl_fail(-3, "value is NULL");
     tl_lock_settings();
-    int status = tl_complaint_about(context, setting);
+    int status = tl_setting_error(context, setting);
     int length = snprintf(value, size, "%s", tl_setting_spelling(setting, context->texts[setting]));
     tl_unlock_settings();
     if (!status && (size_t)length >= size)

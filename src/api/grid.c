@@ -17,7 +17,7 @@ typedef struct {
     operand a, b;
 } grid_call;
 
-static bool has_right_sides(const grid_request *r) {
+static bool has_rhs(const grid_request *r) {
     return r->routine == GRID_POTRS || r->routine == GRID_POSV;
 }
 
@@ -53,16 +53,16 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
     c->node_rank = link->node_rank;
     c->node_size = link->node_size;
     tl_take_order(c, r->n);
-    if (has_right_sides(r))
+    if (has_rhs(r))
         tl_take_count(c, "nrhs", r->nrhs);
     take_block_size(c, "nb", r->nb);
-    if (has_right_sides(r))
+    if (has_rhs(r))
         take_block_size(c, "nb_rhs", r->nb_rhs);
     local_matrix a = {.rows = own_indices(link, ALONG_ROWS, r->n, r->nb),
                       .cols = own_indices(link, ALONG_COLS, r->n, r->nb)};
     local_matrix b = {.rows = a.rows, .cols = own_indices(link, ALONG_COLS, r->nrhs, r->nb_rhs)};
     g->a = take_local(c, "a", r->a, r->lda, &a);
-    if (has_right_sides(r))
+    if (has_rhs(r))
         g->b = take_local(c, "b", r->b, r->ldb, &b);
     if (r->routine == GRID_LOGDET)
         tl_take_host_result(c, "logdet", r->logdet, sizeof *r->logdet);
@@ -76,7 +76,7 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
     g->a.array = a.entries;
     g->a.triangle = true;
     g->rank = (grid_rank){.factoring = r->routine == GRID_POTRF || r->routine == GRID_POSV,
-                          .solving = has_right_sides(r) && r->nrhs,
+                          .solving = has_rhs(r) && r->nrhs,
                           .inverting = r->routine == GRID_POTRI,
                           .n = r->n,
                           .nb = r->nb,
@@ -105,7 +105,7 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
                       {"uplo", -2, g->call.upper},
                       {"n", -3, r->n},
                       {"nrhs", -4, r->nrhs},
-                      {"nb", has_right_sides(r) ? -5 : -4, r->nb},
+                      {"nb", has_rhs(r) ? -5 : -4, r->nb},
                       {"nb_rhs", -6, r->nb_rhs},
                       {"TILE_TRANSPORT", TILE_ERROR_SETTING, g->call.settings.transport}};
     int64_t extremes[FACTS][2];
@@ -172,7 +172,7 @@ static int run(grid_call *g) {
 /* One rank's local arrays are the whole matrices. */
 static int run_alone(grid_call *g, const grid_request *r) {
     call *c = &g->call;
-    int result = has_right_sides(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
+    int result = has_rhs(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
                  : g->rank.factoring
                      ? tl_factor(c, g->a)
                      : tl_run(c, &(request){&tl_potri_algorithm, .operands = {tl_written(g->a)}});
@@ -188,7 +188,7 @@ static bool is_alone(const grid_call *g) {
 /* Emulation scales each row by its diagonal entry, which another rank may have. */
 static bool needs_diagonal(grid_call *g, const grid_request *r) {
     if (!g->rank.factoring)
-        return !has_right_sides(r);
+        return !has_rhs(r);
     int64_t emulates = g->call.settings.math != MATH_NATIVE && !is_alone(g);
     return !tl_maximum(&g->rank.comm, &emulates, 1) && emulates;
 }
@@ -237,7 +237,7 @@ static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) 
     sync_policy sync = current_sync();
     take_arguments(&g, link, r);
     g.rank.comm.sync = sync;
-    tl_listen(&g.rank.comm);
+    tl_start_listening(&g.rank.comm);
     bool begun = tl_call_begin(&g.call, names[r->routine]);
     if (begun)
         tl_report_grid(link->places);
@@ -246,7 +246,7 @@ static int run_on_grid(grid_link *link, const grid_request *r, bool *may_rerun) 
         result = run_checked(&g, r);
     if (may_rerun)
         *may_rerun = result < 0 && may_start_over(&g, result);
-    result = tl_part_with(&g.rank.comm, result);
+    result = tl_stop_listening(&g.rank.comm, result);
     return begun ? tl_call_end(&g.call, result) : result;
 }
 

@@ -44,8 +44,8 @@ int64_t tl_plan_hemv(job *j, matrix a, int64_t budget);
 /* For kernels that go through the columns of `l` on the devices that hold it, with an operand `x`
  * whose rows travel `width` columns at a time. With `trial`, they first go through copies. The
  * job's own reservations go between the two calls. */
-void tl_start_sweep_plan(job *j, matrix l, matrix x, int64_t budget);
-int64_t tl_end_sweep_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget);
+void tl_start_column_pass_plan(job *j, matrix l, matrix x, int64_t budget);
+int64_t tl_end_column_pass_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget);
 /* For narrow panels of a matrix that one device holds whole. The same goes for reservations. */
 void tl_start_one_device_plan(job *j, matrix a, int64_t budget);
 int64_t tl_end_one_device_plan(job *j, matrix a, int64_t budget);
@@ -129,9 +129,9 @@ static inline void tl_launch_copy(job *j, int device, view to, view from) {
     tl_submit_copy(&j->graph, device, QUEUE_BULK, to, from);
 }
 
-static inline void tl_launch_guest(job *j, int device, const char *name, view written,
-                                   guest_function *function, void *argument) {
-    tl_submit_guest(&j->graph, device, QUEUE_BULK, name, written, function, argument);
+static inline void tl_launch_callback(job *j, int device, const char *name, view written,
+                                      task_callback *function, void *argument) {
+    tl_submit_callback(&j->graph, device, QUEUE_BULK, name, written, function, argument);
 }
 
 /* Gives `m` to each device that has some of `beside`. It lasts until the next broadcast. */

@@ -41,6 +41,6 @@ void tl_scale(job *j, matrix m, number alpha, bool lower);
 bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b);
 
 /* What a matrix that stays on the devices must leave for a window on `out`. */
-int64_t tl_room_for(const job *j, matrix out, int64_t budget);
+int64_t tl_window_allowance(const job *j, matrix out, int64_t budget);
 /* tl_plan_emulation for a triangle's sweep over `b`, whose largest product has half of its rows. */
 int64_t tl_plan_emulated_sweep(job *j, view b, bool squares, int64_t spare);

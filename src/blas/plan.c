@@ -40,7 +40,7 @@ int64_t tl_plan_buffers(job *j, matrix out, int64_t depth, int needs, int64_t bu
     }
 }
 
-int64_t tl_room_for(const job *j, matrix out, int64_t budget) {
+int64_t tl_window_allowance(const job *j, matrix out, int64_t budget) {
     return tl_is_resident(j, out)
                ? 0
                : min64(tl_distributed_bytes(j, out.shape), budget / RIGHT_HAND_SHARE);
@@ -69,7 +69,7 @@ static int64_t plan_with_input(job *j, matrix leader, matrix input, matrix out, 
         tl_plan_scratch(j, n, out.shape.cols, budget);
         j->plan.out_of_core = on_host && !*copies;
         int64_t copy = *copies ? tl_distributed_bytes(j, input.shape) : 0;
-        if (*copies && copy + tl_room_for(j, out, budget) > budget - j->reserved)
+        if (*copies && copy + tl_window_allowance(j, out, budget) > budget - j->reserved)
             continue;
         int64_t bytes =
             copy + tl_plan_buffers(j, out, depth, needs | (j->plan.out_of_core ? NEEDS_FETCHES : 0),
@@ -166,14 +166,14 @@ int64_t tl_plan_hemv(job *j, matrix a, int64_t budget) {
 }
 
 /* A host array's copies take longer than such kernels, so more devices would not help. */
-void tl_start_sweep_plan(job *j, matrix l, matrix x, int64_t budget) {
+void tl_start_column_pass_plan(job *j, matrix l, matrix x, int64_t budget) {
     j->plan.devices = j->plan.devices ? l.parts : 0;
     j->plan.serial = are_on_the_one_device(j, l, x);
     tl_distribute(j, l, tl_tile_size(j, l));
     tl_plan_scratch(j, 0, 0, budget);
 }
 
-int64_t tl_end_sweep_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget) {
+int64_t tl_end_column_pass_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget) {
     transient *t = &j->plan.transient;
     const int64_t of_trial = j->plan.devices ? j->tuning->trial_panel : TRIAL_PANEL_ON_HOST;
     const int64_t widest = l.device == NO_DEVICE ? l.shape.cols : trial ? of_trial : 0;

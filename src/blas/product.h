@@ -112,19 +112,20 @@ int64_t tl_product_extra_bytes(const job *j, element type);
 /* Room for packed factors of this many entries on each device, in two halves. */
 typedef struct {
     int64_t offset, plane;
-} packed_space;
+} packed_storage;
 
-packed_space tl_reserve_packed(job *j, int64_t rows, int64_t cols);
-/* Waits until the room can take other data. Dependencies see only the first plane of residues. An
- * asynchronous job cannot wait, and must leave the room as it is. */
-void tl_vacate_packed(job *j, packed_space room);
+packed_storage tl_reserve_packed(job *j, int64_t rows, int64_t cols);
+/* Waits until the storage can take other data. Dependencies see only the first plane of residues.
+ * An asynchronous job cannot wait, and must leave the storage as it is. */
+void tl_await_packed(job *j, packed_storage storage);
 /* Places the packed form of `factor`, whose rows have these scales, from the start of a half. */
-packed_operand tl_place_packed(const job *j, packed_space room, int64_t half, matrix factor,
+packed_operand tl_place_packed(const job *j, packed_storage storage, int64_t half, matrix factor,
                                matrix scales);
 packed_operand tl_packed_part(packed_operand p, range rows, range cols);
 void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue);
-/* The same place for a factor that one device holds, which may fill the room. */
-packed_operand tl_place_packed_on(const job *j, packed_space room, matrix factor, matrix scales);
+/* The same place for a factor that one device holds, which may fill the storage. */
+packed_operand tl_place_packed_on(const job *j, packed_storage storage, matrix factor,
+                                  matrix scales);
 
 matrix tl_reserve_scales(job *j, int64_t rows);
 /* Turns diagonal entries into the scales of the factor's rows. */

@@ -10,7 +10,7 @@ const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 3
 enum { EMULATED_ORDER_STEP = 2048 };
 
 static double single_flops(const card *c) {
-    return 2e3 * tl_tuning_for(c).lanes * c->multiprocessors * c->clock_khz;
+    return 2e3 * tl_tuning_for(c).fp32_cores * c->multiprocessors * c->clock_khz;
 }
 
 static double native_flops(const card *c, element type) {

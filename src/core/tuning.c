@@ -4,7 +4,7 @@
 
 /* clang-format off */
 const tuning tl_hopper_tuning = {
-    .lanes = 128, .double_tensor_cores = true, .int8_to_single = 30, .hopper_kernels = true,
+    .fp32_cores = 128, .double_tensor_cores = true, .int8_to_single = 30, .hopper_kernels = true,
 
     /* name                         value    larger                  / smaller */
 
@@ -51,8 +51,8 @@ const tuning tl_hopper_tuning = {
     .widest_emulated_window       = 16384,   /* the same, for later ones in the first one's room */
     .fewest_emulated_windows      = 2,       /* wider products          / fewer reconstructions */
     .narrowest_emulated_window    = 4096,    /* native rates            / reconstruction */
-    .most_staying_rows            = 16384,   /* fewer splits            / workspace */
-    .most_passing_rows            = 4096,    /* larger products         / two queues, workspace */
+    .most_stationary_rows         = 16384,   /* fewer splits            / workspace */
+    .most_moving_rows             = 4096,    /* larger products         / two queues, workspace */
     .deepest_split                = 8192,    /* fewer reconstructions   / workspace */
     .trapezoid_tiles              = 4,       /* wider products          / fewer zeros in cuBLAS's */
 
@@ -100,9 +100,9 @@ const tuning tl_hopper_tuning = {
 };
 /* clang-format on */
 
-static tuning other_class(int lanes, bool double_tensor_cores, double int8_to_single) {
+static tuning other_class(int fp32_cores, bool double_tensor_cores, double int8_to_single) {
     tuning t = tl_hopper_tuning;
-    t.lanes = lanes;
+    t.fp32_cores = fp32_cores;
     t.double_tensor_cores = double_tensor_cores;
     t.int8_to_single = int8_to_single;
     t.hopper_kernels = false;

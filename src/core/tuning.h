@@ -5,7 +5,7 @@
 
 /* The sizes that suit one class of card. core/tuning.c has the values, and what each trades. */
 typedef struct {
-    int lanes; /* for single precision, in a multiprocessor */
+    int fp32_cores; /* for single precision, in a multiprocessor */
     bool double_tensor_cores;
     double int8_to_single; /* the ratio of the two peak rates */
     bool hopper_kernels;   /* those that use wgmma and clusters */
@@ -21,7 +21,7 @@ typedef struct {
     int64_t smallest_split_order, smallest_emulated_double, smallest_emulated_single,
         smallest_emulated_complex, smallest_emulated_product, emulated_window,
         widest_emulated_window, fewest_emulated_windows, narrowest_emulated_window,
-        most_staying_rows, most_passing_rows, deepest_split, trapezoid_tiles;
+        most_stationary_rows, most_moving_rows, deepest_split, trapezoid_tiles;
     struct {
         int64_t largest_free, largest_alone, widest_short, fewest_whole, whole_for_each_row;
     } tiles;

@@ -97,8 +97,8 @@ static void open_outbox(grid_rank *r) {
     memset(ch->neighbours, 0, (size_t)ranks * sizeof *ch->neighbours);
     if (r->comm.route == TRANSPORT_MPI && ranks > 1)
         shared =
-            tl_meet_neighbours(&r->comm, ch->neighbours,
-                               r->job->graph.devices ? r->job->staging : NULL, tl_sent_bytes(r));
+            tl_connect_neighbours(&r->comm, ch->neighbours,
+                                  r->job->graph.devices ? r->job->staging : NULL, tl_sent_bytes(r));
     ch->outbox = shared ? view_of_bytes(shared, tl_sent_bytes(r)) : ch->mirror;
 }
 

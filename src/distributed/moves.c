@@ -75,15 +75,15 @@ static axis indices_of(const grid_rank *r, const move *m, distribution how, rang
 /* What one rank sends another, with no memory yet. */
 static local_matrix piece_between(const grid_rank *r, const move *m, int sender, int receiver) {
     const range spans[] = {m->rows, m->cols};
-    axis sides[2];
+    axis axes[2];
     for (int i = 0; i < 2; i++)
-        sides[i] = tl_meet(indices_of(r, m, m->had[i], spans[i], sender),
-                           indices_of(r, m, m->wanted[i], spans[i], receiver));
+        axes[i] = tl_intersect(indices_of(r, m, m->had[i], spans[i], sender),
+                               indices_of(r, m, m->wanted[i], spans[i], receiver));
     if ((m->from_other_rows &&
          place_of(r, sender, ALONG_ROWS) == place_of(r, receiver, ALONG_ROWS)) ||
         (m->within_lines && !in_one_line(r, sender, receiver)))
-        sides[0].span.end = sides[0].span.begin;
-    local_matrix piece = tl_local_like(r->a.entries, sides[0], sides[1]);
+        axes[0].span.end = axes[0].span.begin;
+    local_matrix piece = tl_local_like(r->a.entries, axes[0], axes[1]);
     piece.device = r->device;
     return piece;
 }
@@ -116,11 +116,11 @@ static void add_transfers(grid_rank *r, step *s, const move *m, int tag, message
             kind == SEND ? piece_between(r, m, own, peer) : piece_between(r, m, peer, own);
         if (view_is_empty(piece.entries))
             continue;
-        int twin = kind == SEND ? packed_already(r, s, tag, piece) : -1;
-        range bytes = twin < 0 ? (range){s->bytes, s->bytes + view_bytes(piece.entries)}
-                               : r->transfers[twin].bytes;
+        int earlier = kind == SEND ? packed_already(r, s, tag, piece) : -1;
+        range bytes = earlier < 0 ? (range){s->bytes, s->bytes + view_bytes(piece.entries)}
+                                  : r->transfers[earlier].bytes;
         piece.entries.data = r->channel.buffer.data + bytes.begin;
-        if (kind == SEND && twin < 0)
+        if (kind == SEND && earlier < 0)
             tl_copy_common(r->job, piece, m->from);
         s->bytes = max64(s->bytes, bytes.end);
         r->pieces[s->count] = piece;

@@ -20,7 +20,7 @@ typedef struct {
     share share;
     /* For even and odd groups: L in this rank's rows, and in the rows that match its columns. */
     view groups[2][2];
-    packed_space rooms[2][2];
+    packed_storage packed[2][2];
     view scales[2], info;
 
     range source, backlog; /* the last finished group, and the columns that await its update */
@@ -47,7 +47,7 @@ static void reserve(factorization *f) {
         for (int parity = 0; parity < 2; parity++) {
             f->groups[parity][along] = tl_reserve_view(j, a, rows, r->depth);
             /* Products may read a few rows past those that they use. */
-            f->rooms[parity][along] =
+            f->packed[parity][along] =
                 tl_reserve_packed(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
         }
         f->scales[along] =
@@ -113,7 +113,7 @@ static packed_operand packed_on(const factorization *f, int device, scope along,
     local_matrix whole = group_on(f, device, along, cols.begin);
     view scales = tl_peer_view(r->job, f->scales[along], device);
     packed_operand p =
-        tl_place_packed_on(r->job, f->rooms[cols.begin / r->depth % 2][along],
+        tl_place_packed_on(r->job, f->packed[cols.begin / r->depth % 2][along],
                            tl_held_by(whole.entries, device), tl_held_by(scales, device));
     range own = {tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
                  tl_axis_length(tl_own_indices(r, along, (range){0, rows.end}))};
@@ -173,10 +173,10 @@ static range next_columns(const factorization *f) {
 static void update_next(factorization *f) {
     grid_rank *r = f->rank;
     const range cols = next_columns(f);
-    local_matrix c = tl_take_part(&f->share, (range){cols.begin, r->n}, cols);
+    local_matrix c = tl_acquire_part(&f->share, (range){cols.begin, r->n}, cols);
     subtract(f, c, f->source, tl_bulk(f->updates_made));
     f->updates[f->updates_made++ % GRID_UPDATES_AHEAD] = max64(0, r->job->graph.next - 1);
-    tl_return_part(&f->share, c, false);
+    tl_release_part(&f->share, c, false);
     f->backlog.begin = cols.end;
 }
 
@@ -202,7 +202,7 @@ static local_matrix updated_part(factorization *f, range rows, range panel, rang
                                  queue_id queue) {
     while (range_length(f->backlog) && f->backlog.begin < panel.end)
         update_next(f);
-    local_matrix column = tl_take_part(&f->share, rows, panel);
+    local_matrix column = tl_acquire_part(&f->share, rows, panel);
     subtract(f, column, k, queue);
     return column;
 }
@@ -285,11 +285,11 @@ static void finish_panel(factorization *f, range panel) {
                     tl_held_by(factor_on(f, d, along, later, panel).entries, d), QUEUE_DIAGONAL);
     }
     const bool direct = r->a.device == r->device;
-    local_matrix to = direct ? r->a : tl_take_blank_part(&f->share, rows, panel);
+    local_matrix to = direct ? r->a : tl_acquire_blank_part(&f->share, rows, panel);
     tl_copy_common_lower(j, to, factor_on(f, to.device, ALONG_ROWS, rows, panel), false,
                          QUEUE_DIAGONAL);
     if (!direct)
-        tl_return_part(&f->share, to, true);
+        tl_release_part(&f->share, to, true);
 }
 
 static view info_after(const grid_rank *r, int64_t panels) {
@@ -309,7 +309,7 @@ int tl_grid_potrf(grid_rank *r) {
     f.share = tl_open_share(r);
     load_scales(&f);
     tl_submit(g, 0, QUEUE_FACTOR, &(task){KERNEL_ZERO, .zero = f.info});
-    r->comm.meanwhile = work_ahead;
+    r->comm.idle_work = work_ahead;
     r->comm.argument = &f;
     int64_t panels = 0;
     for (int64_t col = 0; col < r->n; col += r->width, panels++) {
@@ -329,6 +329,6 @@ int tl_grid_potrf(grid_rank *r) {
     if (panels)
         read_info(&f, info_after(r, panels - 1));
     tl_close_share(&f.share);
-    r->comm.meanwhile = NULL;
+    r->comm.idle_work = NULL;
     return f.found;
 }

@@ -46,7 +46,7 @@ static local_matrix collect_row(inversion *v, range panel, int64_t end) {
               &(task){KERNEL_ZERO, .zero = tl_local_part(row, panel, panel).entries});
     for (range cols = {0}; cols.end < end;) {
         cols = (range){cols.end, min64(end, tl_block_column(r, cols.end).end)};
-        tl_copy_common_lower(r->job, row, tl_take_part(&v->share, panel, cols), false,
+        tl_copy_common_lower(r->job, row, tl_acquire_part(&v->share, panel, cols), false,
                              QUEUE_FACTOR);
     }
     return row;
@@ -70,13 +70,13 @@ static void update(inversion *v, range rows, range cols, range panel, const loca
                    product how) {
     const grid_rank *r = v->rank;
     local_matrix c =
-        tl_take_part(&v->share, (range){max64(rows.begin, cols.begin), rows.end}, cols);
+        tl_acquire_part(&v->share, (range){max64(rows.begin, cols.begin), rows.end}, cols);
     const range parts[] = {{rows.begin, panel.begin}, panel, {panel.end, rows.end}};
     for (int i = 0; i < 3; i++) {
         how.overwrite = i == 1;
         tl_update_lower(r, tl_local_part(c, parts[i], cols), factors[0], factors[1], how);
     }
-    tl_return_part(&v->share, c, how.alpha > 0 && panel.end == r->n);
+    tl_release_part(&v->share, c, how.alpha > 0 && panel.end == r->n);
 }
 
 /* X(k:, k) = X(k:, k) L(k, k)^-1, and X(k:, :k) -= X(k:, k) L(k, :k), with X starting as I. */
@@ -87,7 +87,7 @@ static void invert_panel(inversion *v, range panel) {
     const local_matrix x = tl_panel_in(r, v->columns[panel.begin / r->width % 2],
                                        tl_own_indices(r, ALONG_ROWS, rows), panel);
     const local_matrix row = collect_row(v, panel, panel.begin);
-    const local_matrix column = tl_take_part(&v->share, rows, panel);
+    const local_matrix column = tl_acquire_part(&v->share, rows, panel);
     const move gather[] = {
         tl_diagonal_to_root(r, column, panel),
         {rows, panel, {LIKE_ROWS, LIKE_COLUMNS}, {OWN_SLICE, ALL_OF_THEM}, column, .to = x},
@@ -104,7 +104,7 @@ static void invert_panel(inversion *v, range panel) {
     tl_move(r, &(move){rows, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, x, .to = x},
             1);
     tl_copy_common_lower(j, column, x, false, QUEUE_FACTOR);
-    tl_return_part(&v->share, column, false);
+    tl_release_part(&v->share, column, false);
 
     /* The next panel goes first. */
     const local_matrix factors[] = {x, adjoint_of(gather[2].to)};

@@ -183,7 +183,7 @@ static local_matrix take_slot(share *s, local_matrix like) {
     return tl_local_in(slot, 0, like.rows, like.cols);
 }
 
-local_matrix tl_take_blank_part(share *s, range rows, range cols) {
+local_matrix tl_acquire_blank_part(share *s, range rows, range cols) {
     const grid_rank *r = s->rank;
     if (r->device == NO_DEVICE)
         return tl_local_part(r->a, rows, cols);
@@ -194,14 +194,14 @@ local_matrix tl_take_blank_part(share *s, range rows, range cols) {
     return tl_local_part(r->block_columns[index_of(r, cols.begin)], rows, cols);
 }
 
-local_matrix tl_take_part(share *s, range rows, range cols) {
-    local_matrix part = tl_take_blank_part(s, rows, cols);
+local_matrix tl_acquire_part(share *s, range rows, range cols) {
+    local_matrix part = tl_acquire_blank_part(s, rows, cols);
     for (int64_t i = 0; cols.begin < s->rank->streamed && !load_piece(s->rank, part, i);)
         i++;
     return part;
 }
 
-void tl_return_part(share *s, local_matrix part, bool finished) {
+void tl_release_part(share *s, local_matrix part, bool finished) {
     const grid_rank *r = s->rank;
     if (r->device == NO_DEVICE || view_is_empty(part.entries) ||
         !(finished || part.cols.span.begin < r->streamed))

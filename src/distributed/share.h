@@ -44,14 +44,14 @@ bool tl_advance_share(share *s);
 /* Returns when the stores are over. */
 void tl_close_share(share *s);
 
-/* Whether tl_take_part would have no loads of other columns to do first. */
+/* Whether tl_acquire_part would have no loads of other columns to do first. */
 bool tl_is_loaded(const share *s, int64_t col);
 /* A part of one block column, where it can be worked on. A streamed one lasts until the next but
  * one is taken. */
-local_matrix tl_take_part(share *s, range rows, range cols);
+local_matrix tl_acquire_part(share *s, range rows, range cols);
 /* The same for a part that is to be overwritten. */
-local_matrix tl_take_blank_part(share *s, range rows, range cols);
+local_matrix tl_acquire_blank_part(share *s, range rows, range cols);
 /* Follows the tasks that change a part. Once it is `finished`, it goes to the caller's array. */
-void tl_return_part(share *s, local_matrix part, bool finished);
+void tl_release_part(share *s, local_matrix part, bool finished);
 /* The part on the first device, where messages are packed. */
 local_matrix tl_on_first_device(share *s, local_matrix part);

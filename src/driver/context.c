@@ -19,9 +19,9 @@ device_list tl_visible_gpus(void) {
     return list;
 }
 
-int tl_complaint_about(const tile_context *context, int setting) {
-    const char *complaint = context->complaints[setting];
-    return complaint ? tl_fail(TILE_ERROR_SETTING, "%s", complaint) : 0;
+int tl_setting_error(const tile_context *context, int setting) {
+    const char *error = context->setting_errors[setting];
+    return error ? tl_fail(TILE_ERROR_SETTING, "%s", error) : 0;
 }
 
 int tl_context_settings(tile_context *context, settings *copy) {
@@ -29,7 +29,7 @@ int tl_context_settings(tile_context *context, settings *copy) {
     tl_lock_settings();
     *copy = context->settings;
     for (int setting = 0; setting < SETTING_COUNT && !status; setting++)
-        status = tl_complaint_about(context, setting);
+        status = tl_setting_error(context, setting);
     tl_unlock_settings();
     return status;
 }
@@ -68,11 +68,11 @@ static int lock(context_lock *l, tile_context *context) {
 
 void tl_close_devices(context_lock *l) {
     worker *workers = l->context->workers;
-    for (int d = 0; d <= GUEST; d++)
+    for (int d = 0; d <= UNLISTED; d++)
         tl_worker_drain(&workers[d], &l->selection);
     /* Draining has left one of our devices selected, if any has pinned memory. */
     tl_staging_release(&l->context->staging);
-    for (int d = 0; d <= GUEST; d++) {
+    for (int d = 0; d <= UNLISTED; d++) {
         tl_free_workspace(&workers[d], &l->selection);
         tl_worker_close(&workers[d], &l->selection);
     }
@@ -113,10 +113,10 @@ void tl_unlock(context_lock *l) {
     pthread_mutex_unlock(&l->context->busy);
 }
 
-worker *tl_guest(context_lock *l, location place) {
+worker *tl_unlisted_worker(context_lock *l, location place) {
     tl_note_devices_started();
-    assign(l, GUEST, place.backend, place.ordinal);
-    return &l->context->workers[GUEST];
+    assign(l, UNLISTED, place.backend, place.ordinal);
+    return &l->context->workers[UNLISTED];
 }
 
 int tl_release(tile_context *context) {

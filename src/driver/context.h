@@ -10,7 +10,7 @@
 
 enum {
     /* A device array on a GPU that is not in the list is served by one more worker. */
-    GUEST = MAX_DEVICES,
+    UNLISTED = MAX_DEVICES,
     HOST_COUNTERS,
     MOST_STREAM_SETS = 8 /* for each device */
 };
@@ -26,14 +26,14 @@ typedef struct stream_set {
 } stream_set;
 
 struct tile_context {
-    /* Under the settings lock. A bad variable leaves a complaint until it is set anew. */
+    /* Under the settings lock. A bad variable leaves a error until it is set anew. */
     settings settings;
-    char *texts[SETTING_COUNT], *complaints[SETTING_COUNT];
+    char *texts[SETTING_COUNT], *setting_errors[SETTING_COUNT];
     char why_no_gpu[MESSAGE_SIZE];
 
     /* Held through each call that waits for devices: one call can fill them. */
     pthread_mutex_t busy;
-    worker workers[GUEST + 1];
+    worker workers[UNLISTED + 1];
     staging staging;
     double cards_measured;         /* when */
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
@@ -60,8 +60,8 @@ static inline host_reason tl_host_is_named(void) {
     return (host_reason){TILE_HOST_NAMED, "TILE_DEVICES is host"};
 }
 
-int tl_complaint_about(const tile_context *context, int setting);
-/* Copies the settings, or returns the complaint about a bad variable. */
+int tl_setting_error(const tile_context *context, int setting);
+/* Copies the settings, or returns the error about a bad variable. */
 int tl_context_settings(tile_context *context, settings *copy);
 /* Makes sure that `copy` lists its devices, which may start CUDA. With none, returns the reason. */
 host_reason tl_context_find_devices(tile_context *context, settings *copy);
@@ -80,7 +80,7 @@ typedef struct {
 int tl_lock(context_lock *l, tile_context *context);
 void tl_unlock(context_lock *l);
 /* The worker for a device that is not in the list. */
-worker *tl_guest(context_lock *l, location place);
+worker *tl_unlisted_worker(context_lock *l, location place);
 /* Closes every worker, so that the next call starts afresh. */
 void tl_close_devices(context_lock *l);
 /* The same for the stream sets too, under the lock. */

@@ -40,22 +40,22 @@ device_set tl_devices_for(context_lock *l, view shape, location place) {
     const device_set all = tl_all_devices(l);
     demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named};
     if (is_on_device(place) && d.leader == NO_DEVICE)
-        return (device_set){{tl_guest(l, place)}, .count = 1};
+        return (device_set){{tl_unlisted_worker(l, place)}, .count = 1};
     if (!d.every_card && all.count > 1)
         measure_cards(l->context, all.count);
     card cards[MAX_DEVICES];
     for (int i = 0; i < all.count; i++)
         cards[i] = all.workers[i]->card;
     card_choice chosen = tl_choose_cards(cards, all.count, d);
-    device_set paying = {.count = chosen.count, .flops = chosen.flops};
-    for (int i = 0; i < paying.count; i++)
-        paying.workers[i] = all.workers[chosen.places[i]];
-    return paying;
+    device_set preferred = {.count = chosen.count, .flops = chosen.flops};
+    for (int i = 0; i < preferred.count; i++)
+        preferred.workers[i] = all.workers[chosen.places[i]];
+    return preferred;
 }
 
-device_set tl_share_of_node(const context_lock *l, device_set paying, int rank, int ranks) {
-    device_set all = tl_all_devices(l), share = {.flops = paying.flops};
-    for (int d = rank % all.count; d < all.count && share.count < paying.count; d += ranks)
+device_set tl_share_of_node(const context_lock *l, device_set preferred, int rank, int ranks) {
+    device_set all = tl_all_devices(l), share = {.flops = preferred.flops};
+    for (int d = rank % all.count; d < all.count && share.count < preferred.count; d += ranks)
         share.workers[share.count++] = all.workers[d];
     return share;
 }
@@ -77,7 +77,7 @@ static int64_t less_headroom(int64_t bytes) {
     return bytes - min64(bytes / 16, LARGEST_HEADROOM);
 }
 
-int64_t tl_room_under_cap(const device_set *t, const settings *s) {
+int64_t tl_budget_under_cap(const device_set *t, const settings *s) {
     int64_t room = unlimited, cap = s->device_memory;
     for (int d = 0; d < t->count && cap != AUTOMATIC; d++) {
         const worker *w = t->workers[d];
@@ -87,10 +87,10 @@ int64_t tl_room_under_cap(const device_set *t, const settings *s) {
     return room;
 }
 
-int tl_room_on_cards(const device_set *t, selection *current, const settings *s, int64_t *room) {
+int tl_budget_on_cards(const device_set *t, selection *current, const settings *s, int64_t *room) {
     for (int d = 0; d < t->count; d++)
         tl_free_workspace(t->workers[d], current);
-    *room = tl_room_under_cap(t, s);
+    *room = tl_budget_under_cap(t, s);
     for (int d = 0; d < t->count; d++) {
         worker *w = t->workers[d];
         size_t available = 0, total = 0;

@@ -79,7 +79,7 @@ static int find_workspace(job *j, run *r, int64_t room) {
             return 0;
     }
     for (int64_t limit = unlimited;; limit = j->plan.bytes / 2) {
-        int status = tl_room_on_cards(&r->devices, j->graph.selection, j->settings, &room);
+        int status = tl_budget_on_cards(&r->devices, j->graph.selection, j->settings, &room);
         if (!status && j->plan.bytes > min64(room, limit))
             status = plan_within(j, r, min64(room, limit));
         if (status || (status = allocate_workspace(j, &r->devices, false)) != TILE_ERROR_MEMORY)
@@ -108,7 +108,7 @@ static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
 }
 
 static int prepare(const call *c, job *j, run *r) {
-    int64_t room = tl_room_under_cap(&r->devices, j->settings);
+    int64_t room = tl_budget_under_cap(&r->devices, j->settings);
     int status = plan_within(j, r, room);
     if (status || (status = open_devices(j, &r->devices)))
         return status;

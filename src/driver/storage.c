@@ -33,7 +33,7 @@ static void allocate_on(storage *s, context_lock *l, int64_t needed) {
     int64_t *reserved = &l->context->reserved_for_matrices, room = 0,
             bytes = tl_part_bytes(s->entries);
     needed = max64(needed, l->context->matrices > 1 ? *reserved : 0);
-    bool fits = !tl_room_on_cards(&s->devices, &l->selection, &l->settings, &room) &&
+    bool fits = !tl_budget_on_cards(&s->devices, &l->selection, &l->settings, &room) &&
                 room - bytes >= needed;
     for (int d = 0; d < s->devices.count && fits; d++) {
         s->blocks[d] = (allocation){.bytes = bytes, .source = l->settings.allocator};

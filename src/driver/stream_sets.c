@@ -45,7 +45,7 @@ static int choose_stream_set(tile_context *context, location place, void *queue,
 static void claim(tile_context *context, stream_set *set, const settings *s, location place,
                   void *queue) {
     worker *w = &set->worker;
-    w->label = GUEST;
+    w->label = UNLISTED;
     for (int d = s->devices.count - 1; d >= 0; d--)
         if (s->devices.backend == place.backend && s->devices.ordinals[d] == place.ordinal)
             w->label = d;
@@ -76,7 +76,7 @@ static int submit(call *c, const request *r, job *j) {
 
 static bool keeps_workspace(const tile_context *context) {
     int64_t bytes = 0;
-    for (int d = 0; d <= GUEST; d++)
+    for (int d = 0; d <= UNLISTED; d++)
         bytes += context->counts[d].workspace_bytes;
     return bytes > 0;
 }
@@ -90,7 +90,7 @@ static int run_or_make_room(call *c, const request *r) {
     if (status != TILE_ERROR_MEMORY || tl_started(&j) || !keeps_workspace(c->context) ||
         tl_lock(&l, c->context))
         return status;
-    for (int d = 0; d <= GUEST; d++)
+    for (int d = 0; d <= UNLISTED; d++)
         tl_free_workspace(&c->context->workers[d], &l.selection);
     status = submit(c, r, &j);
     tl_unlock(&l);

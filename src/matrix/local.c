@@ -22,7 +22,7 @@ static range clipped(range span, range to) {
 }
 
 /* By the Chinese remainder theorem they share one block in each common period, or none. */
-axis tl_meet(axis a, axis b) {
+axis tl_intersect(axis a, axis b) {
     axis both = a.places > 1 ? a : b;
     both.span = clipped(a.span, b.span);
     if (a.places == 1)
@@ -77,7 +77,7 @@ static range run_from(axis common, axis a, axis b, int64_t from) {
 }
 
 local_matrix tl_diagonal_square(local_matrix m, int64_t from) {
-    range run = run_from(tl_meet(m.rows, m.cols), m.rows, m.cols, from);
+    range run = run_from(tl_intersect(m.rows, m.cols), m.rows, m.cols, from);
     return tl_local_part(m, run, run);
 }
 
@@ -86,7 +86,7 @@ static bool trim(local_matrix *to, local_matrix *from, run_pattern runs[2]) {
     const axis out[] = {to->rows, to->cols}, in[] = {from->rows, from->cols};
     range spans[2];
     for (int i = 0; i < 2; i++) {
-        axis common = tl_meet(out[i], in[i]);
+        axis common = tl_intersect(out[i], in[i]);
         int64_t count = tl_axis_length(common);
         if (!count)
             return false;
@@ -132,7 +132,7 @@ static void copy_within(job *j, local_matrix to, local_matrix from, copy_runs_ar
 
 /* A kernel reaches only its own device, so each run is a copy of its own. */
 static void copy_across(job *j, local_matrix to, local_matrix from) {
-    const axis down = tl_meet(to.rows, from.rows), across = tl_meet(to.cols, from.cols);
+    const axis down = tl_intersect(to.rows, from.rows), across = tl_intersect(to.cols, from.cols);
     for (range cols = {0}; range_length(cols = run_from(across, to.cols, from.cols, cols.end));)
         for (range rows = {0}; range_length(rows = run_from(down, to.rows, from.rows, rows.end));)
             copy_block(j, to.device == NO_DEVICE ? from.device : to.device,

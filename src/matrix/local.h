@@ -26,7 +26,7 @@ static inline axis tl_cyclic_indices(range span, int64_t nb, int place, int plac
 }
 
 /* The indices that both have. Two axes that are both dealt have one block size. */
-axis tl_meet(axis a, axis b);
+axis tl_intersect(axis a, axis b);
 int64_t tl_axis_length(axis a);
 /* The index that comes after `position` others. */
 int64_t tl_index_at(axis a, int64_t position);

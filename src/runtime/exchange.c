@@ -149,8 +149,8 @@ static int enqueue(void *queue, void *argument) {
 }
 
 static void submit_step(communicator *c, view memory, const transfer transfers[], int count) {
-    tl_submit_guest(c->graph, 0, departures, "message", memory, enqueue,
-                    &(queued_step){c, memory.data, transfers, count});
+    tl_submit_callback(c->graph, 0, departures, "message", memory, enqueue,
+                       &(queued_step){c, memory.data, transfers, count});
     if (c->graph->status)
         tl_stop_queuing(c);
 }

@@ -167,21 +167,21 @@ static bool conflict(const in_flight_task *a, const in_flight_task *b) {
     return false;
 }
 
-/* Whether `settle` holds for each task that uses `v`. */
-static bool settle_users(graph *g, view v, bool (*settle)(graph *g, ticket t)) {
+/* Whether `test` holds for each task that uses `v`. */
+static bool holds_for_users(graph *g, view v, bool (*test)(graph *g, ticket t)) {
     const in_flight_task host = {.written = 1, .touched = 1, .regions = {region_of(v)}};
     for (ticket t = g->next - 1; t >= g->oldest && !g->status; t--)
-        if (!known_finished(g, t) && conflict(&host, task_of(g, t)) && !settle(g, t))
+        if (!known_finished(g, t) && conflict(&host, task_of(g, t)) && !test(g, t))
             return false;
     return true;
 }
 
 bool tl_await_view(graph *g, view v) {
-    return settle_users(g, v, tl_await) && !g->status;
+    return holds_for_users(g, v, tl_await) && !g->status;
 }
 
 bool tl_view_is_free(graph *g, view v) {
-    return settle_users(g, v, tl_finished);
+    return holds_for_users(g, v, tl_finished);
 }
 
 /* Selects the stream's device, and on first use orders the stream after the origin. */
@@ -274,8 +274,8 @@ ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from) 
     return tl_submit(g, device, queue, &(task){KERNEL_COPY, .copy = {.to = to, .from = from}});
 }
 
-void tl_submit_guest(graph *g, int device, queue_id queue, const char *name, view written,
-                     guest_function *function, void *argument) {
+void tl_submit_callback(graph *g, int device, queue_id queue, const char *name, view written,
+                        task_callback *function, void *argument) {
     int stream = device * QUEUE_COUNT + (int)queue;
     void *handle = NULL;
     if (!g->devices) {

@@ -40,7 +40,7 @@ typedef struct {
 } graph;
 
 /* The code that a guest task runs. `handle` is its way to use the queue. */
-typedef int guest_function(void *handle, void *argument);
+typedef int task_callback(void *handle, void *argument);
 
 void tl_graph_start(graph *g);
 /* Orders all tasks after what is now in `queue`, a queue of the caller's on `device`. */
@@ -56,8 +56,8 @@ bool tl_graph_check(graph *g, int status);
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
 /* Runs code from outside the library, such as a caller's function or NCCL, as a task. */
-void tl_submit_guest(graph *g, int device, queue_id queue, const char *name, view written,
-                     guest_function *function, void *argument);
+void tl_submit_callback(graph *g, int device, queue_id queue, const char *name, view written,
+                        task_callback *function, void *argument);
 
 /* A job in one queue has no events to ask, so there this waits. */
 bool tl_finished(graph *g, ticket t);

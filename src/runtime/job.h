@@ -7,8 +7,8 @@
 /* Workspace for factors that are split as a product needs them: one that stays while two of the
  * other take turns. */
 typedef struct {
-    int64_t staying_rows, passing_rows, depth;
-    bool squares;     /* it can hold a triangle in full, and copies of the passing rows */
+    int64_t stationary_rows, moving_rows, depth;
+    bool squares;     /* it can hold a triangle in full, and copies of the moving rows */
     int64_t smallest; /* products gain if 1/m + 1/n + 1/k is at most its reciprocal */
     int64_t bytes;    /* it follows the scratch, so that nothing else ever has its addresses */
 } packing_space;

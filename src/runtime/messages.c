@@ -126,7 +126,7 @@ static void rest(void *listener, double since) {
 }
 
 void tl_idle(communicator *c, double *since) {
-    if (c->meanwhile && c->meanwhile(c->argument))
+    if (c->idle_work && c->idle_work(c->argument))
         *since = seconds_now();
     rest(c, *since);
 }
@@ -148,14 +148,14 @@ static int complete(communicator *c, message m) {
     return tl_link_status(c);
 }
 
-void tl_listen(communicator *c) {
+void tl_start_listening(communicator *c) {
     c->listening = c->places[WHOLE_GRID] > 1;
     if (c->listening)
         tl_start_message(c, notice_message(c, RECEIVE, &c->link->heard), &c->hearing);
 }
 
 /* A call that all ranks have seen to its end keeps its result, whatever becomes of the notices. */
-int tl_part_with(communicator *c, int result) {
+int tl_stop_listening(communicator *c, int result) {
     if (c->link->broken)
         return tl_link_status(c);
     check(c, tell_next_rank(c, (notice){.why = CALL_ENDED}));

@@ -18,7 +18,7 @@ typedef struct {
     int64_t timeout; /* the seconds that a wait may last, or 0 */
     graph *graph;    /* while a job runs. It fails when the link breaks. */
     /* If set, does a little other work while the rank waits. False if it had none. */
-    bool (*meanwhile)(void *argument);
+    bool (*idle_work)(void *argument);
     void *argument;
 
     transport route;
@@ -30,8 +30,8 @@ typedef struct {
 } communicator;
 
 /* Every call starts to listen first, and parts last. Parting returns the call's result. */
-void tl_listen(communicator *c);
-int tl_part_with(communicator *c, int result);
+void tl_start_listening(communicator *c);
+int tl_stop_listening(communicator *c, int result);
 /* Makes the graph's own waits listen too. NULL ends that. */
 void tl_attach_graph(communicator *c, graph *g);
 int tl_poll_queued(communicator *c, bool *over);

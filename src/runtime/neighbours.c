@@ -27,7 +27,7 @@ static void map_outboxes(communicator *c, neighbour all[], shared_block others[M
         tl_release_shared(&others[count++]);
 }
 
-char *tl_meet_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes) {
+char *tl_connect_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes) {
     const int ranks = c->places[WHOLE_GRID];
     neighbour *own = &all[c->place[WHOLE_GRID]];
     char *marks = NULL;

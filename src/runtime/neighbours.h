@@ -15,4 +15,4 @@ typedef struct {
 
 /* All ranks call it, with room for an entry for each, which a broken link may go on using. Returns
  * this rank's outbox of `bytes`, or NULL. `kept` is NULL on a rank with no device. */
-char *tl_meet_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes);
+char *tl_connect_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes);

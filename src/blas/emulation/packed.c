@@ -58,35 +58,37 @@ int64_t tl_product_extra_bytes(const job *j, element type) {
     return arrivals ? BULK_QUEUES * arrival_bytes(j, type) : 0;
 }
 
-packed_space tl_reserve_packed(job *j, int64_t rows, int64_t cols) {
+packed_storage tl_reserve_packed(job *j, int64_t rows, int64_t cols) {
     int64_t plane = rows * (cols + min64(cols / 8, 2 * (int64_t)RESIDUE_PADDING));
-    return (packed_space){tl_reserve(j, j->plan.arithmetic.planes * plane), plane};
+    return (packed_storage){tl_reserve(j, j->plan.arithmetic.planes * plane), plane};
 }
 
-void tl_vacate_packed(job *j, packed_space room) {
+void tl_await_packed(job *j, packed_storage storage) {
     for (int d = 0; j->plan.arithmetic.moduli && !j->graph.asynchronous && d < j->graph.devices;
          d++)
-        tl_await_view(&j->graph, view_of_bytes(tl_workspace_at(j, d, room.offset), room.plane));
+        tl_await_view(&j->graph,
+                      view_of_bytes(tl_workspace_at(j, d, storage.offset), storage.plane));
 }
 
-packed_operand tl_place_packed(const job *j, packed_space room, int64_t half, matrix factor,
+packed_operand tl_place_packed(const job *j, packed_storage storage, int64_t half, matrix factor,
                                matrix scales) {
     if (!j->plan.arithmetic.moduli)
         return (packed_operand){0};
     view shape = tl_residues_like(factor.shape);
     packed_operand p = {
-        tl_distributed_at(j, room.offset + half * (room.plane / 2), shape, factor.first),
-        room.plane, scales};
+        tl_distributed_at(j, storage.offset + half * (storage.plane / 2), shape, factor.first),
+        storage.plane, scales};
     p.residues.shape.ld = shape.ld;
     return p;
 }
 
-packed_operand tl_place_packed_on(const job *j, packed_space room, matrix factor, matrix scales) {
+packed_operand tl_place_packed_on(const job *j, packed_storage storage, matrix factor,
+                                  matrix scales) {
     if (!j->plan.arithmetic.moduli)
         return (packed_operand){0};
     view shape = tl_residues_like(factor.shape);
-    shape.data = tl_workspace_at(j, factor.device, room.offset);
-    return (packed_operand){tl_held_by(shape, factor.device), room.plane, scales};
+    shape.data = tl_workspace_at(j, factor.device, storage.offset);
+    return (packed_operand){tl_held_by(shape, factor.device), storage.plane, scales};
 }
 
 packed_operand tl_packed_part(packed_operand p, range rows, range cols) {

@@ -4,13 +4,13 @@
 #include "core/residues.h"
 #include "matrix/copy.h"
 
-/* c += alpha passing staying^H on one device. */
+/* c += alpha moving stationary^H on one device. */
 typedef struct {
     job *job;
     const product *product;
     int device;
-    view c, passing, staying;
-    view passing_weights, staying_weights;
+    view c, moving, stationary;
+    view moving_weights, stationary_weights;
 } splitting;
 
 static split_rows split(const splitting *s, view values, view weights, int turn, queue_id queue) {
@@ -32,14 +32,14 @@ static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
 
 /* A row's scale suits only its largest entries. So a graded factor's columns are divided by their
  * norms, and the other factor's multiplied, which changes no term of the product. */
-static void level_columns(splitting *s, bool by_staying) {
-    const view graded = by_staying ? s->staying : s->passing;
+static void level_columns(splitting *s, bool by_stationary) {
+    const view graded = by_stationary ? s->stationary : s->moving;
     const view weights = tl_weights_in_packing(s->job, s->device, graded);
     tl_submit(&s->job->graph, s->device, s->product->queue,
               &(task){KERNEL_ROW_SCALES, .row_scales = {weights, view_transpose(graded),
                                                         .factor = 1, .measure = SCALE_AS_WEIGHT}});
-    s->staying_weights = view_cols(weights, by_staying, 1);
-    s->passing_weights = view_cols(weights, !by_staying, 1);
+    s->stationary_weights = view_cols(weights, by_stationary, 1);
+    s->moving_weights = view_cols(weights, !by_stationary, 1);
 }
 
 static range even_step(int64_t begin, int64_t length, int64_t most) {
@@ -53,8 +53,8 @@ static bool are_same_rows(view a, view b) {
 }
 
 /* Rows that the product overwrites are still read if one has an infinite entry. */
-static view passing_rows(const splitting *s, range rows, int turn, queue_id queue) {
-    view values = view_rows(s->passing, rows.begin, range_length(rows));
+static view moving_rows(const splitting *s, range rows, int turn, queue_id queue) {
+    view values = view_rows(s->moving, rows.begin, range_length(rows));
     if (!s->product->triangular)
         return values;
     const view copy = tl_copy_in_packing(s->job, s->device, values, turn);
@@ -87,14 +87,14 @@ static void submit_product(const splitting *s, const emulate_args *whole, queue_
 static void multiply_columns(const splitting *s, range cols, bool overwrite) {
     job *j = s->job;
     const product *p = s->product;
-    const packing_space room = j->plan.arithmetic.packing;
-    const split_rows b = split(s, view_rows(s->staying, cols.begin, range_length(cols)),
-                               s->staying_weights, STAYING, p->queue);
+    const packing_space space = j->plan.arithmetic.packing;
+    const split_rows b = split(s, view_rows(s->stationary, cols.begin, range_length(cols)),
+                               s->stationary_weights, STATIONARY, p->queue);
     const bool gram =
-        p->hermitian && !s->staying_weights.data && are_same_rows(s->passing, s->staying);
+        p->hermitian && !s->stationary_weights.data && are_same_rows(s->moving, s->stationary);
     /* Even a short result gives both queues work. */
     const int64_t top = p->hermitian ? cols.begin : 0, height = s->c.rows - top;
-    const int64_t most = min64(room.passing_rows, round_up(ceil_div(height, BULK_QUEUES), 256));
+    const int64_t most = min64(space.moving_rows, round_up(ceil_div(height, BULK_QUEUES), 256));
     int turn = (int)p->queue - QUEUE_BULK;
     for (range step = {0}; step.end < height && !j->graph.status; turn = (turn + 1) % BULK_QUEUES) {
         step = even_step(step.end, height, most);
@@ -103,7 +103,7 @@ static void multiply_columns(const splitting *s, range cols, bool overwrite) {
         const split_rows a =
             gram && rows.end <= cols.end
                 ? part_of(b, step.begin, range_length(step))
-                : split(s, passing_rows(s, rows, turn, queue), s->passing_weights, turn, queue);
+                : split(s, moving_rows(s, rows, turn, queue), s->moving_weights, turn, queue);
         const int64_t width =
             p->hermitian ? min64(step.end, range_length(cols)) : range_length(cols);
         submit_product(
@@ -120,19 +120,19 @@ static view conjugate_of(view v) {
 }
 
 void tl_emulate_unpacked(job *j, const product *p, int device, view c, view a, view b) {
-    const packing_space room = j->plan.arithmetic.packing;
+    const packing_space space = j->plan.arithmetic.packing;
     /* The smaller factor stays: nothing hides its splitting, and it is the likelier to fit. */
     const bool a_stays = p->triangular || (!p->hermitian && c.rows < c.cols);
     const bool by_a = p->a.graded == GRADED_COLUMNS, by_b = p->b.graded == GRADED_ROWS;
     splitting s = {j, p, .device = device, .c = a_stays ? view_transpose(c) : c};
     for (range k = {0}; k.end < a.cols;) {
-        k = even_step(k.end, a.cols, room.depth);
-        s.passing = view_cols(a_stays ? conjugate_of(b) : a, k.begin, range_length(k));
-        s.staying = view_cols(a_stays ? conjugate_of(a) : b, k.begin, range_length(k));
+        k = even_step(k.end, a.cols, space.depth);
+        s.moving = view_cols(a_stays ? conjugate_of(b) : a, k.begin, range_length(k));
+        s.stationary = view_cols(a_stays ? conjugate_of(a) : b, k.begin, range_length(k));
         if (by_a || by_b)
             level_columns(&s, by_a == a_stays);
         for (range cols = {0}; cols.end < s.c.cols;) {
-            cols = even_step(cols.end, s.c.cols, room.staying_rows);
+            cols = even_step(cols.end, s.c.cols, space.stationary_rows);
             multiply_columns(&s, cols, p->overwrite && !k.begin);
         }
     }

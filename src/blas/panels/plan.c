@@ -245,7 +245,7 @@ int64_t tl_plan_panels_and_trsm(job *j, matrix a, matrix b, int64_t budget) {
     int64_t bytes = tl_plan_panels(j, a, b.shape.cols, budget);
     if (!offered || bytes > budget || j->plan.out_of_core)
         return bytes;
-    const int64_t left = budget - tl_room_for(j, b, budget);
+    const int64_t left = budget - tl_window_allowance(j, b, budget);
     if (bytes > left) {
         j->plan.devices = offered;
         bytes = tl_plan_panels(j, a, b.shape.cols, left);

@@ -45,7 +45,7 @@ typedef struct {
     columns whole;
     matrix scales;
     int64_t info_words, window_values[MOST_WINDOWS];
-    packed_space window_packed[MOST_WINDOWS];
+    packed_storage window_packed[MOST_WINDOWS];
 
     columns window, previous, fetched;
     range newest; /* the window's latest finished panel */

@@ -120,7 +120,7 @@ matrix tl_close_panels(panels *f) {
     job *j = f->job;
     tl_flush_stores(f, tl_order(f));
     for (int w = 0; w < f->plan->windows; w++)
-        tl_vacate_packed(j, f->window_packed[w]);
+        tl_await_packed(j, f->window_packed[w]);
     j->done.factor = f->stored;
     j->done.info = j->info && f->stored.panel.begin == j->info - 1 ? j->info : 0;
     j->plan.transient = f->others;

@@ -120,10 +120,10 @@ any_function *tl_serve(entry_point *entry, void *return_address, void *const arg
     const lapack *own = tl_resolve_lapack(&entry->spelling, return_address);
     request r = tl_request_read(entry->routine, entry->name[0], own->wide, arguments);
     /* Versions of LAPACK differ on a norm that is not finite. */
-    bool is_lapack_s = r.n < smallest_large_order() || (r.routine == POCON && !isfinite(r.scalar));
+    bool suits_lapack = r.n < smallest_large_order() || (r.routine == POCON && !isfinite(r.scalar));
     /* A linker may have dropped the program's LAPACK, and then libtile serves every call. */
     bool passed_on = r.bad ? own->wide || !report_to_xerbla(entry, r.bad)
-                           : (own->routine && is_lapack_s) || !libtile_takes_calls();
+                           : (own->routine && suits_lapack) || !libtile_takes_calls();
     if (passed_on && own->routine)
         return own->routine;
     if (!r.bad)

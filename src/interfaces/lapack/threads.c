@@ -12,9 +12,9 @@ static void *loaded_openblas(void) {
 }
 
 void *tl_open_libtile(void) {
-    void *the_program_s = loaded_openblas();
+    void *already_loaded = loaded_openblas();
     void *libtile = dlopen(TILE_SONAME, RTLD_NOW | RTLD_LOCAL);
-    void *ours = libtile && !the_program_s ? loaded_openblas() : NULL;
+    void *ours = libtile && !already_loaded ? loaded_openblas() : NULL;
     if (ours) {
         *(void **)&get_threads = dlsym(ours, "openblas_get_num_threads");
         *(void **)&set_threads = dlsym(ours, "openblas_set_num_threads");
