@@ -1,7 +1,7 @@
 /* The steps that every rank takes together, whether or not its own devices can start. */
 #include "distributed/grid.h"
 
-#include "blas/product.h"
+#include "blas/arithmetic.h"
 #include "core/arena.h"
 #include "core/tuning.h"
 #include "distributed/moves.h"

@@ -1,6 +1,6 @@
 #include "driver/report.h"
 
-#include "blas/product.h"
+#include "blas/arithmetic.h"
 #include "core/clock.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* One job from its plan to its end. */
 #include "driver/run.h"
 
-#include "blas/product.h"
+#include "blas/arithmetic.h"
 #include "core/tuning.h"
 #include "driver/report.h"
 

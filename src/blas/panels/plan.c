@@ -4,86 +4,18 @@
 #include "core/arena.h"
 #include "core/error.h"
 
-static arithmetic arithmetic_of(const panels *f) {
-    return f->job->plan.arithmetic;
-}
-
 int64_t tl_result_bytes(const job *j, matrix a) {
     return j->plan.panels.copied && !j->plan.panels.streamed ? tl_distributed_bytes(j, a.shape) : 0;
-}
-
-/* The padded height of the largest part of the rows from `first_row` down. */
-static int64_t tallest_part(const panels *f, int64_t first_row) {
-    view column = view_packed(NULL, ELEMENT_BYTE, tl_order(f) - first_row, 1);
-    return tl_distributed_at(f->job, 0, column, first_row).shape.ld;
-}
-
-void tl_reserve_panels(panels *f) {
-    job *j = f->job;
-    const panel_plan *p = f->plan;
-    f->whole.values = !p->copied    ? f->a
-                      : p->streamed ? (matrix){0}
-                                    : tl_reserve_matrix(j, f->a.shape);
-    f->info_words = tl_reserve(j, PENDING_PANELS * sizeof(int));
-    f->scales = tl_reserve_scales(j, tl_order(f));
-    for (int w = 0; w < p->windows; w++) {
-        int64_t entries = p->streamed ? p->window_rows * p->window_cols : 0;
-        f->window_values[w] = tl_reserve(j, entries * element_size(f->a.shape.type));
-        f->window_packed[w] = tl_reserve_packed(j, p->window_rows, p->window_cols);
-    }
-}
-
-bool tl_has_only_window(const panels *f) {
-    return f->plan->streamed && f->plan->windows == 1 && !f->plan->packs;
-}
-
-static int64_t columns_that_fit(const panels *f, int64_t first_row) {
-    return f->plan->window_rows * f->plan->window_cols / tallest_part(f, first_row);
-}
-
-static int64_t in_whole_panels(const panels *f, int64_t width) {
-    width = min64(width, tl_widest_packed(arithmetic_of(f)));
-    return round_down(round_down(width, LINE_STEP), f->job->plan.nb);
-}
-
-int64_t tl_fetch_width(const panels *f, int64_t first_row) {
-    int64_t width = columns_that_fit(f, first_row);
-    if (tl_has_only_window(f))
-        return round_up(max64(ceil_div(f->job->plan.nb, 2), width / FETCH_SHARE), LINE_STEP);
-    return in_whole_panels(f, width / 2);
-}
-
-int64_t tl_fetch_bytes(const panels *f, int64_t first_row) {
-    return tallest_part(f, first_row) * tl_fetch_width(f, first_row) *
-           element_size(f->a.shape.type);
-}
-
-/* Each window has fewer rows than the one before, so more columns fit the same room. The last panel
- * needs none. */
-static int64_t width_in_core(const panels *f, int64_t first_row) {
-    const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
-    if (!f->plan->packs || left <= 0)
-        return tl_order(f);
-    const int64_t fitting =
-        min64(columns_that_fit(f, first_row), f->job->tuning->widest_emulated_window);
-    return min64(round_up(left, nb), max64(f->plan->window_cols, round_down(fitting, nb)));
-}
-
-int64_t tl_window_width(const panels *f, int64_t first_row) {
-    if (!f->plan->streamed)
-        return width_in_core(f, first_row);
-    int64_t taken = tl_has_only_window(f) ? 2 * tl_fetch_width(f, first_row) : 0;
-    return in_whole_panels(f, columns_that_fit(f, first_row) - taken);
 }
 
 /* Sizes the one window of packed columns that a matrix in core has, and returns whether it is
  * wide enough. */
 static bool plan_packed_window(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
-    const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(arithmetic_of(f));
+    const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(f->job->plan.arithmetic);
     const int64_t wanted = round_up(min64(f->job->tuning->emulated_window,
                                           tl_order(f) / f->job->tuning->fewest_emulated_windows),
                                     nb);
-    p->window_rows = tallest_part(f, 0);
+    p->window_rows = tl_tallest_part(f, 0);
     p->window_cols = min64(wanted, round_down(room / (p->window_rows * entry), nb));
     return p->window_cols >= min64(wanted, max64(2 * nb, narrowest));
 }
@@ -94,8 +26,8 @@ static bool plan_windows(const panels *f, panel_plan *p, int64_t room, int64_t n
     const int64_t nb = f->job->plan.nb, step = 2 * (int64_t)LINE_STEP,
                   least = round_up(2 * nb, step);
     int64_t whole = round_up(round_up(tl_order(f), nb), step);
-    int64_t entry = element_size(f->a.shape.type) + tl_packed_entry_bytes(arithmetic_of(f));
-    p->window_rows = tallest_part(f, 0);
+    int64_t entry = element_size(f->a.shape.type) + tl_packed_entry_bytes(f->job->plan.arithmetic);
+    p->window_rows = tl_tallest_part(f, 0);
     p->window_cols = min64(whole, round_down(room / 2 / (p->window_rows * entry), step));
     bool enough = p->window_cols == whole || p->window_cols >= max64(least, narrowest);
     p->windows = p->window_cols == whole ? 1 : 2;

@@ -90,15 +90,11 @@ static inline range tl_panel_at(const panels *f, int64_t col) {
     return (range){col, min64(f->window.cols.end, last ? tl_order(f) : col + f->job->plan.nb)};
 }
 
-/* plan.c: the workspace. */
-
-void tl_reserve_panels(panels *f);
-/* How many columns, from `first_row` down, fit a window, and one of the two buffers that older
- * columns are fetched into. Those are the other window's halves, or lie before an only window. */
-int64_t tl_window_width(const panels *f, int64_t first_row);
-int64_t tl_fetch_width(const panels *f, int64_t first_row);
-int64_t tl_fetch_bytes(const panels *f, int64_t first_row);
-bool tl_has_only_window(const panels *f);
+/* The padded height of the largest part of the rows from `first_row` down. */
+static inline int64_t tl_tallest_part(const panels *f, int64_t first_row) {
+    view column = view_packed(NULL, ELEMENT_BYTE, tl_order(f) - first_row, 1);
+    return tl_distributed_at(f->job, 0, column, first_row).shape.ld;
+}
 
 /* info.c: learning which panels are good. */
 
@@ -121,5 +117,6 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* windows.c: which columns are on the devices. */
 
+void tl_reserve_panels(panels *f);
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);

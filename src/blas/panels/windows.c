@@ -1,5 +1,66 @@
 /* Which columns are on the devices. */
 #include "blas/panels.h"
+#include "core/arena.h"
+
+void tl_reserve_panels(panels *f) {
+    job *j = f->job;
+    const panel_plan *p = f->plan;
+    f->whole.values = !p->copied    ? f->a
+                      : p->streamed ? (matrix){0}
+                                    : tl_reserve_matrix(j, f->a.shape);
+    f->info_words = tl_reserve(j, PENDING_PANELS * sizeof(int));
+    f->scales = tl_reserve_scales(j, tl_order(f));
+    for (int w = 0; w < p->windows; w++) {
+        int64_t entries = p->streamed ? p->window_rows * p->window_cols : 0;
+        f->window_values[w] = tl_reserve(j, entries * element_size(f->a.shape.type));
+        f->window_packed[w] = tl_reserve_packed(j, p->window_rows, p->window_cols);
+    }
+}
+
+static bool has_only_window(const panels *f) {
+    return f->plan->streamed && f->plan->windows == 1 && !f->plan->packs;
+}
+
+static int64_t columns_that_fit(const panels *f, int64_t first_row) {
+    return f->plan->window_rows * f->plan->window_cols / tl_tallest_part(f, first_row);
+}
+
+static int64_t in_whole_panels(const panels *f, int64_t width) {
+    width = min64(width, tl_widest_packed(f->job->plan.arithmetic));
+    return round_down(round_down(width, LINE_STEP), f->job->plan.nb);
+}
+
+/* The width of each of the two buffers that older columns are fetched into. The buffers are the
+ * halves of the other window, or lie in front of a window that is the only one. */
+static int64_t fetch_width(const panels *f, int64_t first_row) {
+    int64_t width = columns_that_fit(f, first_row);
+    if (has_only_window(f))
+        return round_up(max64(ceil_div(f->job->plan.nb, 2), width / FETCH_SHARE), LINE_STEP);
+    return in_whole_panels(f, width / 2);
+}
+
+static int64_t fetch_bytes(const panels *f, int64_t first_row) {
+    return tl_tallest_part(f, first_row) * fetch_width(f, first_row) *
+           element_size(f->a.shape.type);
+}
+
+/* Each window has fewer rows than the one before, so more columns fit the same room. The last panel
+ * needs none. */
+static int64_t width_in_core(const panels *f, int64_t first_row) {
+    const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
+    if (!f->plan->packs || left <= 0)
+        return tl_order(f);
+    const int64_t fitting =
+        min64(columns_that_fit(f, first_row), f->job->tuning->widest_emulated_window);
+    return min64(round_up(left, nb), max64(f->plan->window_cols, round_down(fitting, nb)));
+}
+
+static int64_t window_width(const panels *f, int64_t first_row) {
+    if (!f->plan->streamed)
+        return width_in_core(f, first_row);
+    int64_t taken = has_only_window(f) ? 2 * fetch_width(f, first_row) : 0;
+    return in_whole_panels(f, columns_that_fit(f, first_row) - taken);
+}
 
 /* Places `cols` in one window's memory, `offset` bytes from its start. Their packed form goes in
  * the window's `half` 0 or 1. */
@@ -19,15 +80,14 @@ static void place(const panels *f, columns *c, range cols, int64_t first_row, in
 
 bool tl_next_window(panels *f) {
     int64_t begin = f->window.cols.end;
-    bool only = tl_has_only_window(f);
+    bool only = has_only_window(f);
     if (f->plan->streamed)
         tl_flush_stores(f, only ? begin : f->previous.cols.end);
     if (begin == tl_order(f) || !tl_job_ok(f->job))
         return false;
     f->previous = only ? (columns){.cols = {begin, begin}} : f->window;
-    range cols = {begin, min64(tl_order(f), begin + tl_window_width(f, begin))};
-    place(f, &f->window, cols, begin, f->windows_opened++, only ? 2 * tl_fetch_bytes(f, begin) : 0,
-          0);
+    range cols = {begin, min64(tl_order(f), begin + window_width(f, begin))};
+    place(f, &f->window, cols, begin, f->windows_opened++, only ? 2 * fetch_bytes(f, begin) : 0, 0);
     f->newest = (range){begin, begin};
     return true;
 }
@@ -43,10 +103,10 @@ bool tl_next_panel(panels *f, range *panel) {
 const columns *tl_fetch_columns(panels *f, range cols) {
     int64_t first_row = f->window.cols.begin;
     tl_flush_stores(f, f->previous.cols.end);
-    cols.end = min64(cols.end, cols.begin + tl_fetch_width(f, first_row));
+    cols.end = min64(cols.end, cols.begin + fetch_width(f, first_row));
     /* One buffer fills while the other is read. */
     int64_t half = f->fetches++ % 2;
-    place(f, &f->fetched, cols, first_row, f->windows_opened, half * tl_fetch_bytes(f, first_row),
+    place(f, &f->fetched, cols, first_row, f->windows_opened, half * fetch_bytes(f, first_row),
           half);
     if (tl_job_ok(f->job))
         tl_reload(f, &f->fetched);
