@@ -3,7 +3,7 @@
 #include "core/arena.h"
 #include "core/tuning.h"
 
-#include <string.h>
+static const grid_layout on_root = {{ROOT_ONLY, ALL_OF_THEM}};
 
 static int64_t stretch_length(int64_t length, int places) {
     return round_up(ceil_div(length, places), LINE_STEP);
@@ -77,8 +77,8 @@ static local_matrix piece_between(const grid_rank *r, const move *m, int sender,
     const range spans[] = {m->rows, m->cols};
     axis axes[2];
     for (int i = 0; i < 2; i++)
-        axes[i] = tl_intersect(indices_of(r, m, m->had[i], spans[i], sender),
-                               indices_of(r, m, m->wanted[i], spans[i], receiver));
+        axes[i] = tl_intersect(indices_of(r, m, m->had.of[i], spans[i], sender),
+                               indices_of(r, m, m->wanted.of[i], spans[i], receiver));
     if ((m->from_other_rows &&
          place_of(r, sender, ALONG_ROWS) == place_of(r, receiver, ALONG_ROWS)) ||
         (m->within_lines && !in_one_line(r, sender, receiver)))
@@ -152,13 +152,8 @@ void tl_move(grid_rank *r, const move moves[], int count) {
 move tl_diagonal_to_root(const grid_rank *r, local_matrix from, range panel) {
     local_matrix block = tl_panel_in(r, r->diagonal, tl_every_index(panel), panel);
     block.entries.ld = range_length(panel);
-    return (move){panel,
-                  panel,
-                  {LIKE_ROWS, LIKE_COLUMNS},
-                  {ROOT_ONLY, ALL_OF_THEM},
-                  from,
-                  block,
-                  .root = (int)(panel.begin / r->width % r->comm.places[WHOLE_GRID])};
+    const int root = (int)(panel.begin / r->width % r->comm.places[WHOLE_GRID]);
+    return (move){panel, panel, LIKE_A, on_root, from, block, .root = root};
 }
 
 static bool is_small_grid(const grid_rank *r) {
@@ -168,11 +163,11 @@ static bool is_small_grid(const grid_rank *r) {
 void tl_gather_diagonal_block(grid_rank *r, const move *whole) {
     move m = *whole;
     if (!is_small_grid(r)) {
-        memcpy(m.wanted, m.had, sizeof m.wanted);
-        m.wanted[longer_side(r) == ALONG_ROWS] = ROOT_LINE_ONLY;
+        m.wanted = m.had;
+        m.wanted.of[longer_side(r) == ALONG_ROWS] = ROOT_LINE_ONLY;
         tl_move(r, &m, 1);
-        memcpy(m.had, m.wanted, sizeof m.had);
-        memcpy(m.wanted, whole->wanted, sizeof m.wanted);
+        m.had = m.wanted;
+        m.wanted = whole->wanted;
         m.from = m.to;
     }
     tl_move(r, &m, 1);
@@ -182,17 +177,15 @@ void tl_gather_diagonal_block(grid_rank *r, const move *whole) {
  * strips to its line, each of those ranks gives its strip to the other lines, and every line puts
  * the block together. No step takes more than a block through any rank's link. */
 void tl_diagonal_to_all(grid_rank *r, const move *gathered) {
-    static const distribution direct[][2] = {{ROOT_ONLY, ALL_OF_THEM}, {ALL_OF_THEM, ALL_OF_THEM}},
-                              in_strips[][2] = {{ROOT_ONLY, ALL_OF_THEM},
-                                                {ROOT_LINE_ONLY, OWN_STRIP},
-                                                {ALL_OF_THEM, OWN_STRIP},
-                                                {ALL_OF_THEM, ALL_OF_THEM}};
-    const bool is_small = is_small_grid(r);
+    const grid_layout everywhere = {{ALL_OF_THEM, ALL_OF_THEM}};
+    const grid_layout hops[] = {
+        {{ROOT_LINE_ONLY, OWN_STRIP}}, {{ALL_OF_THEM, OWN_STRIP}}, everywhere};
+    const bool direct = is_small_grid(r);
     move m = *gathered;
     m.from = m.to;
-    for (int hop = 0; hop < (is_small ? 1 : 3); hop++) {
-        memcpy(m.had, (is_small ? direct : in_strips)[hop], sizeof m.had);
-        memcpy(m.wanted, (is_small ? direct : in_strips)[hop + 1], sizeof m.wanted);
+    m.had = on_root;
+    for (int hop = 0; hop < (direct ? 1 : 3); hop++, m.had = m.wanted) {
+        m.wanted = direct ? everywhere : hops[hop];
         m.within_lines = hop == 2;
         tl_move(r, &m, 1);
     }

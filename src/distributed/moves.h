@@ -16,10 +16,18 @@ typedef enum {
     ROOT_LINE_ONLY
 } distribution;
 
+/* The distributions of a rectangle's rows and of its columns. */
+typedef struct {
+    distribution of[2];
+} grid_layout;
+static const grid_layout LIKE_A = {{LIKE_ROWS, LIKE_COLUMNS}}, SLICED = {{OWN_SLICE, ALL_OF_THEM}};
+static const grid_layout BY_GRID_ROWS = {{LIKE_ROWS, ALL_OF_THEM}};
+static const grid_layout BY_GRID_COLS = {{LIKE_COLUMNS, ALL_OF_THEM}};
+
 typedef struct {
     range rows, cols;
-    distribution had[2], wanted[2]; /* of the rows and the columns. No two ranks have one entry. */
-    local_matrix from, to;          /* this rank's, which may hold more */
+    grid_layout had, wanted; /* no two ranks have the same entry at first */
+    local_matrix from, to;   /* this rank's, which may hold more */
     int root;
     bool from_other_rows; /* the caller has what the ranks of its own grid row would send */
     bool within_lines;    /* each line has all the entries, and moves them by itself */

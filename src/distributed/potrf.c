@@ -237,14 +237,7 @@ static void factor_panel(factorization *f, range panel) {
     /* 2. Meanwhile the rest is updated, and each rank gets all columns of its slice of the rows. */
     const local_matrix column =
         tl_on_first_device(&f->share, updated_part(f, below, panel, k, QUEUE_FACTOR));
-    tl_move(r,
-            &(move){below,
-                    panel,
-                    {LIKE_ROWS, LIKE_COLUMNS},
-                    {OWN_SLICE, ALL_OF_THEM},
-                    column,
-                    .to = by_rows},
-            1);
+    tl_move(r, &(move){below, panel, LIKE_A, SLICED, column, .to = by_rows}, 1);
 
     /* 3. L(j, j) goes to all, for L(j+1:, j) = A(j+1:, j) L(j, j)^-H. */
     tl_diagonal_to_all(r, &diagonal);
@@ -255,14 +248,8 @@ static void factor_panel(factorization *f, range panel) {
 
     /* 4. Each slice goes straight to the ranks that have its rows, or columns that match them. */
     const move spread[] = {
-        {below, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, by_rows, .to = by_rows},
-        {below,
-         panel,
-         {OWN_SLICE, ALL_OF_THEM},
-         {LIKE_COLUMNS, ALL_OF_THEM},
-         by_rows,
-         by_cols,
-         .from_other_rows = true}};
+        {below, panel, SLICED, BY_GRID_ROWS, by_rows, .to = by_rows},
+        {below, panel, SLICED, BY_GRID_COLS, by_rows, by_cols, .from_other_rows = true}};
     tl_move(r, spread, 2);
     if (last_copy(r) == ALONG_COLS)
         tl_copy_common(r->job, by_cols, tl_local_part(by_rows, below, panel));

@@ -57,12 +57,8 @@ static move spread_row(const inversion *v, local_matrix row, range panel, scope 
     const grid_rank *r = v->rank;
     local_matrix to = tl_local_in(v->rows[panel.begin / r->width % 2][along], r->device,
                                   tl_every_index(panel), tl_own_indices(r, along, row.cols.span));
-    return (move){panel,
-                  row.cols.span,
-                  {LIKE_ROWS, LIKE_COLUMNS},
-                  {ALL_OF_THEM, along == ALONG_ROWS ? LIKE_ROWS : LIKE_COLUMNS},
-                  row,
-                  .to = to};
+    const grid_layout wanted = {{ALL_OF_THEM, along == ALONG_ROWS ? LIKE_ROWS : LIKE_COLUMNS}};
+    return (move){panel, row.cols.span, LIKE_A, wanted, row, .to = to};
 }
 
 /* Applies a product to `cols`, whose entries in the panel's rows start from zero. */
@@ -88,10 +84,9 @@ static void invert_panel(inversion *v, range panel) {
                                        tl_own_indices(r, ALONG_ROWS, rows), panel);
     const local_matrix row = collect_row(v, panel, panel.begin);
     const local_matrix column = tl_acquire_part(&v->share, rows, panel);
-    const move gather[] = {
-        tl_diagonal_to_root(r, column, panel),
-        {rows, panel, {LIKE_ROWS, LIKE_COLUMNS}, {OWN_SLICE, ALL_OF_THEM}, column, .to = x},
-        spread_row(v, row, panel, ALONG_COLS)};
+    const move gather[] = {tl_diagonal_to_root(r, column, panel),
+                           {rows, panel, LIKE_A, SLICED, column, .to = x},
+                           spread_row(v, row, panel, ALONG_COLS)};
     const view l = gather[0].to.entries;
     tl_move(r, gather, 3);
     tl_diagonal_to_all(r, &gather[0]);
@@ -101,8 +96,7 @@ static void invert_panel(inversion *v, range panel) {
     tl_copy_common(j, x, identity);
     tl_tile_solve_from_right(j, 0, QUEUE_FACTOR, l, false,
                              tl_local_part(x, tl_own_slice(r, rows), panel).entries);
-    tl_move(r, &(move){rows, panel, {OWN_SLICE, ALL_OF_THEM}, {LIKE_ROWS, ALL_OF_THEM}, x, .to = x},
-            1);
+    tl_move(r, &(move){rows, panel, SLICED, BY_GRID_ROWS, x, .to = x}, 1);
     tl_copy_common_lower(j, column, x, false, QUEUE_FACTOR);
     tl_release_part(&v->share, column, false);
 
