@@ -1,7 +1,5 @@
 #include "api/batch_arguments.h"
 
-#include "core/batch.h"
-
 #include <inttypes.h>
 
 void tl_look_ahead_to_count(call *c, int64_t count, int place) {

@@ -84,9 +84,8 @@ void tl_set_order(call *c, int64_t n) {
 }
 
 view tl_columns_shape(const call *c, int64_t cols) {
-    return (view){NULL, c->shape.rows, c->status ? 0 : cols,
-                  1,    c->shape.type, c->layout == TILE_ROW_MAJOR,
-                  false};
+    const bool row_major = c->layout == TILE_ROW_MAJOR;
+    return (view){NULL, c->shape.rows, c->status ? 0 : cols, 1, c->shape.type, row_major, false};
 }
 
 /* An asynchronous call runs on the one device that holds all of its arrays. */

@@ -75,14 +75,10 @@ static void take_arguments(grid_call *g, grid_link *link, const grid_request *r)
         a = (local_matrix){view_transpose(a.entries), a.cols, a.rows, a.device};
     g->a.array = a.entries;
     g->a.triangle = true;
-    g->rank = (grid_rank){.factoring = r->routine == GRID_POTRF || r->routine == GRID_POSV,
-                          .solving = has_rhs(r) && r->nrhs,
-                          .inverting = r->routine == GRID_POTRI,
-                          .n = r->n,
-                          .nb = r->nb,
-                          .a = a,
-                          .b = b,
-                          .place = g->a.place};
+    g->rank = (grid_rank){.n = r->n, .nb = r->nb, .a = a, .b = b, .place = g->a.place};
+    g->rank.factoring = r->routine == GRID_POTRF || r->routine == GRID_POSV;
+    g->rank.solving = has_rhs(r) && r->nrhs;
+    g->rank.inverting = r->routine == GRID_POTRI;
     communicator *comm = &g->rank.comm;
     *comm =
         (communicator){link, .transposed = c->upper, .traffic = &c->context->counts[HOST_COUNTERS]};

@@ -79,13 +79,6 @@ void tile_matrix_destroy(tile_matrix *m) {
     free(m);
 }
 
-void tl_matrix_call(call *c, const tile_matrix *m) {
-    tl_call_start(c, 0, m->shape.type, m->layout, m->upper ? 'U' : 'L', NULL);
-    tl_take_order(c, m->shape.rows);
-    c->argument = 1;
-    c->context = m->context;
-}
-
 operand tl_matrix_operand(const tile_matrix *m) {
     if (!m->storage.devices.count)
         return (operand){m->shape, .triangle = true};
@@ -97,7 +90,10 @@ bool tl_matrix_start(call *c, const tile_matrix *m) {
         c->status = tl_fail(-1, "matrix is NULL");
         return false;
     }
-    tl_matrix_call(c, m);
+    tl_call_start(c, 0, m->shape.type, m->layout, m->upper ? 'U' : 'L', NULL);
+    tl_take_order(c, m->shape.rows);
+    c->argument = 1;
+    c->context = m->context;
     return true;
 }
 

@@ -22,9 +22,7 @@ struct tile_matrix {
     storage storage;
 };
 
-/* Starts a call whose first argument is the matrix. */
-void tl_matrix_call(call *c, const tile_matrix *m);
-/* The same for a matrix that may be NULL. Then it is false, and the call must return c->status. */
+/* Starts a call whose first argument is `m`. If that is NULL, returns false with c->status set. */
 bool tl_matrix_start(call *c, const tile_matrix *m);
 /* `states` has a bit for each state that will do. */
 void tl_matrix_require(call *c, const tile_matrix *m, unsigned states);

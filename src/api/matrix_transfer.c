@@ -12,10 +12,9 @@ static int copy(call *c, operand own, operand other, direction way) {
     own.written = way == INWARD;
     other.written = way == OUTWARD;
     int status = tl_context_settings(c->context, &c->settings);
+    transfer_args how = {way == INWARD, own.triangle};
     return status ? status
-                  : tl_run(c, &(request){&tl_copy_algorithm,
-                                         &(transfer_args){way == INWARD, own.triangle},
-                                         .operands = {own, other}});
+                  : tl_run(c, &(request){&tl_copy_algorithm, &how, .operands = {own, other}});
 }
 
 /* A block has a rectangle below the diagonal, then a trapezoid that starts on it. */
@@ -106,10 +105,9 @@ int tile_matrix_shift(tile_matrix *m, double shift) {
     tl_matrix_require(&c, m, HOLDS_MATRIX);
     if (c.status || shift == 0 || (c.status = tl_context_settings(c.context, &c.settings)))
         return c.status;
-    int status = tl_run(&c, &(request){&tl_shift_algorithm,
-                                       &shift,
-                                       {tl_written(tl_matrix_operand(m))},
-                                       .fallback = FALL_BACK_NEVER});
+    const operand a = tl_written(tl_matrix_operand(m));
+    int status =
+        tl_run(&c, &(request){&tl_shift_algorithm, &shift, {a}, .fallback = FALL_BACK_NEVER});
     m->state = status ? MATRIX_EMPTY : m->state;
     return status;
 }
@@ -156,17 +154,16 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
  * function which only launches kernels serves at every size. */
 static int fill(const tile_matrix *m, user_function *f) {
     call c;
-    tl_matrix_call(&c, m);
+    if (!tl_matrix_start(&c, m))
+        return c.status;
     operand own = tl_matrix_operand(m);
     own.written = !f->only_reads;
     tl_matrix_require(&c, m, f->only_reads ? HOLDS_ENTRIES : ~0U);
     int status = c.status ? c.status : tl_context_settings(c.context, &c.settings);
-    return status ? status
-                  : tl_run(&c, &(request){&tl_fill_algorithm,
-                                          &(filler){fill_block, f, f->only_reads},
-                                          {own},
-                                          own.storage ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY,
-                                          .any_size = true});
+    filler how = {fill_block, f, f->only_reads};
+    const fallback_rule fallback = own.storage ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY;
+    const request asked = {&tl_fill_algorithm, &how, {own}, fallback, .any_size = true};
+    return status ? status : tl_run(&c, &asked);
 }
 
 int tile_matrix_fill(tile_matrix *m, tile_fill_function function, void *user) {

@@ -5,11 +5,11 @@
 int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter) {
     int64_t n = a.array.rows;
     refine_args run = {.iter = n ? NOT_TRIED : 0};
+    const request refine = {&tl_refine_algorithm, &run,
+                            .operands = {tl_as_lower(c, a), b, tl_written(x)},
+                            .fallback = FALL_BACK_NEVER};
     if (n && b.array.cols <= max64(FEW_REFINED_COLUMNS, n / REFINED_COLUMNS_SHARE) &&
-        tl_run(c, &(request){&tl_refine_algorithm,
-                             &run,
-                             {tl_as_lower(c, a), b, tl_written(x)},
-                             .fallback = FALL_BACK_NEVER}))
+        tl_run(c, &refine))
         run.iter = NOT_TRIED;
     *iter = run.iter;
     int status = *iter >= 0 ? 0 : tl_copy_now(x, b);

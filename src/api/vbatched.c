@@ -1,6 +1,5 @@
 /* Batches of mixed sizes. */
 #include "api/generated/entries.h"
-#include "core/batch.h"
 
 #include <inttypes.h>
 #include <stdio.h>

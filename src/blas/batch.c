@@ -1,7 +1,6 @@
 #include "blas/batch.h"
 
 #include "core/arena.h"
-#include "core/batch.h"
 #include "core/tuning.h"
 #include "host/kernels.h"
 

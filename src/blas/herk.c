@@ -12,13 +12,10 @@ typedef struct {
 /* For these rows and columns of the window `c`, which starts at the top rows of u's factors. */
 static product block_product(const rank_update *u, matrix c, range rows, range cols,
                              queue_id queue) {
-    return (product){tl_submatrix(c, rows, cols),
-                     tl_rows(u->a, rows),
-                     tl_adjoint(tl_rows(u->b, cols)),
-                     u->alpha,
-                     .overwrite = u->beta == 0,
-                     .hermitian = rows.begin == cols.begin,
-                     .queue = queue};
+    const matrix a = tl_rows(u->a, rows), b = tl_adjoint(tl_rows(u->b, cols));
+    product p = {tl_submatrix(c, rows, cols), a, b, u->alpha, u->beta == 0, .queue = queue};
+    p.hermitian = rows.begin == cols.begin;
+    return p;
 }
 
 static void add_block(job *j, const rank_update *u, matrix c, range rows, range cols,

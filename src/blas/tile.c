@@ -43,8 +43,8 @@ void tl_write_in_full(job *j, queue_id queue, view full, matrix t) {
 /* By a plain product, which is several times quicker than cuBLAS's trmm. */
 void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix b) {
     const int device = tl_sole_device(b);
-    const view shape = {NULL,         t.shape.rows,      t.shape.rows, 1,
-                        b.shape.type, b.shape.row_major, false};
+    const int64_t n = t.shape.rows;
+    const view shape = {NULL, n, n, 1, b.shape.type, b.shape.row_major, false};
     const matrix full = tl_on_device_at(j, tl_buffer(j, tl_left_buffer(queue, 0)), shape, device);
     const int64_t width = tl_lines_in_buffer(j, b.shape.type, b.shape.rows);
     tl_write_in_full(j, queue, full.shape, t);

@@ -3,10 +3,6 @@
 #include "blas/batch.h"
 #include "core/tuning.h"
 
-static operand bytes_at(const void *address, int64_t bytes) {
-    return (operand){view_of_bytes((void *)address, bytes), .place = tl_locate(address)};
-}
-
 /* Takes a batch of one matrix. */
 static int run_alone(call *c, const batch_request *r, batch_args one, location place) {
     char *pointers[2];
@@ -15,7 +11,7 @@ static int run_alone(call *c, const batch_request *r, batch_args one, location p
         if (one.apart[i].list) {
             int status =
                 tl_copy_now((operand){.array = view_of_bytes(&pointers[i], sizeof(char *))},
-                            bytes_at(one.apart[i].list, sizeof(char *)));
+                            tl_bytes_at(one.apart[i].list, sizeof(char *)));
             if (status)
                 return status;
             one.apart[i].list = &pointers[i];
@@ -31,7 +27,7 @@ static int run_alone(call *c, const batch_request *r, batch_args one, location p
     c->written = true;
     if (result < 0 || of_batch || !one.results.data)
         return result;
-    return tl_copy_now(bytes_at(one.results.data, sizeof result),
+    return tl_copy_now(tl_bytes_at(one.results.data, sizeof result),
                        (operand){.array = view_of_int(&result)});
 }
 
@@ -84,11 +80,9 @@ static int run_together(call *c, const batch_request *r, batch_args batch, locat
     run.info_apart =
         in_place && !c->order && is_out_of_reach(place_of(batch.results.data, place), place);
     int64_t order = in_place ? *largest : tl_order_of_batch(&batch);
-    int status =
-        tl_run(c, &(request){r->together,
-                             &run,
-                             {{view_packed(NULL, c->shape.type, order, order), .place = place}},
-                             .fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS});
+    const operand sizing = {view_packed(NULL, c->shape.type, order, order), .place = place};
+    const fallback_rule fallback = in_place ? FALL_BACK_NEVER : FALL_BACK_ALWAYS;
+    int status = tl_run(c, &(request){r->together, &run, {sizing}, .fallback = fallback});
     *largest = run.largest;
     return status;
 }

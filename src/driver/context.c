@@ -1,6 +1,5 @@
 #include "driver/context.h"
 
-#include "core/card.h"
 #include "driver/fork.h"
 
 #include <stdio.h>

@@ -49,6 +49,10 @@ static inline operand tl_block_of(operand o, range rows, range cols, bool lower)
     return o;
 }
 
+static inline operand tl_bytes_at(const void *address, int64_t bytes) {
+    return (operand){view_of_bytes((void *)address, bytes), .place = tl_locate(address)};
+}
+
 static inline operand tl_transposed(operand o) {
     return (operand){view_transpose(o.array), o.place, false, o.written, o.storage, o.col, o.row};
 }

@@ -94,13 +94,10 @@ static bool trim(local_matrix *to, local_matrix *from, run_pattern runs[2]) {
         int64_t skipped = spans[i].begin % common.nb;
         /* The steps matter only where there is a second run, and are then less than n. */
         int64_t step = skipped + count > common.nb ? common.nb * common.places : 0;
-        runs[i] = (run_pattern){(int)count,
-                                (int)common.nb,
-                                (int)skipped,
-                                (int)spans[i].begin,
-                                (int)(step / out[i].places),
-                                (int)(step / in[i].places),
-                                (int)step};
+        runs[i] = (run_pattern){(int)count, (int)common.nb, (int)skipped, .step = (int)step};
+        runs[i].first = (int)spans[i].begin;
+        runs[i].out_step = (int)(step / out[i].places);
+        runs[i].in_step = (int)(step / in[i].places);
     }
     *to = tl_local_part(*to, spans[0], spans[1]);
     *from = tl_local_part(*from, spans[0], spans[1]);

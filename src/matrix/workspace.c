@@ -1,6 +1,5 @@
 #include "matrix/workspace.h"
 
-#include "core/arena.h"
 #include "matrix/copy.h"
 
 static bool is_staged(matrix a) {

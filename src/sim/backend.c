@@ -8,7 +8,6 @@
 #include "sim/queue.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 

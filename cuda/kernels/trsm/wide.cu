@@ -7,7 +7,6 @@
 //     EDGE sides   |      X^T      |   tile   |     tile = (B^T - X^T T(band, :)^T) T(band,
 //     band)^-T
 //                  +---------------+----------+
-#include "device/block/strips.cuh"
 #include "device/block/tile_update.cuh"
 #include "kernels/trsm/system.cuh"
 

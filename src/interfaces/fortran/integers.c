@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-static operand bytes_at(const void *address, int64_t bytes) {
-    return (operand){view_of_bytes((void *)address, bytes), .place = tl_locate(address)};
-}
-
 /* One allocation has `*count` 64-bit integers, and then as many ints. A bad count, or an array that
  * is NULL, is the routine's to refuse. */
 static int64_t *add_array(converted_arrays *c, const void *given, int64_t *results,
@@ -36,7 +32,7 @@ const int64_t *tl_widen_sizes(converted_arrays *c, const int *sizes, int64_t cou
     int64_t *wide = add_array(c, sizes, NULL, &count);
     const int64_t bytes = count * (int64_t)sizeof *sizes;
     if (wide && count && !c->status)
-        c->status = tl_copy_now(bytes_at(wide + count, bytes), bytes_at(sizes, bytes));
+        c->status = tl_copy_now(tl_bytes_at(wide + count, bytes), tl_bytes_at(sizes, bytes));
     if (!wide || c->status)
         return NULL;
     widen(wide, count);
@@ -51,7 +47,7 @@ int tl_finish_arrays(converted_arrays *c, int result) {
         const int64_t count = c->arrays[which].count, bytes = count * (int64_t)sizeof *wide;
         if (results && count && result >= 0) {
             widen(wide, count);
-            const int status = tl_copy_now(bytes_at(results, bytes), bytes_at(wide, bytes));
+            const int status = tl_copy_now(tl_bytes_at(results, bytes), tl_bytes_at(wide, bytes));
             result = status ? status : result;
         }
         free(wide);

@@ -1,7 +1,5 @@
 #include "interfaces/lapack/caller.h"
 
-#include "interfaces/lapack/host.h"
-
 #include <dlfcn.h>
 #include <link.h>
 #include <stdint.h>

@@ -1,11 +1,9 @@
 /* Which LAPACK a caller would have reached. A program's plug-ins may each have their own. */
 #pragma once
 
+#include "interfaces/lapack/host.h"
 #include <stdatomic.h>
 #include <stdbool.h>
-
-/* Cast to the routine's own type before it is called. */
-typedef void any_function(void);
 
 typedef struct {
     any_function *routine; /* NULL if there is none */

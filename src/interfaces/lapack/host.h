@@ -1,6 +1,9 @@
 /* Finds the definitions that a drop-in hides. */
 #pragma once
 
+/* A routine of any type. It is cast to its own before it is called. */
+typedef void any_function(void);
+
 /* The definition of `name` that the program would have called without this library, or NULL. */
 void *tl_resolve_next(const char *name);
 

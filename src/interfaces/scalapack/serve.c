@@ -2,7 +2,6 @@
  * ScaLAPACK. */
 #include "interfaces/scalapack/serve.h"
 
-#include "interfaces/lapack/host.h"
 #include "interfaces/scalapack/libraries.h"
 
 #include <stdatomic.h>
@@ -69,17 +68,10 @@ static int run_with_tile(const libraries *with, const scalapack_call *c, const b
         return result;
     ours->link.only_if_named = true; /* the grid lasts for one call */
     const int *of_a = c->a.descriptor, *of_b = c->nrhs ? c->b.descriptor : of_a;
-    grid_request request = {c->type,
-                            c->routine,
-                            *c->uplo,
-                            *c->n,
-                            c->nrhs ? *c->nrhs : 0,
-                            of_a[ROW_BLOCK],
-                            of_b[COL_BLOCK],
-                            a.local,
-                            of_a[LEADING],
-                            b.local,
-                            .ldb = of_b[LEADING]};
+    const int nrhs = c->nrhs ? *c->nrhs : 0, nb = of_a[ROW_BLOCK], nb_rhs = of_b[COL_BLOCK];
+    const int lda = of_a[LEADING], ldb = of_b[LEADING];
+    grid_request request = {c->type, c->routine, *c->uplo, *c->n,   nrhs, nb,
+                            nb_rhs,  a.local,    lda,      b.local, ldb,  NULL};
     result = with->services()->run(&ours->link, &request, may_rerun);
     with->grid_destroy(ours);
     return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/grid.h"
+#include "interfaces/lapack/host.h"
 
 /* A submatrix as ScaLAPACK passes one: it starts at (*row, *col), counting from 1. */
 typedef struct {
@@ -18,9 +19,6 @@ typedef struct {
     submatrix a, b;
     int *info;
 } scalapack_call;
-
-/* Cast to the routine's own type before it is called. */
-typedef void any_function(void);
 
 /* Serves the call and returns NULL, or returns ScaLAPACK's own routine, which should. */
 any_function *tl_serve_scalapack(const scalapack_call *call);
