@@ -1,4 +1,4 @@
-/* The calls of tile that take a CUDA stream. docs/streams.md says what each waits for. */
+/* The calls of tile that take a CUDA stream. docs/guides/streams.md says what each waits for. */
 #ifndef TILE_CUDA_H
 #define TILE_CUDA_H
 
@@ -14,17 +14,19 @@ extern "C" {
  * argument i, or an error code. `info`, lists, sizes and other results may also be pinned. */
 #include "tile/async_routines.h"
 
-/* Runs on a thread of CUDA's, so it may call neither CUDA nor tile. */
+/* Runs on a thread of CUDA's and holds up the stream, so it may call neither CUDA nor tile. */
 typedef void(CUDART_CB *tile_completion_function)(int info, void *user);
 
-/* Calls `function` with the value of `*info` once the work now in `stream` is done. */
+/* Has `function` called with the value of `*info`, in device or pinned memory, once the work now in
+ * `stream` is done. Returns at once, with 0 or an error. After a device error it is skipped. */
 TILE_API int tile_on_completion(cudaStream_t stream, const int *info,
                                 tile_completion_function function, void *user);
 
-/* Gives the context's streams the priority and attributes that `stream` has now. */
+/* Gives the context's streams the priority and attributes that `stream` has now. The stream's GPU
+ * must be current. Returns 0 or an error. */
 TILE_API int tile_context_copy_stream_attributes(tile_context *context, cudaStream_t stream);
 
-/* Inside a fill function on a GPU: the stream to launch on. Elsewhere NULL. */
+/* Returns the stream to launch on inside a fill function on a GPU, and elsewhere NULL. */
 TILE_API cudaStream_t tile_current_stream(void);
 
 #ifdef __cplusplus
