@@ -11,6 +11,7 @@ typedef struct {
     int64_t used;
 } arena;
 
+/* Takes `bytes` from the arena. Returns NULL if the arena has no block. */
 static inline char *arena_bytes(arena *from, int64_t bytes) {
     char *data = from->block ? from->block + from->used : NULL;
     from->used += round_up(bytes, ALIGNMENT);
@@ -21,7 +22,7 @@ static inline view arena_block(arena *from, int64_t bytes) {
     return view_of_bytes(arena_bytes(from, bytes), bytes);
 }
 
-/* A matrix of `like`'s shape, type and layout. */
+/* Takes a matrix of `like`'s shape, type and layout. */
 static inline view arena_matrix(arena *from, view like) {
     view cut = view_over(NULL, like, LINE_STEP);
     cut.data = arena_bytes(from, view_storage(cut));

@@ -41,16 +41,17 @@ typedef struct {
     /* Lists the usable devices and returns their number. With none, the message says why. */
     int (*list)(int ordinals[MAX_DEVICES]);
     int (*name)(int ordinal, char *name, size_t size);
-    /* Whether the process has started the device. Only a back end with a default queue has it. */
+    /* Whether the process has started the device. A back end with no default queue omits it. */
     bool (*is_started)(int ordinal);
-    /* Neither starts the device. What they cannot learn they leave as it is. */
+    /* Fill in a card's description and its free memory, without starting the device. What they
+     * cannot learn they leave as it is. */
     void (*describe)(int ordinal, card *description);
     void (*measure_available)(int ordinal, int64_t *bytes);
-    /* Starts no device, and so is cheap enough for the smallest call. */
+    /* Finds which memory holds an address. It starts no device, so it is cheap. */
     memory_kind (*locate)(const void *address, int *ordinal);
 
-    /* A thread starts with NO_DEVICE, and can go back to it. Any call below that finds none
-     * selected starts device 0, which the program may not want. */
+    /* Get and set the thread's device, which starts as NO_DEVICE and can go back to that. Any call
+     * below that finds none selected starts device 0, which the program may not want. */
     int (*selected)(int *ordinal);
     int (*select)(int ordinal);
     /* Whether copies between the selected device and `peer` can go directly. */
@@ -59,13 +60,13 @@ typedef struct {
     int (*memory)(size_t *available, size_t *total);
     int (*allocate)(memory_kind kind, int64_t bytes, void **address);
     void (*release)(memory_kind kind, void *address);
-    /* For page-aligned host memory that is there already. */
+    /* Pins page-aligned host memory that is already allocated. */
     int (*pin)(void *address, int64_t bytes);
     void (*unpin)(void *address);
     int (*allocate_in_order)(void *library, void *queue, int64_t bytes, void **address);
     int (*release_in_order)(void *queue, void *address);
-    /* How much of what was released in order may stay in the library's pool. Any allocation in the
-     * process that finds the device full takes it back. */
+    /* Limits how much of the memory that was released in order stays in the library's pool. Any
+     * allocation in the process that finds the device full takes it back. */
     void (*limit_pool)(void *library, int64_t bytes);
     /* A blocking copy that needs no queue and no memory. */
     int (*copy_now)(view to, view from);
@@ -79,14 +80,13 @@ typedef struct {
     int (*queue_attributes)(void *queue, queue_style *style);
     int (*queue_create)(const queue_style *style, bool urgent, void **queue);
     void (*queue_drain)(void *queue);
-    /* The same, but it reports a failure, where draining leaves the first one's message. Only a
-     * back end with a default queue has it. */
+    /* Waits as queue_drain does, but reports a failure, where draining keeps the message of an
+     * earlier one. Only a back end with a default queue has it. */
     int (*queue_synchronize)(void *queue);
     void (*queue_destroy)(void *queue);
     /* Whether the queue is part of a graph capture, and so not to be used for other work. */
     bool (*queue_captured)(void *queue);
-    /* Lifts this thread's limits on what it may do while a capture is under way, or restores them.
-     */
+    /* Lifts or restores the limits on what this thread may do during a graph capture. */
     void (*relax_capture)(bool relaxed);
     /* Gets the queue ready for work from the caller's code, and gives the handle that code uses. */
     int (*queue_lend)(void *queue, void **handle);
@@ -116,5 +116,5 @@ static inline bool is_same_device(location a, location b) {
 }
 
 const backend *tl_sim_backend(void);
-/* NULL in a build without CUDA. */
+/* Returns NULL in a build without CUDA. */
 const backend *tl_cuda_backend(void);

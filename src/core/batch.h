@@ -69,7 +69,7 @@ static inline bool batch_solves(const batch_args *batch) {
     return batch->routine == BATCH_POTRS || batch->routine == BATCH_TRSM;
 }
 
-/* With mixed sizes, the largest that the batch takes. */
+/* The order of the matrices, or with mixed sizes the largest that the batch takes. */
 static inline int64_t batch_order(const batch_args *batch) {
     return max64(batch->out.rows, batch->in.rows);
 }
@@ -93,7 +93,7 @@ static inline void batch_set_order(batch_args *batch, int64_t order) {
     batch->in = batch_resized(batch, 1, order);
 }
 
-/* 0, or the info of a matrix that the batch leaves alone. */
+/* Returns 0 if matrix `index` has valid sizes, and otherwise the info that refuses it. */
 static inline int batch_refusal(const batch_args *batch, int64_t index) {
     int64_t order = batch_member_order(batch, index);
     if (order < 0 || order > batch_order(batch))
@@ -104,7 +104,7 @@ static inline int batch_refusal(const batch_args *batch, int64_t index) {
     return 0;
 }
 
-/* Empty if the batch leaves it alone. */
+/* Returns an operand of matrix `index`, which is empty if its sizes are refused. */
 static inline view batch_member(const batch_args *batch, int which, int64_t index) {
     if (!batch->sizes.leading[which])
         return view_in_batch(batch_operand(batch, which), batch->apart[which], index);
@@ -121,8 +121,8 @@ static inline bool batch_needs_scratch(const batch_args *batch) {
            (batch_solves(batch) ? n > 32 : batch->routine == BATCH_POTRF && n > 64);
 }
 
-/* With one factor for all, evenly spaced right-hand sides are the columns of one matrix. It is
- * column-major, even if they are row-major vectors. */
+/* Turns solves that share one factor into a single solve, if their right-hand sides are spaced like
+ * the columns of one matrix. That matrix is column-major, even for row-major vectors. */
 static inline batch_args batch_merged(batch_args batch) {
     view *x = &batch.out;
     int64_t apart = batch.apart[0].stride / element_size(x->type);

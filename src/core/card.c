@@ -19,7 +19,7 @@ static double native_flops(const card *c, element type) {
     return single_flops(c) / c->single_to_double * (tl_tuning_for(c).double_tensor_cores ? 2 : 1);
 }
 
-/* A complex product is four real ones, or two for each modulus. */
+/* The emulated rate. A complex product is four real ones natively, but two for each modulus. */
 static double emulated_flops(const card *c, element type) {
     return emulated_share * single_flops(c) * tl_tuning_for(c).int8_to_single *
            planes_of_modulus(type) / tl_full_moduli(type);
@@ -33,7 +33,7 @@ static int64_t in_order_steps(double order) {
     return EMULATED_ORDER_STEP * max64(1, llround(order / EMULATED_ORDER_STEP));
 }
 
-/* Splitting and reconstructing cost O(n^2), which a larger gain repays sooner. */
+/* Scales the H100's order: a larger gain repays the O(n^2) of splitting and rebuilding sooner. */
 int64_t tl_smallest_emulated(const card *c, element type) {
     double gain = gain_from_emulation(c, type);
     if (gain <= 0)
@@ -71,7 +71,7 @@ int64_t tl_crossover(const card *c, element type) {
     return CROSSOVER * max64(1, (int64_t)cbrt(slowdown));
 }
 
-/* A card that other programs have filled would have to stream its share, and is likely at work. */
+/* Whether other programs have filled the card. It would have to stream, and is likely at work. */
 static bool is_busy(const card *c, view shape) {
     double bytes = (double)shape.rows * (double)shape.rows * (double)element_size(shape.type);
     return (double)c->available < fmin(bytes + 0x1p30, (double)c->memory / 2);
@@ -99,7 +99,7 @@ static card_choice in_order_of_merit(const card cards[], int count, demand d) {
     return ranked;
 }
 
-/* Shares are equal, so the slowest card sets the pace of all. */
+/* Adds cards while they help. Shares are equal, so the slowest card sets the pace of all. */
 card_choice tl_choose_cards(const card cards[], int count, demand d) {
     card_choice chosen = in_order_of_merit(cards, count, d);
     const card *first = &cards[chosen.places[0]];

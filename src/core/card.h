@@ -10,9 +10,9 @@ extern const card tl_h100;
 int64_t tl_crossover(const card *c, element type);
 /* The order from which emulated products gain, or INT64_MAX. */
 int64_t tl_smallest_emulated(const card *c, element type);
-/* The same for an array in host memory, whose copies can hide the gain. */
+/* That order for an array in host memory, whose copies can hide the gain. */
 int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned);
-/* The same for a product that splits its own factors, as 1 / (1/m + 1/n + 1/k). */
+/* The size 1 / (1/m + 1/n + 1/k) from which emulation gains in a product of unpacked factors. */
 int64_t tl_smallest_emulated_product(const card *c, element type);
 
 typedef struct {
@@ -27,5 +27,5 @@ typedef struct {
     double flops; /* a second, at their peak */
 } card_choice;
 
-/* Which of the cards should serve, in order. It depends on nothing but its arguments. */
+/* Chooses the cards that should serve, best first. It depends on nothing but its arguments. */
 card_choice tl_choose_cards(const card cards[], int count, demand d);

@@ -1,3 +1,4 @@
+/* A monotonic clock. */
 #pragma once
 
 #include <time.h>

@@ -1,3 +1,4 @@
+/* Each thread's message about its latest failure. */
 #pragma once
 
 #include <tile.h>

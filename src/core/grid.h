@@ -1,10 +1,10 @@
-/* A process grid as libtile sees it: its shape, and the messages that libtile_mpi lends. */
+/* A process grid as libtile sees it: its shape, and libtile_mpi's functions for messages. */
 #pragma once
 
 #include "core/error.h"
 #include "core/view.h"
 
-/* The ranks that share out the rows, those that share out the columns, and all of them by rows. */
+/* A set of ranks: those that divide the rows, those that divide the columns, or all, by rows. */
 typedef enum { ALONG_ROWS, ALONG_COLS, WHOLE_GRID } scope;
 
 /* The last three are collectives of the whole grid, in place. MAXIMUM takes 64-bit integers. */
@@ -34,12 +34,12 @@ struct grid_link;
 /* A transport whose messages take their place in a device's queue, as NCCL's do. The functions
  * return 0 or an error, and none waits for another rank. */
 typedef struct {
-    /* Whether it can serve this kind of device. The first rank also gets words for `open`. */
+    /* Checks that it can serve this kind of device. The first rank also gets words for `open`. */
     int (*introduce)(const struct grid_link *link, const char *prefix,
                      int64_t words[INTRODUCTION_WORDS]);
-    /* On the selected device. This and `submit` are over once `poll` says so. */
+    /* Starts to connect the selected device. `poll` says when this, or a `submit`, is over. */
     int (*open)(struct grid_link *link, const int64_t words[INTRODUCTION_WORDS]);
-    /* Sends and receives from the `first` to the `last` are under way together. */
+    /* Enqueues a message. Those from the `first` to the `last` are under way together. */
     int (*submit)(struct grid_link *link, const message *m, bool first, bool last, void *queue);
     int (*poll)(struct grid_link *link, bool *over);
     /* Ends whatever is under way. It need not be open. */
@@ -51,21 +51,21 @@ typedef struct grid_link {
     int node_rank, node_size;
     int node;        /* the same for the ranks that can share memory */
     int64_t process; /* orders the processes, in the same way on every grid */
-    /* Both return 0 or TILE_ERROR_COMMUNICATION. */
+    /* Start a message, and test whether it is over. Both return 0 or TILE_ERROR_COMMUNICATION. */
     int (*start)(struct grid_link *link, const message *m, message_handle *handle);
     int (*test)(message_handle *handle, bool *done);
     bool (*reaches_gpus)(void); /* whether MPI says that it takes pointers to their memory */
 
     const queued_transport *queued;
-    void *connection;   /* its own state, while it is open */
+    void *connection;   /* the queued transport's state, while it is open */
     int ordinal;        /* the device that it is open on */
     bool only_if_named; /* it failed to open, or the grid is too short-lived to repay that */
 
-    /* MPI failed or a wait ran out, for this reason. Messages may still be under way, so the link
+    /* Set when MPI has failed or a wait has run out. Messages may still be under way, so the link
      * is never used again or freed, and neither is any memory that they have. */
     bool broken;
     char cause[MESSAGE_SIZE];
-    /* That is why small messages pass through here. */
+    /* Buffers for small messages, which must outlive the call if the link breaks. */
     int64_t words[MESSAGE_SIZE / sizeof(int64_t)], vote;
     notice heard, told;
 } grid_link;

@@ -20,7 +20,7 @@ enum {
     WEIGHT_LIMBS = 4
 };
 
-/* In a complex system r is a square root of -1. */
+/* One modulus and its constants. In a complex system, r is a square root of -1. */
 typedef struct {
     uint32_t value;
     uint32_t one, inverse_root; /* the multipliers of 1 and 1 / r */

@@ -21,7 +21,7 @@ static inline void write_number(element type, void *entry, number value) {
             ((double *)entry)[part] = part ? value.im : value.re;
 }
 
-/* A real b scales the parts apart, so that an infinite one makes no NaN. */
+/* a b. A real b scales the parts separately, so that an infinite part makes no NaN. */
 static inline number number_times(number a, number b) {
     if (b.im == 0)
         return (number){a.re * b.re, a.im * b.re};

@@ -1,6 +1,6 @@
 /* The arithmetic of TILE_MATH=emulated, shared by the CUDA kernels and the simulated device: a
  * scaled entry becomes INT8 residues, and the residues of a dot product become a number again.
- * docs/emulation.md has the method and the proof.
+ * docs/internals/emulation.md has the method and the proof.
  *
  * A real entry has one plane of residues for each modulus. A complex one, a + bi, has two: a + rb
  * and a - rb, where r^2 = -1 modulo the modulus. Conjugation swaps them. */
@@ -18,7 +18,8 @@ enum {
     RESIDUE_ALIGNMENT = 16
 };
 
-/* The second index, or the only one, is how many of the moduli are used. M is their product. */
+/* The constants of a set of moduli. The second index, or the only one of the last three arrays, is
+ * how many of the moduli are used. M is their product. */
 typedef struct {
     modulus moduli[MOST_MODULI];
     /* Multipliers of the inverse of M / value, halved where two planes are added. */
@@ -29,7 +30,7 @@ typedef struct {
     float limit[MOST_MODULI + 1];
 } residue_system;
 
-/* Adds up, modulo 1, the residues times their weights. */
+/* A sum, modulo 1, of residues times their weights. */
 typedef struct {
     uint64_t limb[WEIGHT_LIMBS];
 } residue_sum;
@@ -76,8 +77,8 @@ EVERYWHERE double norm_from(square_sums sums) {
                                    : sqrt(sums.shrunk) * 0x1p600;
 }
 
-/* From -1/2 to 1/2, for one part of an entry. Added before rounding, it makes the errors of a sum
- * independent whatever the data. The mixing is SplitMix64's. A seed of 0 gives none. */
+/* Returns noise from -1/2 to 1/2 for one part of an entry. Added before rounding, it makes the
+ * errors of a sum independent whatever the data. The mixing is SplitMix64's. Seed 0 gives none. */
 EVERYWHERE double residue_dither(uint32_t seed, int64_t row, int64_t col, int part) {
     uint64_t bits = (((uint64_t)seed << 32 | (uint64_t)row) * 0x9e3779b97f4a7c15U) ^ (uint64_t)col;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
@@ -93,7 +94,7 @@ EVERYWHERE int residue_count(const residue_system *system, int moduli, float row
     return moduli;
 }
 
-/* A rounded entry. One that is too large or NaN becomes 0, as its row's products go unused. */
+/* Converts a rounded entry, or gives 0 if it is huge or NaN: its row's products then go unused. */
 EVERYWHERE int64_t residue_integer(double rounded) {
     return fabs(rounded) < 0x1p57 ? (int64_t)rounded : 0;
 }
@@ -153,12 +154,13 @@ EVERYWHERE double residue_fraction(const residue_sum *sum) {
     return fma((double)(int64_t)low, 0x1p-128, (double)(int64_t)high * 0x1p-64);
 }
 
-/* What turns a fraction by `count` moduli into the scales of rows that were split for `moduli`. */
+/* The factor that turns a fraction from `count` moduli into units of the rows' scales, for rows
+ * that were split for `moduli`. */
 EVERYWHERE double residue_whole(const residue_system *system, int count, int moduli) {
     return system->product[count] / (system->root[moduli] * system->root[moduli]);
 }
 
-/* The larger scale goes first, so that nothing underflows unless the result does. */
+/* The dot product. The larger scale goes first, so nothing underflows unless the result does. */
 EVERYWHERE double residue_value(const residue_sum *sum, double whole, double row_scale,
                                 double col_scale) {
     bool row_first = row_scale > col_scale;

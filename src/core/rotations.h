@@ -10,8 +10,7 @@
  * phase.
  *
  * A ROTATE task's `x` has X's rows, at most ROTATED_RANK wide, and then COEFFICIENTS more columns.
- * A task that derives the rotations leaves each column's x and coefficients in the row of that
- * index. */
+ * A task that derives the rotations leaves column j's x and coefficients in row j. */
 #pragma once
 
 enum { ROTATED_RANK = 64 };

@@ -1,4 +1,4 @@
-/* The values of a context's settings. docs/api.md describes each. */
+/* The values of a context's settings. docs/reference/settings.md describes each. */
 #pragma once
 
 #include "core/backend.h"
@@ -16,7 +16,7 @@ typedef enum {
     TRANSPORT_NCCL
 } transport;
 
-/* In that order, and then NULL. */
+/* The transports' names, in that order and ending with NULL. */
 static inline const char *const *transport_names(void) {
     static const char *const names[] = {"auto", "mpi", "mpi-copy", "mpi-device", "nccl", NULL};
     return names;

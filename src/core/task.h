@@ -108,8 +108,7 @@ typedef struct {
     double alpha;
 } trmm_args;
 
-/* TRTRI: l = l^-1. LAUUM: l = l^H l. The triangle is lower, and of order LARGEST_SMALL_INVERSE at
- * most. */
+/* TRTRI: l = l^-1. LAUUM: l = l^H l. The order of l is at most LARGEST_SMALL_INVERSE. */
 typedef struct {
     view l;
     bool unit; /* TRTRI only */
@@ -128,8 +127,7 @@ typedef struct {
     view norms, a, row_scales;
 } norms_args;
 
-/* For each line of a, a column of `sums` gets its largest magnitude s, and its sum of (|a| / s)^2.
- */
+/* A column of `sums` for each line of a: its largest magnitude s, and its sum of (|a| / s)^2. */
 typedef struct {
     view sums, a;
     bool general; /* as for ROW_SUMS */
@@ -145,9 +143,8 @@ typedef struct {
 /* l = its update or downdate by x. core/rotations.h has the arithmetic and the layout of x. */
 typedef struct {
     view l, x;
-    /* The rotations to apply. If this is empty, l starts on the diagonal, and the task derives them
-     * and leaves them in x. `info` then gets `offset` plus the first bad pivot, unless it has an
-     * earlier one. */
+    /* The rotations to apply. If empty, l starts on the diagonal, and the task derives them into x.
+     * `info` then gets `offset` plus the first bad pivot, unless it has an earlier one. */
     view rotations;
     int *info;
     int64_t offset;
@@ -178,8 +175,7 @@ typedef struct {
     scale_kind measure;
 } row_scales_args;
 
-/* Rows of a product's factor, as they are and as INT8 residues. docs/emulation.md has the method.
- */
+/* Rows of a product's factor, as they are and as INT8 residues. See docs/internals/emulation.md. */
 typedef struct {
     view values;
     view residues; /* for the first modulus. The others follow, `plane` bytes apart. */
@@ -211,8 +207,8 @@ typedef struct {
     split_rows a, b;
     double alpha;
     int moduli;
-    /* SPLIT's. If set, the product takes no more moduli than the sums call for, and gives NaN where
-     * all are too few. */
+    /* The `panel` of the SPLIT tasks. If set, the product takes no more moduli than their sums of
+     * squares call for, and gives NaN where all are too few. */
     int64_t panel;
     bool overwrite;
     /* Nothing is written above a real diagonal, which starts `diagonal` columns to the right. */

@@ -144,7 +144,7 @@ static inline view view_of_int(void *address) {
     return view_of_bytes(address, sizeof(int));
 }
 
-/* What a view takes in memory, padding included. */
+/* The bytes that a view takes in memory, padding included. */
 static inline int64_t view_storage(view v) {
     return view_lines(v) * view_pitch(v);
 }

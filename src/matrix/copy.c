@@ -97,7 +97,7 @@ static void to_devices(job *j, matrix to, matrix from, int64_t diagonal, queue_i
     }
 }
 
-/* A kernel spares the other triangle, and reads only its own device. */
+/* Writes only the lower triangle of a device array, by a kernel that reads only its own device. */
 static void to_device_triangle(job *j, matrix to, matrix from) {
     int device = to.device;
     view source = tl_view(from), targets[MAX_DEVICES] = {0};
@@ -112,7 +112,7 @@ static void to_device_triangle(job *j, matrix to, matrix from) {
               &(task){KERNEL_COPY_LOWER, .copy_lower = {.to = to.shape, .from = source}});
 }
 
-/* Returns the last task. */
+/* Copies from the devices to host memory, and returns the last task. */
 static ticket to_host(job *j, view to, matrix from, bool counted) {
     ticket last = 0;
     for (block b = {0}; next_block(from, INT32_MAX, &b);) {
@@ -172,12 +172,12 @@ static int copy_block_now(view to, view from, location device, int64_t diagonal,
     return status;
 }
 
-/* The workspace of a job with no devices only passes for device memory. */
+/* Whether `m` is really on a device. A host job's workspace only passes for device memory. */
 static bool needs_device(matrix m) {
     return is_on_device(m.place) && m.place.backend;
 }
 
-/* It needs no memory and no queue, so it serves when the devices have neither to spare. */
+/* Copies and waits. It needs no memory and no queue, so it serves when the devices have neither. */
 static void copy_now(job *j, matrix to, matrix from, int64_t diagonal) {
     bool to_leads = to.parts > 1 || !needs_device(from);
     matrix leader = to_leads ? to : from;
@@ -196,7 +196,7 @@ static void copy_now(job *j, matrix to, matrix from, int64_t diagonal) {
     }
 }
 
-/* Whole columns of a pageable array fit one slot, so that the host can take over after any. */
+/* The next columns. A pageable array's fit one slot, so that the host can take over after any. */
 static range next_panel(const job *j, matrix to, matrix from, int64_t col, bool lower) {
     int64_t width = lower ? COPIED_PANEL : to.shape.cols;
     if (to.place.kind == MEMORY_PAGEABLE)

@@ -21,7 +21,7 @@ static range clipped(range span, range to) {
     return (range){begin, max64(begin, min64(to.end, span.end))};
 }
 
-/* By the Chinese remainder theorem they share one block in each common period, or none. */
+/* By the Chinese remainder theorem, the axes share one block in each common period, or none. */
 axis tl_intersect(axis a, axis b) {
     axis both = a.places > 1 ? a : b;
     both.span = clipped(a.span, b.span);
@@ -67,7 +67,7 @@ local_matrix tl_local_block(local_matrix m, range rows, range cols) {
     return tl_local_part(m, indices_at(m.rows, rows), indices_at(m.cols, cols));
 }
 
-/* The first indices of `common`, from `from` on, that lie together in both axes that it is of. */
+/* The next run of `common`, the intersection of a and b: indices that are adjacent in both. */
 static range run_from(axis common, axis a, axis b, int64_t from) {
     common.span = clipped(common.span, (range){from, common.span.end});
     int64_t begin = min64(tl_index_at(common, 0), common.span.end);
@@ -127,7 +127,7 @@ static void copy_within(job *j, local_matrix to, local_matrix from, copy_runs_ar
         tl_submit(&j->graph, to.device, queue, &(task){KERNEL_COPY_RUNS, .copy_runs = how});
 }
 
-/* A kernel reaches only its own device, so each run is a copy of its own. */
+/* Copies between two memories a run at a time, since a kernel reaches only its own device. */
 static void copy_across(job *j, local_matrix to, local_matrix from) {
     const axis down = tl_intersect(to.rows, from.rows), across = tl_intersect(to.cols, from.cols);
     for (range cols = {0}; range_length(cols = run_from(across, to.cols, from.cols, cols.end));)

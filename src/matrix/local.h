@@ -31,20 +31,20 @@ int64_t tl_axis_length(axis a);
 /* The index that comes after `position` others. */
 int64_t tl_index_at(axis a, int64_t position);
 
-/* In host memory at `like`'s data, in its type and layout, and with no padding. */
+/* A local matrix in host memory at `like`'s data, in its type and layout, with no padding. */
 local_matrix tl_local_like(view like, axis rows, axis cols);
-/* In the corner of `memory`. */
+/* A local matrix in the top left corner of `memory`. */
 local_matrix tl_local_in(view memory, int device, axis rows, axis cols);
 /* The part that lies in these rows and columns of the whole matrix. */
 local_matrix tl_local_part(local_matrix m, range rows, range cols);
 
-/* The part at these positions of its own. */
+/* The part that lies in these rows and columns of the local array. */
 local_matrix tl_local_block(local_matrix m, range rows, range cols);
 /* The first square of `m` from index `from` on whose diagonal is the matrix's. Empty at the end. */
 local_matrix tl_diagonal_square(local_matrix m, int64_t from);
 
 /* Copies the entries that both hold: at once between host arrays, and otherwise as tasks. */
 void tl_copy_common(job *j, local_matrix to, local_matrix from);
-/* The same for those on or below the diagonal, within one memory. */
+/* Copies only the common entries on or below the diagonal, within one memory. */
 void tl_copy_common_lower(job *j, local_matrix to, local_matrix from, bool real_diagonal,
                           queue_id queue);

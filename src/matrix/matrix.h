@@ -10,12 +10,12 @@
 
 #include "core/backend.h"
 
-/* Only a caller's array has another triangle to keep, and a default stream that may be writing it.
- */
+/* Who owns the entries. Only a caller's array has another triangle to keep, and a default stream
+ * that may be writing it. */
 typedef enum { OF_CALLER, OF_TILE_MATRIX, OF_JOB } ownership;
 
-/* Scaling A's rows and columns scales the rows of its factor, and the columns of that one's
- * inverse. Such lines may differ in size by any amount, which products must know. */
+/* Which lines of a matrix may differ in size by any amount, as products must know. Scaling A's rows
+ * and columns scales the rows of its factor, and the columns of the factor's inverse. */
 typedef enum { GRADED_NEITHER, GRADED_ROWS, GRADED_COLUMNS } grading;
 
 typedef struct {
@@ -28,17 +28,16 @@ typedef struct {
     int device;     /* part p is on a job's device `device` + p. NO_DEVICE for host memory. */
     ownership owner;
     grading graded;
-    /* Where it stands for a triangle: which one, and whether the diagonal is ones and is not read.
-     */
+    /* For a triangle: which one it is, and whether its diagonal is ones and is not read. */
     bool upper, unit;
 } matrix;
 
 matrix tl_array(view entries, location place);
-/* Entries that a job's device holds. */
+/* Describes entries in the workspace of a job's device. */
 matrix tl_held_by(view entries, int device);
-/* With no data yet, and lines that suit any part. */
+/* Describes a distributed matrix with no data yet. Its leading dimension suits every part. */
 matrix tl_distributed(view shape, int parts, int64_t block, int64_t first);
-/* What a part of a tl_distributed matrix takes. */
+/* The bytes that each part of a tl_distributed matrix takes. */
 int64_t tl_part_bytes(matrix m);
 
 matrix tl_submatrix(matrix m, range rows, range cols);
@@ -47,7 +46,7 @@ matrix tl_adjoint(matrix m);
 
 /* The entries that a part holds. */
 view tl_part(matrix m, int part);
-/* The same by a job's device. It is empty if the device holds none. */
+/* The entries that a job's device holds, which may be none. */
 view tl_local(matrix m, int device);
 /* The part that holds all entries, or -1. */
 int tl_sole_part(matrix m);
@@ -86,7 +85,7 @@ static inline matrix tl_columns(matrix m, range cols) {
     return tl_submatrix(m, tl_all_rows(m), cols);
 }
 
-/* The entries of a matrix that one part holds. */
+/* The entries of a matrix that lies wholly in one part. */
 static inline view tl_view(matrix m) {
     return tl_part(m, (int)max64(0, tl_sole_part(m)));
 }

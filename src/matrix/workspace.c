@@ -68,7 +68,7 @@ bool tl_fits_window(const job *j, matrix m) {
     return tl_distributed_bytes(j, m.shape) <= j->plan.transient.window;
 }
 
-/* The widest that fits, evened out so that the last window is not a narrow one. */
+/* The most columns that fit the window, evened out so that the last window is not narrow. */
 static int64_t window_width(const job *j, matrix m) {
     range widths = {1, m.shape.cols};
     while (widths.begin < widths.end) {

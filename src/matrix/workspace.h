@@ -6,16 +6,15 @@
 
 enum { WIDEST_TILE = 16384 };
 
-/* Sets the plan's devices, block rows and tile size for work on `a`, whose own distribution stands.
- */
+/* Sets the plan's devices, block rows and tile size for `a`. A distributed `a` keeps its own. */
 void tl_distribute(job *j, matrix a, int64_t nb);
 /* TILE_NB, or else the tile size that suits `a`'s order. */
 int64_t tl_tile_size(const job *j, matrix a);
 
-/* At `offset` in the workspace: distributed as rows from `first` on are, or on one device. */
+/* A matrix at `offset` in the workspace, distributed like rows from `first` on or on one device. */
 matrix tl_distributed_at(const job *j, int64_t offset, view shape, int64_t first);
 matrix tl_on_device_at(const job *j, int64_t offset, view shape, int device);
-/* What a distributed matrix takes on each device. */
+/* The bytes that a distributed matrix takes on each device. */
 int64_t tl_distributed_bytes(const job *j, view shape);
 matrix tl_reserve_matrix(job *j, view shape);
 
@@ -29,7 +28,7 @@ static inline void tl_will_overwrite(job *j, matrix m) {
     j->spoiled |= m.owner != OF_JOB;
 }
 
-/* What `v`, in the first device's workspace, is in another's. */
+/* The view at the same offset in `device`'s workspace as `v` has in the first device's. */
 static inline view tl_peer_view(const job *j, view v, int device) {
     v.data = j->workspace[device] + (v.data - j->workspace[0]);
     return v;

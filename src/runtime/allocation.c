@@ -28,8 +28,7 @@ int tl_allocate(worker *w, selection *s, allocation *block) {
     void *address = NULL;
     int status = tl_select(s, b, w->ordinal);
     if (!status && block->source.allocate) {
-        /* Pools know the default stream as NULL. The block's last user may still be running there.
-         */
+        /* Pools call the default stream NULL. The block's last user may still be running there. */
         status = take_from_caller(w, NULL, block);
         if (!status && b->default_queue)
             b->queue_drain(b->default_queue);

@@ -3,8 +3,8 @@
 
 #include "runtime/worker.h"
 
-/* Each fills in the data of a block whose bytes and source are set. The first kind is ready for any
- * queue, and counts as held by the worker. The second is in the order of the caller's `queue`. */
+/* Allocate a block whose bytes and source are set. tl_allocate's is ready for any queue, and counts
+ * as held by the worker. tl_allocate_in_order's is ready in the order of `queue`. */
 int tl_allocate(worker *w, selection *s, allocation *block);
 int tl_allocate_in_order(worker *w, selection *s, void *queue, allocation *block);
 void tl_free(worker *w, selection *s, allocation *block);

@@ -25,7 +25,7 @@ static int64_t pieces_in(const channel *ch, range bytes) {
     return ceil_div(range_length(bytes), ch->piece);
 }
 
-/* A device that has failed can give MPI nothing, so then the mirror stands in for it. */
+/* Whether messages go through host memory, as they must once the device has failed. */
 static bool is_staged(const channel *ch) {
     const communicator *c = ch->comm;
     return c->graph->devices && (c->route != TRANSPORT_MPI_DEVICE || c->graph->status);
@@ -56,7 +56,8 @@ static bool is_shared(const channel *ch, const transfer *t) {
     return t->kind == SEND ? n->reads_ours : n->outbox != NULL;
 }
 
-/* False if the next piece has yet to reach the outbox, or there is no room for another note. */
+/* Starts the note that says where the next piece lies. Returns false if the piece has yet to reach
+ * the outbox, or there is no room for another note. */
 static bool start_note(const channel *ch, transfer *t) {
     const int64_t at = t->started % PIECES_IN_FLIGHT;
     if (t->started == min64(pieces_in(ch, t->bytes), t->ended + PIECES_IN_FLIGHT) ||
@@ -83,7 +84,7 @@ static bool end_note(const channel *ch, transfer *t) {
     return true;
 }
 
-/* The same for a neighbour. Notes cost nothing, so all that can pass do. */
+/* Advances a transfer through shared memory. Notes cost nothing, so all that can pass do. */
 static int64_t advance_shared(const channel *ch, transfer *t) {
     communicator *c = ch->comm;
     int64_t steps = 0;
@@ -105,7 +106,7 @@ static int64_t advance_shared(const channel *ch, transfer *t) {
     return steps;
 }
 
-/* The timeline shows it from when the first piece is over, since all before that is waiting. */
+/* Polls until all transfers are over. The timeline leaves out the wait for the first piece. */
 static void exchange_by_mpi(const channel *ch, transfer transfers[], int count, int64_t bytes) {
     double since = seconds_now(), begin = 0;
     for (bool over = false; !over;) {

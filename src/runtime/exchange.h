@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     communicator *comm;
-    /* On the job's first device, and its copy in host memory. With no device they are one. */
+    /* The messages on the job's first device, and their host copy. With no device they are one. */
     view buffer, mirror;
     view outbox; /* the copy of what is sent: the mirror too, unless neighbours can read it */
     neighbour *neighbours; /* an entry for each rank */
@@ -36,6 +36,6 @@ typedef struct {
 
 /* Names the row that messages have in a timeline. */
 void tl_trace_messages(const channel *ch);
-/* What is sent lies in the buffer's first `sent` bytes. Tasks that are submitted after this
- * find what was received. */
+/* Makes the transfers. What is sent lies in the buffer's first `sent` bytes, and tasks that are
+ * submitted afterwards find what was received. */
 void tl_exchange(const channel *ch, transfer transfers[], int count, int64_t sent);

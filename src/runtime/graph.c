@@ -113,7 +113,7 @@ static bool known_finished(const graph *g, ticket t) {
     return !t || t < g->oldest || t <= g->finished[task_of(g, t)->stream];
 }
 
-/* One queue can be waited for as a whole, which spares a short call its events. */
+/* Whether tasks record events. A short call in one queue waits for the whole queue instead. */
 static bool has_events(const graph *g) {
     return !g->only_queue || g->trace || g->sync != SYNC_AUTO;
 }
@@ -210,7 +210,7 @@ static void order_after(graph *g, int stream, ticket t) {
         *awaited_by(g, stream, t) = t;
 }
 
-/* A task can be forgotten once nothing that is submitted later could overtake it. */
+/* Forgets the oldest task, once nothing that is submitted later could overtake it. */
 static void retire_oldest(graph *g) {
     if (g->asynchronous) {
         for (int stream = 0; stream < stream_count(g); stream++)

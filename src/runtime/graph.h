@@ -7,7 +7,7 @@
 #include "runtime/trace.h"
 #include "runtime/worker.h"
 
-/* Tasks count from 1, so ticket 0 is always finished. */
+/* A task's number. Tasks count from 1, so ticket 0 is always finished. */
 typedef int64_t ticket;
 
 typedef struct in_flight_task in_flight_task;
@@ -39,7 +39,7 @@ typedef struct {
     ticket *awaited; /* the latest task of each stream that it waits for */
 } graph;
 
-/* The code that a guest task runs. `handle` is its way to use the queue. */
+/* The code that a callback task runs. `handle` is its way to use the queue. */
 typedef int task_callback(void *handle, void *argument);
 
 void tl_graph_start(graph *g);
@@ -50,20 +50,21 @@ void tl_graph_join(graph *g, void *queue);
 /* Waits for all tasks, unless the graph is asynchronous, and returns the status. */
 int tl_graph_finish(graph *g);
 
-/* Keeps `status` if it is the first failure. True while there has been none. */
+/* Records `status` if it is the first failure. Returns true while there has been none. */
 bool tl_graph_check(graph *g, int status);
 
+/* Enqueues a task, ordered after every earlier one that it conflicts with. */
 ticket tl_submit(graph *g, int device, queue_id queue, const task *work);
 ticket tl_submit_copy(graph *g, int device, queue_id queue, view to, view from);
 /* Runs code from outside the library, such as a caller's function or NCCL, as a task. */
 void tl_submit_callback(graph *g, int device, queue_id queue, const char *name, view written,
                         task_callback *function, void *argument);
 
-/* A job in one queue has no events to ask, so there this waits. */
+/* Whether the task has finished. A job in one queue has no events to ask, so there this waits. */
 bool tl_finished(graph *g, ticket t);
-/* The two waits return true if all is well. */
+/* Waits for a task. This and tl_await_view return false if the graph has failed. */
 bool tl_await(graph *g, ticket t);
 /* Waits until the host may read and write `v`. */
 bool tl_await_view(graph *g, view v);
-/* Whether that would return at once. */
+/* Whether tl_await_view would return at once. */
 bool tl_view_is_free(graph *g, view v);

@@ -61,7 +61,7 @@ int64_t tl_packing_offset(const job *j) {
     return offset;
 }
 
-/* Each block starts with a link to the one before. */
+/* The blocks form a list: each starts with a link to the one before. */
 void *tl_host_workspace(job *j, int64_t bytes) {
     int64_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT;
     size_t size = (size_t)round_up(ALIGNMENT + bytes, alignment);

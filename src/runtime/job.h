@@ -4,8 +4,8 @@
 
 #include "runtime/staging.h"
 
-/* Workspace for factors that are split as a product needs them: one that stays while two of the
- * other take turns. */
+/* Workspace for factors that are split as a product needs them. One factor is stationary, while
+ * blocks of the other move through two buffers. */
 typedef struct {
     int64_t stationary_rows, moving_rows, depth;
     bool squares;     /* it can hold a triangle in full, and copies of the moving rows */
@@ -15,7 +15,7 @@ typedef struct {
 
 /* How products are computed. Only src/blas looks inside. */
 typedef struct {
-    /* For a factorization's packed factors, or 0. Planes count the one for squares. */
+    /* Of a factorization's packed operands, or 0. The planes include one for sums of squares. */
     int moduli, planes;
     double scale_factor;   /* a row's scale is just above its norm times this */
     packing_space packing; /* for all other products, or empty */
@@ -105,19 +105,19 @@ enum { BUFFERS = 4 };
 /* A budget that any plan fits, and a size that fits none. Both are safe to add to. */
 static const int64_t unlimited = INT64_MAX / 8, impossible = INT64_MAX / 4;
 
-/* False once a device has failed or a pivot is known to be bad. */
+/* Returns false once a device has failed or a pivot is known to be bad. */
 static inline bool tl_job_ok(const job *j) {
     return !j->graph.status && !j->info;
 }
 
-/* False if the job failed before it gave a device anything to do. */
+/* Whether the job has given a device anything to do. */
 static inline bool tl_started(const job *j) {
     return j->graph.started;
 }
 
 /* Returns the offset of `bytes` in each device's workspace. Setting `reserved` back frees them. */
 int64_t tl_reserve(job *j, int64_t bytes);
-/* NULL while the job is being planned. */
+/* The address of an offset in a device's workspace, or NULL while the job is being planned. */
 char *tl_workspace_at(const job *j, int device, int64_t offset);
 int64_t tl_packing_offset(const job *j);
 /* The offsets of the transient blocks. */
@@ -130,6 +130,6 @@ void tl_plan_scratch(job *j, int64_t n, int64_t width, int64_t budget);
 /* Reserves the scratch and the packing_space as planned, in a workspace that is otherwise empty. */
 void tl_restart_workspace(job *j);
 
-/* Host memory that lasts until no task can be using it. NULL fails the job. */
+/* Allocates host memory that lasts until no task can use it. If it cannot, it fails the job. */
 void *tl_host_workspace(job *j, int64_t bytes);
 void tl_free_host_workspace(job *j);

@@ -22,7 +22,7 @@ static message notice_message(const communicator *c, message_kind kind, notice *
                      NOTICE_TAG};
 }
 
-/* Returns MPI's status. */
+/* Sends this call's one notice to the next rank, and returns MPI's status. */
 static int tell_next_rank(communicator *c, notice n) {
     if (!c->listening || c->has_told)
         return 0;
@@ -61,8 +61,9 @@ static void check(communicator *c, int status) {
     break_link(c, n);
 }
 
-/* A CUDA-aware MPI works in the device that is current, which must be the same at every call. Any
- * call may move any message. If the device has failed, the job learns that from its tasks. */
+/* Selects the device that messages are on. A CUDA-aware MPI works in the device that is current,
+ * which must be the same at every call. Any call may move any message. If the device has failed,
+ * the job learns that from its tasks. */
 static void select_device_of_messages(const communicator *c) {
     if (c->graph && c->route == TRANSPORT_MPI_DEVICE)
         tl_select(c->graph->selection, c->graph->workers[0]->backend,
@@ -97,7 +98,8 @@ int tl_poll_queued(communicator *c, bool *over) {
     return status;
 }
 
-/* The notice may have come while this rank was still agreeing on the transport. */
+/* Closes the queued transport after a failure on any rank. The notice may have come while this rank
+ * was still agreeing on the transport. */
 static void watch_queued_transport(communicator *c) {
     if (!c->queuing)
         return;
@@ -110,8 +112,8 @@ static void watch_queued_transport(communicator *c) {
         tl_stop_queuing(c);
 }
 
-/* MPI moves nothing unless it is asked, and has no wait that sleeps, so TILE_SYNC applies between
- * polls. */
+/* Checks for notices and the timeout between two polls, and rests as TILE_SYNC says. MPI moves
+ * nothing unless it is polled, and has no wait that sleeps. */
 static void rest(void *listener, double since) {
     communicator *c = listener;
     hear(c);
@@ -174,7 +176,7 @@ void tl_attach_graph(communicator *c, graph *g) {
     c->queuing = g && c->route == TRANSPORT_NCCL;
 }
 
-/* As if each rank sent straight to each that needs the bytes. */
+/* Counts a collective's bytes, as if each rank sent straight to each that needs them. */
 static void count_collective(communicator *c, message m) {
     bool is_root = c->place[WHOLE_GRID] == m.peer, sends = is_root == (m.kind == BROADCAST);
     c->traffic->of[sends ? TILE_COUNT_BYTES_SENT : TILE_COUNT_BYTES_RECEIVED] +=

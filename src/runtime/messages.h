@@ -17,7 +17,7 @@ typedef struct {
     counters *traffic;
     int64_t timeout; /* the seconds that a wait may last, or 0 */
     graph *graph;    /* while a job runs. It fails when the link breaks. */
-    /* If set, does a little other work while the rank waits. False if it had none. */
+    /* If set, does a little other work while the rank waits, and returns false if it had none. */
     bool (*idle_work)(void *argument);
     void *argument;
 
@@ -29,34 +29,35 @@ typedef struct {
     message_handle hearing, telling, vote;
 } communicator;
 
-/* Every call starts to listen first, and parts last. Parting returns the call's result. */
+/* Begin and end every call, which listens for notices in between. Ending returns its result. */
 void tl_start_listening(communicator *c);
 int tl_stop_listening(communicator *c, int result);
-/* Makes the graph's own waits listen too. NULL ends that. */
+/* Makes the graph's own waits listen for notices too, or with NULL stops that. */
 void tl_attach_graph(communicator *c, graph *g);
 int tl_poll_queued(communicator *c, bool *over);
 /* Closes the queued transport if it is in use, and has every rank do the same. */
 void tl_stop_queuing(communicator *c);
-/* 0, or the error of a broken link, with its message. */
+/* Returns 0, or the error of a broken link, and then sets the thread's message. */
 int tl_link_status(const communicator *c);
 
-/* These two do nothing on a broken link, where every message counts as over. */
+/* Start a message, and test it. On a broken link nothing starts, and all count as over. */
 void tl_start_message(communicator *c, message m, message_handle *handle);
 bool tl_message_over(communicator *c, message_handle *handle);
-/* One turn of a wait that has seen no progress `since`, which other work moves on. */
+/* Does one turn of a wait. `since` is the time of the last progress, which idle work updates. */
 void tl_idle(communicator *c, double *since);
 /* Waits, with other work meanwhile, until no task uses `v`. */
 void tl_idle_until_free(communicator *c, view v);
 
-/* A BROADCAST or SUM of host memory, after the tasks that use it. It is over on return. */
+/* Collective: does a BROADCAST or SUM of host memory, after the tasks that use it, and waits. */
 void tl_communicate(communicator *c, message m);
-/* The next three return tl_link_status if that is an error. This one takes a few values. */
+/* Collective: replaces each of a few values by its maximum over the ranks. This and the next two
+ * return tl_link_status if that is an error. */
 int tl_maximum(communicator *c, int64_t *values, int count);
-/* The same for any number, in memory that the caller must not free if the link breaks. */
+/* Takes the maxima of any number of values, which the caller must not free if the link breaks. */
 int tl_maximum_in_place(communicator *c, int64_t *values, int64_t count);
-/* The same on every rank: one rank's error with its message, or else the least positive result. */
+/* Collective: returns one rank's error, with its message, or else the least positive result. */
 int tl_agree(communicator *c, int result);
 
-/* A vote runs beside other messages. Counting it returns whether any rank voted to stop. */
+/* Start a vote, which runs beside other messages, and return whether any rank voted to stop. */
 void tl_vote(communicator *c, bool stop);
 bool tl_count_votes(communicator *c);

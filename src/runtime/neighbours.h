@@ -13,6 +13,6 @@ typedef struct {
     bool reads_ours; /* it has this rank's mapped */
 } neighbour;
 
-/* All ranks call it, with room for an entry for each, which a broken link may go on using. Returns
- * this rank's outbox of `bytes`, or NULL. `kept` is NULL on a rank with no device. */
+/* Collective: maps the node's outboxes, and returns this rank's, of `bytes`, or NULL. `all` has an
+ * entry for each rank, which a broken link may go on using. `kept` is NULL with no device. */
 char *tl_connect_neighbours(communicator *c, neighbour all[], staging *kept, int64_t bytes);

@@ -21,7 +21,7 @@ static inline region region_of(view v) {
     return r;
 }
 
-/* Exact for equal pitches. Otherwise it errs towards true. */
+/* Whether two regions share a byte. For unequal pitches it errs towards true. */
 static inline bool regions_overlap(const region *a, const region *b) {
     if (a->end <= b->begin || b->end <= a->begin)
         return false;

@@ -10,7 +10,7 @@ typedef struct {
     int64_t process, file, token, bytes;
 } shared_name;
 
-/* Starts as all zeros. */
+/* A mapping of such memory. It starts as all zeros. */
 typedef struct {
     char *data;
     shared_name name;
@@ -18,8 +18,8 @@ typedef struct {
     const backend *backend;
 } shared_block;
 
-/* These two keep the block that is there if it serves. They leave none if the system or the device
- * refuses, which is no error. */
+/* Create a block, and map another process's. Each keeps the block that is there if it serves, and
+ * leaves none if the system or the device refuses, which is no error. */
 void tl_make_shared(shared_block *block, graph *g, int64_t bytes);
 void tl_map_shared(shared_block *block, graph *g, shared_name name);
 void tl_release_shared(shared_block *block);

@@ -118,7 +118,8 @@ bool tl_download_finish(staging *s, graph *g, const download *d) {
     return !g->status;
 }
 
-/* Each queue has relay buffers of its own, so bulk traffic does not hold up the critical path. */
+/* Copies between devices through host memory. Each queue has buffers of its own, so bulk traffic
+ * does not hold up the critical path. */
 static void relay(staging *s, graph *g, int source, view from, const view to[], queue_id queue) {
     int64_t bytes = slot_bytes(g) / RELAYS_PER_SLOT;
     if (!tl_host_buffer_ready(&s->relays, g, bytes * QUEUE_COUNT * RELAYS_PER_QUEUE))
@@ -144,9 +145,9 @@ static bool reaches(graph *g, int device, int source) {
     return *route == ROUTE_DIRECT;
 }
 
-/* Each device that has the entries passes them on, so the holders double in every round and the
- * source's link carries a logarithm of the copies. Its copies go one after another, since together
- * they would share that link and all end late. `last` has each device's latest. */
+/* Broadcasts along a tree: the holders double in every round, so the source's link carries a
+ * logarithm of the copies. A device's copies go one after another, since together they would share
+ * its link and all end late. `last` has each device's latest. */
 void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,
              bool peer_copies, int senders[MAX_DEVICES]) {
     view relayed[MAX_DEVICES] = {0}, last[MAX_DEVICES] = {0};

@@ -5,7 +5,7 @@
 #include "host/copy.h"
 #include "runtime/shared_memory.h"
 
-/* Pinned where that is allowed, else pageable: slower, and still right. */
+/* Host memory for copies. It is pinned where that is allowed, and otherwise only slower. */
 typedef struct {
     char *data;
     int64_t bytes;
@@ -13,12 +13,12 @@ typedef struct {
     const backend *backend;
 } host_buffer;
 
-/* In each direction. */
+/* The staging buffers in each direction. */
 enum { SLOTS = 3 };
 
 enum { MOST_NEIGHBOURS = 31 };
 
-/* Starts as all zeros, and takes what it needs on first use. */
+/* A context's host buffers. It starts as all zeros, and allocates each on first use. */
 typedef struct {
     host_buffer slots, relays, words, lists, messages;
     shared_block outbox, outboxes_of_others[MOST_NEIGHBOURS];
@@ -31,7 +31,7 @@ typedef struct {
 void tl_staging_restart(staging *s);
 void tl_staging_release(staging *s);
 
-/* Gives the buffer its memory if it has too little. True if all is well. */
+/* Allocates the buffer anew if it is too small. Returns false if the graph has failed. */
 bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes);
 
 /* The most columns that may be staged or sent at once. */
@@ -39,8 +39,8 @@ int64_t tl_widest_copy(const backend *b, element type);
 /* How many rows of `v` to stage next. */
 int64_t tl_slot_rows(const graph *g, view v);
 
-/* Uploads and downloads fit one slot. They move the entries (i, j) with j <= i + diagonal, and
- * touch no others of the host's. */
+/* Copies host memory to a device through a slot. Uploads and downloads must fit one slot. They move
+ * the entries (i, j) with j <= i + diagonal, and touch no others of the host's. */
 void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
 bool tl_upload_would_wait(const staging *s, graph *g);
 
@@ -51,13 +51,13 @@ typedef struct {
     bool pinned; /* then devices may be reading `to` themselves */
 } download;
 
-/* At most SLOTS may be under way, and they finish in order. */
+/* Returns the slot for the next download. At most SLOTS may be under way, and they end in order. */
 view tl_download_slot(staging *s, graph *g, view like);
 /* Writes all of `to` and returns true, or none of it if a device has failed. */
 bool tl_download_finish(staging *s, graph *g, const download *d);
 
-/* For callers that fill or empty slots themselves. The first SLOTS are those of tl_upload, and the
- * rest those of tl_download_slot. NULL after a failure. */
+/* Returns a slot for a caller that fills or empties it itself, or NULL after a failure. The first
+ * SLOTS are those of tl_upload, and the rest those of tl_download_slot. */
 char *tl_slot(staging *s, graph *g, int64_t slot);
 
 /* Copies `from`, on `source`, to each device whose entry in `to` is not empty. Sets

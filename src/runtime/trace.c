@@ -76,7 +76,7 @@ static bool first_use_of(const char *path) {
     return true;
 }
 
-/* The file is whole JSON after every call, so a program may end in any way it likes. */
+/* Adds events to the file. It is valid JSON after every call, however the program then ends. */
 static void append(const char *path, const char *events) {
     FILE *file = first_use_of(path) ? NULL : fopen(path, "r+e");
     if (file && fseek(file, -(long)strlen(ending), SEEK_END) == 0) {

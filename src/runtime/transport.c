@@ -2,7 +2,8 @@
 
 #include "core/clock.h"
 
-/* Ranks tell each other how it goes, since one whose opening fails would leave the rest waiting. */
+/* Waits for the transport to open on all ranks. They compare statuses as they poll, since one that
+ * failed would leave the rest waiting. */
 static int finish_opening(communicator *c, int status) {
     for (double since = seconds_now();;) {
         bool over = false;

@@ -68,7 +68,7 @@ typedef struct {
     int64_t largest_kept;
 } worker;
 
-/* Calls the back end only if another device is current. */
+/* Makes a device current, calling the back end only if another one is. */
 int tl_select(selection *s, const backend *b, int ordinal);
 void tl_selection_restore(selection *s);
 
@@ -77,10 +77,10 @@ void tl_worker_assign(worker *w, const backend *b, int ordinal);
 /* Opens the worker, unless it is open with this style and these events already. */
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags);
 void tl_worker_drain(worker *w, selection *s);
-/* Workers that have waited for each other must all be drained before any is closed. The arena
- * is freed apart. */
+/* Destroys the worker's queues, events and library, but not its workspace. Workers that have waited
+ * for each other must all be drained before any is closed. */
 void tl_worker_close(worker *w, selection *s);
-/* The worker's device must be selected. */
+/* Gives event number `index`, which it creates on first use. The device must be selected. */
 int tl_worker_event(worker *w, int index, void **event);
 
 static inline void tl_count(const worker *w, tile_counter counter, int64_t amount) {
