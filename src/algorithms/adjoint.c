@@ -1,4 +1,4 @@
-/* The steps of a recursive factorization in reverse order, each replaced by its derivative. */
+/* potrf_adjoint: the steps of a recursive factorization in reverse, each one differentiated. */
 #include "algorithms/algorithms.h"
 
 /* G's last columns depend on the last of G and L alone, so the host can take over after any. */

@@ -17,14 +17,14 @@ typedef struct {
 
 /* A = L L^H. Takes A. */
 extern const algorithm tl_potrf_algorithm;
-/* B = L^-H L^-1 B. The first takes L and B. The second takes A and B, and factors A first. */
+/* B = L^-H L^-1 B. potrs takes L and B. posv takes A and B, and factors A first. */
 extern const algorithm tl_potrs_algorithm, tl_posv_algorithm;
-/* The same two as steps of other routines. The first returns L, on the devices if they hold it. */
+/* potrf and potrs as steps of other routines. L is returned on the devices if they hold it. */
 matrix tl_potrf(job *j, matrix a);
 void tl_potrs(job *j, matrix l, matrix b);
 
-/* L = L^-1, L = L^H L, and one after the other. Each takes L, and the first also a bool for a unit
- * diagonal. In a job that waits, L must not be singular. */
+/* trtri: L = L^-1. lauum: L = L^H L. potri: one after the other. Each takes L, and trtri also a
+ * bool for a unit diagonal. In a job that waits, L must not be singular. */
 extern const algorithm tl_trtri_algorithm, tl_lauum_algorithm, tl_potri_algorithm;
 
 typedef struct {
@@ -33,8 +33,7 @@ typedef struct {
     bool checks; /* an asynchronous call reports a singular triangle */
 } triangular_args;
 
-/* B = alpha T^-1 B, and B = alpha T B, where T is L or its transpose. Each takes L, B and
- * triangular_args. */
+/* B = alpha T^-1 B, and B = alpha T B, where T is L or L^T. Each takes L, B and triangular_args. */
 extern const algorithm tl_trsm_algorithm, tl_trmm_algorithm;
 /* C = alpha A A^H + beta C. Takes C, A, and alpha and beta as two doubles. */
 extern const algorithm tl_herk_algorithm;
@@ -65,8 +64,8 @@ typedef struct {
     double anorm, rcond;
 } pocon_args;
 
-/* The first takes A and lansy_args. The second takes L, which is conjugate if it is an upper
- * triangle, and pocon_args. */
+/* lansy finds A's norm, and takes A and lansy_args. pocon estimates its reciprocal condition
+ * number, and takes L, which is conjugate if it is an upper triangle, and pocon_args. */
 extern const algorithm tl_lansy_algorithm, tl_pocon_algorithm;
 /* ln det(L L^H). Takes L and a double for the result, which for an asynchronous job is in memory
  * that the device reaches, and otherwise in the host's. */
@@ -95,15 +94,14 @@ typedef struct {
 /* Copies its first operand to the second, or inward the other way. Takes transfer_args. */
 extern const algorithm tl_copy_algorithm;
 
-/* Writes the block at (row, col), on the device with this label and in the queue with this handle.
- */
+/* A function that writes the block at (row, col), given its device's label and queue's handle. */
 typedef struct {
     int (*function)(int label, void *handle, int64_t row, int64_t col, view block, void *argument);
     void *argument;
     bool only_reads;
 } filler;
 
-/* Has a filler write a lower triangle. */
+/* Calls a filler for each block of a lower triangle. Takes the triangle and the filler. */
 extern const algorithm tl_fill_algorithm;
-/* Adds a double that is not 0 to the diagonal. */
+/* A += shift I. Takes A and the shift, a double that is not 0. */
 extern const algorithm tl_shift_algorithm;

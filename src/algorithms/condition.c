@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Ones, their sums, and those of another device. SQUARES uses the room of the first two. */
+/* The vectors are ones, the row sums, and another device's sums. SQUARES reuses the first two. */
 enum { VECTORS = 3 };
 
 static view reserve_vectors(job *j, int64_t n) {
@@ -32,7 +32,8 @@ static double one_norm(job *j, matrix a, view vectors, double *host) {
     return largest;
 }
 
-/* The sum of squares is kept over the square of the largest entry so far, so it cannot overflow. */
+/* The largest entry or the Frobenius norm. Squares are relative to the largest entry so far, so
+ * their sum cannot overflow. */
 static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *host) {
     double largest = 0, sum = 0;
     for (lower_block b = {0}; tl_next_lower_block(j, a, &b);) {
@@ -87,7 +88,7 @@ static matrix vector_for(matrix l, char *data) {
     return m;
 }
 
-/* Returns whether all entries were finite. */
+/* Scales x, and returns whether all of its entries were finite. */
 static bool scale_vector(view x, double scale) {
     bool finite = true;
     for (int64_t i = 0; i < x.rows; i++) {
@@ -103,8 +104,8 @@ static int64_t plan_pocon(job *j, const matrix m[], void *run, int64_t budget) {
     return j->plan.devices ? tl_plan_trsm(j, m[0], vector_for(m[0], NULL), budget) : 0;
 }
 
-/* The operator is A^-1 times a power of two near the root of A's norm, which keeps every step in
- * range. Where LAPACK's scaled solves would give up, these overflow, and the result is 0 too. */
+/* Estimates the norm of A^-1 times a power of two near the root of A's norm, which keeps every step
+ * in range. Where LAPACK's scaled solves would give up, these overflow, and also give 0. */
 static void run_pocon(job *j, const matrix m[], void *argument) {
     pocon_args *run = argument;
     const int64_t n = m[0].shape.rows, bytes = n * element_size(m[0].shape.type);

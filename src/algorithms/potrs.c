@@ -7,7 +7,7 @@ typedef struct {
     const matrix *source; /* if set, `l` is still to be loaded from this */
 } factor;
 
-/* Both solves are done on each window of B's columns, so that B travels once. */
+/* Does both solves on one window of B's columns, so that B travels once. */
 static void solve(job *j, matrix b, int64_t first, const void *argument) {
     const factor *f = argument;
     if (f->source && !first)

@@ -1,4 +1,4 @@
-/* LAPACK's blocked method. The host waits once a panel, to learn whether the rank is reached. */
+/* pstrf, by LAPACK's blocked method. The host waits once a panel, to see if the rank is reached. */
 #include "algorithms/algorithms.h"
 #include "host/blas.h"
 

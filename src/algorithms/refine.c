@@ -1,5 +1,6 @@
-/* A is scaled to D A D, with a diagonal near 1, and each residual to a largest entry near 1. All
- * scales are powers of two, so nothing is rounded, and nothing leaves single precision's range. */
+/* Mixed-precision iterative refinement. A is scaled to D A D, with a diagonal near 1, and each
+ * residual to a largest entry near 1. All scales are powers of two, so nothing is rounded, and
+ * nothing leaves single precision's range. */
 #include "algorithms/algorithms.h"
 #include "blas/panels.h"
 
@@ -71,7 +72,7 @@ static void take_norms(const refinement *r, view of, int weights, int place) {
                                              column(r->weights, weights)}});
 }
 
-/* A normal one. The devices idle while the scales are chosen, and ldexp would triple that time. */
+/* 2^exponent, a normal number. The devices idle meanwhile, and ldexp would triple that time. */
 static double power_of_two(int exponent) {
     const union {
         uint64_t bits;
@@ -97,8 +98,8 @@ static bool choose_scales(const refinement *r, matrix a, char *room) {
     return true;
 }
 
-/* X = 0, so R = B. The norms of A go where those of X will. None of this needs the factor, so it
- * fills the factorization's gaps. */
+/* Sets X = 0 and R = B, and puts the norms of A where those of X will go. None of this needs the
+ * factor, so it fills the factorization's gaps. */
 static void start_from_zero(const refinement *r) {
     submit(r, (task){KERNEL_ZERO, .zero = r->x});
     copy(r, r->residual, r->b);
@@ -108,7 +109,7 @@ static void start_from_zero(const refinement *r) {
         take_norms(r, column(r->row_sums, test), test, OF_SOLUTION + test);
 }
 
-/* LAPACK's: |A| u sqrt(n), in the infinity norm. */
+/* Sets LAPACK's tolerance: |A| u sqrt(n), in the infinity norm. */
 static void find_tolerances(refinement *r) {
     if (!read_norms(r))
         return;
@@ -152,21 +153,22 @@ static void correct(const refinement *r) {
                                          .col_scales = column(r->numbers, GROW)}});
 }
 
-/* LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in other rounding. So
- * while steps still gain, go on to half of that, and to the few units that a full factor leaves. */
+/* Whether to stop. LAPACK's test allows sqrt(n) units of roundoff, and a narrow pass may fail in
+ * other rounding. So while steps still gain, they go on to half of that, and to the few units that
+ * a full factor leaves. */
 static bool is_done(const refinement *r, double excess, bool can_gain) {
     const double few_units = 16;
     return excess <= (can_gain ? fmin(0.5, few_units / sqrt((double)r->b.rows)) : 1);
 }
 
-/* At the smallest orders, a product's rounding alone fills what LAPACK's test allows, so a
- * pass in a device's arithmetic says nothing of one in the host's. */
+/* Whether the stopping test means anything. At the smallest orders a product's rounding alone fills
+ * what it allows, so a pass on a device says nothing of one on the host. */
 static bool can_be_tested(const job *j, view a) {
     const int64_t smallest = 8;
     return !j->graph.devices || a.rows >= smallest;
 }
 
-/* Near the limit, rounding decides. Far from it, the rate says whether the steps left will do. */
+/* Whether the rate is too slow for the steps that are left. Near the limit, rounding decides. */
 static bool is_hopeless(double excess, double before, int steps_left) {
     const double near_the_limit = 16;
     return isnan(excess) ||

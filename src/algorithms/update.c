@@ -1,5 +1,5 @@
-/* One pass over L for each ROTATED_RANK columns of X. A downdate first runs on copies of L's
- * panels. If that meets no bad pivot, the same arithmetic on L itself cannot either. */
+/* Updates or downdates a factor, in one pass over L for each ROTATED_RANK columns of X. A downdate
+ * first runs on copies of L's panels. If that meets no bad pivot, neither will L itself. */
 #include "algorithms/algorithms.h"
 #include "core/rotations.h"
 

@@ -11,22 +11,22 @@ typedef struct {
     matrix scales; /* a double for each row, on that row's device */
 } packed_operand;
 
-/* arithmetic.c */
+/* emulation/arithmetic.c */
 
-/* What `math` comes to for updates of a matrix of this shape. The tile size must then be a multiple
- * of tl_tile_step. */
+/* The arithmetic that `math` gives the updates of a matrix of this shape. The tile size must then
+ * be a multiple of tl_tile_step. */
 arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape);
-/* The same for a matrix that is copied in and out if it is in host memory. */
+/* tl_choose_arithmetic for a matrix that is copied in and out if it is in host memory. */
 arithmetic tl_arithmetic_for_array(const job *j, math_mode math, matrix a);
 int64_t tl_tile_step(arithmetic a);
-/* The same once the tile size is planned. */
+/* Returns `a`, or native arithmetic if the planned tile size does not suit emulation. */
 arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb);
 arithmetic tl_native_because(const char *reason);
 /* What a job's products have been computed in, and why natively if that was not asked for. */
 const char *tl_arithmetic_name(const job *j);
 const char *tl_why_native(const job *j);
 
-/* Whether products gain from packed factors. Without that, the functions on those do nothing. */
+/* Whether factors are packed. If not, the functions on packed operands do nothing. */
 static inline bool tl_packs(arithmetic a) {
     return a.moduli > 0;
 }
@@ -38,7 +38,7 @@ static inline bool tl_job_packs(const job *j) {
 /* Plans for packed factors with panels of `width`, if the products of a matrix like `whole` gain
  * from them. The job's results have up to `rows` rows. */
 void tl_plan_packing(job *j, view whole, int64_t width, int64_t rows, int64_t budget);
-/* Goes back on that, for lack of memory. */
+/* Changes that plan back to native arithmetic, for lack of memory. */
 void tl_give_up_packing(job *j);
 
 static inline bool tl_plans_emulation(const job *j) {
@@ -50,7 +50,7 @@ static inline bool tl_sums_may_be_long(arithmetic a) {
     return a.moduli || a.tf32;
 }
 
-/* packing_space.c */
+/* emulation/packing_space.c */
 
 /* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
  * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. `squares`
@@ -58,22 +58,22 @@ static inline bool tl_sums_may_be_long(arithmetic a) {
 int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t spare);
 /* Whether the job emulates a product of this size. */
 bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
-/* Whether a bulk queue emulates c's product by such a matrix in one piece, which splits each factor
- * once. It must first be written out in full, in the place that the second function gives. */
+/* Whether a bulk queue emulates c's product by a triangular or Hermitian square in one piece, which
+ * splits each factor once. The square must first be written out at tl_square_in_packing. */
 bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular);
 view tl_square_in_packing(const job *j, matrix square);
 
-/* packed.c */
+/* emulation/packed.c */
 
 /* The most bytes that a packed entry takes, and the widest factor that can be packed. */
 int64_t tl_packed_entry_bytes(arithmetic a);
 int64_t tl_widest_packed(arithmetic a);
 /* Grows the planned scratch for products with results of n rows. */
 void tl_plan_product_scratch(job *j, int64_t n, int64_t budget);
-/* What products need beyond their buffers, above those. */
+/* The bytes that products need above their buffers. */
 int64_t tl_product_extra_bytes(const job *j, element type);
 
-/* Room for packed factors of this many entries on each device, in two halves. */
+/* Workspace for packed factors of rows x cols entries on each device, in two halves. */
 typedef struct {
     int64_t offset, plane;
 } packed_storage;
@@ -86,13 +86,14 @@ void tl_await_packed(job *j, packed_storage storage);
 packed_operand tl_place_packed(const job *j, packed_storage storage, int64_t half, matrix factor,
                                matrix scales);
 packed_operand tl_packed_part(packed_operand p, range rows, range cols);
+/* Splits `factor` into its residues. */
 void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue);
-/* The same place for a factor that one device holds, which may fill the storage. */
+/* Places the packed form of a factor that one device holds, which may fill both halves. */
 packed_operand tl_place_packed_on(const job *j, packed_storage storage, matrix factor,
                                   matrix scales);
 
 matrix tl_reserve_scales(job *j, int64_t rows);
 /* Turns diagonal entries into the scales of the factor's rows. */
 void tl_scales_of_diagonal(const job *j, double *values, int64_t count);
-/* The scales that suit the Cholesky factor of `a`. */
+/* Computes the row scales that suit the Cholesky factor of `a`. */
 void tl_find_scales(job *j, matrix scales, matrix a);

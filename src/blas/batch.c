@@ -31,6 +31,7 @@ static view list_of(const batch_args *batch, int which) {
     return view_of_bytes((void *)tl_batch_list(batch, which), batch->count * LISTED_BYTES);
 }
 
+/* The batch with its unreachable lists and infos moved into `memory`. */
 static batch_args within_reach(const batch_run *run, arena *memory) {
     const batch_args *batch = &run->batch;
     batch_args reachable = *batch;
@@ -44,7 +45,7 @@ static batch_args within_reach(const batch_run *run, arena *memory) {
     return reachable;
 }
 
-/* Each copy from pageable memory takes some microseconds, so short lists go in one. */
+/* Copies the lists to the device. A pageable copy takes microseconds, so short lists go in one. */
 static void send_lists(job *j, const batch_run *run, const batch_args *reachable, char *first) {
     const int64_t length = run->batch.count * LISTED_BYTES;
     const bool gathers =
@@ -65,7 +66,7 @@ static void send_lists(job *j, const batch_run *run, const batch_args *reachable
                        gathered);
 }
 
-/* One queue takes it all, since dependencies see only a batch's first matrix. */
+/* Runs a batch that a device holds, in one queue, since dependencies see only its first matrix. */
 static void run_in_place(job *j, const batch_run *run) {
     const batch_args *batch = &run->batch;
     char *room = tl_workspace_at(j, 0, j->reserved);
@@ -77,7 +78,7 @@ static void run_in_place(job *j, const batch_run *run) {
         tl_submit_copy(&j->graph, 0, QUEUE_BULK, batch->results, reachable.results);
 }
 
-/* What a matrix of this order takes of a chunk. */
+/* The bytes of a chunk that a matrix of this order takes. */
 static int64_t staged_size(const batch_args *batch, int64_t order) {
     order = order > batch_order(batch) ? 0 : order;
     return view_bytes(batch_resized(batch, 0, order)) + view_bytes(batch_resized(batch, 1, order)) +
@@ -106,8 +107,7 @@ static int64_t operand_bytes(const batch_args *batch, int operand) {
     return bytes;
 }
 
-/* The batch packed into one block: the lists of mixed sizes, what is only read, the results, and
- * the infos. */
+/* Packs the batch into one block: lists of mixed sizes, what is only read, results, and infos. */
 static batch_args packed(const batch_args *batch, arena *memory) {
     batch_args copy = *batch;
     const void *lists[BATCH_LISTS] = {0};
@@ -263,7 +263,7 @@ static batch_args without_the_largest(const batch_run *run) {
     return batch;
 }
 
-/* Short batches are still cut up, so that the copies overlap. */
+/* Sizes the chunks of a host batch. Even a short one is cut up, so that the copies overlap. */
 static int64_t plan_chunks(job *j, batch_run *run, int64_t room) {
     while (run->largest >= 0 && staged_size(&run->batch, run->largest) > room)
         run->largest = run->batch.sizes.orders ? run->largest - 1 - run->largest / 8 : -1;

@@ -19,11 +19,11 @@ typedef struct {
     int64_t largest, chunk_bytes;
 } batch_run;
 
-/* `place` is where the matrices are. */
+/* Plan and run a batch whose matrices are at `place`. The plan returns the workspace's bytes. */
 int64_t tl_plan_batch(job *j, batch_run *run, location place, int64_t budget);
 void tl_batch(job *j, const batch_run *run, location place);
 
-/* These two need the batch's sizes in host memory. The order of one matrix with as much work: */
+/* The order of one matrix with as much work. This and the next need the sizes in host memory. */
 int64_t tl_order_of_batch(const batch_args *batch);
 /* The order above which a device's matrices are done sooner one by one, or -1 if all are. */
 int64_t tl_largest_in_batch(const batch_args *batch);

@@ -35,18 +35,18 @@ static const number ONE = {1, 0}, MINUS_ONE = {-1, 0};
 int64_t tl_plan_trsm(job *j, matrix t, matrix b, int64_t budget);
 int64_t tl_plan_trmm(job *j, matrix t, matrix b, int64_t budget);
 int64_t tl_plan_herk(job *j, matrix a, matrix c, int64_t budget);
-/* For all the operations, on the parts of two triangles. `leader` is the job's first operand. */
+/* Plans any operation on the parts of two triangles. `leader` is the job's first operand. */
 int64_t tl_plan_recursion(job *j, matrix leader, matrix input, matrix out, int64_t budget);
-/* The same for one triangle that is overwritten. */
+/* Plans any operation on the parts of one triangle that is overwritten. */
 int64_t tl_plan_recursion_in_place(job *j, matrix a, int64_t budget);
-/* For tl_next_lower_block, tl_hemv and tl_row_sums. */
+/* Plans tl_next_lower_block, tl_hemv and tl_row_sums. */
 int64_t tl_plan_hemv(job *j, matrix a, int64_t budget);
-/* For kernels that go through the columns of `l` on the devices that hold it, with an operand `x`
- * whose rows travel `width` columns at a time. With `trial`, they first go through copies. The
- * job's own reservations go between the two calls. */
+/* Plan kernels that pass over the columns of `l` on the devices that hold it, with an operand `x`
+ * whose rows travel `width` columns at a time. With `trial`, they first pass over copies. The job's
+ * own reservations go between the two calls. */
 void tl_start_column_pass_plan(job *j, matrix l, matrix x, int64_t budget);
 int64_t tl_end_column_pass_plan(job *j, matrix l, int64_t width, bool trial, int64_t budget);
-/* For narrow panels of a matrix that one device holds whole. The same goes for reservations. */
+/* Plan narrow panels of a matrix that one device holds whole. Reservations again go between. */
 void tl_start_one_device_plan(job *j, matrix a, int64_t budget);
 int64_t tl_end_one_device_plan(job *j, matrix a, int64_t budget);
 
@@ -58,15 +58,15 @@ enum {
     WANTS_LARGE_TILES = 8 /* even of a small matrix, since each takes several launches */
 };
 
-/* The last step of any plan: the buffers for results like `out`, with factors up to `depth` deep.
- * If memory is short it shrinks the tiles. */
+/* Ends any plan by sizing the buffers for results like `out`, with factors up to `depth` deep. If
+ * memory is short it shrinks the tiles. */
 int64_t tl_plan_buffers(job *j, matrix out, int64_t depth, int needs, int64_t budget);
 
-/* The operand that is only read, or its copy on the devices if the plan has one. */
+/* Returns the operand that is only read, or copies it to the devices if the plan says so. */
 matrix tl_input(job *j, matrix input, bool lower);
-/* The same for a Cholesky factor. */
+/* tl_input for a Cholesky factor, which is a lower triangle with graded rows. */
 matrix tl_factor_input(job *j, matrix l);
-/* Why host arrays should stay there for so many passes of a triangle over `b`, or NULL. */
+/* Why the host does so many passes of a triangle over a host array `b` sooner, or NULL. */
 const char *tl_why_host_sweeps(const settings *s, view b, int sweeps);
 
 /* Recursions on a lower triangle. A step runs in the window if it can, ends on a single tile, and
@@ -116,7 +116,7 @@ typedef struct {
     int64_t count;
 } lower_block;
 
-/* Steps through `a` by rows, starting from a block of all zeros. False at the end. */
+/* Steps through `a` by rows, starting from a block of all zeros. Returns false at the end. */
 bool tl_next_lower_block(job *j, matrix a, lower_block *b);
 
 /* Single kernels, for an algorithm's small steps. */

@@ -23,7 +23,7 @@ static inline int64_t tl_end_of_sum(range k, int64_t first) {
     return min64(k.end, max64(first, 2 * k.begin));
 }
 
-/* The bulk queues take turns, and fill each other's gaps. */
+/* The bulk queue whose turn it is. They alternate, and so fill each other's gaps. */
 static inline queue_id tl_bulk(int64_t turn) {
     return (queue_id)(QUEUE_BULK + turn % BULK_QUEUES);
 }
@@ -40,7 +40,7 @@ void tl_scale(job *j, matrix m, number alpha, bool lower);
 /* Whether a trsm or trmm is one short chain of tasks on one device. */
 bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b);
 
-/* What a matrix that stays on the devices must leave for a window on `out`. */
+/* The bytes that a matrix on the devices must leave free for a window on `out`. */
 int64_t tl_window_allowance(const job *j, matrix out, int64_t budget);
 /* tl_plan_emulation for a triangle's sweep over `b`, whose largest product has half of its rows. */
 int64_t tl_plan_emulated_sweep(job *j, view b, bool squares, int64_t spare);

@@ -82,7 +82,7 @@ static void add_block(job *j, matrix_vector p, int device, view block, range row
         tl_launch(j, device, &(task){KERNEL_HEMM, .hemm = {y, block, x}});
 }
 
-/* Each block is read once, for its own rows and its mirror's, and each device keeps its own sum. */
+/* Reads each block once, for its own rows and its mirror image's. Each device keeps its own sum. */
 static void multiply(job *j, matrix_vector p, matrix a, char *arrival) {
     matrix beside = holders_of(j, a);
     view copies[MAX_DEVICES] = {0};

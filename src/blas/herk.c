@@ -1,5 +1,4 @@
-/* Updates of a Hermitian matrix. Its triangle is halved down to tiles, unless one kernel takes it.
- */
+/* herk, gemmt and her2k. The triangle is halved down to tiles, unless one kernel takes it all. */
 #include "blas/blocking.h"
 
 /* c = alpha a b^H + beta c */
@@ -9,7 +8,7 @@ typedef struct {
     bool by_blas; /* a and b are the same, and one device's square goes to BLAS whole */
 } rank_update;
 
-/* For these rows and columns of the window `c`, which starts at the top rows of u's factors. */
+/* The product for one block of the window `c`, which starts at the top rows of u's factors. */
 static product block_product(const rank_update *u, matrix c, range rows, range cols,
                              queue_id queue) {
     const matrix a = tl_rows(u->a, rows), b = tl_adjoint(tl_rows(u->b, cols));
@@ -44,7 +43,7 @@ static void add_square(job *j, const rank_update *u, matrix c, range span, int64
     }
 }
 
-/* One kernel would give a small result few blocks, so a deep one is split along its depth. */
+/* Whether to split a product along its depth, since one kernel gives a small result few blocks. */
 static bool is_too_deep_for_blas(const job *j, view a, int64_t n) {
     const tuning *t = j->tuning;
     if (a.type == ELEMENT_S && t->gram.single_by_products)

@@ -46,7 +46,7 @@ int64_t tl_window_allowance(const job *j, matrix out, int64_t budget) {
                : min64(tl_distributed_bytes(j, out.shape), budget / RIGHT_HAND_SHARE);
 }
 
-/* A device array takes longer to distribute than to use, unless all that is multiplied is wide. */
+/* Whether to spread a device array over the devices, which pays only if the products are wide. */
 static bool spreads(const job *j, matrix leader, matrix input, matrix out) {
     int64_t n = leader.shape.rows;
     return leader.parts < j->plan.devices && n > tl_tile_size(j, leader) &&
@@ -124,7 +124,7 @@ int64_t tl_plan_herk(job *j, matrix a, matrix c, int64_t budget) {
     return bytes + tl_plan_emulation(j, c.shape, a.shape.cols, false, budget - bytes);
 }
 
-/* A recursion's largest sweeps are over a quarter of the square `a`. */
+/* Adds emulation to a recursion's plan. Its largest sweeps are over a quarter of the square `a`. */
 static int64_t end_recursion_plan(job *j, view a, int64_t bytes, int64_t budget) {
     j->plan.by_tiles = true;
     a.cols = min64(a.cols, tl_first_half(a.cols, max64(1, j->plan.nb)));
@@ -199,7 +199,7 @@ int64_t tl_end_one_device_plan(job *j, matrix a, int64_t budget) {
     return j->reserved + j->plan.transient.window;
 }
 
-/* A TILE_MIN_N that is set decides alone. */
+/* Compares the times of solving and of copying, unless TILE_MIN_N is set and so decides alone. */
 const char *tl_why_host_sweeps(const settings *s, view b, int sweeps) {
     double n = (double)b.rows, entries = n * (double)b.cols, size = (double)element_size(b.type);
     double flops = n * entries * size / sizeof(double) * (element_is_complex(b.type) ? 2 : 1);

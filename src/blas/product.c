@@ -51,7 +51,7 @@ void tl_broadcast(job *j, view local[MAX_DEVICES], matrix m, matrix beside) {
     tl_fetch(j, local, m, beside, 0, QUEUE_BULK);
 }
 
-/* Rows of a factor, each on the device that has that row of `c`. */
+/* Copies rows of a factor, each to the device that has that row of `c`. */
 static matrix fetch_rows(job *j, matrix rows, matrix c, int buffer, queue_id queue) {
     int device = tl_sole_device(c);
     matrix copy = device == NO_DEVICE
@@ -205,7 +205,7 @@ static void multiply_generally(job *j, product p) {
     (a_stays ? multiply_where_a_is : multiply_where_c_is)(j, p);
 }
 
-/* For what the HERK kernel cannot do, the whole square goes to a buffer first. */
+/* Computes the whole square in a buffer and adds its triangle, for what HERK cannot do. */
 static void multiply_through_tile(job *j, product p) {
     matrix c = p.c;
     int device = tl_sole_device(c);

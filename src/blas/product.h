@@ -22,8 +22,8 @@ typedef struct {
 } product;
 
 void tl_product(job *j, product p);
-/* Whether one device has all of it, and would emulate it whole. It then fills both bulk queues,
- * and if it is Hermitian, it may be of any size. */
+/* Whether one device holds the whole product and would emulate it in one piece. It then fills both
+ * bulk queues, and if it is Hermitian, it may be of any size. */
 bool tl_emulates_whole(const job *j, const product *p);
 
 /* Gives `m` to each device that has some of `beside`: itself where it is, and elsewhere a copy in
@@ -34,7 +34,7 @@ int tl_left_buffer(queue_id queue, int64_t step);
 int tl_right_buffer(queue_id queue, int64_t step);
 /* The order of the largest square that a buffer holds. */
 int64_t tl_buffer_order(const job *j, element type);
-/* How many rows or columns of this length it holds. */
+/* How many rows or columns of this length a buffer holds. */
 int64_t tl_lines_in_buffer(const job *j, element type, int64_t length);
-/* A buffer that holds a tile at least, and a row of tiles `depth` long if `budget` allows. */
+/* The bytes of a buffer that holds a tile, and a row of tiles `depth` long if `budget` allows. */
 int64_t tl_buffer_bytes(const job *j, element type, int64_t depth, int64_t budget);

@@ -33,7 +33,7 @@ bool tl_pair_runs_in_window(job *j, void (*step)(job *j, matrix a, matrix l), ma
     return runs_in_window(j, &(recursion){.on_pair = step, .l = l}, a, flags);
 }
 
-/* At a block row if the matrix has several, or else at a tile. */
+/* Where to halve `m`: at a block row if it has several, or else at a tile. */
 static int64_t split_point(const job *j, matrix m) {
     return tl_first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : j->plan.nb);
 }

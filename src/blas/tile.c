@@ -40,7 +40,7 @@ void tl_write_in_full(job *j, queue_id queue, view full, matrix t) {
            tl_view(t.upper ? tl_transpose(t) : t), TAKE_TRIANGLE, t.unit);
 }
 
-/* By a plain product, which is several times quicker than cuBLAS's trmm. */
+/* Uses a plain product, which is several times quicker than cuBLAS's trmm. */
 void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix b) {
     const int device = tl_sole_device(b);
     const int64_t n = t.shape.rows;
@@ -58,7 +58,7 @@ void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix 
     }
 }
 
-/* The tile t on the device that holds `beside`. */
+/* Fetches the tile t to the device that holds `beside`. */
 static matrix fetch(job *j, queue_id queue, matrix t, matrix beside) {
     const int device = tl_sole_device(beside);
     view fetched[MAX_DEVICES];

@@ -1,5 +1,4 @@
-/* trsm and trmm. Each cuts the triangle down to tiles, so that nearly all of the work is in large
- * products. */
+/* trsm and trmm. Each cuts the triangle down to tiles, so nearly all work is in large products. */
 #include "blas/tile.h"
 
 /* One pass of a triangle over the rows of b. */
@@ -13,7 +12,8 @@ typedef struct {
     queue_id queue;
 } sweep;
 
-/* With few right-hand sides a solve is a chain of short steps, and one launch is quickest. */
+/* The rows that one kernel takes. With few right-hand sides a solve is a chain of short steps, and
+ * one launch is quickest. */
 static int64_t rows_at_once(const job *j, bool solving, view b) {
     if (!j->plan.devices)
         return INT32_MAX;
@@ -64,7 +64,7 @@ static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
 
 /* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
 
-/* A solve needs the rows that a step depends on to be done, and a product needs them untouched. */
+/* Applies t to b in steps. A solve needs a step's input rows done, and a product untouched. */
 static void apply(job *j, const sweep *s, matrix t, matrix b) {
     if (multiplies_at_once(j, s, t, b)) {
         multiply_at_once(j, s, t, b);
@@ -111,7 +111,7 @@ static void subtract_solved(job *j, const sweep *s, matrix b, range from, range 
                             .queue = queue});
 }
 
-/* Each step's rows are solved in an urgent queue, under the products for the rows after them.
+/* Solves with lookahead: each step's rows go in an urgent queue, under the products for later rows.
  * Nothing hides the first step, so the steps start at one tile. Rows that are not needed soon take
  * two steps in one deeper product, and the halves of the columns take turns at that. */
 static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
@@ -137,8 +137,7 @@ static void solve_ahead(job *j, sweep s, matrix b, int64_t cut) {
     }
 }
 
-/* Wide results are shared between the bulk queues, which fill each other's gaps. One tile has none.
- */
+/* Whether b is wide enough for both bulk queues to share, and tall enough to leave them gaps. */
 static bool suits_two_queues(const job *j, view b, int64_t nb) {
     return b.rows > nb && b.cols >= j->tuning->fewest_shared_tiles * nb;
 }

@@ -18,9 +18,9 @@ arithmetic tl_full_emulation(element type) {
     return emulation_by(type, tl_full_moduli(type), tl_residue_reach(type, tl_full_moduli(type)));
 }
 
-/* The steps in floating point cannot be held to less than n units of roundoff, and dithered
- * rounding gets the rest. In steps of h it errs by more than 10.6 h + 2 n h^2 with probability
- * 2^-80: see docs/emulation.md. */
+/* Chooses the fewest moduli that meet a tolerance. The steps in floating point take n units of
+ * roundoff, and dithered rounding gets the rest. In steps of h it errs by more than 10.6 h + 2 n
+ * h^2 with probability 2^-80: see docs/internals/emulation.md. */
 static arithmetic emulation_within(double tolerance, view shape) {
     const double n = (double)shape.rows, deviations = 10.6;
     const double in_floating_point = n * (element_is_single(shape.type) ? 0x1p-24 : 0x1p-53);

@@ -1,4 +1,4 @@
-/* Products of INT8 residues: their scales, their memory and their tasks. See docs/emulation.md. */
+/* Packed operands, which keep their residues for many products: their scales, memory and tasks. */
 #include "blas/emulation/emulation.h"
 
 #include "core/arena.h"
@@ -24,7 +24,7 @@ int64_t tl_widest_packed(arithmetic a) {
     return a.moduli ? LONGEST_EXACT_SUM : INT32_MAX;
 }
 
-/* INT8 products wait there for their reconstruction, beside their rows' scales. */
+/* The scratch holds INT8 products until their reconstruction, beside their rows' scales. */
 int64_t tl_product_scratch(int planes, int64_t entries) {
     const int64_t fewest = sizeof(int32_t) * RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
     return round_up((planes + 1) * max64(fewest, entries), ALIGNMENT) + LEAST_BLAS_WORKSPACE;
@@ -42,7 +42,8 @@ void tl_plan_product_scratch(job *j, int64_t n, int64_t budget) {
     tl_restart_workspace(j);
 }
 
-/* For each bulk queue: the residues of a buffer's entries, and then their scales. */
+/* Rows from another device are split on arrival. Each bulk queue has room for the residues of a
+ * buffer's entries, and then their scales. */
 static int64_t arrival_plane(const job *j, element type) {
     int64_t entries = j->plan.transient.buffer / element_size(type);
     return round_up(entries + entries / 8, ALIGNMENT);

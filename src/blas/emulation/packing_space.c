@@ -43,7 +43,7 @@ bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular) 
            tl_emulates(j, n, c.shape.cols, triangular ? n / 2 : n);
 }
 
-/* Where the copies start after so many lines as long as the square's. */
+/* The offset of the copy that follows so many lines, each as long as the square's. */
 static int64_t copies_offset(packing_space space, element type, int64_t lines) {
     return round_up(planes_of(type) * plane_of(space) +
                         (rows_in(space) + 2 * space.depth) * (int64_t)sizeof(double),

@@ -1,4 +1,4 @@
-/* Where factors go that are split as a product needs them. The packing_space has, in each plane:
+/* The packing space holds factors that are split as a product needs them. Each plane has:
  *
  *     | the stationary factor's rows | the moving one's, for one bulk queue | and for the other |
  *
@@ -10,8 +10,8 @@
 /* Places the stationary factor's rows, or with a bulk queue's `turn` the moving one's. */
 enum { STATIONARY = -1 };
 split_rows tl_rows_in_packing(const job *j, int device, view values, int turn);
-/* A column of weights for this factor's columns, and a column of their reciprocals. */
+/* Places a column of weights for this factor's columns, and a column of their reciprocals. */
 view tl_weights_in_packing(const job *j, int device, view values);
 
-/* A place for a square, or for the moving rows that it multiplies. */
+/* Places a copy of a square, or with a `turn` of the moving rows that it multiplies. */
 view tl_copy_in_packing(const job *j, int device, view values, int turn);

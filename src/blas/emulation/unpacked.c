@@ -30,8 +30,8 @@ static split_rows part_of(split_rows whole, int64_t first, int64_t count) {
     return split_rows_part(whole, (range){first, first + count}, (range){0, whole.values.cols});
 }
 
-/* A row's scale suits only its largest entries. So a graded factor's columns are divided by their
- * norms, and the other factor's multiplied, which changes no term of the product. */
+/* Divides a graded factor's columns by their norms, and multiplies the other factor's, which
+ * changes no term of the product. A row's scale would otherwise suit only its largest entries. */
 static void level_columns(splitting *s, bool by_stationary) {
     const view graded = by_stationary ? s->stationary : s->moving;
     const view weights = tl_weights_in_packing(s->job, s->device, graded);
@@ -52,7 +52,8 @@ static bool are_same_rows(view a, view b) {
            a.conjugate == b.conjugate;
 }
 
-/* Rows that the product overwrites are still read if one has an infinite entry. */
+/* The moving factor's rows. Those that the product overwrites are copied, since they are read again
+ * if one has an infinite entry. */
 static view moving_rows(const splitting *s, range rows, int turn, queue_id queue) {
     view values = view_rows(s->moving, rows.begin, range_length(rows));
     if (!s->product->triangular)
@@ -61,7 +62,7 @@ static view moving_rows(const splitting *s, range rows, int turn, queue_id queue
     return tl_copy_as_stored(s->job, s->device, queue, copy, values, 1, TAKE_ALL);
 }
 
-/* A triangle goes a few rows of tiles at a time, without the zeros beside their square. */
+/* Submits the product. A triangle goes a few rows of tiles at a time, which skips most zeros. */
 static void submit_product(const splitting *s, const emulate_args *whole, queue_id queue) {
     const product *p = s->product;
     const int64_t order = whole->c.cols;
@@ -121,7 +122,7 @@ static view conjugate_of(view v) {
 
 void tl_emulate_unpacked(job *j, const product *p, int device, view c, view a, view b) {
     const packing_space space = j->plan.arithmetic.packing;
-    /* The smaller factor stays: nothing hides its splitting, and it is the likelier to fit. */
+    /* The smaller factor is stationary: nothing hides its splitting, and it is likelier to fit. */
     const bool a_stays = p->triangular || (!p->hermitian && c.rows < c.cols);
     const bool by_a = p->a.graded == GRADED_COLUMNS, by_b = p->b.graded == GRADED_ROWS;
     splitting s = {j, p, .device = device, .c = a_stays ? view_transpose(c) : c};

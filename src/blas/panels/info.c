@@ -17,8 +17,8 @@ static void zero_on(job *j, int device, view v) {
     tl_submit(&j->graph, device, QUEUE_FACTOR, &(task){KERNEL_ZERO, .zero = v});
 }
 
-/* Kernels report straight into pinned words. Where pinning is refused they report on the device,
- * and the word is copied. */
+/* Clears the words that kernels report their info in. Those are pinned, or where pinning is refused
+ * they are on the device, and are copied. */
 void tl_clear_info(panels *f) {
     job *j = f->job;
     if (j->async_info) {

@@ -8,8 +8,7 @@ int64_t tl_result_bytes(const job *j, matrix a) {
     return j->plan.panels.copied && !j->plan.panels.streamed ? tl_distributed_bytes(j, a.shape) : 0;
 }
 
-/* Sizes the one window of packed columns that a matrix in core has, and returns whether it is
- * wide enough. */
+/* Sizes the window of packed columns of a matrix in core, and returns whether it is wide enough. */
 static bool plan_packed_window(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
     const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(f->job->plan.arithmetic);
     const int64_t wanted = round_up(min64(f->job->tuning->emulated_window,
@@ -51,7 +50,7 @@ static int64_t largest_single_panel(const job *j, element type) {
     return type == ELEMENT_Z ? j->tuning->largest_single_z_panel : j->tuning->largest_single_panel;
 }
 
-/* One kernel factors a block of moderate order faster than a sequence of panels does. */
+/* The last panel's width. One kernel factors a moderate block faster than several panels do. */
 static int64_t last_panel(const job *j, const problem *q, const panel_plan *p) {
     int64_t n = q->a.shape.rows;
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
@@ -193,7 +192,7 @@ int64_t tl_plan_panels_and_trsm(job *j, matrix a, matrix b, int64_t budget) {
                             : impossible;
 }
 
-/* Out of core, the solves get the memory that held the windows. */
+/* In core the solves are planned already. Out of core they get the memory that held the windows. */
 void tl_switch_to_trsm(job *j, matrix b) {
     if (j->graph.devices && j->plan.out_of_core && tl_job_ok(j) &&
         plan_solves(j, b, true, j->plan.bytes) > j->plan.bytes)
@@ -203,8 +202,8 @@ void tl_switch_to_trsm(job *j, matrix b) {
                     "the device memory that held the factor's windows is too little to solve in"));
 }
 
-/* While one launch factors it, a matrix costs little more in full single precision than in TF32,
- * and needs fewer steps of refinement. */
+/* Whether the low factor should use TF32. While one launch factors it, a matrix costs little more
+ * in full single precision than in TF32, and needs fewer steps of refinement. */
 static bool gains_from_tf32(const job *j, view a) {
     return j->settings->nb != AUTOMATIC ||
            a.rows > largest_single_panel(j, element_is_complex(a.type) ? ELEMENT_Z : ELEMENT_D);

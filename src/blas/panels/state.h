@@ -1,5 +1,4 @@
-/* The state of a loop over panels: columns come to the devices, are factored a panel at a time, and
- * go back. */
+/* The state of a loop over panels, in which columns go to the devices, are factored, and return. */
 #pragma once
 
 #include "blas/tile.h"
@@ -40,8 +39,7 @@ typedef struct {
     transient others;
     int64_t reserved;
 
-    /* In the workspace. `whole` is `a` itself unless that is copied, and empty if it is streamed.
-     */
+    /* In the workspace. `whole` is `a` itself unless that is copied, and is empty if streamed. */
     columns whole;
     matrix scales;
     int64_t info_words, window_values[MOST_WINDOWS];
@@ -67,7 +65,7 @@ static inline range tl_relative(range r, int64_t origin) {
     return (range){r.begin - origin, r.end - origin};
 }
 
-/* Rows and columns count from the corner of the whole matrix. */
+/* Parts of some columns and of their packed form, indexed as in the whole matrix. */
 static inline matrix tl_values(const columns *c, range rows, range cols) {
     return tl_submatrix(c->values, tl_relative(rows, c->first_row),
                         tl_relative(cols, c->cols.begin));
@@ -78,8 +76,7 @@ static inline packed_operand tl_packed(const columns *c, range rows, range cols)
                           tl_relative(cols, c->cols.begin));
 }
 
-/* What has this column on the devices. Of a streamed matrix, that is one of the last two windows.
- */
+/* The columns that hold `col` on the devices: if streamed, one of the last two windows. */
 static inline const columns *tl_holder_of(const panels *f, int64_t col) {
     return !f->plan->streamed ? &f->whole : col < f->window.cols.begin ? &f->previous : &f->window;
 }
@@ -117,6 +114,7 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* windows.c: which columns are on the devices. */
 
+/* Reserves the matrix's copy, the info words, the scales and the windows. */
 void tl_reserve_panels(panels *f);
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);

@@ -47,8 +47,9 @@ static void subtract_from_window(panels *f, const columns *source) {
         subtract(f, tl_order(f), panel, source, source->cols);
 }
 
-/* No pivot of the window waits for the rows below it, so they can take even the newest panel's
- * update packed. The bulk queues take half each, and fill each other's gaps. */
+/* Updates and solves the panel's rows below the window. No pivot of the window waits for the rows
+ * below it, so they can take even the newest panel's update packed. The bulk queues take half each,
+ * and fill each other's gaps. */
 static void finish_rows_below(panels *f, range panel, range rows) {
     const int64_t half = round_up(ceil_div(range_length(rows), 2), f->job->plan.nb);
     for (int q = QUEUE_BULK; rows.begin < rows.end; q++, rows.begin += half) {

@@ -1,5 +1,5 @@
-/* Loads come first, since the devices starve without them. Stores take the time that the host would
- * spend waiting, and move only what is known to be good. */
+/* Loads and stores the panels. Loads come first, since the devices starve without them. Stores take
+ * the time that the host would spend waiting, and move only what is known to be good. */
 #include "blas/panels.h"
 
 /* Copies the next piece of `rows` that one device holds, and ends `rows` with it. */
@@ -35,7 +35,7 @@ static const pending_store *start_stores(panels *f) {
     return f->stores_finished < f->stores_started ? &f->stores[f->stores_finished % SLOTS] : NULL;
 }
 
-/* False if there is no piece to store. */
+/* Finishes storing the oldest piece. Returns false if there is none. */
 static bool store_piece(panels *f) {
     const pending_store *oldest = start_stores(f);
     if (!oldest || !tl_download_finish(f->job->staging, &f->job->graph, &oldest->download))
@@ -46,7 +46,7 @@ static bool store_piece(panels *f) {
     return true;
 }
 
-/* Where PCIe is slower than the host, the time left over sends finished columns the other way. */
+/* Stores finished columns while uploads wait for a slot, as when PCIe is slower than the host. */
 static void store_while_slots_are_full(panels *f) {
     job *j = f->job;
     while (f->a.place.kind == MEMORY_PAGEABLE && tl_upload_would_wait(j->staging, &j->graph)) {

@@ -1,4 +1,4 @@
-/* Which columns are on the devices. */
+/* The windows of columns that are on the devices: their memory, their widths and their order. */
 #include "blas/panels.h"
 #include "core/arena.h"
 
@@ -44,8 +44,8 @@ static int64_t fetch_bytes(const panels *f, int64_t first_row) {
            element_size(f->a.shape.type);
 }
 
-/* Each window has fewer rows than the one before, so more columns fit the same room. The last panel
- * needs none. */
+/* The width of a window of packed columns in core. Each has fewer rows than the one before, so more
+ * columns fit the same memory. The last panel needs no window. */
 static int64_t width_in_core(const panels *f, int64_t first_row) {
     const int64_t nb = f->job->plan.nb, left = tl_order(f) - f->plan->last_panel - first_row;
     if (!f->plan->packs || left <= 0)
