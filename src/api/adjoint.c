@@ -1,8 +1,8 @@
+/* potrf_adjoint. */
 #include "api/generated/entries.h"
 #include "api/matrix.h"
 
-/* In an upper triangle's view the factor and both gradients are conjugate, which changes nothing.
- */
+/* In an upper triangle's view the factor and both gradients are conjugate, to no effect. */
 static int reverse(call *c, operand a, operand g) {
     return view_is_empty(a.array)
                ? 0

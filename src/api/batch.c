@@ -31,7 +31,7 @@ static int finish(call *c, const batch_args *batch, location place) {
     return tl_call_end(c, idle ? 0 : tl_finish_batch(c, batch, batch->sizes, place));
 }
 
-/* The routines with one triangle and one result for each matrix. */
+/* The entry of the routines with one triangle and one result for each matrix. */
 int tl_triangles_entry(element type, batch_routine routine, int layout, char uplo, int64_t n,
                        batch_argument a, void *results, int64_t count, const stream_order *order) {
     call c;

@@ -3,7 +3,7 @@
 
 #include "api/call.h"
 
-/* `data` is an array of pointers to the matrices, or else the first of them. */
+/* One operand of a batch. `data` is an array of pointers to its matrices, or else the first. */
 typedef struct {
     const void *data;
     int64_t ld, stride;
@@ -18,14 +18,14 @@ static inline batch_argument strided(const void *first, int64_t ld, int64_t stri
     return (batch_argument){first, ld, stride, false};
 }
 
-/* The count is argument number `place`, the last, and the checks of the others need it. */
+/* Checks the count early, since the other checks need it. It is the last argument, `place`. */
 void tl_look_ahead_to_count(call *c, int64_t count, int place);
 /* Makes the batch's operand number `index`, and returns where its matrices are. */
 location tl_take_matrices(call *c, const char *name, batch_argument given, view shape,
                           batch_args *batch, int index);
 /* Takes the result for each matrix, and returns where the batch is. `place` is the matrices'. */
 location tl_take_infos(call *c, const char *name, void *infos, batch_args *batch, location place);
-/* Fails as argument number `place`. */
+/* Refuses argument number `place` unless a and b are both on the host, or both on one device. */
 void tl_require_one_memory(call *c, const batch_args *batch, location of_a, location of_b,
                            int place);
 

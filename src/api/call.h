@@ -8,19 +8,19 @@
 /* Takes (layout, uplo), which come after `earlier` arguments. `order` is NULL if the call waits. */
 void tl_call_start(call *c, int earlier, element type, int layout, char uplo,
                    const stream_order *order);
-/* The same in two steps, for a routine with an argument between them. */
+/* The two steps of tl_call_start, for a routine with an argument between them. */
 void tl_call_open(call *c, int earlier, element type, int layout, const stream_order *order);
 void tl_take_uplo(call *c, char uplo);
-/* Fails as the argument last taken. */
+/* Refuses the argument last taken with this message, unless the call has failed already. */
 void tl_refuse(call *c, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Returns the letter as a capital. */
+/* Takes one of the letters in `choices`, and returns it as a capital. */
 char tl_take_letter(call *c, const char *name, char letter, const char *choices);
-/* Returns whether the diagonal is a unit one. */
+/* Takes `diag`, and returns whether the diagonal is a unit one. */
 bool tl_take_diag(call *c, char diag);
 void tl_take_count(call *c, const char *name, int64_t count);
 void tl_take_order(call *c, int64_t n);
-/* For an order that is made of counts that have been taken. */
+/* Sets the order, without taking an argument. */
 void tl_set_order(call *c, int64_t n);
 /* Each takes a pointer and its leading dimension: of the triangle, and of n x `cols` entries. */
 operand tl_take_triangle(call *c, const char *name, const void *a, int64_t lda);
@@ -40,11 +40,11 @@ void tl_take_leading(call *c, const char *name, operand *o, int64_t ld);
 bool tl_leading_fits(const call *c, view v, int64_t ld);
 void tl_refuse_leading(call *c, const char *name, view v, int64_t ld);
 
-/* Reads the settings and starts the report. False if the call must return c->status. */
+/* Reads the settings and starts the report. Returns false if the call must return c->status. */
 bool tl_call_begin(call *c, const char *routine);
 int tl_call_end(const call *c, int result);
 
-/* The view of an upper triangle holds the conjugate of the lower one. */
+/* The operand as a lower triangle. The view of an upper one holds its conjugate. */
 static inline operand tl_as_lower(const call *c, operand stored) {
     return tl_conjugated(stored, c->upper);
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Results are reals of the routine's precision, but a tile_matrix's are always doubles. */
+/* The type of a result. A tile_matrix's results are always doubles instead. */
 static element real_of(element type) {
     return element_is_single(type) ? ELEMENT_S : ELEMENT_D;
 }

@@ -1,3 +1,4 @@
+/* Finds a call's context, and counts the references to it. */
 #pragma once
 
 #include "driver/context.h"

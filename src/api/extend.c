@@ -37,7 +37,7 @@ int tl_extend_entry(element type, int layout, char uplo, int64_t n, int64_t k, c
     return tl_call_begin(&c, "potrf_extend") ? tl_call_end(&c, extend(&c, whole, n)) : c.status;
 }
 
-/* Only new rows are written, so after any failure the matrix is as it was. */
+/* It writes only the new rows, so after any failure the matrix is as it was. */
 int tile_matrix_extend(tile_matrix *m, int64_t k, const void *a, int64_t lda) {
     call c;
     if (!tl_matrix_start(&c, m))

@@ -120,10 +120,10 @@ static int require_the_same_call(grid_call *g, const grid_request *r) {
  * for their peers, so two communicators that are in use at once can deadlock. */
 static pthread_mutex_t process_gate = PTHREAD_MUTEX_INITIALIZER;
 
-/* Calls on two grids would wait for each other for ever if each got some ranks' devices. So they
- * pass the ranks' gates in one order: while a rank waits at its gate, no later rank holds its own.
- * Past all the gates only plain calls can be ahead, and those wait for no other rank. Returns
- * whether this rank holds `gate`, which is NULL if it needs no device. */
+/* Collective: takes every rank's gate, and returns whether this rank holds `gate`, which is NULL if
+ * it needs no device. Calls on two grids would deadlock if each got some ranks' devices. So they
+ * pass the gates in one order: while a rank waits at its gate, no later rank holds its own. Past
+ * all the gates only plain calls can be ahead, and those wait for no other rank. */
 static bool pass_gates(communicator *comm, pthread_mutex_t *gate) {
     const int64_t own = comm->link->process;
     for (bool held = false;;) {
@@ -147,7 +147,7 @@ static bool has_device_array(const grid_call *g) {
     return is_on_device(g->a.place) || is_on_device(g->b.place);
 }
 
-/* A rank whose devices cannot start does its share on the host, if its arrays are there. */
+/* Runs the grid's algorithm. A rank whose devices cannot start uses the host, for host arrays. */
 static int run(grid_call *g) {
     call *c = &g->call;
     grid_rank *r = &g->rank;
@@ -165,7 +165,7 @@ static int run(grid_call *g) {
     return r->changed && result == TILE_ERROR_DEVICE && !status ? tl_data_lost(result) : result;
 }
 
-/* One rank's local arrays are the whole matrices. */
+/* Runs the plain routine, since on a grid of one rank the local arrays are the whole matrices. */
 static int run_alone(grid_call *g, const grid_request *r) {
     call *c = &g->call;
     int result = has_rhs(r) ? tl_solve(c, g->a, g->b, g->rank.factoring)
@@ -181,7 +181,7 @@ static bool is_alone(const grid_call *g) {
     return g->rank.comm.places[WHOLE_GRID] == 1 && g->call.settings.transport == TRANSPORT_AUTO;
 }
 
-/* Emulation scales each row by its diagonal entry, which another rank may have. */
+/* Whether every rank needs all of A's diagonal. Emulation does, to scale each row by its entry. */
 static bool needs_diagonal(grid_call *g, const grid_request *r) {
     if (!g->rank.factoring)
         return !has_rhs(r);
@@ -220,7 +220,7 @@ static bool may_start_over(grid_call *g, int error) {
     return !tl_maximum(&g->rank.comm, &veto, 1) && !veto;
 }
 
-/* Even a call that is refused waits for the other ranks. A bad setting replaces the message. */
+/* Reads TILE_SYNC, since even a refused call waits. A bad setting replaces the thread's message. */
 static sync_policy current_sync(void) {
     settings current;
     tl_context_settings(tl_context(NULL), &current);

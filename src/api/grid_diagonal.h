@@ -1,3 +1,4 @@
+/* Gathers the diagonal of a matrix on a grid. */
 #pragma once
 
 #include "distributed/rank.h"

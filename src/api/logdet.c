@@ -1,6 +1,7 @@
+/* logdet. */
 #include "api/generated/entries.h"
 
-/* A call that waits may have its result on any device, so that is copied there afterwards. */
+/* Computes the result. A call that waits may want it on any device, so it is copied afterwards. */
 static int logdet_of(call *c, operand a, operand result) {
     double logdet = 0;
     int status =

@@ -1,3 +1,4 @@
+/* tile_matrix, and what the calls on one share. */
 #pragma once
 
 #include "api/call.h"
@@ -24,10 +25,10 @@ struct tile_matrix {
 
 /* Starts a call whose first argument is `m`. If that is NULL, returns false with c->status set. */
 bool tl_matrix_start(call *c, const tile_matrix *m);
-/* `states` has a bit for each state that will do. */
+/* Fails the call unless the matrix is in one of `states`, which has a bit for each. */
 void tl_matrix_require(call *c, const tile_matrix *m, unsigned states);
 operand tl_matrix_operand(const tile_matrix *m);
-/* Each takes another matrix of `m`'s kind: of any order, and of the same. */
+/* Take a second matrix with `m`'s precision, layout and triangle: of any order, or of `m`'s. */
 void tl_take_like(call *c, const char *name, const tile_matrix *other, const tile_matrix *m);
 operand tl_take_second(call *c, const char *name, const tile_matrix *other, const tile_matrix *m,
                        unsigned states);
@@ -36,7 +37,7 @@ int tl_matrix_end(const call *c, tile_matrix *m, int result, matrix_state state)
 
 typedef enum { INWARD, OUTWARD } direction;
 
-/* Copies what lies in the lower triangle of `whole` of the block that starts at (row, col). */
+/* Copies the block of `whole` that starts at (row, col), as far as it is in the lower triangle. */
 int tl_copy_block(call *c, operand whole, int64_t row, int64_t col, operand block, direction way);
 
 /* Inside a fill function, the handle of the block's queue. */

@@ -3,7 +3,7 @@
 #include "api/routines.h"
 #include "driver/report.h"
 
-/* An error that has written nothing leaves the state as it was. */
+/* Ends a call that factors the matrix. An error that wrote nothing leaves its state as it was. */
 static int end_factoring(call *c, tile_matrix *m, int result) {
     if (result >= 0 || c->written || tl_data_was_lost())
         m->state = result < 0 ? MATRIX_EMPTY : result ? MATRIX_NOT_DEFINITE : MATRIX_FACTORED;

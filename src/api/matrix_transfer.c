@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-/* The first operand must be a tile_matrix's, or a block of one. */
+/* Copies to or from `own`, which must be a tile_matrix's operand or a block of one. */
 static int copy(call *c, operand own, operand other, direction way) {
     if (view_is_empty(own.array))
         return 0;
@@ -32,7 +32,7 @@ int tl_copy_block(call *c, operand whole, int64_t row, int64_t col, operand bloc
     return status;
 }
 
-/* Moves inward leave the matrix in `state`. */
+/* Loads or reads the whole triangle. A load leaves the matrix in `state`. */
 static int move(tile_matrix *m, const void *a, int64_t lda, direction way, matrix_state state) {
     call c;
     if (!tl_matrix_start(&c, m))
@@ -150,8 +150,8 @@ static int fill_block(int device, void *queue, int64_t row, int64_t col, view bl
                    f->only_reads ? "visit" : "fill", result, corner[f->upper], corner[!f->upper]);
 }
 
-/* A matrix that is kept on the host is filled on the devices too, a window at a time, so that a
- * function which only launches kernels serves at every size. */
+/* Calls `f` for each block. A matrix that is kept on the host passes through the devices a window
+ * at a time, so that a function which only launches kernels serves at every size. */
 static int fill(const tile_matrix *m, user_function *f) {
     call c;
     if (!tl_matrix_start(&c, m))

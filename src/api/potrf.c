@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* It looks along the row, since a host array may not have been given its bad pivot back. */
+/* Searches the pivot's whole row, since a host array may not have been given the pivot back. */
 int tl_explain_pivot(operand a, int info) {
     view row = {0};
     bool read = info > 0 && !tl_read_line(a, info - 1, &row);

@@ -1,3 +1,4 @@
+/* pstrf. */
 #include "api/generated/entries.h"
 #include "driver/report.h"
 

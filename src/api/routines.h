@@ -1,5 +1,4 @@
-/* What the routines do once their arguments are checked, which arrays, tile_matrix and grids share.
- */
+/* What the routines do once their arguments are checked, for arrays, tile_matrix and grids. */
 #pragma once
 
 #include "api/call.h"
@@ -15,7 +14,7 @@ bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, in
 /* Takes `logdet`, and does the rest of the call. */
 int tl_finish_logdet(call *c, operand a, double *logdet);
 
-/* The info of a singular triangle, which LAPACK leaves as it is. */
+/* Returns the index of the first zero on the diagonal, counted from 1, or 0, or an error. */
 int tl_find_zero_pivot(operand a);
 
 typedef enum { ROUTINE_TRTRI, ROUTINE_LAUUM, ROUTINE_POTRI } inverse_routine;

@@ -88,7 +88,7 @@ static bool gpus_exist(const device_list *list) {
     return true;
 }
 
-/* "sim" has its place in the list as its ordinal, unless it is spelled as in "sim:3". */
+/* Steps over "sim:3", or over "sim", which leaves the ordinal as its place in the list. */
 static bool accept_simulated(const char **text, int64_t *ordinal) {
     return accept(text, "sim") &&
            (!accept(text, ":") || (accept_number(text, ordinal) && *ordinal < MAX_DEVICES));
@@ -157,7 +157,7 @@ static bool parse_math(const char *text, void *field) {
     return found >= 0;
 }
 
-/* Past 1e-3, errors could carry a row over the margin that its scale leaves. */
+/* The limit is 1e-3: past it, errors could carry a row over the margin that its scale leaves. */
 static bool parse_tolerance(const char *text, void *field) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     char *end = NULL;

@@ -30,8 +30,8 @@ static const int64_t *take_sizes(mixed_call *m, const char *name, const int64_t 
     return c->status ? NULL : (const void *)m->on_host[m->copies++].array.data;
 }
 
-/* -1 if any is out of range. A GPU idles while the lists are read, so these two loops have no
- * branch and no 64-bit comparison, which lets any x86-64 vectorize them. */
+/* The largest order, or -1 if any is out of range. A GPU idles while the lists are read, so this
+ * loop and the next have no branch and no 64-bit comparison, and any x86-64 vectorizes them. */
 static int64_t largest_order(const int64_t *orders, int64_t count) {
     uint64_t signs = 0;
     int32_t largest = 0;
@@ -43,7 +43,7 @@ static int64_t largest_order(const int64_t *orders, int64_t count) {
     return signs > INT64_MAX ? -1 : largest;
 }
 
-/* Whether each is from its order and `least` up to LARGEST_ORDER, which fits in any layout. */
+/* Whether each ld is from its order and `least` up to LARGEST_ORDER, which fits any layout. */
 static bool surely_fit(const int64_t *leading, const int64_t *orders, int64_t count,
                        int64_t least) {
     uint64_t signs = 0;

@@ -1,3 +1,4 @@
+/* tile_version. */
 #include <tile.h>
 
 #define SPELL(number) #number

@@ -3,7 +3,7 @@
 #include "blas/batch.h"
 #include "core/tuning.h"
 
-/* Takes a batch of one matrix. */
+/* Runs the plain routine on a batch of one matrix, and stores its info. */
 static int run_alone(call *c, const batch_request *r, batch_args one, location place) {
     char *pointers[2];
     operand arrays[2];
@@ -39,7 +39,7 @@ static bool is_beyond_blas(const batch_args *batch) {
     return beyond;
 }
 
-/* An asynchronous call cannot wait to read a list on a device. */
+/* Whether the host can read the lists. An asynchronous call cannot wait for those on a device. */
 static bool can_be_taken_apart(const call *c, const batch_args *batch) {
     for (int i = 0; i < BATCH_LISTS && c->order; i++)
         if (tl_batch_list(batch, i) && is_on_device(tl_locate(tl_batch_list(batch, i))))
@@ -47,7 +47,7 @@ static bool can_be_taken_apart(const call *c, const batch_args *batch) {
     return true;
 }
 
-/* What a batch lacks needs no copy, and so counts as on its device. */
+/* Where an array is. One that the batch lacks needs no copy, and so counts as on `device`. */
 static location place_of(const void *address, location device) {
     return address ? tl_locate(address) : device;
 }
@@ -64,7 +64,7 @@ static bool is_one_pinned_piece(const batch_args *batch, int which) {
            tl_locate(v.data + batch->count * view_bytes(v) - 1).kind == MEMORY_PINNED;
 }
 
-/* Takes the matrices up to the order `largest`, and lowers that if some did not fit. */
+/* Runs the matrices up to the order `largest` as one job, and lowers that if some did not fit. */
 static int run_together(call *c, const batch_request *r, batch_args batch, location place,
                         int64_t *largest) {
     bool in_place = c->order || is_on_device(place);

@@ -26,7 +26,7 @@ typedef struct stream_set {
 } stream_set;
 
 struct tile_context {
-    /* Under the settings lock. A bad variable leaves a error until it is set anew. */
+    /* Guarded by the settings lock. A bad variable leaves its error until it is set anew. */
     settings settings;
     char *texts[SETTING_COUNT], *setting_errors[SETTING_COUNT];
     char why_no_gpu[MESSAGE_SIZE];
@@ -35,7 +35,7 @@ struct tile_context {
     pthread_mutex_t busy;
     worker workers[UNLISTED + 1];
     staging staging;
-    double cards_measured;         /* when */
+    double cards_measured;         /* the time of the last measurement */
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
     pthread_mutex_t stream_sets_lock;
@@ -60,6 +60,7 @@ static inline host_reason tl_host_is_named(void) {
     return (host_reason){TILE_HOST_NAMED, "TILE_DEVICES is host"};
 }
 
+/* Returns the error that a bad variable has left for this setting, or 0. */
 int tl_setting_error(const tile_context *context, int setting);
 /* Copies the settings, or returns the error about a bad variable. */
 int tl_context_settings(tile_context *context, settings *copy);
@@ -77,11 +78,12 @@ typedef struct {
     fenv_t callers_arithmetic;
 } context_lock;
 
+/* Waits for the context's devices, and copies its settings. Returns 0 or an error. */
 int tl_lock(context_lock *l, tile_context *context);
 void tl_unlock(context_lock *l);
 /* The worker for a device that is not in the list. */
 worker *tl_unlisted_worker(context_lock *l, location place);
 /* Closes every worker, so that the next call starts afresh. */
 void tl_close_devices(context_lock *l);
-/* The same for the stream sets too, under the lock. */
+/* Takes the lock, and closes every worker and stream set. */
 int tl_release(tile_context *context);

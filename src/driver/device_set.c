@@ -7,10 +7,10 @@
 
 #include <sched.h>
 
-/* Asking takes as long as a small call. */
+/* Asking a card for its free memory takes as long as a small call. */
 static const double seconds_between_measurements = 1;
 
-/* What the context holds itself counts as free, so that it stays with the cards that it has. */
+/* Measures free memory. What the context holds counts as free, so that it keeps to its cards. */
 static void measure_cards(tile_context *context, int count) {
     if (seconds_now() - context->cards_measured < seconds_between_measurements)
         return;

@@ -9,14 +9,14 @@ bool tl_is_large(const call *c, int64_t n) {
     return n > 0 && n >= (c->settings.min_n == AUTOMATIC ? CROSSOVER : c->settings.min_n);
 }
 
-/* 0 if the host may stand in for devices that let the call down with `status`. */
+/* Returns 0 if the host may stand in for devices that failed with `status`, or else that error. */
 static int may_fall_back(const call *c, int status) {
     if (c->settings.fallback || c->written)
         return 0;
     return tl_fail(status, "%s, and TILE_FALLBACK forbids the host", tile_last_error());
 }
 
-/* What can be told without the lock, which a small call has no time for. */
+/* Why the host should compute, as far as is known without the lock, which costs a small call. */
 static host_reason why_host_at_once(const call *c, const request *r) {
     if (is_on_device(r->operands[0].place))
         return (host_reason){0};
@@ -33,7 +33,7 @@ static host_reason why_host_at_once(const call *c, const request *r) {
                                                                    : (host_reason){0};
 }
 
-/* Sets `why_host` if the host is the better choice. */
+/* Chooses the devices, and sets `why_host` if the host is the better choice. */
 static device_set choose_devices(const call *c, const request *r, context_lock *l,
                                  host_reason *why_host) {
     const operand *leader = &r->operands[0];
@@ -49,7 +49,7 @@ static device_set choose_devices(const call *c, const request *r, context_lock *
     return c->node_size > 1 ? tl_share_of_node(l, t, c->node_rank, c->node_size) : t;
 }
 
-/* Returns the status, or 0 with `why_host` set if the devices are not to be tried. */
+/* Runs the request on devices and returns the status, or sets `why_host` if none is to be tried. */
 static int try_devices(call *c, const request *r, job *j, host_reason *why_host) {
     bool in_host_memory = !is_on_device(r->operands[0].place);
     context_lock l;
@@ -159,7 +159,7 @@ static bool is_distributed_alike(const storage *a, const storage *b) {
     return alike;
 }
 
-/* A job's devices are those of its first operand. */
+/* Whether the job's devices, which are its first operand's, cannot work on `o` where it is. */
 static bool is_out_of_reach(const request *r, operand o) {
     const operand *leader = &r->operands[0];
     if (!is_on_device(o.place))

@@ -10,8 +10,8 @@ typedef struct {
     int *info;
 } stream_order;
 
+/* One call of the public interface. Its first members are set as its arguments are checked. */
 typedef struct {
-    /* While its arguments are checked. */
     int status, argument;
     int layout;
     bool upper;
@@ -41,10 +41,10 @@ typedef struct {
     int64_t info_offset;    /* the rows of the caller's matrix before the first operand's */
 } request;
 
-/* Returns LAPACK's info, or an error. */
+/* Runs a request, and returns LAPACK's info or an error. */
 int tl_run(call *c, const request *r);
 /* Runs the steps of one call in turn, each on the devices that suit it, until one has a result. */
 int tl_run_steps(call *c, const request steps[], int count);
 
-/* Whether host arrays of this order may be for the devices. */
+/* Whether host arrays of this order are large enough for the devices to be considered. */
 bool tl_is_large(const call *c, int64_t n);

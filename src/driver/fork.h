@@ -1,10 +1,10 @@
-/* Neither CUDA nor a simulated device's threads survive a fork, so a child works on the host. */
+/* Detects forks. Neither CUDA nor a simulated device survives one, so a child works on the host. */
 #pragma once
 
 #include <stdbool.h>
 
 void tl_note_devices_started(void);
-/* True in the child of a process that had started its devices. */
+/* Whether this is the child of a process that had started its devices. */
 bool tl_in_forked_child(void);
 
 /* Guards every context's settings. A fork never leaves it locked. */

@@ -21,21 +21,21 @@ typedef struct {
 } operand;
 
 location tl_locate(const void *address);
-/* Its device is that of a job on `t`, or with NULL the host of a job without devices. */
+/* Describes the operand for a job on `t`, or with NULL for a job on the host. */
 matrix tl_matrix_of(operand o, const device_set *t);
-/* Any device may have written managed memory, so this waits for the default queues of the others
- * that the process has started. The job itself follows that of the device at `place`. */
+/* Waits for the default queues of the other started devices, since any may have written managed
+ * memory. The job itself follows that of the device at `place`. */
 int tl_await_other_writers(location place);
-/* Managed memory that its device could not hold at once is better staged like any host array. */
+/* Treats managed memory as a host array, to be staged, if its device cannot hold all of it. */
 int tl_demote_if_oversized(operand *o);
 
-/* These block, and need no device memory. */
+/* Copies and waits, with no need of device memory. The same goes for the next three functions. */
 int tl_copy_now(operand to, operand from);
-/* The array itself if the host's BLAS can address it, and otherwise a copy. */
+/* Gives the array itself if the host's BLAS can address it, and otherwise a host copy. */
 int tl_copy_to_host(operand o, operand *on_host);
 /* Frees such a copy, after writing it back if it has `changed`. */
 int tl_write_back(operand o, operand on_host, bool changed);
-/* A square's diagonal, or with `row` >= 0 that row up to the diagonal, which the caller frees. */
+/* Copies a square's diagonal, or with `row` >= 0 that row up to it. The caller frees the copy. */
 int tl_read_line(operand o, int64_t row, view *line);
 
 static inline operand tl_block_of(operand o, range rows, range cols, bool lower) {

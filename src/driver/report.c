@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Kept as numbers and put into words only on request: a small call has no time for that. */
+/* The record is put into words only on request, since a small call has no time for that. */
 static _Thread_local struct {
     const char *routine;
     view shape;

@@ -1,4 +1,3 @@
-/* One job from its plan to its end. */
 #include "driver/run.h"
 
 #include "blas/arithmetic.h"
@@ -44,8 +43,8 @@ static bool kept_workspace_serves(const job *j, const device_set *t, int64_t roo
     return !j->settings->allocator.allocate;
 }
 
-/* Emulation's workspace is too large to hold between calls, and too slow to map for each. So it
- * goes back to a pool, where others can have it. */
+/* Returns whether the workspace should come from a pool, and raises the pool's limit if so.
+ * Emulation's is too large to hold between calls, and too slow to map for each. */
 static bool offer_pool(const job *j, const device_set *t) {
     const worker *w = t->workers[0];
     const int64_t limit = w->card.memory / KEPT_SHARE;
@@ -87,7 +86,7 @@ static int find_workspace(job *j, run *r, int64_t room) {
     }
 }
 
-/* From the stream-ordered allocator, so that a captured graph owns what it uses. */
+/* Allocates the workspace in stream order, so that a captured graph owns what it uses. */
 static int allocate_in_order(job *j, run *r, void *queue, int64_t room) {
     worker *w = r->devices.workers[0];
     /* The plan must not depend on what an earlier call left, so that has to go. */
@@ -97,7 +96,7 @@ static int allocate_in_order(job *j, run *r, void *queue, int64_t room) {
     return j->plan.bytes ? tl_allocate_in_order(w, j->graph.selection, queue, &r->ordered) : 0;
 }
 
-/* Emulation's workspace is large, and a plan can do without it. */
+/* Allocates in stream order, and replans with less while emulation's workspace is refused. */
 static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
     offer_pool(j, &r->devices);
     int status = allocate_in_order(j, r, queue, room);
@@ -116,7 +115,7 @@ static int prepare(const call *c, job *j, run *r) {
                     : find_workspace(j, r, room);
 }
 
-/* A call that waits starts after the default queue of the device that holds the caller's array. */
+/* Orders the job after the caller's queue, or the default queue of the device with its array. */
 static void follow_caller(const call *c, job *j, const run *r) {
     void *queue = c->order ? c->order->queue : r->devices.workers[0]->backend->default_queue;
     int holder = c->order ? 0 : NO_DEVICE;

@@ -4,7 +4,7 @@
 #include "driver/driver.h"
 
 /* Distributes a matrix of this shape as `user` would, if the devices can hold it and still have
- * room to run that on it and on the context's other matrices. Otherwise the devices stays empty. */
+ * room to run that on it and on the context's other matrices. Otherwise s->devices stays empty. */
 int tl_allocate_storage(tile_context *context, storage *s, view shape, const algorithm *user);
-/* No call may be using it. */
+/* Frees the storage, which no call may be using. */
 void tl_free_storage(storage *s);

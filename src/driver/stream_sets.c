@@ -1,4 +1,4 @@
-/* A job in the order of a queue of the caller's. */
+/* Runs an asynchronous job, on a set of queues that belongs to the caller's stream. */
 #include "driver/fork.h"
 #include "driver/run.h"
 
@@ -9,9 +9,7 @@ static bool is_captured(const stream_set *set) {
     return queue && set->worker.backend->queue_captured(queue);
 }
 
-/* The stream's own set, or a new one, or the device's one unused for longest that no capture
- * holds.
- */
+/* Finds the stream's own set, or makes one, or takes the longest unused that no capture holds. */
 static int choose_stream_set(tile_context *context, location place, void *queue,
                              stream_set **chosen) {
     int count = 0;
