@@ -19,7 +19,7 @@ static void agree_on_width(grid_rank *r, bool has_devices) {
     r->width = width > r->nb ? round_down(width, r->nb) : width;
 }
 
-/* Every routine's workspace starts with these. */
+/* Restarts the workspace with what every routine needs: a diagonal block and the messages. */
 static void reserve_for_messages(grid_rank *r) {
     job *j = r->job;
     const int64_t bytes = tl_message_bytes(r);
@@ -51,7 +51,7 @@ static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int
     return max64(factor, r->solving ? tl_plan_grid_potrs(r) : 0);
 }
 
-/* Returns the bytes. */
+/* Cuts the rank's host buffers from `memory`, and returns their bytes. */
 static int64_t lay_out_host_memory(grid_rank *r, arena memory) {
     const bool on_devices = r->job->graph.devices;
     const int64_t size = element_size(r->a.entries.type);
@@ -77,7 +77,7 @@ static char *host_memory_for(job *j, int64_t bytes) {
     return ready ? j->staging->messages.data : NULL;
 }
 
-/* Messages that will never end may still reach their memory, so it is given up for good. */
+/* Leaks the messages' memory on purpose, since messages that never end may still reach it. */
 static void abandon_message_memory(const grid_rank *r) {
     job *j = r->job;
     if (r->comm.route == TRANSPORT_MPI_DEVICE)
@@ -102,7 +102,7 @@ static void open_outbox(grid_rank *r) {
     ch->outbox = shared ? view_of_bytes(shared, tl_sent_bytes(r)) : ch->mirror;
 }
 
-/* Once the work has begun, whatever is not the transport's fault is the device's. */
+/* The error to report once the work has begun: the transport's, or else the device's. */
 static int error_of(int status) {
     return status == TILE_ERROR_COMMUNICATION ? status : TILE_ERROR_DEVICE;
 }

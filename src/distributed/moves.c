@@ -19,8 +19,8 @@ range tl_own_slice(const grid_rank *r, range rows) {
     return stretch_of(rows, r->comm.place[ALONG_COLS], r->comm.places[ALONG_COLS]);
 }
 
-/* A rank sends its slice, or its part of a row of panels, in two ways, or else what it holds of the
- * matrix. */
+/* The most entries that a rank sends of a panel: its slice, or its part of a row of panels, in two
+ * ways, or else what it holds of the matrix. */
 static int64_t entries_sent(const grid_rank *r) {
     const view a = r->a.entries;
     const int *places = r->comm.places;
@@ -32,12 +32,12 @@ static int64_t entries_sent(const grid_rank *r) {
                  in_row + (r->inverting ? in_row + in_column : 0));
 }
 
-/* Or it sends a diagonal block. */
+/* A rank sends those entries, or a diagonal block. */
 int64_t tl_sent_bytes(const grid_rank *r) {
     return max64(entries_sent(r), r->width * r->width) * element_size(r->a.entries.type);
 }
 
-/* It receives a panel for its rows, one for its columns and a diagonal block at most. */
+/* A rank also receives at most a panel for its rows, one for its columns and a diagonal block. */
 int64_t tl_message_bytes(const grid_rank *r) {
     const view a = r->a.entries;
     int64_t entries = entries_sent(r) + r->width * (a.rows + a.cols + r->width);
@@ -98,7 +98,7 @@ typedef struct {
     int64_t bytes;
 } step;
 
-/* A piece that goes to several ranks is packed once. */
+/* The transfer that has packed this piece already, or -1. One piece may go to several ranks. */
 static int packed_already(const grid_rank *r, const step *s, int tag, local_matrix piece) {
     for (int i = 0; i < s->count; i++)
         if (r->transfers[i].tag == tag && is_same_axis(r->pieces[i].rows, piece.rows) &&
@@ -107,7 +107,8 @@ static int packed_already(const grid_rank *r, const step *s, int tag, local_matr
     return -1;
 }
 
-/* Each rank starts with its neighbour, so that none has all the others' first messages. */
+/* Adds a move's sends or receives to the step. Each rank starts with the rank after it, so that
+ * none gets all the others' first messages. */
 static void add_transfers(grid_rank *r, step *s, const move *m, int tag, message_kind kind) {
     const int ranks = r->comm.places[WHOLE_GRID], own = r->comm.place[WHOLE_GRID];
     for (int later = 1; later < ranks; later++) {

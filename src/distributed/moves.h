@@ -35,14 +35,14 @@ typedef struct {
 
 enum { MOST_MOVES = 3 };
 
-/* What a step's messages take at most, on a rank: those that it sends, and all. */
+/* The most bytes that one step's messages take on a rank: those that it sends, and all. */
 int64_t tl_sent_bytes(const grid_rank *r);
 int64_t tl_message_bytes(const grid_rank *r);
 /* Makes the moves in one step. */
 void tl_move(grid_rank *r, const move moves[], int count);
 
 range tl_own_slice(const grid_rank *r, range rows);
-/* Gathers a panel's diagonal block on the rank whose turn it is. `to` has no padding. */
+/* The move of a panel's diagonal block to the rank whose turn it is. `to` has no padding. */
 move tl_diagonal_to_root(const grid_rank *r, local_matrix from, range panel);
 /* Makes such a move by itself, in two steps where the root would have too many senders. */
 void tl_gather_diagonal_block(grid_rank *r, const move *whole);

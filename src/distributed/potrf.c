@@ -30,7 +30,8 @@ typedef struct {
     int found;            /* the first bad pivot that this rank is known to have met */
 } factorization;
 
-/* On a square grid's diagonal, the rows that match a rank's columns are its own. */
+/* The last copy of a group that the rank keeps. On a square grid's diagonal it needs only one,
+ * since the rows that match its columns are its own. */
 static scope last_copy(const grid_rank *r) {
     const communicator *c = &r->comm;
     bool same = c->places[ALONG_ROWS] == c->places[ALONG_COLS] &&
@@ -64,8 +65,8 @@ static int64_t plan_with(grid_rank *r, int64_t panels, int64_t reserved, int64_t
     return tl_plan_share(r, budget);
 }
 
-/* What gives way is first packing, then the lookahead, and last the columns' stay on the devices.
- * Each group then costs the streamed ones a round trip, so groups get deeper if they can. */
+/* When memory is short, packing goes first, then the lookahead, and last the columns' stay on the
+ * devices. Each group then costs the streamed ones a round trip, so groups get deeper. */
 int64_t tl_plan_grid_potrf(grid_rank *r, int64_t budget) {
     job *j = r->job;
     const int64_t reserved = j->reserved, most = max64(1, r->n / r->width / GRID_FEWEST_GROUPS);
@@ -157,7 +158,7 @@ static void subtract(const factorization *f, local_matrix c, range k, queue_id q
     }
 }
 
-/* A device computes an update's whole top square, so the wider it is, the more work is wasted. */
+/* The columns to update next. A device computes their whole top square, so width wastes work. */
 static range next_columns(const factorization *f) {
     const grid_rank *r = f->rank;
     const int64_t own = tl_job_packs(r->job) ? GRID_PACKED_COLUMNS : GRID_UPDATE_COLUMNS;
@@ -180,7 +181,8 @@ static void update_next(factorization *f) {
     f->backlog.begin = cols.end;
 }
 
-/* The graph remembers only so many tasks, so a long queue of updates would hold up the panels. */
+/* Submits one update, or else loads or stores a piece, while the rank waits. The graph remembers
+ * only so many tasks, so a long queue of updates would hold up the panels. */
 static bool work_ahead(void *argument) {
     factorization *f = argument;
     if (!range_length(f->backlog) || !tl_is_loaded(&f->share, f->backlog.begin) ||
@@ -207,7 +209,7 @@ static local_matrix updated_part(factorization *f, range rows, range panel, rang
     return column;
 }
 
-/* The next panel takes all but the newest of its updates while this one is factored. */
+/* Gives the next panel all but the newest of its updates, while this one is factored. */
 static void look_ahead(factorization *f, range panel) {
     const grid_rank *r = f->rank;
     const range group = group_of(r, panel.begin);

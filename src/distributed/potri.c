@@ -126,7 +126,7 @@ static void square_panel(inversion *v, range panel) {
     }
 }
 
-/* Whether the ranks go on to another panel. */
+/* Collective: whether the ranks go on to another panel. */
 static bool all_are_well(grid_rank *r) {
     if (tl_count_votes(&r->comm))
         return false;

@@ -1,6 +1,6 @@
-/* The factor stays where it is. For each panel the ranks sum what they have for its rows, one
- * solves with the diagonal block, and all get the result. B holds the forward sweep's for the
- * backward one. */
+/* potrs on a grid. The factor stays where it is. For each panel the ranks sum what they have for
+ * its rows, one solves with the diagonal block, and all get the result. B holds the forward sweep's
+ * result for the backward one. */
 #include "blas/blocking.h"
 #include "distributed/moves.h"
 #include "host/kernels.h"
@@ -38,7 +38,7 @@ static local_matrix cleared(const solver *s, view memory, range panel) {
     return dense;
 }
 
-/* A part of the factor, where the work is done. It lasts until the next. */
+/* Brings a part of the factor to where the work is done. It lasts until the next call. */
 static local_matrix on_device(const solver *s, range rows, range cols) {
     local_matrix given = tl_local_part(s->rank->a, rows, cols);
     if (given.device == s->rank->device)

@@ -35,13 +35,13 @@ typedef struct {
 
 /* The indices in `span` that fall to this rank, along the rows or the columns. */
 axis tl_own_indices(const grid_rank *r, scope along, range span);
-/* The most of them that a panel has. */
+/* The most indices of one panel that fall to this rank. */
 int64_t tl_own_in_panel(const grid_rank *r, scope along);
 range tl_grid_panel(const grid_rank *r, int64_t col);
-/* These rows, and all the columns of a panel, in the corner of `memory`. */
+/* A local matrix of these rows and all of a panel's columns, in the corner of `memory`. */
 local_matrix tl_panel_in(const grid_rank *r, view memory, axis rows, range panel);
 
-/* Workspace in `like`'s type and layout on every device. The view is the first one's. */
+/* Reserves a matrix in `like`'s type and layout on every device, and returns the first one's. */
 view tl_reserve_view(job *j, view like, int64_t rows, int64_t cols);
 /* Copies a part of the caller's A to a device's workspace. */
 void tl_load_local(grid_rank *r, int device, view to, view from);

@@ -75,8 +75,8 @@ share tl_open_share(grid_rank *r) {
     return s;
 }
 
-/* Piece `index` of those that each fill a staging slot with lines as long as can be. Returns
- * whether it is the last. */
+/* Cuts out piece `index` of `m`, and returns whether it is the last. Each piece fills a staging
+ * slot with lines as long as can be. */
 static bool cut_piece(const grid_rank *r, local_matrix m, int64_t index, local_matrix *piece) {
     const view v = m.entries;
     *piece = m;
@@ -91,7 +91,7 @@ static bool cut_piece(const grid_rank *r, local_matrix m, int64_t index, local_m
     return along.end == length && lines.end == view_lines(v);
 }
 
-/* Returns whether the piece is the last. */
+/* Loads piece `index`, and returns whether it is the last. */
 static bool load_piece(grid_rank *r, local_matrix to, int64_t index) {
     local_matrix piece;
     bool last = cut_piece(r, to, index, &piece);
@@ -125,7 +125,7 @@ static void start_downloads(share *s) {
     }
 }
 
-/* False if no download is under way, or if the oldest has not arrived and `waiting` is not set. */
+/* Ends the oldest download. Returns false if there is none, or if it is late and not `waiting`. */
 static bool end_download(share *s, bool waiting) {
     job *j = s->rank->job;
     const int64_t at = s->downloads_ended % SLOTS;

@@ -6,8 +6,7 @@
  *     |s|               The last ones are updated most often, so they stay if not all fit. The
  *     |s|s|             others are streamed: each use loads one into a slot, and stores it again.
  *     |s|s|0|
- *     |s|s|0|1|         With no device, the block columns are the caller's array itself.
- */
+ *     |s|s|0|1|         With no device, the block columns are the caller's array itself. */
 #pragma once
 
 #include "distributed/rank.h"
@@ -37,21 +36,21 @@ range tl_block_column(const grid_rank *r, int64_t col);
 
 /* Plans how many columns are streamed, for room above what is reserved. Returns the job's bytes. */
 int64_t tl_plan_share(grid_rank *r, int64_t budget);
-/* Takes that room. */
+/* Reserves the planned room, and starts with nothing loaded. */
 share tl_open_share(grid_rank *r);
 /* Loads or stores a piece if that needs no waiting, and returns whether it did. */
 bool tl_advance_share(share *s);
-/* Returns when the stores are over. */
+/* Waits until the stores are over. */
 void tl_close_share(share *s);
 
 /* Whether tl_acquire_part would have no loads of other columns to do first. */
 bool tl_is_loaded(const share *s, int64_t col);
-/* A part of one block column, where it can be worked on. A streamed one lasts until the next but
- * one is taken. */
+/* Returns a part of one block column, where it can be worked on. A streamed one lasts until the
+ * next but one is acquired. */
 local_matrix tl_acquire_part(share *s, range rows, range cols);
-/* The same for a part that is to be overwritten. */
+/* Returns a part that is to be overwritten, without loading a streamed one. */
 local_matrix tl_acquire_blank_part(share *s, range rows, range cols);
-/* Follows the tasks that change a part. Once it is `finished`, it goes to the caller's array. */
+/* Ends the changes to a part, and stores it in the caller's array if `finished` or streamed. */
 void tl_release_part(share *s, local_matrix part, bool finished);
-/* The part on the first device, where messages are packed. */
+/* Returns the part, or a copy of it, on the first device, where messages are packed. */
 local_matrix tl_on_first_device(share *s, local_matrix part);

@@ -46,7 +46,7 @@ int tl_host_potrf(view a) {
     return info;
 }
 
-/* By LAPACK's unblocked routine, which solves X L = I only if it is given a lower triangle. */
+/* Inverts with LAPACK's unblocked routine, which solves X L = I only for a lower triangle. */
 static void invert_small_triangle(view a, bool unit) {
     scalar room[UNBLOCKED_INVERSE * UNBLOCKED_INVERSE];
     const view lower = a.row_major ? view_packed(room, a.type, a.rows, a.rows) : a;
@@ -89,7 +89,7 @@ static void lauum_in_one_call(view a) {
     tl_openblas_leave();
 }
 
-/* LAPACK reads the diagonal as real. Turning a row by a phase makes it so, and keeps L^H L. */
+/* Turns each row by a phase, which keeps L^H L, since LAPACK reads the diagonal as real. */
 static void make_diagonal_real(view l) {
     l.conjugate = false;
     for (int64_t row = 0; row < l.rows && element_is_complex(l.type); row++) {

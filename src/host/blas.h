@@ -6,10 +6,10 @@
 
 /* Returns reference LAPACK's info. */
 int tl_host_potrf(view a);
-/* The triangle must not be singular. */
+/* a = a^-1, for a triangle that is not singular. */
 void tl_host_trtri(view a, bool unit);
 void tl_host_lauum(view a);
-/* `work` holds 2 n doubles in both. The first returns the rank. */
+/* `work` holds 2 n doubles in both. pstrf returns the rank. */
 int tl_host_pstrf(view a, int *piv, double tolerance, double *work);
 double tl_host_lanhe(view a, char norm, double *work);
 
@@ -22,7 +22,7 @@ typedef struct {
     int kase, state[3];
 } estimator;
 
-/* True if x is to be multiplied by the operator, before the next call. */
+/* Takes a step, and returns true if x is to be multiplied by the operator before the next. */
 bool tl_host_estimate(estimator *e);
 
 /* b = alpha t^-1 b, and b = alpha t b */

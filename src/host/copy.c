@@ -13,8 +13,7 @@
 
 enum { MOST_HELPERS = 14, PART_BYTES = 128 << 10, CACHE_LINE = 64 };
 
-/* Longer than the gap between two staged copies, which a sleeping thread would wake too late for.
- */
+/* Polling outlasts the gap between two staged copies, for which a sleeper would wake too late. */
 static const double polling_seconds = 500e-6;
 
 struct copier {
@@ -30,8 +29,8 @@ struct copier {
     _Atomic int64_t unclaimed, unfinished;
 };
 
-/* Neither side is read again soon, and going past the cache saves a third of the traffic. Several
- * runs advance together because the hardware prefetcher stops at the end of each page. */
+/* Copies with streaming stores, which save a third of the traffic: neither side is read again soon.
+ * Several runs advance together, as the hardware prefetcher stops at the end of each page. */
 static void copy_past_cache(char *to, const char *from, size_t bytes) {
     size_t done = 0;
 #ifdef __SSE2__
@@ -91,7 +90,7 @@ static void copy_parts(copier *c) {
     }
 }
 
-/* False once the copier is closing. */
+/* Waits for work. Returns false once the copier is closing. */
 static bool await_parts(copier *c) {
     double until = seconds_now() + polling_seconds;
     while (atomic_load(&c->eager) && seconds_now() < until) {

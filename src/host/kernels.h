@@ -11,7 +11,7 @@ void tl_host_add(const add_args *work);
 void tl_host_row_sums(const row_sums_args *work);
 void tl_host_norms(const norms_args *work);
 void tl_host_squares(const squares_args *work);
-/* These two take the diagonal as one column. The first zero counts from 1, and is 0 if none. */
+/* These take the diagonal as one column. The first zero counts from 1, and is 0 if none. */
 double tl_host_logdet(view diagonal);
 int tl_host_first_zero(view diagonal);
 

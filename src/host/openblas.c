@@ -30,7 +30,7 @@ static struct {
 } gate = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
           .most_callers = FEWEST_CALLERS};
 
-/* OpenBLAS's own fork handler stops its threads, under the feet of any call that is using them. */
+/* Waits for all calls to end, since OpenBLAS's own fork handler stops the threads that they use. */
 static void drain_before_fork(void) {
     pthread_mutex_lock(&gate.lock);
     gate.forks++;
@@ -51,8 +51,8 @@ static void reopen_in_child(void) {
     pthread_mutex_unlock(&gate.lock);
 }
 
-/* OpenBLAS calls its internals by exported names, which a second OpenBLAS would capture. Deep
- * binding prevents that, but also bypasses a replaced malloc, and sanitizers end the program. */
+/* Deep binding keeps a second OpenBLAS from capturing the internals that ours calls by exported
+ * names. But it also bypasses a replaced malloc, and sanitizers then end the program. */
 static int binding_mode(void) {
     void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
     bool plain_malloc = libc && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
@@ -112,7 +112,7 @@ static void load(void) {
         pthread_atfork(drain_before_fork, reopen_in_parent, reopen_in_child);
 }
 
-/* At start-up, so that tools which limit the threads of loaded libraries find it. */
+/* Loads OpenBLAS at start-up, so that tools which limit the threads of loaded libraries find it. */
 __attribute__((constructor)) static void load_once(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);

@@ -57,7 +57,7 @@ typedef struct {
     } lacn2;
 } openblas_routines;
 
-/* 0 if OpenBLAS is loaded and has its work buffer, or else an error. It precedes any routine. */
+/* Makes sure that OpenBLAS is loaded and has its work buffer. It must precede any routine. */
 int tl_openblas_prepare(void);
 
 /* These two surround each call. Entering waits while OpenBLAS is full or the process is forking. */

@@ -36,8 +36,8 @@ static void finish_column(view a, int64_t first, int64_t j, double root, double 
     }
 }
 
-/* The first of equals wins, and a NaN never does. But LAPACK's real routines start their first
- * search from a(1,1), so a NaN there stops them. */
+/* Finds the largest remaining pivot. The first of equals wins, and a NaN never does. But LAPACK's
+ * real routines start their first search from a(1,1), so a NaN there stops them. */
 static int64_t choose_pivot(view a, int64_t j, const double *squares, double *best) {
     int64_t p = j;
     if (!j && !element_is_complex(a.type) && isnan(view_real(a, 0, 0)))

@@ -33,7 +33,7 @@ static int8_t *residue_row(const split_rows *rows, int index, int64_t row) {
     return (int8_t *)view_at(rows->residues, row, 0) + index * rows->plane;
 }
 
-/* Returns the sum of the integers' squares. */
+/* Splits some columns of row i, and returns the sum of their integers' squares. */
 static float split_row(const split_args *work, int64_t i, range cols) {
     const residue_system *system = tl_residue_system(work->a.values.type);
     const int parts = planes_of_modulus(work->a.values.type);

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-/* One allocation has `*count` 64-bit integers, and then as many ints. A bad count, or an array that
- * is NULL, is the routine's to refuse. */
+/* Allocates `*count` 64-bit integers, and then as many ints. A bad count, or an array that is NULL,
+ * is the routine's to refuse. */
 static int64_t *add_array(converted_arrays *c, const void *given, int64_t *results,
                           int64_t *count) {
     *count = *count > INT_MAX ? 0 : max64(*count, 0);

@@ -19,15 +19,14 @@ typedef struct {
 int *tl_narrow_results(converted_arrays *c, int64_t *results, int64_t count);
 /* Gives a copy of `count` sizes, which may be on a device, in 64 bits. */
 const int64_t *tl_widen_sizes(converted_arrays *c, const int *sizes, int64_t count);
-/* Copies the results to the caller unless `result` is an error, frees the arrays, and returns the
- * call's result. */
+/* Copies the results back unless `result` is an error, frees the arrays, and returns the result. */
 int tl_finish_arrays(converted_arrays *c, int result);
 
 static inline int tl_nearest_int(int64_t value) {
     return (int)min64(max64(value, INT_MIN), INT_MAX);
 }
 
-/* Fortran has no layout argument, so the others count one lower. */
+/* Converts a result to Fortran's info, whose arguments count one lower for lack of `layout`. */
 static inline int tl_fortran_info(int result) {
     return result < 0 && result > TILE_ERROR_SETTING ? result + 1 : result;
 }

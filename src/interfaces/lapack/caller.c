@@ -9,8 +9,8 @@
 typedef void potrf_routine(const char *uplo, const int64_t *n, double *a, const int64_t *lda,
                            int64_t *info, size_t uplo_length);
 
-/* A caller is known by its path, since a plug-in that is unloaded leaves its addresses to another.
- */
+/* One caller's LAPACK. A caller is known by its path, since a plug-in that is unloaded leaves its
+ * addresses to another. */
 typedef struct route {
     struct route *next;
     lapack to;
@@ -18,7 +18,7 @@ typedef struct route {
     char caller[];
 } route;
 
-/* Empty for the main program, and for code made at run time. */
+/* The path of the object at an address: empty for the main program and code made at run time. */
 static const char *object_at(void *address) {
     struct link_map *object = NULL;
 #if __GLIBC_PREREQ(2, 35) /* where dladdr1 would cost more than a small call */
@@ -42,7 +42,7 @@ static uint64_t loads_so_far(void) {
     return loads;
 }
 
-/* Factoring an empty matrix clears `info`: all of it, or half. */
+/* Finds a LAPACK's integer width: factoring an empty matrix clears all of `info`, or half. */
 static bool writes_64_bits(void *library, const char *potrf_name) {
     potrf_routine *potrf = NULL;
     *(void **)&potrf = dlsym(library, potrf_name);
@@ -63,8 +63,9 @@ static lapack describe(const spelling *name, void *definition) {
     return found;
 }
 
-/* For a caller that links to no LAPACK, or that a tail call hides. One that some object links to
- * comes first, which tile's OpenBLAS is not. Then a narrow one: it never writes past an integer. */
+/* Guesses the LAPACK of a caller that links to none, or that a tail call hides. One that some
+ * object links to comes first, which tile's OpenBLAS is not. Then comes a narrow one, which never
+ * writes past an integer. */
 static lapack best_guess(const spelling *name) {
     enum { WORST = 4 };
     lapack best = {.wide = name->wide};
@@ -83,7 +84,7 @@ static lapack best_guess(const spelling *name) {
     return best;
 }
 
-/* The loader prefers a global definition to the caller's dependencies, but it knows no widths. */
+/* Chooses a global definition, as the loader would, unless the caller's own has another width. */
 static void choose(route *r, const spelling *name) {
     lapack global = describe(name, dlsym(RTLD_NEXT, name->symbol));
     lapack linked = describe(name, tl_defined_under(r->caller, name->symbol));

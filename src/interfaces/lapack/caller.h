@@ -18,5 +18,5 @@ typedef struct {
     _Atomic(struct route *) routes;
 } spelling;
 
-/* Never NULL, and valid for good. */
+/* Finds the LAPACK of the code at `return_address`. The result is never NULL, and stays valid. */
 const lapack *tl_resolve_lapack(spelling *name, void *return_address);

@@ -32,7 +32,7 @@ static void set_integer(bool wide, void *address, int64_t index, int64_t value) 
         ((int32_t *)address)[index] = (int32_t)value;
 }
 
-/* In capitals, whatever the locale, or 0 if it is none of `letters`. */
+/* Reads a letter as a capital, whatever the locale, or as 0 if it is none of `letters`. */
 static char letter_at(const void *address, const char *letters) {
     char given = *(const char *)address;
     while (*letters && given != *letters && given != *letters - 'A' + 'a')
@@ -40,7 +40,7 @@ static char letter_at(const void *address, const char *letters) {
     return *letters;
 }
 
-/* Returns whether the argument is good. `array` counts those that have been taken. */
+/* Reads one argument, and returns whether it is good. `array` counts the arrays taken so far. */
 static bool take(request *r, char kind, void *argument, int *array) {
     switch (kind) {
     case 'I':

@@ -31,12 +31,12 @@ typedef struct {
     int bad; /* the first bad argument, or 0 */
 } request;
 
-/* `precision` is the first letter of the routine's name. */
+/* Reads and checks the arguments. `precision` is the first letter of the routine's name. */
 request tl_request_read(routine which, char precision, bool wide, void *const arguments[]);
 /* Whether LAPACK's routine has an `info` that means that it gave no result. */
 bool tl_request_can_fail(const request *r);
 
-/* Returns what libtile's `function` does. Unless that is negative, the caller has its results. */
+/* Calls libtile's `function` and returns its result. Unless negative, it goes to the caller too. */
 int tl_request_run(const request *r, any_function *function);
 /* Gives the caller the results of a call that had a bad argument, or that nobody could run. */
 void tl_request_fail(const request *r);

@@ -32,7 +32,7 @@ static bool is_off(const char *value) {
            !strcasecmp(value, "no");
 }
 
-/* Not before the first large call, since cuBLAS takes a tenth of a second to load. */
+/* Loads libtile. That waits for the first large call, since cuBLAS takes 0.1 s to load. */
 static void load_libtile(void) {
     libtile.library = tl_open_libtile();
     if (!libtile.library) {
@@ -80,7 +80,7 @@ static any_function *tile_routine(entry_point *entry) {
     return found;
 }
 
-/* False if the program has no handler in sight. One of either width can read `argument`. */
+/* Calls xerbla, or returns false if there is none. One of either width can read `argument`. */
 static bool report_to_xerbla(const entry_point *entry, int64_t argument) {
     char name[NAME_SIZE] = "      "; /* LAPACK pads to six letters */
     for (size_t i = 0; entry->name[i]; i++)

@@ -10,5 +10,5 @@ typedef struct {
     _Atomic(any_function *) in_libtile;
 } entry_point;
 
-/* Serves the call and returns NULL, or returns the caller's own routine, which should. */
+/* Serves the call and returns NULL, or else returns the caller's own routine, to be called. */
 any_function *tl_serve(entry_point *entry, void *return_address, void *const arguments[]);

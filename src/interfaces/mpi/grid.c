@@ -1,4 +1,4 @@
-/* A grid's life. */
+/* Creates and destroys grids. */
 #include "interfaces/mpi/grid.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ static bool mpi_is_running(void) {
     return started && !ended;
 }
 
-/* The process id sets apart spawned jobs, each of which has a world of its own. */
+/* A number that orders the processes. The id sets apart spawned jobs, which each have a world. */
 static int64_t process_number(void) {
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -33,8 +33,8 @@ static int own_verdict(tile_grid **grid, const tile_grid *made, int size, const 
     return made ? 0 : tile->fail(TILE_ERROR_MEMORY, "no host memory for a grid");
 }
 
-/* One rank's error is every rank's. Ranks wait here for a late one, so the blocking calls that
- * follow are short. */
+/* Collective: makes one rank's error every rank's. Ranks wait here for a late one, so the blocking
+ * calls that follow are short. */
 static int agree(MPI_Comm comm, sync_policy sync, int status, int rows) {
     const grid_services *tile = tile_internal_grid_services();
     tile_grid all = {{.start = tl_mpi_start, .test = tl_mpi_test}, comm};
@@ -56,8 +56,8 @@ static int leading_number(const char *name) {
     return end != text && value >= 0 && value <= INT16_MAX ? (int)value : -1;
 }
 
-/* Ranks outside the grid want devices too. They make no call here, so only the launcher can tell of
- * them. Slurm lists a count for each node, and the first stands for all. */
+/* Counts the node's ranks outside the grid too, since they want devices. They make no call here, so
+ * only the launcher can tell of them. Slurm lists a count for each node: the first is used. */
 static void count_whole_node(grid_link *link) {
     static const char *const launchers[][2] = {
         {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},

@@ -55,7 +55,7 @@ int MPIX_Query_cuda_support(void) __attribute__((weak));
 
 static bool reaches_gpus;
 
-/* Open MPI 4 answers for how it was built, even where its support is switched off. */
+/* Asks whether MPI is CUDA-aware. Open MPI 4 says yes even where its support is switched off. */
 static void ask_about_gpus(void) {
     reaches_gpus = MPIX_Query_cuda_support && MPIX_Query_cuda_support();
     /* Open MPI makes the level that its tools are given the level of the whole program. */

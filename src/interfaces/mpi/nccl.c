@@ -100,7 +100,7 @@ static int poll_link(grid_link *link, bool *over) {
     return status ? status : check(state);
 }
 
-/* Unlike ncclCommDestroy, this waits for no other rank. Between calls it has nothing to cut off. */
+/* Aborts, which unlike ncclCommDestroy waits for no rank. Between calls it cuts nothing off. */
 static void close_link(grid_link *link) {
     if (link->connection)
         nccl.abort(link->connection);

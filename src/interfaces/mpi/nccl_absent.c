@@ -1,3 +1,4 @@
+/* Stands for NCCL in a build without its header. */
 #include "interfaces/mpi/grid.h"
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type. */

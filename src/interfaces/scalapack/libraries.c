@@ -16,7 +16,7 @@ static const char mpi_landmark[] = "PMPI_Get_version";
 
 static libraries found = {Cblacs_gridinfo, Cblacs_get, Cblacs2sys_handle, .obstacle = ""};
 
-/* The references stay NULL if the program opens its ScaLAPACK itself. */
+/* Looks a function up if its weak reference is NULL, as when the program opens ScaLAPACK itself. */
 static void find_if_missing(void **function, const char *name) {
     if (!*function)
         *function = tl_resolve_next(name);

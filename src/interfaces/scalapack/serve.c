@@ -1,5 +1,4 @@
-/* Submatrices that start on a block go to tile. All else, bad arguments included, goes to
- * ScaLAPACK. */
+/* Submatrices that start on a block go to tile, and all else, bad arguments too, to ScaLAPACK. */
 #include "interfaces/scalapack/serve.h"
 
 #include "interfaces/scalapack/libraries.h"
@@ -14,8 +13,7 @@ typedef struct {
     int places[2], place[2];
 } blacs_grid;
 
-/* A submatrix as a matrix of its own: this rank's part, and its place counted from the first
- * block's. */
+/* A submatrix as a matrix of its own: this rank's part, and its place from the first block's. */
 typedef struct {
     char *local;
     int place[2];
@@ -52,8 +50,7 @@ static bool is_covered(const scalapack_call *c, const blacs_grid *grid, shifted 
                         b->place[0] == a->place[0] && b->place[1] == a->place[1]);
 }
 
-/* Returns tile's result. A rank that is not covered claims no place, so that all ranks are refused.
- */
+/* Runs the call with tile. A rank that is not covered claims no place, so all are refused. */
 static int run_with_tile(const libraries *with, const scalapack_call *c, const blacs_grid *grid,
                          bool *may_rerun) {
     int handle = 0;
@@ -77,8 +74,8 @@ static int run_with_tile(const libraries *with, const scalapack_call *c, const b
     return result;
 }
 
-/* `cause` is NULL for a call that tile does not cover. One rank speaks for a call that is passed
- * on. */
+/* Prints why tile did not serve a call. `cause` is NULL for one that tile does not cover. One rank
+ * speaks for a call that is passed on. */
 static void explain(const char *symbol, const char *cause, bool passed_on, bool speaks) {
     if (!passed_on)
         fprintf(stderr, "tile: %s: %s\n", symbol,

@@ -20,5 +20,5 @@ typedef struct {
     int *info;
 } scalapack_call;
 
-/* Serves the call and returns NULL, or returns ScaLAPACK's own routine, which should. */
+/* Serves the call and returns NULL, or else returns ScaLAPACK's own routine, to be called. */
 any_function *tl_serve_scalapack(const scalapack_call *call);
