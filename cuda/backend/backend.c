@@ -93,7 +93,7 @@ static void limit_pool(void *library, int64_t bytes) {
         apply_pool_limit(l);
 }
 
-/* A pool of our own, because the default one gives its memory back at every synchronization. */
+/* Creates our own pool, because the default one gives its memory back at every synchronization. */
 static cudaError_t create_pool(cuda_library *library) {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned};
     properties.location.type = cudaMemLocationTypeDevice;

@@ -26,7 +26,7 @@ static cublasStatus_t add_gram(cublasHandle_t handle, const gram_args *work) {
                                               &alpha, a.data, a.ld, &beta, c.data, c.ld);
 }
 
-/* Both calls together take a microsecond, which a small product notices. */
+/* Skips a repeated binding: both calls take a microsecond, which a small product notices. */
 cublasStatus_t tl_bind_cublas(cuda_library *library, cudaStream_t stream, scratch space) {
     if (space.data && space.data == library->bound_space.data &&
         space.bytes == library->bound_space.bytes && stream == library->bound_stream)

@@ -24,8 +24,7 @@ void tl_cuda_describe(int ordinal, card *description) {
                           bytes};
 }
 
-/* NVML comes with the driver, and its header not with every toolkit. Each call returns 0 or fails.
- */
+/* What is needed of NVML, whose header is not in every toolkit. Its calls return 0 on success. */
 typedef struct {
     unsigned long long total, free, used;
 } nvml_memory;

@@ -8,8 +8,8 @@
 #include <tile_cuda.h>
 #include <unistd.h>
 
-/* Pinned, so that info can be copied here in stream order. A host function may not free pinned
- * memory, so notes are reused instead. Their pages are our own, and so outlast cudaDeviceReset. */
+/* One pending completion. It is pinned, so that info can be copied here in stream order. A host
+ * function may not free pinned memory, so notes are reused. Their pages outlast cudaDeviceReset. */
 typedef struct note {
     int info;
     tile_completion_function function;

@@ -24,7 +24,7 @@ cudaError_t tl_cuda_tiles(const tuning *t, const task *work, scratch space, cuda
     return launch_tiles(t, tiles, space, stream);
 }
 
-/* Of mixed sizes, those that need several warps go first, in a launch of their own. */
+/* Factors by warps. Of mixed sizes, those that need several warps go first, in their own launch. */
 static cudaError_t factor_by_warps(const tuning *t, const batch_args *work, cudaStream_t stream) {
     const int64_t n = work->out.rows,
                   split = work->sizes.orders ? min64(n, t->batch.rows_for_a_warp) : n;

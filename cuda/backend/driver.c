@@ -1,4 +1,4 @@
-/* The driver is opened by name, so that one build also runs on a machine without one. */
+/* Calls to CUDA's driver. It is opened by name, so one build also runs on a machine without it. */
 #include "backend/internal.h"
 
 #include "core/error.h"
@@ -37,7 +37,7 @@ bool tl_cuda_is_started(int ordinal) {
     return get_primary_state(ordinal, &flags, &active) == CUDA_SUCCESS && active;
 }
 
-/* The runtime answers 0 for a thread that has no device. */
+/* Asks the driver first, since the runtime answers 0 for a thread that has no device. */
 int tl_cuda_selected(int *ordinal) {
     pthread_once(&opened, open_driver);
     CUcontext context = NULL;
@@ -47,7 +47,7 @@ int tl_cuda_selected(int *ordinal) {
     return tl_cuda_check(cudaGetDevice(ordinal), "asking for the current GPU");
 }
 
-/* The runtime works in whichever context is current. cudaSetDevice could not be undone. */
+/* Sets the current context, which the runtime then works in. cudaSetDevice could not be undone. */
 int tl_cuda_select(int ordinal) {
     pthread_once(&opened, open_driver);
     CUcontext context = NULL;
@@ -73,8 +73,8 @@ void tl_cuda_relax_capture(bool relaxed) {
         exchange_mode(&mode);
 }
 
-/* The runtime's own query would start CUDA. This one fails while nobody has, and then no address
- * can be a device's. */
+/* Asks the driver, since the runtime's own query would start CUDA. This one fails while nobody has,
+ * and then no address can be a device's. */
 memory_kind tl_cuda_locate(const void *address, int *ordinal) {
     pthread_once(&opened, open_driver);
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,

@@ -5,7 +5,7 @@
 #include "core/arena.h"
 #include "core/residues.h"
 
-/* A wave of the Hopper kernel's blocks is about square at this width, and so reads least. */
+/* The widest piece. A wave of the Hopper kernel's blocks is then about square, and reads least. */
 enum { WIDEST_PIECE = 2048 };
 /* cuBLAS may be slow with a small workspace, so it gets this share of the scratch. */
 enum { WORKSPACE_SHARE = 16, LARGEST_WORKSPACE = 32 << 20 };

@@ -11,8 +11,7 @@ enum { CANDIDATES = 16, SMALLEST_WIDE_RESULT = 32 * 128 * 128, VECTOR_BYTES = 16
 
 static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 
-/* A product as cuBLAS sees it: in column-major terms, where a row-major C has its factors swapped.
- */
+/* A product in cuBLAS's column-major terms, in which a row-major C has its factors swapped. */
 typedef struct {
     view left, right, c;
     int32_t operations[2];
@@ -101,7 +100,7 @@ static cublasStatus_t choose_kernel(const cuda_library *library, product *p, scr
     return CUBLAS_STATUS_SUCCESS;
 }
 
-/* Choosing costs several launches' time, so it is done once for all that it depends on. */
+/* Looks the kernel up in a cache, since choosing one costs several launches' time. */
 static cublasStatus_t recall_kernel(cuda_library *library, product *p, scratch space,
                                     const cublasLtMatmulAlgo_t **algorithm) {
     int64_t depth = p->c.row_major ? p->right.cols : p->left.cols;

@@ -57,8 +57,8 @@ void tl_cuda_library_close(void *library) {
     free(closed);
 }
 
-/* A plain copy between two GPUs needs both ends mapped on one of them. Enabling peer access does
- * that for cudaMalloc's memory, but not for a pool's or the virtual-memory API's. */
+/* Copies a rectangle, between GPUs as a peer copy. A plain one needs both ends mapped on one GPU,
+ * which peer access does for cudaMalloc's memory, but not for pools or virtual memory. */
 static cudaError_t copy_lines(view to, view from, cudaStream_t stream) {
     size_t width = (size_t)view_line_bytes(to), lines = (size_t)view_lines(to);
     struct cudaMemcpy3DPeerParms peers = {

@@ -86,7 +86,7 @@ template <typename Real>
 __device__ Real reciprocal(Real x) {
     return 1 / x;
 }
-// Smith's method: no square is formed, so nothing overflows, and an infinite part gives 0.
+// 1 / x by Smith's method: no square is formed, so nothing overflows, and an infinite part gives 0.
 template <typename Real>
 __device__ complex<Real> reciprocal(complex<Real> x) {
     bool flat = fabs(x.re) >= fabs(x.im);
@@ -128,7 +128,7 @@ __device__ complex<Real> add_product(complex<Real> c, complex<Real> a, complex<R
     return {fma(a.im, b.im, fma(a.re, b.re, c.re)), fma(-a.re, b.im, fma(a.im, b.re, c.im))};
 }
 
-// A pivot that is positive, finite and not subnormal, as nearly all are.
+// Whether a pivot is positive, finite and not subnormal, as nearly all are.
 __device__ inline bool is_ordinary(float x) {
     return x >= FLT_MIN && x <= FLT_MAX;
 }

@@ -27,7 +27,7 @@ __device__ void await_copies() {
     __syncthreads();
 }
 
-// The same for all the copies of one warp.
+// Waits until all the copies of this warp have arrived.
 __device__ inline void await_warp_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncwarp();
@@ -100,7 +100,7 @@ __device__ inline void tensor_product(double (&c)[4], const double (&a)[4], cons
 #endif
 }
 
-// The same on the TF32 tensor cores, which ignore the last 13 bits of a and b.
+// c += a b on the TF32 tensor cores, which ignore the last 13 bits of a and b.
 __device__ inline void tensor_product(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
         "{%0,%1,%2,%3};"

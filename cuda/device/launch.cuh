@@ -68,7 +68,7 @@ __device__ Layout &dynamic_shared() {
     return *reinterpret_cast<Layout *>(shared_bytes);
 }
 
-// A block gets more than 48 KiB only after this. The cards with least allow 99 KiB.
+// Lets a kernel's blocks have over 48 KiB of shared memory. The cards with least allow 99 KiB.
 template <typename... Parameters>
 cudaError_t allow_shared_bytes(void (*function)(Parameters...), size_t bytes) {
     return cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* Once on each device, before tl_launch_tiles. */
+/* Each tl_prepare_ function runs once on each device, before its kernels are launched. */
 cudaError_t tl_prepare_tiles(void);
 /* The tile kernel does POTRF, TRSM and HERK, each on a batch of one. POTRF also takes whole
  * batches, whose infos must be zero. */
@@ -34,14 +34,15 @@ cudaError_t tl_prepare_narrow_solve(void);
 cudaError_t tl_launch_narrow_solve(const batch_args *work, int group, scratch space,
                                    cudaStream_t stream);
 
-/* Products with a few columns. The GEMM is for what cuBLAS refuses. */
+/* Products with a few columns. The GEMM is for the shapes that cuBLAS refuses. */
 cudaError_t tl_launch_hemm(const hemm_args *work, cudaStream_t stream);
 cudaError_t tl_launch_row_sums(const row_sums_args *work, cudaStream_t stream);
 cudaError_t tl_launch_gemm(const gemm_args *work, cudaStream_t stream);
 /* HEMM with one column. */
 cudaError_t tl_launch_hemv(const hemm_args *work, scratch space, cudaStream_t stream);
 
-/* Batches, with so many warps for each matrix. The first takes those with orders in the range. */
+/* BATCH_POTRF and BATCH_POTRI, with `warps` for each matrix. The potrf takes only the matrices with
+ * orders in the range, and the small one puts several matrices in a warp. */
 cudaError_t tl_launch_batch_potrf(const batch_args *work, range orders, int warps,
                                   cudaStream_t stream);
 cudaError_t tl_launch_batch_small_potrf(const batch_args *work, cudaStream_t stream);
@@ -49,15 +50,15 @@ cudaError_t tl_launch_batch_potri(const batch_args *work, int warps, cudaStream_
 /* BATCH_POTRS, or BATCH_TRSM without its alpha, for several right-hand sides and for few. */
 cudaError_t tl_launch_batch_solve(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_narrow_solve(const batch_args *work, cudaStream_t stream);
-/* The same, or SOLVE, up to that order and for many right-hand sides. */
+/* Those solves, or SOLVE, for many right-hand sides and an order up to LARGEST_SMALL_ORDER. */
 cudaError_t tl_launch_batch_wide_solve(const batch_args *work, cudaStream_t stream);
-/* Only BATCH_TRSM's alpha. */
+/* Multiplies by BATCH_TRSM's alpha. */
 cudaError_t tl_launch_batch_scale(const batch_args *work, cudaStream_t stream);
 cudaError_t tl_launch_batch_logdet(const batch_args *work, cudaStream_t stream);
 
 cudaError_t tl_prepare_gram(void);
 cudaError_t tl_launch_gram(const gram_args *work, gram_kernel which, cudaStream_t stream);
-/* Only on Hopper. The first gives the most slices that the device can run as one cluster. */
+/* GRAM in slices, on Hopper alone. Preparing gives the most slices that can run as one cluster. */
 cudaError_t tl_prepare_hopper_gram(int *most_slices);
 cudaError_t tl_launch_hopper_gram(const gram_args *work, int slices, cudaStream_t stream);
 

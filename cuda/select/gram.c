@@ -1,4 +1,4 @@
-/* The kernels for a Gram matrix. */
+/* Chooses the kernel for a Gram matrix. */
 #include "select/select.h"
 
 /* How many blocks should share a tile. A multiprocessor holds two. */

@@ -1,4 +1,4 @@
-/* The kernels that factor. */
+/* Chooses the kernel that factors. */
 #include "select/select.h"
 
 tile_choice tl_select_tiles(const tuning *t, kernel kind, view out, int64_t count, bool alone) {
@@ -17,7 +17,7 @@ tile_choice tl_select_tiles(const tuning *t, kernel kind, view out, int64_t coun
                                                                          : 2};
 }
 
-/* One where the batch fills the GPU, and otherwise one for each strip of rows. */
+/* A matrix gets one warp if the batch fills the GPU, and otherwise one for each strip of rows. */
 int tl_select_warps(const tuning *t, int64_t order, int64_t count) {
     int64_t warps = 1;
     while (warps < LARGEST_GROUP && LARGEST_SMALL_ORDER * warps < order &&
@@ -26,7 +26,7 @@ int tl_select_warps(const tuning *t, int64_t order, int64_t count) {
     return (int)warps;
 }
 
-/* The tile kernel is the faster, unless much of its last tiles would be padding. */
+/* Whether warps beat the tile kernel, as they do if much of its last tiles would be padding. */
 static bool suits_warps(const tuning *t, const batch_args *batch) {
     const int64_t n = batch->out.rows, two_tiles = 2 * (int64_t)TILE_EDGE;
     const bool ragged = (n - 1) % TILE_EDGE < (n <= TILE_EDGE ? TILE_EDGE * 3 / 4 : TILE_EDGE / 2);

@@ -4,7 +4,7 @@
 
 #include "core/tuning.h"
 
-/* What the kernels can take. */
+/* The limits of the kernels. */
 enum {
     TILE_EDGE = 64,           /* of a block's tile; it is half that in double complex */
     LONGEST_CHAIN_BOUND = 72, /* tiles, past which products set potrf's time, and not its chain */
@@ -30,7 +30,7 @@ typedef struct {
     int most_blocks;     /* on a multiprocessor, or 0 for any number */
 } tile_choice;
 
-/* `count` results like `out`. `alone` says that the launch is a whole factorization. */
+/* Chooses for `count` results like `out`. `alone` says that the launch is a whole factorization. */
 tile_choice tl_select_tiles(const tuning *t, kernel kind, view out, int64_t count, bool alone);
 
 typedef enum {
@@ -54,7 +54,7 @@ typedef enum {
     SOLVE_BY_COLUMN_LANES
 } solve_choice;
 
-/* For a single solve, which is a batch of one, and for a batch that batch_merged has seen. */
+/* Choose for a single solve, which is a batch of one, and for a batch after batch_merged. */
 solve_choice tl_select_solve(const tuning *t, const batch_args *solves, int64_t scratch_bytes);
 solve_choice tl_select_batch_solve(const tuning *t, const batch_args *solves,
                                    int64_t scratch_bytes);
@@ -68,5 +68,5 @@ typedef struct {
     int slices; /* the blocks that share a tile */
 } gram_choice;
 
-/* For a a^H. `largest_cluster` is 0 on a card that cannot run the sliced kernel. */
+/* Chooses for a a^H. `largest_cluster` is 0 on a card that cannot run the sliced kernel. */
 gram_choice tl_select_gram(const tuning *t, view a, int multiprocessors, int largest_cluster);

@@ -1,4 +1,4 @@
-/* The kernels that solve with a triangle. */
+/* Chooses the kernel that solves with a triangle. */
 #include "select/select.h"
 
 /* Smaller groups have a shorter chain. Only real single precision is ever bound by its reads. */
@@ -8,7 +8,7 @@ int tl_select_narrow_group(const tuning *t, view x) {
     return x.cols == 1 ? 1 : large ? MOST_NRHS : FEW_NRHS;
 }
 
-/* The narrow kernel passes each group's solution on through the scratch. */
+/* The scratch that the narrow kernel needs, to pass each group's solution on. */
 static int64_t narrow_scratch(const tuning *t, view x) {
     const int64_t group = tl_select_narrow_group(t, x);
     const int64_t column = round_down(x.rows - 1, TILE_EDGE / 2) * element_size(x.type);
@@ -32,8 +32,9 @@ solve_choice tl_select_solve(const tuning *t, const batch_args *solves, int64_t 
                                                                                      : SOLVE_WIDE;
 }
 
-/* A warp for some columns of a matrix is the least work, but it takes many to fill a GPU. In single
- * precision, which has no tensor cores, wide solves are quicker by tiles. */
+/* Whether the kernels in kernels/trsm should take a batch. A warp for some columns of a matrix is
+ * the least work, but it takes many to fill a GPU. In single precision, which has no tensor cores,
+ * wide solves are quicker by tiles. */
 static bool suits_chains(const tuning *t, const batch_args *solves) {
     const view x = solves->out;
     if (x.rows > TILE_EDGE && solves->count * ceil_div(x.cols, FEW_NRHS) < 3 * x.rows)

@@ -55,7 +55,7 @@ struct column_tile {
         }
     }
 
-    // Neighbouring threads read along the matrix's lines, and each takes one entry from several.
+    // Loads the tile. Neighbouring threads read along x's lines, each an entry from several.
     __device__ void load(const strided<W> &x, int first_row, int first_col) {
         int thread = static_cast<int>(threadIdx.x);
         bool by_rows = x.col_step == 1 && x.cols > 1;

@@ -51,7 +51,7 @@ struct shared_tile {
             copy<1, PART, THREADS>::store(&(*this)(0, col), from_column(m, col));
     }
 
-    // The same for any layout, an entry at a time, from (row, col) of `m` on.
+    // Load and store in any layout, an entry at a time, from (row, col) of `m` on.
     __device__ void gather(const strided<T> &m, int row, int col) {
         pair_with(m, row, col, [&](T &here, T *there, bool inside) {
             copy_async<sizeof(T)>(&here, there, inside ? sizeof(T) : 0);

@@ -4,8 +4,8 @@
 //         done    strip  next
 //       +-------+------+------+      Warps 0 and 1 substitute along a strip, a lane for each row.
 //       |       |  w0  |  w2  |
-//       +-------+------+------+      Meanwhile warps 2 and 3 multiply the columns that are done,
-//       for |       |  w1  |  w3  |      the next strip. That leaves only this strip's part to add.
+//       +-------+------+------+      Meanwhile warps 2 and 3 multiply the finished columns for
+//       |       |  w1  |  w3  |      the next strip. That leaves only this strip's part to add.
 //       +-------+------+------+
 #pragma once
 
@@ -173,7 +173,7 @@ __device__ void factor_strip(square_tile<T, ROW_MAJOR> &a, strip_tile<T, ROW_MAJ
     row.write(a, own, strip);
 }
 
-// The same for any pivots. Returns LAPACK's info.
+// factor_strip for pivots that need not be ordinary. Returns LAPACK's info.
 template <typename T, bool ROW_MAJOR>
 __device__ __noinline__ int factor_strip_carefully(square_tile<T, ROW_MAJOR> &a,
                                                    strip_tile<T, ROW_MAJOR> &updated, int strip) {
@@ -231,7 +231,7 @@ __device__ int factor_tile(square_tile<T, ROW_MAJOR> &a, strip_tile<T, ROW_MAJOR
     return info > order ? 0 : info;
 }
 
-// A bad pivot stays as it is, as in LAPACK: the host reads it to tell a NaN from a negative.
+// Takes a pivot's root. A bad one stays, as in LAPACK: the host reads it to tell NaN from negative.
 template <typename T>
 __device__ void take_root(T &pivot) {
     real<T> value = real_part(pivot);

@@ -49,7 +49,7 @@ struct tile_copy {
             copy_async<BYTES>(tile + pass * STEP * PITCH, next, BYTES);
     }
 
-    // What does not exist becomes zero, and so does most of what is not wanted.
+    // Starts to load a tile. What does not exist becomes zero, as does most of what is not wanted.
     __device__ static void load(T *tile, const matrix_corner<T> &m) {
         static_assert(ACROSS * WIDTH == LENGTH);
         const line_range lines(m, along(), ROW_MAJOR ? 0 : WIDTH - 1);
@@ -63,7 +63,7 @@ struct tile_copy {
                               lines.has(line() + pass * STEP) ? bytes : 0);
     }
 
-    // The lines must be whole runs.
+    // Stores a tile, whose lines must be whole runs.
     __device__ static void store(T *tile, const matrix_corner<T> &m) {
         constexpr int AT_ONCE = PASSES < 8 ? PASSES : 8;
         for (int at = along(); at < along() + LENGTH; at += ACROSS * WIDTH) {
@@ -103,7 +103,7 @@ struct tile_copy {
         }
     };
 
-    // Those that the diagonal passes through go an entry at a time.
+    // Stores the runs that the diagonal passes through, an entry at a time.
     __device__ static void store_cut_runs(T *tile, const matrix_corner<T> &m) {
 #pragma unroll
         for (int first = 0; first < COLS * WIDTH; first += THREADS) {

@@ -9,10 +9,11 @@
 
 #include "device/block/strips.cuh"
 
-// A shallow ring hides less latency, but may let another block share the multiprocessor.
+// A stage's columns, and a ring's stages. A shallow ring hides less latency, but may let another
+// block share the multiprocessor.
 constexpr int DEPTH = 16, SHALLOW = 2, DEEP = 3;
 
-// The tiles come first: a copy to an address that is off a 32-byte sector reads L2 twice.
+// A block's shared memory. Tiles come first: a copy that is off a 32-byte sector reads L2 twice.
 template <typename T, bool ROW_MAJOR, int STAGES = DEEP>
 struct tile_memory {
     using stage = shared_tile<T, ROW_MAJOR, DEPTH>;
@@ -36,9 +37,9 @@ struct update_shape {
     bool transpose_only; // the product is A B^T
 };
 
-// `await(k)` returns how many columns of the operands can be read, once that is more than k.
-// `load(stages, k)` starts to load a stage of A and one of B, from column k on. Copies that were
-// started before the call have arrived after it.
+// memory.result -= A B^H. `await(k)` returns how many columns of the operands can be read, once
+// that is more than k. `load(stages, k)` starts to load a stage of A and one of B, from column k
+// on. Copies that were started before the call have arrived after it.
 template <tf32_mode SPLIT = TF32_NONE, typename T, bool ROW_MAJOR, int STAGES, typename Await,
           typename Load>
 __device__ void update_tile(tile_memory<T, ROW_MAJOR, STAGES> &memory, update_shape shape,
@@ -67,8 +68,7 @@ __device__ void update_tile(tile_memory<T, ROW_MAJOR, STAGES> &memory, update_sh
             for (int k = 0; k < DEPTH; k += BLOCK_DEPTH)
                 sum.add(stage[0].from(row, k), stage[!shape.symmetric].from(col, k),
                         shape.transpose_only);
-            // Sums that double in length are accurate whether the first terms or the entry
-            // dominate.
+            // Sums that double in length stay accurate whether early terms or the entry dominate.
             int done = step + 1;
             if (done == steps || done % 64 == 0 || (done & step) == 0)
                 sum.subtract_from(memory.result.from(row, col));

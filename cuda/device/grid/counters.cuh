@@ -3,6 +3,7 @@
 
 #include "device/instructions.cuh"
 
+// Returns the first thread's value in every thread of the block. `message` is in shared memory.
 __device__ inline int block_broadcast(int &message, int value_in_first_thread) {
     if (threadIdx.x == 0)
         message = value_in_first_thread;

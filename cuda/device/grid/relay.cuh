@@ -38,7 +38,7 @@ struct relay_box {
 template <typename T>
 class relayed_strip {
   public:
-    // Does not wait, so the loads can run under other work.
+    // Starts to read a strip without waiting, so that the loads can run under other work.
     __device__ void look(relay_box<T> *box, int strip) {
 #pragma unroll
         for (int e = 0; e < SHARE; e++)

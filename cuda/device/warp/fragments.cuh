@@ -151,7 +151,7 @@ struct fragments {
         }
     }
 
-    // The instruction takes two blocks of rows at once.
+    // Adds to columns j and j + 1. The instruction takes two blocks of rows at once.
     __device__ void add_by_tensor_cores(int j, const fragments<double, ROWS, 8> &a,
                                         const double (&b)[2]) {
         static_assert(DOWN % 2 == 0);
@@ -163,7 +163,7 @@ struct fragments {
         }
     }
 
-    // Here the two are a block's real and imaginary parts.
+    // In complex arithmetic, the two blocks of rows are one block's real and imaginary parts.
     __device__ void add_by_tensor_cores(int j, const fragments<complex<double>, ROWS, 8> &a,
                                         const complex<double> (&b)[2]) {
 #pragma unroll
@@ -178,8 +178,7 @@ struct fragments {
 };
 
 // x -= the products over `columns` of a tile's rows of a and b, which `load(a, b, k)` brings eight
-// columns at a time. Sums that double in length are accurate whether the first terms or the entry
-// dominate.
+// columns at a time. Sums double in length, to be accurate whether early terms or x dominate.
 template <typename T, int ROWS, int COLS, typename Load>
 __device__ void subtract_products(fragments<T, ROWS, COLS> &x, int2 columns, Load load) {
     if (columns.x >= columns.y)
@@ -201,7 +200,7 @@ __device__ void subtract_products(fragments<T, ROWS, COLS> &x, int2 columns, Loa
     }
 }
 
-// The same for whole rows of two matrices, from `row` and `col` on, and their first `col` columns.
+// x -= a(row:, :col) b(col:, :col)^H
 template <typename T, int ROWS, int COLS>
 __device__ void subtract_left_part(fragments<T, ROWS, COLS> &x, strided<T> a, int row, strided<T> b,
                                    int col) {
@@ -217,7 +216,7 @@ template <typename T, int EDGE>
 struct alignas(16) solving_triangle {
     T rows[EDGE][EDGE + 4];
 
-    // By one warp.
+    // Copies the tile here. One warp calls it.
     __device__ void set(fragments<T, EDGE, EDGE> &tile, bool unit) {
         __syncwarp();
         tile.template each<true>([&](T &entry, int row, int col) { rows[row][col] = entry; });

@@ -28,9 +28,9 @@ __device__ inline int entry_col(int block, int entry) {
     return BLOCK_COLS * block + 2 * lane_in_group() + entry % 2;
 }
 
-// Its operands are functions of (row, column) that give entries in shared memory, in one layout.
-// With SPLIT, floats go to the tensor cores as doubles do, each as a sum of two TF32 numbers. That
-// is up to twice as fast.
+// The sum. Its operands are functions of (row, column) that give entries in shared memory, in one
+// layout. With SPLIT, floats go to the tensor cores as doubles do, each as a sum of two TF32
+// numbers, which is up to twice as fast.
 template <typename T, bool ROW_MAJOR, int ROWS, int COLS, tf32_mode SPLIT = TF32_NONE>
 class warp_product {
   public:
@@ -176,8 +176,7 @@ class warp_product {
         const float high_a[] = {leading_bits(a[0]), leading_bits(a[1]), leading_bits(a[2]),
                                 leading_bits(a[3])},
                     high_b[] = {leading_bits(b[0]), leading_bits(b[1])};
-        // The tensor cores round toward zero, which adds up in a long sum unless it is kept
-        // outside.
+        // The tensor cores round toward zero, which builds up unless long sums are kept outside.
         constexpr bool OUTSIDE = SPLIT == TF32_FAITHFUL;
         auto sum = [&](int e) -> float & { return sums[i + e / 2][j + e % 2]; };
         float block[4];

@@ -2,8 +2,7 @@
 // two sums of it: one for the square itself and one for its mirror image.
 //
 //                   line ->
-//       along     +----+                 A lane keeps the `along` sums of a few places in the
-//       lines,
+//       along     +----+                 A lane keeps the `along` sums of a few places in a line,
 //         |       |    |\                and a warp adds up the `line` sum of each line it takes.
 //         v       +----+----+
 //                 |    |    |\           The sums go to the scratch, and a second kernel adds them
@@ -39,8 +38,8 @@ struct hemv_job {
     }
 };
 
-// add_product conjugates the matrix, so x and the sums are conjugated where that is not wanted.
-// Only squares on the diagonal or at the end need to check each entry.
+// Multiplies one square. add_product conjugates the matrix, so x and the sums are conjugated where
+// that is not wanted. Only squares on the diagonal or at the end need to check each entry.
 template <bool CHECKED, typename T, int EACH>
 __device__ void multiply_square(const hemv_job<T> &job, int2 corner, T (&along_sums)[EACH],
                                 T *line_sums) {

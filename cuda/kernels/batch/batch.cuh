@@ -44,7 +44,7 @@ class batch_job {
     bool row_major[2];
     mixed_sizes sizes;
 
-    // Returns whether the leading dimension is long enough.
+    // Gives `m` its own sizes, and returns whether its leading dimension is long enough.
     __device__ bool resize(strided<T> &m, int operand, int64_t index, int order) const {
         int64_t ld = sizes.leading[operand][index];
         m.rows = order;
@@ -55,7 +55,8 @@ class batch_job {
     }
 };
 
-// A block is either one group of several warps, along y, or several groups of one warp, along z.
+// The warps that share a matrix. A block is one group of several warps, along y, or several groups
+// of one warp, along z.
 struct warp_group {
     // By a shuffle, so that the compiler knows that a warp's lanes all take the same branches.
     int rank = from_lane(static_cast<int>(threadIdx.y), 0), warps = static_cast<int>(blockDim.y);
@@ -72,7 +73,7 @@ struct warp_group {
 
 constexpr int LONE_WARPS = 2;
 
-// `Shared` is each group's.
+// Launches so many groups of `warps`, each with a `Shared` in shared memory.
 template <typename Shared, typename... Parameters, typename... Arguments>
 cudaError_t launch_groups(void (*kernel)(Parameters...), int64_t groups, int warps,
                           cudaStream_t stream, const Arguments &...arguments) {

@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
-// So many lanes of a warp take a matrix.
+// Each matrix gets `lanes` lanes of a warp.
 template <typename T>
 __global__ void __launch_bounds__(THREADS)
     logdet_kernel(const batch_job<T> job, double *logdets, int lanes) {

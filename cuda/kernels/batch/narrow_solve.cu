@@ -13,8 +13,7 @@ namespace {
 
 constexpr int THREADS = 64, GROUP = 4, ENOUGH_BLOCKS = 8192;
 
-// One sweep for NRHS columns of `b`, a square at a time. `l` keeps a factor that is a single
-// square.
+// Sweeps NRHS columns of `b`, a square at a time. `l` keeps a factor that is a single square.
 template <bool BACKWARD, int NRHS, typename T, int ORDER>
 __device__ void sweep(small_square<T, ORDER> &l, const strided<T> &factor, const strided<T> &b,
                       bool unit) {

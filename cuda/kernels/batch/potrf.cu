@@ -28,7 +28,7 @@ __device__ void update_panel(fragments<T, EDGE, EDGE> &a, int first) {
     a.subtract(sum, first);
 }
 
-// The pivots stay in place, without their roots.
+// Factors the eight columns from `first` on. The pivots stay in place, without their roots.
 template <typename T, int EDGE>
 __device__ void factor_panel(fragments<T, EDGE, EDGE> &a, int first) {
     int top = first / 8;
@@ -47,7 +47,7 @@ __device__ void factor_panel(fragments<T, EDGE, EDGE> &a, int first) {
     }
 }
 
-// Returns LAPACK's info. A bad pivot stays as it is, as in LAPACK.
+// Takes the pivots' roots, and returns LAPACK's info. A bad pivot stays as it is, as in LAPACK.
 template <typename T, int EDGE>
 __device__ int take_roots(fragments<T, EDGE, EDGE> &a, int order) {
     // Lane i takes the root of pivot i.
@@ -71,7 +71,7 @@ __device__ int take_roots(fragments<T, EDGE, EDGE> &a, int order) {
     return __ffs(static_cast<int>(__ballot_sync(~0U, !(pivot > 0))));
 }
 
-// Entries above the diagonal or past the order become anything, and affect no others.
+// Factors a tile. Entries above the diagonal or past the order become junk, but affect no others.
 template <typename T, int EDGE>
 __device__ int factor(fragments<T, EDGE, EDGE> &a, int order) {
     if (order < EDGE) // ordinary pivots are quicker
@@ -91,7 +91,7 @@ __device__ int factor(fragments<T, EDGE, EDGE> &a, int order) {
     return take_roots(a, order);
 }
 
-// With its layout known, most of a matrix's addresses are constants apart.
+// Fixes the layout at compile time, so that most of a matrix's addresses are constants apart.
 template <bool ROW_MAJOR, typename T>
 __device__ strided<T> in_layout(strided<T> a) {
     (ROW_MAJOR ? a.col_step : a.row_step) = 1;
@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(32 * LONE_WARPS, 4) one_tile_kernel(const batc
         job.infos[group.index] = info ? info : member.refusal;
 }
 
-// A tile is read once, so nothing else would hide the wait for it.
+// Prefetches a strip to L2. A tile is read once, so nothing else would hide the wait for it.
 template <bool ROW_MAJOR, typename T>
 __device__ void prefetch_strip(const strided<T> &a, int row, int col) {
     constexpr int EDGE = WARP_EDGE<T>;

@@ -7,7 +7,7 @@
 //           | 2 | 4 |      X^H X goes by rows of tiles from the bottom, each from the right.
 //           +---+---+
 //               | 5 |      In these orders no later tile needs what an earlier one overwrites. A
-//               +---+      group works on some tiles at once, and meets before it stores them.
+//               +---+      group works on some tiles at once, and syncs before it stores them.
 #include "device/warp/fragments.cuh"
 #include "kernels/batch/batch.cuh"
 
@@ -29,7 +29,7 @@ __device__ int first_zero(const strided<T> &l) {
     return 0;
 }
 
-// `adjoint` is the same storage as `u`.
+// u = u^-1. `adjoint` is the same storage as `u`.
 template <typename T, int EDGE>
 __device__ void invert(const warp_group &group, solving_triangle<T, EDGE> &diagonal,
                        const strided<T> &u, const strided<T> &adjoint) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int THREADS = 64;
 
-// By columns. The pitch lets 16 bytes be read at once.
+// One matrix in shared memory, by columns. The pitch lets 16 bytes be read at once.
 template <typename T, int ORDER>
 struct alignas(16) small_square {
     T columns[ORDER][ORDER + WIDEST_PACK<T>];

@@ -3,7 +3,7 @@
 
 #include "kernels/batch/batch.cuh"
 
-// With a lower triangle, and then with its adjoint.
+// Which sweeps a solve makes: forward with a lower triangle, and backward with its adjoint.
 struct sweeps {
     bool forward, backward, unit;
 };

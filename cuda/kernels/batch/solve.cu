@@ -3,7 +3,7 @@
 //
 //                 earlier unknowns
 //               +-----------------+------+
-//       NRHS   |       X^T       | tile |      tile = (B^T - X^T T(rows, :)^T) T(rows, rows)^-T
+//       NRHS    |       X^T       | tile |      tile = (B^T - X^T T(rows, :)^T) T(rows, rows)^-T
 //               +-----------------+------+
 #include "device/warp/fragments.cuh"
 #include "kernels/batch/batch.cuh"

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int ORDER = LARGEST_SMALL_ORDER;
 
-// `l` has the reciprocals of its diagonal there.
+// Solves for one right-hand side. The diagonal of `l` holds the pivots' reciprocals.
 template <typename T>
 __device__ void substitute(T (&x)[ORDER], const small_square<T, ORDER> &l, int order, sweeps how) {
 #pragma unroll

@@ -1,4 +1,4 @@
-// Out of residues. The arithmetic itself is in core/residues.h.
+// Turns the products of residues back into numbers. core/residues.h has the arithmetic.
 //
 //                 split                  products             reconstruct
 //       +---+            +---+-+-+                  +-----+-+-+            +-----+
@@ -58,7 +58,7 @@ struct reconstruction {
     int64_t products_ld, products_stride;
 };
 
-// The most that a type has.
+// The most moduli that a type has.
 template <typename T>
 constexpr int MODULI = IS_SINGLE<T>    ? MODULI_SINGLE
                        : IS_COMPLEX<T> ? MOST_MODULI
@@ -68,8 +68,7 @@ constexpr int MODULI = IS_SINGLE<T>    ? MODULI_SINGLE
 // of the Hopper kernel multiplied.
 constexpr int RECONSTRUCT_COLS = 32;
 
-// The residues of a thread's four entries in one BLOCK_COLS: a word for each plane, and a byte
-// each.
+// The residues of a thread's four entries in one BLOCK_COLS: a word of four bytes for each plane.
 template <typename T>
 using residue_words = unsigned[MODULI<T> * PARTS<T>];
 
@@ -131,7 +130,7 @@ __device__ void add_term(const reconstruction<T> &r, int i, int j, T entry, in_d
         r.c(i, j) = converted<T>(fma(r.multiplier, term, double{entry}));
 }
 
-// A row with an infinite entry has no scale, so its products are summed in floating point.
+// Adds a product in floating point, for a row that has an infinite entry and so no scale.
 template <typename T>
 __device__ __noinline__ void add_plain_product(const reconstruction<T> &r, int i, int j) {
     in_double<T> sum = {};

@@ -1,5 +1,4 @@
-// Into residues: a scale for each row, and then its integers' planes. The arithmetic itself is in
-// core/residues.h.
+// ROW_SCALES and SPLIT: each row's scale, then its residues. core/residues.h has the arithmetic.
 #include "core/residues.h"
 #include "device/launch.cuh"
 
@@ -16,7 +15,7 @@ struct weighted {
     weighted(view entries, view of_columns)
         : values(entries), weights(reinterpret_cast<const double *>(of_columns.data)) {}
 
-    // Past the last column there are zeros.
+    // Reads a weighted entry, or zeros past the last column.
     __device__ void read(int row, int col, double (&parts)[PARTS<T>]) const {
         int last = min(col, values.cols - 1);
         T x = conjugate(values(row, last), values.conjugated);
@@ -108,7 +107,7 @@ __device__ void store_planes(const splitting<T> &s, const residue_system &system
     }
 }
 
-// Returns the sum of the integers' squares.
+// Splits one run, and returns the sum of its integers' squares.
 template <typename T>
 __device__ double split_run(const splitting<T> &s, const residue_system &system, int row, int col) {
     const double inverse = 1 / s.scales[row], root = system.root[s.moduli];

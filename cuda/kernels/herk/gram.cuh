@@ -21,7 +21,7 @@ struct gram_job {
         : c(work->c), a(work->a), alpha(static_cast<real<T>>(work->alpha)),
           beta(static_cast<real<T>>(work->beta)) {}
 
-    // `sum` is of the factor's entries as they are stored.
+    // An entry's new value. `sum` is of the factor's entries as they are stored.
     __device__ T result(T old, T sum, bool diagonal) const {
         T value = old * beta + conjugate(sum, a.conjugated) * alpha;
         if constexpr (IS_COMPLEX<T>)
@@ -35,8 +35,7 @@ constexpr int LINES_AT_ONCE = TILE_THREADS / EDGE<T>;
 template <typename T>
 constexpr int SHARE = EDGE<T> / LINES_AT_ONCE<T>;
 
-// Calls visit(e, i, j, entry) for this thread's e-th entry, which is (i, j) of the tile at (top,
-// left).
+// Calls visit(e, i, j, entry) for this thread's e-th entry, (i, j) of the tile at (top, left).
 template <bool DOWN, typename T, typename Visit>
 __device__ void for_entries_in(const strided<T> &c, int top, int left, Visit visit) {
     const int along = static_cast<int>(threadIdx.x) % EDGE<T>,
@@ -72,8 +71,8 @@ inline dim3 folded_grid(int n, int edge) {
     return {squares + 1, (squares + 1) / 2};
 }
 
-// ROW_MAJOR is the factor's layout. Of the blocks that share a tile, the leader writes it, once
-// `gather(tile)` has given it the sums of all.
+// Computes the block's tile. ROW_MAJOR is the factor's layout. Of the blocks that share a tile, the
+// leader writes it, once `gather(tile)` has given it the sums of all.
 template <bool ROW_MAJOR, typename T, typename Gather>
 __device__ void sum_gram_tile(const gram_job<T> &job, bool leads, Gather gather) {
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR>>();

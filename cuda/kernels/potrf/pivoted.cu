@@ -4,7 +4,7 @@
 //     |  |j \           1. each block offers its largest remaining diagonal entry, and after a
 //     |  |==+==p           barrier every block picks the same pivot p from the offers;
 //     |  |  |  |\       2. rows and columns j and p are exchanged, and after a barrier
-//     |  |==+==+         3. each row takes the panel's earlier columns off its entry in column j.
+//     |  |==+==+        3. each row takes the panel's earlier columns off its entry in column j.
 //        panel
 #include "device/launch.cuh"
 
@@ -28,7 +28,7 @@ struct pivoted_job {
     offer *offers;
 };
 
-// As LAPACK: the first of equals wins, and a NaN never does.
+// The better pivot. As in LAPACK, the first of equals wins, and a NaN never does.
 __device__ offer better(offer a, offer b) {
     return b.value > a.value || (b.value == a.value && b.row < a.row) ? b : a;
 }
@@ -162,8 +162,7 @@ cudaError_t tl_launch_pivoted(const pivoted_args *work, scratch space, cudaStrea
                                     work->sums,
                                     work->state,
                                     reinterpret_cast<offer *>(space.data)};
-        // A process may have only a part of the card, as under MPS. Fewer blocks give the same
-        // bits.
+        // A process may have only part of the card, as under MPS. Fewer blocks give the same bits.
         while ((error = cudaLaunchKernelEx(&config, pivoted_kernel<T>, job)) ==
                    cudaErrorCooperativeLaunchTooLarge &&
                (config.gridDim.x /= 2))

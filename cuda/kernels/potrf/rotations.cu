@@ -109,7 +109,7 @@ struct rotation {
     Real by[COEFFICIENTS], pivot;
 };
 
-// For any pivot `a` and squared length. Reports `index` if the new pivot is bad.
+// Derives a rotation for any pivot `a` and squared length. Reports `index` if the new one is bad.
 template <typename Real>
 __device__ __noinline__ rotation<Real> derive_carefully(Real a, Real length, bool plus, int *info,
                                                         int index) {
@@ -132,7 +132,7 @@ __device__ Real refined_reciprocal(Real x, Real guess) {
     return fma(guess, fma(error, error, error), guess);
 }
 
-// The root and both divisions overlap, and none has a branch.
+// Derives a rotation quickly: the root and both divisions overlap, and none has a branch.
 template <typename Real>
 __device__ rotation<Real> derive(Real a, Real length, bool plus, int *info, int index) {
     Real square = fma(a, a, plus ? length : -length), inverse = ordinary_inverse_root(square);
@@ -257,7 +257,7 @@ struct band_thread {
         return own ? T{r.pivot} : updated;
     }
 
-    // A follower's last columns may lie past `end`, and then have rotations of zeros.
+    // Rotates these columns. A follower's last may lie past `end`, and have rotations of zeros.
     template <bool LEADS>
     __device__ void pass(int begin, int end) {
         for (int left = begin, known = 0; left < end; left += COLS) {

@@ -1,8 +1,8 @@
 // TRTRI and LAUUM of a small triangle, each as one block that holds it in shared memory.
 //
 //       warp 0   x              TRTRI solves X L = I, as LAPACK does. The rows of X are
-//       independent, warp 1   x x            so a warp takes some, from the diagonal leftward, with
-//       a lane for warp 2   x x x          each column in 32.
+//       warp 1   x x            independent, so a warp takes some, from the diagonal leftward,
+//       warp 2   x x x          with a lane for each column in 32.
 //       ..       <------
 //                               LAUUM gives a thread some entries, each a product of two columns.
 //
@@ -13,7 +13,7 @@ namespace {
 
 constexpr int ORDER = LARGEST_SMALL_INVERSE, THREADS = 1024, WARPS = THREADS / 32;
 
-// Packed by rows.
+// A lower triangle, packed by rows.
 template <typename T>
 struct small_triangle {
     T entries[ORDER * (ORDER + 1) / 2];

@@ -1,7 +1,7 @@
-// POTRF, TRSM and HERK as one kernel. A block takes one small tile of the result, subtracts
-// its sum of products, then factors or solves it. Where tiles need each other, blocks draw them in
-// column order and wait on a counter for each row of tiles. A block only ever waits for tiles
-// claimed before its own, so there is no deadlock, and a whole factorization needs one launch.
+// POTRF, TRSM and HERK as one kernel. A block takes one small tile of the result, subtracts its sum
+// of products, then factors or solves it. Where tiles need each other, blocks claim them in column
+// order and wait on a counter for each row of tiles. A block only waits for tiles claimed before
+// its own, so there is no deadlock, and a whole factorization needs one launch.
 //
 //       +---+                  Tile 4 subtracts 2 times 1^H, and then solves against tile 3.
 //       | 0 |
@@ -32,7 +32,7 @@ constexpr int CROWDED_STAGES = sizeof(T) == 8 ? SHALLOW : DEEP;
 template <typename T, tf32_mode ALLOWED>
 constexpr tf32_mode SPLIT_OF = std::is_same_v<T, float> ? ALLOWED : TF32_NONE;
 
-// It starts with all bits set, as the relay's boxes do.
+// The counters of one matrix. They start with all bits set, as the relay's boxes do.
 struct sync_state {
     int work_counter, no_bad_pivot; // the latter is 0 after a bad pivot
     struct {
@@ -55,7 +55,7 @@ struct tile_job {
     relay_box<T> *boxes; // none in a batch, or if the scratch is short
     int *info;
     int offset;
-    // A batch has a sync_state for each matrix, and draws tile 0 of them all, then tile 1.
+    // A batch has a sync_state for each matrix, and claims tile 0 of them all, then tile 1.
     int count, sync_ints, tiles_in_block;
     spacing apart;
 };
@@ -125,7 +125,7 @@ struct tile_task {
             memory.result.template store<HALF>(c, stored);
     }
 
-    // That of the diagonal tile in this column of tiles, or of the tile below it.
+    // The mailbox of the diagonal tile in this column of tiles, or of the tile below it.
     __device__ relay_box<T> *box(int tile_col, bool below) const {
         return job.boxes + (2 * tile_col + below) % RELAY_BOXES;
     }
@@ -169,7 +169,7 @@ struct tile_task {
                                    [&](int i, int j, T entry) { stage(i, k + j) = entry; });
     }
 
-    // An idle warp passes the first half on while the second is being factored.
+    // Factors the tile. An idle warp passes the first half on while the second is being factored.
     __device__ void factor() {
         int thread = static_cast<int>(threadIdx.x), lane = thread % 32;
         bool awaited = job.sync && row + EDGE<T> < job.rows;
@@ -197,7 +197,7 @@ struct tile_task {
         __syncthreads();
     }
 
-    // By the relay, a tile can get ahead of the last steps of those before it.
+    // Whether no earlier tile has a bad pivot. The relay lets this one get ahead, so it waits.
     __device__ bool is_first_to_fail() {
         sync_state *b = job.sync;
         for (int before = tile.y - 1; job.boxes && before >= 0; before--)
@@ -237,7 +237,8 @@ struct tile_task {
         return strip + STRIP;
     }
 
-    // If only half of the diagonal tile is there yet, half of this one is solved and passed on.
+    // Loads what is ready of the diagonal tile. If only half of it is there yet, half of this tile
+    // is solved and passed on.
     __device__ int fetch_half(int begin) {
         int thread = static_cast<int>(threadIdx.x), end = c.cols;
         matrix_corner<T> l = {at<ROW_MAJOR>(job.b, col, col), job.b.ld, c.cols, c.cols, true, 0};

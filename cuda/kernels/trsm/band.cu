@@ -4,7 +4,7 @@
 //       +----+                 A block takes a band of EDGE rows for 16 columns, and subtracts the
 //       |    |\                earlier bands as they are announced. Each warp has 8 of the rows.
 //       +----+----+            Then the warps take turns with the diagonal tile: one solves its 8
-//       | w0 | w0 |\           rows, a lane for each side, and the later ones subtract that.
+//       | w0 | w0 |\           rows, a lane for each column, and the later ones subtract that.
 //       | .. | .. | \  band
 //       +----+----+--+
 #include "device/block/band.cuh"
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int STRIP = BLOCK_COLS;
 
-// The substitution's time is all latency, so the tile's columns are divided by their pivots
+// The diagonal tile. Substitution is all latency, so its columns are divided by their pivots
 // beforehand, and each unknown is divided by its own only as it is stored.
 template <typename T>
 struct diagonal_tile {
@@ -52,7 +52,7 @@ __device__ void solve_strip(T *entries, const T (&triangle)[STRIP][STRIP]) {
     }
 }
 
-// Leaves the unknowns times their pivots in `x`.
+// Solves with the diagonal tile, and leaves the unknowns times their pivots in `x`.
 template <typename T>
 __device__ void substitute(T (&result)[4], column_tile<T> &x, const diagonal_tile<T> &t) {
     int own = static_cast<int>(threadIdx.x / 32) * STRIP;

@@ -4,7 +4,7 @@
 //       +----+                  A block takes a band of EDGE rows for up to 8 columns. Its 16 x 16
 //       |    |\                 threads hold the next tile in registers while they wait for that
 //       +----+----+             tile's unknowns. At the end they add up their sums, and a warp for
-//       |    |    |\            each side substitutes with the diagonal tile, which has been in
+//       |    |    |\            each column substitutes with the diagonal tile, which has been in
 //       +----+----+----+        shared memory since the start.
 //       | -> | -> | -> |\  band
 //       +----+----+----+-+
@@ -94,7 +94,7 @@ __device__ void prefetch_tile(const strided<T> &t, int top, int left) {
         prefetch_to_l2(&t(row, col));
 }
 
-// A lane has one row in every 32. The values end as the unknowns times their pivots.
+// Substitutes, with one row in every 32 for a lane. It leaves the unknowns times their pivots.
 template <typename T, int PARTS>
 __device__ void substitute(T (&values)[PARTS], const T (&columns)[EDGE<T>][EDGE<T> + 1]) {
     int lane = static_cast<int>(threadIdx.x % 32);

@@ -9,7 +9,7 @@ struct triangular_system {
     strided<T> x, t;
     bool unit;
 
-    // Counting from the far corner makes an upper triangle a lower one.
+    // Makes an upper triangle a lower one, by counting from the far corner.
     __device__ void reverse() {
         x.data = &x(x.rows - 1, 0);
         x.row_step = -x.row_step;
@@ -18,7 +18,7 @@ struct triangular_system {
         t.col_step = -t.col_step;
     }
 
-    // Of the diagonal entry as it is stored, which may be complex.
+    // The reciprocal of a diagonal entry as it is stored, which may be complex.
     __device__ T stored_reciprocal(int i) const {
         return unit || i >= t.rows ? T{1} : reciprocal(t(i, i));
     }
@@ -47,7 +47,7 @@ struct system_batch {
 };
 
 // A chain is one group of right-hand sides of one matrix, and a block takes one band of its rows.
-// Blocks draw band 0 of every chain, then band 1, so each waits only for blocks that are running.
+// Blocks claim band 0 of every chain, then band 1, so each waits only for blocks that are running.
 template <typename T>
 struct chain_job {
     system_batch<T> systems;
@@ -57,7 +57,7 @@ struct chain_job {
 };
 
 // Launches as many chains of `columns` at a time as the scratch allows, each time with all its bits
-// set. With fewer blocks in a chain than it has bands, the kernel must draw until none is left.
+// set. With fewer blocks in a chain than it has bands, the kernel must claim until none is left.
 template <typename T>
 cudaError_t launch_chains(void (*kernel)(chain_job<T>), int threads, size_t shared_bytes,
                           const batch_args *work, int nrhs, int64_t chain_bytes, scratch space,
@@ -80,7 +80,7 @@ cudaError_t launch_chains(void (*kernel)(chain_job<T>), int threads, size_t shar
     return error;
 }
 
-// Draws a block's work. With one band no block waits for another, and any order will do.
+// Claims a block's work. With one band no block waits for another, and any order will do.
 template <typename T>
 struct chain_place {
     int claimed, chain, band, group;
@@ -99,7 +99,7 @@ struct chain_place {
           system(job.systems[(job.first_chain + chain) / job.groups]),
           shared_by_chains(job.scratch + CHAINS_START) {}
 
-    // For kernels that give each chain one int. Returns how many bands are finished.
+    // Waits for band `needed`, and returns how many are finished. Each chain must have one int.
     __device__ int await_band(int needed, int &message) const {
         int last = 0;
         // All blocks watch one counter, so those that are far from their turn leave it in peace.

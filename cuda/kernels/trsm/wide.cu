@@ -2,11 +2,10 @@
 // block's tile is the TRSM of tiles.cu: subtract the earlier bands as they are announced, then
 // substitute. Tiles are gathered entry by entry, so one kernel serves every layout.
 //
-//                    earlier bands   own band
-//                  +---------------+----------+
-//     EDGE sides   |      X^T      |   tile   |     tile = (B^T - X^T T(band, :)^T) T(band,
-//     band)^-T
-//                  +---------------+----------+
+//                  earlier bands  own band
+//                +---------------+--------+
+//     EDGE rhs   |      X^T      |  tile  |    tile = (B^T - X^T T(band, :)^T) T(band, band)^-T
+//                +---------------+--------+
 #include "device/block/tile_update.cuh"
 #include "kernels/trsm/system.cuh"
 
