@@ -28,6 +28,10 @@ need_build_packages() {
     need_packages build-essential "${tools[@]}" "$@"
 }
 
+has_gpu() {
+    nvidia-smi --list-gpus &>/dev/null
+}
+
 # Usage: build PRESET TARGET [CMAKE_OPTION]... Standard output stays free for results.
 build() {
     cmake -S "$root" --preset "$1" --log-level=WARNING "${@:3}" >&2
