@@ -1,16 +1,3 @@
-find_library(TILE_LAPACKE_LIBRARY lapacke REQUIRED)
-find_path(TILE_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
-find_package(ZLIB REQUIRED)
-
-# Inputs and checks, which the tests share.
-add_library(tile_checks STATIC
-  check.c error_norm.c input.c matrix_market.c operands.c operation_ratios.c operations.c probe.c ratios.c
-  routines.c support.c)
-target_include_directories(tile_checks PUBLIC . ../include ../src)
-target_include_directories(tile_checks SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
-target_link_libraries(tile_checks PUBLIC
-  ${TILE_LAPACKE_LIBRARY} ${TILE_OPENBLAS_LIBRARY} Threads::Threads ZLIB::ZLIB m)
-
 add_executable(bench_potrf
   bench_potrf.c gemm.c measure.c measure_operation.c options.c output.c timing.c transfer.c
   workload.c)

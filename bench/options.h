@@ -1,8 +1,8 @@
 #ifndef TILE_BENCH_OPTIONS_H
 #define TILE_BENCH_OPTIONS_H
 
+#include "generators.h"
 #include "gpu.h"
-#include "input.h"
 
 enum { MOST_SIZES = 256, MOST_VARIANTS = 32 };
 

@@ -2,7 +2,7 @@
 #ifndef TILE_BENCH_RESULT_H
 #define TILE_BENCH_RESULT_H
 
-#include "check.h"
+#include "factor_check.h"
 #include "options.h"
 
 #include <tile.h>

@@ -2,7 +2,7 @@
 #ifndef TILE_BENCH_SHARE_H
 #define TILE_BENCH_SHARE_H
 
-#include "input.h"
+#include "generators.h"
 
 typedef struct {
     input in;

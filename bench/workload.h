@@ -2,8 +2,8 @@
 #ifndef TILE_BENCH_WORKLOAD_H
 #define TILE_BENCH_WORKLOAD_H
 
+#include "generators.h"
 #include "gpu.h"
-#include "input.h"
 
 typedef struct {
     view matrix;     /* A, even where the routine is given its factor */

@@ -26,7 +26,7 @@ set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 
 # With libtile_mpi's objects, since the tests need the static libtile.
 foreach(suite test_mpi test_mpi_plans test_mpi_transports test_mpi_failures)
-  add_executable(${suite} ${suite}.c on_grid.c queued_mpi.c)
+  add_executable(${suite} distributed/${suite}.c distributed/on_grid.c distributed/queued_mpi.c)
   target_link_libraries(${suite} PRIVATE tile_mpi_objects tile_watcher)
 endforeach()
 # Each run is ROWSxCOLS:DEVICES.
@@ -51,24 +51,24 @@ add_mpi_test(mpi:1x2:0:nccl ${mpirun} 2 ${by_nccl} 1 0)
 add_mpi_test(mpi:2x1:0:nccl ${mpirun} 2 ${by_nccl} 2 0)
 add_mpi_test(mpi:2x2:0:nccl ${mpirun} 4 ${by_nccl} 2 0)
 add_mpi_test(mpi_failures:1x2:host ${mpirun} 2 $<TARGET_FILE:test_mpi_failures> 1 host so_is*)
-add_executable(test_mpi_sharing test_mpi_sharing.c)
+add_executable(test_mpi_sharing distributed/test_mpi_sharing.c)
 target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_objects tile_harness)
 add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
 add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
 
-add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.sh
+add_mpi_test(scalapack:sim ${CMAKE_CURRENT_SOURCE_DIR}/interfaces/test_scalapack.sh
   $<TARGET_FILE:tile_scalapack> sim ${mpirun} 4)
-add_mpi_test(other_mpi ${CMAKE_CURRENT_SOURCE_DIR}/test_other_mpi.sh
+add_mpi_test(other_mpi ${CMAKE_CURRENT_SOURCE_DIR}/interfaces/test_other_mpi.sh
   $<TARGET_FILE:tile_scalapack> $<TARGET_SONAME_FILE_NAME:tile_mpi>)
 if(TARGET bench_mpi AND TILE_SCALAPACK_LIBRARY)
-  add_executable(test_submatrices test_submatrices.c)
-  target_include_directories(test_submatrices PRIVATE ../bench)
+  add_executable(test_submatrices interfaces/test_submatrices.c)
+  target_include_directories(test_submatrices PRIVATE ../testing)
   target_link_libraries(test_submatrices PRIVATE
     tile::tile_scalapack tile::tile_mpi ${TILE_SCALAPACK_LIBRARY} ${TILE_CMOCKA_LIBRARY} m)
   add_mpi_test(submatrices ${mpirun} 4 $<TARGET_FILE:test_submatrices>)
   # The same as a plug-in, whose ScaLAPACK and MPI arrive after the preloaded library, and locally.
-  add_library(submatrices_plug_in MODULE test_submatrices.c)
-  target_include_directories(submatrices_plug_in PRIVATE ../bench)
+  add_library(submatrices_plug_in MODULE interfaces/test_submatrices.c)
+  target_include_directories(submatrices_plug_in PRIVATE ../testing)
   target_compile_definitions(submatrices_plug_in PRIVATE PLUG_IN)
   target_link_libraries(submatrices_plug_in PRIVATE
     tile::tile_mpi ${TILE_SCALAPACK_LIBRARY} ${TILE_CMOCKA_LIBRARY} m)
@@ -77,7 +77,7 @@ if(TARGET bench_mpi AND TILE_SCALAPACK_LIBRARY)
   add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
   add_mpi_test(bench_mpi:1x1 ${mpirun} 1 $<TARGET_FILE:bench_mpi> --only plain,tile --repeats 0
     --variant "TILE_DEVICES=sim TILE_TRANSPORT=mpi TILE_NB=64" 600 64)
-  add_mpi_test(scaling ${CMAKE_CURRENT_SOURCE_DIR}/test_scaling.sh $<TARGET_FILE:bench_mpi> ${mpirun})
+  add_mpi_test(scaling ${CMAKE_CURRENT_SOURCE_DIR}/distributed/test_scaling.sh $<TARGET_FILE:bench_mpi> ${mpirun})
   add_mpi_test(bench_mpi:version $<TARGET_FILE:bench_mpi> --version)
   set_tests_properties(bench_mpi:version PROPERTIES PASS_REGULAR_EXPRESSION "^tile ${PROJECT_VERSION}\n$")
 endif()

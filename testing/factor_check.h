@@ -1,0 +1,34 @@
+/* Checks a factor against its input in O(n^2), a strip of columns at a time. */
+#ifndef TILE_TESTING_FACTOR_CHECK_H
+#define TILE_TESTING_FACTOR_CHECK_H
+
+#include "generators.h"
+
+typedef struct {
+    /* |x^T (A - L L^H) y| / n for random x and y of entries +-1/sqrt(a(i,i)). Every entry counts.
+     */
+    double residual;
+    /* max |A - L L^H|(i,j) / sqrt(a(i,i) a(j,j)) in units of the unit roundoff, summed in extended
+     * precision, over the diagonal and all pairs from a sample of rows. */
+    double error;
+    double logdet;
+    bool right;
+} verdict;
+
+typedef struct checker checker;
+
+/* For factors of the input's leading block of this order. */
+checker *checker_create(const input *in, int64_t order);
+void checker_destroy(checker *c);
+/* Takes columns `col` onwards, from row `col` down. */
+void checker_add(checker *c, view strip, int64_t col);
+/* Judges the strips added since the last verdict, which must cover the factor. */
+verdict checker_verdict(checker *c);
+
+/* All of that for a whole factor in host memory. */
+verdict check_factor(const input *in, view l);
+
+/* Whether scaled errors within the tolerance can make the input's leading minor indefinite. */
+bool tolerance_explains(const input *in, int64_t order, double tolerance);
+
+#endif

@@ -1,0 +1,37 @@
+/* A matrix in host memory applied to one vector, in O(n^2): what every check is made of. */
+#ifndef TILE_TESTING_PROBE_H
+#define TILE_TESTING_PROBE_H
+
+#include "support.h"
+
+/* What is made of a view's entries. */
+typedef enum { IDENTITY, GENERAL, LOWER, UNIT_LOWER, LOWER_ADJOINT, HERMITIAN } form;
+
+typedef struct {
+    view entries;
+    form form;
+} matrix;
+
+static inline double size_of(number x) {
+    return x.im == 0 ? fabs(x.re) : hypot(x.re, x.im);
+}
+
+static inline number minus(number a, number b) {
+    return (number){a.re - b.re, a.im - b.im};
+}
+
+static inline number times(number a, number b) {
+    return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+/* M x, or if `x` is NULL the sums of magnitudes down each column. The caller frees the result. */
+number *apply(matrix m, const number *x);
+/* y = L^-1 y or L^-H y */
+void substitute(matrix l, bool adjoint, number *y);
+
+/* The 1-norm. */
+double norm_of(matrix m);
+/* Of `m` with its rows and columns scaled. NULL stands for ones. */
+double scaled_norm(matrix m, const double *rows, const double *cols);
+
+#endif

@@ -1,0 +1,42 @@
+/* Exercises on a grid. Usage: mpirun -n RANKS PROGRAM GRID_ROWS DEVICES [TESTS]. Every rank builds
+ * the whole problem, takes its share, and gets the whole result back, so that all reach one
+ * verdict. */
+#ifndef TILE_TESTS_ON_GRID_H
+#define TILE_TESTS_ON_GRID_H
+
+#include "fixture.h"
+#include "watcher.h"
+
+#include <tile_mpi.h>
+
+extern int rank, ranks, places[2], place[2];
+extern tile_grid *grid;
+
+void start_grid(int argc, char **argv);
+/* Readies the grid for NCCL, or on simulated devices for its stand-in. False if it is missing.
+ * start_grid calls this if TILE_TRANSPORT is nccl. */
+bool has_nccl(void);
+/* Returns its argument. */
+int end_grid(int failures);
+
+/* A rank polls its devices, and the watcher answers polls only while it delays tasks. */
+int with_watched_context(void **state);
+#define grid_test(test) cmocka_unit_test_setup_teardown(test, with_watched_context, without_context)
+
+/* One rank's share of a matrix. */
+typedef struct {
+    view whole, host, array;
+    int64_t nb[2];
+    memory_kind memory;
+} share;
+
+share take_share(view stored, int64_t nb, int64_t nb_cols, memory_kind memory);
+/* Puts all ranks' shares together in `result`, and frees this one. */
+void return_share(share *s, view result);
+
+/* The recipe's memories are this rank's own, and the exercise itself is pageable. */
+exercise whole_problem(exercise_recipe *r);
+int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs);
+void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs);
+
+#endif

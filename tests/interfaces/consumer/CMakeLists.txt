@@ -1,0 +1,26 @@
+# A user's project: against an installed tile, or with TILE_URL through FetchContent.
+cmake_minimum_required(VERSION 3.25...4.1)
+project(consumer C CXX Fortran)
+
+if(TILE_URL)
+  include(FetchContent)
+  FetchContent_Declare(tile GIT_REPOSITORY ${TILE_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(tile)
+else()
+  find_package(tile REQUIRED COMPONENTS static)
+endif()
+
+add_executable(shared_user ../../../examples/factor.c)
+add_executable(static_user ../../../examples/factor.c)
+add_executable(cxx_user generic.cpp)
+target_link_libraries(shared_user PRIVATE tile::tile m)
+target_link_libraries(static_user PRIVATE tile::tile_static)
+target_link_libraries(cxx_user PRIVATE tile::tile)
+add_executable(fortran_user ../../../examples/factor.f90)
+target_link_libraries(fortran_user PRIVATE tile::tile)
+
+if(WITH_MPI)
+  find_package(tile REQUIRED COMPONENTS mpi)
+  add_executable(mpi_user ../../../examples/cluster.c)
+  target_link_libraries(mpi_user PRIVATE tile::tile_mpi m)
+endif()

@@ -1,0 +1,210 @@
+/* dsposv and zcposv. */
+#include "fixture.h"
+
+static exercise_recipe random_mixed(uint64_t *seed, int64_t n, generator kind) {
+    exercise_recipe r = random_exercise(seed, RUN_MIXED, n);
+    r.a.kind = kind;
+    return r;
+}
+
+static void a_well_conditioned_matrix_is_refined_and_kept(void **state) {
+    (void)state;
+    static const int64_t orders[] = {0, 9, 17, 64, 130, 200, 1400};
+    for (uint64_t seed = 1, round = 0; round < 27; round++) {
+        set("TILE_NB", round % 3 && round % 7 < 6 ? "32" : "auto");
+        set("TILE_MATH", round % 4 ? "native" : "emulated-always");
+        exercise_recipe r = random_mixed(&seed, orders[round % 7], DOMINANT);
+        r.nrhs = round % 9 == 8 ? 0 : r.nrhs;
+        assert_in_range(assert_works(r), r.a.n && r.nrhs, 6);
+    }
+    /* At this order the stopping test is finer than rounding, so `iter` may be anything. */
+    assert_works(random_mixed(&(uint64_t){1}, 1, DOMINANT));
+}
+
+static void so_is_a_covariance_of_condition_1000(void **state) {
+    (void)state;
+    set("TILE_NB", "128");
+    for (uint64_t seed = 100, round = 0; round < 4; round++) {
+        exercise e = exercise_create(random_mixed(&seed, 900, MATERN));
+        input in = input_generated(MATERN, e.recipe.a.type, 900, seed);
+        input_set_condition(&in, 1000);
+        input_write(&in, e.matrix, 0, 0);
+        input_write(&in, e.given.a, 0, 0);
+        assert_int_equal(exercise_run(&e), 0);
+        assert_in_range(e.result.iter, 1, 15);
+        assert_exercise(&e);
+        input_free(&in);
+        exercise_destroy(&e);
+    }
+}
+
+static void an_ill_conditioned_one_gets_a_full_factorization(void **state) {
+    (void)state;
+    set("TILE_NB", "64");
+    for (uint64_t seed = 200, round = 0; round < 6; round++) {
+        int iter = assert_works(random_mixed(&seed, 700, GAUSSIAN));
+        assert_true(iter == -3 || iter == -31);
+    }
+}
+
+/* Devices refine from order 8, so the 2 x 2 system is the corner of one that goes on as the
+ * identity. Returns `iter`. */
+static int solve_in_corner(const double corner[4], int nrhs, const double b[], double x[]) {
+    enum { N = 8, MOST_COLUMNS = 3 };
+    double a[N][N] = {{corner[0], corner[1]}, {0, corner[3]}};
+    double padded[MOST_COLUMNS][N] = {{0}}, solution[MOST_COLUMNS][N];
+    int iter = 0;
+    for (int i = 2; i < N; i++)
+        a[i][i] = 1;
+    for (int i = 0; i < 2 * nrhs; i++)
+        padded[i / 2][i % 2] = b[i];
+    assert_int_equal(
+        tile_dsposv(TILE_COL_MAJOR, 'L', N, nrhs, a[0], N, padded[0], N, solution[0], N, &iter), 0);
+    for (int i = 0; i < 2 * nrhs; i++)
+        x[i] = solution[i / 2][i % 2];
+    return iter;
+}
+
+/* Single precision factors this with a last pivot 16 times too large, so refinement crawls. */
+static void so_does_one_that_factors_and_then_converges_too_slowly(void **state) {
+    (void)state;
+    double below = 1 + 0x1p-24 - 0x1p-28;
+    double a[4] = {1, below, 0, 1 + 0x1p-23}, b[2] = {1, -1}, x[2];
+    double pivot = fma(-below, below, a[3]);
+    assert_int_equal(solve_in_corner(a, 1, b, x), -31);
+    assert_true(fabs(x[1] * pivot / (-1 - below) - 1) < 1e-6);
+}
+
+/* D A D y = D b is judged as A (D y) = b, where the ratio cannot hide an error behind the scales.
+ */
+static void scales_far_outside_single_precision_still_converge(void **state) {
+    (void)state;
+    set("TILE_NB", "32");
+    for (uint64_t seed = 300, round = 0; round < 8; round++) {
+        exercise e = exercise_create(random_mixed(&seed, 120, DOMINANT));
+        scale_rows(e.given.a, 450, true);
+        scale_rows(e.given.b, 450, false);
+        assert_int_equal(exercise_run(&e), 0);
+        assert_in_range(e.result.iter, 1, 6);
+        scale_rows(e.given.b, -450, false);
+        scale_rows(e.result.x, 450, false);
+        assert_true(ratio_of(e.matrix, &e.given, &e.result, EVERY_COLUMN) < PASSING_RATIO);
+        exercise_destroy(&e);
+    }
+}
+
+static void each_right_hand_side_has_its_own_scale(void **state) {
+    (void)state;
+    double a[4] = {4, 1, 0, 3}, b[6] = {5e-200, 4e-200, 0, 0, 5e200, 4e200}, x[6];
+    assert_true(solve_in_corner(a, 3, b, x) > 0 && x[2] == 0 && x[3] == 0);
+    assert_true(fabs(x[1] * 1e200 - 1) < 1e-14 && fabs(x[4] / 1e200 - 1) < 1e-14);
+}
+
+/* The other columns are zero, and pass the stopping test at once. */
+static void any_one_right_hand_side_keeps_refinement_going(void **state) {
+    (void)state;
+    for (int top = 0; top < 6; top += 2) {
+        double a[4] = {3, 1, 0, 5}, b[6] = {0}, x[6];
+        b[top] = 1;
+        assert_true(solve_in_corner(a, 3, b, x) > 0);
+        assert_true(fabs(14 * x[top] - 5) < 1e-14 && fabs(14 * x[top + 1] + 1) < 1e-14);
+    }
+}
+
+static void a_bad_pivot_gives_lapack_s_info(void **state) {
+    (void)state;
+    set("TILE_NB", "16");
+    for (uint64_t seed = 400, round = 0; round < 9; round++) {
+        exercise e = exercise_create(random_mixed(&seed, 70, DOMINANT));
+        const double values[] = {-1, (double)NAN, 1e60};
+        set_entry(e.given.a, 40, round % 3 ? 7 : 40, (number){values[round % 3], 0});
+        assert_int_equal(exercise_run(&e), 41);
+        assert_int_equal(e.result.iter, -3);
+        assert_true(exercise_kept_to_its_own(&e));
+        exercise_destroy(&e);
+    }
+}
+
+static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
+    (void)state;
+    uint64_t seed = 500;
+    exercise_recipe r = random_mixed(&seed, 300, DOMINANT);
+    r.nrhs = 40;
+    assert_int_equal(assert_works(r), -1);
+    r.nrhs = 2;
+    r.a.n = 7;
+    for (int is_complex = 0; is_complex < 2; is_complex++) {
+        r.a.type = is_complex ? ELEMENT_Z : ELEMENT_D;
+        assert_int_equal(assert_works(r) == -1, tested_backend() != NULL);
+    }
+}
+
+/* First A stays in host memory, and then its single-precision factor too. */
+static void what_does_not_fit_is_streamed(void **state) {
+    (void)state;
+    if (!tested_backend())
+        skip();
+    set("TILE_NB", "16");
+    set("TILE_FALLBACK", "0");
+    for (uint64_t seed = 520, round = 0; round < 6; round++) {
+        exercise_recipe r = random_mixed(&seed, 400, DOMINANT);
+        r.nrhs = 2;
+        r.a.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+        int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
+        int64_t buffers = r.a.n * (tile_device_count(NULL) < 4 ? 48 : 64);
+        set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.a.type));
+        int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
+        assert_in_range(assert_works(r), 1, 6);
+        assert_mentions(tile_last_run(), "out of core");
+        if (round % 2)
+            assert_int_equal(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL), reloaded);
+        else if (tile_device_count(NULL) == 1)
+            assert_true(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL) > reloaded);
+    }
+}
+
+static void more_devices_need_less_memory_each(void **state) {
+    (void)state;
+    if (tested_backend() != tl_sim_backend())
+        skip();
+    static const char *const lists[] = {"sim", "sim,sim", "sim,sim,sim,sim"};
+    int64_t before = INT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        set("TILE_DEVICES", lists[i]);
+        set("TILE_NB", "16");
+        assert_int_equal(tile_context_release(NULL), 0);
+        assert_true(assert_works((exercise_recipe){
+                        RUN_MIXED, {ELEMENT_D, 640, .kind = DOMINANT}, .nrhs = 1}) >= 0);
+        assert_in_range(count_of(TILE_COUNT_BYTES_HELD, 0), 1, before - 1);
+        before = count_of(TILE_COUNT_BYTES_HELD, 0);
+    }
+}
+
+static void bad_arguments_get_lapacke_s_codes(void **state) {
+    (void)state;
+    double a[4] = {4, 2, 2, 5}, b[2] = {1, 2}, x[2];
+    int iter = 0;
+    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 1, x, 2, &iter), -8);
+    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, NULL, 2, &iter), -9);
+    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 1, &iter), -10);
+    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 2, NULL), -11);
+}
+
+int main(int argc, char **argv) {
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {
+        context_test(a_well_conditioned_matrix_is_refined_and_kept),
+        context_test(so_is_a_covariance_of_condition_1000),
+        context_test(an_ill_conditioned_one_gets_a_full_factorization),
+        context_test(so_does_one_that_factors_and_then_converges_too_slowly),
+        context_test(scales_far_outside_single_precision_still_converge),
+        context_test(each_right_hand_side_has_its_own_scale),
+        context_test(any_one_right_hand_side_keeps_refinement_going),
+        context_test(a_bad_pivot_gives_lapack_s_info),
+        context_test(where_refinement_cannot_pay_it_is_not_tried),
+        context_test(what_does_not_fit_is_streamed),
+        context_test(more_devices_need_less_memory_each),
+        context_test(bad_arguments_get_lapacke_s_codes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,71 @@
+/* The files in $TILE_MATRICES against its expected.tsv, on the devices named by the argument. */
+#include "matrix_market.h"
+#include "suite.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Simulated INT8 products take minutes beyond this. */
+enum { LARGEST_SIMULATED_EMULATION = 1700 };
+
+static FILE *open_in_folder(const char *name) {
+    const char *folder = getenv("TILE_MATRICES");
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", folder ? folder : "", name);
+    return folder && *folder ? fopen(path, "re") : NULL;
+}
+
+static void check_matrix(view stored, bool upper, int info, double logdet) {
+    recipe r = {stored.type, stored.rows, .upper = upper};
+    specimen s = specimen_of(r, input_stored(stored, stored.type));
+    assert_int_equal(specimen_factor(&s), info);
+    assert_factor(&s, info ? info - 1 : r.n);
+    if (!info)
+        assert_true(fabs(check_factor(&s.in, s.host).logdet - logdet) <= 1e-10 * fabs(logdet));
+    specimen_destroy(&s);
+}
+
+static void check_row(char *row) {
+    const char *fields[5];
+    for (int i = 0; i < 5; i++)
+        assert_non_null(fields[i] = strsep(&row, "\t"));
+    FILE *file = open_in_folder(fields[0]);
+    assert_non_null(file);
+    char complaint[COMPLAINT_SIZE];
+    view stored = read_matrix_market(file, complaint);
+    fclose(file);
+    assert_string_equal(complaint, "");
+    assert_int_equal(stored.rows, strtol(fields[1], NULL, 10));
+    for (int upper = 0; upper < 2; upper++) {
+        bool slow =
+            tested_backend() == tl_sim_backend() && stored.rows > LARGEST_SIMULATED_EMULATION;
+        set("TILE_MATH", upper && !slow ? "emulated-always" : "native");
+        check_matrix(stored, upper, (int)strtol(fields[3], NULL, 10), strtod(fields[4], NULL));
+    }
+    free(stored.data);
+}
+
+static void every_listed_matrix(void **state) {
+    (void)state;
+    FILE *table = open_in_folder("expected.tsv");
+    char row[512];
+    int rows = 0;
+    for (; fgets(row, sizeof row, table); rows++)
+        if (rows > 0)
+            check_row(row);
+    fclose(table);
+    assert_true(rows > 1);
+}
+
+int main(int argc, char **argv) {
+    FILE *table = open_in_folder("expected.tsv");
+    if (!table) {
+        puts("skipped: TILE_MATRICES names no folder with an expected.tsv");
+        return EXIT_SKIPPED;
+    }
+    fclose(table);
+    choose_devices(argc, argv);
+    const struct CMUnitTest tests[] = {context_test(every_listed_matrix)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
