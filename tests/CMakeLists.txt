@@ -1,7 +1,7 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
 
 # The static library lets tests reach the back ends.
-file(GLOB_RECURSE sources fixture/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS fixture/*.c)
 list(FILTER sources EXCLUDE REGEX "/(test_[a-z_]*|watcher|happens_before).c$")
 add_library(tile_harness STATIC ${sources})
 target_include_directories(tile_harness PUBLIC fixture ../cuda)

@@ -117,9 +117,9 @@ void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
     exercise_destroy(&e);
 }
 
-int with_watched_context(void **state) {
+int with_watched_context(void) {
     watch((mischief){.delay_seed = 1});
-    return with_context(state);
+    return with_context();
 }
 
 /* NCCL refuses ranks that share a GPU, unless it takes them for different hosts. */

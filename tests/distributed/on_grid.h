@@ -20,8 +20,8 @@ bool has_nccl(void);
 int end_grid(int failures);
 
 /* A rank polls its devices, and the watcher answers polls only while it delays tasks. */
-int with_watched_context(void **state);
-#define grid_test(test) cmocka_unit_test_setup_teardown(test, with_watched_context, without_context)
+int with_watched_context(void);
+#define GRID_TEST(name) TEST_WITH(with_watched_context, without_context, name)
 
 /* One rank's share of a matrix. */
 typedef struct {

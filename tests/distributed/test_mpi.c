@@ -6,8 +6,7 @@
 #include <string.h>
 
 /* Blocks run from single entries to more than the matrix, which leaves most ranks with nothing. */
-static void every_routine_agrees_with_lapack(void **state) {
-    (void)state;
+GRID_TEST(every_routine_agrees_with_lapack) {
     static const int64_t orders[] = {0, 1, 7, 40, 67, 130, 200}, blocks[] = {1, 3, 16, 50, 1000};
     static const routine routines[] = {RUN_POTRF, RUN_POTRS, RUN_POSV, RUN_POTRI};
     for (uint64_t seed = 1, round = 0; round < 93; round++) {
@@ -23,8 +22,7 @@ static void every_routine_agrees_with_lapack(void **state) {
     }
 }
 
-static void small_blocks_make_wide_panels(void **state) {
-    (void)state;
+GRID_TEST(small_blocks_make_wide_panels) {
     uint64_t seed = 100;
     for (routine which = RUN_POTRF; which <= RUN_POSV; which++)
         assert_works_on_grid(random_exercise(&seed, which, 1150), 64, 4);
@@ -33,8 +31,7 @@ static void small_blocks_make_wide_panels(void **state) {
 }
 
 /* So ill-conditioned a matrix would show any mixing of two ranks' versions of one entry. */
-static void ranks_may_differ_in_devices_memory_and_settings(void **state) {
-    (void)state;
+GRID_TEST(ranks_may_differ_in_devices_memory_and_settings) {
     set_number("TILE_NB", 20 + rank);
     if (rank == 1)
         set("TILE_DEVICE_MEMORY", "1K");
@@ -67,8 +64,7 @@ static dense hard_result_on_grid(hard_routine which, const hard_problem *p) {
                                : array_read(which == HARD_POTRF ? a : b);
 }
 
-static void ill_conditioned_matrices_get_lapack_s_accuracy(void **state) {
-    (void)state;
+GRID_TEST(ill_conditioned_matrices_get_lapack_s_accuracy) {
     static const hard_routine routines[] = {HARD_POTRF, HARD_POTRS, HARD_POSV, HARD_POTRI};
     set("TILE_NB", "28");
     for (int round = 0; round < 4 * HARD_KINDS; round++) {
@@ -81,8 +77,7 @@ static void ill_conditioned_matrices_get_lapack_s_accuracy(void **state) {
     }
 }
 
-static void every_rank_gets_the_first_bad_pivot(void **state) {
-    (void)state;
+GRID_TEST(every_rank_gets_the_first_bad_pivot) {
     set("TILE_NB", "16");
     for (uint64_t seed = 300, round = 0; round < 8; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_POSV, 100);
@@ -98,8 +93,7 @@ static void every_rank_gets_the_first_bad_pivot(void **state) {
     }
 }
 
-static void logdet_is_the_same_on_every_rank(void **state) {
-    (void)state;
+GRID_TEST(logdet_is_the_same_on_every_rank) {
     for (uint64_t seed = 400, round = 0; round < 12; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_POTRI, round ? 70 : 0);
         exercise e = whole_problem(&r);
@@ -123,8 +117,7 @@ static void logdet_is_the_same_on_every_rank(void **state) {
     assert_int_equal(tile_pdlogdet(grid, 'L', 1, 1, &one, 1, rank == ranks - 1 ? NULL : &one), -7);
 }
 
-static void a_singular_factor_is_named_and_left_alone(void **state) {
-    (void)state;
+GRID_TEST(a_singular_factor_is_named_and_left_alone) {
     for (uint64_t seed = 500, round = 0; round < 4; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_POTRI, 50);
         exercise e = whole_problem(&r);
@@ -137,8 +130,7 @@ static void a_singular_factor_is_named_and_left_alone(void **state) {
     }
 }
 
-static void one_rank_s_mistake_is_an_error_on_all(void **state) {
-    (void)state;
+GRID_TEST(one_rank_s_mistake_is_an_error_on_all) {
     const bool guilty = rank == ranks - 1;
     double a[64] = {0}, b[8] = {0};
     assert_int_equal(tile_pdpotrf(grid, 'L', 8, 1, a, guilty ? 1 : 8), -6);
@@ -164,8 +156,7 @@ static void one_rank_s_mistake_is_an_error_on_all(void **state) {
     assert_int_equal(tile_grid_create(&other, MPI_COMM_WORLD, ranks, 1, guilty ? 0 : rank, 0), -5);
 }
 
-static void so_is_one_rank_s_lack_of_memory(void **state) {
-    (void)state;
+GRID_TEST(so_is_one_rank_s_lack_of_memory) {
     if (!tested_backend() || ranks == 1)
         skip();
     exercise_recipe r = {RUN_POTRF, .a = {ELEMENT_D, 100, .memory = MEMORY_DEVICE}};
@@ -179,8 +170,7 @@ static void so_is_one_rank_s_lack_of_memory(void **state) {
 }
 
 /* Under a cap that is too small, and with a simulated device that does not start. */
-static void so_is_the_host_where_one_rank_forbids_it(void **state) {
-    (void)state;
+GRID_TEST(so_is_the_host_where_one_rank_forbids_it) {
     const bool guilty = rank == ranks - 1;
     set("TILE_FALLBACK", guilty ? "0" : "1");
     for (routine which = RUN_POTRF; which <= RUN_POSV; which++) {
@@ -208,8 +198,7 @@ static void so_is_the_host_where_one_rank_forbids_it(void **state) {
 
 /* A receive from anyone with any tag is pending throughout, and a collective of the caller's too.
  */
-static void the_caller_s_messages_stay_its_own(void **state) {
-    (void)state;
+GRID_TEST(the_caller_s_messages_stay_its_own) {
     int received = -1, total = 1;
     MPI_Request requests[2];
     MPI_Comm world = MPI_COMM_WORLD;
@@ -223,8 +212,7 @@ static void the_caller_s_messages_stay_its_own(void **state) {
     assert_int_equal(total, ranks);
 }
 
-static void what_is_sent_is_received_and_tiles_are_loaded_once(void **state) {
-    (void)state;
+GRID_TEST(what_is_sent_is_received_and_tiles_are_loaded_once) {
     const int64_t n = 480, triangle = n * n / 2 * (int64_t)sizeof(double);
     set("TILE_NB", "16");
     assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_D, n, .kind = DOMINANT}}, 4, 1);
@@ -245,19 +233,5 @@ static void what_is_sent_is_received_and_tiles_are_loaded_once(void **state) {
 
 int main(int argc, char **argv) {
     start_grid(argc, argv);
-    const struct CMUnitTest tests[] = {
-        grid_test(every_routine_agrees_with_lapack),
-        grid_test(small_blocks_make_wide_panels),
-        grid_test(ranks_may_differ_in_devices_memory_and_settings),
-        grid_test(ill_conditioned_matrices_get_lapack_s_accuracy),
-        grid_test(every_rank_gets_the_first_bad_pivot),
-        grid_test(logdet_is_the_same_on_every_rank),
-        grid_test(a_singular_factor_is_named_and_left_alone),
-        grid_test(one_rank_s_mistake_is_an_error_on_all),
-        grid_test(so_is_one_rank_s_lack_of_memory),
-        grid_test(so_is_the_host_where_one_rank_forbids_it),
-        grid_test(the_caller_s_messages_stay_its_own),
-        grid_test(what_is_sent_is_received_and_tiles_are_loaded_once),
-    };
-    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+    return end_grid(run_suite());
 }

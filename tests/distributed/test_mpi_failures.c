@@ -37,8 +37,7 @@ static int64_t as_on_rank_1(int64_t value) {
     return value;
 }
 
-static void a_device_that_fails_is_one_error_on_all(void **state) {
-    (void)state;
+GRID_TEST(a_device_that_fails_is_one_error_on_all) {
     if (tested_backend() != tl_sim_backend())
         skip();
     set("TILE_NB", "16");
@@ -103,8 +102,7 @@ static int64_t calls_of_a_sound_run(void) {
 }
 
 /* The last call sends the notice of a run that has already succeeded. */
-static void so_is_a_message_that_fails(void **state) {
-    (void)state;
+GRID_TEST(so_is_a_message_that_fails) {
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "0");
     const int64_t calls = calls_of_a_sound_run();
@@ -113,15 +111,13 @@ static void so_is_a_message_that_fails(void **state) {
     calls_of_a_sound_run();
 }
 
-static void and_a_rank_that_can_say_nothing_is_timed_out(void **state) {
-    (void)state;
+GRID_TEST(and_a_rank_that_can_say_nothing_is_timed_out) {
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "1");
     assert_true(break_a_grid(calls_of_a_sound_run() / 2, INT64_MAX, "TILE_TIMEOUT") > 0.9);
 }
 
-static void but_not_one_that_is_late_for_the_call(void **state) {
-    (void)state;
+GRID_TEST(but_not_one_that_is_late_for_the_call) {
     set("TILE_TIMEOUT", "1");
     set("TILE_SYNC", "block");
     double a = 4;
@@ -132,11 +128,5 @@ static void but_not_one_that_is_late_for_the_call(void **state) {
 int main(int argc, char **argv) {
     alarm(SECONDS_TO_CALL_IT_A_HANG);
     start_grid(argc, argv);
-    const struct CMUnitTest tests[] = {
-        grid_test(a_device_that_fails_is_one_error_on_all),
-        grid_test(but_not_one_that_is_late_for_the_call),
-        grid_test(so_is_a_message_that_fails),
-        grid_test(and_a_rank_that_can_say_nothing_is_timed_out),
-    };
-    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+    return end_grid(run_suite());
 }

@@ -19,8 +19,7 @@ static int64_t most_held(void) {
 }
 
 /* The cap falls until each rank streams. Some hold their arrays on the device, and some do not. */
-static void a_share_that_does_not_fit_is_streamed(void **state) {
-    (void)state;
+GRID_TEST(a_share_that_does_not_fit_is_streamed) {
     require_devices_on_a_grid();
     set("TILE_NB", "8");
     set("TILE_FALLBACK", "0");
@@ -48,8 +47,7 @@ static void a_share_that_does_not_fit_is_streamed(void **state) {
 }
 
 /* The last rank stays native, and each must still be as exact as LAPACK. */
-static void updates_are_emulated_on_the_ranks_that_ask(void **state) {
-    (void)state;
+GRID_TEST(updates_are_emulated_on_the_ranks_that_ask) {
     require_devices_on_a_grid();
     const bool asks = ranks == 1 || rank < ranks - 1;
     set("TILE_MATH", asks ? "emulated-always" : "native");
@@ -70,8 +68,7 @@ static void updates_are_emulated_on_the_ranks_that_ask(void **state) {
 }
 
 /* Wide block columns are updated in parts. */
-static void wide_panels_make_several_groups(void **state) {
-    (void)state;
+GRID_TEST(wide_panels_make_several_groups) {
     require_devices_on_a_grid();
     set("TILE_NB", "640");
     assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_S, 1400, .kind = MATERN}}, 32,
@@ -79,8 +76,7 @@ static void wide_panels_make_several_groups(void **state) {
 }
 
 /* Enough ranks pass it on in strips, of which the last here is short or empty. */
-static void the_diagonal_block_reaches_every_rank(void **state) {
-    (void)state;
+GRID_TEST(the_diagonal_block_reaches_every_rank) {
     set("TILE_NB", "72");
     for (uint64_t seed = 900, round = 0; round < 4; round++) {
         exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POTRF, 180);
@@ -89,8 +85,7 @@ static void the_diagonal_block_reaches_every_rank(void **state) {
     }
 }
 
-static void small_blocks_take_no_more_launches(void **state) {
-    (void)state;
+GRID_TEST(small_blocks_take_no_more_launches) {
     if (tested_backend() != tl_sim_backend())
         skip();
     int64_t launches[2];
@@ -105,12 +100,5 @@ static void small_blocks_take_no_more_launches(void **state) {
 
 int main(int argc, char **argv) {
     start_grid(argc, argv);
-    const struct CMUnitTest tests[] = {
-        grid_test(a_share_that_does_not_fit_is_streamed),
-        grid_test(updates_are_emulated_on_the_ranks_that_ask),
-        grid_test(wide_panels_make_several_groups),
-        grid_test(the_diagonal_block_reaches_every_rank),
-        grid_test(small_blocks_take_no_more_launches),
-    };
-    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+    return end_grid(run_suite());
 }

@@ -41,8 +41,7 @@ int MPIX_Query_cuda_support(void) {
     return 1;
 }
 
-static void asking_about_cuda_keeps_the_thread_level(void **state) {
-    (void)state;
+TEST(asking_about_cuda_keeps_the_thread_level) {
     int level = 0;
     tl_mpi_reaches_gpus();
     MPI_Query_thread(&level);
@@ -85,8 +84,7 @@ static bool factors(row r) {
 }
 
 /* The last rank is late, both for making the grid and for the call. */
-static void a_rank_that_blocks_sleeps_between_polls(void **state) {
-    (void)state;
+TEST(a_rank_that_blocks_sleeps_between_polls) {
     set("TILE_SYNC", "block");
     row r = {NULL, rank, RANKS};
     for (int step = 0; step < 2; step++) {
@@ -119,7 +117,7 @@ static void *call_repeatedly(void *argument) {
 }
 
 /* Two grids of all the ranks in opposite orders, one of half of them, and plain calls. */
-static void threads_on_different_grids_share_a_context(void **state) {
+TEST(threads_on_different_grids_share_a_context) {
     set("TILE_SYNC", "yield");
     set("TILE_DEVICES", "sim");
     set("TILE_DEVICE_MEMORY", "4M");
@@ -129,7 +127,7 @@ static void threads_on_different_grids_share_a_context(void **state) {
     caller callers[THREADS];
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        callers[i] = (caller){*state, rows[i], 0};
+        callers[i] = (caller){test_context, rows[i], 0};
         assert_int_equal(pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++) {
@@ -160,8 +158,7 @@ static void note_end(void *address, size_t bytes, int gpu, void *stream, void *u
 }
 
 /* On NCCL, two calls at once could deadlock. */
-static void grids_take_turns_even_with_a_context_each(void **state) {
-    (void)state;
+TEST(grids_take_turns_even_with_a_context_each) {
     caller callers[2] = {{.row = row_of(0, rank)}, {.row = row_of(0, -rank)}};
     pthread_t threads[2] = {0};
     for (int i = 0; i < 2; i++) {
@@ -196,15 +193,13 @@ static int device_used_by(row r) {
     return used;
 }
 
-static void ranks_of_a_node_get_a_device_each_whatever_their_grids(void **state) {
-    (void)state;
+TEST(ranks_of_a_node_get_a_device_each_whatever_their_grids) {
     set("TILE_NB", "4");
     for (int ranks_in_grid = RANKS; ranks_in_grid >= 1; ranks_in_grid--)
         assert_int_equal(device_used_by(row_of(rank / ranks_in_grid, 0)), rank);
 }
 
-static void other_launchers_are_understood_and_nonsense_is_ignored(void **state) {
-    (void)state;
+TEST(other_launchers_are_understood_and_nonsense_is_ignored) {
     set("TILE_NB", "4");
     set("TILE_DEVICES", "sim,sim");
     unsetenv("OMPI_COMM_WORLD_LOCAL_RANK");
@@ -226,16 +221,7 @@ int main(void) {
     int level = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const struct CMUnitTest tests[] = {
-        context_test(asking_about_cuda_keeps_the_thread_level),
-        context_test(a_rank_that_blocks_sleeps_between_polls),
-        context_test(threads_on_different_grids_share_a_context),
-        context_test(grids_take_turns_even_with_a_context_each),
-        context_test(ranks_of_a_node_get_a_device_each_whatever_their_grids),
-        context_test(other_launchers_are_understood_and_nonsense_is_ignored),
-    };
-    int failures =
-        level == MPI_THREAD_MULTIPLE ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+    int failures = level == MPI_THREAD_MULTIPLE ? run_suite() : EXIT_SKIPPED;
     MPI_Finalize();
     return failures;
 }

@@ -35,14 +35,12 @@ static void assert_refused(int error, const char *words) {
     exercise_destroy(&e);
 }
 
-static void ranks_must_name_the_same_one(void **state) {
-    (void)state;
+GRID_TEST(ranks_must_name_the_same_one) {
     set("TILE_TRANSPORT", rank ? "mpi" : "auto");
     assert_refused(TILE_ERROR_SETTING, "TILE_TRANSPORT is not the same");
 }
 
-static void mpi_takes_device_pointers_only_if_it_says_so(void **state) {
-    (void)state;
+GRID_TEST(mpi_takes_device_pointers_only_if_it_says_so) {
     set("TILE_TRANSPORT", "mpi-device");
     if (is_simulated() || grid->link.reaches_gpus())
         assert_routines_work_by("mpi-device");
@@ -62,8 +60,7 @@ static int start_and_note_device(grid_link *link, const message *m, message_hand
     return tl_mpi_start(link, m, handle);
 }
 
-static void the_device_of_those_pointers_stays_current(void **state) {
-    (void)state;
+GRID_TEST(the_device_of_those_pointers_stays_current) {
     if (!is_simulated())
         skip();
     char devices[80] = "sim"; /* two for each rank */
@@ -82,8 +79,7 @@ static bool claims_to_reach_gpus(void) {
 }
 
 /* As on a grid where NCCL has failed to open. */
-static void auto_does_not_take_its_word(void **state) {
-    (void)state;
+GRID_TEST(auto_does_not_take_its_word) {
     if (is_simulated())
         skip();
     const bool only_if_named = grid->link.only_if_named;
@@ -95,8 +91,7 @@ static void auto_does_not_take_its_word(void **state) {
     grid->link.only_if_named = only_if_named;
 }
 
-static void a_bad_name_lists_them_all(void **state) {
-    (void)state;
+GRID_TEST(a_bad_name_lists_them_all) {
     assert_int_equal(tile_context_set(NULL, "TILE_TRANSPORT", "pigeon"), TILE_ERROR_SETTING);
     for (const char *const *name = transport_names(); *name; name++)
         assert_mentions(tile_last_error(), *name);
@@ -109,8 +104,7 @@ static void assert_reads_from(int neighbours) {
 }
 
 /* Then every other rank passes for one on another node, and the rest of the messages go whole. */
-static void ranks_of_a_node_read_each_other_s_memory(void **state) {
-    (void)state;
+GRID_TEST(ranks_of_a_node_read_each_other_s_memory) {
     assert_routines_work_by("mpi");
     assert_reads_from(ranks - 1);
     const int node = grid->link.node;
@@ -120,15 +114,13 @@ static void ranks_of_a_node_read_each_other_s_memory(void **state) {
     grid->link.node = node;
 }
 
-static void but_not_if_told_to_copy(void **state) {
-    (void)state;
+GRID_TEST(but_not_if_told_to_copy) {
     assert_routines_work_by("mpi-copy");
     assert_null(strstr(tile_last_run(), "shared"));
 }
 
 /* The first can make no outbox but reads the others', and the second can pin nothing. */
-static void nor_what_the_system_refuses(void **state) {
-    (void)state;
+GRID_TEST(nor_what_the_system_refuses) {
     if (!is_simulated())
         skip();
     struct rlimit before;
@@ -152,16 +144,14 @@ static void require_nccl(void) {
         skip();
 }
 
-static void nccl_needs_a_gpu(void **state) {
-    (void)state;
+GRID_TEST(nccl_needs_a_gpu) {
     if (!is_simulated())
         skip();
     set("TILE_TRANSPORT", "nccl");
     assert_refused(TILE_ERROR_SETTING, "NCCL");
 }
 
-static void nccl_is_opened_once_for_a_grid(void **state) {
-    (void)state;
+GRID_TEST(nccl_is_opened_once_for_a_grid) {
     require_nccl();
     assert_routines_work_by("nccl");
     assert_int_equal(queued_mpi.openings, is_simulated());
@@ -170,8 +160,7 @@ static void nccl_is_opened_once_for_a_grid(void **state) {
     assert_mentions(tile_last_run(), is_simulated() ? "transport=mpi " : "transport=nccl ");
 }
 
-static void a_rank_on_the_host_puts_all_on_mpi(void **state) {
-    (void)state;
+GRID_TEST(a_rank_on_the_host_puts_all_on_mpi) {
     set("TILE_TRANSPORT", "nccl");
     if (rank == 1)
         set("TILE_DEVICE_MEMORY", "1K");
@@ -179,8 +168,7 @@ static void a_rank_on_the_host_puts_all_on_mpi(void **state) {
     assert_mentions(tile_last_run(), "transport=mpi ");
 }
 
-static void one_rank_s_refusal_to_open_is_an_error_on_all(void **state) {
-    (void)state;
+GRID_TEST(one_rank_s_refusal_to_open_is_an_error_on_all) {
     if (!is_simulated())
         skip();
     require_nccl();
@@ -197,8 +185,7 @@ static int submit_or_fail(grid_link *link, const message *m, bool first, bool la
 }
 
 /* The others' devices are then waiting for a message that will never come. */
-static void so_is_a_step_that_fails_and_the_grid_recovers(void **state) {
-    (void)state;
+GRID_TEST(so_is_a_step_that_fails_and_the_grid_recovers) {
     require_nccl();
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "60");
@@ -220,20 +207,5 @@ static void so_is_a_step_that_fails_and_the_grid_recovers(void **state) {
 
 int main(int argc, char **argv) {
     start_grid(argc, argv);
-    const struct CMUnitTest tests[] = {
-        grid_test(ranks_must_name_the_same_one),
-        grid_test(mpi_takes_device_pointers_only_if_it_says_so),
-        grid_test(the_device_of_those_pointers_stays_current),
-        grid_test(auto_does_not_take_its_word),
-        grid_test(a_bad_name_lists_them_all),
-        grid_test(ranks_of_a_node_read_each_other_s_memory),
-        grid_test(but_not_if_told_to_copy),
-        grid_test(nor_what_the_system_refuses),
-        grid_test(nccl_needs_a_gpu),
-        grid_test(nccl_is_opened_once_for_a_grid),
-        grid_test(a_rank_on_the_host_puts_all_on_mpi),
-        grid_test(one_rank_s_refusal_to_open_is_an_error_on_all),
-        grid_test(so_is_a_step_that_fails_and_the_grid_recovers),
-    };
-    return end_grid(cmocka_run_group_tests(tests, NULL, NULL));
+    return end_grid(run_suite());
 }

@@ -22,16 +22,14 @@ static void assert_every_form(routine r, shape s) {
         assert_works(recipe_for(r, s, form));
 }
 
-static void factors_end_anywhere_in_a_tile(void **state) {
-    (void)state;
+TEST(factors_end_anywhere_in_a_tile) {
     static const int64_t orders[] = {16, 17, 33, 49, 64, 65, 97, 113, 192, 201};
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
         assert_every_form(RUN_POTRF_BATCHED, (shape){orders[i], 0, 2});
 }
 
 /* Later tiles run ahead of the one that fails, and have bad pivots of their own. */
-static void one_launch_finds_the_first_bad_pivot(void **state) {
-    (void)state;
+TEST(one_launch_finds_the_first_bad_pivot) {
     static const int64_t pivots[] = {0, 7, 31, 32, 63, 64, 71, 127, 128, 320, 447};
     for (int round = 0; round < 4 * (int)(sizeof pivots / sizeof *pivots); round++) {
         const int64_t bad = pivots[round / 4];
@@ -44,21 +42,18 @@ static void one_launch_finds_the_first_bad_pivot(void **state) {
     }
 }
 
-static void one_launch_takes_a_large_matrix_s_columns_in_groups(void **state) {
-    (void)state;
+TEST(one_launch_takes_a_large_matrix_s_columns_in_groups) {
     for (int upper = 0; upper < 2; upper++)
         assert_factors((recipe){ELEMENT_D, 4700 + 64 * upper, .upper = upper, .kind = MATERN,
                                 .memory = MEMORY_DEVICE});
 }
 
-static void one_launch_splits_floats_for_a_refined_solve(void **state) {
-    (void)state;
+TEST(one_launch_splits_floats_for_a_refined_solve) {
     assert_in_range(assert_works(recipe_for(RUN_MIXED, (shape){3100, 1, 1}, ELEMENT_D)), 1, 4);
 }
 
 /* A Wishart matrix's pivots are long sums of squares, which the tensor cores would round down. */
-static void emulated_single_precision_panels_lose_no_bits(void **state) {
-    (void)state;
+TEST(emulated_single_precision_panels_lose_no_bits) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "1024");
     for (int upper = 0; upper < 2; upper++) {
@@ -70,8 +65,7 @@ static void emulated_single_precision_panels_lose_no_bits(void **state) {
     }
 }
 
-static void a_thousand_matrices_take_a_warp_or_a_block_each(void **state) {
-    (void)state;
+TEST(a_thousand_matrices_take_a_warp_or_a_block_each) {
     enum { COUNT = 1000, EVERY = 37 };
     for (int form = ELEMENT_D; form < 8; form += 2) {
         const int order = form < 4 ? 65 : 97; /* the second is by tiles, in double */
@@ -91,8 +85,7 @@ static void a_thousand_matrices_take_a_warp_or_a_block_each(void **state) {
     }
 }
 
-static void solves_of_every_width(void **state) {
-    (void)state;
+TEST(solves_of_every_width) {
     static const shape shapes[] = {{129, 1, 1},   {129, 4, 1},   {129, 5, 1},   {129, 9, 1},
                                    {97, 65, 1},   {97, 257, 1},  {97, 2049, 1}, {33, 2049, 1},
                                    {32, 2049, 1}, {19, 2070, 1}, {1, 2049, 1}};
@@ -100,8 +93,7 @@ static void solves_of_every_width(void **state) {
         assert_every_form(RUN_POTRS, shapes[i]);
 }
 
-static void batched_solves_of_every_width(void **state) {
-    (void)state;
+TEST(batched_solves_of_every_width) {
     static const shape shapes[] = {{4, 17, 70},  {16, 100, 5}, {32, 24, 5},   {32, 25, 99},
                                    {33, 25, 9},  {65, 49, 20}, {130, 9, 140}, {33, 12, 90},
                                    {33, 13, 90}, {130, 2, 3},  {70, 40, 20},  {17, 16, 9},
@@ -110,8 +102,7 @@ static void batched_solves_of_every_width(void **state) {
         assert_every_form(RUN_POTRS_BATCHED, shapes[i]);
 }
 
-static void inverses_around_one_block(void **state) {
-    (void)state;
+TEST(inverses_around_one_block) {
     static const int64_t orders[] = {1, 32, 33, 63, 64, 65, 129, 256, 257};
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
         assert_every_form(RUN_TRTRI, (shape){orders[i], 0, 1});
@@ -119,29 +110,11 @@ static void inverses_around_one_block(void **state) {
     }
 }
 
-static void residuals_of_one_right_hand_side(void **state) {
-    (void)state;
+TEST(residuals_of_one_right_hand_side) {
     for (int form = ELEMENT_D; form < FORMS; form += 2) {
         assert_in_range(assert_works(recipe_for(RUN_MIXED, (shape){256, 1, 1}, form)), 1, 6);
         assert_in_range(assert_works(recipe_for(RUN_MIXED, (shape){600, 1, 1}, form)), 1, 6);
     }
     /* Its sums do not fit the scratch at once. */
     assert_in_range(assert_works(recipe_for(RUN_MIXED, (shape){4100, 1, 1}, ELEMENT_Z)), 1, 6);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(factors_end_anywhere_in_a_tile),
-        context_test(one_launch_finds_the_first_bad_pivot),
-        context_test(one_launch_takes_a_large_matrix_s_columns_in_groups),
-        context_test(one_launch_splits_floats_for_a_refined_solve),
-        context_test(emulated_single_precision_panels_lose_no_bits),
-        context_test(a_thousand_matrices_take_a_warp_or_a_block_each),
-        context_test(solves_of_every_width),
-        context_test(batched_solves_of_every_width),
-        context_test(inverses_around_one_block),
-        context_test(residuals_of_one_right_hand_side),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,8 +45,7 @@ static void check_on_gpu(int equation, int64_t n, int64_t k) {
         check_equation(equation, random_scenario(&seed, n, k));
 }
 
-static void syrk_takes_clusters_that_fit(void **state) {
-    (void)state;
+TEST(syrk_takes_clusters_that_fit) {
     card own = {0};
     tested_backend()->describe(0, &own);
     if (own.major != 9)
@@ -55,28 +54,16 @@ static void syrk_takes_clusters_that_fit(void **state) {
     assert_true(seen.clusters > 0);
 }
 
-static void pstrf_takes_as_many_blocks_as_can_run_together(void **state) {
-    (void)state;
+TEST(pstrf_takes_as_many_blocks_as_can_run_together) {
     check_on_gpu(PSTRF, 700, 90);
     assert_true(seen.refusals > 0);
 }
 
 /* Products this small go to cuBLAS on Hopper too. */
-static void emulation_gives_cublas_a_workspace(void **state) {
-    (void)state;
+TEST(emulation_gives_cublas_a_workspace) {
     seen.workspaces = 0;
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
     check_on_gpu(TRSM, 100, 60);
     assert_true(seen.workspaces > 0);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(syrk_takes_clusters_that_fit),
-        context_test(pstrf_takes_as_many_blocks_as_can_run_together),
-        context_test(emulation_gives_cublas_a_workspace),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,8 +52,7 @@ cudaError_t __wrap_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static void just_copies_between_two_gpus_are_peer_copies(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(just_copies_between_two_gpus_are_peer_copies) {
     for (int pair = 0; pair < PLACES * PLACES; pair++) {
         int source = pair / PLACES, target = pair % PLACES;
         memset(memories, '.', sizeof memories);
@@ -67,11 +66,4 @@ static void just_copies_between_two_gpus_are_peer_copies(void **state) {
         assert_memory_equal(to.data, "ab.cd.ef.", 9);
         assert_int_equal(peer_copies, source != target && source != HOST && target != HOST);
     }
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(just_copies_between_two_gpus_are_peer_copies),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

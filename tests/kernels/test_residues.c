@@ -101,8 +101,7 @@ static void check_against_integers(product_case p) {
     free(c.data);
 }
 
-static void products_match_integer_arithmetic(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(products_match_integer_arithmetic) {
     for (int round = 0; round < 16; round++) {
         const element type = (element)(round % 4);
         const int variant = round / 4;
@@ -112,8 +111,7 @@ static void products_match_integer_arithmetic(void **state) {
     }
 }
 
-static void a_row_that_would_wrap_gives_nan(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_row_that_would_wrap_gives_nan) {
     const product_case p = {ELEMENT_D, 9, .on_hopper = true, .panel = PANEL};
     view a = matrix_for(p, DEPTH), c = matrix_for(p, COLS);
     const double limit = (double)tl_residue_system(p.type)->limit[p.moduli];
@@ -146,16 +144,14 @@ static void check_extremes(const modulus *m, int parts) {
     }
 }
 
-static void residues_are_right_at_the_extremes(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(residues_are_right_at_the_extremes) {
     for (int index = 0; index < MOST_MODULI; index++) {
         check_extremes(&tl_residue_system(ELEMENT_D)->moduli[index], 1);
         check_extremes(&tl_residue_system(ELEMENT_Z)->moduli[index], 2);
     }
 }
 
-static void smaller_rows_take_fewer_moduli(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(smaller_rows_take_fewer_moduli) {
     const residue_system *system = tl_residue_system(ELEMENT_D);
     assert_int_equal(residue_count(system, MODULI_DOUBLE, 0x1p54F, 0x1p54F), 14);
     assert_int_equal(residue_count(system, MODULI_DOUBLE, 0x1p54F, 0x1p40F), 13);
@@ -163,15 +159,4 @@ static void smaller_rows_take_fewer_moduli(void **state) {
     assert_int_equal(residue_count(system, MODULI_DOUBLE, 127, 1), 1);
     assert_int_equal(residue_count(system, MODULI_DOUBLE, 128, 1), 2);
     assert_int_equal(residue_count(system, MODULI_DOUBLE, 0, 0x1p54F), 0);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(products_match_integer_arithmetic),
-        cmocka_unit_test(a_row_that_would_wrap_gives_nan),
-        cmocka_unit_test(residues_are_right_at_the_extremes),
-        cmocka_unit_test(smaller_rows_take_fewer_moduli),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,16 +4,14 @@
 #include <stdlib.h>
 
 /* The order is past that of one launch, so cuBLAS makes the updates. */
-static void a_factor_keeps_its_digits(void **state) {
-    (void)state;
+TEST(a_factor_keeps_its_digits) {
     assert_factors((recipe){ELEMENT_S, 10000, .kind = MATERN, .memory = MEMORY_DEVICE});
     set("TILE_NB", "256");
     assert_factors((recipe){ELEMENT_C, 1500, .kind = MATERN, .memory = MEMORY_DEVICE});
 }
 
 /* syrk of this shape goes to cuBLAS's own routine. */
-static void so_do_products_and_solves(void **state) {
-    (void)state;
+TEST(so_do_products_and_solves) {
     static const int equations[] = {SYRK, TRMM, TRSM, ADJOINT};
     for (uint64_t seed = 1, round = 0; round < 16; round++) {
         scenario s = random_scenario(&seed, 1088, 576);
@@ -26,9 +24,5 @@ static void so_do_products_and_solves(void **state) {
 int main(int argc, char **argv) {
     setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
     choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(a_factor_keeps_its_digits),
-        context_test(so_do_products_and_solves),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_suite();
 }

@@ -7,8 +7,7 @@ static void assert_ran_where_asked(void) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST) > 0, !tested_backend());
 }
 
-static void every_routine_in_any_form(void **state) {
-    (void)state;
+TEST(every_routine_in_any_form) {
     uint64_t seed = 1;
     for (int round = 0; round < 40 * EQUATIONS; round++) {
         if (draw(&seed, 0, 3))
@@ -22,8 +21,7 @@ static void every_routine_in_any_form(void **state) {
 }
 
 /* The kernels have bands of 64 rows, and forms for 1, 16 and 64 columns. */
-static void and_across_the_kernels_edges(void **state) {
-    (void)state;
+TEST(and_across_the_kernels_edges) {
     static const int64_t widths[] = {1, 2, 16, 17, 64, 65};
     uint64_t seed = 2;
     for (int round = 0; round < 6 * EQUATIONS; round++) {
@@ -36,8 +34,7 @@ static void and_across_the_kernels_edges(void **state) {
 
 /* A solve looks ahead from 16 tiles on, and syrk changes its kernel with the order and the depth.
  */
-static void and_where_the_method_changes(void **state) {
-    (void)state;
+TEST(and_where_the_method_changes) {
     static const int64_t shapes[][2] = {{130, 20}, {130, 21}, {70, 513}, {1537, 3}};
     uint64_t seed = 7;
     for (int round = 0;
@@ -53,8 +50,7 @@ static void and_where_the_method_changes(void **state) {
 }
 
 /* On Hopper these take clusters of 3, 4, 7 and 8 blocks, and the last slice is short. */
-static void syrk_shares_a_deep_factor_s_columns(void **state) {
-    (void)state;
+TEST(syrk_shares_a_deep_factor_s_columns) {
     static const int64_t shapes[][2] = {{450, 257}, {130, 300}, {70, 513}, {193, 1500}};
     if (!tested_backend() || tested_backend() != tl_cuda_backend())
         skip();
@@ -66,8 +62,7 @@ static void syrk_shares_a_deep_factor_s_columns(void **state) {
     }
 }
 
-static void complex_syrk_of_moderate_depth_takes_small_squares(void **state) {
-    (void)state;
+TEST(complex_syrk_of_moderate_depth_takes_small_squares) {
     static const int64_t shapes[][2] = {{257, 21}, {449, 81}, {288, 160}};
     if (!tested_backend() || tested_backend() != tl_cuda_backend())
         skip();
@@ -79,16 +74,14 @@ static void complex_syrk_of_moderate_depth_takes_small_squares(void **state) {
     }
 }
 
-static void empty_problems_succeed(void **state) {
-    (void)state;
+TEST(empty_problems_succeed) {
     uint64_t seed = 3;
     for (int round = 0; round < 9 * EQUATIONS; round++)
         check_equation(round % EQUATIONS, random_scenario(&seed, round / EQUATIONS % 3 ? 0 : 20,
                                                           round / EQUATIONS % 3 == 1 ? 3 : 0));
 }
 
-static void what_does_not_fit_is_streamed(void **state) {
-    (void)state;
+TEST(what_does_not_fit_is_streamed) {
     if (!tested_backend())
         skip();
     uint64_t seed = 4;
@@ -109,8 +102,7 @@ static void what_does_not_fit_is_streamed(void **state) {
     assert_ran_where_asked();
 }
 
-static void wide_problems_use_every_device(void **state) {
-    (void)state;
+TEST(wide_problems_use_every_device) {
     if (tile_device_count(NULL) < 2)
         skip();
     uint64_t seed = 5;
@@ -125,8 +117,7 @@ static void wide_problems_use_every_device(void **state) {
     }
 }
 
-static void asynchronous_forms_agree(void **state) {
-    (void)state;
+TEST(asynchronous_forms_agree) {
     const backend *b = tested_backend();
     if (!b) {
         skip();
@@ -150,20 +141,4 @@ static void asynchronous_forms_agree(void **state) {
     assert_int_equal(tile_context_release(NULL), 0);
     b->release(MEMORY_PINNED, info);
     b->queue_destroy(queue);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(every_routine_in_any_form),
-        context_test(and_across_the_kernels_edges),
-        context_test(and_where_the_method_changes),
-        context_test(syrk_shares_a_deep_factor_s_columns),
-        context_test(complex_syrk_of_moderate_depth_takes_small_squares),
-        context_test(empty_problems_succeed),
-        context_test(what_does_not_fit_is_streamed),
-        context_test(wide_problems_use_every_device),
-        context_test(asynchronous_forms_agree),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

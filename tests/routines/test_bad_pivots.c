@@ -36,8 +36,7 @@ static void check_not_numbers(recipe r) {
     assert_info_with(r, 70, 70, -INFINITY, 70);
 }
 
-static void nan_gives_the_first_pivot_it_reaches(void **state) {
-    (void)state;
+TEST(nan_gives_the_first_pivot_it_reaches) {
     for_all_variants(100, check_not_numbers);
 }
 
@@ -50,8 +49,7 @@ static void check_ones(recipe r) {
     specimen_destroy(&s);
 }
 
-static void a_zero_pivot_is_bad(void **state) {
-    (void)state;
+TEST(a_zero_pivot_is_bad) {
     for_all_variants(2, check_ones);
 }
 
@@ -70,8 +68,7 @@ static void check_two_bad_pivots(recipe r) {
     assert_factors(r);
 }
 
-static void the_first_bad_pivot_counts_and_leaves_nothing_behind(void **state) {
-    (void)state;
+TEST(the_first_bad_pivot_counts_and_leaves_nothing_behind) {
     for_all_variants(150, check_two_bad_pivots);
 }
 
@@ -82,8 +79,7 @@ static void check_outgrown_row(recipe r) {
         assert_info_with(r, 90, 5, entries[i], 90);
 }
 
-static void an_indefinite_matrix_with_a_positive_diagonal(void **state) {
-    (void)state;
+TEST(an_indefinite_matrix_with_a_positive_diagonal) {
     for_all_variants(100, check_outgrown_row);
 }
 
@@ -100,8 +96,7 @@ static void check_infinite_pivot(recipe r) {
     specimen_destroy(&s);
 }
 
-static void an_infinite_pivot_is_accepted(void **state) {
-    (void)state;
+TEST(an_infinite_pivot_is_accepted) {
     for_all_variants(100, check_infinite_pivot);
 }
 
@@ -119,8 +114,7 @@ static void check_imaginary_diagonal(recipe r) {
     specimen_destroy(&s);
 }
 
-static void a_diagonal_s_imaginary_part_is_ignored(void **state) {
-    (void)state;
+TEST(a_diagonal_s_imaginary_part_is_ignored) {
     for_all_variants(1, check_imaginary_diagonal);
     for_all_variants(70, check_imaginary_diagonal);
 }
@@ -132,14 +126,12 @@ static void check_empty(recipe r) {
     specimen_destroy(&s);
 }
 
-static void order_zero_touches_nothing(void **state) {
-    (void)state;
+TEST(order_zero_touches_nothing) {
     for_all_variants(0, check_empty);
     assert_int_equal(tile_dpotrf(TILE_COL_MAJOR, 'L', 0, NULL, 1), 0);
 }
 
-static void offsets_are_64_bit(void **state) {
-    (void)state;
+TEST(offsets_are_64_bit) {
     const int64_t n = 5, lda = (INT64_C(1) << 31) + 3;
     const size_t bytes = (size_t)(n * lda) * sizeof(float);
     set("TILE_NB", "2");
@@ -158,8 +150,7 @@ static void offsets_are_64_bit(void **state) {
     }
 }
 
-static void an_early_failure_stops_early(void **state) {
-    (void)state;
+TEST(an_early_failure_stops_early) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "8");
@@ -168,8 +159,7 @@ static void an_early_failure_stops_early(void **state) {
     assert_true(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL) < r.n * r.n / 2 * 8 / 5);
 }
 
-static void bad_arguments_get_lapacke_s_codes(void **state) {
-    (void)state;
+TEST(bad_arguments_get_lapacke_s_codes) {
     double a[4] = {4, 2, 2, 5};
     const struct {
         int layout;
@@ -202,8 +192,7 @@ static void bad_arguments_get_lapacke_s_codes(void **state) {
     assert_true(a[0] == 2 && a[1] == 2 && a[2] == 1 && a[3] == 2);
 }
 
-static void the_message_tells_a_nan_from_a_negative_pivot(void **state) {
-    (void)state;
+TEST(the_message_tells_a_nan_from_a_negative_pivot) {
     uint64_t seed = 900;
     for (int round = 0; round < 24; round++) {
         static const int columns[] = {40, 7, 35, 40};
@@ -217,22 +206,4 @@ static void the_message_tells_a_nan_from_a_negative_pivot(void **state) {
         assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
         specimen_destroy(&s);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(the_message_tells_a_nan_from_a_negative_pivot),
-        context_test(nan_gives_the_first_pivot_it_reaches),
-        context_test(a_zero_pivot_is_bad),
-        context_test(the_first_bad_pivot_counts_and_leaves_nothing_behind),
-        context_test(an_indefinite_matrix_with_a_positive_diagonal),
-        context_test(an_infinite_pivot_is_accepted),
-        context_test(a_diagonal_s_imaginary_part_is_ignored),
-        context_test(order_zero_touches_nothing),
-        context_test(offsets_are_64_bit),
-        context_test(an_early_failure_stops_early),
-        context_test(bad_arguments_get_lapacke_s_codes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

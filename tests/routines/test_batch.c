@@ -5,8 +5,7 @@ static routine batch_for(uint64_t round) {
     return round % 2 ? RUN_POTRS_BATCHED : RUN_POTRF_BATCHED;
 }
 
-static void batches_agree_with_lapack(void **state) {
-    (void)state;
+TEST(batches_agree_with_lapack) {
     static const int64_t orders[] = {0, 1, 3, 8, 9, 16, 17, 31, 32, 33, 64, 70, 128};
     for (uint64_t seed = 1, round = 0; round < 156; round++) {
         exercise_recipe r = random_exercise(&seed, batch_for(round), orders[round % 13]);
@@ -19,8 +18,7 @@ static void batches_agree_with_lapack(void **state) {
 }
 
 /* Enough of them get a kernel of their own. */
-static void many_solves_of_middling_order(void **state) {
-    (void)state;
+TEST(many_solves_of_middling_order) {
     for (uint64_t seed = 150, round = 0; round < 10; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_POTRS_BATCHED, round % 5 ? 37 : 70);
         r.count = 8 * r.a.n + 1;
@@ -32,8 +30,7 @@ static void many_solves_of_middling_order(void **state) {
 
 /* More matrices than a grid has rows. Each is 2 x 2 of its own, and every thousandth is all ones.
  */
-static void six_hundred_thousand_of_order_two(void **state) {
-    (void)state;
+TEST(six_hundred_thousand_of_order_two) {
     enum { COUNT = 600000 };
     const memory_kind memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
     exercise e = exercise_create((exercise_recipe){RUN_POTRF_BATCHED,
@@ -56,8 +53,7 @@ static void six_hundred_thousand_of_order_two(void **state) {
     exercise_destroy(&e);
 }
 
-static void each_matrix_has_its_own_info(void **state) {
-    (void)state;
+TEST(each_matrix_has_its_own_info) {
     static const int64_t orders[] = {7, 16, 30, 50, 100};
     for (uint64_t seed = 200, round = 0; round < 20; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_POTRF_BATCHED, orders[round % 5]);
@@ -85,8 +81,7 @@ static void each_matrix_has_its_own_info(void **state) {
     }
 }
 
-static void a_host_batch_goes_through_little_memory(void **state) {
-    (void)state;
+TEST(a_host_batch_goes_through_little_memory) {
     if (!tested_backend())
         skip();
     for (uint64_t seed = 300, round = 0; round < 8; round++) {
@@ -100,8 +95,7 @@ static void a_host_batch_goes_through_little_memory(void **state) {
     assert_true(count_of(TILE_COUNT_BYTES_LOADED, tile_device_count(NULL) - 1) > 0);
 }
 
-static void strides_may_repeat_a_factor_or_interleave_matrices(void **state) {
-    (void)state;
+TEST(strides_may_repeat_a_factor_or_interleave_matrices) {
     double stacked[] = {4, 2, 9, 3, 0, 5, 0, 2}, b[] = {6, 7, 12, 14};
     int infos[2];
     assert_int_equal(tile_potrf_strided_batched(TILE_COL_MAJOR, 'L', 2, stacked, 4, 2, infos, 2),
@@ -112,8 +106,7 @@ static void strides_may_repeat_a_factor_or_interleave_matrices(void **state) {
     assert_memory_equal(b, ((double[]){1, 1, 2, 2}), sizeof b);
 }
 
-static void bad_arguments_are_named(void **state) {
-    (void)state;
+TEST(bad_arguments_are_named) {
     double a[8] = {4, 2, 2, 5, 4, 2, 2, 5}, *list[] = {a, NULL};
     int infos[2];
     assert_int_equal(tile_potrf_batched(TILE_COL_MAJOR, 'L', 2, list, 2, infos, 2), -4);
@@ -139,18 +132,4 @@ static void bad_arguments_are_named(void **state) {
     assert_int_equal(exercise_run(&e), -8);
     assert_mentions(tile_last_error(), "both on one device");
     exercise_destroy(&e);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(batches_agree_with_lapack),
-        context_test(many_solves_of_middling_order),
-        context_test(six_hundred_thousand_of_order_two),
-        context_test(each_matrix_has_its_own_info),
-        context_test(a_host_batch_goes_through_little_memory),
-        context_test(strides_may_repeat_a_factor_or_interleave_matrices),
-        context_test(bad_arguments_are_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

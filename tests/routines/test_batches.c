@@ -27,6 +27,21 @@ typedef struct {
 
 static void *queue;
 
+static int with_queue(void) {
+    int status = with_context();
+    if (status || !tested_backend())
+        return status;
+    ask_for_device(0);
+    return tested_backend()->queue_create(&(queue_style){0}, false, &queue);
+}
+
+static int without_queue(void) {
+    int status = tile_context_release(NULL);
+    if (queue)
+        tested_backend()->queue_destroy(queue);
+    return without_context() || status;
+}
+
 static batch random_batch(uint64_t *seed) {
     scenario s = random_scenario(seed, 0, 0);
     const bool on_device = s.first.memory == MEMORY_DEVICE, async = on_device && draw(seed, 0, 1);
@@ -129,16 +144,14 @@ static void check_solve(batch b, int64_t order, int64_t k) {
     dense_free_all();
 }
 
-static void solves_in_every_form(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, solves_in_every_form) {
     for (uint64_t seed = 1, round = 0; round < 12 * (uint64_t)ORDERS; round++) {
         const int64_t k = draw(&seed, 1, round % 5 ? 40 : 4);
         check_solve(random_batch(&seed), orders[round % ORDERS], k);
     }
 }
 
-static void a_singular_factor_stays_and_the_others_are_inverted(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, a_singular_factor_stays_and_the_others_are_inverted) {
     for (uint64_t seed = 2, round = 0; round < 6 * (uint64_t)ORDERS; round++) {
         const batch b = random_batch(&seed);
         const int64_t n = orders[round % ORDERS], zero = draw(&seed, 0, n - 1);
@@ -163,8 +176,7 @@ static void a_singular_factor_stays_and_the_others_are_inverted(void **state) {
     }
 }
 
-static void log_determinants(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, log_determinants) {
     for (uint64_t seed = 3, round = 0; round < 3 * (uint64_t)ORDERS; round++) {
         const batch b = random_batch(&seed);
         const int64_t n = orders[round % ORDERS];
@@ -209,8 +221,7 @@ static void check_mixed(batch b, const int64_t n[MOST], int64_t nrhs) {
     dense_free_all();
 }
 
-static void mixed_sizes_are_factored_and_solved(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, mixed_sizes_are_factored_and_solved) {
     for (uint64_t seed = 4, round = 0; round < 8 * (uint64_t)ORDERS; round++) {
         int64_t n[MOST];
         for (int i = 0; i < MOST; i++)
@@ -220,8 +231,7 @@ static void mixed_sizes_are_factored_and_solved(void **state) {
 }
 
 /* On a device it goes by the plain routine, and from the host it may not fit a chunk. */
-static void one_may_be_far_larger_than_the_rest(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, one_may_be_far_larger_than_the_rest) {
     for (uint64_t seed = 5, round = 0; round < 6; round++) {
         set("TILE_DEVICE_MEMORY", round % 2 ? "2M" : "auto");
         batch b = random_batch(&seed);
@@ -230,8 +240,7 @@ static void one_may_be_far_larger_than_the_rest(void **state) {
     }
 }
 
-static void each_of_mixed_size_has_its_own_info(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, each_of_mixed_size_has_its_own_info) {
     for (uint64_t seed = 6, round = 0; round < 12; round++) {
         batch b = random_batch(&seed);
         const int64_t n[MOST] = {2, 70, 0, 140, 33, 9}, bad[MOST] = {2, 41, 0, 135, 0, 1};
@@ -252,8 +261,7 @@ static void each_of_mixed_size_has_its_own_info(void **state) {
     }
 }
 
-static void bad_sizes_are_named(void **state) {
-    (void)state;
+TEST(bad_sizes_are_named) {
     double a[4] = {4, 2, 2, 5}, b[2] = {1, 1}, *as[] = {a, a}, *bs[] = {b, b};
     const int64_t two[] = {2, 2}, one[] = {2, 1}, negative[] = {2, -1};
     int infos[2];
@@ -277,8 +285,7 @@ static void bad_sizes_are_named(void **state) {
 }
 
 /* Lists are first scanned several entries at a time, by their bits. */
-static void wherever_they_stand_in_a_list(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, wherever_they_stand_in_a_list) {
     enum { COUNT = 19, ORDER = 2, TOO_LARGE = (1 << 20) + 1 };
     const int64_t bad_orders[] = {-1, INT64_MIN, TOO_LARGE, (INT64_C(1) << 32) + ORDER, INT64_MAX};
     const int64_t bad_leading[] = {1, 0, -1, INT64_MIN + TOO_LARGE, INT64_MAX};
@@ -310,8 +317,7 @@ static void wherever_they_stand_in_a_list(void **state) {
 }
 
 /* The call cannot wait to read them, so each matrix's info names the argument. */
-static void and_so_are_those_on_a_device(void **state) {
-    (void)state;
+TEST_WITH(with_queue, without_queue, and_so_are_those_on_a_device) {
     if (!tested_backend())
         skip();
     const batch b = {7,
@@ -332,8 +338,7 @@ static void and_so_are_those_on_a_device(void **state) {
     dense_free_all();
 }
 
-static void strided_forms(void **state) {
-    (void)state;
+TEST(strided_forms) {
     double l[] = {2, 1, 7, 2, 1, 1, 7, 1}, b[] = {2, 3, 4, 6}, logdets[2];
     int infos[2];
     assert_false(tile_logdet_strided_batched(TILE_COL_MAJOR, 'L', 2, l, 2, 4, logdets, 2));
@@ -343,38 +348,4 @@ static void strided_forms(void **state) {
     assert_memory_equal(b, ((double[]){3, 3, 6, 6}), sizeof b);
     assert_false(tile_potri_strided_batched(TILE_COL_MAJOR, 'L', 2, l, 2, 4, infos, 2));
     assert_memory_equal(l, ((double[]){5.0 / 16, -0.125, 7, 0.25, 2, -1, 7, 1}), sizeof l);
-}
-
-static int with_queue(void **state) {
-    int status = with_context(state);
-    if (status || !tested_backend())
-        return status;
-    ask_for_device(0);
-    return tested_backend()->queue_create(&(queue_style){0}, false, &queue);
-}
-
-static int without_queue(void **state) {
-    int status = tile_context_release(NULL);
-    if (queue)
-        tested_backend()->queue_destroy(queue);
-    return without_context(state) || status;
-}
-
-#define queue_test(test) cmocka_unit_test_setup_teardown(test, with_queue, without_queue)
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        queue_test(solves_in_every_form),
-        queue_test(a_singular_factor_stays_and_the_others_are_inverted),
-        queue_test(log_determinants),
-        queue_test(mixed_sizes_are_factored_and_solved),
-        queue_test(one_may_be_far_larger_than_the_rest),
-        queue_test(each_of_mixed_size_has_its_own_info),
-        context_test(bad_sizes_are_named),
-        queue_test(wherever_they_stand_in_a_list),
-        queue_test(and_so_are_those_on_a_device),
-        context_test(strided_forms),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,8 +40,7 @@ static void assert_exact_on(path way, int every) {
     assert_int_equal(failures, 0);
 }
 
-static void on_several_tiles(void **state) {
-    (void)state;
+TEST(on_several_tiles) {
     set("TILE_NB", "24");
     assert_exact_on((path){110, .nrhs = 4}, 1);
     set("TILE_NB", "72");
@@ -49,15 +48,13 @@ static void on_several_tiles(void **state) {
 }
 
 /* Only a GPU has the time for an order with several of those. */
-static void on_the_default_tiles(void **state) {
-    (void)state;
+TEST(on_the_default_tiles) {
     assert_exact_on((path){200, .nrhs = 2}, 5);
     if (is_on_gpu())
         assert_exact_on((path){600, .nrhs = 70}, 5);
 }
 
-static void out_of_core(void **state) {
-    (void)state;
+TEST(out_of_core) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "16");
@@ -68,8 +65,7 @@ static void out_of_core(void **state) {
 
 /* An emulated product's error is relative to its factors' norms. With the factor of unsorted
  * points, these four lose digits that LAPACK keeps, as docs/emulation.md says. */
-static void in_emulated_arithmetic(void **state) {
-    (void)state;
+TEST(in_emulated_arithmetic) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "32");
@@ -81,8 +77,7 @@ static void in_emulated_arithmetic(void **state) {
 }
 
 /* Between them, these reach each of the GPU's kernels for batches. */
-static void in_batches(void **state) {
-    (void)state;
+TEST(in_batches) {
     static const path batches[] = {{14, 2, .count = 9},    {30, 2, .count = 9},
                                    {30, 40, .count = 9},   {64, 4, .count = 300},
                                    {100, 2, .count = 300}, {190, 2, .count = 2}};
@@ -91,14 +86,4 @@ static void in_batches(void **state) {
         way.count = is_on_gpu() ? way.count : 2;
         assert_exact_on(way, 1);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(on_several_tiles), context_test(on_the_default_tiles),
-        context_test(out_of_core),      context_test(in_emulated_arithmetic),
-        context_test(in_batches),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

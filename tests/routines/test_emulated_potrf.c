@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void every_generator_is_as_exact_as_lapack(void **state) {
-    (void)state;
+TEST(every_generator_is_as_exact_as_lapack) {
     set("TILE_MATH", "emulated-always");
     for (uint64_t seed = 100, round = 0; round < 16; round++) {
         recipe r = random_recipe(&seed, round < 12 ? draw(&seed, 150, 400) : 801);
@@ -17,8 +16,7 @@ static void every_generator_is_as_exact_as_lapack(void **state) {
     }
 }
 
-static void the_error_is_within_a_tolerance_that_saves_work(void **state) {
-    (void)state;
+TEST(the_error_is_within_a_tolerance_that_saves_work) {
     static const char *const tolerances[] = {"1e-3", "1e-8", "1e-11"};
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
@@ -39,8 +37,7 @@ static void the_error_is_within_a_tolerance_that_saves_work(void **state) {
     }
 }
 
-static void a_failure_that_the_tolerance_may_have_caused_names_it(void **state) {
-    (void)state;
+TEST(a_failure_that_the_tolerance_may_have_caused_names_it) {
     const recipe r = {ELEMENT_D, 400, .kind = GAUSSIAN};
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
@@ -54,8 +51,7 @@ static void a_failure_that_the_tolerance_may_have_caused_names_it(void **state) 
     assert_null(strstr(tile_last_run(), "TILE_TOLERANCE"));
 }
 
-static void residues_take_turns_under_a_cap(void **state) {
-    (void)state;
+TEST(residues_take_turns_under_a_cap) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
     for (uint64_t seed = 200, round = 0; round < 8; round++) {
@@ -70,8 +66,7 @@ static void residues_take_turns_under_a_cap(void **state) {
 }
 
 /* The caps leave room for a few panels of all rows, so there are several windows to widen. */
-static void windows_widen_as_their_rows_run_out(void **state) {
-    (void)state;
+TEST(windows_widen_as_their_rows_run_out) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 4; round++) {
@@ -86,8 +81,7 @@ static void windows_widen_as_their_rows_run_out(void **state) {
 }
 
 /* Its row has no unit, and LAPACK gives that row finite entries and the column zeros. */
-static void an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point(void **state) {
-    (void)state;
+TEST(an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point) {
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 6; round++) {
         recipe r = random_recipe(&seed, 150);
@@ -113,8 +107,7 @@ static void an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point(void
 }
 
 /* Every entry of a column of L is the same, so rounding to the nearest would err all one way. */
-static void a_tolerance_holds_where_rounding_errors_would_add_up(void **state) {
-    (void)state;
+TEST(a_tolerance_holds_where_rounding_errors_would_add_up) {
     enum { N = 2000, PANEL = 400 };
     const double tolerance = 1e-6, entry = 0.0223456789;
     double *a = allocate((int64_t)N * N, sizeof *a), worst = 0;
@@ -139,8 +132,7 @@ static void a_tolerance_holds_where_rounding_errors_would_add_up(void **state) {
     free(a);
 }
 
-static void the_report_says_why_native_ran(void **state) {
-    (void)state;
+TEST(the_report_says_why_native_ran) {
     set("TILE_NB", "16");
     set("TILE_MATH", "emulated");
     assert_factors((recipe){ELEMENT_D, 100, .kind = MATERN});
@@ -149,19 +141,4 @@ static void the_report_says_why_native_ran(void **state) {
     set("TILE_DEVICE_MEMORY", "20K");
     assert_factors((recipe){ELEMENT_D, 100, .memory = MEMORY_DEVICE});
     assert_mentions(tile_last_run(), "(native because the residues do not fit");
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(every_generator_is_as_exact_as_lapack),
-        context_test(the_error_is_within_a_tolerance_that_saves_work),
-        context_test(a_failure_that_the_tolerance_may_have_caused_names_it),
-        context_test(a_tolerance_holds_where_rounding_errors_would_add_up),
-        context_test(an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point),
-        context_test(residues_take_turns_under_a_cap),
-        context_test(windows_widen_as_their_rows_run_out),
-        context_test(the_report_says_why_native_ran),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

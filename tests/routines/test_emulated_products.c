@@ -14,8 +14,7 @@ static void emulate_with_tiles(int64_t nb) {
     set_number("TILE_NB", nb);
 }
 
-static void each_meets_its_equation(void **state) {
-    (void)state;
+TEST(each_meets_its_equation) {
     static const int equations[] = {TRSM, TRMM, SYRK, ADJOINT, SYGST};
     int emulated[5] = {0};
     for (uint64_t seed = 1, round = 0; round < 60; round++) {
@@ -31,8 +30,7 @@ static void each_meets_its_equation(void **state) {
         assert_true(emulated[i] >= 8); /* an alpha of 0 leaves no product */
 }
 
-static void and_lapacks_ratios(void **state) {
-    (void)state;
+TEST(and_lapacks_ratios) {
     static const routine routines[] = {RUN_POTRS, RUN_POSV, RUN_TRTRI, RUN_LAUUM, RUN_POTRI};
     for (uint64_t seed = 100, round = 0; round < 25; round++) {
         exercise_recipe r = random_exercise(&seed, routines[round % 5], draw(&seed, 70, 130));
@@ -45,8 +43,7 @@ static void and_lapacks_ratios(void **state) {
 }
 
 /* Past 2048 columns, 4096 passing rows and a depth of 8192. Simulated, that would take minutes. */
-static void large_products_go_in_pieces(void **state) {
-    (void)state;
+TEST(large_products_go_in_pieces) {
     if (tested_backend() != tl_cuda_backend())
         skip();
     set("TILE_MATH", "emulated-always");
@@ -57,8 +54,7 @@ static void large_products_go_in_pieces(void **state) {
 }
 
 /* Half of the triangle goes in several trapezoids, and on a GPU one has two blocks of 256 rows. */
-static void a_large_triangle_s_zeros_are_skipped(void **state) {
-    (void)state;
+TEST(a_large_triangle_s_zeros_are_skipped) {
     const bool on_gpu = tested_backend() == tl_cuda_backend();
     emulate_with_tiles(on_gpu ? 72 : 8);
     for (uint64_t seed = 11, round = 0; round < 8; round++) {
@@ -103,8 +99,7 @@ static dense result_under_scaling(int which, scenario s, dense l, dense other, i
 }
 
 /* As in floating point. Units alone would lose all of the small rows. */
-static void scaling_the_matrix_by_powers_of_two_changes_no_digit(void **state) {
-    (void)state;
+TEST(scaling_the_matrix_by_powers_of_two_changes_no_digit) {
     emulate_with_tiles(24);
     for (uint64_t seed = 200, round = 0; round < 4 * (uint64_t)GRADED_ROUTINES; round++) {
         const scenario s = random_scenario(&seed, 100, 100);
@@ -148,8 +143,7 @@ static double size_of_row(element type, int64_t row) {
     return row == 9 ? 0 : ldexp(1, row == 66 ? extreme : row == 2 ? -extreme : 0);
 }
 
-static void extreme_entries_come_out_as_in_floating_point(void **state) {
-    (void)state;
+TEST(extreme_entries_come_out_as_in_floating_point) {
     set("TILE_NB", "32");
     for (uint64_t seed = 300, round = 0; round < 8; round++) {
         scenario s = random_scenario(&seed, 70, 50);
@@ -185,8 +179,7 @@ static dense triangular_product_by(const char *math, scenario s, dense l, dense 
 }
 
 /* The column with the Inf is summed from entries that the product is overwriting. */
-static void an_infinity_keeps_its_sign_in_a_product_in_place(void **state) {
-    (void)state;
+TEST(an_infinity_keeps_its_sign_in_a_product_in_place) {
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 8; round++) {
         scenario s = random_scenario(&seed, 96, 60);
@@ -207,8 +200,7 @@ static void an_infinity_keeps_its_sign_in_a_product_in_place(void **state) {
     }
 }
 
-static void the_report_says_why_native_ran(void **state) {
-    (void)state;
+TEST(the_report_says_why_native_ran) {
     scenario s = random_scenario(&(uint64_t){1}, 100, 100);
     s.first.memory = s.second.memory = MEMORY_DEVICE;
     dense x = random_dense(&s.seed, s.first.type, s.n, s.k);
@@ -221,8 +213,7 @@ static void the_report_says_why_native_ran(void **state) {
     dense_free_all();
 }
 
-static void an_asynchronous_call_knows_its_card_too(void **state) {
-    (void)state;
+TEST(an_asynchronous_call_knows_its_card_too) {
     void *queue = NULL;
     set("TILE_MATH", "emulated");
     set("TILE_NB", "512");
@@ -237,20 +228,4 @@ static void an_asynchronous_call_knows_its_card_too(void **state) {
     exercise_destroy(&e);
     assert_false(tile_context_release(NULL));
     tested_backend()->queue_destroy(queue);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(each_meets_its_equation),
-        context_test(and_lapacks_ratios),
-        context_test(large_products_go_in_pieces),
-        context_test(a_large_triangle_s_zeros_are_skipped),
-        context_test(scaling_the_matrix_by_powers_of_two_changes_no_digit),
-        context_test(extreme_entries_come_out_as_in_floating_point),
-        context_test(an_infinity_keeps_its_sign_in_a_product_in_place),
-        context_test(the_report_says_why_native_ran),
-        context_test(an_asynchronous_call_knows_its_card_too),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,8 +16,7 @@ static scenario next_scenario(uint64_t *seed, int round) {
     return random_scenario(seed, 0, 0);
 }
 
-static void bad_arguments_get_lapack_s_numbers_and_touch_nothing(void **state) {
-    (void)state;
+TEST(bad_arguments_get_lapack_s_numbers_and_touch_nothing) {
     double a[4] = {2, 1, 9, 3}, b[4] = {5, 6, 7, 8}, value = -1;
     double complex z[4] = {0};
     int piv[2] = {0}, rank = -1;
@@ -65,8 +64,7 @@ static void bad_arguments_get_lapack_s_numbers_and_touch_nothing(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_ALL), 0);
 }
 
-static void a_singular_triangle_is_named_and_b_is_kept(void **state) {
-    (void)state;
+TEST(a_singular_triangle_is_named_and_b_is_kept) {
     uint64_t seed = 1;
     for (int round = 0; round < 8; round++) {
         scenario s = next_scenario(&seed, round);
@@ -81,8 +79,7 @@ static void a_singular_triangle_is_named_and_b_is_kept(void **state) {
 }
 
 /* A = I, so A - X X^H first fails at the first row of X with a norm of 1 or more. */
-static void a_failed_downdate_names_the_first_pivot_and_keeps_every_bit(void **state) {
-    (void)state;
+TEST(a_failed_downdate_names_the_first_pivot_and_keeps_every_bit) {
     uint64_t seed = 2;
     for (int round = 0; round < 12; round++) {
         scenario s = next_scenario(&seed, round);
@@ -103,8 +100,7 @@ static void a_failed_downdate_names_the_first_pivot_and_keeps_every_bit(void **s
     }
 }
 
-static void a_failed_extension_keeps_the_factor_before_its_pivot(void **state) {
-    (void)state;
+TEST(a_failed_extension_keeps_the_factor_before_its_pivot) {
     uint64_t seed = 3;
     for (int round = 0; round < 12; round++) {
         scenario s = next_scenario(&seed, round);
@@ -124,8 +120,7 @@ static void a_failed_extension_keeps_the_factor_before_its_pivot(void **state) {
     }
 }
 
-static void smallest_cases(void **state) {
-    (void)state;
+TEST(smallest_cases) {
     double ones[4] = {1, 1, 1, 1}, unit[4] = {1, 0, 0, 1}, rcond = -1, norm = -1;
     double complex z = 4 + 3 * I;
     int piv[2] = {0}, rank = -1;
@@ -151,8 +146,7 @@ static void smallest_cases(void **state) {
     assert_true(z == 2);
 }
 
-static void an_update_can_start_from_nothing(void **state) {
-    (void)state;
+TEST(an_update_can_start_from_nothing) {
     uint64_t seed = 4;
     for (int round = 0; round < 4; round++) {
         scenario s = next_scenario(&seed, round);
@@ -166,8 +160,7 @@ static void an_update_can_start_from_nothing(void **state) {
 
 /* A window of 50 columns slides along, so no downdate merely undoes the update before it. The limit
  * is the one that docs/routines.md states. */
-static void a_thousand_updates_and_downdates_stay_close(void **state) {
-    (void)state;
+TEST(a_thousand_updates_and_downdates_stay_close) {
     const int64_t n = 70, window = 50, steps = 1000;
     uint64_t seed = 5;
     for (element type = ELEMENT_S; type <= ELEMENT_Z; type += 3) {
@@ -192,8 +185,7 @@ static void a_thousand_updates_and_downdates_stay_close(void **state) {
 }
 
 /* For f(A) = Re tr(W^H chol(A)), whose gradient by the factor is W. */
-static void the_adjoint_matches_finite_differences(void **state) {
-    (void)state;
+TEST(the_adjoint_matches_finite_differences) {
     uint64_t seed = 6;
     for (int round = 0; round < 8; round++) {
         scenario s = next_scenario(&seed, round);
@@ -217,8 +209,7 @@ static void the_adjoint_matches_finite_differences(void **state) {
     }
 }
 
-static void pstrf_takes_lapack_s_pivots_and_rank(void **state) {
-    (void)state;
+TEST(pstrf_takes_lapack_s_pivots_and_rank) {
     enum { N = 150 };
     uint64_t seed = 7;
     for (int round = 0; round < 6; round++) {
@@ -239,8 +230,7 @@ static void pstrf_takes_lapack_s_pivots_and_rank(void **state) {
     }
 }
 
-static void pstrf_stops_at_a_nan_where_lapack_does(void **state) {
-    (void)state;
+TEST(pstrf_stops_at_a_nan_where_lapack_does) {
     enum { N = 40 };
     static const int64_t places[][2] = {{0, 0}, {17, 17}, {39, 39}, {20, 3}};
     uint64_t seed = 8;
@@ -264,8 +254,7 @@ static void pstrf_stops_at_a_nan_where_lapack_does(void **state) {
 }
 
 /* One long array holds L = [2; 1 3] and, two entries on, a second matrix. */
-static void offsets_are_64_bit(void **state) {
-    (void)state;
+TEST(offsets_are_64_bit) {
     const int64_t ld = (INT64_C(1) << 31) + 3;
     const size_t bytes = (size_t)(ld + 4) * sizeof(float);
     float *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -297,22 +286,4 @@ static void offsets_are_64_bit(void **state) {
     assert_false(tile_ssyrk(COL, 'L', 'N', 2, 2, 1, a, ld, 0, b, ld));
     assert_true(fabsf(b[1] - 2) + fabsf(b[ld + 1] - 10) < 1e-4F);
     munmap(a, bytes);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(bad_arguments_get_lapack_s_numbers_and_touch_nothing),
-        context_test(a_singular_triangle_is_named_and_b_is_kept),
-        context_test(a_failed_downdate_names_the_first_pivot_and_keeps_every_bit),
-        context_test(a_failed_extension_keeps_the_factor_before_its_pivot),
-        context_test(smallest_cases),
-        context_test(an_update_can_start_from_nothing),
-        context_test(a_thousand_updates_and_downdates_stay_close),
-        context_test(the_adjoint_matches_finite_differences),
-        context_test(pstrf_stops_at_a_nan_where_lapack_does),
-        context_test(pstrf_takes_lapack_s_pivots_and_rank),
-        context_test(offsets_are_64_bit),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

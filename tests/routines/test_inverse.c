@@ -8,8 +8,7 @@ static routine inverse_for(uint64_t round) {
     return (routine)(RUN_TRTRI + round % 3);
 }
 
-static void inverses_agree_with_lapack(void **state) {
-    (void)state;
+TEST(inverses_agree_with_lapack) {
     static const int64_t orders[] = {0, 1, 2, 33, 64, 97, 150};
     for (uint64_t seed = 1, round = 0; round < 84; round++) {
         if (round % 4)
@@ -22,14 +21,12 @@ static void inverses_agree_with_lapack(void **state) {
     }
 }
 
-static void larger_inverses(void **state) {
-    (void)state;
+TEST(larger_inverses) {
     for (uint64_t seed = 100, round = 0; round < 6; round++)
         assert_works(random_exercise(&seed, inverse_for(round), draw(&seed, 600, 1100)));
 }
 
-static void trtri_takes_any_diagonal(void **state) {
-    (void)state;
+TEST(trtri_takes_any_diagonal) {
     set("TILE_NB", "24");
     for (uint64_t seed = 200, round = 0; round < 8; round++) {
         exercise_recipe r = random_exercise(&seed, RUN_TRTRI, 90);
@@ -44,8 +41,7 @@ static void trtri_takes_any_diagonal(void **state) {
     }
 }
 
-static void a_singular_triangle_is_named_and_left_alone(void **state) {
-    (void)state;
+TEST(a_singular_triangle_is_named_and_left_alone) {
     set("TILE_NB", "16");
     for (uint64_t seed = 300, round = 0; round < 16; round++) {
         exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_TRTRI, 80);
@@ -63,8 +59,7 @@ static void a_singular_triangle_is_named_and_left_alone(void **state) {
     }
 }
 
-static void a_host_array_that_does_not_fit_is_streamed(void **state) {
-    (void)state;
+TEST(a_host_array_that_does_not_fit_is_streamed) {
     if (!tested_backend())
         skip();
     set("TILE_FALLBACK", "0");
@@ -77,8 +72,7 @@ static void a_host_array_that_does_not_fit_is_streamed(void **state) {
     }
 }
 
-static void every_device_takes_part(void **state) {
-    (void)state;
+TEST(every_device_takes_part) {
     if (tile_device_count(NULL) < 2)
         skip();
     for (uint64_t seed = 450, round = 0; round < 18; round++) {
@@ -89,8 +83,7 @@ static void every_device_takes_part(void **state) {
     }
 }
 
-static void the_host_inverts_when_not_even_a_tile_fits(void **state) {
-    (void)state;
+TEST(the_host_inverts_when_not_even_a_tile_fits) {
     if (!tested_backend())
         skip();
     set("TILE_DEVICE_MEMORY", "4K");
@@ -100,8 +93,7 @@ static void the_host_inverts_when_not_even_a_tile_fits(void **state) {
     }
 }
 
-static void nothing_past_the_array_is_read(void **state) {
-    (void)state;
+TEST(nothing_past_the_array_is_read) {
     for (uint64_t seed = 500, round = 0; round < 48; round++) {
         exercise_recipe r = random_exercise(&seed, inverse_for(round), draw(&seed, 1, 100));
         r.a.type = (element)(ELEMENT_S + round / 3 % 4);
@@ -120,8 +112,7 @@ static void nothing_past_the_array_is_read(void **state) {
     }
 }
 
-static void bad_arguments_get_lapacke_s_codes(void **state) {
-    (void)state;
+TEST(bad_arguments_get_lapacke_s_codes) {
     float a[4] = {4, 2, 2, 5};
     assert_int_equal(tile_trtri(TILE_COL_MAJOR, 'L', 'x', 2, a, 2), -3);
     assert_mentions(tile_last_error(), "diag is 'x'");
@@ -131,20 +122,4 @@ static void bad_arguments_get_lapacke_s_codes(void **state) {
     assert_int_equal(tile_potri(TILE_COL_MAJOR, '?', 2, a, 2), -2);
     assert_int_equal(tile_spotri(TILE_COL_MAJOR, 'U', 2, NULL, 2), -4);
     assert_true(a[0] == 4);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(inverses_agree_with_lapack),
-        context_test(larger_inverses),
-        context_test(trtri_takes_any_diagonal),
-        context_test(a_singular_triangle_is_named_and_left_alone),
-        context_test(a_host_array_that_does_not_fit_is_streamed),
-        context_test(every_device_takes_part),
-        context_test(the_host_inverts_when_not_even_a_tile_fits),
-        context_test(nothing_past_the_array_is_read),
-        context_test(bad_arguments_get_lapacke_s_codes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,8 +43,7 @@ static void assert_works_on_matrix(exercise_recipe r) {
     exercise_destroy(&e);
 }
 
-static void every_routine_agrees_with_lapack(void **state) {
-    (void)state;
+TEST(every_routine_agrees_with_lapack) {
     for (uint64_t seed = 1, round = 0; round < 60; round++) {
         set("TILE_NB", round % 5 ? "24" : "auto");
         /* The last rounds leave the matrix in host memory. */
@@ -54,8 +53,7 @@ static void every_routine_agrees_with_lapack(void **state) {
     }
 }
 
-static void solving_again_moves_only_the_right_hand_sides(void **state) {
-    (void)state;
+TEST(solving_again_moves_only_the_right_hand_sides) {
     set("TILE_NB", "16");
     exercise e =
         exercise_create((exercise_recipe){RUN_POSV, {ELEMENT_Z, 100, .kind = MATERN}, .nrhs = 3});
@@ -79,8 +77,7 @@ static void solving_again_moves_only_the_right_hand_sides(void **state) {
     exercise_destroy(&e);
 }
 
-static void only_a_factor_can_be_solved_with(void **state) {
-    (void)state;
+TEST(only_a_factor_can_be_solved_with) {
     double good[] = {4, 2, 0, 5}, ones[] = {1, 1, 0, 1}, b[] = {6, 7}, logdet = 0;
     int iter = 0;
     tile_matrix *m = NULL;
@@ -112,14 +109,4 @@ static void only_a_factor_can_be_solved_with(void **state) {
     assert_int_equal(tile_matrix_create(&m, 's', TILE_COL_MAJOR, 'L', 2), 0);
     assert_int_equal(tile_matrix_posv_mixed(m, 1, b, 2, b, 2, &iter), -1);
     tile_matrix_destroy(m);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(every_routine_agrees_with_lapack),
-        context_test(solving_again_moves_only_the_right_hand_sides),
-        context_test(only_a_factor_can_be_solved_with),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

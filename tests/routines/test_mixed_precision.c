@@ -7,8 +7,7 @@ static exercise_recipe random_mixed(uint64_t *seed, int64_t n, generator kind) {
     return r;
 }
 
-static void a_well_conditioned_matrix_is_refined_and_kept(void **state) {
-    (void)state;
+TEST(a_well_conditioned_matrix_is_refined_and_kept) {
     static const int64_t orders[] = {0, 9, 17, 64, 130, 200, 1400};
     for (uint64_t seed = 1, round = 0; round < 27; round++) {
         set("TILE_NB", round % 3 && round % 7 < 6 ? "32" : "auto");
@@ -21,8 +20,7 @@ static void a_well_conditioned_matrix_is_refined_and_kept(void **state) {
     assert_works(random_mixed(&(uint64_t){1}, 1, DOMINANT));
 }
 
-static void so_is_a_covariance_of_condition_1000(void **state) {
-    (void)state;
+TEST(so_is_a_covariance_of_condition_1000) {
     set("TILE_NB", "128");
     for (uint64_t seed = 100, round = 0; round < 4; round++) {
         exercise e = exercise_create(random_mixed(&seed, 900, MATERN));
@@ -38,8 +36,7 @@ static void so_is_a_covariance_of_condition_1000(void **state) {
     }
 }
 
-static void an_ill_conditioned_one_gets_a_full_factorization(void **state) {
-    (void)state;
+TEST(an_ill_conditioned_one_gets_a_full_factorization) {
     set("TILE_NB", "64");
     for (uint64_t seed = 200, round = 0; round < 6; round++) {
         int iter = assert_works(random_mixed(&seed, 700, GAUSSIAN));
@@ -66,8 +63,7 @@ static int solve_in_corner(const double corner[4], int nrhs, const double b[], d
 }
 
 /* Single precision factors this with a last pivot 16 times too large, so refinement crawls. */
-static void so_does_one_that_factors_and_then_converges_too_slowly(void **state) {
-    (void)state;
+TEST(so_does_one_that_factors_and_then_converges_too_slowly) {
     double below = 1 + 0x1p-24 - 0x1p-28;
     double a[4] = {1, below, 0, 1 + 0x1p-23}, b[2] = {1, -1}, x[2];
     double pivot = fma(-below, below, a[3]);
@@ -77,8 +73,7 @@ static void so_does_one_that_factors_and_then_converges_too_slowly(void **state)
 
 /* D A D y = D b is judged as A (D y) = b, where the ratio cannot hide an error behind the scales.
  */
-static void scales_far_outside_single_precision_still_converge(void **state) {
-    (void)state;
+TEST(scales_far_outside_single_precision_still_converge) {
     set("TILE_NB", "32");
     for (uint64_t seed = 300, round = 0; round < 8; round++) {
         exercise e = exercise_create(random_mixed(&seed, 120, DOMINANT));
@@ -93,16 +88,14 @@ static void scales_far_outside_single_precision_still_converge(void **state) {
     }
 }
 
-static void each_right_hand_side_has_its_own_scale(void **state) {
-    (void)state;
+TEST(each_right_hand_side_has_its_own_scale) {
     double a[4] = {4, 1, 0, 3}, b[6] = {5e-200, 4e-200, 0, 0, 5e200, 4e200}, x[6];
     assert_true(solve_in_corner(a, 3, b, x) > 0 && x[2] == 0 && x[3] == 0);
     assert_true(fabs(x[1] * 1e200 - 1) < 1e-14 && fabs(x[4] / 1e200 - 1) < 1e-14);
 }
 
 /* The other columns are zero, and pass the stopping test at once. */
-static void any_one_right_hand_side_keeps_refinement_going(void **state) {
-    (void)state;
+TEST(any_one_right_hand_side_keeps_refinement_going) {
     for (int top = 0; top < 6; top += 2) {
         double a[4] = {3, 1, 0, 5}, b[6] = {0}, x[6];
         b[top] = 1;
@@ -111,8 +104,7 @@ static void any_one_right_hand_side_keeps_refinement_going(void **state) {
     }
 }
 
-static void a_bad_pivot_gives_lapack_s_info(void **state) {
-    (void)state;
+TEST(a_bad_pivot_gives_lapack_s_info) {
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 9; round++) {
         exercise e = exercise_create(random_mixed(&seed, 70, DOMINANT));
@@ -125,8 +117,7 @@ static void a_bad_pivot_gives_lapack_s_info(void **state) {
     }
 }
 
-static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
-    (void)state;
+TEST(where_refinement_cannot_pay_it_is_not_tried) {
     uint64_t seed = 500;
     exercise_recipe r = random_mixed(&seed, 300, DOMINANT);
     r.nrhs = 40;
@@ -140,8 +131,7 @@ static void where_refinement_cannot_pay_it_is_not_tried(void **state) {
 }
 
 /* First A stays in host memory, and then its single-precision factor too. */
-static void what_does_not_fit_is_streamed(void **state) {
-    (void)state;
+TEST(what_does_not_fit_is_streamed) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "16");
@@ -163,8 +153,7 @@ static void what_does_not_fit_is_streamed(void **state) {
     }
 }
 
-static void more_devices_need_less_memory_each(void **state) {
-    (void)state;
+TEST(more_devices_need_less_memory_each) {
     if (tested_backend() != tl_sim_backend())
         skip();
     static const char *const lists[] = {"sim", "sim,sim", "sim,sim,sim,sim"};
@@ -180,31 +169,11 @@ static void more_devices_need_less_memory_each(void **state) {
     }
 }
 
-static void bad_arguments_get_lapacke_s_codes(void **state) {
-    (void)state;
+TEST(bad_arguments_get_lapacke_s_codes) {
     double a[4] = {4, 2, 2, 5}, b[2] = {1, 2}, x[2];
     int iter = 0;
     assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 1, x, 2, &iter), -8);
     assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, NULL, 2, &iter), -9);
     assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 1, &iter), -10);
     assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 2, NULL), -11);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(a_well_conditioned_matrix_is_refined_and_kept),
-        context_test(so_is_a_covariance_of_condition_1000),
-        context_test(an_ill_conditioned_one_gets_a_full_factorization),
-        context_test(so_does_one_that_factors_and_then_converges_too_slowly),
-        context_test(scales_far_outside_single_precision_still_converge),
-        context_test(each_right_hand_side_has_its_own_scale),
-        context_test(any_one_right_hand_side_keeps_refinement_going),
-        context_test(a_bad_pivot_gives_lapack_s_info),
-        context_test(where_refinement_cannot_pay_it_is_not_tried),
-        context_test(what_does_not_fit_is_streamed),
-        context_test(more_devices_need_less_memory_each),
-        context_test(bad_arguments_get_lapacke_s_codes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,7 @@ static void assert_ran_where_asked(void) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST) > 0, !tested_backend());
 }
 
-static void every_variant_around_tile_edges(void **state) {
-    (void)state;
+TEST(every_variant_around_tile_edges) {
     static const int64_t orders[] = {1, 2, 15, 16, 17, 31, 32, 33, 63, 64, 65, 81};
     uint64_t seed = 1;
     set("TILE_NB", "16");
@@ -25,8 +24,7 @@ static void every_variant_around_tile_edges(void **state) {
 }
 
 /* The CUDA kernels cut a tile further, at multiples of 8, 32 and 64. */
-static void every_variant_with_default_tiles(void **state) {
-    (void)state;
+TEST(every_variant_with_default_tiles) {
     static const int64_t orders[] = {7, 9, 33, 63, 64, 65, 127, 128, 129, 200};
     uint64_t seed = 1000;
     for (int variant = 0; variant < 8; variant++)
@@ -39,8 +37,7 @@ static void every_variant_with_default_tiles(void **state) {
     assert_ran_where_asked();
 }
 
-static void random_orders_and_tile_sizes(void **state) {
-    (void)state;
+TEST(random_orders_and_tile_sizes) {
     for (uint64_t seed = 2000, round = 0; round < 60; round++) {
         int64_t nb = round % 3 ? draw(&seed, 5, 140) : draw(&seed, 1, 4);
         set_number("TILE_NB", nb);
@@ -49,8 +46,7 @@ static void random_orders_and_tile_sizes(void **state) {
     assert_ran_where_asked();
 }
 
-static void larger_orders(void **state) {
-    (void)state;
+TEST(larger_orders) {
     for (uint64_t seed = 3000, round = 0; round < 4; round++) {
         recipe r = random_recipe(&seed, round == 1 ? 2100 : draw(&seed, 600, 1300));
         r.type = (element)round;
@@ -59,8 +55,7 @@ static void larger_orders(void **state) {
     assert_ran_where_asked();
 }
 
-static void matrices_larger_than_the_cap(void **state) {
-    (void)state;
+TEST(matrices_larger_than_the_cap) {
     if (!tested_backend())
         skip();
     int devices = tile_device_count(NULL);
@@ -81,8 +76,7 @@ static void matrices_larger_than_the_cap(void **state) {
     assert_ran_where_asked();
 }
 
-static void a_cap_too_small_for_any_tile_means_the_host(void **state) {
-    (void)state;
+TEST(a_cap_too_small_for_any_tile_means_the_host) {
     if (!tested_backend())
         skip();
     set("TILE_DEVICE_MEMORY", "100");
@@ -100,8 +94,7 @@ static uint64_t fingerprint_of(recipe r) {
     return hash;
 }
 
-static void the_same_bits_every_time(void **state) {
-    (void)state;
+TEST(the_same_bits_every_time) {
     set("TILE_NB", "32");
     for (uint64_t seed = 5000, round = 0; round < 6; round++) {
         recipe r = random_recipe(&seed, 400);
@@ -134,11 +127,11 @@ static void *factor_all(void *argument) {
 }
 
 /* Half share a context, and half have their own. */
-static void eight_threads_at_once(void **state) {
+TEST(eight_threads_at_once) {
     caller callers[THREADS] = {0};
     uint64_t seed = 6000;
     for (caller *c = callers; c < callers + THREADS; c++) {
-        c->context = *state;
+        c->context = test_context;
         if ((c - callers) % 2)
             assert_int_equal(tile_context_create(&c->context), 0);
         assert_int_equal(tile_context_set(c->context, "TILE_MIN_N", "0"), 0);
@@ -159,14 +152,13 @@ static void eight_threads_at_once(void **state) {
             assert_factor(&c->specimens[i], c->specimens[i].recipe.n);
             specimen_destroy(&c->specimens[i]);
         }
-        if (c->context != *state)
+        if (c->context != test_context)
             tile_context_destroy(c->context);
     }
     assert_ran_where_asked();
 }
 
-static void every_synchronization_policy(void **state) {
-    (void)state;
+TEST(every_synchronization_policy) {
     static const char *const policies[] = {"spin", "yield", "block", "auto"};
     set("TILE_NB", "50");
     for (uint64_t seed = 7000, i = 0; i < 8; i++) {
@@ -174,20 +166,4 @@ static void every_synchronization_policy(void **state) {
         assert_factors(random_recipe(&seed, 170));
     }
     assert_ran_where_asked();
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(every_variant_around_tile_edges),
-        context_test(every_variant_with_default_tiles),
-        context_test(random_orders_and_tile_sizes),
-        context_test(larger_orders),
-        context_test(matrices_larger_than_the_cap),
-        context_test(a_cap_too_small_for_any_tile_means_the_host),
-        context_test(the_same_bits_every_time),
-        context_test(eight_threads_at_once),
-        context_test(every_synchronization_policy),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

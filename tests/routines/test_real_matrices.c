@@ -46,8 +46,7 @@ static void check_row(char *row) {
     free(stored.data);
 }
 
-static void every_listed_matrix(void **state) {
-    (void)state;
+TEST(every_listed_matrix) {
     FILE *table = open_in_folder("expected.tsv");
     char row[512];
     int rows = 0;
@@ -66,6 +65,5 @@ int main(int argc, char **argv) {
     }
     fclose(table);
     choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {context_test(every_listed_matrix)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_suite();
 }

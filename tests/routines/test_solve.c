@@ -5,8 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static void solves_agree_with_lapack(void **state) {
-    (void)state;
+TEST(solves_agree_with_lapack) {
     static const int64_t orders[] = {1, 2, 31, 33, 64, 65, 130, 200};
     for (uint64_t seed = 1, round = 0; round < 96; round++) {
         if (round % 3)
@@ -21,8 +20,7 @@ static void solves_agree_with_lapack(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), tested_backend() ? 0 : 96);
 }
 
-static void larger_and_wider_solves(void **state) {
-    (void)state;
+TEST(larger_and_wider_solves) {
     static const int64_t shapes[][2] = {{1300, 1}, {1100, 70}, {600, 2100}, {3, 5000}};
     for (uint64_t seed = 200, round = 0; round < 8; round++) {
         exercise_recipe r =
@@ -32,8 +30,7 @@ static void larger_and_wider_solves(void **state) {
     }
 }
 
-static void the_forward_solve_follows_a_factor_that_loads_in_steps(void **state) {
-    (void)state;
+TEST(the_forward_solve_follows_a_factor_that_loads_in_steps) {
     if (!tested_backend())
         skip();
     assert_works(
@@ -41,8 +38,7 @@ static void the_forward_solve_follows_a_factor_that_loads_in_steps(void **state)
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
-static void host_arrays_larger_than_the_devices(void **state) {
-    (void)state;
+TEST(host_arrays_larger_than_the_devices) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "16");
@@ -59,8 +55,7 @@ static void host_arrays_larger_than_the_devices(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
-static void posv_moves_the_matrix_once(void **state) {
-    (void)state;
+TEST(posv_moves_the_matrix_once) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "32");
@@ -74,8 +69,7 @@ static void posv_moves_the_matrix_once(void **state) {
                      2 * for_potrf + r.nrhs * r.a.n * 8);
 }
 
-static void a_solve_cheaper_than_its_copies_stays_on_the_host(void **state) {
-    (void)state;
+TEST(a_solve_cheaper_than_its_copies_stays_on_the_host) {
     if (!tested_backend())
         skip();
     set("TILE_MIN_N", "auto");
@@ -85,8 +79,7 @@ static void a_solve_cheaper_than_its_copies_stays_on_the_host(void **state) {
     assert_null(strstr(tile_last_run(), "host"));
 }
 
-static void with_no_right_hand_side_posv_still_factors(void **state) {
-    (void)state;
+TEST(with_no_right_hand_side_posv_still_factors) {
     for (uint64_t seed = 400, round = 0; round < 12; round++) {
         exercise_recipe r =
             random_exercise(&seed, round % 2 ? RUN_POSV : RUN_POTRS, round < 8 ? 50 : 0);
@@ -96,8 +89,7 @@ static void with_no_right_hand_side_posv_still_factors(void **state) {
     assert_int_equal(tile_dpotrs(TILE_COL_MAJOR, 'L', 1, 0, &(double){1}, 1, NULL, 1), 0);
 }
 
-static void a_bad_pivot_leaves_b_alone(void **state) {
-    (void)state;
+TEST(a_bad_pivot_leaves_b_alone) {
     set("TILE_NB", "16");
     for (uint64_t seed = 500, round = 0; round < 12; round++) {
         exercise e = exercise_create(random_exercise(&seed, RUN_POSV, 70));
@@ -108,8 +100,7 @@ static void a_bad_pivot_leaves_b_alone(void **state) {
     }
 }
 
-static void a_nan_stays_in_its_own_column(void **state) {
-    (void)state;
+TEST(a_nan_stays_in_its_own_column) {
     uint64_t seed = 600;
     exercise_recipe r = random_exercise(&seed, RUN_POTRS, 100);
     r.nrhs = 5;
@@ -122,8 +113,7 @@ static void a_nan_stays_in_its_own_column(void **state) {
     exercise_destroy(&e);
 }
 
-static void rows_may_be_scaled_over_the_whole_range(void **state) {
-    (void)state;
+TEST(rows_may_be_scaled_over_the_whole_range) {
     for (uint64_t seed = 650, round = 0; round < 8; round++) {
         exercise e = exercise_create(random_exercise(&seed, RUN_POSV, 150));
         int most = element_is_single(e.recipe.a.type) ? 45 : 480;
@@ -137,8 +127,7 @@ static void rows_may_be_scaled_over_the_whole_range(void **state) {
     }
 }
 
-static void the_log_determinant_does_not_overflow(void **state) {
-    (void)state;
+TEST(the_log_determinant_does_not_overflow) {
     for (uint64_t seed = 700, round = 0; round < 12; round++) {
         specimen s = specimen_create(random_recipe(&seed, round ? 400 : 0));
         for (int64_t i = 0; i < s.recipe.n; i++)
@@ -157,8 +146,7 @@ static void the_log_determinant_does_not_overflow(void **state) {
     assert_true(isinf(logdet) && logdet < 0);
 }
 
-static void leading_dimensions_past_32_bits(void **state) {
-    (void)state;
+TEST(leading_dimensions_past_32_bits) {
     const int64_t ld = (INT64_C(1) << 31) + 2;
     const size_t bytes = (size_t)(2 * ld) * sizeof(double);
     double *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -183,8 +171,7 @@ static void leading_dimensions_past_32_bits(void **state) {
     munmap(a, bytes);
 }
 
-static void bad_arguments_get_lapacke_s_codes(void **state) {
-    (void)state;
+TEST(bad_arguments_get_lapacke_s_codes) {
     double a[4] = {4, 2, 2, 5}, b[6] = {1, 2, 3, 4, 5, 6};
     assert_int_equal(tile_dposv(0, 'L', 2, 3, a, 2, b, 2), -1);
     assert_int_equal(tile_dpotrs(TILE_COL_MAJOR, 'x', 2, 3, a, 2, b, 2), -2);
@@ -199,24 +186,4 @@ static void bad_arguments_get_lapacke_s_codes(void **state) {
     assert_mentions(tile_last_error(), "ldb is 2: it must be at least 3");
     assert_int_equal(tile_dlogdet(TILE_COL_MAJOR, 'L', 2, a, 2, NULL), -6);
     assert_true(a[0] == 4 && b[0] == 1);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(solves_agree_with_lapack),
-        context_test(larger_and_wider_solves),
-        context_test(the_forward_solve_follows_a_factor_that_loads_in_steps),
-        context_test(host_arrays_larger_than_the_devices),
-        context_test(posv_moves_the_matrix_once),
-        context_test(a_solve_cheaper_than_its_copies_stays_on_the_host),
-        context_test(with_no_right_hand_side_posv_still_factors),
-        context_test(a_bad_pivot_leaves_b_alone),
-        context_test(a_nan_stays_in_its_own_column),
-        context_test(rows_may_be_scaled_over_the_whole_range),
-        context_test(the_log_determinant_does_not_overflow),
-        context_test(leading_dimensions_past_32_bits),
-        context_test(bad_arguments_get_lapacke_s_codes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,8 +90,7 @@ static void with_complex_diagonal(shape s, int form) {
     assert_lapack_s_answer(&e);
 }
 
-static void a_complex_diagonal_gets_lapack_s_answer(void **state) {
-    (void)state;
+TEST(a_complex_diagonal_gets_lapack_s_answer) {
     for_every_shape(with_complex_diagonal);
 }
 
@@ -125,8 +124,7 @@ static void assert_hermitian_result(array a, dense expected) {
     FOR_TYPE((a).form.type, tile_, name, (a).form.layout, (a).form.uplo, __VA_ARGS__)
 
 /* LAPACK's own lauum reads the diagonal as real, and so gets these wrong. */
-static void and_the_true_inverse(void **state) {
-    (void)state;
+TEST(and_the_true_inverse) {
     static const int64_t orders[] = {1, 3, 20, 64, 100};
     set("TILE_NB", "70");
     for (int round = 0; round < 8 * 5; round++) {
@@ -146,8 +144,7 @@ static void and_the_true_inverse(void **state) {
 }
 
 /* The widths reach each form of the GPU's kernel, and the last takes two passes. */
-static void and_the_true_update_downdate_and_extension(void **state) {
-    (void)state;
+TEST(and_the_true_update_downdate_and_extension) {
     static const int64_t widths[] = {1, 9, 40, 70}, n = 90;
     set("TILE_NB", "32");
     for (uint64_t seed = 1, round = 0; round < 32; round++) {
@@ -179,8 +176,7 @@ static void with_infinite_pivot(shape s, int form) {
     assert_lapack_s_answer(&e);
 }
 
-static void an_infinite_pivot_leaves_the_result_finite(void **state) {
-    (void)state;
+TEST(an_infinite_pivot_leaves_the_result_finite) {
     for_every_shape(with_infinite_pivot);
     for (int round = 0; round < 2 * FORMS; round++)
         with_infinite_pivot((shape){RUN_POTRI, round < FORMS ? 3 : 130, 0, 1}, round % FORMS);
@@ -192,8 +188,7 @@ static bool depends(routine r, int64_t i, int64_t j, int64_t row, int64_t col) {
 }
 
 /* Past one small tile, other entries may be lost too, but none may be finite and wrong. */
-static void a_nan_reaches_all_that_depends_on_it(void **state) {
-    (void)state;
+TEST(a_nan_reaches_all_that_depends_on_it) {
     set("TILE_NB", "70");
     for (int round = 0; round < 4 * FORMS; round++) {
         shape s = {round / FORMS % 2 ? RUN_TRTRI : RUN_LAUUM, round / FORMS / 2 ? 3 : 100, 0, 1};
@@ -220,8 +215,7 @@ static void a_nan_reaches_all_that_depends_on_it(void **state) {
 }
 
 /* The tile kernel has a quick way for ordinary pivots, and must notice the others. */
-static void subnormal_and_huge_pivots_are_factored(void **state) {
-    (void)state;
+TEST(subnormal_and_huge_pivots_are_factored) {
     for (int round = 0; round < 4 * FORMS; round++) {
         static const shape shapes[] = {{RUN_POTRF, 100, 0, 1},
                                        {RUN_POTRF_BATCHED, 13, 0, 2},
@@ -244,17 +238,4 @@ static void subnormal_and_huge_pivots_are_factored(void **state) {
                                  (j == 0 || j == i)) < 8 * unit_roundoff(a.type));
         exercise_destroy(&e);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(a_complex_diagonal_gets_lapack_s_answer),
-        context_test(and_the_true_inverse),
-        context_test(and_the_true_update_downdate_and_extension),
-        context_test(an_infinite_pivot_leaves_the_result_finite),
-        context_test(a_nan_reaches_all_that_depends_on_it),
-        context_test(subnormal_and_huge_pivots_are_factored),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

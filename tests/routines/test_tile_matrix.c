@@ -34,8 +34,7 @@ static void check_round_trip(recipe r) {
     specimen_destroy(&copy);
 }
 
-static void load_factor_and_read(void **state) {
-    (void)state;
+TEST(load_factor_and_read) {
     for (uint64_t seed = 1, round = 0; round < 24; round++) {
         set("TILE_NB", round % 4 ? "24" : "auto");
         set("TILE_MATH", round % 3 ? "native" : "emulated-always");
@@ -91,8 +90,7 @@ static void check_fill(recipe r) {
     specimen_destroy(&s);
 }
 
-static void a_filled_matrix_is_never_loaded(void **state) {
-    (void)state;
+TEST(a_filled_matrix_is_never_loaded) {
     for (uint64_t seed = 100, round = 0; round < 12; round++) {
         set("TILE_NB", round % 4 ? "37" : "auto");
         check_fill(random_recipe(&seed, draw(&seed, 1, 300)));
@@ -100,8 +98,7 @@ static void a_filled_matrix_is_never_loaded(void **state) {
     assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL), 0);
 }
 
-static void a_matrix_too_large_for_the_devices_still_works(void **state) {
-    (void)state;
+TEST(a_matrix_too_large_for_the_devices_still_works) {
     if (!tested_backend())
         skip();
     set("TILE_NB", "16");
@@ -115,8 +112,7 @@ static void a_matrix_too_large_for_the_devices_still_works(void **state) {
     }
 }
 
-static void misuse_gets_a_clear_error(void **state) {
-    (void)state;
+TEST(misuse_gets_a_clear_error) {
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(NULL, 'd', TILE_COL_MAJOR, 'L', 4), -1);
     assert_int_equal(tile_matrix_create(&m, 'q', TILE_COL_MAJOR, 'L', 4), -2);
@@ -148,15 +144,15 @@ static void misuse_gets_a_clear_error(void **state) {
     specimen_destroy(&s);
 }
 
-static void a_matrix_outlives_a_release_and_its_context(void **state) {
+TEST(a_matrix_outlives_a_release_and_its_context) {
     set("TILE_NB", "20");
     specimen s = specimen_create((recipe){ELEMENT_C, 90, .upper = true});
     tile_matrix *m = matrix_for(&s);
     assert_int_equal(tile_matrix_load(m, s.host.data, s.host.ld), 0);
     assert_int_equal(tile_context_release(NULL), 0);
     set("TILE_NB", "33");
-    tile_context_destroy(*state);
-    *state = NULL;
+    tile_context_destroy(test_context);
+    test_context = NULL;
     assert_int_equal(tile_matrix_potrf(m), 0);
     read_back(m, &s);
     assert_factor(&s, 90);
@@ -164,8 +160,7 @@ static void a_matrix_outlives_a_release_and_its_context(void **state) {
     specimen_destroy(&s);
 }
 
-static void a_device_array_need_not_be_on_a_listed_device(void **state) {
-    (void)state;
+TEST(a_device_array_need_not_be_on_a_listed_device) {
     if (!tested_backend())
         skip();
     recipe r = {ELEMENT_D, 90, .memory = MEMORY_DEVICE};
@@ -179,17 +174,4 @@ static void a_device_array_need_not_be_on_a_listed_device(void **state) {
     assert_factors(r);
     check_round_trip(r);
     assert_int_equal(tested_backend()->select(0), 0);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(load_factor_and_read),
-        context_test(a_filled_matrix_is_never_loaded),
-        context_test(a_matrix_too_large_for_the_devices_still_works),
-        context_test(misuse_gets_a_clear_error),
-        context_test(a_matrix_outlives_a_release_and_its_context),
-        context_test(a_device_array_need_not_be_on_a_listed_device),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -200,34 +200,28 @@ static void check_blocks(void) {
     tile_matrix_destroy(m);
 }
 
-static void multiplies_and_solves(void **state) {
-    (void)state;
+TEST(multiplies_and_solves) {
     in_many_forms(check_triangular);
 }
 
-static void takes_gram_matrices(void **state) {
-    (void)state;
+TEST(takes_gram_matrices) {
     in_many_forms(check_gram);
 }
 
-static void works_on_a_second_matrix(void **state) {
-    (void)state;
+TEST(works_on_a_second_matrix) {
     in_many_forms(check_pairs);
 }
 
-static void is_updated_and_downdated(void **state) {
-    (void)state;
+TEST(is_updated_and_downdated) {
     in_many_forms(check_updates);
 }
 
-static void grows_within_its_room(void **state) {
-    (void)state;
+TEST(grows_within_its_room) {
     in_many_forms(check_growth);
 }
 
 /* New rows that start inside a block row are factored in a copy, which these caps may not hold. */
-static void even_where_its_devices_have_no_more(void **state) {
-    (void)state;
+TEST(even_where_its_devices_have_no_more) {
     set("TILE_NB", "40");
     for (uint64_t seed = 2, entries = 12000; entries <= 40000; entries += 2000) {
         now = random_scenario(&seed, 110, 10);
@@ -238,27 +232,10 @@ static void even_where_its_devices_have_no_more(void **state) {
     }
 }
 
-static void is_copied_and_shifted_for_a_retry(void **state) {
-    (void)state;
+TEST(is_copied_and_shifted_for_a_retry) {
     in_many_forms(check_retry);
 }
 
-static void shows_each_entry_once_and_any_block(void **state) {
-    (void)state;
+TEST(shows_each_entry_once_and_any_block) {
     in_many_forms(check_blocks);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(multiplies_and_solves),
-        context_test(takes_gram_matrices),
-        context_test(works_on_a_second_matrix),
-        context_test(is_updated_and_downdated),
-        context_test(grows_within_its_room),
-        context_test(even_where_its_devices_have_no_more),
-        context_test(is_copied_and_shifted_for_a_retry),
-        context_test(shows_each_entry_once_and_any_block),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

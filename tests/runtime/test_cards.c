@@ -19,8 +19,7 @@ static demand of_order(element type, int64_t n) {
     return (demand){view_packed(NULL, type, n, n), MATH_NATIVE, NO_DEVICE, false};
 }
 
-static void rates_are_the_data_sheets(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(rates_are_the_data_sheets) {
     const struct {
         card card;
         double single_tflops, double_tflops;
@@ -36,8 +35,7 @@ static void rates_are_the_data_sheets(void **state) {
         }
 }
 
-static void little_fp64_moves_the_crossover_up_and_emulation_down(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(little_fp64_moves_the_crossover_up_and_emulation_down) {
     const struct {
         card card;
         int64_t crossover, emulated_double, emulated_single;
@@ -53,8 +51,7 @@ static void little_fp64_moves_the_crossover_up_and_emulation_down(void **state) 
     }
 }
 
-static void a_host_array_is_emulated_once_its_copies_no_longer_hide_the_gain(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_host_array_is_emulated_once_its_copies_no_longer_hide_the_gain) {
     const struct {
         card card;
         element type;
@@ -76,8 +73,7 @@ static void assert_choice(const card cards[], int count, demand d, const char *p
     assert_string_equal(found, places);
 }
 
-static void equal_cards_join_as_the_work_grows(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(equal_cards_join_as_the_work_grows) {
     const card node[] = {tl_h100, tl_h100, tl_h100}, desk[] = {rtx_4090, rtx_4090};
     assert_choice(node, 3, of_order(ELEMENT_D, 24600), "0");
     assert_choice(node, 3, of_order(ELEMENT_D, 24700), "01");
@@ -86,8 +82,7 @@ static void equal_cards_join_as_the_work_grows(void **state) {
     assert_choice(desk, 2, of_order(ELEMENT_S, 8000), "0");
 }
 
-static void a_mixed_pair_uses_the_card_that_suits_the_precision(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_mixed_pair_uses_the_card_that_suits_the_precision) {
     const card pair[] = {rtx_4090, a100}, near[] = {rtx_4090, l40s};
     demand d = of_order(ELEMENT_D, 60000);
     assert_choice(pair, 2, d, "1");
@@ -103,8 +98,7 @@ static void a_mixed_pair_uses_the_card_that_suits_the_precision(void **state) {
     assert_choice(pair, 2, d, "10");
 }
 
-static void a_busy_card_is_passed_over(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_busy_card_is_passed_over) {
     card node[] = {a100, a100, a100};
     node[0].available = 2 * GIB;
     assert_choice(node, 3, of_order(ELEMENT_D, 1000), "0");
@@ -181,8 +175,7 @@ static void assert_runs(card first, card second, recipe r, const char *math, con
     tile_context_destroy(context);
 }
 
-static void calls_follow_the_choice(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(calls_follow_the_choice) {
     const recipe small = {ELEMENT_D, 300, .memory = MEMORY_PAGEABLE};
     card full = a100, feeble = rtx_4090;
     full.available = 0;
@@ -194,16 +187,14 @@ static void calls_follow_the_choice(void **state) {
                 "cores are faster");
 }
 
-static void emulated_switches_on_where_the_card_gains(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(emulated_switches_on_where_the_card_gains) {
     const recipe r = {ELEMENT_D, 2048, .memory = MEMORY_PAGEABLE};
     assert_runs(l40s, l40s, r, "emulated", "math=emulated");
     assert_runs(b200, b200, r, "emulated", "the copies of a host array set the time");
     assert_runs(a100, a100, r, "emulated", "too small for emulation");
 }
 
-static void a_managed_array_waits_for_every_gpu_that_is_started(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_managed_array_waits_for_every_gpu_that_is_started) {
     for (int started = 0; started < 2; started++) {
         double logdet = -1;
         managed.entry = 1;
@@ -212,20 +203,4 @@ static void a_managed_array_waits_for_every_gpu_that_is_started(void **state) {
         assert_int_equal(managed.waits, started);
         assert_true(fabs(logdet - started * log(16)) < 1e-14);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rates_are_the_data_sheets),
-        cmocka_unit_test(little_fp64_moves_the_crossover_up_and_emulation_down),
-        cmocka_unit_test(a_host_array_is_emulated_once_its_copies_no_longer_hide_the_gain),
-        cmocka_unit_test(equal_cards_join_as_the_work_grows),
-        cmocka_unit_test(a_mixed_pair_uses_the_card_that_suits_the_precision),
-        cmocka_unit_test(a_busy_card_is_passed_over),
-        cmocka_unit_test(calls_follow_the_choice),
-        cmocka_unit_test(a_managed_array_waits_for_every_gpu_that_is_started),
-        cmocka_unit_test(emulated_switches_on_where_the_card_gains),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

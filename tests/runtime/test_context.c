@@ -17,7 +17,7 @@ static void assert_setting(tile_context *context, const char *name, const char *
     assert_string_equal(value, expected);
 }
 
-static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
+TEST(each_setting_has_a_variable_a_setter_and_a_getter) {
     static const struct {
         const char *name, *good, *bad, *hint;
     } cases[] = {
@@ -45,11 +45,11 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *name = cases[i].name;
         set(name, cases[i].good);
-        assert_int_equal(tile_context_set(*state, name, cases[i].bad), TILE_ERROR_SETTING);
+        assert_int_equal(tile_context_set(test_context, name, cases[i].bad), TILE_ERROR_SETTING);
         assert_mentions(tile_last_error(), name);
         assert_mentions(tile_last_error(), cases[i].bad);
         assert_mentions(tile_last_error(), cases[i].hint);
-        assert_setting(*state, name, cases[i].good);
+        assert_setting(test_context, name, cases[i].good);
 
         const char *variable = getenv(name);
         char *before = variable ? strdup(variable) : NULL;
@@ -71,35 +71,32 @@ static void each_setting_has_a_variable_a_setter_and_a_getter(void **state) {
     assert_int_equal(tile_context_get(NULL, "TILE_SYNC", (char[4]){0}, 4), -4);
 }
 
-static void a_switch_takes_the_usual_words_in_any_case(void **state) {
+TEST(a_switch_takes_the_usual_words_in_any_case) {
     static const char *const words[] = {"0", "1", "Off", "ON", "FALSE", "true", "no", " Yes "};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         settings values;
         set("TILE_VERBOSE", words[i]);
-        assert_int_equal(tl_context_settings(*state, &values), 0);
+        assert_int_equal(tl_context_settings(test_context, &values), 0);
         assert_int_equal(values.verbose, i % 2);
     }
     assert_int_equal(tile_context_set(NULL, "TILE_VERBOSE", "yess"), TILE_ERROR_SETTING);
 }
 
-static void the_library_s_version_is_its_header_s(void **state) {
-    (void)state;
+TEST(the_library_s_version_is_its_header_s) {
     char expected[32];
     snprintf(expected, sizeof expected, "%d.%d.%d", TILE_VERSION_MAJOR, TILE_VERSION_MINOR,
              TILE_VERSION_PATCH);
     assert_string_equal(tile_version(), expected);
 }
 
-static void every_code_has_its_own_name(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(every_code_has_its_own_name) {
     const int codes[] = {0, 5, -3, -1100, -1101, -1102, -1103, -1104, -1105, -9999};
     for (int i = 0; i < 10; i++)
         for (int j = 0; j < i; j++)
             assert_string_not_equal(tile_strerror(codes[i]), tile_strerror(codes[j]));
 }
 
-static void devices_have_a_count_names_and_memory(void **state) {
-    (void)state;
+TEST(devices_have_a_count_names_and_memory) {
     char name[128];
     size_t available = 0, total = 0;
     int count = tile_device_count(NULL);
@@ -116,8 +113,7 @@ static void devices_have_a_count_names_and_memory(void **state) {
     assert_int_equal(tile_device_count(NULL), 0);
 }
 
-static void small_arrays_stay_on_the_host(void **state) {
-    (void)state;
+TEST(small_arrays_stay_on_the_host) {
     set("TILE_MIN_N", "91");
     assert_factors(small);
     assert_mentions(tile_last_run(), "dpotrf n=90 devices=host");
@@ -129,8 +125,7 @@ static void small_arrays_stay_on_the_host(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, 1), 1);
 }
 
-static void kept_memory_can_be_released(void **state) {
-    (void)state;
+TEST(kept_memory_can_be_released) {
     assert_factors(small);
     assert_true(count_of(TILE_COUNT_BYTES_HELD, 0) > 0);
     assert_int_equal(tile_context_release(NULL), 0);
@@ -138,8 +133,7 @@ static void kept_memory_can_be_released(void **state) {
     assert_factors(small);
 }
 
-static void a_forked_child_works_on_the_host(void **state) {
-    (void)state;
+TEST(a_forked_child_works_on_the_host) {
     assert_factors(small);
     specimen s = specimen_create(small);
     fflush(NULL);
@@ -148,7 +142,7 @@ static void a_forked_child_works_on_the_host(void **state) {
         alarm(60);
         bool right = specimen_factor(&s) == 0 && check_factor(&s.in, s.host).right &&
                      strstr(tile_last_run(), "forked child");
-        tile_context_destroy(*state);
+        tile_context_destroy(test_context);
         _exit(right ? 0 : 1);
     }
     int status = -1;
@@ -161,21 +155,10 @@ static void a_forked_child_works_on_the_host(void **state) {
 
 int main(int argc, char **argv) {
     choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(the_library_s_version_is_its_header_s),
-        context_test(a_switch_takes_the_usual_words_in_any_case),
-        context_test(each_setting_has_a_variable_a_setter_and_a_getter),
-        cmocka_unit_test(every_code_has_its_own_name),
-        context_test(devices_have_a_count_names_and_memory),
-        context_test(small_arrays_stay_on_the_host),
-        context_test(kept_memory_can_be_released),
-        context_test(a_forked_child_works_on_the_host),
-    };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = run_suite();
     /* The exit status shows that a process can end with a context and a matrix alive. */
-    static void *context;
     static tile_matrix *matrix;
-    with_context(&context);
+    with_context();
     assert_factors(small);
     return failures || tile_matrix_create(&matrix, 'd', TILE_COL_MAJOR, 'L', 100);
 }

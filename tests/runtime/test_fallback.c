@@ -38,8 +38,7 @@ static bool is_refused(exercise_recipe r, mischief plan, int error, const char *
     return result;
 }
 
-static void want_of_memory_is_an_error(void **state) {
-    (void)state;
+TEST(want_of_memory_is_an_error) {
     const mischief full = {.largest_allocation = 1};
     for (int i = 0; i < ROUTINE_COUNT; i++)
         for (int on_device = 0; on_device <= !is_batched(routines[i]); on_device++) {
@@ -52,8 +51,7 @@ static void want_of_memory_is_an_error(void **state) {
         }
 }
 
-static void a_failed_device_is_an_error_until_a_result_is_written(void **state) {
-    (void)state;
+TEST(a_failed_device_is_an_error_until_a_result_is_written) {
     set("TILE_FALLBACK", "0");
     set("TILE_NB", "16");
     for (int i = 0; i < ROUTINE_COUNT; i++) {
@@ -74,8 +72,7 @@ static int write_nothing(int64_t row, int64_t col, int64_t rows, int64_t cols, v
     return 0;
 }
 
-static void so_is_having_no_gpu(void **state) {
-    (void)state;
+TEST(so_is_having_no_gpu) {
     set("TILE_FALLBACK", "0");
     set("TILE_DEVICES", "auto");
     for (int i = 0; i < ROUTINE_COUNT; i++)
@@ -87,8 +84,7 @@ static void so_is_having_no_gpu(void **state) {
     tile_matrix_destroy(m);
 }
 
-static void the_host_still_serves_where_it_is_the_choice(void **state) {
-    (void)state;
+TEST(the_host_still_serves_where_it_is_the_choice) {
     set("TILE_FALLBACK", "0");
     for (int named = 0; named < 2; named++) {
         set("TILE_DEVICES", named ? "host" : "auto");
@@ -117,8 +113,7 @@ static int call_back_in(int64_t row, int64_t col, int64_t rows, int64_t cols, vo
     return status + write_nothing(row, col, rows, cols, block, ld, NULL);
 }
 
-static void the_report_gives_the_place_and_the_reason_as_values(void **state) {
-    (void)state;
+TEST(the_report_gives_the_place_and_the_reason_as_values) {
     const mischief none = {0};
     set("TILE_NB", "8");
     set("TILE_DEVICES", "sim:3,sim:2");
@@ -146,12 +141,5 @@ static void the_report_gives_the_place_and_the_reason_as_values(void **state) {
 int main(int argc, char **argv) {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(want_of_memory_is_an_error),
-        context_test(a_failed_device_is_an_error_until_a_result_is_written),
-        context_test(so_is_having_no_gpu),
-        context_test(the_host_still_serves_where_it_is_the_choice),
-        context_test(the_report_gives_the_place_and_the_reason_as_values),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_suite();
 }

@@ -53,24 +53,21 @@ static void fail_each_call(mischief plan, recipe r, int bad_pivot, operation *fa
             run_with(plan, r, bad_pivot, factor);
 }
 
-static void a_pageable_array_is_always_finished(void **state) {
-    (void)state;
+TEST(a_pageable_array_is_always_finished) {
     set("TILE_NB", "12");
     fail_each_call((mischief){0}, (recipe){ELEMENT_D, 45, .kind = MATERN}, 0, specimen_factor);
     assert_true(count_of(TILE_COUNT_RECOVERIES, TILE_DEVICE_HOST) > 100);
 }
 
 /* The diagonal tile itself moves in pieces, so the host takes over in the middle of one. */
-static void so_is_one_whose_panel_is_half_written(void **state) {
-    (void)state;
+TEST(so_is_one_whose_panel_is_half_written) {
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "48");
     fail_each_call((mischief){.refuse_pinning = true}, (recipe){ELEMENT_Z, 100, .upper = true}, 0,
                    specimen_factor);
 }
 
-static void and_one_that_is_out_of_core(void **state) {
-    (void)state;
+TEST(and_one_that_is_out_of_core) {
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "16");
     set("TILE_DEVICE_MEMORY", "32K");
@@ -80,8 +77,7 @@ static void and_one_that_is_out_of_core(void **state) {
     fail_each_call((mischief){0}, r, 0, specimen_factor);
 }
 
-static void a_bad_pivot_is_still_found(void **state) {
-    (void)state;
+TEST(a_bad_pivot_is_still_found) {
     set("TILE_NB", "16");
     set("TILE_MATH", "emulated-always");
     fail_each_call((mischief){.no_peers = true}, (recipe){ELEMENT_D, 50, .upper = true}, 0,
@@ -89,8 +85,7 @@ static void a_bad_pivot_is_still_found(void **state) {
     fail_each_call((mischief){0}, (recipe){ELEMENT_D, 50, .upper = false}, 27, specimen_factor);
 }
 
-static void other_memory_gets_the_factor_or_an_error(void **state) {
-    (void)state;
+TEST(other_memory_gets_the_factor_or_an_error) {
     set("TILE_NB", "10");
     fail_each_call((mischief){0}, (recipe){ELEMENT_C, 28, .memory = MEMORY_PINNED}, 0,
                    specimen_factor);
@@ -138,8 +133,7 @@ static void fail_through(exercise_recipe r) {
 }
 
 /* Each result is larger than a staging buffer, so the host takes over with some of it written. */
-static void the_other_routines_finish_pageable_arrays_too(void **state) {
-    (void)state;
+TEST(the_other_routines_finish_pageable_arrays_too) {
     set("TILE_NB", "24");
     fail_through(
         (exercise_recipe){RUN_POTRS, {ELEMENT_Z, 40, .upper = true, .kind = MATERN}, .nrhs = 60});
@@ -153,8 +147,7 @@ static void the_other_routines_finish_pageable_arrays_too(void **state) {
 
 /* posv reads an upper triangle as a conjugate. The host finishes its second panel from the first.
  */
-static void and_a_complex_upper_system_whose_panel_is_half_written(void **state) {
-    (void)state;
+TEST(and_a_complex_upper_system_whose_panel_is_half_written) {
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "32");
     for (int row_layout = 0; row_layout < 2; row_layout++)
@@ -163,8 +156,7 @@ static void and_a_complex_upper_system_whose_panel_is_half_written(void **state)
 }
 
 /* The host takes over at random points. */
-static void and_any_other_form_in_either_arithmetic(void **state) {
-    (void)state;
+TEST(and_any_other_form_in_either_arithmetic) {
     enum { FAILURES_EACH = 6 };
     for (uint64_t seed = 1, round = 0; round < 6 * (uint64_t)EXERCISED_ROUTINES; round++) {
         const routine which = (routine)(round % EXERCISED_ROUTINES);
@@ -183,8 +175,7 @@ static void and_any_other_form_in_either_arithmetic(void **state) {
 }
 
 /* Each operation of an inverse is stored as it ends, so the host repeats none and skips none. */
-static void even_out_of_core(void **state) {
-    (void)state;
+TEST(even_out_of_core) {
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "16");
     set("TILE_DEVICE_MEMORY", "26K");
@@ -199,8 +190,7 @@ static void even_out_of_core(void **state) {
     fail_through(r);
 }
 
-static void and_give_device_arrays_the_result_or_an_error(void **state) {
-    (void)state;
+TEST(and_give_device_arrays_the_result_or_an_error) {
     const recipe a = {ELEMENT_D, 30, .memory = MEMORY_DEVICE};
     set("TILE_DEVICES", "sim");
     set("TILE_NB", "16");
@@ -210,8 +200,7 @@ static void and_give_device_arrays_the_result_or_an_error(void **state) {
     fail_through((exercise_recipe){RUN_TRTRI, .a = a});
 }
 
-static void the_devices_serve_again_after_a_failure(void **state) {
-    (void)state;
+TEST(the_devices_serve_again_after_a_failure) {
     const recipe r = {ELEMENT_D, 100, .memory = MEMORY_PAGEABLE};
     set("TILE_NB", "16");
     watch((mischief){.fail_at = 300, .failure = FAIL_SILENTLY});
@@ -224,8 +213,7 @@ static void the_devices_serve_again_after_a_failure(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 1);
 }
 
-static void refused_memory_means_less_is_used(void **state) {
-    (void)state;
+TEST(refused_memory_means_less_is_used) {
     set("TILE_NB", "16");
     const recipe r = {ELEMENT_D, 400, .memory = MEMORY_PAGEABLE};
     run_with((mischief){.largest_allocation = 400000, .refuse_pinning = true}, r, 0,
@@ -234,23 +222,4 @@ static void refused_memory_means_less_is_used(void **state) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
     run_with((mischief){.largest_allocation = 1}, r, 0, specimen_factor);
     assert_mentions(tile_last_run(), "devices=host");
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(a_pageable_array_is_always_finished),
-        context_test(so_is_one_whose_panel_is_half_written),
-        context_test(and_one_that_is_out_of_core),
-        context_test(a_bad_pivot_is_still_found),
-        context_test(other_memory_gets_the_factor_or_an_error),
-        context_test(the_other_routines_finish_pageable_arrays_too),
-        context_test(and_a_complex_upper_system_whose_panel_is_half_written),
-        context_test(and_any_other_form_in_either_arithmetic),
-        context_test(even_out_of_core),
-        context_test(and_give_device_arrays_the_result_or_an_error),
-        context_test(the_devices_serve_again_after_a_failure),
-        context_test(refused_memory_means_less_is_used),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,8 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static void managed_and_partly_pinned_arrays(void **state) {
-    (void)state;
+TEST(managed_and_partly_pinned_arrays) {
     set("TILE_NB", "128");
     specimen s = specimen_create((recipe){ELEMENT_D, 700, .kind = MATERN});
     size_t bytes = (size_t)view_bytes(s.host);
@@ -26,8 +25,7 @@ static void managed_and_partly_pinned_arrays(void **state) {
     specimen_destroy(&s);
 }
 
-static void a_device_array_s_offsets_are_64_bit(void **state) {
-    (void)state;
+TEST(a_device_array_s_offsets_are_64_bit) {
     view a = {NULL, 3, 3, (INT64_C(1) << 31) + 1, ELEMENT_S, false, false};
     if (cudaMalloc((void **)&a.data, (size_t)(2 * a.ld + 3) * sizeof(float))) {
         cudaGetLastError();
@@ -47,8 +45,7 @@ static void a_device_array_s_offsets_are_64_bit(void **state) {
 }
 
 /* Large enough to be copied to aligned lines, and then with a cap that leaves no room for that. */
-static void a_misaligned_device_array(void **state) {
-    (void)state;
+TEST(a_misaligned_device_array) {
     for (int capped = 0; capped < 2; capped++) {
         set("TILE_DEVICE_MEMORY", capped ? "200M" : "auto");
         specimen s =
@@ -61,8 +58,7 @@ static void a_misaligned_device_array(void **state) {
     }
 }
 
-static void memory_taken_by_another_library(void **state) {
-    (void)state;
+TEST(memory_taken_by_another_library) {
     const recipe r = {ELEMENT_D, 5000, .memory = MEMORY_PAGEABLE};
     size_t available = 0, total = 0;
     void *taken = NULL;
@@ -80,8 +76,7 @@ static void memory_taken_by_another_library(void **state) {
     assert_false(cudaGetLastError());
 }
 
-static void a_managed_array_is_not_counted_against_the_memory_that_it_holds(void **state) {
-    (void)state;
+TEST(a_managed_array_is_not_counted_against_the_memory_that_it_holds) {
     specimen s = specimen_create((recipe){ELEMENT_D, 5000, .kind = MATERN});
     size_t bytes = (size_t)view_bytes(s.host), available = 0, total = 0;
     view managed = s.host;
@@ -100,8 +95,7 @@ static void a_managed_array_is_not_counted_against_the_memory_that_it_holds(void
     specimen_destroy(&s);
 }
 
-static void others_can_have_emulation_s_workspace_after_the_call(void **state) {
-    (void)state;
+TEST(others_can_have_emulation_s_workspace_after_the_call) {
     size_t available = 0, total = 0;
     void *taken = NULL;
     set("TILE_MATH", "emulated-always");
@@ -126,12 +120,12 @@ static void *break_once_columns_are_stored(void *context) {
 }
 
 /* Last, since CUDA is of no use afterwards. */
-static void the_host_finishes_when_the_gpu_dies(void **state) {
+TEST(the_host_finishes_when_the_gpu_dies) {
     const recipe r = {ELEMENT_D, 4000, .kind = MATERN};
     pthread_t breaker;
     set("TILE_NB", "16");
     specimen s = specimen_create(r);
-    assert_false(pthread_create(&breaker, NULL, break_once_columns_are_stored, *state));
+    assert_false(pthread_create(&breaker, NULL, break_once_columns_are_stored, test_context));
     int info = specimen_factor(&s);
     call_ended = true;
     pthread_join(breaker, NULL);
@@ -142,18 +136,4 @@ static void the_host_finishes_when_the_gpu_dies(void **state) {
     assert_int_equal(count_of(TILE_COUNT_RECOVERIES, TILE_DEVICE_ALL), 1);
     assert_factors((recipe){ELEMENT_Z, 300, .upper = true});
     assert_mentions(tile_last_run(), "devices=host");
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(managed_and_partly_pinned_arrays),
-        context_test(a_device_array_s_offsets_are_64_bit),
-        context_test(a_misaligned_device_array),
-        context_test(memory_taken_by_another_library),
-        context_test(a_managed_array_is_not_counted_against_the_memory_that_it_holds),
-        context_test(others_can_have_emulation_s_workspace_after_the_call),
-        context_test(the_host_finishes_when_the_gpu_dies),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

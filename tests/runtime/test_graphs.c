@@ -21,8 +21,7 @@ static exercise on_the_gpu(uint64_t *seed, routine which, int64_t n) {
 }
 
 /* Any wait, or any use of the default stream, would end a capture in this mode with an error. */
-static void every_routine_can_be_captured_and_replayed(void **state) {
-    (void)state;
+TEST(every_routine_can_be_captured_and_replayed) {
     static const routine routines[] = {RUN_POTRS, RUN_POSV,          RUN_TRTRI,        RUN_LAUUM,
                                        RUN_POTRI, RUN_POTRF_BATCHED, RUN_POTRS_BATCHED};
     cudaStream_t stream = NULL;
@@ -83,8 +82,7 @@ static void launch_what_was_captured(void) {
     ok(cudaGraphDestroy(captured));
 }
 
-static void so_can_those_that_work_with_a_factor(void **state) {
-    (void)state;
+TEST(so_can_those_that_work_with_a_factor) {
     ok(cudaStreamCreate(&capturing));
     for (uint64_t seed = 1, round = 0; round < 4 * (uint64_t)ASYNC_EQUATIONS; round++) {
         set("TILE_NB", round % 2 ? "auto" : "40");
@@ -102,8 +100,7 @@ static void so_can_those_that_work_with_a_factor(void **state) {
     ok(cudaStreamDestroy(capturing));
 }
 
-static void info_and_the_log_determinant_arrive_in_order(void **state) {
-    (void)state;
+TEST(info_and_the_log_determinant_arrive_in_order) {
     for (uint64_t seed = 100, round = 0; round < 6; round++) {
         exercise e = on_the_gpu(&seed, round % 2 ? RUN_POSV : RUN_POTRI, 1500);
         const view a = e.placed.a;
@@ -128,8 +125,7 @@ static void info_and_the_log_determinant_arrive_in_order(void **state) {
     }
 }
 
-static void host_arrays_are_refused(void **state) {
-    (void)state;
+TEST(host_arrays_are_refused) {
     exercise e = exercise_create(
         (exercise_recipe){RUN_POTRS, {ELEMENT_D, 4, .memory = MEMORY_DEVICE}, .nrhs = 1});
     assert_int_equal(start_async(&e.placed, &pinned->info, NULL), -7);
@@ -143,8 +139,7 @@ static void host_arrays_are_refused(void **state) {
 }
 
 /* cuBLAS cannot address these, so every product takes the library's own kernel. */
-static void leading_dimensions_past_32_bits(void **state) {
-    (void)state;
+TEST(leading_dimensions_past_32_bits) {
     const int64_t ld = (INT64_C(1) << 31) + 2;
     void *data = NULL;
     if (cudaMalloc(&data, (size_t)(ld + 4) * sizeof(float)))
@@ -166,12 +161,5 @@ int main(int argc, char **argv) {
     choose_devices(argc, argv);
     if (cudaMallocHost((void **)&pinned, sizeof *pinned))
         return 1;
-    const struct CMUnitTest tests[] = {
-        context_test(every_routine_can_be_captured_and_replayed),
-        context_test(so_can_those_that_work_with_a_factor),
-        context_test(info_and_the_log_determinant_arrive_in_order),
-        context_test(host_arrays_are_refused),
-        context_test(leading_dimensions_past_32_bits),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_suite();
 }

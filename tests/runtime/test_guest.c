@@ -20,8 +20,7 @@ static void assert_no_device_selected(void) {
     assert_int_equal(ordinal, NO_DEVICE);
 }
 
-static void a_thread_with_no_device_never_starts_device_0(void **state) {
-    (void)state;
+TEST(a_thread_with_no_device_never_starts_device_0) {
     uint64_t seed = 1;
     set("TILE_NB", "16");
     for (int round = 0; round < 4 * EXERCISED_ROUTINES; round++) {
@@ -43,8 +42,7 @@ static void a_thread_with_no_device_never_starts_device_0(void **state) {
     leave_no_device_selected();
 }
 
-static void nor_do_matrices_queries_or_asynchronous_calls(void **state) {
-    (void)state;
+TEST(nor_do_matrices_queries_or_asynchronous_calls) {
     const backend *b = tested_backend();
     ask_for_device(OWN_DEVICE);
     specimen s = specimen_create((recipe){ELEMENT_D, 50, .memory = MEMORY_DEVICE});
@@ -78,8 +76,7 @@ static void nor_do_matrices_queries_or_asynchronous_calls(void **state) {
     leave_no_device_selected();
 }
 
-static void the_simulation_starts_device_0_as_cuda_would(void **state) {
-    (void)state;
+TEST(the_simulation_starts_device_0_as_cuda_would) {
     size_t available = 0, total = 0;
     void *block = NULL;
     assert_int_equal(tested_backend()->allocate(MEMORY_DEVICE, 1, &block), 0);
@@ -95,8 +92,7 @@ static void write_by_rule(view a, bool ones) {
             set_entry(a, i, j, (number){ones ? 1 : (double)j + 1, 0});
 }
 
-static void nothing_traps_where_lapack_does_not(void **state) {
-    (void)state;
+TEST(nothing_traps_where_lapack_does_not) {
     enum { N = 150, TRAPS = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW };
     static double a[N * N], b[N], x[N];
     view entries = view_packed(a, ELEMENT_D, N, N);
@@ -123,15 +119,4 @@ static void nothing_traps_where_lapack_does_not(void **state) {
         assert_int_equal(info, 2);
         assert_true(measured == 0 && logdet == -(double)INFINITY);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(a_thread_with_no_device_never_starts_device_0),
-        context_test(nor_do_matrices_queries_or_asynchronous_calls),
-        context_test(nothing_traps_where_lapack_does_not),
-        context_test(the_simulation_starts_device_0_as_cuda_would),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

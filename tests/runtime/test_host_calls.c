@@ -70,8 +70,7 @@ static void run_a_crowd(void) {
         pthread_join(threads[i], NULL);
 }
 
-static void more_threads_than_openblas_has_buffers_all_finish(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(more_threads_than_openblas_has_buffers_all_finish) {
     assert_true(passes_in_a_child(run_a_crowd));
 }
 
@@ -94,8 +93,7 @@ static void fork_among_callers(void) {
         pthread_join(threads[i], NULL);
 }
 
-static void a_fork_among_host_calls_leaves_both_processes_working(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_fork_among_host_calls_leaves_both_processes_working) {
     assert_true(passes_in_a_child(fork_among_callers));
 }
 
@@ -119,17 +117,6 @@ static void solve_in_little_address_space(void) {
     solve_once();
 }
 
-static void a_first_call_without_room_for_openblas_s_buffer_is_refused(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_first_call_without_room_for_openblas_s_buffer_is_refused) {
     assert_true(passes_in_a_child(solve_in_little_address_space));
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(more_threads_than_openblas_has_buffers_all_finish),
-        cmocka_unit_test(a_fork_among_host_calls_leaves_both_processes_working),
-        cmocka_unit_test(a_first_call_without_room_for_openblas_s_buffer_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

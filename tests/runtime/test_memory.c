@@ -31,8 +31,7 @@ static int invert_in_order(stream_order order, int64_t n) {
     return result;
 }
 
-static void idle_workspace_gives_way_to_an_asynchronous_call(void **state) {
-    (void)state;
+TEST(idle_workspace_gives_way_to_an_asynchronous_call) {
     stream_order order = new_order();
     set("TILE_NB", "64");
     set("TILE_DEVICE_MEMORY", "1M");
@@ -44,8 +43,7 @@ static void idle_workspace_gives_way_to_an_asynchronous_call(void **state) {
     end_order(order);
 }
 
-static void a_matrix_that_was_created_can_be_used(void **state) {
-    (void)state;
+TEST(a_matrix_that_was_created_can_be_used) {
     enum { SMALL_ONES = 150 };
     tile_matrix *large = NULL, *small[SMALL_ONES];
     set("TILE_DEVICE_MEMORY", "16M");
@@ -97,8 +95,8 @@ static void take_back(void *address, size_t bytes, int gpu, void *stream, void *
         pool.used = 0;
 }
 
-static int with_pool(void **state) {
-    int status = with_context(state);
+static int with_pool(void) {
+    int status = with_context();
     set("TILE_DEVICES", tested_backend() == tl_sim_backend() ? "sim" : "0");
     set("TILE_FALLBACK", "0");
     pool.bytes = 256 << 20;
@@ -108,13 +106,14 @@ static int with_pool(void **state) {
            tile_context_set_allocator(NULL, lend, take_back, &pool);
 }
 
-static int without_pool(void **state) {
+static int without_pool(void) {
     tested_backend()->release(MEMORY_DEVICE, pool.data);
-    return without_context(state) || pool.outstanding;
+    return without_context() || pool.outstanding;
 }
 
-static void a_pool_that_holds_the_device_lends_the_workspace(void **state) {
-    (void)state;
+#define POOL_TEST(name) TEST_WITH(with_pool, without_pool, name)
+
+POOL_TEST(a_pool_that_holds_the_device_lends_the_workspace) {
     const recipe r = {ELEMENT_D, 1400, .memory = MEMORY_PAGEABLE};
     stream_order order = new_order();
     assert_factors(r);
@@ -133,8 +132,7 @@ static void a_pool_that_holds_the_device_lends_the_workspace(void **state) {
     end_order(order);
 }
 
-static void a_small_pool_means_less_is_used(void **state) {
-    (void)state;
+POOL_TEST(a_small_pool_means_less_is_used) {
     pool.bytes = 1 << 20;
     assert_factors((recipe){ELEMENT_D, 700, .memory = MEMORY_PAGEABLE});
     assert_mentions(tile_last_run(), "out of core");
@@ -145,8 +143,7 @@ static void a_small_pool_means_less_is_used(void **state) {
     end_order(order);
 }
 
-static void a_matrix_goes_back_to_the_pool_that_it_came_from(void **state) {
-    (void)state;
+POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 100), 0);
     assert_int_equal(pool.outstanding, 1);
@@ -156,8 +153,7 @@ static void a_matrix_goes_back_to_the_pool_that_it_came_from(void **state) {
     assert_int_equal(pool.loans, 1);
 }
 
-static void a_bad_allocator_is_named(void **state) {
-    (void)state;
+POOL_TEST(a_bad_allocator_is_named) {
     assert_int_equal(tile_context_set_allocator(NULL, lend, NULL, NULL), -3);
     assert_int_equal(tile_context_set_allocator(NULL, NULL, take_back, NULL), -2);
     specimen s = specimen_create((recipe){ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
@@ -166,19 +162,4 @@ static void a_bad_allocator_is_named(void **state) {
     pool.skew = 0;
     assert_mentions(tile_last_error(), "multiple of 256");
     specimen_destroy(&s);
-}
-
-#define pool_test(test) cmocka_unit_test_setup_teardown(test, with_pool, without_pool)
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(idle_workspace_gives_way_to_an_asynchronous_call),
-        context_test(a_matrix_that_was_created_can_be_used),
-        pool_test(a_pool_that_holds_the_device_lends_the_workspace),
-        pool_test(a_small_pool_means_less_is_used),
-        pool_test(a_matrix_goes_back_to_the_pool_that_it_came_from),
-        pool_test(a_bad_allocator_is_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

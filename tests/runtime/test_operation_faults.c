@@ -29,8 +29,7 @@ static void check_watched(int which, scenario s, mischief tricks) {
     assert_int_equal(live_objects(), 0);
 }
 
-static void no_race_under_delays_and_tight_caps(void **state) {
-    (void)state;
+TEST(no_race_under_delays_and_tight_caps) {
     static const char *const devices[] = {"sim", "sim,sim", "sim,sim,sim"};
     uint64_t seed = 1;
     for (int round = 0; round < 6 * EQUATIONS; round++) {
@@ -56,8 +55,7 @@ static bool can_lose(int which) {
     return which == SYGST || which == UPDATE || which == DOWNDATE || which == PSTRF;
 }
 
-static void the_host_finishes_or_the_loss_is_named(void **state) {
-    (void)state;
+TEST(the_host_finishes_or_the_loss_is_named) {
     uint64_t seed = 2;
     set("TILE_NB", "12");
     for (int round = 0; round < 2 * EQUATIONS; round++) {
@@ -85,8 +83,7 @@ static void the_host_finishes_or_the_loss_is_named(void **state) {
     assert_true(count_of(TILE_COUNT_RECOVERIES, TILE_DEVICE_HOST) > 100);
 }
 
-static void want_of_memory_means_the_host_or_an_error(void **state) {
-    (void)state;
+TEST(want_of_memory_means_the_host_or_an_error) {
     uint64_t seed = 3;
     for (int round = 0; round < 2 * EQUATIONS; round++) {
         scenario s = random_scenario(&seed, 40, 5);
@@ -101,14 +98,4 @@ static void want_of_memory_means_the_host_or_an_error(void **state) {
         check_watched(round % EQUATIONS, s, (mischief){.largest_allocation = 1});
         assert_int_equal(outcome, TILE_ERROR_MEMORY);
     }
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(no_race_under_delays_and_tight_caps),
-        context_test(the_host_finishes_or_the_loss_is_named),
-        context_test(want_of_memory_means_the_host_or_an_error),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

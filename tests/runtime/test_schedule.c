@@ -24,8 +24,7 @@ static void assert_nothing_is_left(void) {
     assert_int_equal(live_objects(), 0);
 }
 
-static void no_race_under_delays_and_tight_caps(void **state) {
-    (void)state;
+TEST(no_race_under_delays_and_tight_caps) {
     int out_of_core = 0, emulated = 0;
     for (uint64_t seed = 1, round = 0; round < 64; round++) {
         int devices = (int)round % 8 + 1;
@@ -56,8 +55,7 @@ static void no_race_under_delays_and_tight_caps(void **state) {
     assert_true(out_of_core >= 16 && emulated >= 4);
 }
 
-static void nor_in_the_other_routines(void **state) {
-    (void)state;
+TEST(nor_in_the_other_routines) {
     int out_of_core = 0;
     for (uint64_t seed = 1, round = 0; round < 62; round++) {
         int devices = (int)round % 5 + 1;
@@ -89,8 +87,7 @@ static void nor_in_the_other_routines(void **state) {
 }
 
 /* The graph sees only the first plane of residues, and solves reuse the factorization's room. */
-static void nor_where_residues_give_way_to_solves(void **state) {
-    (void)state;
+TEST(nor_where_residues_give_way_to_solves) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
     for (uint64_t seed = 1, round = 0; round < 12; round++) {
@@ -107,8 +104,7 @@ static void nor_where_residues_give_way_to_solves(void **state) {
 }
 
 /* Not every wait is needed, since some follow from others. Most are. */
-static void the_check_notices_a_missing_wait(void **state) {
-    (void)state;
+TEST(the_check_notices_a_missing_wait) {
     const recipe r = {ELEMENT_D, 64, .memory = MEMORY_PAGEABLE};
     set("TILE_NB", "16");
     watch((mischief){0});
@@ -127,8 +123,7 @@ static void the_check_notices_a_missing_wait(void **state) {
     assert_true(noticed > waits / 2);
 }
 
-static void the_device_changes_only_for_a_task_on_another(void **state) {
-    (void)state;
+TEST(the_device_changes_only_for_a_task_on_another) {
     const backend *b = tested_backend();
     set("TILE_NB", "16");
     for (int devices = 1; devices <= 4; devices += 3) {
@@ -151,8 +146,7 @@ static void the_device_changes_only_for_a_task_on_another(void **state) {
 
 /* Block row j has j + 1 tiles, and each device with a row below needs them all. The third of
  * those gets them from the first, unless they go through the host. */
-static void each_tile_is_sent_once_to_each_device_that_needs_it(void **state) {
-    (void)state;
+TEST(each_tile_is_sent_once_to_each_device_that_needs_it) {
     enum { DEVICES = 4, TILES = 10, NB = 16, TILE_BYTES = sizeof(double) * NB * NB };
     int64_t sent[DEVICES] = {0}, received[DEVICES] = {0};
     use_devices(DEVICES);
@@ -178,8 +172,7 @@ static void each_tile_is_sent_once_to_each_device_that_needs_it(void **state) {
 }
 
 /* Tiles of 2 make far more tasks than the runtime remembers. */
-static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
-    (void)state;
+TEST(an_asynchronous_call_is_ordered_by_its_queue_alone) {
     const backend *b = tested_backend();
     void *queue = NULL, *info = NULL;
     watch((mischief){0});
@@ -212,8 +205,7 @@ static void an_asynchronous_call_is_ordered_by_its_queue_alone(void **state) {
     assert_int_equal(live_objects(), 0);
 }
 
-static void so_are_an_asynchronous_solve_and_inverse(void **state) {
-    (void)state;
+TEST(so_are_an_asynchronous_solve_and_inverse) {
     const backend *b = tested_backend();
     void *queue = NULL, *info = NULL;
     watch((mischief){0});
@@ -249,8 +241,7 @@ static void so_are_an_asynchronous_solve_and_inverse(void **state) {
     b->queue_destroy(queue);
 }
 
-static void many_devices_and_streams_reopen_nothing(void **state) {
-    (void)state;
+TEST(many_devices_and_streams_reopen_nothing) {
     enum { DEVICES = 5, STREAMS = 2 * DEVICES };
     const backend *b = tested_backend();
     stream_order orders[STREAMS];
@@ -276,20 +267,4 @@ static void many_devices_and_streams_reopen_nothing(void **state) {
         specimen_destroy(&specimens[i]);
     }
     ask_for_device(0);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(no_race_under_delays_and_tight_caps),
-        context_test(nor_in_the_other_routines),
-        context_test(nor_where_residues_give_way_to_solves),
-        context_test(the_check_notices_a_missing_wait),
-        context_test(the_device_changes_only_for_a_task_on_another),
-        context_test(each_tile_is_sent_once_to_each_device_that_needs_it),
-        context_test(an_asynchronous_call_is_ordered_by_its_queue_alone),
-        context_test(so_are_an_asynchronous_solve_and_inverse),
-        context_test(many_devices_and_streams_reopen_nothing),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

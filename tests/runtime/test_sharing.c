@@ -20,14 +20,14 @@ static void *run_errand(void *argument) {
     return NULL;
 }
 
-static void threads_get_the_same_bits_as_one_caller(void **state) {
+TEST(threads_get_the_same_bits_as_one_caller) {
     errand together[EXERCISED_ROUTINES];
     pthread_t threads[EXERCISED_ROUTINES];
     uint64_t seed = 1;
     set("TILE_NB", "48");
     for (routine r = RUN_POTRF; r < EXERCISED_ROUTINES; r++) {
         together[r] = (errand){exercise_create(random_exercise(&seed, r, is_batched(r) ? 40 : 200)),
-                               *state, -1};
+                               test_context, -1};
         exercise_send(&together[r].exercise);
     }
     for (routine r = RUN_POTRF; r < EXERCISED_ROUTINES; r++)
@@ -48,8 +48,7 @@ static void threads_get_the_same_bits_as_one_caller(void **state) {
     }
 }
 
-static void a_forked_child_runs_them_on_the_host(void **state) {
-    (void)state;
+TEST(a_forked_child_runs_them_on_the_host) {
     exercise_recipe r = {RUN_POSV, {ELEMENT_D, 40, .kind = DOMINANT}, .nrhs = 2};
     assert_works(r);
     fflush(NULL);
@@ -67,13 +66,4 @@ static void a_forked_child_runs_them_on_the_host(void **state) {
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        context_test(threads_get_the_same_bits_as_one_caller),
-        context_test(a_forked_child_runs_them_on_the_host),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

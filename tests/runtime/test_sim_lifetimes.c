@@ -50,8 +50,7 @@ static void assert_finishes(held_queue *held) {
 }
 
 /* The caller's stream is in this state when a context is released after an asynchronous call. */
-static void a_wait_outlives_the_queue_that_it_awaits(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_wait_outlives_the_queue_that_it_awaits) {
     const backend *b = tested_backend();
     held_queue waiting;
     hold(&waiting);
@@ -62,8 +61,7 @@ static void a_wait_outlives_the_queue_that_it_awaits(void **state) {
     assert_finishes(&waiting);
 }
 
-static void an_event_outlives_its_queue(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(an_event_outlives_its_queue) {
     const backend *b = tested_backend();
     void *queue = new_queue(), *event = recorded_event(queue, EVENT_TIMED);
     b->queue_destroy(queue);
@@ -74,20 +72,9 @@ static void an_event_outlives_its_queue(void **state) {
     b->event_destroy(event);
 }
 
-static void a_timed_event_may_be_destroyed_before_it_is_reached(void **state) {
-    (void)state;
+TEST_WITHOUT_CONTEXT(a_timed_event_may_be_destroyed_before_it_is_reached) {
     held_queue held;
     hold(&held);
     tested_backend()->event_destroy(recorded_event(held.queue, EVENT_TIMED));
     assert_finishes(&held);
-}
-
-int main(int argc, char **argv) {
-    choose_devices(argc, argv);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_wait_outlives_the_queue_that_it_awaits),
-        cmocka_unit_test(an_event_outlives_its_queue),
-        cmocka_unit_test(a_timed_event_may_be_destroyed_before_it_is_reached),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

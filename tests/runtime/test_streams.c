@@ -63,8 +63,7 @@ static void finish(specimen *s, int64_t order) {
     specimen_destroy(s);
 }
 
-static void an_async_call_follows_its_stream_and_does_not_wait(void **state) {
-    (void)state;
+TEST(an_async_call_follows_its_stream_and_does_not_wait) {
     cudaStream_t stream = new_stream();
     for (uint64_t seed = 1, round = 0; round < 8; round++) {
         set("TILE_NB", round % 2 ? "auto" : "100");
@@ -86,8 +85,7 @@ static void an_async_call_follows_its_stream_and_does_not_wait(void **state) {
     ok(cudaStreamDestroy(stream));
 }
 
-static void an_async_call_ignores_other_streams(void **state) {
-    (void)state;
+TEST(an_async_call_ignores_other_streams) {
     uint64_t seed = 20;
     cudaStream_t stream = new_stream();
     specimen s = device_specimen(&seed, 300);
@@ -116,14 +114,12 @@ static void assert_a_plain_call_follows(cudaStream_t stream) {
     ok(cudaGetLastError());
 }
 
-static void a_plain_call_follows_either_default_stream(void **state) {
-    (void)state;
+TEST(a_plain_call_follows_either_default_stream) {
     assert_a_plain_call_follows(cudaStreamLegacy);
     assert_a_plain_call_follows(cudaStreamPerThread);
 }
 
-static void a_tile_matrix_is_factored_without_waiting_for_it(void **state) {
-    (void)state;
+TEST(a_tile_matrix_is_factored_without_waiting_for_it) {
     specimen s = specimen_create((recipe){ELEMENT_D, 300, .memory = MEMORY_PAGEABLE});
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 300), 0);
@@ -150,8 +146,7 @@ static void CUDART_CB note_completion(int info, void *user) {
     c->calls++;
 }
 
-static void a_captured_graph_replays_without_its_context(void **state) {
-    (void)state;
+TEST(a_captured_graph_replays_without_its_context) {
     cudaStream_t stream = new_stream();
     void *info = NULL;
     ok(cudaMalloc(&info, sizeof(int)));
@@ -189,8 +184,7 @@ static void a_captured_graph_replays_without_its_context(void **state) {
 }
 
 /* More streams than a context has stream sets. */
-static void many_streams_each_get_their_own_info(void **state) {
-    (void)state;
+TEST(many_streams_each_get_their_own_info) {
     enum { STREAMS = 12 };
     cudaStream_t streams[STREAMS];
     specimen specimens[STREAMS];
@@ -217,8 +211,7 @@ static void many_streams_each_get_their_own_info(void **state) {
     ok(cudaFree(infos));
 }
 
-static void async_calls_refuse_what_they_cannot_order(void **state) {
-    (void)state;
+TEST(async_calls_refuse_what_they_cannot_order) {
     uint64_t seed = 80;
     double on_host = 1;
     int info = 0;
@@ -237,7 +230,7 @@ static void async_calls_refuse_what_they_cannot_order(void **state) {
     specimen_destroy(&s);
 }
 
-static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
+TEST(copied_attributes_keep_lookahead_above_the_bulk) {
     int least = 0, greatest = 0;
     ok(cudaDeviceGetStreamPriorityRange(&least, &greatest));
     for (int rank = least; rank >= greatest; rank--) {
@@ -252,7 +245,7 @@ static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
         assert_factors((recipe){ELEMENT_D, 100, .memory = MEMORY_DEVICE});
 
         assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
-        void **queues = ((tile_context *)*state)->workers[0].queues;
+        void **queues = test_context->workers[0].queues;
         int bulk = 0, lookahead = 0;
         ok(cudaStreamGetPriority(queues[QUEUE_BULK], &bulk));
         ok(cudaStreamGetPriority(queues[QUEUE_FACTOR], &lookahead));
@@ -264,8 +257,7 @@ static void copied_attributes_keep_lookahead_above_the_bulk(void **state) {
     }
 }
 
-static void a_thread_with_no_gpu_is_left_with_none(void **state) {
-    (void)state;
+TEST(a_thread_with_no_gpu_is_left_with_none) {
     uint64_t seed = 90;
     int current = 0;
     completion done = {0};
@@ -286,8 +278,7 @@ static void a_thread_with_no_gpu_is_left_with_none(void **state) {
 }
 
 /* Last, since a reset frees `pinned`. */
-static void all_works_again_after_a_reset(void **state) {
-    (void)state;
+TEST(all_works_again_after_a_reset) {
     for (uint64_t seed = 100, round = 0; round < 2; round++) {
         completion done = {0};
         void *info = NULL;
@@ -308,17 +299,5 @@ int main(int argc, char **argv) {
     choose_devices(argc, argv);
     if (cudaMallocHost((void **)&pinned, sizeof *pinned))
         return 1;
-    const struct CMUnitTest tests[] = {
-        context_test(an_async_call_follows_its_stream_and_does_not_wait),
-        context_test(an_async_call_ignores_other_streams),
-        context_test(a_plain_call_follows_either_default_stream),
-        context_test(a_tile_matrix_is_factored_without_waiting_for_it),
-        context_test(a_captured_graph_replays_without_its_context),
-        context_test(many_streams_each_get_their_own_info),
-        context_test(async_calls_refuse_what_they_cannot_order),
-        context_test(copied_attributes_keep_lookahead_above_the_bulk),
-        context_test(a_thread_with_no_gpu_is_left_with_none),
-        context_test(all_works_again_after_a_reset),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_suite();
 }
