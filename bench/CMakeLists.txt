@@ -1,10 +1,9 @@
 add_executable(bench_potrf
-  bench_potrf.c gemm.c measure.c measure_operation.c options.c output.c timing.c transfer.c
+  bench_potrf.c gemm.c measure.c lone_matrix.c options.c output.c timing.c transfer.c
   workload.c)
-target_include_directories(bench_potrf SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
-target_link_libraries(bench_potrf PRIVATE tile_checks tile::tile)
+target_link_libraries(bench_potrf PRIVATE tile_testing tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_potrf PRIVATE gpu.c gpu_blas.c gpu_family.c gpu_libraries.c gpu_potrf.c)
+  target_sources(bench_potrf PRIVATE gpu.c gpu_peers.c gpu_runtime.c)
   target_link_libraries(bench_potrf PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
   target_sources(bench_potrf PRIVATE gpu_absent.c)
@@ -18,13 +17,13 @@ install(TARGETS bench_potrf)
 
 add_executable(bench_drop_in bench_drop_in.c)
 target_compile_definitions(bench_drop_in PRIVATE VERSION="${PROJECT_VERSION}")
-target_link_libraries(bench_drop_in PRIVATE tile_checks ${CMAKE_DL_LIBS})
+target_link_libraries(bench_drop_in PRIVATE tile_testing ${CMAKE_DL_LIBS})
 set_target_properties(bench_drop_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 find_library(TILE_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
 if(TILE_HAS_MPI)
   add_executable(bench_mpi bench_mpi.c share.c timing.c)
-  target_link_libraries(bench_mpi PRIVATE tile_checks tile::tile_mpi)
+  target_link_libraries(bench_mpi PRIVATE tile_testing tile::tile_mpi)
   set_target_properties(bench_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   if(TILE_SCALAPACK_LIBRARY)
     target_compile_definitions(bench_mpi PRIVATE WITH_SCALAPACK)

@@ -38,7 +38,7 @@ static struct {
     int variant_count;
 } chosen = {.repeats = 2};
 
-static int rank, ranks, places[2], own[2], blacs;
+static int rank, ranks, places[2], own_place[2], blacs;
 static tile_grid *grid;
 
 /* A share's array in GPU memory, and a copy of A to start each run from. */
@@ -180,7 +180,7 @@ static bool compare(share *s, on_device d, const char *variant) {
 }
 
 static bool compare_variants(int64_t n, int64_t nb) {
-    share s = share_create(MATERN, n, nb, places, own);
+    share s = share_create(MATERN, n, nb, places, own_place);
     on_device d = chosen.on_device ? put_on_device(&s) : (on_device){0};
     bool right = true;
     for (int i = 0; i < chosen.variant_count || !i; i++)
@@ -200,8 +200,8 @@ static void make_grids(void) {
     places[1] = ranks / places[0];
     if (ranks % places[0])
         die("--rows: %d does not divide %d ranks", places[0], ranks);
-    own[0] = rank / places[1];
-    own[1] = rank % places[1];
+    own_place[0] = rank / places[1];
+    own_place[1] = rank % places[1];
     if (chosen.runs[PLAIN] && ranks > 1)
         die("--only: plain needs a single rank");
     const bool all = !chosen.runs[PLAIN] && !chosen.runs[ON_GRID] && !chosen.runs[SCALAPACK];
@@ -212,7 +212,7 @@ static void make_grids(void) {
     Cblacs_get(0, 0, &blacs);
     Cblacs_gridinit(&blacs, "Row", places[0], places[1]);
 #endif
-    if (tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], own[0], own[1]))
+    if (tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], own_place[0], own_place[1]))
         die("%s", tile_last_error());
 }
 

@@ -2,7 +2,7 @@
 #include "core/clock.h"
 #include "matrix_market.h"
 #include "measure.h"
-#include "measure_operation.h"
+
 #include "output.h"
 
 #include <errno.h>
@@ -30,11 +30,10 @@ static bool peer_runs(const options *o, peer p, int64_t n) {
     return !on_host || !gpu() || n <= LARGEST_DEFAULT_LAPACKE;
 }
 
-static unsigned peers_of(const arguments *shape) {
-    if (shape->routine == RUN_POTRF)
-        return (2U << PEER_GEMM) - 1;
-    return 1U << PEER_LAPACKE |
-           (shape->b.row_major || shape->routine == RUN_POTRI_BATCHED ? 0 : 1U << PEER_CUSOLVER);
+static unsigned peers_of(const heading *h) {
+    const routine *r = h->routine_call->routine;
+    return (!r->peer ? 0 : 1U << (r->peer_is_blas ? PEER_OPENBLAS : PEER_LAPACKE)) |
+           (h->factors ? 1U << PEER_GEMM : 0) | (gpu() ? gpu()->peers_of(h->routine_call) : 0);
 }
 
 static place place_of(peer p) {
@@ -46,8 +45,7 @@ static place place_of(peer p) {
 /* The rows for one routine on one input. */
 typedef struct {
     heading heading;
-    void *trial;
-    bool (*measure)(void *trial, result *r);
+    trial *trial;
     result *rows;
     int count;
 } table;
@@ -55,7 +53,7 @@ typedef struct {
 static void add_row(table *t, int implementation, place where, const char *variant) {
     result wanted = {.implementation = implementation, .where = where, .variant = variant};
     print_progress(&t->heading, &wanted);
-    if (t->measure(t->trial, &wanted)) {
+    if (measure(t->trial, &wanted)) {
         if (!t->rows)
             t->rows = allocate(PLACES * MOST_VARIANTS + PEERS, sizeof *t->rows);
         t->rows[t->count++] = wanted;
@@ -76,87 +74,71 @@ static void print_rows(table *t) {
     t->count = 0;
 }
 
-/* tile in each memory and variant, and then those of `peers` that are wanted. */
-static void run_table(table t, unsigned peers) {
-    const options *o = t.heading.options;
-    for (place where = IN_HOST; where < PLACES; where++)
-        for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++)
-            add_row(&t, TILE, where, o->variants[v]);
-    for (peer p = PEER_LAPACKE; p < PEERS; p++)
-        if (has(peers, (int)p) && peer_runs(o, p, t.heading.in->n))
-            add_row(&t, (int)p, place_of(p), "");
-    print_rows(&t);
-}
-
-static void run_trial(trial t) {
-    run_table((table){heading_of(&t), &t, .measure = measure}, peers_of(&t.shape));
-    trial_destroy(&t);
-}
-
-static void run_routine(const options *o, const input *in, routine r) {
-    for (int upper = 0; upper < 2; upper++)
-        for (int i = 0; has(o->triangles, upper) && i < (has_rhs(r) ? o->nrhs.count : 1); i++)
-            run_trial(trial_create(o, in, r, upper, o->nrhs.values[i]));
-}
-
-/* Each memory and variant has a potrf of its own, and so a table. */
-static void run_beside_potrf(table t) {
-    const options *o = t.heading.options;
+/* Runs tile in each memory and variant, and then the peers that are wanted. Where the peer is
+ * tile's own potrf, each memory and variant has its own, and so a table of its own. */
+static void run_call(trial *on, routine_call wanted, bool resident) {
+    table t = {trial_choose(on, wanted, resident), .trial = on};
+    const options *o = on->options;
+    const bool beside_potrf = wanted.routine->replaces_potrf;
     for (place where = IN_HOST; where < PLACES; where++)
         for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++) {
             add_row(&t, TILE, where, o->variants[v]);
-            if (peer_runs(o, PEER_POTRF, 0))
+            if (beside_potrf && peer_runs(o, PEER_POTRF, 0))
                 add_row(&t, PEER_POTRF, where, o->variants[v]);
-            print_rows(&t);
+            if (beside_potrf)
+                print_rows(&t);
         }
+    for (peer p = PEER_LAPACKE; p < PEERS; p++)
+        if (has(peers_of(&t.heading), (int)p) && peer_runs(o, p, on->in->n))
+            add_row(&t, (int)p, place_of(p), "");
+    if (!beside_potrf)
+        print_rows(&t);
 }
 
-static void run_call(workshop *w, const operation *op, int64_t k, char side, char trans) {
-    if (op->writes == LAST_ROWS && k > w->operands.in->n) {
-        fprintf(stderr, "skipped %s: --nrhs %" PRId64 " is more than n\n", op->name, k);
-        return;
+/* Why the routine cannot be measured on this input, or NULL. */
+static const char *obstacle(const routine *r, const input *in, int64_t k) {
+    if (r->refines && element_is_single(in->type))
+        return "it needs precision d or z";
+    if (r->needs_even_rows && in->kind == SCALED)
+        return "its check would see only the largest rows of scaled";
+    return content_of(r, A) == PARTIAL_FACTOR && k > in->n ? "--nrhs is more than n" : NULL;
+}
+
+static void run_widths(trial *t, routine_call wanted, bool resident) {
+    const number_list *widths = &t->options->nrhs;
+    for (int i = 0; i < (has_width(wanted.routine) ? widths->count : 1); i++) {
+        wanted.k = widths->values[i];
+        const char *cause = obstacle(wanted.routine, t->in, wanted.k);
+        if (cause)
+            fprintf(stderr, "skipped %s: %s\n", resident ? resident_trsm : wanted.routine->name,
+                    cause);
+        else
+            run_call(t, wanted, resident);
     }
-    table t = {workshop_take_up(w, op, k, side, trans), w, .measure = measure_operation};
-    bool in_cublas = op->blas && w->options->layout == TILE_COL_MAJOR;
-    if (spares_potrf(op))
-        run_beside_potrf(t);
-    else
-        run_table(t, 1U << (op->lapacke ? PEER_LAPACKE : PEER_OPENBLAS) |
-                         (in_cublas ? 1U << PEER_CUBLAS : 0));
 }
 
-static void run_operation(workshop *w, const operation *op) {
-    const options *o = w->options;
-    unsigned sides = op->sided ? o->sides : 1, transposes = op->blas ? o->transposes : 1;
+static void run_routine(trial *t, const routine *r, bool resident) {
+    const unsigned sides = r->sides ? t->options->sides : 1,
+                   transposes = r->transposes ? t->options->transposes : 1;
     for (int side = 0; side < 2; side++)
         for (int trans = 0; has(sides, side) && trans < 3; trans++)
-            for (int i = 0; has(transposes, trans) && i < (has_width(op) ? o->nrhs.count : 1); i++)
-                run_call(w, op, o->nrhs.values[i], "LR"[side], "NTC"[trans]);
-}
-
-static void run_operations(const options *o, const input *in, bool upper) {
-    workshop *w = workshop_create(o, in, upper);
-    for (int i = 0; i < OPERATIONS; i++)
-        if (has(o->routines, ROUTINES + i) && in->kind == SCALED)
-            fprintf(stderr, "skipped %s: its check would see only the largest rows of scaled\n",
-                    operations[i].name);
-        else if (has(o->routines, ROUTINES + i))
-            run_operation(w, &operations[i]);
-    workshop_destroy(w);
+            if (has(transposes, trans))
+                run_widths(t, (routine_call){r, .side = "LR"[side], .trans = "NTC"[trans]},
+                           resident);
 }
 
 static void run_input(const options *o, input in) {
     in.bad_pivot = o->bad_pivot;
     if (o->condition)
         input_set_condition(&in, (double)o->condition);
-    for (routine r = RUN_POTRF; r < ROUTINES; r++)
-        if (has(o->routines, (int)r) && r == RUN_MIXED && element_is_single(in.type))
-            fprintf(stderr, "skipped mixed: it needs precision d or z\n");
-        else if (has(o->routines, (int)r))
-            run_routine(o, &in, r);
-    for (int upper = 0; upper < 2; upper++)
-        if (has(o->triangles, upper))
-            run_operations(o, &in, upper);
+    for (int upper = 0; upper < 2; upper++) {
+        trial *t = trial_create(o, &in, "LU"[upper]);
+        for (int i = 0; i <= routine_count() && has(o->triangles, upper); i++)
+            if (has(o->routines, i))
+                run_routine(t, routine_at(i) ? routine_at(i) : routine_named("trsm"),
+                            !routine_at(i));
+        trial_destroy(t);
+    }
     input_free(&in);
 }
 

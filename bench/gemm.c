@@ -23,15 +23,6 @@ static void multiply_on_host(view c, view a) {
             CblasColMajor, CblasNoTrans, CblasConjTrans, n, n, n, one, in, n, in, n, zero, out, n);
 }
 
-static void write_operand(int part, int parts, void *argument) {
-    const view *a = argument;
-    for (int64_t j = part; j < a->cols; j += parts)
-        for (int64_t i = 0; i < a->rows; i++) {
-            uint64_t key = (uint64_t)(j * a->rows + i);
-            set_entry(*a, i, j, (number){uniform(key), uniform(~key)});
-        }
-}
-
 /* The largest error in a sample of entries, relative to the length of a row. */
 static double sampled_error(view c, view a, bool on_gpu) {
     double worst = 0;
@@ -73,7 +64,8 @@ static void time_products(result *r, view c, view operand, view a, double share)
     snprintf(r->ran, sizeof r->ran, "%s, order %d", on_gpu ? "cuda" : "host", (int)a.rows);
 }
 
-bool measure_gemm(const arguments *shape, result *r) {
+bool measure_gemm(const routine_call *shape, result *r) {
+    r->flops = flops_of(shape);
     bool on_gpu = r->where == IN_DEVICE;
     int64_t n = min64(shape->a.rows, on_gpu ? LARGEST_ON_GPU : LARGEST_ON_HOST);
     view a = {NULL, n, n, n, shape->a.type, false, false}, operand = a, c = a;
@@ -81,12 +73,12 @@ bool measure_gemm(const arguments *shape, result *r) {
     if (!c.data)
         return false;
     a.data = allocate(view_bytes(a), 1);
-    in_parallel(n * n, write_operand, &a);
+    write_random(a, 1);
     operand.data = on_gpu ? c.data + view_bytes(a) : a.data;
     if (on_gpu)
         gpu()->copy(operand, a);
     double flops = (element_is_complex(a.type) ? 8 : 2) * pow((double)n, 3);
-    time_products(r, c, operand, a, flops_of(shape) / flops);
+    time_products(r, c, operand, a, r->flops / flops);
     free(a.data);
     if (on_gpu)
         gpu()->release(IN_DEVICE, c.data);

@@ -6,6 +6,6 @@
 
 /* The time that a call's operations would take at a large GEMM's rate. False if there is no room.
  */
-bool measure_gemm(const arguments *shape, result *r);
+bool measure_gemm(const routine_call *shape, result *r);
 
 #endif

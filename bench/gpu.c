@@ -1,7 +1,5 @@
 #include "gpu_internal.h"
 
-#include <tile_cuda.h>
-
 static void gemm(view c, view a) {
     cublasHandle_t handle = blas_handle();
     cuDoubleComplex one, zero = {0};
@@ -14,23 +12,24 @@ static void gemm(view c, view a) {
                       element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
                       CUBLAS_GEMM_DEFAULT),
                   "cublasGemmEx");
-    check(cudaStreamSynchronize(NULL));
+    check_cuda(cudaStreamSynchronize(NULL));
 }
 
-static int potrf_async(view a, int layout) {
+static int run_async(routine_call *c) {
     static int *info;
     if (!info)
         info = allocate_in(IN_PINNED, sizeof *info);
-    int status = FOR_TYPE(a.type, tile_, potrf_async, layout, uplo_of(a, layout), a.rows,
-                          (void *)a.data, a.ld, info, NULL);
-    check(cudaStreamSynchronize(NULL));
+    c->async = true;
+    c->info = info;
+    const int status = run_tile(c);
+    check_cuda(cudaStreamSynchronize(NULL));
     return status ? status : *info;
 }
 
 const gpu_functions *gpu(void) {
     static const gpu_functions functions = {
-        allocate_in, release_in,     copy_now,   potrf_prepare, potrf_run, potrf_info, potrf_finish,
-        potrf_async, family_prepare, family_run, family_finish, gemm,      blas_run};
+        allocate_in,  release_in,       copy_now,     run_async,     gemm,
+        gpu_peers_of, prepare_gpu_peer, run_gpu_peer, gpu_peer_info, finish_gpu_peer};
     int count = 0;
     return cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? &functions : NULL;
 }

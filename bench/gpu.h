@@ -3,35 +3,39 @@
 #ifndef TILE_BENCH_GPU_H
 #define TILE_BENCH_GPU_H
 
-#include "operations.h"
+#include "operands.h"
 
 typedef enum { IN_HOST, IN_PINNED, IN_DEVICE, PLACES } place;
+
+typedef enum {
+    PEER_LAPACKE,
+    PEER_CUSOLVER,
+    PEER_CUSOLVER_COPY,
+    PEER_CUSOLVER_PINNED,
+    PEER_GEMM,
+    PEER_OPENBLAS,
+    PEER_CUBLAS,
+    PEER_POTRF,
+    PEERS
+} peer;
 
 typedef struct {
     /* NULL if there is no room. */
     void *(*allocate)(place where, int64_t bytes);
     void (*release)(place where, void *data);
     void (*copy)(view to, view from);
-
-    /* cuSOLVER's potrf on an array in any place, with the copies that its users would write:
-     * the whole of a pageable array, one triangle of a pinned one. False if there is no room. */
-    bool (*potrf_prepare)(view a, place where);
-    void (*potrf)(view a, place where);
-    int (*potrf_info)(void);
-    void (*potrf_finish)(void);
-
-    /* tile's asynchronous potrf, and the wait for it. Returns the status or the info. */
-    int (*potrf_async)(view a, int layout);
-
-    /* cuSOLVER's other routines, on device memory. It does a mixed solve as potrf and potrs. */
-    bool (*family_prepare)(const arguments *c);
-    void (*family_run)(const arguments *c);
-    void (*family_finish)(void);
-
+    /* tile's asynchronous form of a routine that has an info, and the wait for it. */
+    int (*run_async)(routine_call *c);
     /* c = a a^H, on the device. */
     void (*gemm)(view c, view a);
-    /* cuBLAS's routine for an operation that has one. */
-    void (*blas)(const invocation *c);
+
+    /* A bit for each of NVIDIA's peers that can make the call. */
+    unsigned (*peers_of)(const routine_call *c);
+    /* Makes that peer's handles and buffers for arrays in `where`. False if there is no room. */
+    bool (*prepare_peer)(const routine_call *c, place where);
+    void (*run_peer)(const routine_call *c);
+    int (*peer_info)(void);
+    void (*finish_peer)(void);
 } gpu_functions;
 
 /* NULL without a GPU. */

@@ -8,25 +8,22 @@
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 
-void check(cudaError_t error);
+/* gpu_runtime.c */
+void check_cuda(cudaError_t error);
 void check_library(int status, const char *name);
 cusolverDnHandle_t solver_handle(void);
 cublasHandle_t blas_handle(void);
 cudaDataType cuda_type(view v);
-cublasFillMode_t triangle_of(view a);
 void *allocate_in(place where, int64_t bytes);
 void release_in(place where, void *data);
 void start_copy(view to, view from);
 void copy_now(view to, view from);
 
-bool potrf_prepare(view a, place where);
-void potrf_run(view a, place where);
-int potrf_info(void);
-void potrf_finish(void);
-
-bool family_prepare(const arguments *c);
-void family_run(const arguments *c);
-void family_finish(void);
-void blas_run(const invocation *c);
+/* gpu_peers.c */
+unsigned gpu_peers_of(const routine_call *c);
+bool prepare_gpu_peer(const routine_call *c, place where);
+void run_gpu_peer(const routine_call *c);
+int gpu_peer_info(void);
+void finish_gpu_peer(void);
 
 #endif

@@ -1,28 +1,30 @@
-/* Times one implementation on one input, and checks each of its results. */
+/* Times one implementation of one call, and checks each of its results. */
 #ifndef TILE_BENCH_MEASURE_H
 #define TILE_BENCH_MEASURE_H
 
+#include "lone_matrix.h"
 #include "result.h"
 #include "workload.h"
 
-/* One input in one triangle, and the arrays that all implementations share. */
+/* One input in one triangle, and what the calls on it share.  */
 typedef struct {
     const options *options;
     const input *in;
-    arguments shape;
-    workload workload; /* of a routine other than potrf, which has the rest */
-    char *arrays[PLACES];
-    char *strip; /* pinned, for passing a device array through the host */
-    char *kept_strips;
-    checker *checker;
-    int expected_info;
+    char uplo;
+    routine_call chosen,
+        *placed;       /* the call, and the same with its arrays in the measured memory */
+    bool resident;     /* tile gets A as a tile_matrix */
+    lone_matrix lone;  /* potrf's array */
+    workload workload; /* any other routine's arrays */
+    result factorizations[PLACES][MOST_VARIANTS]; /* potrf's, once it has been timed as a peer */
 } trial;
 
-trial trial_create(const options *o, const input *in, routine r, bool upper, int64_t nrhs);
+trial *trial_create(const options *o, const input *in, char uplo);
 void trial_destroy(trial *t);
-/* Fills in `r`, whose first three fields say what to run on the trial. False if there is no memory
- * for it. */
-bool measure(void *state, result *r);
-heading heading_of(const trial *t);
+
+/* Chooses the call that is measured from now on, by its routine, k, side and trans. */
+heading trial_choose(trial *t, routine_call wanted, bool resident);
+/* Fills in `r`, whose first three fields say what to run. False if there is no memory for it. */
+bool measure(trial *t, result *r);
 
 #endif

@@ -12,6 +12,8 @@ const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusol
                                   "none",    NULL};
 const char *const place_names[] = {"host", "pinned", "device", NULL};
 
+const char resident_trsm[] = "matrix-trsm";
+
 static const char usage[] =
     "Usage: bench_potrf [OPTION]... [SIZES]\n"
     "Times and checks tile's Cholesky routines beside its peers.\n"
@@ -19,12 +21,9 @@ static const char usage[] =
     "\n"
     "  -n, --sizes LIST        orders N, ranges A:B that double, or ranges A:B:STEP\n"
     "                          (default: from 256 up, for under a minute)\n"
-    "  -R, --routine LIST      potrf, potrs, posv, mixed (dsposv and zcposv), trtri, lauum,\n"
-    "                          potri, potrf-batched, potrs-batched, potri-batched,\n"
-    "                          potrf-vbatched (orders from 1 to n), trsm, matrix-trsm (with a\n"
-    "                          tile_matrix), trtrs, trmm, syrk, adjoint, extend, update,\n"
-    "                          downdate, lansy, pocon, pstrf, pstrf-low-rank, sygst, or all\n"
-    "                          (default potrf)\n"
+    "  -R, --routine LIST      any of those at the end, or all (default potrf). mixed is dsposv\n"
+    "                          and zcposv, a vbatched one has orders from 1 to n, and matrix-trsm\n"
+    "                          solves with a tile_matrix\n"
     "      --nrhs LIST         the width, written as sizes are: right-hand sides, X's columns,\n"
     "                          the low rank, or how many of extend's n rows are new (default 1)\n"
     "      --side LIST         L, R, for trsm and trmm (default L)\n"
@@ -78,14 +77,14 @@ static void parse_sizes(const char *option, char *list, number_list *sizes) {
     }
 }
 
-static unsigned parse_set(const char *option, char *list, const char *const names[]) {
-    unsigned set = 0;
+static uint64_t parse_wide_set(const char *option, char *list, const char *const names[]) {
+    uint64_t set = 0;
     for (const char *item; (item = strsep(&list, ","));) {
-        char valid[256] = "";
-        unsigned found = 0;
+        char valid[1024] = "";
+        uint64_t found = 0;
         for (int i = 0; names[i]; i++) {
             if (strcasecmp(item, names[i]) == 0 || strcasecmp(item, "all") == 0)
-                found |= 1U << i;
+                found |= UINT64_C(1) << i;
             snprintf(valid + strlen(valid), sizeof valid - strlen(valid), " %s", names[i]);
         }
         if (!found)
@@ -95,11 +94,28 @@ static unsigned parse_set(const char *option, char *list, const char *const name
     return set;
 }
 
-static unsigned parse_routines(char *list) {
-    const char *names[ROUTINES + OPERATIONS + 1] = {0};
-    for (int i = 0; i < ROUTINES + OPERATIONS; i++)
-        names[i] = i < ROUTINES ? routine_names[i] : operations[i - ROUTINES].name;
-    return parse_set("--routine", list, names);
+static unsigned parse_set(const char *option, char *list, const char *const names[]) {
+    return (unsigned)parse_wide_set(option, list, names);
+}
+
+static const char *const *routine_names(void) {
+    static const char *names[64 + 1]; /* a set has 64 bits */
+    if (routine_count() >= 64)
+        die("--routine: the table has outgrown a set");
+    for (int i = 0; i <= routine_count(); i++)
+        names[i] = routine_at(i) ? routine_at(i)->name : resident_trsm;
+    return names;
+}
+
+static void print_help(void) {
+    puts(usage);
+    int column = printf("Routines:");
+    for (const char *const *name = routine_names(); *name; name++) {
+        if (column > 76)
+            column = printf("\n%9s", "") - 1;
+        column += printf(" %s", *name);
+    }
+    putchar('\n');
 }
 
 enum {
@@ -112,13 +128,13 @@ enum {
     CONDITION,
     PAD,
     BAD_PIVOT,
-    MATRIX,
+    MATRIX_FILE,
     PEER_LIST,
     NB,
     MATH,
     VARIANT,
     CHECK_LAST,
-    ASYNC,
+    ASYNC_FORM,
     NORM,
     JSON,
     VERSION
@@ -130,7 +146,7 @@ static void take_option(options *o, int option) {
         parse_sizes("--sizes", optarg, &o->sizes);
         break;
     case 'R':
-        o->routines = parse_routines(optarg);
+        o->routines = parse_wide_set("--routine", optarg, routine_names());
         break;
     case NRHS:
         parse_sizes("--nrhs", optarg, &o->nrhs);
@@ -174,7 +190,7 @@ static void take_option(options *o, int option) {
     case BAD_PIVOT:
         o->bad_pivot = parse_number("--bad-pivot", optarg, 1);
         break;
-    case MATRIX:
+    case MATRIX_FILE:
         o->matrix = optarg;
         break;
     case PEER_LIST:
@@ -200,7 +216,7 @@ static void take_option(options *o, int option) {
     case CHECK_LAST:
         o->check_last = true;
         break;
-    case ASYNC:
+    case ASYNC_FORM:
         o->async = true;
         break;
     case NORM:
@@ -213,7 +229,7 @@ static void take_option(options *o, int option) {
         printf("tile %s\n", tile_version());
         exit(0);
     case 'h':
-        fputs(usage, stdout);
+        print_help();
         exit(0);
     default:
         die("see --help");
@@ -237,7 +253,7 @@ options parse_options(int argc, char **argv) {
         {"memory", required_argument, NULL, 'm'},
         {"generator", required_argument, NULL, 'g'},
         {"bad-pivot", required_argument, NULL, BAD_PIVOT},
-        {"matrix", required_argument, NULL, MATRIX},
+        {"matrix", required_argument, NULL, MATRIX_FILE},
         {"peers", required_argument, NULL, PEER_LIST},
         {"repeats", required_argument, NULL, 'r'},
         {"devices", required_argument, NULL, 'd'},
@@ -245,7 +261,7 @@ options parse_options(int argc, char **argv) {
         {"math", required_argument, NULL, MATH},
         {"variant", required_argument, NULL, VARIANT},
         {"check-last", no_argument, NULL, CHECK_LAST},
-        {"async", no_argument, NULL, ASYNC},
+        {"async", no_argument, NULL, ASYNC_FORM},
         {"norm", no_argument, NULL, NORM},
         {"json", no_argument, NULL, JSON},
         {"version", no_argument, NULL, VERSION},
@@ -262,8 +278,8 @@ options parse_options(int argc, char **argv) {
     if (o.condition && (!o.generators || o.generators & ~(1U << MATERN | 1U << GAUSSIAN)))
         die("--condition needs --generator matern or gaussian");
     if (!o.routines)
-        o.routines = 1U << RUN_POTRF;
-    if (o.bad_pivot && o.routines != 1U << RUN_POTRF)
+        o.routines = 1; /* potrf is the table's first */
+    if (o.bad_pivot && o.routines != 1)
         die("--bad-pivot goes with potrf alone");
     if (!o.nrhs.count)
         o.nrhs.values[o.nrhs.count++] = 1;

@@ -6,20 +6,10 @@
 
 enum { MOST_SIZES = 256, MOST_VARIANTS = 32 };
 
-typedef enum {
-    PEER_LAPACKE,
-    PEER_CUSOLVER,
-    PEER_CUSOLVER_COPY,
-    PEER_CUSOLVER_PINNED,
-    PEER_GEMM,
-    PEER_OPENBLAS,
-    PEER_CUBLAS,
-    PEER_POTRF,
-    PEERS
-} peer;
-
 extern const char *const peer_names[];
 extern const char *const place_names[];
+/* The name in --routine of trsm with a tile_matrix. */
+extern const char resident_trsm[];
 
 typedef struct {
     int64_t values[MOST_SIZES];
@@ -29,7 +19,7 @@ typedef struct {
 /* A set has a bit for each choice. An empty one stands for the default. */
 typedef struct {
     number_list sizes, nrhs;
-    unsigned routines; /* those of potrf's family, and then the operations */
+    uint64_t routines; /* by their places in the table, and then resident_trsm */
     unsigned precisions, triangles, sides, transposes, places, generators, peers;
     const char *variants[MOST_VARIANTS];
     int variant_count;
@@ -42,7 +32,7 @@ typedef struct {
 /* Exits on --help or a mistake. The library's settings are passed on as its variables. */
 options parse_options(int argc, char **argv);
 
-static inline bool has(unsigned set, int choice) {
+static inline bool has(uint64_t set, int choice) {
     return set >> choice & 1;
 }
 

@@ -131,19 +131,19 @@ static void print_json(const heading *h, const result *r, const result *all, int
     json_number("cpu_seconds", r->cpu_seconds);
     json_number("repeats", r->repeats);
     json_text("routine", h->routine);
-    json_number("nrhs", (double)h->nrhs);
-    json_number("batch", (double)max64(1, h->batch));
+    json_number("nrhs", (double)h->routine_call->k);
+    json_number("batch", (double)h->routine_call->count);
     json_number("iter", r->iter);
     if (r->rank)
         json_number("rank", r->rank);
-    if (h->side)
-        json_text("side", (char[]){h->side, 0});
-    if (h->trans)
-        json_text("trans", (char[]){h->trans, 0});
+    if (h->routine_call->side)
+        json_text("side", (char[]){h->routine_call->side, 0});
+    if (h->routine_call->trans)
+        json_text("trans", (char[]){h->routine_call->trans, 0});
     json_text("precision", (char[]){"sdcz"[h->in->type], 0});
-    json_text("uplo", (char[]){uplo_of(h->a, h->options->layout), 0});
+    json_text("uplo", (char[]){h->routine_call->uplo, 0});
     json_text("layout", h->options->layout == TILE_COL_MAJOR ? "col" : "row");
-    json_number("lda", (double)h->a.ld);
+    json_number("lda", (double)h->routine_call->a.ld);
     json_text("memory", place_names[r->where]);
     json_text("input", input_name(h));
     json_text("ran", r->ran);
@@ -186,23 +186,24 @@ static void print_where(const result *r) {
 }
 
 static void print_table(const heading *h, const result *all, int count) {
-    char precision = "sdcz"[h->in->type];
-    printf("\n%c%s, n = %" PRId64, precision, h->title, h->in->n);
-    if (h->nrhs)
-        printf(", nrhs = %" PRId64, h->nrhs);
-    if (h->side)
-        printf(", side %c", h->side);
-    if (h->trans)
-        printf(", trans %c", h->trans);
-    if (h->batch)
-        printf(", %" PRId64 " matrices", h->batch);
-    printf(", uplo %c, %s\n%-15s %-6s %11s %9s", uplo_of(h->a, h->options->layout), input_name(h),
-           "", "memory", "time (ms)", "GFLOP/s");
+    const char precision = "sdcz"[h->in->type], *mixed = precision == 'z' ? "cposv" : "sposv";
+    printf("\n%c%s, n = %" PRId64, precision,
+           h->routine_call->routine->refines ? mixed : h->routine, h->in->n);
+    if (h->routine_call->k)
+        printf(", nrhs = %" PRId64, h->routine_call->k);
+    if (h->routine_call->side)
+        printf(", side %c", h->routine_call->side);
+    if (h->routine_call->trans)
+        printf(", trans %c", h->routine_call->trans);
+    if (h->routine_call->routine->batching)
+        printf(", %" PRId64 " matrices", h->routine_call->count);
+    printf(", uplo %c, %s\n%-15s %-6s %11s %9s", h->routine_call->uplo, input_name(h), "", "memory",
+           "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
     printf(" %10s %8s %6s  ran on\n", "first (ms)", h->factors ? "residual" : "ratio",
-           h->factors   ? "error"
-           : h->refines ? "iter"
-                        : "");
+           h->factors                          ? "error"
+           : h->routine_call->routine->refines ? "iter"
+                                               : "");
     for (const result *r = all; r < all + count; r++) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
                r->flops / r->seconds / 1e9);
@@ -210,7 +211,7 @@ static void print_table(const heading *h, const result *all, int count) {
         printf(" %10.2f %8.1e", 1e3 * r->first_seconds, r->verdict.residual);
         if (h->factors)
             printf(" %6.1f", r->verdict.error);
-        else if (h->refines)
+        else if (h->routine_call->routine->refines)
             printf(" %6d", r->iter);
         else
             printf(" %6s", "");

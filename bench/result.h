@@ -30,11 +30,9 @@ typedef struct {
 typedef struct {
     const options *options;
     const input *in;
-    const char *routine, *title; /* as --routine and as LAPACK have it */
-    view a;                      /* the triangle's shape */
-    int64_t nrhs, batch;         /* 0 where the routine has none */
-    char side, trans;            /* likewise */
-    bool factors, refines;
+    const routine_call *routine_call;
+    const char *routine; /* as --routine has it */
+    bool factors;        /* it is potrf, whose verdict has a scaled error and a log-determinant */
 } heading;
 
 #endif

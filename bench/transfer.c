@@ -1,67 +1,32 @@
 #include "transfer.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { STAGING_BYTES = 128 << 20 };
 
-void room_free(room *r, place where) {
+void buffer_free(buffer *b, place where) {
     if (where == IN_HOST)
-        free(r->data);
-    else if (r->data)
-        gpu()->release(where, r->data);
-    *r = (room){0};
+        free(b->data);
+    else if (b->data)
+        gpu()->release(where, b->data);
+    *b = (buffer){0};
 }
 
-view room_for(room *r, place where, view like) {
-    int64_t bytes = max64(1, view_storage(like));
-    if (r->bytes < bytes) {
-        room_free(r, where);
-        r->data = where == IN_HOST ? calloc((size_t)bytes, 1) : gpu()->allocate(where, bytes);
-        r->bytes = r->data ? bytes : 0;
+char *buffer_reserve(buffer *b, place where, int64_t bytes) {
+    if (b->bytes < bytes) {
+        buffer_free(b, where);
+        b->data = where == IN_HOST ? calloc((size_t)bytes, 1) : gpu()->allocate(where, bytes);
+        b->bytes = b->data ? bytes : 0;
     }
-    like.data = r->data;
-    return like;
+    return b->data;
 }
 
-typedef struct {
-    view to, from;
-    int64_t diagonal;
-    bool compares;
-    atomic_bool changed;
-} copying;
-
-static void copy_lines(int part, int parts, void *argument) {
-    copying *c = argument;
-    int64_t size = element_size(c->to.type);
-    bool changed = !c->compares;
-    for (int64_t line = part; line < view_lines(c->to); line += parts) {
-        range along = view_lower_part(c->to, line, c->diagonal);
-        char *to = c->to.data + line * view_pitch(c->to) + along.begin * size;
-        const char *from = c->from.data + line * view_pitch(c->from) + along.begin * size;
-        size_t bytes = (size_t)(range_length(along) * size);
-        changed = changed || memcmp(to, from, bytes) != 0;
-        if (changed)
-            memcpy(to, from, bytes);
-    }
-    if (changed)
-        c->changed = true;
-}
-
-static bool copy_on_host(view to, view from, int64_t diagonal, bool compares) {
-    copying c = {to, from, diagonal, compares, false};
-    in_parallel(view_bytes(to) / 16, copy_lines, &c);
-    return c.changed;
-}
-
-/* A strip of lines at a time, through pinned memory: CUDA copies pageable memory on one core. */
+/* Copies a strip of lines at a time through pinned memory, since CUDA copies pageable memory on
+ * one core. */
 static bool copy_in_strips(view host, view device, int64_t diagonal, bool fetches) {
-    static room staging;
+    static buffer staging;
     int64_t step = max64(1, STAGING_BYTES / view_line_bytes(host));
-    char *pinned = room_for(&staging, IN_PINNED,
-                            view_of_bytes(NULL, max64(STAGING_BYTES, view_line_bytes(host))))
-                       .data;
+    char *pinned = buffer_reserve(&staging, IN_PINNED, max64(STAGING_BYTES, view_line_bytes(host)));
     if (!pinned)
         die("no pinned memory to copy through");
     bool changed = false;
@@ -73,24 +38,23 @@ static bool copy_in_strips(view host, view device, int64_t diagonal, bool fetche
         int64_t own_diagonal = diagonal + rows.begin - cols.begin;
         if (fetches) {
             gpu()->copy(staged, view_part(device, rows, cols));
-            changed |= copy_on_host(part, staged, own_diagonal, true);
+            changed |= update_trapezoid(part, staged, own_diagonal);
         } else {
-            copy_on_host(staged, part, own_diagonal, false);
+            copy_trapezoid(staged, part, own_diagonal);
             gpu()->copy(view_part(device, rows, cols), staged);
         }
     }
     return changed;
 }
 
-void send_to(place where, view to, view from_host, int64_t diagonal) {
+void send_to(place where, view to, trapezoid from_host) {
     if (where != IN_DEVICE)
-        copy_on_host(to, from_host, diagonal, false);
-    else if (!view_is_empty(to))
-        copy_in_strips(from_host, to, diagonal, false);
+        copy_trapezoid(to, from_host.v, from_host.diagonal);
+    else
+        copy_in_strips(from_host.v, to, from_host.diagonal, false);
 }
 
-bool fetch_from(place where, view to_host, view from, int64_t diagonal) {
-    if (where != IN_DEVICE)
-        return copy_on_host(to_host, from, diagonal, true);
-    return !view_is_empty(from) && copy_in_strips(to_host, from, diagonal, true);
+bool fetch_from(place where, view to_host, trapezoid from) {
+    return where != IN_DEVICE ? update_trapezoid(to_host, from.v, from.diagonal)
+                              : copy_in_strips(to_host, from.v, from.diagonal, true);
 }

@@ -1,173 +1,164 @@
 #include "workload.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* All of a batch as one view, with a line for each matrix's line. */
-static view all_of(view first, int64_t count) {
-    return view_packed(first.data, first.type, first.ld, view_lines(first) * count);
+/* All of an operand, with a line for each line of each matrix. */
+static trapezoid whole(const routine_call *c, operand_id which) {
+    const view v = c->views[which];
+    const int64_t lines = view_lines(v) * c->count;
+    return (trapezoid){view_packed(v.data, v.type, v.ld, lines), lines};
 }
 
-static view infos_of(const arguments *c) {
-    return view_of_bytes(c->infos, c->count * (int64_t)sizeof(int));
+static trapezoid overwritten(const routine_call *c, operand_id which) {
+    return c->routine->batching ? whole(c, which) : written_part(c, which);
 }
 
-static void copy_part(int part, int parts, void *argument) {
-    const view *sides = argument;
-    int64_t bytes = view_bytes(sides[0]), begin = bytes / parts * part;
-    int64_t end = part + 1 < parts ? bytes / parts * (part + 1) : bytes;
-    memcpy(sides[0].data + begin, sides[1].data + begin, (size_t)(end - begin));
+/* Pivots and a single log-determinant always go to the host. */
+static place place_of(const routine_call *c, operand_id which, place where) {
+    return content_of(c->routine, which) >= INFO && !c->routine->batching ? IN_HOST : where;
 }
 
-static void copy(place where, view to, view from) {
-    if (view_is_empty(to))
-        return;
-    if (where == IN_DEVICE)
-        gpu()->copy(to, from);
-    else
-        in_parallel(view_bytes(to) / 8, copy_part, (view[]){to, from});
+static char *reserve(buffer *b, place where, const routine_call *c, operand_id which) {
+    return buffer_reserve(b, where, storage_of(c, which).rows + spare_bytes(c->views[which]));
 }
 
-typedef struct {
-    const input *in;
-    view first;
-    int64_t count;
-    bool alike;
-} batch_input;
+/* Whether the last call's input serves the next one too. */
+static bool is_reused(const routine_call *last, const routine_call *next, operand_id which) {
+    const content what = content_of(next->routine, which);
+    return last->routine && !last->routine->batching && !next->routine->batching &&
+           content_of(last->routine, which) == what && !depends_on_width(what);
+}
 
-static void write_members(int part, int parts, void *argument) {
-    const batch_input *b = argument;
-    for (int64_t i = part; i < b->count; i += parts) {
-        bool own = i > 0 && !b->alike && b->in->kind != FROM_FILE;
-        input in =
-            own ? input_generated(b->in->kind, b->in->type, b->in->n, (uint64_t)i + 1) : *b->in;
-        in.nugget = b->in->nugget;
-        input_write(&in, member_of_batch(b->first, i), 0, 0);
-        if (own)
-            input_free(&in);
+static void free_lists(routine_call *c) {
+    for (list_id which = A_POINTERS; which < LISTS; which++) {
+        free(c->lists[which]);
+        c->lists[which] = NULL;
     }
 }
 
-static view allocated(view first, int64_t count) {
-    first.data = allocate(view_bytes(all_of(first, count)), 1);
-    return first;
-}
+void workload_choose(workload *w, const input *in, routine_call c) {
+    bool fresh[OPERANDS + 1];
+    for (int i = ORIGINAL; i >= A; i--) {
+        const operand_id which = (operand_id)i;
+        operand_buffers *b = &w->buffers[which];
+        const content what = content_of(c.routine, which);
+        if ((fresh[which] = !is_reused(&w->given, &c, which))) {
+            buffer_free(&b->given, IN_HOST);
+            memset(b->copied, 0, sizeof b->copied);
+        }
+        if (which == A && what == MATRIX)
+            c.a.data = c.original.data;
+        else if (what != ABSENT && !(c.views[which].data = reserve(&b->given, IN_HOST, &c, which)))
+            die("no memory for the inputs of %s", c.routine->name);
+    }
+    if (fresh[ORIGINAL])
+        write_original(&c, in, 1);
+    if (fresh[A] && write_a(&c, run_tile, 1))
+        die("%s needs a factor: %s", c.routine->name, tile_last_error());
+    if (fresh[B])
+        write_b(&c, 1);
+    if (c.routine->prepare)
+        c.routine->prepare(&c);
 
-int workload_create(workload *w, const input *in, arguments shape) {
-    int64_t count = shape.count;
-    *w = (workload){.matrix = allocated(shape.a, count), .given = shape};
-    in_parallel((count - 1) * in->n * in->n, write_members,
-                &(batch_input){in, w->matrix, count, shape.one_factor});
-    w->given.a = w->matrix;
-    w->given.b = allocated(shape.b, count);
-    w->given.infos = allocate(count, sizeof(int));
-    write_random(all_of(w->given.b, count), 1);
-    if (!takes_factor(shape.routine))
-        return 0;
-    arguments factoring = w->given;
-    factoring.routine = is_batched(shape.routine) ? RUN_POTRF_BATCHED : RUN_POTRF;
-    factoring.a = w->given.a = allocated(shape.a, count);
-    copy(IN_HOST, all_of(factoring.a, count), all_of(w->matrix, count));
-    int info = run_tile(&factoring);
-    return info ? info : factoring.infos[0];
-}
-
-static void release(place where, void *data) {
-    if (where == IN_HOST)
-        free(data);
-    else if (data)
-        gpu()->release(where, data);
-}
-
-static void release_arrays(arguments *c, place where) {
-    void *arrays[] = {c->a.data, c->b.data, c->x.data, c->infos};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        release(where, arrays[i]);
-    free(c->lists[0]);
-    free(c->orders);
-    free(c->leading);
-    *c = (arguments){0};
+    /* Mixed sizes are uniform from 1 to n. Each has a whole matrix in its place, for cuSOLVER. */
+    free(w->orders);
+    c.orders = w->orders =
+        c.routine->batching == MIXED_SIZES ? allocate(c.count, sizeof(int64_t)) : NULL;
+    for (int64_t i = 0; w->orders && i < c.count; i++)
+        w->orders[i] = 1 + (int64_t)(scramble((uint64_t)i) % (uint64_t)c.n);
+    w->given = c;
+    w->ratio = (double)NAN;
 }
 
 void workload_destroy(workload *w) {
-    if (w->matrix.data != w->given.a.data)
-        free(w->matrix.data);
-    release(IN_DEVICE, w->a_on_device);
-    release_arrays(&w->given, IN_HOST);
-    for (place where = IN_HOST; where < PLACES; where++)
-        release_arrays(&w->copies[where], where);
-}
-
-static void *room_in(place where, view like) {
-    int64_t bytes = max64(1, view_bytes(like));
-    return where == IN_HOST ? malloc((size_t)bytes) : gpu()->allocate(where, bytes);
-}
-
-static bool only_reads_a(const workload *w) {
-    return w->given.routine == RUN_POTRS || w->given.routine == RUN_POTRS_BATCHED;
-}
-
-static void list_members(arguments *c) {
-    char **pointers = allocate(c->count, sizeof *pointers);
-    c->lists[0] = (void *)pointers;
-    c->orders = allocate(c->count, sizeof *c->orders);
-    c->leading = allocate(c->count, sizeof *c->leading);
-    for (int64_t i = 0; i < c->count; i++) {
-        pointers[i] = member_of_batch(c->a, i).data;
-        c->orders[i] = order_of_member(c, i);
-        c->leading[i] = c->a.ld;
+    for (operand_buffers *b = w->buffers; b <= w->buffers + ORIGINAL; b++) {
+        buffer_free(&b->given, IN_HOST);
+        buffer_free(&b->fetched, IN_HOST);
+        for (place where = IN_HOST; where < PLACES; where++) {
+            buffer_free(&b->copies[where], where);
+            buffer_free(&b->working[where], where);
+        }
     }
+    free_lists(&w->placed);
+    free(w->orders);
 }
 
-arguments *workload_in(workload *w, place where) {
-    arguments *c = &w->copies[where];
-    if (c->a.data)
-        return c;
+/* Returns the data, or NULL if there is no room. */
+static char *send_whole(const routine_call *given, operand_id which, buffer *b, place where) {
+    view to = whole(given, which).v;
+    if ((to.data = reserve(b, where, given, which)))
+        send_to(where, to, whole(given, which));
+    return to.data;
+}
+
+static char *unwritten_copy(workload *w, operand_id which, place where) {
+    operand_buffers *b = &w->buffers[which];
+    if (where == IN_HOST)
+        return w->given.views[which].data;
+    if (!b->copied[where])
+        b->copied[where] = send_whole(&w->given, which, &b->copies[where], where) != NULL;
+    return b->copied[where] ? b->copies[where].data : NULL;
+}
+
+/* A device array is restored from a copy on the device, if there is room for one. */
+static char *working_copy(workload *w, operand_id which, place where) {
+    operand_buffers *b = &w->buffers[which];
+    const bool partly_restored = content_of(w->given.routine, which) == PARTIAL_FACTOR;
+    char *data = partly_restored ? send_whole(&w->given, which, &b->working[where], where)
+                                 : reserve(&b->working[where], where, &w->given, which);
+    routine_call from = w->given;
+    from.views[which].data = data && where == IN_DEVICE ? unwritten_copy(w, which, where) : NULL;
+    b->restored_from = from.views[which].data ? overwritten(&from, which).v : (view){0};
+    return data;
+}
+
+bool workload_place(workload *w, place where, bool leaves_a_on_host) {
+    routine_call *c = &w->placed;
+    free_lists(c);
     *c = w->given;
-    c->a.data = room_in(
-        where, view_of_bytes(NULL, view_bytes(all_of(c->a, c->count)) + spare_bytes_after_a(c)));
-    c->b.data = room_in(where, all_of(c->b, c->count));
-    c->x.data = room_in(where, all_of(c->x, 1));
-    c->infos = room_in(where, infos_of(c));
-    if (!c->a.data || !c->b.data || !c->x.data || !c->infos) {
-        release_arrays(c, where);
-        return NULL;
+    for (operand_id which = A; which < OPERANDS; which++) {
+        const place own = which == A && leaves_a_on_host ? IN_HOST : place_of(c, which, where);
+        if (content_of(c->routine, which) != ABSENT &&
+            !(c->views[which].data =
+                  (writes(c->routine, which) ? working_copy : unwritten_copy)(w, which, own)))
+            return false;
     }
-    if (c->routine == RUN_POTRF_VBATCHED)
-        list_members(c);
-    view from = all_of(w->given.a, c->count), to = all_of(c->a, c->count);
-    if (where == IN_DEVICE && !only_reads_a(w))
-        to.data = w->a_on_device = room_in(where, from);
-    if (to.data && (only_reads_a(w) || where == IN_DEVICE))
-        copy(where, to, from);
-    return c;
+    for (list_id which = A_POINTERS; which < LISTS && c->orders; which++)
+        c->lists[which] = list_of(c, which).data;
+    return true;
 }
 
 void workload_restore(workload *w, place where) {
-    const arguments *c = &w->copies[where];
-    view a = all_of(w->given.a, c->count);
-    a.data = where == IN_DEVICE && w->a_on_device ? w->a_on_device : a.data;
-    copy(where, all_of(c->b, c->count), all_of(w->given.b, c->count));
-    copy(where, infos_of(c), infos_of(&w->given));
-    if (!only_reads_a(w))
-        copy(where, all_of(c->a, c->count), a);
+    routine_call *c = &w->placed;
+    for (int i = X; i >= A; i--) {
+        const operand_id which = (operand_id)i;
+        if (!writes(c->routine, which))
+            continue;
+        if (w->buffers[which].restored_from.data)
+            gpu()->copy(overwritten(c, which).v, w->buffers[which].restored_from);
+        else
+            send_to(place_of(c, which, where), overwritten(c, which).v,
+                    overwritten(&w->given, which));
+    }
+    c->value = (double)NAN;
+    c->rank = -1;
 }
 
+/* A result that repeats every bit of the last one has its ratio too. */
 double workload_ratio(workload *w, place where) {
-    const arguments *c = &w->copies[where];
-    const arguments *result = where == IN_DEVICE ? workload_in(w, IN_HOST) : c;
-    if (!result)
-        die("no memory to check the result in");
-    if (result != c) {
-        if (!has_rhs(c->routine))
-            copy(where, all_of(result->a, c->count), all_of(c->a, c->count));
-        copy(where, all_of(result->b, c->count), all_of(c->b, c->count));
-        copy(where, all_of(result->x, 1), all_of(c->x, 1));
-        copy(where, infos_of(result), infos_of(c));
+    routine_call result = w->placed;
+    bool changed = isnan(w->ratio) || !isnan(result.value) || result.rank >= 0;
+    for (operand_id which = A; which < OPERANDS; which++) {
+        result.views[which] = w->given.views[which];
+        if (!writes(result.routine, which))
+            continue;
+        if (!(result.views[which].data =
+                  reserve(&w->buffers[which].fetched, IN_HOST, &result, which)))
+            die("no memory to check the result in");
+        changed |= fetch_from(place_of(&result, which, where), overwritten(&result, which).v,
+                              overwritten(&w->placed, which));
     }
-    for (int64_t i = 0; i < c->count; i++)
-        if (result->infos[i])
-            return (double)NAN;
-    return ratio_of(w->matrix, &w->given, result, ONE_PROBE);
+    if (changed)
+        w->ratio = ratio_of(&w->given, &result);
+    return w->ratio;
 }

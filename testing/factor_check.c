@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 64, SAMPLE = 96, PROBES = 2 };
+enum { TILE_SIDE = 64, SAMPLE = 96, PROBES = 2 };
 
 typedef struct {
     long double re, im;
@@ -44,7 +44,7 @@ static number strip_entry(const checker *c, int64_t row, int64_t col) {
 }
 
 static void add_block(checker *c, range rows, range cols, wide *sums) {
-    static _Thread_local number block[BLOCK][BLOCK];
+    static _Thread_local number block[TILE_SIDE][TILE_SIDE];
     for (int64_t j = cols.begin; j < cols.end; j++) {
         number partial[PROBES] = {{0}};
         for (int64_t i = rows.begin; i < rows.end; i++) {
@@ -74,10 +74,11 @@ static void add_rows(int part, int parts, void *argument) {
     checker *c = argument;
     int64_t end = c->col + c->strip.cols;
     wide *sums = allocate(c->strip.cols * PROBES, sizeof *sums);
-    for (int64_t row = c->col + (int64_t)part * BLOCK; row < c->n; row += (int64_t)parts * BLOCK)
-        for (int64_t col = c->col; col < end && col <= row; col += BLOCK)
-            add_block(c, (range){row, min64(c->n, row + BLOCK)},
-                      (range){col, min64(end, col + BLOCK)}, sums);
+    for (int64_t row = c->col + (int64_t)part * TILE_SIDE; row < c->n;
+         row += (int64_t)parts * TILE_SIDE)
+        for (int64_t col = c->col; col < end && col <= row; col += TILE_SIDE)
+            add_block(c, (range){row, min64(c->n, row + TILE_SIDE)},
+                      (range){col, min64(end, col + TILE_SIDE)}, sums);
     pthread_mutex_lock(&c->lock);
     for (int64_t i = 0; i < c->strip.cols * PROBES; i++) {
         c->sums[i % PROBES][c->col + i / PROBES].re += sums[i].re;
@@ -89,9 +90,9 @@ static void add_rows(int part, int parts, void *argument) {
 
 static void add_sample(int part, int parts, void *argument) {
     checker *c = argument;
-    for (int64_t col = c->col; col < c->col + c->strip.cols; col += BLOCK) {
-        static _Thread_local number rows[SAMPLE][BLOCK];
-        int64_t width = min64(BLOCK, c->col + c->strip.cols - col);
+    for (int64_t col = c->col; col < c->col + c->strip.cols; col += TILE_SIDE) {
+        static _Thread_local number rows[SAMPLE][TILE_SIDE];
+        int64_t width = min64(TILE_SIDE, c->col + c->strip.cols - col);
         for (int s = 0; s < c->samples; s++)
             for (int64_t k = 0; k < width; k++)
                 rows[s][k] =
@@ -214,7 +215,7 @@ bool tolerance_explains(const input *in, int64_t order, double tolerance) {
     for (int64_t i = 0; i < order; i++)
         set_entry(minor, i, i,
                   (number){view_real(minor, i, i) * (1 - (double)order * tolerance), 0});
-    const bool explained = call_lapacke(minor) > 0;
+    const bool explained = factor_by(run_peer, minor) > 0;
     free(minor.data);
     return explained;
 }

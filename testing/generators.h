@@ -16,6 +16,8 @@ typedef enum {
     FROM_FILE = GENERATORS
 } generator;
 
+enum { ALL_FORMULAS = (1 << FORMULAS) - 1 }; /* as a set of bits */
+
 extern const char *const generator_names[];
 
 typedef struct site site;

@@ -2,107 +2,176 @@
 
 #include <stdlib.h>
 
-static view allocated(const operands *s, int64_t rows, int64_t cols, bool row_major) {
-    view v = {NULL,        rows,      cols, (row_major ? cols : rows) + s->padding,
-              s->in->type, row_major, false};
-    v.data = allocate(view_storage(v), 1);
+static view shape_of(const routine_call *c, content what, int64_t padding) {
+    const bool by_rows = c->layout == TILE_ROW_MAJOR;
+    if (what == ABSENT)
+        return view_packed(NULL, c->type, 0, 0);
+    if (what >= INFO) /* an int is as large as a float */
+        return view_packed(NULL, what == LOGDET ? ELEMENT_D : ELEMENT_S, what == PIVOTS ? c->n : 1,
+                           1);
+    view v = {NULL, c->n, c->k, 0, c->type, by_rows, false};
+    if (is_triangle(what))
+        v = (view){NULL, c->n, c->n, 0, c->type, (c->uplo == 'U') != by_rows, false};
+    else if (what == GRAM_BLOCK ? c->trans != 'N' : c->side == 'R')
+        v = (view){NULL, c->k, c->n, 0, c->type, by_rows, false};
+    v.ld = max64(1, (v.row_major ? v.cols : v.rows) + padding);
     return v;
 }
 
-/* In the storage order that makes the triangle a lower one. */
-static view last_rows(const operands *s, int64_t rows) {
-    return allocated(s, rows, s->in->n, s->upper != (s->layout == TILE_ROW_MAJOR));
+static char letter_or_first(const char *letters, char chosen) {
+    return (char)(!letters ? 0 : chosen ? chosen : *letters);
 }
 
-static view written_from(const operands *s, const input *in, int64_t rows) {
-    view v = last_rows(s, rows);
-    input_write(in, v, in->n - rows, 0);
-    return v;
-}
-
-static view random_block(const operands *s, int64_t k, bool wide) {
-    int64_t n = s->in->n;
-    view v = allocated(s, wide ? k : n, wide ? n : k, s->layout == TILE_ROW_MAJOR);
-    write_random(v, 1);
-    return v;
-}
-
-static view triangle(operands *s, operand_kind which) {
-    view *v = &s->made[which];
-    if (v->data)
-        return *v;
-    input other = input_generated(DOMINANT, s->in->type, s->in->n, 2);
-    *v = written_from(s, which == OTHER_MATRIX ? &other : s->in, s->in->n);
-    input_free(&other);
-    if (which == THE_FACTOR && call_tile(*v, s->layout))
-        die("the routine needs a factor: %s", tile_last_error());
-    return *v;
-}
-
-static view by_openblas(invocation c, blas_routine which, char trans, view in, view out) {
-    const operation op = {.blas = which};
-    run_on_host(&(invocation){&op, c.layout, c.uplo, 'L', trans, c.n, c.k, in, .out = out});
-    return out;
-}
-
-static view low_rank_matrix(const operands *s, const invocation *c) {
-    view g = random_block(s, c->k, false);
-    view a = by_openblas(*c, BLAS_SYRK, 'N', g, last_rows(s, c->n));
-    free(g.data);
-    return a;
-}
-
-/* L Y, where Y's 2-norm is under 1. */
-static view correction(operands *s, const invocation *c) {
-    view y = random_block(s, c->k, false);
-    double scale = 0.5 / (sqrt((double)c->n) + sqrt((double)c->k));
-    for (int64_t j = 0; j < y.cols; j++)
-        for (int64_t i = 0; i < y.rows; i++) {
-            number entry = get_entry(y, i, j);
-            set_entry(y, i, j, (number){scale * entry.re, scale * entry.im});
-        }
-    return by_openblas(*c, BLAS_TRMM, s->upper ? 'C' : 'N', triangle(s, THE_FACTOR), y);
-}
-
-static view operand_for(operands *s, operand_kind which, const invocation *c) {
-    if (which == NO_OPERAND)
-        return (view){.type = s->in->type};
-    if (which < LOW_RANK_MATRIX)
-        return triangle(s, which);
-    bool wide = c->op->blas == BLAS_SYRK ? c->trans != 'N' : c->side == 'R';
-    free(s->made[which].data);
-    s->made[which] = which == LOW_RANK_MATRIX ? low_rank_matrix(s, c)
-                     : which == RANDOM_BLOCK  ? random_block(s, c->k, wide)
-                     : which == CORRECTION    ? correction(s, c)
-                                              : written_from(s, s->in, c->k);
-    return s->made[which];
-}
-
-invocation invocation_on(operands *s, const operation *op, int64_t k, char side, char trans) {
-    invocation c = {op, s->layout, s->upper ? 'U' : 'L', .n = s->in->n, .k = has_width(op) ? k : 0};
-    if (op->sided)
-        c.side = side;
-    if (op->blas)
-        c.trans = trans;
-    /* A real matrix has one transpose, and herk takes only the conjugate one. */
-    if (c.trans == 'C' && !element_is_complex(s->in->type))
-        c.trans = 'T';
-    if (c.trans == 'T' && element_is_complex(s->in->type) && op->blas == BLAS_SYRK)
-        c.trans = 'C';
-    c.in = operand_for(s, op->reads, &c);
-    c.out = operand_for(s, op->writes, &c);
-    if (op->pivoted)
-        c.pivots = allocate(c.n, sizeof *c.pivots);
-    if (op->expect)
-        op->expect(&c, triangle(s, THE_MATRIX));
+routine_call new_call(routine_call c, int64_t a_padding, int64_t b_padding) {
+    const routine *r = c.routine;
+    c.k = has_width(r) ? c.k : 0;
+    c.count = r->batching ? max64(1, c.count) : 1;
+    c.side = letter_or_first(r->sides, c.side);
+    c.trans = letter_or_first(r->transposes, c.trans);
+    if (c.trans == 'T' && content_of(r, B) == GRAM_BLOCK && element_is_complex(c.type))
+        c.trans = 'C'; /* herk takes only the conjugate transpose */
+    c.diag = 'N';
+    c.norm = '1';
+    c.alpha = c.beta = c.itype = 1;
+    c.tolerance = -1;
+    c.how = ONE_PROBE;
+    for (operand_id which = A; which <= ORIGINAL; which++)
+        c.views[which] =
+            shape_of(&c, content_of(r, which), which == B || which == X ? b_padding : a_padding);
     return c;
 }
 
-void operands_free(operands *s) {
-    for (operand_kind which = NO_OPERAND; which < OPERANDS; which++)
-        free(s->made[which].data);
+view storage_of(const routine_call *c, operand_id which) {
+    return view_of_bytes(c->views[which].data, c->count * view_storage(c->views[which]));
 }
 
-int64_t written_diagonal(const invocation *c) {
-    return c->op->writes == RANDOM_BLOCK ? c->out.cols : c->out.cols - c->out.rows;
+trapezoid written_part(const routine_call *c, operand_id which) {
+    const content what = content_of(c->routine, which);
+    const view v = c->views[which];
+    if (what == PARTIAL_FACTOR)
+        return (trapezoid){view_rows(v, c->n - c->k, c->k), c->n - c->k};
+    return (trapezoid){v, !is_triangle(what) ? v.cols : c->diag == 'U' ? -1 : 0};
+}
+
+typedef struct {
+    const routine_call *c;
+    const input *in;
+    uint64_t seed;
+} writing;
+
+static void write_originals(int part, int parts, void *argument) {
+    const writing *w = argument;
+    for (int64_t i = part; i < w->c->count; i += parts) {
+        const bool own = i > 0 && !w->c->one_factor && w->in->kind != FROM_FILE;
+        input in = own ? input_generated(w->in->kind, w->in->type, w->in->n, w->seed + (uint64_t)i)
+                       : *w->in;
+        in.nugget = w->in->nugget;
+        input_write(&in, member_of(w->c, i).original, 0, 0);
+        if (own)
+            input_free(&in);
+    }
+}
+
+void write_original(const routine_call *c, const input *in, uint64_t seed) {
+    in_parallel((c->count - 1) * c->n * c->n, write_originals, &(writing){c, in, seed});
+}
+
+static void write_other_matrix(view v, uint64_t seed) {
+    input other = input_generated(DOMINANT, v.type, v.rows, seed + 1);
+    input_write(&other, v, 0, 0);
+    input_free(&other);
+}
+
+/* G G^H for a random G. */
+static void write_low_rank_matrix(const routine_call *c, uint64_t seed) {
+    routine_call gram = new_call((routine_call){routine_named("syrk"), c->type, c->layout,
+                                                .uplo = c->uplo, .n = c->n, .k = c->k},
+                                 0, 0);
+    gram.a = c->a;
+    gram.beta = 0;
+    gram.b.data = allocate(view_storage(gram.b), 1);
+    write_random(gram.b, seed);
+    run_peer(&gram);
+    free(gram.b.data);
+}
+
+static int factor_batch(routine_call c, int (*run)(routine_call *c)) {
+    int *infos = allocate(c.count, sizeof *infos);
+    c.routine = routine_named("potrf-batched");
+    c.x = view_packed(infos, ELEMENT_S, 1, 1);
+    c.one_factor = c.async = false;
+    int info = run(&c);
+    for (int64_t i = 0; i < c.count && !info; i++)
+        info = infos[i];
+    free(infos);
+    return info;
+}
+
+int write_a(const routine_call *c, int (*run)(routine_call *c), uint64_t seed) {
+    const content what = content_of(c->routine, A);
+    if (what == OTHER_MATRIX)
+        write_other_matrix(c->a, seed);
+    else if (what == LOW_RANK_MATRIX)
+        write_low_rank_matrix(c, seed);
+    else if (c->a.data != c->original.data)
+        for (int64_t i = 0; i < c->count; i++) {
+            const routine_call m = member_of(c, i);
+            copy_trapezoid(m.a, m.original, 0);
+        }
+    if (what == PARTIAL_FACTOR)
+        return factor_by(run, view_block(c->a, 0, 0, c->n - c->k, c->n - c->k));
+    if (what != FACTOR)
+        return 0;
+    return c->routine->batching ? factor_batch(*c, run) : factor_by(run, c->a);
+}
+
+/* L Y, for a random Y whose 2-norm is under 1. */
+static void write_correction(routine_call c, uint64_t seed) {
+    write_random(c.b, seed);
+    c.routine = routine_named("trmm");
+    c.side = 'L';
+    c.trans = c.uplo == 'U' ? 'C' : 'N';
+    c.alpha = 0.5 / (sqrt((double)c.n) + sqrt((double)c.k));
+    run_peer(&c);
+}
+
+void write_b(const routine_call *c, uint64_t seed) {
+    const content what = content_of(c->routine, B);
+    if (what == OTHER_MATRIX)
+        write_other_matrix(c->b, seed);
+    else if (what == CORRECTION)
+        write_correction(*c, seed);
+    else if (what != ABSENT)
+        for (int64_t i = 0; i < c->count; i++)
+            write_random(member_of(c, i).b, seed + (uint64_t)i);
+}
+
+view list_of(const routine_call *c, list_id which) {
+    union {
+        char *pointer;
+        int64_t number;
+    } *entries = allocate(c->count, sizeof *entries);
+    for (int64_t i = 0; i < c->count; i++) {
+        const routine_call m = member_of(c, which == A_POINTERS && c->one_factor ? 0 : i);
+        const view v = which == B_POINTERS || which == B_LEADING ? m.b : m.a;
+        if (which < ORDERS)
+            entries[i].pointer = view_is_empty(v) ? NULL : v.data;
+        else
+            entries[i].number = which == ORDERS ? m.n : v.ld;
+    }
+    return view_of_bytes(entries, c->count * (int64_t)sizeof *entries);
+}
+
+static view as_lower(const routine_call *c, operand_id which) {
+    view v = c->views[which];
+    v.conjugate = is_triangle(content_of(c->routine, which)) && c->uplo == 'U';
+    return v;
+}
+
+dense operand_of(const routine_call *c, operand_id which) {
+    return dense_from(as_lower(c, which), is_triangle(content_of(c->routine, which)));
+}
+
+void set_operand(const routine_call *c, operand_id which, dense m) {
+    dense_store(as_lower(c, which), m, is_triangle(content_of(c->routine, which)));
 }

@@ -10,7 +10,7 @@ typedef struct {
 } wide;
 
 typedef struct {
-    matrix m;
+    linear_map m;
     const number *x;       /* NULL for the sums of magnitudes down each column */
     const double *weights; /* of the rows in those sums, or NULL */
     wide *y;
@@ -20,7 +20,7 @@ typedef struct {
 
 static void add_entry(const application *job, wide *y, int64_t row, int64_t col, number entry) {
     if (!job->x) {
-        y[col].re += size_of(entry) * (job->weights ? job->weights[row] : 1);
+        y[col].re += magnitude(entry) * (job->weights ? job->weights[row] : 1);
         return;
     }
     if (job->x[col].re == 0 && job->x[col].im == 0 && isfinite(entry.re + entry.im))
@@ -58,7 +58,7 @@ static void apply_lines(int part, int parts, void *argument) {
     free(y);
 }
 
-static number *apply_weighted(matrix m, const number *x, const double *weights) {
+static number *apply_weighted(linear_map m, const number *x, const double *weights) {
     int64_t length = x ? m.entries.rows : m.entries.cols;
     number *result = allocate(length, sizeof *result);
     if (m.form == IDENTITY && x)
@@ -72,11 +72,11 @@ static number *apply_weighted(matrix m, const number *x, const double *weights) 
     return result;
 }
 
-number *apply(matrix m, const number *x) {
+number *apply(linear_map m, const number *x) {
     return apply_weighted(m, x, NULL);
 }
 
-double scaled_norm(matrix m, const double *rows, const double *cols) {
+double scaled_norm(linear_map m, const double *rows, const double *cols) {
     number *sums = apply_weighted(m, NULL, rows);
     double largest = 0;
     for (int64_t col = 0; col < m.entries.cols; col++)
@@ -85,18 +85,18 @@ double scaled_norm(matrix m, const double *rows, const double *cols) {
     return largest;
 }
 
-double norm_of(matrix m) {
+double norm_of(linear_map m) {
     return scaled_norm(m, NULL, NULL);
 }
 
 static number divided(number a, number b) {
-    double size = size_of(b);
+    double size = magnitude(b);
     number turned = times(a, (number){b.re / size, -b.im / size});
     return (number){turned.re / size, turned.im / size};
 }
 
 /* Reads L in the order of its storage. */
-void substitute(matrix l, bool adjoint, number *y) {
+void substitute(linear_map l, bool adjoint, number *y) {
     view v = l.entries;
     bool by_rows = v.row_major != adjoint;
     double sign = adjoint ? -1 : 1;

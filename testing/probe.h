@@ -10,9 +10,9 @@ typedef enum { IDENTITY, GENERAL, LOWER, UNIT_LOWER, LOWER_ADJOINT, HERMITIAN } 
 typedef struct {
     view entries;
     form form;
-} matrix;
+} linear_map;
 
-static inline double size_of(number x) {
+static inline double magnitude(number x) {
     return x.im == 0 ? fabs(x.re) : hypot(x.re, x.im);
 }
 
@@ -25,13 +25,13 @@ static inline number times(number a, number b) {
 }
 
 /* M x, or if `x` is NULL the sums of magnitudes down each column. The caller frees the result. */
-number *apply(matrix m, const number *x);
+number *apply(linear_map m, const number *x);
 /* y = L^-1 y or L^-H y */
-void substitute(matrix l, bool adjoint, number *y);
+void substitute(linear_map l, bool adjoint, number *y);
 
 /* The 1-norm. */
-double norm_of(matrix m);
+double norm_of(linear_map m);
 /* Of `m` with its rows and columns scaled. NULL stands for ones. */
-double scaled_norm(matrix m, const double *rows, const double *cols);
+double scaled_norm(linear_map m, const double *rows, const double *cols);
 
 #endif

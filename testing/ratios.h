@@ -7,7 +7,7 @@
 
 enum { PASSING_RATIO = 30 };
 
-/* A residual is applied to every unit vector, as in LAPACK, or in O(n^2) to one of random signs. */
+/* A residual is applied to every unit vector, as in LAPACK, or in O(n^2) to a random one. */
 typedef enum { EVERY_COLUMN, ONE_PROBE } thoroughness;
 
 /* |A - L L^H| / (n |A| u) */

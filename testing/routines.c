@@ -1,177 +1,144 @@
 #include "routines.h"
 
-#include <lapacke.h>
+#include "routines/entry.h"
+
 #include <stdlib.h>
-#include <tile.h>
+#include <string.h>
 
-const char *const routine_names[] = {
-    "potrf", "potrs",         "posv",          "mixed",         "trtri",          "lauum",
-    "potri", "potrf-batched", "potrs-batched", "potri-batched", "potrf-vbatched", NULL};
+static const routine *const families[] = {factor_routines,  solve_routines,     inverse_routines,
+                                          blas_routines,    modifying_routines, scalar_routines,
+                                          pivoted_routines, congruence_routines};
 
-char uplo_of(view a, int layout) {
-    return a.row_major == (layout == TILE_ROW_MAJOR) ? 'L' : 'U';
+/* NULL past the end. */
+const routine *routine_at(int index) {
+    for (size_t f = 0; f < sizeof families / sizeof families[0]; f++)
+        for (const routine *r = families[f]; r->name; r++)
+            if (index-- == 0)
+                return r;
+    return NULL;
 }
 
-static int64_t stride_of(view v) {
-    return view_lines(v) * v.ld;
+int routine_count(void) {
+    int count = 0;
+    while (routine_at(count))
+        count++;
+    return count;
 }
 
-static int run_tile_batch(const arguments *c) {
-    char uplo = uplo_of(c->a, c->layout);
-    void *a = c->a.data, *b = c->b.data;
-    int64_t n = c->a.rows, lda = c->a.ld, nrhs = c->b.cols, ldb = c->b.ld;
-    element t = c->a.type;
-    if (c->routine == RUN_POTRF_VBATCHED)
-        return FOR_TYPE(t, tile_, potrf_vbatched, c->layout, uplo, c->orders, c->lists[0],
-                        c->leading, c->infos, c->count);
-    if (c->routine == RUN_POTRI_BATCHED)
-        return FOR_TYPE(t, tile_, potri_strided_batched, c->layout, uplo, n, a, lda,
-                        stride_of(c->a), c->infos, c->count);
-    if (c->routine == RUN_POTRF_BATCHED)
-        return c->lists[0] ? FOR_TYPE(t, tile_, potrf_batched, c->layout, uplo, n, c->lists[0], lda,
-                                      c->infos, c->count)
-                           : FOR_TYPE(t, tile_, potrf_strided_batched, c->layout, uplo, n, a, lda,
-                                      stride_of(c->a), c->infos, c->count);
-    return c->lists[0]
-               ? FOR_TYPE(t, tile_, potrs_batched, c->layout, uplo, n, nrhs, c->lists[0], lda,
-                          c->lists[1], ldb, c->count)
-               : FOR_TYPE(t, tile_, potrs_strided_batched, c->layout, uplo, n, nrhs, a, lda,
-                          c->one_factor ? 0 : stride_of(c->a), b, ldb, stride_of(c->b), c->count);
+const routine *routine_named(const char *name) {
+    const routine *r = NULL;
+    for (int i = 0; (r = routine_at(i)); i++)
+        if (strcmp(r->name, name) == 0)
+            return r;
+    die("there is no routine called %s", name);
 }
 
-int run_tile(arguments *c) {
-    char uplo = uplo_of(c->a, c->layout);
-    void *a = c->a.data, *b = c->b.data, *x = c->x.data;
-    int64_t n = c->a.rows, lda = c->a.ld, nrhs = c->b.cols, ldb = c->b.ld;
-    element t = c->a.type;
-    switch (c->routine) {
-    case RUN_POTRF:
-        return FOR_TYPE(t, tile_, potrf, c->layout, uplo, n, a, lda);
-    case RUN_POTRS:
-        return FOR_TYPE(t, tile_, potrs, c->layout, uplo, n, nrhs, a, lda, b, ldb);
-    case RUN_POSV:
-        return FOR_TYPE(t, tile_, posv, c->layout, uplo, n, nrhs, a, lda, b, ldb);
-    case RUN_MIXED:
-        return t == ELEMENT_D
-                   ? tile_dsposv(c->layout, uplo, n, nrhs, a, lda, b, ldb, x, c->x.ld, &c->iter)
-                   : tile_zcposv(c->layout, uplo, n, nrhs, a, lda, b, ldb, x, c->x.ld, &c->iter);
-    case RUN_TRTRI:
-        return FOR_TYPE(t, tile_, trtri, c->layout, uplo, c->unit ? 'U' : 'N', n, a, lda);
-    case RUN_LAUUM:
-        return FOR_TYPE(t, tile_, lauum, c->layout, uplo, n, a, lda);
-    case RUN_POTRI:
-        return FOR_TYPE(t, tile_, potri, c->layout, uplo, n, a, lda);
-    default:
-        return run_tile_batch(c);
+static view first_rows(view v, int64_t rows, bool square, bool narrows) {
+    if (narrows && (square || !v.row_major))
+        v.ld = max64(1, v.ld - v.rows + rows);
+    return view_block(v, 0, 0, rows, square ? rows : v.cols);
+}
+
+/* Points the views of `m`, which is a copy of the batch's call, at one matrix. */
+static void select_member(routine_call *m, const routine_call *c, int64_t index) {
+    m->n = c->orders ? c->orders[index] : c->n;
+    m->count = 1;
+    m->orders = NULL;
+    for (operand_id which = A; which <= ORIGINAL; which++) {
+        const view *first = &c->views[which];
+        const int64_t place = c->scattered && which != X ? c->count - 1 - index : index;
+        if (!first->data)
+            continue;
+        if (c->orders && which != X)
+            m->views[which] = first_rows(*first, m->n, which != B, c->scattered);
+        m->views[which].data = first->data + place * view_storage(*first);
     }
 }
 
-static int run_lapacke_once(arguments *c, routine r, void *a, void *b) {
-    /* With no right-hand sides, the other triangle of the storage spares LAPACKE a transposition.
-     */
-    int layout = has_rhs(r) ? c->layout : LAPACK_COL_MAJOR;
-    char uplo = uplo_of(c->a, layout);
-    int n = (int)c->a.rows, lda = (int)c->a.ld, nrhs = (int)c->b.cols, ldb = (int)c->b.ld;
-    void *x = c->x.data;
-    element t = c->a.type;
-    switch (r) {
-    case RUN_POTRF:
-        return FOR_TYPE(t, LAPACKE_, potrf_work, layout, uplo, n, a, lda);
-    case RUN_POTRS:
-        return FOR_TYPE(t, LAPACKE_, potrs_work, layout, uplo, n, nrhs, a, lda, b, ldb);
-    case RUN_POSV:
-        return FOR_TYPE(t, LAPACKE_, posv_work, layout, uplo, n, nrhs, a, lda, b, ldb);
-    case RUN_MIXED:
-        return t == ELEMENT_D ? LAPACKE_dsposv(layout, uplo, n, nrhs, a, lda, b, ldb, x,
-                                               (int)c->x.ld, &c->iter)
-                              : LAPACKE_zcposv(layout, uplo, n, nrhs, a, lda, b, ldb, x,
-                                               (int)c->x.ld, &c->iter);
-    case RUN_TRTRI:
-        return FOR_TYPE(t, LAPACKE_, trtri_work, layout, uplo, c->unit ? 'U' : 'N', n, a, lda);
-    case RUN_LAUUM:
-        return FOR_TYPE(t, LAPACKE_, lauum_work, layout, uplo, n, a, lda);
-    default:
-        return FOR_TYPE(t, LAPACKE_, potri_work, layout, uplo, n, a, lda);
-    }
+routine_call member_of(const routine_call *c, int64_t index) {
+    routine_call m = *c;
+    select_member(&m, c, index);
+    return m;
 }
 
-int run_lapacke(arguments *c) {
-    if (!is_batched(c->routine))
-        return run_lapacke_once(c, c->routine, c->a.data, c->b.data);
+int run_tile(routine_call *c) {
+    return c->status = (c->resident ? c->routine->on_matrix : c->routine->tile)(c);
+}
+
+int run_peer(routine_call *c) {
+    if (!c->routine->batching)
+        return c->status = c->routine->peer(c);
+    routine_call m = *c;
     for (int64_t i = 0; i < c->count; i++) {
-        arguments one = *c;
-        one.a.rows = one.a.cols = order_of_member(c, i);
-        int info = run_lapacke_once(&one, for_each_member(c->routine),
-                                    member_of_batch(c->a, i).data, member_of_batch(c->b, i).data);
-        if (!has_rhs(c->routine))
-            c->infos[i] = info;
+        select_member(&m, c, i);
+        const int info = c->routine->peer(&m);
+        if (content_of(c->routine, X) == INFO)
+            memcpy(m.x.data, &info, sizeof info);
     }
-    return 0;
+    return c->status = 0;
 }
 
-int call_tile(view a, int layout) {
-    return run_tile(&(arguments){RUN_POTRF, layout, .a = a});
+int make_resident(routine_call *c) {
+    const char precision = "sdcz"[c->type];
+    const int status = tile_matrix_create(&c->resident, precision, c->layout, c->uplo, c->n);
+    if (status)
+        return status;
+    return content_of(c->routine, A) == FACTOR ? tile_matrix_load_factor(c->resident, ARRAY(c->a))
+                                               : tile_matrix_load(c->resident, ARRAY(c->a));
 }
 
-int call_lapacke(view a) {
-    return run_lapacke(&(arguments){RUN_POTRF, .a = a});
+int factor_by(int (*run)(routine_call *c), view a) {
+    return run(&(routine_call){routine_named("potrf"), a.type, TILE_COL_MAJOR,
+                               .uplo = uplo_of(a, TILE_COL_MAJOR), .n = a.rows, .a = a});
 }
 
-double flops_of(const arguments *shape) {
-    const routine r = for_each_member(shape->routine);
-    const int thirds = r == RUN_POTRI ? 2 : r == RUN_POTRS ? 0 : 1;
+/* A pivoted factorization returns 1 if the rank is less than n. */
+bool succeeded(const routine_call *c) {
+    return c->status == 0 || (c->status == 1 && content_of(c->routine, X) == PIVOTS);
+}
+
+double flops_of(const routine_call *c) {
     double flops = 0;
-    for (int64_t i = 0; i < shape->count; i++) {
-        double n = (double)order_of_member(shape, i);
-        flops += thirds * n * (n + 1) * (2 * n + 1) / 6 + 2 * n * n * (double)shape->b.cols;
-    }
-    return (element_is_complex(shape->a.type) ? 4 : 1) * flops;
+    for (int64_t i = 0; i < c->count; i++)
+        flops += c->routine->flops((double)(c->orders ? c->orders[i] : c->n), (double)c->k);
+    return (element_is_complex(c->type) ? 4 : 1) * flops;
 }
 
 typedef struct {
-    view matrix;
-    const arguments *given, *result;
-    thoroughness how;
-    double *ratios;
+    check *judge;
+    const routine_call *given, *result;
+    double *figures;
 } judging;
-
-static double ratio_of_member(const judging *j, int64_t i) {
-    const range own = {0, order_of_member(j->given, i)};
-    view matrix = view_part(member_of_batch(j->matrix, i), own, own),
-         given = member_of_batch(j->given->a, i),
-         result = view_part(member_of_batch(j->result->a, i), own, own);
-    if (has_rhs(j->given->routine)) {
-        matrix.conjugate = uplo_of(matrix, j->given->layout) == 'U';
-        view x = j->given->routine == RUN_MIXED ? j->result->x : member_of_batch(j->result->b, i);
-        return solve_ratio(matrix, member_of_batch(j->given->b, i), x, j->how);
-    }
-    switch (for_each_member(j->given->routine)) {
-    case RUN_TRTRI:
-        return triangle_inverse_ratio(given, result, j->given->unit, j->how);
-    case RUN_LAUUM:
-        return square_ratio(given, result, j->how);
-    case RUN_POTRI:
-        return inverse_ratio(matrix, given, result, j->how);
-    default:
-        return factor_ratio(matrix, result, j->how);
-    }
-}
 
 static void judge_members(int part, int parts, void *argument) {
     const judging *j = argument;
-    for (int64_t i = part; i < j->given->count; i += parts)
-        j->ratios[i] = ratio_of_member(j, i);
+    for (int64_t i = part; i < j->given->count; i += parts) {
+        const routine_call given = member_of(j->given, i), result = member_of(j->result, i);
+        const bool failed = content_of(given.routine, X) == INFO && *(int *)(void *)result.x.data;
+        j->figures[i] = failed ? (double)NAN : j->judge(&given, &result);
+    }
 }
 
-double ratio_of(view matrix, const arguments *given, const arguments *result, thoroughness how) {
-    judging j = {matrix, given, result, how, NULL};
-    if (!is_batched(given->routine))
-        return ratio_of_member(&j, 0);
-    j.ratios = allocate(given->count, sizeof *j.ratios);
-    in_parallel(given->count * matrix.rows * matrix.rows, judge_members, &j);
-    double largest = 0;
+static double worst_member(check *judge, const routine_call *given, const routine_call *result,
+                           int64_t work) {
+    judging j = {judge, given, result, allocate(given->count, sizeof(double))};
+    in_parallel(work, judge_members, &j);
+    double worst = 0;
     for (int64_t i = 0; i < given->count; i++)
-        largest = worse(largest, j.ratios[i]);
-    free(j.ratios);
-    return largest;
+        worst = worse(worst, j.figures[i]);
+    free(j.figures);
+    return worst;
+}
+
+double ratio_of(const routine_call *given, const routine_call *result) {
+    return worst_member(given->routine->ratio, given, result,
+                        (given->count - 1) * given->n * given->n);
+}
+
+/* On one thread, since dense matrices have one owner. */
+double equation_error_of(const routine_call *given, const routine_call *result) {
+    const int mark = ownership_mark();
+    const double error = worst_member(given->routine->equation, given, result, 0);
+    release_since(mark);
+    return error;
 }

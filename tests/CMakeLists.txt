@@ -1,107 +1,79 @@
 find_library(TILE_CMOCKA_LIBRARY cmocka REQUIRED)
+find_package(Python3 3.9 REQUIRED)
 
-# The static library lets tests reach the back ends.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS fixture/*.c)
-list(FILTER sources EXCLUDE REGEX "/(test_[a-z_]*|watcher|happens_before).c$")
-add_library(tile_harness STATIC ${sources})
-target_include_directories(tile_harness PUBLIC fixture ../cuda)
-target_include_directories(tile_harness SYSTEM PRIVATE ${TILE_OPENBLAS_INCLUDE})
-target_link_libraries(tile_harness PUBLIC tile_checks tile::tile_static ${TILE_CMOCKA_LIBRARY})
-if(TILE_HAS_CUDA)
-  target_link_libraries(tile_harness PUBLIC CUDA::cudart)
-else()
-  target_include_directories(tile_harness PUBLIC ../cuda/absent)
-endif()
+# Tests on a GPU share it: each counts as so many of ctest's parallel slots, so four run at once on
+# 16 cores. Their checks of large results can use those cores.
+set(slots_of_a_gpu_test 4)
 
-# Builds test_<suite> and runs it once for each further argument, a value of TILE_DEVICES.
+# Builds test_<suite>.c of the calling folder, and runs it once for each further argument. That is a
+# value of TILE_DEVICES, and may end in -via-host to forbid copies between devices.
 function(add_suite suite)
-  file(GLOB source */test_${suite}.c)
-  add_executable(test_${suite} ${source})
-  target_link_libraries(test_${suite} PRIVATE tile_harness)
+  add_executable(test_${suite} test_${suite}.c)
+  target_link_libraries(test_${suite} PRIVATE tile_fixture)
   foreach(devices IN LISTS ARGN)
-    set(environment TILE_MATRICES=${TILE_MATRICES})
+    set(environment TILE_MATRICES=${TILE_MATRICES} OPENBLAS_NUM_THREADS=1)
     string(REPLACE "-via-host" "" argument ${devices})
     if(NOT argument STREQUAL devices)
       list(APPEND environment TILE_PEER_COPIES=0)
     endif()
     add_test(NAME ${suite}:${devices} COMMAND test_${suite} ${argument})
-    set_tests_properties(${suite}:${devices} PROPERTIES
-      SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
     if(devices MATCHES "^0")
-      set_tests_properties(${suite}:${devices} PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+      list(TRANSFORM environment REPLACE "THREADS=1$" "THREADS=${slots_of_a_gpu_test}")
+      set_tests_properties(${suite}:${devices} PROPERTIES LABELS gpu PROCESSORS ${slots_of_a_gpu_test})
     endif()
+    set_tests_properties(${suite}:${devices} PROPERTIES
+      SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 
+# Sets properties on those runs of the calling folder whose names match a regular expression.
+# A higher COST starts a run earlier, and RUN_SERIAL lets nothing run beside it.
+function(set_runs pattern)
+  get_directory_property(runs TESTS)
+  list(FILTER runs INCLUDE REGEX "${pattern}")
+  if(runs)
+    set_tests_properties(${runs} PROPERTIES ${ARGN})
+  endif()
+endfunction()
+
+# Adds a test whose command starts MPI ranks.
+# The variables let Open MPI run as root, and with more ranks than cores. It leaks at exit.
+function(add_mpi_test name)
+  set(labels mpi)
+  if(name MATCHES ":0")
+    set(labels mpi_cuda) # not "gpu" too, which is for one process
+    # Starting ranks only to skip would take a second.
+    set(guard sh -c "nvidia-smi --list-gpus || exit 77 && exec \"$@\"" guard)
+  elseif(NOT name MATCHES "^mpi:2x2")
+    list(APPEND labels unsanitized)
+  endif()
+  add_test(NAME ${name} COMMAND ${guard} ${ARGN})
+  set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1
+    ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(${name} PROPERTIES
+    LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+  # Ranks often wait, so other suites run beside them, unless the test sets limits on time.
+  if(name MATCHES "failures|sharing|:0")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  else()
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK mpi COST 10)
+  endif()
+endfunction()
+set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+
+# One GPU as 1, 2 and 4 logical devices, by both routes.
 set(gpus 0 0,0 0,0-via-host 0,0,0,0 0,0,0,0-via-host)
-add_suite(potrf host sim sim,sim,sim sim,sim-via-host ${gpus})
-add_suite(bad_pivots host sim sim,sim,sim ${gpus})
-add_suite(conditioning host sim sim,sim,sim 0 0,0)
-add_suite(tile_matrix host sim sim,sim,sim-via-host ${gpus})
-add_suite(solve host sim sim,sim,sim sim,sim-via-host ${gpus})
-add_suite(inverse host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
-add_suite(agreement host sim sim,sim,sim-via-host 0 0,0)
-add_suite(factor_changes host sim,sim 0 0,0)
-add_suite(tile_matrix_routines host sim sim,sim,sim-via-host 0 0,0)
-add_suite(mixed_precision host sim sim,sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
-add_suite(batch host sim,sim 0 0,0)
-add_suite(batches host sim,sim 0)
-add_suite(matrix_routines host sim sim,sim,sim,sim 0 0,0 0,0,0,0-via-host)
-add_suite(residues sim 0)
-add_suite(emulated_potrf sim sim,sim,sim ${gpus})
-add_suite(emulated_products sim sim,sim-via-host 0 0,0)
-add_suite(real_matrices host sim,sim 0 0,0)
-add_suite(context sim,sim 0,0)
-add_suite(guest sim:1,sim:2)
-add_suite(sim_lifetimes sim,sim)
-add_suite(memory sim,sim 0,0)
-add_suite(cards sim)
-set_tests_properties(cards:sim PROPERTIES LABELS unsanitized) # it emulates an order past 2048
-target_link_options(test_cards PRIVATE LINKER:--wrap=tl_cuda_backend)
-add_suite(sharing sim,sim 0 0,0)
-
-add_library(tile_watcher OBJECT fixture/watcher.c fixture/happens_before.c)
-target_link_libraries(tile_watcher PUBLIC tile_harness)
-target_link_options(tile_watcher INTERFACE LINKER:--wrap=tl_sim_backend,--wrap=tl_host_copy)
-# The thread sanitizer is there for the library, and spent most of its time in the checks' sums.
-foreach(helpers tile_checks tile_harness tile_watcher)
-  target_compile_options(${helpers} PRIVATE -fno-sanitize=thread)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(folder fixture routines runtime kernels interfaces)
+  add_subdirectory(${folder})
 endforeach()
-foreach(suite schedule faults fallback operation_faults)
-  add_suite(${suite} sim,sim)
-  target_link_libraries(test_${suite} PRIVATE tile_watcher)
-endforeach()
-set_tests_properties(faults:sim,sim PROPERTIES COST 5) # the longest starts early
-
-if(TILE_HAS_CUDA)
-  add_library(tile_test_kernels OBJECT fixture/gpu_kernels.cu)
-  target_link_libraries(tile_test_kernels PUBLIC CUDA::cudart)
-  add_suite(streams 0 0,0)
-  add_suite(gpu_memory 0)
-  add_suite(graphs 0)
-  target_link_libraries(test_streams PRIVATE tile_test_kernels)
-  target_link_libraries(test_gpu_memory PRIVATE tile_test_kernels)
-endif()
-
-if(TILE_HAS_FORTRAN)
-  add_executable(test_fortran interfaces/test_fortran.f90 interfaces/without_module.f90)
-  target_link_libraries(test_fortran PRIVATE tile::tile)
-  add_test(NAME fortran COMMAND test_fortran)
-  set_tests_properties(fortran PROPERTIES ENVIRONMENT TILE_DEVICES=sim,sim)
-endif()
-if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
-  # The same program, and its own copy of the module, with 64-bit integers.
-  add_executable(test_fortran_64 ${TILE_MODULE_DIRECTORY}/tile.f90 interfaces/test_fortran.f90 interfaces/without_module_64.f90)
-  target_compile_options(test_fortran_64 PRIVATE -fdefault-integer-8)
-  set_target_properties(test_fortran_64 PROPERTIES Fortran_MODULE_DIRECTORY wide_modules)
-  target_link_libraries(test_fortran_64 PRIVATE $<TARGET_FILE:tile>)
-  add_dependencies(test_fortran_64 tile)
-  add_test(NAME fortran:64 COMMAND test_fortran_64)
-  set_tests_properties(fortran:64 PROPERTIES ENVIRONMENT TILE_DEVICES=sim,sim)
-endif()
-
-include(kernels.cmake)
-include(programs.cmake)
 if(TILE_HAS_MPI)
-  include(mpi.cmake)
+  add_subdirectory(distributed)
+endif()
+
+if(CMAKE_GENERATOR STREQUAL "Ninja")
+  add_test(NAME no_loops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_no_loops.sh ${PROJECT_BINARY_DIR})
 endif()

@@ -63,58 +63,58 @@ void return_share(share *s, view result) {
     free(s->host.data);
 }
 
-int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs) {
-    share a = take_share(e->given.a, nb, nb, r->a.memory),
-          b = take_share(e->given.b, nb, nb_rhs, r->b_memory);
-    char uplo = r->a.upper ? 'U' : 'L';
-    void *of_a = a.array.data, *of_b = b.array.data;
-    int64_t n = r->a.n, lda = a.array.ld, ldb = b.array.ld;
-    int result = 0;
-    if (r->routine == RUN_POTRF)
-        result = FOR_TYPE(r->a.type, tile_p, potrf, grid, uplo, n, nb, of_a, lda);
-    else if (r->routine == RUN_POTRI)
-        result = FOR_TYPE(r->a.type, tile_p, potri, grid, uplo, n, nb, of_a, lda);
-    else if (r->routine == RUN_POTRS)
-        result = FOR_TYPE(r->a.type, tile_p, potrs, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
-                          of_b, ldb);
-    else
-        result = FOR_TYPE(r->a.type, tile_p, posv, grid, uplo, n, r->nrhs, nb, nb_rhs, of_a, lda,
-                          of_b, ldb);
-    return_share(&a, e->result.a);
-    return_share(&b, e->result.b);
-    memcpy(e->result.x.data, e->given.x.data, (size_t)all_bytes(e->given.x).rows);
-    return result;
+static int call_on_grid(const routine_call *c, int64_t nb, int64_t nb_rhs, view a, view b) {
+    if (is_among(c->routine->name, "potrf"))
+        return FOR_TYPE(c->type, tile_p, potrf, grid, c->uplo, c->n, nb, ARRAY(a));
+    if (is_among(c->routine->name, "potri"))
+        return FOR_TYPE(c->type, tile_p, potri, grid, c->uplo, c->n, nb, ARRAY(a));
+    if (is_among(c->routine->name, "potrs"))
+        return FOR_TYPE(c->type, tile_p, potrs, grid, c->uplo, c->n, c->k, nb, nb_rhs, ARRAY(a),
+                        ARRAY(b));
+    return FOR_TYPE(c->type, tile_p, posv, grid, c->uplo, c->n, c->k, nb, nb_rhs, ARRAY(a),
+                    ARRAY(b));
 }
 
-exercise whole_problem(exercise_recipe *r) {
-    r->a.row_layout = false;
-    exercise_recipe pageable = *r;
-    pageable.a.memory = pageable.b_memory = MEMORY_PAGEABLE;
-    return exercise_create(pageable);
+int run_on_grid(fixture *f, int64_t nb, int64_t nb_rhs) {
+    share a = take_share(f->given.a, nb, nb, f->recipe.memory), b = {0};
+    if (f->given.b.data)
+        b = take_share(f->given.b, nb, nb_rhs, f->recipe.b_memory);
+    f->result.status = call_on_grid(&f->given, nb, nb_rhs, a.array, b.array);
+    return_share(&a, f->result.a);
+    if (f->given.b.data)
+        return_share(&b, f->result.b);
+    return f->result.status;
+}
+
+fixture grid_fixture(recipe r) {
+    r.row_layout = false;
+    fixture f = fixture_create(in_memory(r, MEMORY_PAGEABLE));
+    f.recipe = r;
+    return f;
 }
 
 /* The watcher sees simulated devices only, so its silence counts only if it saw their work. */
-static void assert_work_was_done_in_order(const exercise_recipe *r) {
+static void assert_work_was_done_in_order(const recipe *r) {
     int64_t launches = observed().launches;
     MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-    if (!r->a.n || (r->routine == RUN_POTRS && !r->nrhs))
+    if (!r->n || (is_among(r->routine, "potrs") && !r->k))
         return;
     if (!tested_backend()) {
         assert_mentions(tile_last_run(), "devices=host ");
-    } else if (tested_backend() == tl_sim_backend()) {
+    } else if (is_simulated()) {
         assert_true(launches > 0);
         assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
     }
 }
 
-void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs) {
-    exercise e = whole_problem(&r);
-    watch((mischief){.delay_seed = r.a.seed | 1});
-    if (run_on_grid(&e, &r, nb, nb_rhs))
-        fail_msg("%s: %s", tile_last_run(), tile_last_error());
+void assert_works_on_grid(recipe r, int64_t nb, int64_t nb_rhs) {
+    const int mark = ownership_mark();
+    fixture f = grid_fixture(r);
+    watch((mischief){.delay_seed = r.seed | 1});
+    run_on_grid(&f, nb, nb_rhs);
+    assert_right(&f);
     assert_work_was_done_in_order(&r);
-    assert_exercise(&e);
-    exercise_destroy(&e);
+    release_since(mark);
 }
 
 int with_watched_context(void) {
@@ -129,13 +129,13 @@ bool has_nccl(void) {
     setenv("NCCL_HOSTID", host, 0);
     setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     setenv("NCCL_IB_DISABLE", "1", 0);
-    if (tested_backend() == tl_sim_backend()) {
+    if (is_simulated()) {
         use_queued_mpi(grid);
         return true;
     }
-    tile_context *own = NULL;
-    assert_int_equal(tile_context_create(&own), 0);
-    tile_context *before = tile_context_use(own);
+    tile_context *strict = NULL;
+    assert_int_equal(tile_context_create(&strict), 0);
+    tile_context *before = tile_context_use(strict);
     set("TILE_MIN_N", "0");
     set("TILE_TRANSPORT", "nccl");
     bool found = tile_pdpotrf(grid, 'L', 1, 1, &(double){1}, 1) != TILE_ERROR_SETTING;

@@ -1,4 +1,4 @@
-/* Exercises on a grid. Usage: mpirun -n RANKS PROGRAM GRID_ROWS DEVICES [TESTS]. Every rank builds
+/* Fixtures on a grid. Usage: mpirun -n RANKS PROGRAM GRID_ROWS DEVICES [TESTS]. Every rank builds
  * the whole problem, takes its share, and gets the whole result back, so that all reach one
  * verdict. */
 #ifndef TILE_TESTS_ON_GRID_H
@@ -34,9 +34,10 @@ share take_share(view stored, int64_t nb, int64_t nb_cols, memory_kind memory);
 /* Puts all ranks' shares together in `result`, and frees this one. */
 void return_share(share *s, view result);
 
-/* The recipe's memories are this rank's own, and the exercise itself is pageable. */
-exercise whole_problem(exercise_recipe *r);
-int run_on_grid(exercise *e, const exercise_recipe *r, int64_t nb, int64_t nb_rhs);
-void assert_works_on_grid(exercise_recipe r, int64_t nb, int64_t nb_rhs);
+/* The fixture is the whole problem, in pageable memory. The recipe's memories are for this rank's
+ * share. There are grid forms of potrf, potrs, posv and potri. */
+fixture grid_fixture(recipe r);
+int run_on_grid(fixture *f, int64_t nb, int64_t nb_rhs);
+void assert_works_on_grid(recipe r, int64_t nb, int64_t nb_rhs);
 
 #endif

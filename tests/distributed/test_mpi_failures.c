@@ -38,42 +38,40 @@ static int64_t as_on_rank_1(int64_t value) {
 }
 
 GRID_TEST(a_device_that_fails_is_one_error_on_all) {
-    if (tested_backend() != tl_sim_backend())
+    if (!is_simulated())
         skip();
     set("TILE_NB", "16");
     use_queued_mpi(grid);
     for (int round = 0; round < 4; round++) {
         const bool inverting = round == 1;
         set("TILE_TRANSPORT", (const char *[]){"mpi", "mpi-copy", "mpi-device", "nccl"}[round]);
-        exercise_recipe r = {inverting ? RUN_POTRI : RUN_POSV,
-                             {ELEMENT_D, 64, .kind = MATERN},
-                             .nrhs = inverting ? 0 : 2};
-        exercise e = whole_problem(&r);
+        recipe r = {inverting ? "potri" : "posv", ELEMENT_D, 64, .kind = MATERN, .k = 2};
+        fixture f = grid_fixture(r);
         int64_t errors = 0;
         /* Polls make the number of calls vary, so this goes on until the failure comes too late. */
         for (int64_t at = 1, reached = 1; reached; at += 11 + at / 16) {
             assert_int_equal(tile_context_release(NULL), 0);
             watch((mischief){1, .fail_at = rank == 1 ? at : 0,
                              .failure = (failure_kind)(at % FAILURE_KINDS)});
-            int result = run_on_grid(&e, &r, 4, 1);
+            int result = run_on_grid(&f, 4, 1);
             reached = as_on_rank_1(observed().calls >= at);
             assert_int_equal(result, as_on_rank_1(result));
             if (result)
                 assert_mentions(tile_last_error(), "injected failure");
             else
-                assert_exercise(&e);
+                assert_right(&f);
             errors += result == TILE_ERROR_DEVICE;
         }
         assert_true(errors > 10);
         watch((mischief){.delay_seed = 1});
-        exercise_destroy(&e);
+        release_all();
     }
 }
 
 /* Makes the call on a grid of its own, where rank 1's MPI fails. Returns the seconds. */
 static double break_a_grid(int64_t at, int64_t failures, const char *words) {
-    exercise_recipe r = {RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2};
-    exercise e = whole_problem(&r);
+    recipe r = {"posv", ELEMENT_D, 64, .kind = MATERN, .k = 2};
+    fixture f = grid_fixture(r);
     tile_grid *sound = grid;
     assert_int_equal(
         tile_grid_create(&grid, MPI_COMM_WORLD, places[0], places[1], place[0], place[1]), 0);
@@ -81,28 +79,27 @@ static double break_a_grid(int64_t at, int64_t failures, const char *words) {
     mpi.fail_at = at;
     mpi.failures = rank == 1 ? failures : 0;
     double seconds = -seconds_now();
-    assert_int_equal(run_on_grid(&e, &r, 4, 1), TILE_ERROR_COMMUNICATION);
+    assert_int_equal(run_on_grid(&f, 4, 1), TILE_ERROR_COMMUNICATION);
     seconds += seconds_now();
     assert_mentions(tile_last_error(), rank == 1 ? "MPI failed" : words);
     mpi.failures = 0;
-    assert_int_equal(run_on_grid(&e, &r, 4, 1), TILE_ERROR_COMMUNICATION);
-    assert_true(same_storage(e.given.a, e.result.a, 1));
+    assert_int_equal(run_on_grid(&f, 4, 1), TILE_ERROR_COMMUNICATION);
+    assert_true(is_unchanged(&f, A));
     tile_grid_destroy(grid);
     grid = sound;
-    exercise_destroy(&e);
+    release_all();
     return seconds;
 }
 
 /* Counts rank 1's calls in a run that works, which shows too that a broken grid spoils no other. */
 static int64_t calls_of_a_sound_run(void) {
     mpi.calls = 0;
-    assert_works_on_grid((exercise_recipe){RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2}, 4,
-                         1);
+    assert_works_on_grid((recipe){"posv", ELEMENT_D, 64, .kind = MATERN, .k = 2}, 4, 1);
     return as_on_rank_1(mpi.calls);
 }
 
 /* The last call sends the notice of a run that has already succeeded. */
-GRID_TEST(so_is_a_message_that_fails) {
+GRID_TEST(a_message_that_fails_is_one_error_on_all) {
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "0");
     const int64_t calls = calls_of_a_sound_run();
@@ -111,13 +108,13 @@ GRID_TEST(so_is_a_message_that_fails) {
     calls_of_a_sound_run();
 }
 
-GRID_TEST(and_a_rank_that_can_say_nothing_is_timed_out) {
+GRID_TEST(a_rank_that_can_say_nothing_is_timed_out) {
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "1");
     assert_true(break_a_grid(calls_of_a_sound_run() / 2, INT64_MAX, "TILE_TIMEOUT") > 0.9);
 }
 
-GRID_TEST(but_not_one_that_is_late_for_the_call) {
+GRID_TEST(a_rank_that_is_late_for_the_call_is_not_timed_out) {
     set("TILE_TIMEOUT", "1");
     set("TILE_SYNC", "block");
     double a = 4;

@@ -5,8 +5,7 @@
 
 /* One rank runs the distributed algorithm only if a transport is named. */
 static void require_devices_on_a_grid(void) {
-    if (!tested_backend())
-        skip();
+    require_devices();
     if (ranks == 1)
         set("TILE_TRANSPORT", "mpi");
 }
@@ -24,17 +23,17 @@ GRID_TEST(a_share_that_does_not_fit_is_streamed) {
     set("TILE_NB", "8");
     set("TILE_FALLBACK", "0");
     for (uint64_t seed = 600, round = 0; round < 4; round++) {
-        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POSV, 288);
-        r.a.type = round < 2 ? ELEMENT_C : ELEMENT_D;
-        r.a.upper = round == 1 || round == 2;
-        r.a.memory = (rank + (int)round / 2) % 2 ? MEMORY_DEVICE : MEMORY_PAGEABLE;
-        r.nrhs = r.nrhs > 0;
+        recipe r = random_recipe(&seed, round % 2 ? "potri" : "posv", 288);
+        r.type = round < 2 ? ELEMENT_C : ELEMENT_D;
+        r.upper = round == 1 || round == 2;
+        r.memory = (rank + (int)round / 2) % 2 ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+        r.k = r.k > 0;
         assert_int_equal(tile_context_release(NULL), 0);
         /* It starts with room for the panels and half the tiles. */
-        const int64_t rows = r.a.n / places[0], cols = r.a.n / places[1];
+        const int64_t rows = r.n / places[0], cols = r.n / places[1];
         set_number("TILE_DEVICE_MEMORY",
                    (rows * cols / 4 + (round < 2 ? 50 : 72) * (rows + cols) + 4096) *
-                       element_size(r.a.type));
+                       element_size(r.type));
         for (int streamed = 0, everywhere = 0; !everywhere;) {
             assert_works_on_grid(r, round < 2 ? 4 : 18, 1);
             assert_null(strstr(tile_last_run(), "host"));
@@ -53,17 +52,17 @@ GRID_TEST(updates_are_emulated_on_the_ranks_that_ask) {
     set("TILE_MATH", asks ? "emulated-always" : "native");
     set("TILE_NB", "16");
     for (uint64_t seed = 700, round = 0; round < 4; round++) {
-        exercise_recipe r = random_exercise(&seed, RUN_POTRF, 135);
-        r.a.type = round % 2 ? ELEMENT_S : ELEMENT_D;
-        r.a.upper = round / 2;
+        recipe r = random_recipe(&seed, "potrf", 135);
+        r.type = round % 2 ? ELEMENT_S : ELEMENT_D;
+        r.upper = round / 2;
         assert_works_on_grid(r, round ? 4 << round : 1, 1);
         assert_mentions(tile_last_run(), asks ? "math=emulated" : "math=native");
 
         /* A row that is far too long for its scale must not wrap into a good pivot. */
-        exercise e = whole_problem(&r);
-        set_entry(e.given.a, 100, 3, (number){1e6 * view_real(e.given.a, 100, 100), 0});
-        assert_int_equal(run_on_grid(&e, &r, 4, 1), 101);
-        exercise_destroy(&e);
+        fixture f = grid_fixture(r);
+        set_entry(f.given.a, 100, 3, (number){1e6 * view_real(f.given.a, 100, 100), 0});
+        assert_int_equal(run_on_grid(&f, 4, 1), 101);
+        release_all();
     }
 }
 
@@ -71,28 +70,26 @@ GRID_TEST(updates_are_emulated_on_the_ranks_that_ask) {
 GRID_TEST(wide_panels_make_several_groups) {
     require_devices_on_a_grid();
     set("TILE_NB", "640");
-    assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_S, 1400, .kind = MATERN}}, 32,
-                         1);
+    assert_works_on_grid((recipe){"potrf", ELEMENT_S, 1400, .kind = MATERN}, 32, 1);
 }
 
 /* Enough ranks pass it on in strips, of which the last here is short or empty. */
 GRID_TEST(the_diagonal_block_reaches_every_rank) {
     set("TILE_NB", "72");
     for (uint64_t seed = 900, round = 0; round < 4; round++) {
-        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POTRF, 180);
-        r.a.upper = round / 2;
+        recipe r = random_recipe(&seed, round % 2 ? "potri" : "potrf", 180);
+        r.upper = round / 2;
         assert_works_on_grid(r, 8, 1);
     }
 }
 
 GRID_TEST(small_blocks_take_no_more_launches) {
-    if (tested_backend() != tl_sim_backend())
+    if (!is_simulated())
         skip();
     int64_t launches[2];
     set("TILE_NB", "48");
     for (int i = 0; i < 2; i++) {
-        assert_works_on_grid((exercise_recipe){RUN_POTRF, .a = {ELEMENT_S, 240, .kind = DOMINANT}},
-                             i ? 1 : 4, 1);
+        assert_works_on_grid((recipe){"potrf", ELEMENT_S, 240, .kind = DOMINANT}, i ? 1 : 4, 1);
         launches[i] = observed().launches;
     }
     assert_in_range(launches[1], 1, launches[0] * 11 / 10);

@@ -8,11 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static const exercise_recipe small = {RUN_POSV, {ELEMENT_D, 64, .kind = MATERN}, .nrhs = 2};
-
-static bool is_simulated(void) {
-    return tested_backend() == tl_sim_backend();
-}
+static const recipe small = {"posv", ELEMENT_D, 64, .kind = MATERN, .k = 2};
 
 static void assert_routines_work_by(const char *name) {
     char named[32];
@@ -20,22 +16,21 @@ static void assert_routines_work_by(const char *name) {
     set("TILE_TRANSPORT", name);
     set("TILE_NB", "24");
     for (uint64_t seed = 800, round = 0; round < 6; round++) {
-        exercise_recipe r = random_exercise(&seed, round % 2 ? RUN_POTRI : RUN_POSV, 100);
+        recipe r = random_recipe(&seed, round % 2 ? "potri" : "posv", 100);
         assert_works_on_grid(r, round < 4 ? 1 + 3 * (int64_t)round : 60, 3);
         assert_mentions(tile_last_run(), named);
     }
 }
 
 static void assert_refused(int error, const char *words) {
-    exercise_recipe r = small;
-    exercise e = whole_problem(&r);
-    assert_int_equal(run_on_grid(&e, &r, 4, 1), error);
+    fixture f = grid_fixture(small);
+    assert_int_equal(run_on_grid(&f, 4, 1), error);
     assert_mentions(tile_last_error(), words);
-    assert_true(same_storage(e.given.a, e.result.a, 1));
-    exercise_destroy(&e);
+    assert_true(is_unchanged(&f, A));
+    release_all();
 }
 
-GRID_TEST(ranks_must_name_the_same_one) {
+GRID_TEST(ranks_must_name_the_same_transport) {
     set("TILE_TRANSPORT", rank ? "mpi" : "auto");
     assert_refused(TILE_ERROR_SETTING, "TILE_TRANSPORT is not the same");
 }
@@ -60,7 +55,7 @@ static int start_and_note_device(grid_link *link, const message *m, message_hand
     return tl_mpi_start(link, m, handle);
 }
 
-GRID_TEST(the_device_of_those_pointers_stays_current) {
+GRID_TEST(the_device_of_a_message_is_current_when_it_starts) {
     if (!is_simulated())
         skip();
     char devices[80] = "sim"; /* two for each rank */
@@ -79,7 +74,7 @@ static bool claims_to_reach_gpus(void) {
 }
 
 /* As on a grid where NCCL has failed to open. */
-GRID_TEST(auto_does_not_take_its_word) {
+GRID_TEST(auto_does_not_trust_an_mpi_that_claims_to_reach_gpus) {
     if (is_simulated())
         skip();
     const bool only_if_named = grid->link.only_if_named;
@@ -104,7 +99,7 @@ static void assert_reads_from(int neighbours) {
 }
 
 /* Then every other rank passes for one on another node, and the rest of the messages go whole. */
-GRID_TEST(ranks_of_a_node_read_each_other_s_memory) {
+GRID_TEST(ranks_of_a_node_share_memory) {
     assert_routines_work_by("mpi");
     assert_reads_from(ranks - 1);
     const int node = grid->link.node;
@@ -114,28 +109,26 @@ GRID_TEST(ranks_of_a_node_read_each_other_s_memory) {
     grid->link.node = node;
 }
 
-GRID_TEST(but_not_if_told_to_copy) {
+GRID_TEST(mpi_copy_shares_no_memory) {
     assert_routines_work_by("mpi-copy");
     assert_null(strstr(tile_last_run(), "shared"));
 }
 
 /* The first can make no outbox but reads the others', and the second can pin nothing. */
-GRID_TEST(nor_what_the_system_refuses) {
+GRID_TEST(memory_that_the_system_refuses_is_not_shared) {
     if (!is_simulated())
         skip();
     struct rlimit before;
     assert_false(getrlimit(RLIMIT_FSIZE, &before));
-    exercise_recipe r = small;
-    exercise e = whole_problem(&r);
+    fixture f = grid_fixture(small);
     set("TILE_NB", "16");
     watch((mischief){.delay_seed = 1, .refuse_pinning = rank == 1});
     assert_false(
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){rank ? before.rlim_cur : 64, before.rlim_max}));
-    const int result = run_on_grid(&e, &r, 4, 1);
+    const int result = run_on_grid(&f, 4, 1);
     assert_false(setrlimit(RLIMIT_FSIZE, &before) || result);
     assert_reads_from(rank == 1 ? 0 : ranks - 2 - (rank > 0));
-    assert_exercise(&e);
-    exercise_destroy(&e);
+    assert_right(&f);
 }
 
 static void require_nccl(void) {
@@ -168,7 +161,7 @@ GRID_TEST(a_rank_on_the_host_puts_all_on_mpi) {
     assert_mentions(tile_last_run(), "transport=mpi ");
 }
 
-GRID_TEST(one_rank_s_refusal_to_open_is_an_error_on_all) {
+GRID_TEST(a_refusal_to_open_on_one_rank_is_an_error_on_all) {
     if (!is_simulated())
         skip();
     require_nccl();
@@ -185,7 +178,7 @@ static int submit_or_fail(grid_link *link, const message *m, bool first, bool la
 }
 
 /* The others' devices are then waiting for a message that will never come. */
-GRID_TEST(so_is_a_step_that_fails_and_the_grid_recovers) {
+GRID_TEST(a_step_that_fails_is_an_error_on_all_and_the_grid_recovers) {
     require_nccl();
     set("TILE_NB", "16");
     set("TILE_TIMEOUT", "60");
@@ -193,15 +186,13 @@ GRID_TEST(so_is_a_step_that_fails_and_the_grid_recovers) {
     queued_transport failing = *sound;
     failing.submit = submit_or_fail;
     grid->link.queued = &failing;
-    exercise_recipe r = small;
-    exercise e = whole_problem(&r);
+    fixture f = grid_fixture(small);
     for (int64_t at = is_simulated() ? 1 : 8; at <= (is_simulated() ? 14 : 8); at++) {
         steps_to_failure = rank == 1 ? at : 0;
-        assert_int_equal(run_on_grid(&e, &r, 4, 1), TILE_ERROR_COMMUNICATION);
+        assert_int_equal(run_on_grid(&f, 4, 1), TILE_ERROR_COMMUNICATION);
         assert_mentions(tile_last_error(), "injected failure");
     }
     grid->link.queued = sound;
-    exercise_destroy(&e);
     assert_works_on_grid(small, 4, 1);
 }
 

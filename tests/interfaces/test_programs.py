@@ -13,7 +13,7 @@ import unittest
 BENCH, EXAMPLE, BENCH_DROP_IN, VERSION = sys.argv[1:5]
 SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
 FAMILY = "potrf,potrs,posv,mixed,trtri,lauum,potri,potrf-batched,potrs-batched"
-FAMILY += ",potri-batched,potrf-vbatched"
+FAMILY += ",potri-batched,potrf-vbatched,potrs-vbatched"
 
 
 def run(*command, **variables):
@@ -57,15 +57,15 @@ class Benchmark(InFolder):
         options = f"-R {FAMILY} -n 70 --nrhs 1,3 --batch 4 -p z -u U --layout row --peers lapacke"
         options += " --one-factor --check-last"
         rows = self.rows(*options.split(), "-g", "matern", "--condition", "100", **SIMULATED)
-        self.assertEqual(len({row["routine"] for row in rows}), 11)
-        self.assertEqual([row["impl"] for row in rows], ["tile", "lapacke"] * 15)
+        self.assertEqual(len({row["routine"] for row in rows}), 12)
+        self.assertEqual([row["impl"] for row in rows], ["tile", "lapacke"] * 17)
         for row in rows:
             self.assertTrue(row["right"] and row["residual"] > 0, row)
             self.assertEqual(row["iter"] > 0, row["routine"] == "mixed")
 
     def test_every_operation_is_timed_and_checked_beside_its_peer(self):
         peers = {
-            "openblas": {"trsm", "matrix-trsm", "trmm", "syrk"},
+            "openblas": {"trsm", "matrix-trsm", "trsm-batched", "trmm", "syrk"},
             "lapacke": {"trtrs", "lansy", "pocon", "pstrf", "pstrf-low-rank", "sygst"},
             "potrf": {"adjoint", "extend", "update", "downdate"},
         }
@@ -73,8 +73,11 @@ class Benchmark(InFolder):
         for layout in ("col", "row"):
             rest = f"--layout {layout} -g matern --peers {','.join(peers)}"
             rows = self.rows(*options.split(), *rest.split(), **SIMULATED)
-            rows = [r for r in rows if r["routine"] not in FAMILY.split(",")]
-            self.assertEqual(len(rows), 2 * 2 * 2 * (3 * 6 + 2 * 3 + 9))
+            unmatched = [r["impl"] for r in rows if "logdet" in r["routine"]]
+            self.assertEqual(unmatched, ["tile"] * 8)
+            others = [*FAMILY.split(","), "logdet", "logdet-batched"]
+            rows = [r for r in rows if r["routine"] not in others]
+            self.assertEqual(len(rows), 2 * 2 * 2 * (4 * 6 + 2 * 3 + 9))
             self.assertEqual({row["routine"] for row in rows}, set().union(*peers.values()))
             for ours, peer in zip(rows[::2], rows[1::2]):
                 self.assertTrue(ours["right"] and peer["right"], (ours, peer))

@@ -98,7 +98,7 @@ static void a_b_that_starts_inside_a_block_is_passed_on(void **state) {
     assert_non_null(strstr(tile_last_run(), "pdpotrf"));
 }
 
-static void and_so_is_an_a_that_does_which_scalapack_refuses(void **state) {
+static void an_a_that_starts_inside_a_block_is_passed_on_and_refused(void **state) {
     (void)state;
     int64_t taken = 0;
     assert_int_equal(solve((distributed){.first = {2, 2}}, (distributed){.first = {2, 1}}, &taken),
@@ -146,7 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(submatrices_that_start_on_a_block_are_taken),
         cmocka_unit_test(a_b_that_starts_inside_a_block_is_passed_on),
-        cmocka_unit_test(and_so_is_an_a_that_does_which_scalapack_refuses),
+        cmocka_unit_test(an_a_that_starts_inside_a_block_is_passed_on_and_refused),
         cmocka_unit_test(x_is_right_whichever_allocation_fails),
         cmocka_unit_test(scalapack_does_not_run_where_one_rank_forbids_the_host),
     };

@@ -1,6 +1,6 @@
 /* The whole GPU poses as a small part of one, as under MIG or MPS, by the linker's --wrap. */
 #include "backend/internal.h"
-#include "equations.h"
+#include "fixture.h"
 
 enum { LARGEST_CLUSTER = 2, MOST_BLOCKS_TOGETHER = 2 };
 
@@ -39,23 +39,26 @@ cublasStatus_t __wrap_cublasSetWorkspace_v2(cublasHandle_t handle, void *data, s
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static void check_on_gpu(int equation, int64_t n, int64_t k) {
+static void check_on_gpu(const char *name, int64_t n, int64_t k) {
     set("TILE_FALLBACK", "0");
-    for (uint64_t seed = 1, round = 0; round < 4; round++)
-        check_equation(equation, random_scenario(&seed, n, k));
+    for (uint64_t seed = 1, round = 0; round < 4; round++) {
+        recipe r = random_recipe(&seed, name, n);
+        r.k = k;
+        assert_works(r);
+    }
 }
 
 TEST(syrk_takes_clusters_that_fit) {
-    card own = {0};
-    tested_backend()->describe(0, &own);
-    if (own.major != 9)
+    card whole = {0};
+    tested_backend()->describe(0, &whole);
+    if (whole.major != 9)
         skip();
-    check_on_gpu(SYRK, 193, 1500);
+    check_on_gpu("syrk", 193, 1500);
     assert_true(seen.clusters > 0);
 }
 
 TEST(pstrf_takes_as_many_blocks_as_can_run_together) {
-    check_on_gpu(PSTRF, 700, 90);
+    check_on_gpu("pstrf-low-rank", 700, 90);
     assert_true(seen.refusals > 0);
 }
 
@@ -64,6 +67,6 @@ TEST(emulation_gives_cublas_a_workspace) {
     seen.workspaces = 0;
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
-    check_on_gpu(TRSM, 100, 60);
+    check_on_gpu("trsm", 100, 60);
     assert_true(seen.workspaces > 0);
 }

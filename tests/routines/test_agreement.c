@@ -1,144 +1,99 @@
-/* The routines that work with a factor, each held to its equation. */
-#include "equations.h"
+/* Every routine of the table passes its checks, in random forms and at the sizes where code paths
+ * change. A form is a precision, layout, triangle, padding, memory and set of options. */
+#include "fixture.h"
 
-#include <string.h>
-
-static void assert_ran_where_asked(void) {
-    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST) > 0, !tested_backend());
+static void assert_works_where_asked(recipe r) {
+    const int64_t on_host = count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST);
+    assert_works(r);
+    if (tested_backend() && !routine_named(r.routine)->stays_on_host)
+        assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), on_host);
 }
 
-TEST(every_routine_in_any_form) {
+static void draw_tile_size(uint64_t *seed, int64_t least, int64_t most) {
+    if (draw(seed, 0, 3))
+        set_number("TILE_NB", draw(seed, least, most));
+    else
+        set("TILE_NB", "auto");
+}
+
+TEST(at_random_sizes) {
     uint64_t seed = 1;
-    for (int round = 0; round < 40 * EQUATIONS; round++) {
-        if (draw(&seed, 0, 3))
-            set_number("TILE_NB", draw(&seed, 7, 33));
-        else
-            set("TILE_NB", "auto");
-        check_equation(round % EQUATIONS, random_scenario(&seed, draw(&seed, 1, 90),
-                                                          draw(&seed, 1, round % 5 ? 20 : 140)));
+    for (int round = 0; round < 32 * routine_count(); round++) {
+        draw_tile_size(&seed, 7, 33);
+        recipe r = random_recipe(&seed, in_turn(round), draw(&seed, 1, 90));
+        r.k = draw(&seed, 1, draw(&seed, 0, 4) ? 20 : r.count ? 40 : 140);
+        assert_works_where_asked(r);
     }
-    assert_ran_where_asked();
 }
 
-/* The kernels have bands of 64 rows, and forms for 1, 16 and 64 columns. */
-TEST(and_across_the_kernels_edges) {
+/* Batches have the most kernels to choose from, so they get more forms. */
+TEST(at_orders_around_powers_of_two) {
+    static const int64_t orders[] = {1,  2,  3,  5,  8,  9,  16,  17,  31,  32,
+                                     33, 47, 64, 65, 70, 97, 100, 128, 130, 150};
+    uint64_t seed = 2000;
+    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
+        for (int turn = 0; turn < routine_count(); turn++)
+            for (int form = 0; form < (routine_at(turn)->batching ? 4 : 1); form++) {
+                draw_tile_size(&seed, 3 + orders[i] / 20, 70);
+                assert_works_where_asked(random_recipe(&seed, in_turn(turn), orders[i]));
+            }
+}
+
+/* The GPU's kernels have bands of 64 rows, and forms for 1, 16 and 64 columns. A mixed solve is
+ * left out: LAPACK's stopping test allows a residual of sqrt(n) u, which at this order can make a
+ * ratio over 30 by chance. */
+TEST(at_widths_around_those_of_the_kernels) {
     static const int64_t widths[] = {1, 2, 16, 17, 64, 65};
-    uint64_t seed = 2;
-    for (int round = 0; round < 6 * EQUATIONS; round++) {
-        bool large = tested_backend() == tl_cuda_backend() && tested_backend() && round % 5 == 0;
-        check_equation(round % EQUATIONS, random_scenario(&seed, large ? 1100 : 191 + round % 5,
-                                                          widths[round / EQUATIONS]));
-    }
-    assert_ran_where_asked();
-}
-
-/* A solve looks ahead from 16 tiles on, and syrk changes its kernel with the order and the depth.
- */
-TEST(and_where_the_method_changes) {
-    static const int64_t shapes[][2] = {{130, 20}, {130, 21}, {70, 513}, {1537, 3}};
-    uint64_t seed = 7;
-    for (int round = 0;
-         round < (tested_backend() == tl_cuda_backend() && tested_backend() ? 24 : 3); round++)
-        check_equation(SYRK, random_scenario(&seed, shapes[round % 4][0], shapes[round % 4][1]));
-    set("TILE_NB", "8");
-    for (int round = 0; round < 12; round++) {
-        scenario s = random_scenario(&seed, 128 + 7 * round, 33 + round);
-        if (tested_backend())
-            s.first.memory = s.second.memory = MEMORY_DEVICE;
-        check_equation(round % 2 ? TRSM : TRTRS, s);
+    uint64_t seed = 4000;
+    for (int round = 0; round < 6 * routine_count(); round++) {
+        recipe r = random_recipe(&seed, in_turn(round), 191 + round % 5);
+        r.k = widths[round / routine_count()];
+        r.count = min64(r.count, 2);
+        if (!routine_named(r.routine)->refines)
+            assert_works_where_asked(r);
     }
 }
 
-/* On Hopper these take clusters of 3, 4, 7 and 8 blocks, and the last slice is short. */
-TEST(syrk_shares_a_deep_factor_s_columns) {
-    static const int64_t shapes[][2] = {{450, 257}, {130, 300}, {70, 513}, {193, 1500}};
-    if (!tested_backend() || tested_backend() != tl_cuda_backend())
-        skip();
-    for (uint64_t seed = 8, round = 0; round < 48; round++) {
-        scenario s = random_scenario(&seed, shapes[round % 4][0], shapes[round % 4][1]);
-        s.first.type = s.second.type = (element)(round / 4 % 4);
-        s.first.memory = s.second.memory = MEMORY_DEVICE;
-        check_equation(SYRK, s);
+/* With no right-hand side, posv still factors. */
+TEST(on_empty_problems) {
+    static const int64_t shapes[][2] = {{20, 0}, {0, 3}, {0, 0}};
+    uint64_t seed = 6000;
+    for (int round = 0; round < 9 * routine_count(); round++) {
+        const int64_t *shape = shapes[round / routine_count() % 3];
+        recipe r = random_recipe(&seed, in_turn(round), shape[0]);
+        r.k = shape[1];
+        assert_works(r);
+    }
+    assert_int_equal(tile_dpotrf(TILE_COL_MAJOR, 'L', 0, NULL, 1), 0);
+    assert_int_equal(tile_dpotrs(TILE_COL_MAJOR, 'L', 1, 0, &(double){1}, 1, NULL, 1), 0);
+}
+
+/* The forms for a tile_matrix have no alpha or diag. The last rounds leave the devices no room, so
+ * the matrix is kept on the host. */
+TEST(through_a_tile_matrix) {
+    uint64_t seed = 8000;
+    for (int round = 0; round < 10 * routine_count(); round++) {
+        const int lap = round / routine_count();
+        recipe r = random_recipe(&seed, in_turn(round), lap ? draw(&seed, 60, 170) : 0);
+        r.k = draw(&seed, 1, lap % 2 ? 70 : 16);
+        r.varied = !r.side;
+        r.resident = true;
+        set("TILE_NB", lap % 3 ? "24" : "auto");
+        set("TILE_DEVICE_MEMORY", lap < 8 ? "auto" : "40K");
+        if (routine_named(r.routine)->on_matrix)
+            assert_works(r);
     }
 }
 
-TEST(complex_syrk_of_moderate_depth_takes_small_squares) {
-    static const int64_t shapes[][2] = {{257, 21}, {449, 81}, {288, 160}};
-    if (!tested_backend() || tested_backend() != tl_cuda_backend())
-        skip();
-    for (uint64_t seed = 9, round = 0; round < 18; round++) {
-        scenario s = random_scenario(&seed, shapes[round % 3][0], shapes[round % 3][1]);
-        s.first.type = s.second.type = ELEMENT_C;
-        s.first.memory = s.second.memory = MEMORY_DEVICE;
-        check_equation(SYRK, s);
+TEST(in_a_queue) {
+    require_devices();
+    uint64_t seed = 10000;
+    for (int round = 0; round < 8 * routine_count(); round++) {
+        const int lap = round / routine_count();
+        recipe r = in_queue(random_recipe(&seed, in_turn(round), lap ? draw(&seed, 5, 110) : 0));
+        r.k = lap == 1 ? 0 : draw(&seed, 1, r.count ? 40 : 70);
+        set("TILE_NB", lap % 2 ? "auto" : "24");
+        if (routine_named(r.routine)->async)
+            assert_works_where_asked(r);
     }
-}
-
-TEST(empty_problems_succeed) {
-    uint64_t seed = 3;
-    for (int round = 0; round < 9 * EQUATIONS; round++)
-        check_equation(round % EQUATIONS, random_scenario(&seed, round / EQUATIONS % 3 ? 0 : 20,
-                                                          round / EQUATIONS % 3 == 1 ? 3 : 0));
-}
-
-TEST(what_does_not_fit_is_streamed) {
-    if (!tested_backend())
-        skip();
-    uint64_t seed = 4;
-    set("TILE_NB", "16");
-    set("TILE_FALLBACK", "0");
-    for (int round = 0; round < 3 * EQUATIONS; round++) {
-        int which = round % EQUATIONS;
-        scenario s = random_scenario(&seed, 260, which < 4 ? 270 : 5);
-        s.first.memory = s.second.memory = round % 5 ? MEMORY_PAGEABLE : MEMORY_PINNED;
-        set_number("TILE_DEVICE_MEMORY",
-                   element_size(s.first.type) * 260 * (260 / 2 / tile_device_count(NULL) + 20));
-        if (which == PSTRF) /* it needs one device to hold the matrix */
-            continue;
-        check_equation(which, s);
-        if (which != EXTEND && which != LANSY && !strstr(tile_last_run(), "devices=none"))
-            assert_mentions(tile_last_run(), "out of core");
-    }
-    assert_ran_where_asked();
-}
-
-TEST(wide_problems_use_every_device) {
-    if (tile_device_count(NULL) < 2)
-        skip();
-    uint64_t seed = 5;
-    set("TILE_NB", "16");
-    for (int round = 0; round < 4 * (SYGST + 1); round++) {
-        scenario s = random_scenario(&seed, 100, 60);
-        int last = tile_device_count(NULL) - 1;
-        int64_t before = count_of(TILE_COUNT_CALLS, last);
-        check_equation(round % (SYGST + 1), s);
-        if (!strstr(tile_last_run(), "devices=none"))
-            assert_int_equal(count_of(TILE_COUNT_CALLS, last), before + 1);
-    }
-}
-
-TEST(asynchronous_forms_agree) {
-    const backend *b = tested_backend();
-    if (!b) {
-        skip();
-        return;
-    }
-    uint64_t seed = 6;
-    void *queue = NULL, *info = NULL;
-    ask_for_device(0);
-    assert_int_equal(b->queue_create(&(queue_style){0}, false, &queue), 0);
-    assert_int_equal(b->allocate(MEMORY_PINNED, sizeof(int), &info), 0);
-    for (int round = 0; round < 8 * ASYNC_EQUATIONS; round++) {
-        set("TILE_NB", round % 2 ? "auto" : "24");
-        scenario s = random_scenario(&seed, round < ASYNC_EQUATIONS ? 0 : 75,
-                                     round / ASYNC_EQUATIONS == 1 ? 0 : draw(&seed, 1, 70));
-        s.first.memory = s.second.memory = MEMORY_DEVICE;
-        s.queue = queue;
-        s.info = info;
-        *s.info = -1;
-        check_equation(round % ASYNC_EQUATIONS, s);
-    }
-    assert_int_equal(tile_context_release(NULL), 0);
-    b->release(MEMORY_PINNED, info);
-    b->queue_destroy(queue);
 }

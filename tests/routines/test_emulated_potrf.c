@@ -1,5 +1,5 @@
-/* TILE_MATH=emulated, on the devices named by the argument. */
-#include "suite.h"
+/* potrf with TILE_MATH=emulated: its accuracy, its tolerance and its use of memory. */
+#include "fixture.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,10 +8,10 @@
 TEST(every_generator_is_as_exact_as_lapack) {
     set("TILE_MATH", "emulated-always");
     for (uint64_t seed = 100, round = 0; round < 16; round++) {
-        recipe r = random_recipe(&seed, round < 12 ? draw(&seed, 150, 400) : 801);
+        recipe r = random_recipe(&seed, "potrf", round < 12 ? draw(&seed, 150, 400) : 801);
         r.kind = (generator)(round % GENERATORS);
         set_number("TILE_NB", round < 12 ? draw(&seed, 1, 64) : 256);
-        assert_factors(r);
+        assert_works(r);
         assert_mentions(tile_last_run(), "math=emulated");
     }
 }
@@ -21,33 +21,32 @@ TEST(the_error_is_within_a_tolerance_that_saves_work) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
     for (uint64_t seed = 300, round = 0; round < 9; round++) {
-        recipe r = random_recipe(&seed, 300);
+        recipe r = random_recipe(&seed, "potrf", 300);
         r.type = !round ? ELEMENT_S : round % 4 == 3 ? ELEMENT_Z : ELEMENT_D;
         r.kind = round < 3 || round % 3 == 0 ? (round % 2 ? WISHART : DOMINANT)
                  : round < 6                 ? MATERN
                                              : SCALED;
         set("TILE_TOLERANCE", tolerances[round % 3]);
-        specimen s = specimen_create(r);
-        assert_int_equal(specimen_factor(&s), 0);
+        fixture f = fixture_create(r);
+        assert_int_equal(fixture_run(&f), 0);
         assert_mentions(tile_last_run(), "(to TILE_TOLERANCE)");
-        double error = check_factor(&s.in, s.host).error * unit_roundoff(r.type),
+        double error = verdict_of(&f).error * unit_roundoff(r.type),
                allowed = strtod(tolerances[round % 3], NULL);
         assert_true(error <= allowed && error > allowed * 1e-5);
-        specimen_destroy(&s);
+        release_all();
     }
 }
 
 TEST(a_failure_that_the_tolerance_may_have_caused_names_it) {
-    const recipe r = {ELEMENT_D, 400, .kind = GAUSSIAN};
+    const recipe r = {"potrf", ELEMENT_D, 400, .kind = GAUSSIAN};
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "32");
     set("TILE_TOLERANCE", "1e-3");
-    specimen s = specimen_create(r);
-    assert_true(specimen_factor(&s) > 0);
+    fixture f = fixture_create(r);
+    assert_true(fixture_run(&f) > 0);
     assert_mentions(tile_last_error(), "TILE_TOLERANCE");
-    specimen_destroy(&s);
     set("TILE_TOLERANCE", "1e-15");
-    assert_factors(r);
+    assert_works(r);
     assert_null(strstr(tile_last_run(), "TILE_TOLERANCE"));
 }
 
@@ -55,11 +54,11 @@ TEST(residues_take_turns_under_a_cap) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
     for (uint64_t seed = 200, round = 0; round < 8; round++) {
-        recipe r = random_recipe(&seed, 520);
+        recipe r = random_recipe(&seed, "potrf", 520);
         bool streamed = round % 2 && r.memory != MEMORY_DEVICE;
         int64_t share = (r.n / tile_device_count(NULL) + 16) * r.n * element_size(r.type);
         set_number("TILE_DEVICE_MEMORY", streamed ? share : 3 * share);
-        assert_factors(r);
+        assert_works(r);
         assert_int_equal(strstr(tile_last_run(), "out of core") != NULL, streamed);
         assert_mentions(tile_last_run(), "math=emulated");
     }
@@ -70,11 +69,11 @@ TEST(windows_widen_as_their_rows_run_out) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 4; round++) {
-        recipe r = random_recipe(&seed, draw(&seed, 400, 500));
+        recipe r = random_recipe(&seed, "potrf", draw(&seed, 400, 500));
         r.type = (element)round;
         int64_t share = (r.n / tile_device_count(NULL) + 16) * r.n * element_size(r.type);
         set_number("TILE_DEVICE_MEMORY", 7 * share / 4);
-        assert_factors(r);
+        assert_works(r);
         assert_null(strstr(tile_last_run(), "out of core"));
         assert_mentions(tile_last_run(), "math=emulated");
     }
@@ -84,25 +83,25 @@ TEST(windows_widen_as_their_rows_run_out) {
 TEST(an_infinite_diagonal_entry_leaves_the_rest_as_in_floating_point) {
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 6; round++) {
-        recipe r = random_recipe(&seed, 150);
+        recipe r = random_recipe(&seed, "potrf", 150);
         r.kind = DOMINANT;
-        specimen s[2];
+        fixture runs[2];
         for (int emulated = 0; emulated < 2; emulated++) {
             set("TILE_MATH", emulated ? "emulated-always" : "native");
-            s[emulated] = specimen_create(r);
-            set_entry(s[emulated].host, 100, 100, (number){INFINITY, 0});
-            assert_int_equal(specimen_factor(&s[emulated]), 0);
+            runs[emulated] = fixture_create(r);
+            set_given(&runs[emulated], 100, 100, INFINITY);
+            assert_int_equal(fixture_run(&runs[emulated]), 0);
         }
         assert_mentions(tile_last_run(), "math=emulated");
         for (int64_t i = 0; i < r.n; i++)
             for (int64_t j = 0; j <= i; j++) {
-                number native = get_entry(s[0].host, i, j), found = get_entry(s[1].host, i, j);
+                number native = get_entry(runs[0].result.a, i, j),
+                       found = get_entry(runs[1].result.a, i, j);
                 assert_true(native.re == found.re ||
                             hypot(native.re - found.re, native.im - found.im) <=
-                                16 * unit_roundoff(r.type) * view_real(s[0].host, 0, 0));
+                                16 * unit_roundoff(r.type) * view_real(runs[0].result.a, 0, 0));
             }
-        specimen_destroy(&s[0]);
-        specimen_destroy(&s[1]);
+        release_all();
     }
 }
 
@@ -135,10 +134,10 @@ TEST(a_tolerance_holds_where_rounding_errors_would_add_up) {
 TEST(the_report_says_why_native_ran) {
     set("TILE_NB", "16");
     set("TILE_MATH", "emulated");
-    assert_factors((recipe){ELEMENT_D, 100, .kind = MATERN});
+    assert_works((recipe){"potrf", ELEMENT_D, 100, .kind = MATERN});
     assert_mentions(tile_last_run(), "(native because n is too small");
     set("TILE_MATH", "emulated-always");
     set("TILE_DEVICE_MEMORY", "20K");
-    assert_factors((recipe){ELEMENT_D, 100, .memory = MEMORY_DEVICE});
+    assert_works((recipe){"potrf", ELEMENT_D, 100, .memory = MEMORY_DEVICE});
     assert_mentions(tile_last_run(), "(native because the residues do not fit");
 }

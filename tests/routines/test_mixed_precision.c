@@ -1,9 +1,9 @@
-/* dsposv and zcposv. */
+/* dsposv and zcposv: when they refine, when they give up, and what memory they need. */
 #include "fixture.h"
 
-static exercise_recipe random_mixed(uint64_t *seed, int64_t n, generator kind) {
-    exercise_recipe r = random_exercise(seed, RUN_MIXED, n);
-    r.a.kind = kind;
+static recipe random_mixed(uint64_t *seed, int64_t n, generator kind) {
+    recipe r = random_recipe(seed, "mixed", n);
+    r.kind = kind;
     return r;
 }
 
@@ -12,31 +12,31 @@ TEST(a_well_conditioned_matrix_is_refined_and_kept) {
     for (uint64_t seed = 1, round = 0; round < 27; round++) {
         set("TILE_NB", round % 3 && round % 7 < 6 ? "32" : "auto");
         set("TILE_MATH", round % 4 ? "native" : "emulated-always");
-        exercise_recipe r = random_mixed(&seed, orders[round % 7], DOMINANT);
-        r.nrhs = round % 9 == 8 ? 0 : r.nrhs;
-        assert_in_range(assert_works(r), r.a.n && r.nrhs, 6);
+        recipe r = random_mixed(&seed, orders[round % 7], DOMINANT);
+        r.k = round % 9 == 8 ? 0 : r.k;
+        assert_in_range(assert_works(r), r.n && r.k, 6);
     }
     /* At this order the stopping test is finer than rounding, so `iter` may be anything. */
     assert_works(random_mixed(&(uint64_t){1}, 1, DOMINANT));
 }
 
-TEST(so_is_a_covariance_of_condition_1000) {
+TEST(a_covariance_of_condition_1000_is_refined) {
     set("TILE_NB", "128");
     for (uint64_t seed = 100, round = 0; round < 4; round++) {
-        exercise e = exercise_create(random_mixed(&seed, 900, MATERN));
-        input in = input_generated(MATERN, e.recipe.a.type, 900, seed);
+        fixture f = fixture_create(random_mixed(&seed, 900, MATERN));
+        input in = input_generated(MATERN, f.recipe.type, 900, seed);
         input_set_condition(&in, 1000);
-        input_write(&in, e.matrix, 0, 0);
-        input_write(&in, e.given.a, 0, 0);
-        assert_int_equal(exercise_run(&e), 0);
-        assert_in_range(e.result.iter, 1, 15);
-        assert_exercise(&e);
+
+        input_write(&in, f.given.a, 0, 0);
+        assert_int_equal(fixture_run(&f), 0);
+        assert_in_range(f.result.iter, 1, 15);
+        assert_right(&f);
         input_free(&in);
-        exercise_destroy(&e);
+        release_all();
     }
 }
 
-TEST(an_ill_conditioned_one_gets_a_full_factorization) {
+TEST(an_ill_conditioned_matrix_gets_a_full_factorization) {
     set("TILE_NB", "64");
     for (uint64_t seed = 200, round = 0; round < 6; round++) {
         int iter = assert_works(random_mixed(&seed, 700, GAUSSIAN));
@@ -63,29 +63,12 @@ static int solve_in_corner(const double corner[4], int nrhs, const double b[], d
 }
 
 /* Single precision factors this with a last pivot 16 times too large, so refinement crawls. */
-TEST(so_does_one_that_factors_and_then_converges_too_slowly) {
+TEST(slow_convergence_leads_to_a_full_factorization) {
     double below = 1 + 0x1p-24 - 0x1p-28;
     double a[4] = {1, below, 0, 1 + 0x1p-23}, b[2] = {1, -1}, x[2];
     double pivot = fma(-below, below, a[3]);
     assert_int_equal(solve_in_corner(a, 1, b, x), -31);
     assert_true(fabs(x[1] * pivot / (-1 - below) - 1) < 1e-6);
-}
-
-/* D A D y = D b is judged as A (D y) = b, where the ratio cannot hide an error behind the scales.
- */
-TEST(scales_far_outside_single_precision_still_converge) {
-    set("TILE_NB", "32");
-    for (uint64_t seed = 300, round = 0; round < 8; round++) {
-        exercise e = exercise_create(random_mixed(&seed, 120, DOMINANT));
-        scale_rows(e.given.a, 450, true);
-        scale_rows(e.given.b, 450, false);
-        assert_int_equal(exercise_run(&e), 0);
-        assert_in_range(e.result.iter, 1, 6);
-        scale_rows(e.given.b, -450, false);
-        scale_rows(e.result.x, 450, false);
-        assert_true(ratio_of(e.matrix, &e.given, &e.result, EVERY_COLUMN) < PASSING_RATIO);
-        exercise_destroy(&e);
-    }
 }
 
 TEST(each_right_hand_side_has_its_own_scale) {
@@ -104,45 +87,44 @@ TEST(any_one_right_hand_side_keeps_refinement_going) {
     }
 }
 
-TEST(a_bad_pivot_gives_lapack_s_info) {
+TEST(a_bad_pivot_gives_the_info_of_lapack) {
     set("TILE_NB", "16");
     for (uint64_t seed = 400, round = 0; round < 9; round++) {
-        exercise e = exercise_create(random_mixed(&seed, 70, DOMINANT));
+        fixture f = fixture_create(random_mixed(&seed, 70, DOMINANT));
         const double values[] = {-1, (double)NAN, 1e60};
-        set_entry(e.given.a, 40, round % 3 ? 7 : 40, (number){values[round % 3], 0});
-        assert_int_equal(exercise_run(&e), 41);
-        assert_int_equal(e.result.iter, -3);
-        assert_true(exercise_kept_to_its_own(&e));
-        exercise_destroy(&e);
+        set_entry(f.given.a, 40, round % 3 ? 7 : 40, (number){values[round % 3], 0});
+        assert_int_equal(fixture_run(&f), 41);
+        assert_int_equal(f.result.iter, -3);
+        assert_true(kept_to_its_own(&f));
+        release_all();
     }
 }
 
 TEST(where_refinement_cannot_pay_it_is_not_tried) {
     uint64_t seed = 500;
-    exercise_recipe r = random_mixed(&seed, 300, DOMINANT);
-    r.nrhs = 40;
+    recipe r = random_mixed(&seed, 300, DOMINANT);
+    r.k = 40;
     assert_int_equal(assert_works(r), -1);
-    r.nrhs = 2;
-    r.a.n = 7;
+    r.k = 2;
+    r.n = 7;
     for (int is_complex = 0; is_complex < 2; is_complex++) {
-        r.a.type = is_complex ? ELEMENT_Z : ELEMENT_D;
+        r.type = is_complex ? ELEMENT_Z : ELEMENT_D;
         assert_int_equal(assert_works(r) == -1, tested_backend() != NULL);
     }
 }
 
 /* First A stays in host memory, and then its single-precision factor too. */
 TEST(what_does_not_fit_is_streamed) {
-    if (!tested_backend())
-        skip();
+    require_devices();
     set("TILE_NB", "16");
     set("TILE_FALLBACK", "0");
     for (uint64_t seed = 520, round = 0; round < 6; round++) {
-        exercise_recipe r = random_mixed(&seed, 400, DOMINANT);
-        r.nrhs = 2;
-        r.a.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+        recipe r = random_mixed(&seed, 400, DOMINANT);
+        r.k = 2;
+        r.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
         int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
-        int64_t buffers = r.a.n * (tile_device_count(NULL) < 4 ? 48 : 64);
-        set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.a.type));
+        int64_t buffers = r.n * (tile_device_count(NULL) < 4 ? 48 : 64);
+        set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.type));
         int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
         assert_in_range(assert_works(r), 1, 6);
         assert_mentions(tile_last_run(), "out of core");
@@ -154,7 +136,7 @@ TEST(what_does_not_fit_is_streamed) {
 }
 
 TEST(more_devices_need_less_memory_each) {
-    if (tested_backend() != tl_sim_backend())
+    if (!is_simulated())
         skip();
     static const char *const lists[] = {"sim", "sim,sim", "sim,sim,sim,sim"};
     int64_t before = INT64_MAX;
@@ -162,18 +144,8 @@ TEST(more_devices_need_less_memory_each) {
         set("TILE_DEVICES", lists[i]);
         set("TILE_NB", "16");
         assert_int_equal(tile_context_release(NULL), 0);
-        assert_true(assert_works((exercise_recipe){
-                        RUN_MIXED, {ELEMENT_D, 640, .kind = DOMINANT}, .nrhs = 1}) >= 0);
+        assert_true(assert_works((recipe){"mixed", ELEMENT_D, 640, .kind = DOMINANT, .k = 1}) >= 0);
         assert_in_range(count_of(TILE_COUNT_BYTES_HELD, 0), 1, before - 1);
         before = count_of(TILE_COUNT_BYTES_HELD, 0);
     }
-}
-
-TEST(bad_arguments_get_lapacke_s_codes) {
-    double a[4] = {4, 2, 2, 5}, b[2] = {1, 2}, x[2];
-    int iter = 0;
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 1, x, 2, &iter), -8);
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, NULL, 2, &iter), -9);
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 1, &iter), -10);
-    assert_int_equal(tile_dsposv(TILE_COL_MAJOR, 'L', 2, 1, a, 2, b, 2, x, 2, NULL), -11);
 }

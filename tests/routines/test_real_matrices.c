@@ -1,6 +1,6 @@
-/* The files in $TILE_MATRICES against its expected.tsv, on the devices named by the argument. */
+/* The files in $TILE_MATRICES against its expected.tsv. */
+#include "fixture.h"
 #include "matrix_market.h"
-#include "suite.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,13 +17,14 @@ static FILE *open_in_folder(const char *name) {
 }
 
 static void check_matrix(view stored, bool upper, int info, double logdet) {
-    recipe r = {stored.type, stored.rows, .upper = upper};
-    specimen s = specimen_of(r, input_stored(stored, stored.type));
-    assert_int_equal(specimen_factor(&s), info);
-    assert_factor(&s, info ? info - 1 : r.n);
+    const input in = input_stored(stored, stored.type);
+    const recipe r = {"potrf", stored.type, stored.rows, .upper = upper, .input = &in};
+    fixture f = fixture_create(r);
+    assert_int_equal(fixture_run(&f), info);
+    assert_leading_factor(&f, info ? info - 1 : r.n);
     if (!info)
-        assert_true(fabs(check_factor(&s.in, s.host).logdet - logdet) <= 1e-10 * fabs(logdet));
-    specimen_destroy(&s);
+        assert_true(fabs(verdict_of(&f).logdet - logdet) <= 1e-10 * fabs(logdet));
+    release_all();
 }
 
 static void check_row(char *row) {
@@ -38,8 +39,7 @@ static void check_row(char *row) {
     assert_string_equal(complaint, "");
     assert_int_equal(stored.rows, strtol(fields[1], NULL, 10));
     for (int upper = 0; upper < 2; upper++) {
-        bool slow =
-            tested_backend() == tl_sim_backend() && stored.rows > LARGEST_SIMULATED_EMULATION;
+        bool slow = is_simulated() && stored.rows > LARGEST_SIMULATED_EMULATION;
         set("TILE_MATH", upper && !slow ? "emulated-always" : "native");
         check_matrix(stored, upper, (int)strtol(fields[3], NULL, 10), strtod(fields[4], NULL));
     }

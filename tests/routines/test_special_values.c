@@ -1,97 +1,68 @@
-/* Factors that no potrf would give: complex or infinite diagonals, and NaN. */
-#include "equations.h"
+/* Values that break shortcuts: complex or infinite diagonals in a factor, NaN, and numbers near the
+ * ends of the range. */
 #include "fixture.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* Every precision, in both triangles and both layouts. */
-enum { FORMS = 16 };
-
-typedef struct {
-    routine routine;
-    int64_t n, nrhs, count;
-} shape;
-
-static exercise create(shape s, int form) {
-    memory_kind memory = tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE;
-    recipe a = {(element)(form % 4), s.n,   1, form / 4 % 2, form / 8, DOMINANT,
-                (uint64_t)s.n,       memory};
-    return exercise_create((exercise_recipe){s.routine, a, s.nrhs, s.count, .b_memory = memory});
-}
-
-static view copy_of(view first, int64_t count, int64_t spare_bytes) {
-    size_t bytes = (size_t)max64(1, count * view_storage(first));
-    first.data = memcpy(allocate((int64_t)bytes + spare_bytes, 1), first.data, bytes);
-    return first;
-}
-
-static bool is_finite(number x) {
-    return isfinite(x.re) && isfinite(x.im);
-}
-
-/* In units of u, relative to the largest of `theirs`, which must be finite. */
-static double difference_between(view ours, view theirs, bool triangle) {
-    double difference = 0, size = 0;
-    for (int64_t i = 0; i < ours.rows; i++)
-        for (int64_t j = 0; j < (triangle ? i + 1 : ours.cols); j++) {
-            number x = get_entry(ours, i, j), y = get_entry(theirs, i, j);
-            assert_true(is_finite(y));
-            difference = worse(difference, fabs(x.re - y.re) + fabs(x.im - y.im));
-            size = fmax(size, fabs(y.re) + fabs(y.im));
-        }
-    return difference == 0 ? 0 : difference / size / unit_roundoff(ours.type);
-}
-
-/* Runs, compares every entry with LAPACK's, and destroys. */
-static void assert_lapack_s_answer(exercise *e) {
-    arguments theirs = e->given;
-    theirs.a = copy_of(theirs.a, theirs.count, spare_bytes_after_a(&theirs));
-    theirs.b = copy_of(theirs.b, theirs.count, 0);
-    assert_int_equal(run_lapacke(&theirs), 0);
-    assert_int_equal(exercise_run(e), 0);
-    bool inverse = !has_rhs(theirs.routine);
-    double difference = 0;
-    for (int64_t i = 0; i < theirs.count; i++)
-        difference =
-            worse(difference,
-                  difference_between(member_of_batch(inverse ? e->result.a : e->result.b, i),
-                                     member_of_batch(inverse ? theirs.a : theirs.b, i), inverse));
-    if (!(difference < 32) || !exercise_kept_to_its_own(e))
-        fail_msg("%g u from LAPACK: nrhs %" PRId64 ", upper %d, rows %d, %s", difference,
-                 e->recipe.nrhs, e->recipe.a.upper, e->recipe.a.row_layout, tile_last_run());
-    free(theirs.a.data);
-    free(theirs.b.data);
-    exercise_destroy(e);
-}
-
 /* Between them, these reach each of the GPU's solve kernels. */
-static const shape solves[] = {
-    {RUN_POTRS, 3, 1, 1},          {RUN_POTRS, 130, 3, 1},         {RUN_POTRS, 130, 300, 1},
-    {RUN_POTRS, 20, 300, 1},       {RUN_POTRS_BATCHED, 1, 1, 3},   {RUN_POTRS_BATCHED, 3, 1, 3},
-    {RUN_POTRS_BATCHED, 30, 3, 3}, {RUN_POTRS_BATCHED, 9, 20, 40}, {RUN_POTRS_BATCHED, 34, 1, 280},
-    {RUN_POTRS_BATCHED, 70, 2, 2}, {RUN_TRTRI, 3, 0, 1},           {RUN_TRTRI, 130, 0, 1}};
+static const recipe solves[] = {{"potrs", .n = 3, .k = 1},
+                                {"potrs", .n = 130, .k = 3},
+                                {"potrs", .n = 130, .k = 300},
+                                {"potrs", .n = 20, .k = 300},
+                                {"potrs-batched", .n = 1, .k = 1, .count = 3},
+                                {"potrs-batched", .n = 3, .k = 1, .count = 3},
+                                {"potrs-batched", .n = 30, .k = 3, .count = 3},
+                                {"potrs-batched", .n = 9, .k = 20, .count = 40},
+                                {"potrs-batched", .n = 34, .k = 1, .count = 280},
+                                {"potrs-batched", .n = 70, .k = 2, .count = 2},
+                                {"trtri", .n = 3},
+                                {"trtri", .n = 130}};
+enum { SOLVES = sizeof solves / sizeof *solves };
 
-static void for_every_shape(void (*test)(shape, int form)) {
-    for (int form = 0; form < FORMS; form++) {
-        for (size_t i = 0; i < sizeof solves / sizeof *solves; i++)
-            test(solves[i], form);
+static void assert_same_as_lapack(fixture *f) {
+    assert_int_equal(fixture_run(f), 0);
+    const double apart = distance_from_peer(f);
+    if (!(apart < 32) || !kept_to_its_own(f))
+        fail_msg("%g u from LAPACK: nrhs %d, upper %d, rows %d, %s", apart, (int)f->given.k,
+                 f->recipe.upper, f->recipe.row_layout, tile_last_run());
+    release_all();
+}
+
+TEST(solves_with_a_complex_diagonal_agree_with_lapack) {
+    for (int round = 0; round < FORMS * SOLVES; round++) {
+        fixture f = fixture_create(in_form(solves[round / FORMS], round % FORMS));
+        for (int64_t i = 0, n = f.given.n; i < n * f.given.count; i++) {
+            const view a = member_of(&f.given, i / n).a;
+            const double pivot = view_real(a, i % n, i % n);
+            set_entry(a, i % n, i % n, (number){pivot, 2 * pivot * uniform((uint64_t)i)});
+        }
+        assert_same_as_lapack(&f);
     }
 }
 
-static void with_complex_diagonal(shape s, int form) {
-    exercise e = create(s, form);
-    for (int64_t i = 0; i < s.n * e.given.count; i++) {
-        view a = member_of_batch(e.given.a, i / s.n);
-        double pivot = view_real(a, i % s.n, i % s.n);
-        set_entry(a, i % s.n, i % s.n, (number){pivot, 2 * pivot * uniform((uint64_t)i)});
+TEST(an_infinite_pivot_leaves_the_result_finite) {
+    for (int round = 0; round < FORMS * (SOLVES + 2); round++) {
+        const int shape = round / FORMS;
+        const recipe r =
+            shape < SOLVES ? solves[shape] : (recipe){"potri", .n = shape == SOLVES ? 3 : 130};
+        fixture f = fixture_create(in_form(r, round % FORMS));
+        for (int64_t i = 0; i < f.given.count; i++)
+            set_entry(member_of(&f.given, i).a, r.n / 2, r.n / 2, (number){(double)INFINITY, 0});
+        assert_same_as_lapack(&f);
     }
-    assert_lapack_s_answer(&e);
 }
 
-TEST(a_complex_diagonal_gets_lapack_s_answer) {
-    for_every_shape(with_complex_diagonal);
+TEST(trtri_takes_any_diagonal) {
+    set("TILE_NB", "24");
+    for (uint64_t seed = 200, round = 0; round < 8; round++) {
+        recipe r = random_recipe(&seed, "trtri", 90);
+        r.kind = DOMINANT;
+        r.varied = false;
+        fixture f = fixture_create(r);
+        for (int64_t i = 0; i < r.n; i++)
+            set_entry(f.given.a, i, i, (number){i % 2 ? 9 : -7, 8 * uniform((uint64_t)i)});
+        assert_int_equal(fixture_run(&f), 0);
+        assert_right(&f);
+        release_all();
+    }
 }
 
 /* A factor with each column turned by its own phase, which leaves L L^H as it is. */
@@ -103,126 +74,113 @@ static dense turned_factor(element type, int64_t n) {
     return rounded(l, type);
 }
 
-static array_form complex_form(int round) {
-    return (array_form){round % 2 ? ELEMENT_Z : ELEMENT_C,
-                        round / 2 % 2 ? TILE_ROW_MAJOR : TILE_COL_MAJOR, round / 4 % 2 ? 'U' : 'L',
-                        tested_backend() ? MEMORY_DEVICE : MEMORY_PAGEABLE, 1};
+/* Runs a routine on these operands, in one of the eight complex forms, and returns its A. */
+static dense result_in_complex_form(recipe r, int round, dense a, dense b) {
+    fixture f = fixture_create(in_form(r, (round % 2 ? ELEMENT_Z : ELEMENT_C) + round / 2 % 4 * 4));
+    set_operand(&f.given, A, a);
+    set_operand(&f.given, B, b);
+    assert_int_equal(fixture_run(&f), 0);
+    assert_true(kept_to_its_own(&f) && (!r.count || !*ints_of(&f)));
+    return operand_of(&f.result, A);
 }
 
 static void assert_near(element type, dense found, dense expected) {
     assert_true(distance(found, expected) < 32 * unit_roundoff(type) * size_of(expected));
 }
 
-static void assert_hermitian_result(array a, dense expected) {
-    const dense found = array_read(a);
-    assert_near(a.form.type, found, lower_of(expected));
-    for (int64_t i = 0; i < found.rows; i++)
-        assert_true(cimag(*dense_at(found, i, i)) == 0);
-}
-
-#define ON(a, name, ...)                                                                           \
-    FOR_TYPE((a).form.type, tile_, name, (a).form.layout, (a).form.uplo, __VA_ARGS__)
-
 /* LAPACK's own lauum reads the diagonal as real, and so gets these wrong. */
-TEST(and_the_true_inverse) {
+TEST(a_complex_diagonal_gets_the_true_inverse) {
     static const int64_t orders[] = {1, 3, 20, 64, 100};
     set("TILE_NB", "70");
     for (int round = 0; round < 8 * 5; round++) {
-        const array_form form = complex_form(round);
-        const int64_t n = orders[round / 8];
-        const dense l = turned_factor(form.type, n),
-                    inverse = gram_of(operated(inverse_of(l), 'C'));
-        const array a = array_of(l, form), square = array_of(l, form), member = array_of(l, form);
-        int info = -1;
-        assert_false(ON(a, potri, n, ARRAY(a)) || ON(square, lauum, n, ARRAY(square)) ||
-                     ON(member, potri_strided_batched, n, ARRAY(member), 0, &info, 1) || info);
-        assert_hermitian_result(a, inverse);
-        assert_hermitian_result(member, inverse);
-        assert_hermitian_result(square, gram_of(operated(l, 'C')));
-        dense_free_all();
+        const element type = round % 2 ? ELEMENT_Z : ELEMENT_C;
+        const dense l = turned_factor(type, orders[round / 8]);
+        for (int i = 0; i < 3; i++) {
+            const recipe r = {among("lauum potri potri-batched", i), .n = l.rows, .count = i == 2};
+            const dense found = result_in_complex_form(r, round, l, zeros(0, 0));
+            assert_near(type, found,
+                        lower_of(i ? inverse_from_factor(l) : gram_of(operated(l, 'C'))));
+            for (int64_t d = 0; d < r.n; d++)
+                assert_true(cimag(*dense_at(found, d, d)) == 0);
+        }
+        release_all();
     }
 }
 
 /* The widths reach each form of the GPU's kernel, and the last takes two passes. */
-TEST(and_the_true_update_downdate_and_extension) {
+TEST(a_complex_diagonal_gets_the_true_update_downdate_and_extension) {
     static const int64_t widths[] = {1, 9, 40, 70}, n = 90;
+    uint64_t seed = 1;
     set("TILE_NB", "32");
-    for (uint64_t seed = 1, round = 0; round < 32; round++) {
-        array_form form = complex_form((int)round);
+    for (int round = 0; round < 32; round++) {
+        const element type = round % 2 ? ELEMENT_Z : ELEMENT_C;
         const int64_t k = widths[round / 8];
-        const dense l = turned_factor(form.type, n), z = random_dense(&seed, form.type, n, k),
-                    x = rounded(product_of(l, sum_of(0.9 / size_of(z), z, 0, z)), form.type),
-                    before = gram_of(l);
-        dense grown = lower_of(before);
+        const dense l = turned_factor(type, n), z = random_dense(&seed, type, n, k),
+                    before = gram_of(l),
+                    b = rounded(product_of(l, scaled(0.9 / size_of(z), z)), type),
+                    grown = lower_of(before);
+        for (int sign = -1; sign <= 1; sign += 2) {
+            const recipe r = {sign > 0 ? "update" : "downdate", .n = n, .k = k};
+            assert_near(type, gram_of(result_in_complex_form(r, round, l, b)),
+                        sum_of(1, before, sign, gram_of(b)));
+        }
         for (int64_t i = 0; i < k * k; i++)
             *dense_at(grown, i % k, i / k) = *dense_at(l, i % k, i / k);
-        const array up = array_of(l, form), down = array_of(l, form), a = array_of(grown, form);
-        form.uplo = 0;
-        const array columns = array_of(x, form);
-        assert_false(ON(up, potrf_update, n, k, ARRAY(up), ARRAY(columns)) ||
-                     ON(down, potrf_downdate, n, k, ARRAY(down), ARRAY(columns)) ||
-                     ON(a, potrf_extend, k, n - k, ARRAY(a)));
-        assert_near(form.type, gram_of(array_read(up)), sum_of(1, before, 1, gram_of(x)));
-        assert_near(form.type, gram_of(array_read(down)), sum_of(1, before, -1, gram_of(x)));
-        assert_near(form.type, gram_of(array_read(a)), before);
-        dense_free_all();
+        const recipe r = {"extend", .n = n, .k = n - k};
+        assert_near(type, gram_of(result_in_complex_form(r, round, grown, zeros(0, 0))), before);
+        release_all();
     }
 }
 
-static void with_infinite_pivot(shape s, int form) {
-    exercise e = create(s, form);
-    for (int64_t i = 0; i < e.given.count; i++)
-        set_entry(member_of_batch(e.given.a, i), s.n / 2, s.n / 2, (number){(double)INFINITY, 0});
-    assert_lapack_s_answer(&e);
-}
-
-TEST(an_infinite_pivot_leaves_the_result_finite) {
-    for_every_shape(with_infinite_pivot);
-    for (int round = 0; round < 2 * FORMS; round++)
-        with_infinite_pivot((shape){RUN_POTRI, round < FORMS ? 3 : 130, 0, 1}, round % FORMS);
-}
-
-/* With a NaN at (row, col) of L, whether entry (i, j) of the result is made from it. */
-static bool depends(routine r, int64_t i, int64_t j, int64_t row, int64_t col) {
-    return r == RUN_TRTRI ? i >= row && j <= col : i <= row && (i == col || j == col);
+/* With a NaN at (row, col) of L, whether entry (i, j) of trtri's or lauum's result is made from it.
+ */
+static bool depends(bool inverts, int64_t i, int64_t j, int64_t row, int64_t col) {
+    return inverts ? i >= row && j <= col : i <= row && (i == col || j == col);
 }
 
 /* Past one small tile, other entries may be lost too, but none may be finite and wrong. */
 TEST(a_nan_reaches_all_that_depends_on_it) {
     set("TILE_NB", "70");
     for (int round = 0; round < 4 * FORMS; round++) {
-        shape s = {round / FORMS % 2 ? RUN_TRTRI : RUN_LAUUM, round / FORMS / 2 ? 3 : 100, 0, 1};
-        const int64_t row = 2 * s.n / 3, col = s.n / 2;
-        exercise e = create(s, round % FORMS);
-        assert_int_equal(exercise_run(&e), 0);
-        view clean = copy_of(e.result.a, 1, 0);
-        set_entry(e.given.a, row, col,
-                  (number){s.routine == RUN_TRTRI ? (double)NAN : (double)INFINITY, 0});
-        assert_int_equal(exercise_run(&e), 0);
-        for (int64_t i = 0; i < s.n; i++)
+        const bool inverts = round / FORMS % 2;
+        const int64_t n = round / FORMS / 2 ? 3 : 100, row = 2 * n / 3, col = n / 2;
+        const recipe r = in_form((recipe){inverts ? "trtri" : "lauum", .n = n}, round % FORMS);
+        fixture f = fixture_create(r), clean = fixture_create(r);
+        set_given(&f, row, col, inverts ? NAN : INFINITY);
+        assert_false(fixture_run(&clean) || fixture_run(&f));
+        for (int64_t i = 0; i < n; i++)
             for (int64_t j = 0; j <= i; j++) {
-                number x = get_entry(e.result.a, i, j), y = get_entry(clean, i, j);
-                if (is_finite(x))
-                    assert_true(!depends(s.routine, i, j, row, col) && x.re == y.re &&
-                                x.im == y.im);
-                else if (s.n == 3)
-                    assert_true(depends(s.routine, i, j, row, col));
+                number x = get_entry(f.result.a, i, j), y = get_entry(clean.result.a, i, j);
+                if (isfinite(x.re) && isfinite(x.im))
+                    assert_true(!depends(inverts, i, j, row, col) && x.re == y.re && x.im == y.im);
+                else if (n == 3)
+                    assert_true(depends(inverts, i, j, row, col));
             }
-        assert_true(exercise_kept_to_its_own(&e));
-        free(clean.data);
-        exercise_destroy(&e);
+        assert_true(kept_to_its_own(&f));
+        release_all();
     }
+}
+
+TEST(a_nan_stays_in_its_own_column) {
+    uint64_t seed = 600;
+    recipe r = random_recipe(&seed, "potrs", 100);
+    r.k = 5;
+    fixture f = fixture_create(r);
+    set_entry(f.given.b, 9, 4, (number){(double)NAN, 0});
+    assert_int_equal(fixture_run(&f), 0);
+    assert_true(isnan(view_real(f.result.b, 0, 4)));
+    f.given.b.cols = f.result.b.cols = 4;
+    assert_true(ratio_of(&f.given, &f.result) < PASSING_RATIO);
 }
 
 /* The tile kernel has a quick way for ordinary pivots, and must notice the others. */
 TEST(subnormal_and_huge_pivots_are_factored) {
     for (int round = 0; round < 4 * FORMS; round++) {
-        static const shape shapes[] = {{RUN_POTRF, 100, 0, 1},
-                                       {RUN_POTRF_BATCHED, 13, 0, 2},
-                                       {RUN_POTRF_BATCHED, 30, 0, 2},
-                                       {RUN_POTRF_BATCHED, 60, 0, 2}};
-        exercise e = create(shapes[round / FORMS], round % FORMS);
-        view a = e.given.a;
+        static const int64_t orders[] = {100, 13, 30, 60};
+        const recipe r = {round < FORMS ? "potrf" : "potrf-batched", .n = orders[round / FORMS],
+                          .count = 2};
+        fixture f = fixture_create(in_form(r, round % FORMS));
+        view a = f.given.a;
         int most = element_is_single(a.type) ? 63 : 511;
         const int powers[] = {0, -most - 3, 0, 0, most};
         for (int64_t i = 0; i < a.rows; i++)
@@ -230,12 +188,64 @@ TEST(subnormal_and_huge_pivots_are_factored) {
                 set_entry(
                     a, i, j,
                     (number){ldexp(1, powers[i % 5] + powers[j % 5]) * (j && i == j ? 2 : 1), 0});
-        assert_int_equal(exercise_run(&e), 0);
+        assert_int_equal(fixture_run(&f), 0);
         /* A = D (1 1^T + diag(0, 1, 1, ..)) D, so L has ones in its first column and diagonal. */
         for (int64_t i = 0; i < a.rows; i++)
             for (int64_t j = 0; j <= i; j++)
-                assert_true(fabs(ldexp(view_real(e.result.a, i, j), -powers[i % 5]) -
+                assert_true(fabs(ldexp(view_real(f.result.a, i, j), -powers[i % 5]) -
                                  (j == 0 || j == i)) < 8 * unit_roundoff(a.type));
-        exercise_destroy(&e);
+        release_all();
     }
+}
+
+/* Scales row i by a power of two up to 2^|most|, which -most undoes. A triangle's columns likewise.
+ */
+static void scale_rows(view v, int most, bool triangle) {
+    for (int64_t i = 0; i < v.rows; i++)
+        for (int64_t j = 0; j < (triangle ? i + 1 : v.cols); j++) {
+            int power = (int)(most * uniform((uint64_t)i)) +
+                        (triangle ? (int)(most * uniform((uint64_t)j)) : 0);
+            number x = get_entry(v, i, j);
+            set_entry(v, i, j, (number){ldexp(x.re, power), ldexp(x.im, power)});
+        }
+}
+
+/* D A D y = D b is judged as A (D y) = b, where the ratio cannot hide an error behind the scales. A
+ * mixed solve must still converge, though the scales are far outside single precision. */
+TEST(rows_may_be_scaled_over_the_whole_range) {
+    for (uint64_t seed = 650, round = 0; round < 16; round++) {
+        const bool mixed = round >= 8;
+        recipe r = random_recipe(&seed, mixed ? "mixed" : "posv", mixed ? 120 : 150);
+        r.kind = mixed ? DOMINANT : r.kind;
+        const int most = element_is_single(r.type) ? 45 : mixed ? 450 : 480;
+        set("TILE_NB", mixed ? "32" : "auto");
+        fixture f = fixture_create(r), unscaled = fixture_create(r);
+        scale_rows(f.given.a, most, true);
+        scale_rows(f.given.b, most, false);
+        assert_int_equal(fixture_run(&f), 0);
+        assert_in_range(f.result.iter, mixed, 6);
+        f.result.b = mixed ? f.result.x : f.result.b;
+        scale_rows(f.result.b, most, false);
+        assert_true(routine_named("potrs")->ratio(&unscaled.given, &f.result) < PASSING_RATIO);
+        release_all();
+    }
+}
+
+TEST(the_log_determinant_does_not_overflow) {
+    for (uint64_t seed = 700, round = 0; round < 12; round++) {
+        fixture f = fixture_create(random_recipe(&seed, "potrf", round ? 400 : 0));
+        for (int64_t i = 0; i < f.recipe.n; i++)
+            for (int64_t j = 0; j <= i; j++)
+                set_entry(f.given.a, i, j, (number){i == j ? 10 : 0, 0});
+        assert_int_equal(fixture_run(&f), 0);
+        double logdet = -1, exact = (double)f.recipe.n * log(10);
+        assert_int_equal(FOR_TYPE(f.recipe.type, tile_, logdet, f.given.layout, f.given.uplo,
+                                  f.recipe.n, ARRAY(f.placed.a), &logdet),
+                         0);
+        assert_true(fabs(logdet - exact) <= 4 * exact * unit_roundoff(f.recipe.type));
+        release_all();
+    }
+    double singular[] = {2, 1, 0, 0}, logdet = 0;
+    assert_int_equal(tile_logdet(TILE_COL_MAJOR, 'L', 2, singular, 2, &logdet), 0);
+    assert_true(isinf(logdet) && logdet < 0);
 }

@@ -1,49 +1,49 @@
-/* tile_matrix, on the devices named by the argument. */
-#include "suite.h"
+/* A tile_matrix's life: loading, filling, factoring and reading it, and misusing it. */
+#include "fixture.h"
 
 #include "api/matrix.h"
 
 #include <stdlib.h>
 
-static tile_matrix *matrix_for(const specimen *s) {
+static tile_matrix *matrix_for(const fixture *f) {
+    const char precision = "sdcz"[f->given.type];
     tile_matrix *m = NULL;
-    assert_int_equal(tile_matrix_create(&m, "sdcz"[s->recipe.type], s -> layout,
-                                        uplo_of(s->host, s->layout), s -> recipe.n),
+    assert_int_equal(tile_matrix_create(&m, precision, f->given.layout, f->given.uplo, f->given.n),
                      0);
     return m;
 }
 
-static void read_back(tile_matrix *m, const specimen *s) {
-    assert_int_equal(tile_matrix_read(m, s->array.data, s->array.ld), 0);
-    specimen_fetch(s);
+static void read_back(tile_matrix *m, fixture *f) {
+    assert_int_equal(tile_matrix_read(m, ARRAY(f->placed.a)), 0);
+    fixture_fetch(f);
 }
 
 static void check_round_trip(recipe r) {
-    specimen s = specimen_create(r), copy = specimen_create((r.seed++, r));
-    tile_matrix *m = matrix_for(&s);
-    specimen_send(&s);
-    specimen_send(&copy);
-    assert_int_equal(tile_matrix_load(m, s.array.data, s.array.ld), 0);
-    read_back(m, &copy);
-    assert_int_equal(fingerprint(copy.host), fingerprint(s.host));
+    fixture f = fixture_create(r), other = fixture_create((r.seed++, r));
+    tile_matrix *m = matrix_for(&f);
+    fixture_send(&f);
+    fixture_send(&other);
+    assert_int_equal(tile_matrix_load(m, ARRAY(f.placed.a)), 0);
+    read_back(m, &other);
+    assert_true(same_bits(&other.result, &f.given, A));
     assert_int_equal(tile_matrix_potrf(m), 0);
-    read_back(m, &s);
-    assert_factor(&s, r.n);
+    read_back(m, &f);
+    assert_right(&f);
     tile_matrix_destroy(m);
-    specimen_destroy(&s);
-    specimen_destroy(&copy);
+    release_all();
 }
 
 TEST(load_factor_and_read) {
     for (uint64_t seed = 1, round = 0; round < 24; round++) {
         set("TILE_NB", round % 4 ? "24" : "auto");
         set("TILE_MATH", round % 3 ? "native" : "emulated-always");
-        check_round_trip(random_recipe(&seed, round < 2 ? (int64_t)round : draw(&seed, 2, 260)));
+        check_round_trip(
+            random_recipe(&seed, "potrf", round < 2 ? (int64_t)round : draw(&seed, 2, 260)));
     }
 }
 
 typedef struct {
-    const specimen *specimen;
+    const routine_call *given;
     int calls, calls_on_devices, fail_at, nested_result;
 } filling;
 
@@ -51,16 +51,16 @@ typedef struct {
 static int fill(int64_t row, int64_t col, int64_t rows, int64_t cols, void *block, int64_t ld,
                 void *user) {
     filling *f = user;
-    const specimen *s = f->specimen;
+    const routine_call *c = f->given;
     if (++f->calls == f->fail_at)
         return 7;
-    view target = {block, rows, cols, ld, s->recipe.type, s->layout == TILE_ROW_MAJOR, false};
+    view target = {block, rows, cols, ld, c->type, c->layout == TILE_ROW_MAJOR, false};
     view made = view_over(allocate(view_bytes(target), 1), target, 1);
     view built = tile_current_device() == TILE_DEVICE_HOST ? target : made;
     for (int64_t i = row; i < row + rows; i++)
         for (int64_t j = col; j < col + cols; j++)
-            if (s->recipe.upper ? j >= i : i >= j)
-                set_entry(built, i - row, j - col, input_entry(&s->in, max64(i, j), min64(i, j)));
+            if (c->uplo == 'U' ? j >= i : i >= j)
+                set_entry(built, i - row, j - col, get_entry(c->a, max64(i, j), min64(i, j)));
     int status = 0;
     if (tile_current_device() != TILE_DEVICE_HOST) {
         f->calls_on_devices++;
@@ -75,35 +75,34 @@ static int fill(int64_t row, int64_t col, int64_t rows, int64_t cols, void *bloc
 }
 
 static void check_fill(recipe r) {
-    specimen s = specimen_create(r);
-    tile_matrix *m = matrix_for(&s);
-    filling f = {.specimen = &s};
-    assert_int_equal(tile_matrix_fill(m, fill, &f), 0);
-    assert_int_equal(f.calls_on_devices, tested_backend() ? f.calls : 0);
-    assert_int_equal(f.nested_result, tested_backend() ? TILE_ERROR_STATE : 0);
+    fixture f = fixture_create(r);
+    tile_matrix *m = matrix_for(&f);
+    fixture_send(&f);
+    filling seen = {.given = &f.given};
+    assert_int_equal(tile_matrix_fill(m, fill, &seen), 0);
+    assert_int_equal(seen.calls_on_devices, tested_backend() ? seen.calls : 0);
+    assert_int_equal(seen.nested_result, tested_backend() ? TILE_ERROR_STATE : 0);
     assert_int_equal(tile_current_device(), TILE_DEVICE_HOST);
     assert_int_equal(tile_matrix_potrf(m), 0);
-    specimen_send(&s);
-    read_back(m, &s);
-    assert_factor(&s, r.n);
+    read_back(m, &f);
+    assert_leading_factor(&f, r.n);
     tile_matrix_destroy(m);
-    specimen_destroy(&s);
+    release_all();
 }
 
 TEST(a_filled_matrix_is_never_loaded) {
     for (uint64_t seed = 100, round = 0; round < 12; round++) {
         set("TILE_NB", round % 4 ? "37" : "auto");
-        check_fill(random_recipe(&seed, draw(&seed, 1, 300)));
+        check_fill(random_recipe(&seed, "potrf", draw(&seed, 1, 300)));
     }
     assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL), 0);
 }
 
 TEST(a_matrix_too_large_for_the_devices_still_works) {
-    if (!tested_backend())
-        skip();
+    require_devices();
     set("TILE_NB", "16");
     for (uint64_t seed = 200, round = 0; round < 4; round++) {
-        recipe r = random_recipe(&seed, 400);
+        recipe r = random_recipe(&seed, "potrf", 400);
         set_number("TILE_DEVICE_MEMORY",
                    r.n * r.n * element_size(r.type) * 4 / 5 / tile_device_count(NULL));
         check_fill(r);
@@ -123,55 +122,54 @@ TEST(misuse_gets_a_clear_error) {
     assert_null(m);
 
     set("TILE_NB", "64");
-    specimen s = specimen_create((recipe){ELEMENT_D, 300, .kind = DOMINANT});
-    m = matrix_for(&s);
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 300, .kind = DOMINANT});
+    m = matrix_for(&f);
+    fixture_send(&f);
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
-    assert_int_equal(tile_matrix_read(m, s.host.data, 300), TILE_ERROR_STATE);
-    assert_int_equal(tile_matrix_load(m, s.host.data, 299), -3);
+    assert_int_equal(tile_matrix_read(m, f.result.a.data, 300), TILE_ERROR_STATE);
+    assert_int_equal(tile_matrix_load(m, f.result.a.data, 299), -3);
     assert_int_equal(tile_context_set(NULL, "TILE_DEVICES", "host"), TILE_ERROR_STATE);
 
-    assert_int_equal(tile_matrix_fill(m, fill, &(filling){&s, .fail_at = 2}), TILE_ERROR_CALLBACK);
+    assert_int_equal(tile_matrix_fill(m, fill, &(filling){&f.given, .fail_at = 2}),
+                     TILE_ERROR_CALLBACK);
     assert_mentions(tile_last_error(), "returned 7");
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
 
-    s.in.bad_pivot = 131;
-    assert_int_equal(tile_matrix_fill(m, fill, &(filling){.specimen = &s}), 0);
+    set_given(&f, 130, 130, -1);
+    assert_int_equal(tile_matrix_fill(m, fill, &(filling){.given = &f.given}), 0);
     assert_int_equal(tile_matrix_potrf(m), 131);
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
-    read_back(m, &s);
-    assert_factor(&s, 130);
+    read_back(m, &f);
+    assert_leading_factor(&f, 130);
     tile_matrix_destroy(m);
-    specimen_destroy(&s);
 }
 
 TEST(a_matrix_outlives_a_release_and_its_context) {
     set("TILE_NB", "20");
-    specimen s = specimen_create((recipe){ELEMENT_C, 90, .upper = true});
-    tile_matrix *m = matrix_for(&s);
-    assert_int_equal(tile_matrix_load(m, s.host.data, s.host.ld), 0);
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_C, 90, .upper = true});
+    tile_matrix *m = matrix_for(&f);
+    fixture_send(&f);
+    assert_int_equal(tile_matrix_load(m, ARRAY(f.given.a)), 0);
     assert_int_equal(tile_context_release(NULL), 0);
     set("TILE_NB", "33");
     tile_context_destroy(test_context);
     test_context = NULL;
     assert_int_equal(tile_matrix_potrf(m), 0);
-    read_back(m, &s);
-    assert_factor(&s, 90);
+    read_back(m, &f);
+    assert_leading_factor(&f, 90);
     tile_matrix_destroy(m);
-    specimen_destroy(&s);
 }
 
 TEST(a_device_array_need_not_be_on_a_listed_device) {
-    if (!tested_backend())
-        skip();
-    recipe r = {ELEMENT_D, 90, .memory = MEMORY_DEVICE};
+    require_devices();
+    recipe r = {"potrf", ELEMENT_D, 90, .memory = MEMORY_DEVICE};
     set("TILE_DEVICES", "host");
-    assert_factors(r);
+    assert_works(r);
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
     check_round_trip(r);
     set("TILE_DEVICES", "sim");
-    bool simulated = tested_backend() == tl_sim_backend();
-    ask_for_device(simulated ? 5 : 0);
-    assert_factors(r);
+    ask_for_device(is_simulated() ? 5 : 0);
+    assert_works(r);
     check_round_trip(r);
     assert_int_equal(tested_backend()->select(0), 0);
 }

@@ -1,88 +1,95 @@
-/* What a tile_matrix does with its factor, and how it is copied, grown and looked at. */
-#include "equations.h"
+/* Sequences of calls on a tile_matrix: the states that it goes through, and how it is copied, grown
+ * and looked at. test_agreement.c checks each routine's result on one. */
+#include "fixture.h"
 
 #include "api/matrix.h"
 
 #include <stdlib.h>
 
-static scenario now;
+/* The form of the matrices and arrays in this round. */
+static recipe now;
+
+/* The last rounds leave the devices no room, so the matrix is kept on the host. */
+static void in_many_forms(void (*verify)(void)) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 14; round++) {
+        now = random_recipe(&seed, "potrs", draw(&seed, 70, 130));
+        now.k = draw(&seed, 1, 70);
+        set("TILE_NB", round % 3 ? "16" : "auto");
+        if (round >= 12) {
+            set_number("TILE_DEVICE_MEMORY", 1500 * element_size(now.type));
+            now = in_memory(now, MEMORY_PAGEABLE);
+        }
+        verify();
+        release_all();
+    }
+}
+
+/* A fixture whose A holds this triangle, or whose B holds this block. */
+static fixture holding(operand_id which, dense m) {
+    recipe r = now;
+    r.routine = "posv";
+    r.n = m.rows;
+    r.k = m.cols;
+    fixture f = fixture_create(r);
+    set_operand(&f.given, which, m);
+    fixture_send(&f);
+    return f;
+}
+
+static dense contents(fixture f, operand_id which) {
+    fixture_fetch(&f);
+    assert_true(kept_to_its_own(&f));
+    return operand_of(&f.result, which);
+}
 
 static tile_matrix *empty_matrix(int64_t n, int64_t reserved) {
+    const char precision = "sdcz"[now.type];
     tile_matrix *m = NULL;
-    assert_int_equal(tile_matrix_create_reserved(&m, "sdcz"[now.first.type], now.first.layout,
-                                                 now.first.uplo, n, reserved),
-                     0);
+    assert_false(tile_matrix_create_reserved(&m, precision,
+                                             now.row_layout ? TILE_ROW_MAJOR : TILE_COL_MAJOR,
+                                             now.upper ? 'U' : 'L', n, reserved));
     return m;
 }
 
 static tile_matrix *matrix_of(dense a, int64_t reserved, bool factored) {
     tile_matrix *m = empty_matrix(a.rows, reserved);
-    array given = array_of(a, now.first);
-    assert_int_equal(tile_matrix_load(m, ARRAY(given)), 0);
-    if (factored)
-        assert_int_equal(tile_matrix_potrf(m), 0);
+    const fixture f = holding(A, a);
+    assert_false(tile_matrix_load(m, ARRAY(f.placed.a)) || (factored && tile_matrix_potrf(m)));
     return m;
 }
 
 static dense entries_of(tile_matrix *m) {
-    array a = array_of(zeros(tile_matrix_order(m), tile_matrix_order(m)), now.first);
-    assert_int_equal(tile_matrix_read(m, ARRAY(a)), 0);
-    return array_read(a);
+    const fixture f = holding(A, zeros(tile_matrix_order(m), tile_matrix_order(m)));
+    assert_int_equal(tile_matrix_read(m, ARRAY(f.placed.a)), 0);
+    return contents(f, A);
 }
 
 static void assert_near(dense found, dense expected) {
-    assert_true(distance(found, expected) <=
-                64 * unit_roundoff(now.first.type) * size_of(expected));
+    assert_true(distance(found, expected) <= 64 * unit_roundoff(now.type) * size_of(expected));
 }
 
 static dense random_block(int64_t rows, int64_t cols) {
-    return random_dense(&now.seed, now.first.type, rows, cols);
+    return random_dense(&now.seed, now.type, rows, cols);
 }
 
 static dense easy_matrix(int64_t n) {
-    return rounded(generated(DOMINANT, now.first.type, n, now.seed), now.first.type);
-}
-
-/* The last rounds leave the devices no room, so the matrix is kept on the host. */
-static void in_many_forms(void (*check)(void)) {
-    uint64_t seed = 1;
-    for (int round = 0; round < 14; round++) {
-        now = random_scenario(&seed, draw(&seed, 70, 130), draw(&seed, 1, 70));
-        set("TILE_NB", round % 3 ? "16" : "auto");
-        if (round >= 12)
-            set_number("TILE_DEVICE_MEMORY", 1500 * element_size(now.first.type));
-        if (round >= 12)
-            now.first.memory = now.second.memory = MEMORY_PAGEABLE;
-        check();
-        dense_free_all();
-    }
-}
-
-static void check_triangular(void) {
-    dense a = easy_matrix(now.n);
-    tile_matrix *m = matrix_of(a, now.n, true);
-    for (int form = 0; form < 6; form++) {
-        const char side = "LR"[form % 2], trans = "NTC"[form / 2];
-        dense t = operated(operated(cholesky_of(a), now.first.uplo == 'U' ? 'C' : 'N'), trans),
-              b = side == 'L' ? random_block(now.n, now.k) : random_block(now.k, now.n);
-        array x = array_of(b, now.second);
-        assert_int_equal(tile_matrix_trmm(m, side, trans, now.k, ARRAY(x)), 0);
-        assert_near(array_read(x), side == 'L' ? product_of(t, b) : product_of(b, t));
-        assert_int_equal(tile_matrix_trsm(m, side, trans, now.k, ARRAY(x)), 0);
-        assert_near(array_read(x), b);
-    }
-    tile_matrix_destroy(m);
+    return generated(DOMINANT, now.type, n, now.seed);
 }
 
 static void check_gram(void) {
-    dense x = random_block(now.n, now.k), y = random_block(now.k, now.n);
-    array first = array_of(x, now.second), second = array_of(y, now.second);
+    const dense x = random_block(now.n, now.k), y = random_block(now.k, now.n);
+    const view first = holding(B, x).placed.b, second = holding(B, y).placed.b;
     tile_matrix *m = empty_matrix(now.n, now.n);
     assert_int_equal(tile_matrix_syrk(m, 'N', now.k, 1, ARRAY(first), 1), TILE_ERROR_STATE);
     assert_false(tile_matrix_syrk(m, 'N', now.k, 2, ARRAY(first), 0) ||
                  tile_matrix_syrk(m, 'C', now.k, 3, ARRAY(second), 0.5));
     assert_near(entries_of(m), lower_of(sum_of(1, gram_of(x), 3, gram_of(operated(y, 'C')))));
     tile_matrix_destroy(m);
+}
+
+TEST(takes_gram_matrices) {
+    in_many_forms(check_gram);
 }
 
 static void check_pairs(void) {
@@ -102,9 +109,13 @@ static void check_pairs(void) {
     tile_matrix_destroy(factor);
 }
 
+TEST(works_on_a_second_matrix) {
+    in_many_forms(check_pairs);
+}
+
 static void check_updates(void) {
     dense a = easy_matrix(now.n), x = random_block(now.n, now.k);
-    array columns = array_of(x, now.second), too_large = array_of(sum_of(64, x, 0, x), now.second);
+    const view columns = holding(B, x).placed.b, too_large = holding(B, scaled(64, x)).placed.b;
     tile_matrix *m = matrix_of(a, now.n, true);
     assert_int_equal(tile_matrix_update(m, now.k, ARRAY(columns)), 0);
     dense updated = entries_of(m);
@@ -116,17 +127,20 @@ static void check_updates(void) {
     tile_matrix_destroy(m);
 }
 
+TEST(is_updated_and_downdated) {
+    in_many_forms(check_updates);
+}
+
 static int extend_to(tile_matrix *m, dense whole, int64_t order) {
     int64_t n = tile_matrix_order(m);
-    array added = array_of(
-        operated(block_of(whole, n, 0, order - n, order), now.first.uplo == 'U' ? 'C' : 'N'),
-        now.second);
+    const dense rows = block_of(whole, n, 0, order - n, order);
+    const view added = holding(B, operated(rows, now.upper ? 'C' : 'N')).placed.b;
     return tile_matrix_extend(m, order - n, ARRAY(added));
 }
 
 static void check_growth(void) {
     const int64_t last = now.n + now.k;
-    dense whole = easy_matrix(last + 1), spoilt = sum_of(1, whole, 0, whole);
+    dense whole = easy_matrix(last + 1), spoilt = scaled(1, whole);
     tile_matrix *m = matrix_of(block_of(whole, 0, 0, 9, 9), last, false);
     *dense_at(spoilt, last - 1, last - 1) = -1;
     assert_false(extend_to(m, whole, 33) || tile_matrix_potrf(m) || extend_to(m, whole, now.n));
@@ -136,6 +150,22 @@ static void check_growth(void) {
     assert_int_equal(extend_to(m, whole, last), 0);
     assert_near(entries_of(m), cholesky_of(block_of(whole, 0, 0, last, last)));
     tile_matrix_destroy(m);
+}
+
+TEST(grows_within_its_room) {
+    in_many_forms(check_growth);
+}
+
+/* New rows that start inside a block row are factored in a copy, which these caps may not hold. */
+TEST(grows_even_where_its_devices_are_full) {
+    set("TILE_NB", "40");
+    for (uint64_t seed = 2, entries = 12000; entries <= 40000; entries += 2000) {
+        now = in_memory(random_recipe(&seed, "potrs", 110), MEMORY_PAGEABLE);
+        now.k = 10;
+        set_number("TILE_DEVICE_MEMORY", (int64_t)entries * element_size(now.type));
+        check_growth();
+        release_all();
+    }
 }
 
 /* A matrix of ones needs a nugget. Its 1-norm is n, and that of the inverse of it + I is known. */
@@ -159,14 +189,18 @@ static void check_retry(void) {
     tile_matrix_destroy(kept);
 }
 
+TEST(is_copied_and_shifted_for_a_retry) {
+    in_many_forms(check_retry);
+}
+
 static bool is_stored(int64_t row, int64_t col) {
-    return now.first.uplo == 'U' ? row <= col : row >= col;
+    return now.upper ? row <= col : row >= col;
 }
 
 /* Adds what is stored of each block to a dense matrix. */
 static int gather(int64_t row, int64_t col, int64_t rows, int64_t cols, void *block, int64_t ld,
                   void *sum) {
-    view shown = {block, rows, cols, ld, now.first.type, now.first.layout == TILE_ROW_MAJOR, false};
+    view shown = {block, rows, cols, ld, now.type, now.row_layout, false};
     view copy = view_over(allocate(view_bytes(shown), 1), shown, 1);
     int status = 0;
     if (tl_current_queue())
@@ -184,7 +218,7 @@ static int gather(int64_t row, int64_t col, int64_t rows, int64_t cols, void *bl
 }
 
 static void check_blocks(void) {
-    dense a = easy_matrix(now.n), stored = operated(lower_of(a), now.first.uplo == 'U' ? 'C' : 'N'),
+    dense a = easy_matrix(now.n), stored = operated(lower_of(a), now.upper ? 'C' : 'N'),
           seen = zeros(now.n, now.n);
     tile_matrix *m = matrix_of(a, now.n + now.k, false);
     assert_int_equal(tile_matrix_visit(m, gather, &seen), 0);
@@ -192,50 +226,66 @@ static void check_blocks(void) {
     for (int i = 0; i < 12; i++) {
         int64_t row = draw(&now.seed, 0, now.n), col = draw(&now.seed, 0, now.n),
                 rows = draw(&now.seed, 0, now.n - row), cols = draw(&now.seed, 0, now.n - col);
-        array block = array_of(zeros(rows, cols), now.second);
-        assert_int_equal(tile_matrix_read_block(m, row, col, rows, cols, ARRAY(block)), 0);
-        assert_true(distance(array_read(block), block_of(stored, row, col, rows, cols)) == 0);
+        const fixture block = holding(B, zeros(rows, cols));
+        assert_int_equal(tile_matrix_read_block(m, row, col, rows, cols, ARRAY(block.placed.b)), 0);
+        assert_true(distance(contents(block, B), block_of(stored, row, col, rows, cols)) == 0);
     }
     assert_int_equal(tile_matrix_read_block(m, 1, 0, now.n, 1, seen.entries, now.n), -4);
     tile_matrix_destroy(m);
 }
 
-TEST(multiplies_and_solves) {
-    in_many_forms(check_triangular);
-}
-
-TEST(takes_gram_matrices) {
-    in_many_forms(check_gram);
-}
-
-TEST(works_on_a_second_matrix) {
-    in_many_forms(check_pairs);
-}
-
-TEST(is_updated_and_downdated) {
-    in_many_forms(check_updates);
-}
-
-TEST(grows_within_its_room) {
-    in_many_forms(check_growth);
-}
-
-/* New rows that start inside a block row are factored in a copy, which these caps may not hold. */
-TEST(even_where_its_devices_have_no_more) {
-    set("TILE_NB", "40");
-    for (uint64_t seed = 2, entries = 12000; entries <= 40000; entries += 2000) {
-        now = random_scenario(&seed, 110, 10);
-        now.first.memory = now.second.memory = MEMORY_PAGEABLE;
-        set_number("TILE_DEVICE_MEMORY", (int64_t)entries * element_size(now.first.type));
-        check_growth();
-        dense_free_all();
-    }
-}
-
-TEST(is_copied_and_shifted_for_a_retry) {
-    in_many_forms(check_retry);
-}
-
 TEST(shows_each_entry_once_and_any_block) {
     in_many_forms(check_blocks);
+}
+
+TEST(solving_again_moves_only_the_right_hand_sides) {
+    set("TILE_NB", "16");
+    fixture f = fixture_create((recipe){"posv", ELEMENT_Z, 100, 3, .kind = MATERN});
+    fixture_send(&f);
+    assert_int_equal(make_resident(&f.placed), 0);
+    tile_matrix *m = f.placed.resident;
+    const int64_t loaded = count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL);
+    assert_int_equal(run_tile(&f.placed), 0);
+    fixture_send(&f);
+    assert_int_equal(tile_matrix_potrs(m, 3, ARRAY(f.placed.b)), 0);
+    assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL) - loaded,
+                     tested_backend() ? 2 * view_bytes(f.placed.b) : 0);
+    assert_int_equal(tile_matrix_read(m, ARRAY(f.placed.a)), 0);
+    fixture_fetch(&f);
+    assert_right(&f);
+    tile_matrix_destroy(m);
+}
+
+TEST(only_a_factor_can_be_solved_with) {
+    double good[] = {4, 2, 0, 5}, ones[] = {1, 1, 0, 1}, b[] = {6, 7}, logdet = 0;
+    int iter = 0;
+    tile_matrix *m = NULL;
+    set("TILE_NB", "1");
+    assert_int_equal(tile_matrix_potrs(NULL, 1, b, 2), -1);
+    assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 2), 0);
+    assert_int_equal(tile_matrix_lauum(m), TILE_ERROR_STATE);
+    assert_int_equal(tile_matrix_load(m, ones, 2), 0);
+    assert_int_equal(tile_matrix_potrs(m, 1, b, 2), TILE_ERROR_STATE);
+    assert_mentions(tile_last_error(), "call tile_matrix_potrf first");
+    assert_int_equal(tile_matrix_posv(m, 1, b, 2), 2);
+    assert_int_equal(tile_matrix_logdet(m, &logdet), TILE_ERROR_STATE);
+    assert_int_equal(tile_matrix_potri(m), TILE_ERROR_STATE);
+    assert_mentions(tile_last_error(), "that failed");
+
+    assert_int_equal(tile_matrix_load(m, good, 2), 0);
+    assert_int_equal(tile_matrix_posv(m, -1, b, 2), -2);
+    assert_int_equal(tile_matrix_posv(m, 1, b, 1), -4);
+    assert_int_equal(tile_matrix_trtri(m, 'x'), -2);
+    assert_int_equal(tile_matrix_posv(m, 1, b, 2), 0);
+    assert_true(b[0] == 1 && b[1] == 1);
+    assert_int_equal(tile_matrix_potri(m), 0);
+    assert_int_equal(tile_matrix_potrs(m, 1, b, 2), TILE_ERROR_STATE);
+    /* The inverse is a matrix like any other. */
+    assert_false(tile_matrix_potrf(m) || tile_matrix_logdet(m, &logdet));
+    assert_true(fabs(logdet + log(16)) < 1e-14);
+    tile_matrix_destroy(m);
+
+    assert_int_equal(tile_matrix_create(&m, 's', TILE_COL_MAJOR, 'L', 2), 0);
+    assert_int_equal(tile_matrix_posv_mixed(m, 1, b, 2, b, 2, &iter), -1);
+    tile_matrix_destroy(m);
 }

@@ -1,5 +1,5 @@
 /* The choice among cards, on descriptions from NVIDIA's data sheets. */
-#include "suite.h"
+#include "fixture.h"
 
 #include "core/card.h"
 #include "sim/device.h"
@@ -170,25 +170,25 @@ static void assert_runs(card first, card second, recipe r, const char *math, con
     tile_context_use(context);
     set("TILE_DEVICES", "auto");
     set("TILE_MATH", math);
-    assert_factors(r);
+    assert_works(r);
     assert_mentions(tile_last_run(), report);
     tile_context_destroy(context);
 }
 
 TEST_WITHOUT_CONTEXT(calls_follow_the_choice) {
-    const recipe small = {ELEMENT_D, 300, .memory = MEMORY_PAGEABLE};
+    const recipe small = {"potrf", ELEMENT_D, 300, .memory = MEMORY_PAGEABLE};
     card full = a100, feeble = rtx_4090;
     full.available = 0;
     feeble.multiprocessors = 1;
     assert_runs(rtx_4090, a100, small, "native", "devices=sim:1 ");
     assert_runs(full, a100, small, "native", "devices=sim:1 ");
     assert_runs(rtx_4090, l40s, small, "native", "host because n is below");
-    assert_runs(feeble, feeble, (recipe){ELEMENT_D, 4700, .kind = MATERN}, "native",
+    assert_runs(feeble, feeble, (recipe){"potrf", ELEMENT_D, 4700, .kind = MATERN}, "native",
                 "cores are faster");
 }
 
 TEST_WITHOUT_CONTEXT(emulated_switches_on_where_the_card_gains) {
-    const recipe r = {ELEMENT_D, 2048, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, 2048, .memory = MEMORY_PAGEABLE};
     assert_runs(l40s, l40s, r, "emulated", "math=emulated");
     assert_runs(b200, b200, r, "emulated", "the copies of a host array set the time");
     assert_runs(a100, a100, r, "emulated", "too small for emulation");

@@ -1,15 +1,13 @@
-/* Settings, device queries and the life of a process, on the devices named by the argument. */
-#include "suite.h"
+/* Settings, device queries, and a process that ends with a context alive. */
+#include "fixture.h"
 
 #include "api/context.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-static const recipe small = {ELEMENT_D, 90, .memory = MEMORY_PAGEABLE};
+static const recipe small = {"potrf", ELEMENT_D, 90, .memory = MEMORY_PAGEABLE};
 
 static void assert_setting(tile_context *context, const char *name, const char *expected) {
     char value[64];
@@ -82,7 +80,7 @@ TEST(a_switch_takes_the_usual_words_in_any_case) {
     assert_int_equal(tile_context_set(NULL, "TILE_VERBOSE", "yess"), TILE_ERROR_SETTING);
 }
 
-TEST(the_library_s_version_is_its_header_s) {
+TEST(the_library_and_its_header_have_one_version) {
     char expected[32];
     snprintf(expected, sizeof expected, "%d.%d.%d", TILE_VERSION_MAJOR, TILE_VERSION_MINOR,
              TILE_VERSION_PATCH);
@@ -115,42 +113,22 @@ TEST(devices_have_a_count_names_and_memory) {
 
 TEST(small_arrays_stay_on_the_host) {
     set("TILE_MIN_N", "91");
-    assert_factors(small);
+    assert_works(small);
     assert_mentions(tile_last_run(), "dpotrf n=90 devices=host");
     assert_mentions(tile_last_run(), "TILE_MIN_N");
     set("TILE_MIN_N", "90");
     set("TILE_NB", "30");
-    assert_factors(small);
+    assert_works(small);
     assert_mentions(tile_last_run(), "nb=30 math=native");
     assert_int_equal(count_of(TILE_COUNT_CALLS, 1), 1);
 }
 
 TEST(kept_memory_can_be_released) {
-    assert_factors(small);
+    assert_works(small);
     assert_true(count_of(TILE_COUNT_BYTES_HELD, 0) > 0);
     assert_int_equal(tile_context_release(NULL), 0);
     assert_int_equal(count_of(TILE_COUNT_BYTES_HELD, TILE_DEVICE_ALL), 0);
-    assert_factors(small);
-}
-
-TEST(a_forked_child_works_on_the_host) {
-    assert_factors(small);
-    specimen s = specimen_create(small);
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        bool right = specimen_factor(&s) == 0 && check_factor(&s.in, s.host).right &&
-                     strstr(tile_last_run(), "forked child");
-        tile_context_destroy(test_context);
-        _exit(right ? 0 : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-    specimen_destroy(&s);
-    assert_factors(small);
-    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
+    assert_works(small);
 }
 
 int main(int argc, char **argv) {
@@ -159,6 +137,6 @@ int main(int argc, char **argv) {
     /* The exit status shows that a process can end with a context and a matrix alive. */
     static tile_matrix *matrix;
     with_context();
-    assert_factors(small);
+    assert_works(small);
     return failures || tile_matrix_create(&matrix, 'd', TILE_COL_MAJOR, 'L', 100);
 }

@@ -1,61 +1,61 @@
-/* TILE_FALLBACK=0, on watched simulated devices. */
+/* When the host stands in for a device, what the report says of it, and TILE_FALLBACK=0, which
+ * makes that an error. On watched simulated devices. */
 #include "fixture.h"
 #include "watcher.h"
 
 #include <stdlib.h>
 
-static const routine routines[] = {RUN_POTRF, RUN_POTRS, RUN_POSV,          RUN_MIXED,
-                                   RUN_TRTRI, RUN_POTRI, RUN_POTRF_BATCHED, RUN_POTRS_BATCHED};
-enum { ROUTINE_COUNT = sizeof routines / sizeof *routines };
-
-static exercise_recipe sample(routine r, memory_kind memory) {
-    return (exercise_recipe){r,
-                             {ELEMENT_D, 40, .memory = memory},
-                             .nrhs = has_rhs(r) ? 2 : 0,
-                             .count = is_batched(r) ? 3 : 0,
-                             .b_memory = memory};
+static recipe sample(const char *name, memory_kind memory) {
+    return in_memory((recipe){name, ELEMENT_D, 40, 2, .count = 3}, memory);
 }
 
 /* The call gives the right answer, or `error` with its inputs untouched. Returns which. */
-static bool is_refused(exercise_recipe r, mischief plan, int error, const char *cause) {
+static bool is_refused(recipe r, mischief plan, int error, const char *cause) {
     watch((mischief){0});
-    exercise e = exercise_create(r);
-    exercise_send(&e);
+    fixture f = fixture_create(r);
     watch(plan);
-    int result = run_tile(&e.placed);
-    exercise_fetch(&e);
-    if (result) {
+    const int result = fixture_run(&f);
+    if (result < 0) {
         assert_int_equal(result, error);
         assert_mentions(tile_last_error(), cause);
         assert_mentions(tile_last_error(), "TILE_FALLBACK");
-        assert_true(same_storage(e.given.a, e.result.a, e.given.count));
-        assert_true(same_storage(e.given.b, e.result.b, e.given.count));
+        assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
     } else {
-        assert_exercise(&e);
+        assert_right(&f);
     }
+    assert_int_equal(observed().races + unfinished_accesses(), 0);
     tile_context_release(NULL);
-    exercise_destroy(&e);
-    return result;
+    release_all();
+    assert_int_equal(live_objects(), 0);
+    return result < 0;
 }
 
-TEST(want_of_memory_is_an_error) {
+/* On device arrays, only the routines named here are sure to need workspace. */
+TEST(want_of_memory_means_the_host_or_an_error) {
     const mischief full = {.largest_allocation = 1};
-    for (int i = 0; i < ROUTINE_COUNT; i++)
-        for (int on_device = 0; on_device <= !is_batched(routines[i]); on_device++) {
-            exercise_recipe r = sample(routines[i], on_device ? MEMORY_DEVICE : MEMORY_PAGEABLE);
-            set("TILE_FALLBACK", "1");
-            assert_false(is_refused(r, full, 0, ""));
-            assert_mentions(tile_last_run(), "host because");
-            set("TILE_FALLBACK", "0");
-            assert_true(is_refused(r, full, TILE_ERROR_MEMORY, "memory"));
-        }
+    for (int round = 0; round < 2 * routine_count(); round++) {
+        const recipe r =
+            sample(in_turn(round), round < routine_count() ? MEMORY_PAGEABLE : MEMORY_DEVICE);
+        const routine *entry = routine_named(r.routine);
+        if (r.memory == MEMORY_DEVICE ? entry->batching : entry->stays_on_host)
+            continue;
+        set("TILE_FALLBACK", "1");
+        assert_false(is_refused(r, full, 0, ""));
+        if (r.memory == MEMORY_DEVICE && !is_among(r.routine, "potrf potrs posv mixed trtri potri"))
+            continue;
+        assert_mentions(tile_last_run(), "host because");
+        set("TILE_FALLBACK", "0");
+        assert_true(is_refused(r, full, TILE_ERROR_MEMORY, "memory"));
+    }
 }
 
 TEST(a_failed_device_is_an_error_until_a_result_is_written) {
     set("TILE_FALLBACK", "0");
     set("TILE_NB", "16");
-    for (int i = 0; i < ROUTINE_COUNT; i++) {
-        exercise_recipe r = sample(routines[i], MEMORY_PAGEABLE);
+    for (int i = 0; i < 8; i++) {
+        recipe r =
+            sample(among("potrf potrs posv mixed trtri potri potrf-batched potrs-batched", i),
+                   MEMORY_PAGEABLE);
         assert_false(is_refused(r, (mischief){0}, 0, ""));
         int64_t calls = observed().calls, refusals = 0;
         for (int64_t at = 1; at <= calls; at += 1 + calls / 40)
@@ -72,12 +72,13 @@ static int write_nothing(int64_t row, int64_t col, int64_t rows, int64_t cols, v
     return 0;
 }
 
-TEST(so_is_having_no_gpu) {
+TEST(having_no_gpu_is_an_error) {
     set("TILE_FALLBACK", "0");
     set("TILE_DEVICES", "auto");
-    for (int i = 0; i < ROUTINE_COUNT; i++)
-        assert_true(is_refused(sample(routines[i], MEMORY_PAGEABLE), (mischief){0},
-                               TILE_ERROR_DEVICE, "CUDA"));
+    for (int i = 0; i < routine_count(); i++)
+        assert_int_equal(is_refused(sample(in_turn(i), MEMORY_PAGEABLE), (mischief){0},
+                                    TILE_ERROR_DEVICE, "CUDA"),
+                         !routine_at(i)->stays_on_host);
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 300), 0);
     assert_int_equal(tile_matrix_fill(m, write_nothing, NULL), TILE_ERROR_DEVICE);
@@ -89,14 +90,14 @@ TEST(the_host_still_serves_where_it_is_the_choice) {
     for (int named = 0; named < 2; named++) {
         set("TILE_DEVICES", named ? "host" : "auto");
         set("TILE_MIN_N", named ? "0" : "auto");
-        for (int i = 0; i < ROUTINE_COUNT; i++)
-            assert_false(is_refused(sample(routines[i], MEMORY_PAGEABLE), (mischief){0}, 0, ""));
+        for (int i = 0; i < routine_count(); i++)
+            assert_false(is_refused(sample(in_turn(i), MEMORY_PAGEABLE), (mischief){0}, 0, ""));
     }
 }
 
 static void assert_reported(mischief plan, int devices, tile_host_reason reason,
                             const char *words) {
-    assert_false(is_refused(sample(RUN_POTRF, MEMORY_PAGEABLE), plan, 0, ""));
+    assert_false(is_refused(sample("potrf", MEMORY_PAGEABLE), plan, 0, ""));
     const tile_report *report = tile_last_report();
     assert_int_equal(report->host_reason, reason);
     assert_mentions(report->host_detail, words);

@@ -1,12 +1,10 @@
-/* What a program must find as it left it. The devices named do not include device 0. */
+/* The library as a guest in a program: it leaves the current device and the floating-point traps as
+ * it found them, and never starts device 0, which the devices under test do not include. */
 #include "fixture.h"
 
-#include "driver/driver.h"
 #include "sim/device.h"
 
 #include <fenv.h>
-#include <math.h>
-#include <stdlib.h>
 
 enum { OWN_DEVICE = 1 };
 
@@ -23,56 +21,41 @@ static void assert_no_device_selected(void) {
 TEST(a_thread_with_no_device_never_starts_device_0) {
     uint64_t seed = 1;
     set("TILE_NB", "16");
-    for (int round = 0; round < 4 * EXERCISED_ROUTINES; round++) {
+    for (int round = 0; round < 5 * routine_count(); round++) {
+        const recipe r = random_recipe(&seed, in_turn(round), 50);
         ask_for_device(OWN_DEVICE);
-        exercise e =
-            exercise_create(random_exercise(&seed, (routine)(round % EXERCISED_ROUTINES), 50));
-        exercise_send(&e);
+        fixture f =
+            fixture_create(round < routine_count() && routine_at(round)->async ? in_queue(r) : r);
+        fixture_send(&f);
         leave_no_device_selected();
-        assert_int_equal(run_tile(&e.placed), 0);
+        const int status = run_tile(&f.placed);
         set("TILE_SYNC", round % 2 ? "block" : "auto"); /* which rebuilds the queues */
         if (round % 3 == 0)
             assert_int_equal(tile_context_release(NULL), 0);
         assert_no_device_selected();
         ask_for_device(OWN_DEVICE);
-        exercise_fetch(&e);
-        assert_exercise(&e);
-        exercise_destroy(&e);
+        fixture_finish(&f, status);
+        assert_right(&f);
+        release_all();
     }
+    close_test_queue();
     leave_no_device_selected();
 }
 
-TEST(nor_do_matrices_queries_or_asynchronous_calls) {
-    const backend *b = tested_backend();
+TEST(matrices_and_queries_never_start_device_0) {
     ask_for_device(OWN_DEVICE);
-    specimen s = specimen_create((recipe){ELEMENT_D, 50, .memory = MEMORY_DEVICE});
-    stream_order order = {0};
-    assert_int_equal(b->queue_create(&(queue_style){0}, false, &order.queue), 0);
-    assert_int_equal(b->allocate(MEMORY_PINNED, sizeof(int), (void **)&order.info), 0);
-    specimen_send(&s);
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 50, .memory = MEMORY_DEVICE});
+    fixture_send(&f);
     leave_no_device_selected();
-
-    tile_matrix *m = NULL;
     size_t available = 0, total = 0;
     double logdet = 0;
-    assert_int_equal(tile_device_memory(NULL, 1, &available, &total), 0);
-    assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 50), 0);
-    assert_int_equal(tile_matrix_load(m, s.array.data, s.array.ld), 0);
-    assert_int_equal(tile_matrix_potrf(m), 0);
-    assert_int_equal(tile_matrix_logdet(m, &logdet), 0);
-    tile_matrix_destroy(m);
-    for (int again = 0; again < 2; again++)
-        assert_int_equal(
-            start_async(&(arguments){RUN_POTRF, s.layout, .a = s.array}, order.info, order.queue),
-            0);
+    assert_false(tile_device_memory(NULL, 1, &available, &total) || make_resident(&f.placed) ||
+                 run_tile(&f.placed) || tile_matrix_logdet(f.placed.resident, &logdet));
+    tile_matrix_destroy(f.placed.resident);
     assert_int_equal(tile_context_release(NULL), 0);
     assert_no_device_selected();
-
     ask_for_device(OWN_DEVICE);
-    b->queue_drain(order.queue);
-    b->queue_destroy(order.queue);
-    b->release(MEMORY_PINNED, order.info);
-    specimen_destroy(&s);
+    release_all();
     leave_no_device_selected();
 }
 

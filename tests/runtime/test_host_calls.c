@@ -1,5 +1,5 @@
 /* Host calls in a program that is hard on OpenBLAS. Each case has a process of its own. */
-#include "suite.h"
+#include "fixture.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -117,6 +117,6 @@ static void solve_in_little_address_space(void) {
     solve_once();
 }
 
-TEST_WITHOUT_CONTEXT(a_first_call_without_room_for_openblas_s_buffer_is_refused) {
+TEST_WITHOUT_CONTEXT(a_first_call_without_room_for_an_openblas_buffer_is_refused) {
     assert_true(passes_in_a_child(solve_in_little_address_space));
 }

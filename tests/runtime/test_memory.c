@@ -1,46 +1,27 @@
 /* Sharing a device's memory: between calls, between matrices, and with the program. */
 #include "fixture.h"
 
-#include "driver/driver.h"
-
 #include <string.h>
 
-static stream_order new_order(void) {
-    stream_order order = {0};
-    assert_false(tested_backend()->queue_create(&(queue_style){0}, false, &order.queue));
-    assert_false(tested_backend()->allocate(MEMORY_PINNED, sizeof(int), (void **)&order.info));
-    return order;
-}
-
-static void end_order(stream_order order) {
-    tested_backend()->queue_destroy(order.queue);
-    tested_backend()->release(MEMORY_PINNED, order.info);
-}
-
 /* Returns the result of tile_dpotri_async, after checking the inverse if that is 0. */
-static int invert_in_order(stream_order order, int64_t n) {
-    exercise e =
-        exercise_create((exercise_recipe){RUN_POTRI, .a = {ELEMENT_D, n, .memory = MEMORY_DEVICE}});
-    exercise_send(&e);
-    int result = start_async(&e.placed, order.info, order.queue);
-    tested_backend()->queue_drain(order.queue);
-    exercise_fetch(&e);
+static int invert_in_queue(int64_t n) {
+    fixture f = fixture_create(in_queue((recipe){"potri", ELEMENT_D, .n = n}));
+    const int result = fixture_run(&f);
     if (!result)
-        assert_exercise(&e);
-    exercise_destroy(&e);
+        assert_right(&f);
+    release_all();
     return result;
 }
 
 TEST(idle_workspace_gives_way_to_an_asynchronous_call) {
-    stream_order order = new_order();
+
     set("TILE_NB", "64");
     set("TILE_DEVICE_MEMORY", "1M");
-    assert_factors((recipe){ELEMENT_D, 800, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, 800, .memory = MEMORY_PAGEABLE});
     assert_true(count_of(TILE_COUNT_BYTES_HELD, 0) > 700 << 10);
-    assert_int_equal(invert_in_order(order, 400), 0);
+    assert_int_equal(invert_in_queue(400), 0);
     set("TILE_DEVICE_MEMORY", "10K");
-    assert_int_equal(invert_in_order(order, 400), TILE_ERROR_MEMORY);
-    end_order(order);
+    assert_int_equal(invert_in_queue(400), TILE_ERROR_MEMORY);
 }
 
 TEST(a_matrix_that_was_created_can_be_used) {
@@ -53,12 +34,13 @@ TEST(a_matrix_that_was_created_can_be_used) {
         assert_int_equal(tile_matrix_create(&small[i], 'd', TILE_COL_MAJOR, 'L', 100), 0);
     for (int first = 0; first < 2; first++) {
         tile_matrix *m = first ? large : small[SMALL_ONES - 1];
-        specimen s = specimen_create((recipe){ELEMENT_D, first ? 1500 : 100, .kind = MATERN});
-        assert_int_equal(tile_matrix_load(m, s.host.data, s.host.ld), 0);
+        fixture f =
+            fixture_create((recipe){"potrf", ELEMENT_D, first ? 1500 : 100, .kind = MATERN});
+        assert_int_equal(tile_matrix_load(m, ARRAY(f.given.a)), 0);
         assert_int_equal(tile_matrix_potrf(m), 0);
-        assert_int_equal(tile_matrix_read(m, s.host.data, s.host.ld), 0);
-        assert_factor(&s, s.recipe.n);
-        specimen_destroy(&s);
+        assert_int_equal(tile_matrix_read(m, ARRAY(f.result.a)), 0);
+        assert_right(&f);
+        release_all();
     }
     assert_true(count_of(TILE_COUNT_BYTES_HELD_AT_MOST, 0) <= 16 << 20);
     tile_matrix_destroy(large);
@@ -97,7 +79,7 @@ static void take_back(void *address, size_t bytes, int gpu, void *stream, void *
 
 static int with_pool(void) {
     int status = with_context();
-    set("TILE_DEVICES", tested_backend() == tl_sim_backend() ? "sim" : "0");
+    set("TILE_DEVICES", is_simulated() ? "sim" : "0");
     set("TILE_FALLBACK", "0");
     pool.bytes = 256 << 20;
     pool.loans = 0;
@@ -114,33 +96,31 @@ static int without_pool(void) {
 #define POOL_TEST(name) TEST_WITH(with_pool, without_pool, name)
 
 POOL_TEST(a_pool_that_holds_the_device_lends_the_workspace) {
-    const recipe r = {ELEMENT_D, 1400, .memory = MEMORY_PAGEABLE};
-    stream_order order = new_order();
-    assert_factors(r);
-    assert_int_equal(invert_in_order(order, 600), 0);
-    assert_ptr_equal(pool.last_stream, order.queue);
+    const recipe r = {"potrf", ELEMENT_D, 1400, .memory = MEMORY_PAGEABLE};
+
+    assert_works(r);
+    assert_int_equal(invert_in_queue(600), 0);
+    assert_ptr_equal(pool.last_stream, test_queue());
     size_t available = 0, total = 0;
     void *rest = NULL;
     assert_false(tested_backend()->memory(&available, &total));
     assert_false(tested_backend()->allocate(MEMORY_DEVICE, (int64_t)available - (12 << 20), &rest));
-    assert_factors(r);
+    assert_works(r);
     assert_null(strstr(tile_last_run(), "out of core"));
-    assert_int_equal(invert_in_order(order, 600), 0);
+    assert_int_equal(invert_in_queue(600), 0);
     assert_int_equal(pool.loans, 4);
     assert_int_equal(pool.outstanding + count_of(TILE_COUNT_BYTES_HELD, 0), 0);
     tested_backend()->release(MEMORY_DEVICE, rest);
-    end_order(order);
 }
 
 POOL_TEST(a_small_pool_means_less_is_used) {
     pool.bytes = 1 << 20;
-    assert_factors((recipe){ELEMENT_D, 700, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, 700, .memory = MEMORY_PAGEABLE});
     assert_mentions(tile_last_run(), "out of core");
     pool.bytes = 0;
-    stream_order order = new_order();
-    assert_int_equal(invert_in_order(order, 100), TILE_ERROR_MEMORY);
+
+    assert_int_equal(invert_in_queue(100), TILE_ERROR_MEMORY);
     assert_mentions(tile_last_error(), "the allocator refused");
-    end_order(order);
 }
 
 POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
@@ -148,7 +128,7 @@ POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 100), 0);
     assert_int_equal(pool.outstanding, 1);
     assert_int_equal(tile_context_set_allocator(NULL, NULL, NULL, NULL), 0);
-    assert_factors((recipe){ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
     tile_matrix_destroy(m);
     assert_int_equal(pool.loans, 1);
 }
@@ -156,10 +136,9 @@ POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
 POOL_TEST(a_bad_allocator_is_named) {
     assert_int_equal(tile_context_set_allocator(NULL, lend, NULL, NULL), -3);
     assert_int_equal(tile_context_set_allocator(NULL, NULL, take_back, NULL), -2);
-    specimen s = specimen_create((recipe){ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
     pool.skew = 8;
-    assert_int_equal(specimen_factor(&s), TILE_ERROR_CALLBACK);
+    assert_int_equal(fixture_run(&f), TILE_ERROR_CALLBACK);
     pool.skew = 0;
     assert_mentions(tile_last_error(), "multiple of 256");
-    specimen_destroy(&s);
 }

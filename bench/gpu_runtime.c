@@ -1,7 +1,7 @@
 /* The memory, handles, types and errors of NVIDIA's libraries. */
 #include "gpu_internal.h"
 
-void check(cudaError_t error) {
+void check_cuda(cudaError_t error) {
     if (error)
         die("CUDA failed: %s", cudaGetErrorString(error));
 }
@@ -14,10 +14,6 @@ void check_library(int status, const char *name) {
 cudaDataType cuda_type(view v) {
     static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
     return types[v.type];
-}
-
-cublasFillMode_t triangle_of(view a) {
-    return a.row_major ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
 }
 
 cusolverDnHandle_t solver_handle(void) {
@@ -39,22 +35,22 @@ void *allocate_in(place where, int64_t bytes) {
     cudaError_t error = where == IN_DEVICE ? cudaMalloc(&data, (size_t)bytes)
                                            : cudaMallocHost(&data, (size_t)bytes);
     if (error != cudaErrorMemoryAllocation)
-        check(error);
+        check_cuda(error);
     cudaGetLastError();
     return data;
 }
 
 void release_in(place where, void *data) {
-    check(where == IN_DEVICE ? cudaFree(data) : cudaFreeHost(data));
+    check_cuda(where == IN_DEVICE ? cudaFree(data) : cudaFreeHost(data));
 }
 
 void start_copy(view to, view from) {
-    check(cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data, (size_t)view_pitch(from),
-                            (size_t)view_line_bytes(to), (size_t)view_lines(to), cudaMemcpyDefault,
-                            NULL));
+    check_cuda(cudaMemcpy2DAsync(to.data, (size_t)view_pitch(to), from.data,
+                                 (size_t)view_pitch(from), (size_t)view_line_bytes(to),
+                                 (size_t)view_lines(to), cudaMemcpyDefault, NULL));
 }
 
 void copy_now(view to, view from) {
     start_copy(to, from);
-    check(cudaStreamSynchronize(NULL));
+    check_cuda(cudaStreamSynchronize(NULL));
 }

@@ -1,5 +1,4 @@
-# Suites that aim at the CUDA back end's tasks.
-add_suite(special_values host sim sim,sim 0 0,0)
+add_suite(residues sim 0)
 if(TILE_HAS_CUDA)
   add_suite(kernel_shapes 0)
   add_suite(tf32_override 0)
@@ -10,3 +9,5 @@ if(TILE_HAS_CUDA)
   target_link_options(test_peer_copies PRIVATE
     LINKER:--wrap=tl_cuda_locate,--wrap=cudaMemcpy2DAsync,--wrap=cudaMemcpy3DPeerAsync)
 endif()
+
+set_runs("^(kernel_shapes|tf32_override):" COST 90)

@@ -1,0 +1,40 @@
+# With libtile_mpi's objects, since the tests need the static libtile.
+foreach(suite test_mpi test_mpi_plans test_mpi_transports test_mpi_failures)
+  add_executable(${suite} ${suite}.c on_grid.c queued_mpi.c)
+  target_link_libraries(${suite} PRIVATE tile_mpi_objects tile_watcher)
+endforeach()
+# Each run is ROWSxCOLS:DEVICES.
+function(add_grid_tests suite)
+  foreach(run ${ARGN})
+    string(REGEX MATCH "(.)x(.):(.*)" unused ${run})
+    math(EXPR ranks "${CMAKE_MATCH_1} * ${CMAKE_MATCH_2}")
+    add_mpi_test(${suite}:${run}
+      ${mpirun} ${ranks} $<TARGET_FILE:test_${suite}> ${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
+  endforeach()
+endfunction()
+add_grid_tests(mpi 1x1:sim 1x3:host 2x2:host 2x2:sim 4x1:sim 2x1:sim,sim,sim,sim
+  1x3:0 2x2:0 4x1:0 1x2:0,0,0,0)
+add_grid_tests(mpi_plans 1x1:sim 2x2:sim 1x2:sim,sim,sim,sim 1x1:0 2x2:0)
+add_grid_tests(mpi_failures 2x2:sim)
+add_grid_tests(mpi_transports 2x2:sim 1x2:0 2x1:0 2x2:0)
+add_mpi_test(mpi_plans:2x3:sim ${mpirun} 6 $<TARGET_FILE:test_mpi_plans> 2 sim the_diagonal*)
+add_mpi_test(mpi:1x1:distributed
+  ${mpirun} 1 env TILE_TRANSPORT=mpi $<TARGET_FILE:test_mpi> 1 sim every_routine*)
+set(by_nccl env TILE_TRANSPORT=nccl $<TARGET_FILE:test_mpi>)
+add_mpi_test(mpi:1x2:0:nccl ${mpirun} 2 ${by_nccl} 1 0)
+add_mpi_test(mpi:2x1:0:nccl ${mpirun} 2 ${by_nccl} 2 0)
+add_mpi_test(mpi:2x2:0:nccl ${mpirun} 4 ${by_nccl} 2 0)
+add_mpi_test(mpi_failures:1x2:host ${mpirun} 2 $<TARGET_FILE:test_mpi_failures> 1 host so_is*)
+add_executable(test_mpi_sharing test_mpi_sharing.c)
+target_link_libraries(test_mpi_sharing PRIVATE tile_mpi_objects tile_fixture)
+add_mpi_test(mpi_sharing ${mpirun} 4 $<TARGET_FILE:test_mpi_sharing>)
+add_mpi_test(example_cluster ${mpirun} 4 $<TARGET_FILE:example_cluster>)
+
+if(TILE_SCALAPACK_LIBRARY)
+  add_mpi_test(bench_mpi ${mpirun} 2 $<TARGET_FILE:bench_mpi> --repeats 1 600 7 64)
+  add_mpi_test(bench_mpi:1x1 ${mpirun} 1 $<TARGET_FILE:bench_mpi> --only plain,tile --repeats 0
+    --variant "TILE_DEVICES=sim TILE_TRANSPORT=mpi TILE_NB=64" 600 64)
+  add_mpi_test(scaling ${CMAKE_CURRENT_SOURCE_DIR}/test_scaling.sh $<TARGET_FILE:bench_mpi> ${mpirun})
+  add_mpi_test(bench_mpi:version $<TARGET_FILE:bench_mpi> --version)
+  set_tests_properties(bench_mpi:version PROPERTIES PASS_REGULAR_EXPRESSION "^tile ${PROJECT_VERSION}\n$")
+endif()
