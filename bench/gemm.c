@@ -1,6 +1,7 @@
 #include "gemm.h"
 
 #include "core/clock.h"
+#include "timing.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -59,7 +60,8 @@ static void time_products(result *r, view c, view operand, view a, double share)
         r->verdict.right &= r->verdict.error <= (double)(a.cols + 2);
     }
     r->first_seconds = seconds[0];
-    r->seconds = median(seconds + 1, r->repeats = REPEATS);
+    r->repeats = REPEATS;
+    note_times(r, seconds + 1);
     r->cpu_seconds = NAN;
     snprintf(r->ran, sizeof r->ran, "%s, order %d", on_gpu ? "cuda" : "host", (int)a.rows);
 }

@@ -16,6 +16,10 @@ static const char *name_of(const result *r) {
     return r->implementation == TILE ? "tile" : peer_names[r->implementation];
 }
 
+static const char *status_of(const result *r) {
+    return r->verdict.right ? "ok" : "failed";
+}
+
 static const char *input_name(const heading *h) {
     return h->in->kind == FROM_FILE ? h->options->matrix : generator_names[h->in->kind];
 }
@@ -127,6 +131,9 @@ static void print_json(const heading *h, const result *r, const result *all, int
     printf(",\"right\":%s", r->verdict.right ? "true" : "false");
     if (h->options->async)
         printf(",\"async\":true");
+    json_text("status", status_of(r));
+    json_number("least_seconds", r->least_seconds);
+    json_number("most_seconds", r->most_seconds);
     json_number("first_seconds", r->first_seconds);
     json_number("cpu_seconds", r->cpu_seconds);
     json_number("repeats", r->repeats);
@@ -200,25 +207,29 @@ static void print_table(const heading *h, const result *all, int count) {
     printf(", uplo %c, %s\n%-15s %-6s %11s %9s", h->routine_call->uplo, input_name(h), "", "memory",
            "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
-    printf(" %10s %8s %6s  ran on\n", "first (ms)", h->factors ? "residual" : "ratio",
+    printf(" %10s %10s %10s %8s %6s %-6s  ran on\n", "least (ms)", "most (ms)", "first (ms)",
+           h->factors ? "residual" : "ratio",
            h->factors                          ? "error"
            : h->routine_call->routine->refines ? "iter"
-                                               : "");
+                                               : "",
+           "status");
     for (const result *r = all; r < all + count; r++) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
                r->flops / r->seconds / 1e9);
         print_ratios(r, all, count);
-        printf(" %10.2f %8.1e", 1e3 * r->first_seconds, r->verdict.residual);
+        printf(" %10.3f %10.3f %10.2f %8.1e", 1e3 * r->least_seconds, 1e3 * r->most_seconds,
+               1e3 * r->first_seconds, r->verdict.residual);
         if (h->factors)
             printf(" %6.1f", r->verdict.error);
         else if (h->routine_call->routine->refines)
             printf(" %6d", r->iter);
         else
             printf(" %6s", "");
+        printf(" %-6s", status_of(r));
         print_where(r);
         if (r->error_norm != 0)
             printf(" (2-norm %.1f)", r->error_norm);
-        puts(r->verdict.right ? "" : "  WRONG");
+        putchar('\n');
     }
     if (count && all->rank)
         printf("rank = %d\n", all->rank);

@@ -16,6 +16,7 @@ typedef struct {
 
     double flops;
     double seconds, first_seconds, cpu_seconds; /* medians, but for the first call */
+    double least_seconds, most_seconds;         /* of the calls that the median is of */
     int repeats, info, iter, rank;
     verdict verdict;   /* beyond potrf, its residual is LAPACK's ratio */
     double error_norm; /* with --norm */

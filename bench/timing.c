@@ -48,13 +48,20 @@ static void run_first(subject s, result *r) {
     s.restore(s.state, r->where);
     take_resident_peak();
     int64_t resident = take_resident_peak();
-    r->seconds = r->first_seconds = run_once(s, r, &r->cpu_seconds);
+    r->first_seconds = run_once(s, r, &r->cpu_seconds);
+    r->seconds = r->least_seconds = r->most_seconds = r->first_seconds;
     r->host_bytes = max64(0, take_resident_peak() - resident);
     r->verdict = s.judge(s.state, r);
     r->devices = r->implementation == TILE ? tile_device_count(NULL) : 0;
     for (int d = 0; d < r->devices; d++)
         for (int counter = 0; counter < COUNTED; counter++)
             r->counts[counter][d] = tile_context_count(NULL, (tile_counter)counter, d);
+}
+
+void note_times(result *r, double *seconds) {
+    r->seconds = median(seconds, r->repeats);
+    r->least_seconds = seconds[0];
+    r->most_seconds = seconds[r->repeats - 1];
 }
 
 void time_calls(subject s, const options *o, result *r) {
@@ -74,7 +81,7 @@ void time_calls(subject s, const options *o, result *r) {
     if (r->repeats && o->check_last)
         r->verdict = s.judge(s.state, r);
     if (r->repeats) {
-        r->seconds = median(seconds, r->repeats);
+        note_times(r, seconds);
         r->cpu_seconds = median(cpu, r->repeats);
     }
     free(seconds);

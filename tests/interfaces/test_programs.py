@@ -126,13 +126,33 @@ class Benchmark(InFolder):
 
     def test_a_wrong_result_fails_the_run(self):
         # 1e60 overflows single precision, so no factor can pass the check.
-        done = run(BENCH, "--matrix", self.matrix("a.mtx", 1e60), "-p", "s", "-r", "1")
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("WRONG", done.stdout)
+        options = ("--matrix", self.matrix("a.mtx", 1e60), "-p", "s", "--peers", "none")
+        table, lines = run(BENCH, *options), run(BENCH, "--json", *options)
+        self.assertEqual((table.returncode, lines.returncode), (1, 1))
+        self.assertRegex(table.stdout, r"(?m)^tile .* failed ")
+        self.assertEqual(json.loads(lines.stdout.splitlines()[0])["status"], "failed")
+
+    def test_each_row_has_its_status_and_the_spread_of_its_times(self):
+        options = "-R potrf,potrs -n 99 -r 9 -m host --peers lapacke,gemm".split()
+        rows = self.rows(*options)
+        self.assertEqual([row["status"] for row in rows], ["ok"] * 5)
+        for row in rows:
+            self.assertTrue(0 < row["least_seconds"] < row["seconds"] < row["most_seconds"], row)
+        table = [line.split() for line in run(BENCH, *options).stdout.splitlines()]
+        cells = next(row for row in table if row[:1] == ["lapacke"])
+        self.assertTrue(float(cells[4]) <= float(cells[2]) <= float(cells[5]), cells)
+        self.assertEqual(cells[9], "ok")
 
     def test_the_table_names_the_machine_and_the_peers(self):
         table = run(BENCH, "-r", "1", "100").stdout
-        for part in ("OpenBLAS with", "GFLOP/s", "vs lapacke", "first (ms)", "residual"):
+        for part in (
+            "OpenBLAS with",
+            "GFLOP/s",
+            "vs lapacke",
+            "least (ms)",
+            "first (ms)",
+            "status",
+        ):
             self.assertIn(part, table)
 
     def test_each_program_tells_its_version(self):
