@@ -118,7 +118,7 @@ static void run_widths(trial *t, routine_call wanted, bool resident) {
 }
 
 static void run_routine(trial *t, const routine *r, bool resident) {
-    const unsigned sides = r->sides ? t->options->sides : 1,
+    const uint64_t sides = r->sides ? t->options->sides : 1,
                    transposes = r->transposes ? t->options->transposes : 1;
     for (int side = 0; side < 2; side++)
         for (int trans = 0; has(sides, side) && trans < 3; trans++)

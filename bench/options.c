@@ -77,7 +77,7 @@ static void parse_sizes(const char *option, char *list, number_list *sizes) {
     }
 }
 
-static uint64_t parse_wide_set(const char *option, char *list, const char *const names[]) {
+static uint64_t parse_set(const char *option, char *list, const char *const names[]) {
     uint64_t set = 0;
     for (const char *item; (item = strsep(&list, ","));) {
         char valid[1024] = "";
@@ -92,10 +92,6 @@ static uint64_t parse_wide_set(const char *option, char *list, const char *const
         set |= found;
     }
     return set;
-}
-
-static unsigned parse_set(const char *option, char *list, const char *const names[]) {
-    return (unsigned)parse_wide_set(option, list, names);
 }
 
 static const char *const *routine_names(void) {
@@ -118,164 +114,115 @@ static void print_help(void) {
     putchar('\n');
 }
 
-enum {
-    LAYOUT = 256,
-    NRHS,
-    SIDE,
-    TRANS,
-    BATCH,
-    ONE_FACTOR,
-    CONDITION,
-    PAD,
-    BAD_PIVOT,
-    MATRIX_FILE,
-    PEER_LIST,
-    NB,
-    MATH,
-    VARIANT,
-    CHECK_LAST,
-    ASYNC_FORM,
-    NORM,
-    JSON,
-    VERSION
-};
-
-static void take_option(options *o, int option) {
-    switch (option) {
-    case 'n':
-        parse_sizes("--sizes", optarg, &o->sizes);
-        break;
-    case 'R':
-        o->routines = parse_wide_set("--routine", optarg, routine_names());
-        break;
-    case NRHS:
-        parse_sizes("--nrhs", optarg, &o->nrhs);
-        break;
-    case SIDE:
-        o->sides = parse_set("--side", optarg, (const char *[]){"L", "R", NULL});
-        break;
-    case TRANS:
-        o->transposes = parse_set("--trans", optarg, (const char *[]){"N", "T", "C", NULL});
-        break;
-    case BATCH:
-        o->batch = parse_number("--batch", optarg, 1);
-        break;
-    case ONE_FACTOR:
-        o->one_factor = true;
-        break;
-    case CONDITION:
-        o->condition = parse_number("--condition", optarg, 2);
-        break;
-    case 'p':
-        o->precisions =
-            parse_set("--precision", optarg, (const char *[]){"s", "d", "c", "z", NULL});
-        break;
-    case 'u':
-        o->triangles = parse_set("--uplo", optarg, (const char *[]){"L", "U", NULL});
-        break;
-    case LAYOUT:
-        o->layout = parse_set("--layout", optarg, (const char *[]){"col", "row", NULL}) == 1
-                        ? TILE_COL_MAJOR
-                        : TILE_ROW_MAJOR;
-        break;
-    case PAD:
-        o->padding = parse_number("--pad", optarg, 0);
-        break;
-    case 'm':
-        o->places = parse_set("--memory", optarg, place_names);
-        break;
-    case 'g':
-        o->generators = parse_set("--generator", optarg, generator_names);
-        break;
-    case BAD_PIVOT:
-        o->bad_pivot = parse_number("--bad-pivot", optarg, 1);
-        break;
-    case MATRIX_FILE:
-        o->matrix = optarg;
-        break;
-    case PEER_LIST:
-        o->peers = parse_set("--peers", optarg, peer_names);
-        break;
-    case 'r':
-        o->repeats = parse_number("--repeats", optarg, 1);
-        break;
-    case 'd':
-        setenv("TILE_DEVICES", optarg, 1);
-        break;
-    case NB:
-        setenv("TILE_NB", optarg, 1);
-        break;
-    case MATH:
-        setenv("TILE_MATH", optarg, 1);
-        break;
-    case VARIANT:
-        if (o->variant_count == MOST_VARIANTS)
-            die("--variant: at most %d fit one run", MOST_VARIANTS);
-        o->variants[o->variant_count++] = optarg;
-        break;
-    case CHECK_LAST:
-        o->check_last = true;
-        break;
-    case ASYNC_FORM:
-        o->async = true;
-        break;
-    case NORM:
-        o->norm = true;
-        break;
-    case JSON:
-        o->json = true;
-        break;
-    case VERSION:
-        printf("tile %s\n", tile_version());
-        exit(0);
-    case 'h':
-        print_help();
-        exit(0);
-    default:
-        die("see --help");
-    }
+static void add_variant(options *o) {
+    if (o->variant_count == MOST_VARIANTS)
+        die("--variant: at most %d fit one run", MOST_VARIANTS);
+    o->variants[o->variant_count++] = optarg;
 }
 
+/* How an option's argument is read. It goes to `target`, whose type the comments give. */
+typedef struct {
+    const char *name;
+    char letter; /* or 0 */
+    enum {
+        FLAG,     /* bool */
+        NUMBER,   /* int64_t, from `least` up */
+        SIZES,    /* number_list */
+        CHOICES,  /* uint64_t, with a bit for each of `words` */
+        TEXT,     /* const char * */
+        VARIABLE, /* the name of the variable to set */
+        VARIANT,  /* options */
+    } kind;
+    void *target;
+    int64_t least;
+    const char *const *words;
+} rule;
+
+static void apply_rule(const rule *r) {
+    if (r->kind == FLAG)
+        *(bool *)r->target = true;
+    else if (r->kind == NUMBER)
+        *(int64_t *)r->target = parse_number(r->name, optarg, r->least);
+    else if (r->kind == SIZES)
+        parse_sizes(r->name, optarg, r->target);
+    else if (r->kind == CHOICES)
+        *(uint64_t *)r->target = parse_set(r->name, optarg, r->words);
+    else if (r->kind == TEXT)
+        *(const char **)r->target = optarg;
+    else if (r->kind == VARIABLE)
+        setenv(r->target, optarg, 1);
+    else
+        add_variant(r->target);
+}
+
+static void apply_rules(const rule *rules, int count, int argc, char **argv) {
+    enum { WITHOUT_LETTER = 256 };
+    struct option *known = allocate(count + 1, sizeof *known);
+    for (int i = 0; i < count; i++)
+        known[i] = (struct option){rules[i].name + 2, rules[i].kind != FLAG, NULL,
+                                   rules[i].letter ? rules[i].letter : WITHOUT_LETTER + i};
+    for (int found; (found = getopt_long(argc, argv, "n:R:p:u:m:g:r:d:h", known, NULL)) != -1;) {
+        int i = 0;
+        while (known[i].val != found)
+            if (++i == count)
+                die("see --help");
+        apply_rule(&rules[i]);
+    }
+    free(known);
+}
+
+#define WORDS(...)                                                                                 \
+    .words = (const char *[]) {                                                                    \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
 options parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"sizes", required_argument, NULL, 'n'},
-        {"routine", required_argument, NULL, 'R'},
-        {"nrhs", required_argument, NULL, NRHS},
-        {"side", required_argument, NULL, SIDE},
-        {"trans", required_argument, NULL, TRANS},
-        {"batch", required_argument, NULL, BATCH},
-        {"one-factor", no_argument, NULL, ONE_FACTOR},
-        {"condition", required_argument, NULL, CONDITION},
-        {"precision", required_argument, NULL, 'p'},
-        {"uplo", required_argument, NULL, 'u'},
-        {"layout", required_argument, NULL, LAYOUT},
-        {"pad", required_argument, NULL, PAD},
-        {"memory", required_argument, NULL, 'm'},
-        {"generator", required_argument, NULL, 'g'},
-        {"bad-pivot", required_argument, NULL, BAD_PIVOT},
-        {"matrix", required_argument, NULL, MATRIX_FILE},
-        {"peers", required_argument, NULL, PEER_LIST},
-        {"repeats", required_argument, NULL, 'r'},
-        {"devices", required_argument, NULL, 'd'},
-        {"nb", required_argument, NULL, NB},
-        {"math", required_argument, NULL, MATH},
-        {"variant", required_argument, NULL, VARIANT},
-        {"check-last", no_argument, NULL, CHECK_LAST},
-        {"async", no_argument, NULL, ASYNC_FORM},
-        {"norm", no_argument, NULL, NORM},
-        {"json", no_argument, NULL, JSON},
-        {"version", no_argument, NULL, VERSION},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+    options o = {.sides = 1, .transposes = 1};
+    uint64_t layouts = 1;
+    bool help = false, version = false;
+    const rule rules[] = {
+        {"--sizes", 'n', SIZES, .target = &o.sizes},
+        {"--routine", 'R', CHOICES, &o.routines, .words = routine_names()},
+        {"--nrhs", 0, SIZES, .target = &o.nrhs},
+        {"--side", 0, CHOICES, &o.sides, WORDS("L", "R")},
+        {"--trans", 0, CHOICES, &o.transposes, WORDS("N", "T", "C")},
+        {"--batch", 0, NUMBER, &o.batch, .least = 1},
+        {"--one-factor", 0, FLAG, .target = &o.one_factor},
+        {"--precision", 'p', CHOICES, &o.precisions, WORDS("s", "d", "c", "z")},
+        {"--uplo", 'u', CHOICES, &o.triangles, WORDS("L", "U")},
+        {"--layout", 0, CHOICES, &layouts, WORDS("col", "row")},
+        {"--pad", 0, NUMBER, &o.padding, .least = 0},
+        {"--memory", 'm', CHOICES, &o.places, .words = place_names},
+        {"--generator", 'g', CHOICES, &o.generators, .words = generator_names},
+        {"--condition", 0, NUMBER, &o.condition, .least = 2},
+        {"--bad-pivot", 0, NUMBER, &o.bad_pivot, .least = 1},
+        {"--matrix", 0, TEXT, .target = (void *)&o.matrix},
+        {"--peers", 0, CHOICES, &o.peers, .words = peer_names},
+        {"--repeats", 'r', NUMBER, &o.repeats, .least = 1},
+        {"--check-last", 0, FLAG, .target = &o.check_last},
+        {"--devices", 'd', VARIABLE, .target = "TILE_DEVICES"},
+        {"--nb", 0, VARIABLE, .target = "TILE_NB"},
+        {"--math", 0, VARIABLE, .target = "TILE_MATH"},
+        {"--variant", 0, VARIANT, .target = &o},
+        {"--async", 0, FLAG, .target = &o.async},
+        {"--norm", 0, FLAG, .target = &o.norm},
+        {"--json", 0, FLAG, .target = &o.json},
+        {"--version", 0, FLAG, .target = &version},
+        {"--help", 'h', FLAG, .target = &help},
     };
-    options o = {.sides = 1, .transposes = 1, .layout = TILE_COL_MAJOR};
-    for (int option; (option = getopt_long(argc, argv, "n:R:p:u:m:g:r:d:h", known, NULL)) != -1;)
-        take_option(&o, option);
+    apply_rules(rules, sizeof rules / sizeof *rules, argc, argv);
+    if (help)
+        print_help();
+    else if (version)
+        printf("tile %s\n", tile_version());
+    if (help || version)
+        exit(0);
+    o.layout = layouts == 1 ? TILE_COL_MAJOR : TILE_ROW_MAJOR;
     for (int i = optind; i < argc; i++)
         parse_sizes("--sizes", argv[i], &o.sizes);
     if (o.matrix && (o.sizes.count || o.generators))
         die("--matrix goes with neither sizes nor --generator");
-    if (o.condition && (!o.generators || o.generators & ~(1U << MATERN | 1U << GAUSSIAN)))
+    if (o.condition && (!o.generators || o.generators & ~(uint64_t)(1 << MATERN | 1 << GAUSSIAN)))
         die("--condition needs --generator matern or gaussian");
     if (!o.routines)
         o.routines = 1; /* potrf is the table's first */

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     number_list sizes, nrhs;
     uint64_t routines; /* by their places in the table, and then resident_trsm */
-    unsigned precisions, triangles, sides, transposes, places, generators, peers;
+    uint64_t precisions, triangles, sides, transposes, places, generators, peers;
     const char *variants[MOST_VARIANTS];
     int variant_count;
     const char *matrix;
