@@ -98,9 +98,12 @@ bool succeeded(const routine_call *c) {
 }
 
 double flops_of(const routine_call *c) {
+    const __typeof__(c->routine->flops) f = c->routine->flops;
     double flops = 0;
-    for (int64_t i = 0; i < c->count; i++)
-        flops += c->routine->flops((double)(c->orders ? c->orders[i] : c->n), (double)c->k);
+    for (int64_t i = 0; i < c->count; i++) {
+        const double n = (double)(c->orders ? c->orders[i] : c->n), k = (double)c->k;
+        flops += n * (n * (f.n3 * n + f.n2 + f.n2k * k) + f.n1 + f.nk2 * k * k) + f.k3 * k * k * k;
+    }
     return (element_is_complex(c->type) ? 4 : 1) * flops;
 }
 

@@ -111,7 +111,10 @@ struct routine {
     int (*peer)(routine_call *c);
     bool peer_is_blas;
     bool replaces_potrf; /* it has no peer, and is timed beside a new factorization */
-    double (*flops)(double n, double k); /* for one real matrix */
+    /* For one real matrix of order n and width k: the factors of n^3, n^2, n, n^2 k, n k^2, k^3. */
+    struct {
+        double n3, n2, n1, n2k, nk2, k3;
+    } flops;
 
     /* Sets what the call needs besides its operands, once those are written. May be NULL. */
     void (*prepare)(routine_call *c);

@@ -94,10 +94,6 @@ static int openblas_syrk(routine_call *c) {
     return 0;
 }
 
-static double flops(double n, double k) {
-    return n * n * k;
-}
-
 /* A call from the right is checked as its transpose, which is from the left. */
 static view from_the_left(const routine_call *c) {
     return c->side == 'R' ? view_transpose(c->b) : c->b;
@@ -185,35 +181,32 @@ static double syrk_equation(const routine_call *given, const routine_call *resul
 
 /* What the entries with a triangle share. */
 #define WITH_TRIANGLE                                                                              \
-    {{FACTOR, READ}, {BLOCK, WRITTEN}}, .transposes = "NTC", .flops = flops,                       \
+    {{FACTOR, READ}, {BLOCK, WRITTEN}}, .transposes = "NTC", .flops = {.n2k = 1},                  \
                                         .needs_even_rows = true, .vary = vary_triangular,          \
                                         .generators = 1 << DOMINANT
 
+/* clang-format off */
 const routine blas_routines[] = {
     {"trsm", "layout side uplo trans diag n k alpha a lda b ldb", WITH_TRIANGLE, .sides = "LR",
-     .async = ASYNC, .tile = trsm, .on_matrix = trsm_on_matrix, .peer = openblas_trsm,
-     .peer_is_blas = true, .ratio = trsm_ratio, .equation = trsm_equation},
-    {"trsm-batched", "layout side uplo trans diag n k alpha a lda stride b ldb stride count",
-     WITH_TRIANGLE, .sides = "LR", .batching = BATCHED, .async = ASYNC, .tile = trsm_batched,
-     .peer = openblas_trsm, .peer_is_blas = true, .ratio = trsm_ratio, .equation = trsm_equation},
-    {"trtrs", "layout uplo trans diag n k a lda b ldb", WITH_TRIANGLE, .async = ASYNC_WITH_INFO,
-     .tile = trtrs, .peer = lapacke_trtrs, .ratio = trsm_ratio, .equation = trsm_equation},
-    {"trmm", "layout side uplo trans diag n k alpha a lda b ldb", WITH_TRIANGLE, .sides = "LR",
-     .async = ASYNC, .tile = trmm, .on_matrix = trmm_on_matrix, .peer = openblas_trmm,
-     .peer_is_blas = true, .ratio = trmm_ratio, .equation = trmm_equation},
-    {"syrk",
-     "layout uplo trans n k alpha b ldb beta a lda",
-     {{OTHER_MATRIX, WRITTEN}, {GRAM_BLOCK, READ}},
-     .transposes = "NTNC",
      .async = ASYNC,
-     .tile = syrk,
-     .on_matrix = syrk_on_matrix,
-     .peer = openblas_syrk,
-     .peer_is_blas = true,
-     .flops = flops,
-     .ratio = syrk_ratio,
-     .needs_even_rows = true,
-     .vary = vary_syrk,
-     .equation = syrk_equation},
+     .tile = trsm, .on_matrix = trsm_on_matrix, .peer = openblas_trsm, .peer_is_blas = true,
+     .ratio = trsm_ratio, .equation = trsm_equation},
+    {"trsm-batched", "layout side uplo trans diag n k alpha a lda stride b ldb stride count",
+     WITH_TRIANGLE, .sides = "LR", .batching = BATCHED, .async = ASYNC,
+     .tile = trsm_batched, .peer = openblas_trsm, .peer_is_blas = true,
+     .ratio = trsm_ratio, .equation = trsm_equation},
+    {"trtrs", "layout uplo trans diag n k a lda b ldb", WITH_TRIANGLE, .async = ASYNC_WITH_INFO,
+     .tile = trtrs, .peer = lapacke_trtrs,
+     .ratio = trsm_ratio, .equation = trsm_equation},
+    {"trmm", "layout side uplo trans diag n k alpha a lda b ldb", WITH_TRIANGLE, .sides = "LR",
+     .async = ASYNC,
+     .tile = trmm, .on_matrix = trmm_on_matrix, .peer = openblas_trmm, .peer_is_blas = true,
+     .ratio = trmm_ratio, .equation = trmm_equation},
+    {"syrk", "layout uplo trans n k alpha b ldb beta a lda",
+     {{OTHER_MATRIX, WRITTEN}, {GRAM_BLOCK, READ}}, .transposes = "NTNC", .async = ASYNC,
+     .tile = syrk, .on_matrix = syrk_on_matrix, .peer = openblas_syrk, .peer_is_blas = true,
+     .flops = {.n2k = 1},
+     .ratio = syrk_ratio, .needs_even_rows = true, .vary = vary_syrk, .equation = syrk_equation},
     {0},
 };
+/* clang-format on */

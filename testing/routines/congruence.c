@@ -16,11 +16,6 @@ static int lapacke_sygst(routine_call *c) {
                     stored_uplo(c), c->n, ARRAY(c->b), ARRAY(c->a));
 }
 
-static double sygst_flops(double n, double k) {
-    (void)k;
-    return n * n * n;
-}
-
 /* Compares with substitution in L, since a residual passes any result if L is ill-conditioned. */
 static double sygst_ratio(const routine_call *given, const routine_call *result) {
     linear_map l = {given->a, LOWER};
@@ -53,10 +48,6 @@ static double sygst_equation(const routine_call *given, const routine_call *resu
 
 static int adjoint(routine_call *c) {
     return TILE(c, potrf_adjoint, c->uplo, c->n, ARRAY(c->a), ARRAY(c->b));
-}
-
-static double adjoint_flops(double n, double k) {
-    return 2 * sygst_flops(n, k) / 3;
 }
 
 /* Takes tril(2 G L) v from y, with only the real parts on the diagonal. */
@@ -132,11 +123,14 @@ static double adjoint_equation(const routine_call *given, const routine_call *re
     {{FACTOR, READ}, {OTHER_MATRIX, WRITTEN}}, .async = ASYNC, .needs_even_rows = true,            \
                                                .generators = 1 << DOMINANT
 
+/* clang-format off */
 const routine congruence_routines[] = {
-    {"sygst", "layout itype uplo n b ldb a lda", CONGRUENCE, .tile = sygst, .peer = lapacke_sygst,
-     .flops = sygst_flops, .ratio = sygst_ratio, .vary = vary_sygst, .equation = sygst_equation},
-    {"adjoint", "layout uplo n a lda b ldb", CONGRUENCE, .tile = adjoint, .replaces_potrf = true,
-     .flops = adjoint_flops, .ratio = adjoint_ratio, .vary = vary_adjoint,
-     .equation = adjoint_equation},
+    {"sygst", "layout itype uplo n b ldb a lda", CONGRUENCE,
+     .tile = sygst, .peer = lapacke_sygst, .flops = {.n3 = 1},
+     .ratio = sygst_ratio, .vary = vary_sygst, .equation = sygst_equation},
+    {"adjoint", "layout uplo n a lda b ldb", CONGRUENCE,
+     .tile = adjoint, .replaces_potrf = true, .flops = {.n3 = 2.0 / 3},
+     .ratio = adjoint_ratio, .vary = vary_adjoint, .equation = adjoint_equation},
     {0},
 };
+/* clang-format on */

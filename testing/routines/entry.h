@@ -43,10 +43,8 @@ static inline char stored_uplo(const routine_call *c) {
     return uplo_of(c->a, TILE_COL_MAJOR);
 }
 
-static inline double potrf_flops(double n, double k) {
-    (void)k;
-    return n * (n + 1) * (2 * n + 1) / 6;
-}
+/* n (n + 1) (2 n + 1) / 6, so many times. */
+#define POTRF_FLOPS(times) .n3 = (times) / 3.0, .n2 = (times) / 2.0, .n1 = (times) / 6.0
 
 /* B as n rows that go with A's view. An upper triangle's view holds the conjugate matrix. */
 static inline view columns_of(const routine_call *c) {

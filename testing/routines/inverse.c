@@ -59,10 +59,6 @@ static int lapacke_potri(routine_call *c) {
     return LAPACKE_ON_TRIANGLE(c, potri, c->n, ARRAY(c->a));
 }
 
-static double potri_flops(double n, double k) {
-    return 2 * potrf_flops(n, k);
-}
-
 static double potri_ratio(const routine_call *given, const routine_call *result) {
     return inverse_ratio(given->original, given->a, result->a, given->how);
 }
@@ -71,45 +67,24 @@ static double batched_equation(const routine_call *given, const routine_call *re
     return error_of(result, A, inverse_from_factor(operand_of(given, A)));
 }
 
+/* clang-format off */
 const routine inverse_routines[] = {
-    {"trtri",
-     "layout uplo diag n a lda",
-     {{FACTOR, WRITTEN}},
-     .async = ASYNC_WITH_INFO,
-     .tile = trtri,
-     .on_matrix = trtri_on_matrix,
-     .peer = lapacke_trtri,
-     .flops = potrf_flops,
-     .ratio = trtri_ratio,
-     .vary = vary_trtri},
-    {"lauum",
-     "layout uplo n a lda",
-     {{FACTOR, WRITTEN}},
-     .async = ASYNC,
-     .tile = lauum,
-     .on_matrix = lauum_on_matrix,
-     .peer = lapacke_lauum,
-     .flops = potrf_flops,
+    {"trtri", "layout uplo diag n a lda", {{FACTOR, WRITTEN}}, .async = ASYNC_WITH_INFO,
+     .tile = trtri, .on_matrix = trtri_on_matrix, .peer = lapacke_trtri,
+     .flops = {POTRF_FLOPS(1)},
+     .ratio = trtri_ratio, .vary = vary_trtri},
+    {"lauum", "layout uplo n a lda", {{FACTOR, WRITTEN}}, .async = ASYNC,
+     .tile = lauum, .on_matrix = lauum_on_matrix, .peer = lapacke_lauum,
+     .flops = {POTRF_FLOPS(1)},
      .ratio = lauum_ratio},
-    {"potri",
-     "layout uplo n a lda",
-     {{FACTOR, WRITTEN}},
-     .async = ASYNC_WITH_INFO,
-     .tile = potri,
-     .on_matrix = potri_on_matrix,
-     .peer = lapacke_potri,
-     .flops = potri_flops,
+    {"potri", "layout uplo n a lda", {{FACTOR, WRITTEN}}, .async = ASYNC_WITH_INFO,
+     .tile = potri, .on_matrix = potri_on_matrix, .peer = lapacke_potri,
+     .flops = {POTRF_FLOPS(2)},
      .ratio = potri_ratio},
-    {"potri-batched",
-     "layout uplo n a lda stride x count",
-     {{FACTOR, WRITTEN}, [X] = {INFO, WRITTEN}},
-     .batching = BATCHED,
-     .async = ASYNC,
-     .tile = potri_batched,
-     .peer = lapacke_potri,
-     .flops = potri_flops,
-     .ratio = potri_ratio,
-     .equation = batched_equation,
-     .generators = 1 << DOMINANT},
+    {"potri-batched", "layout uplo n a lda stride x count",
+     {{FACTOR, WRITTEN}, [X] = {INFO, WRITTEN}}, .batching = BATCHED, .async = ASYNC,
+     .tile = potri_batched, .peer = lapacke_potri, .flops = {POTRF_FLOPS(2)},
+     .ratio = potri_ratio, .equation = batched_equation, .generators = 1 << DOMINANT},
     {0},
 };
+/* clang-format on */

@@ -5,10 +5,6 @@ static int extend(routine_call *c) {
     return TILE_WITH_INFO(c, potrf_extend, c->uplo, c->n - c->k, c->k, ARRAY(c->a));
 }
 
-static double extend_flops(double n, double k) {
-    return n * k * (n - k) + k * k * k / 3;
-}
-
 static double extend_ratio(const routine_call *given, const routine_call *result) {
     const int64_t k = given->k, old = given->n - k;
     const view before = view_rows(given->a, old, k), after = view_rows(result->a, old, k);
@@ -58,14 +54,6 @@ static int downdate_on_matrix(routine_call *c) {
     return tile_matrix_downdate(c->resident, c->k, ARRAY(c->b));
 }
 
-static double update_flops(double n, double k) {
-    return 2 * n * n * k;
-}
-
-static double downdate_flops(double n, double k) {
-    return 3 * n * n * k;
-}
-
 static double sign_of(const routine_call *c) {
     return c->routine->tile == update ? 1 : -1;
 }
@@ -96,35 +84,17 @@ static double change_equation(const routine_call *given, const routine_call *res
     .async = ASYNC_WITH_INFO, .replaces_potrf = true, .needs_even_rows = true,                     \
     .generators = ALL_FORMULAS
 
+/* clang-format off */
 const routine modifying_routines[] = {
-    {"extend",
-     "layout uplo n k a lda",
-     {{PARTIAL_FACTOR, WRITTEN}},
-     MODIFIES,
-     .tile = extend,
-     .flops = extend_flops,
-     .ratio = extend_ratio,
-     .vary = vary_extend,
-     .equation = extend_equation},
-    {"update",
-     "layout uplo n k a lda b ldb",
-     {{FACTOR, WRITTEN}, {CORRECTION, READ}},
-     MODIFIES,
-     .tile = update,
-     .on_matrix = update_on_matrix,
-     .flops = update_flops,
-     .ratio = change_ratio,
-     .vary = vary_change,
-     .equation = change_equation},
-    {"downdate",
-     "layout uplo n k a lda b ldb",
-     {{FACTOR, WRITTEN}, {CORRECTION, READ}},
-     MODIFIES,
-     .tile = downdate,
-     .on_matrix = downdate_on_matrix,
-     .flops = downdate_flops,
-     .ratio = change_ratio,
-     .vary = vary_change,
-     .equation = change_equation},
+    {"extend", "layout uplo n k a lda", {{PARTIAL_FACTOR, WRITTEN}}, MODIFIES,
+     .tile = extend, .flops = {.n2k = 1, .nk2 = -1, .k3 = 1.0 / 3},
+     .ratio = extend_ratio, .vary = vary_extend, .equation = extend_equation},
+    {"update", "layout uplo n k a lda b ldb", {{FACTOR, WRITTEN}, {CORRECTION, READ}}, MODIFIES,
+     .tile = update, .on_matrix = update_on_matrix, .flops = {.n2k = 2},
+     .ratio = change_ratio, .vary = vary_change, .equation = change_equation},
+    {"downdate", "layout uplo n k a lda b ldb", {{FACTOR, WRITTEN}, {CORRECTION, READ}}, MODIFIES,
+     .tile = downdate, .on_matrix = downdate_on_matrix, .flops = {.n2k = 3},
+     .ratio = change_ratio, .vary = vary_change, .equation = change_equation},
     {0},
 };
+/* clang-format on */

@@ -20,15 +20,6 @@ static int lapacke_pstrf(routine_call *c) {
     return info;
 }
 
-static double full_rank_flops(double n, double k) {
-    (void)k;
-    return n * n * n / 3;
-}
-
-static double low_rank_flops(double n, double k) {
-    return n * k * k;
-}
-
 /* v in A's order, or NULL if the pivots are no permutation. */
 static number *unpivoted(const routine_call *c, const number *v) {
     number *moved = allocate(c->n, sizeof *moved);
@@ -119,17 +110,14 @@ static double pstrf_equation(const routine_call *given, const routine_call *resu
     .tile = pstrf, .peer = lapacke_pstrf, .ratio = pstrf_ratio, .needs_even_rows = true,           \
     .equation = pstrf_equation, .generators = 1 << DOMINANT
 
+/* clang-format off */
 const routine pivoted_routines[] = {
-    {"pstrf",
-     "layout uplo n a lda x",
-     {{MATRIX, WRITTEN}, [X] = {PIVOTS, WRITTEN}},
-     PSTRF,
-     .flops = full_rank_flops},
-    {"pstrf-low-rank",
-     "layout uplo n a lda x",
-     {{LOW_RANK_MATRIX, WRITTEN}, [X] = {PIVOTS, WRITTEN}},
-     PSTRF,
-     .flops = low_rank_flops,
+    {"pstrf", "layout uplo n a lda x", {{MATRIX, WRITTEN}, [X] = {PIVOTS, WRITTEN}}, PSTRF,
+     .flops = {.n3 = 1.0 / 3}},
+    {"pstrf-low-rank", "layout uplo n a lda x",
+     {{LOW_RANK_MATRIX, WRITTEN}, [X] = {PIVOTS, WRITTEN}}, PSTRF,
+     .flops = {.nk2 = 1},
      .vary = vary_low_rank},
     {0},
 };
+/* clang-format on */

@@ -19,11 +19,6 @@ static int logdet_batched(routine_call *c) {
     return TILE(c, logdet_strided_batched, c->uplo, c->n, STRIDED_A(c), logdets, c->count);
 }
 
-static double logdet_flops(double n, double k) {
-    (void)k;
-    return n;
-}
-
 /* The sum is in double precision whatever the factor's is, and right to 1e-13. */
 static double logdet_equation(const routine_call *given, const routine_call *result) {
     long double error = view_real(result->x, 0, 0), size = 0;
@@ -62,11 +57,6 @@ static int lapacke_lansy(routine_call *c) {
                         c->norm, stored_uplo(c), c->n, ARRAY(c->a), work);
     free(work);
     return 0;
-}
-
-static double lansy_flops(double n, double k) {
-    (void)k;
-    return n * n;
 }
 
 static void expect_norm(routine_call *c) {
@@ -113,10 +103,6 @@ static int lapacke_pocon(routine_call *c) {
     return with_value(c, &value, info);
 }
 
-static double pocon_flops(double n, double k) {
-    return 10 * lansy_flops(n, k);
-}
-
 static void expect_lapack_estimate(routine_call *c) {
     expect_norm(c);
     c->expected = lapacke_pocon(c) ? (double)NAN : c->value;
@@ -132,51 +118,25 @@ static double pocon_equation(const routine_call *given, const routine_call *resu
     return pocon_ratio(given, result) / 100 / (element_is_single(given->type) ? 0.05 : 1e-8);
 }
 
+/* clang-format off */
 const routine scalar_routines[] = {
-    {"logdet",
-     "layout uplo n a lda x",
-     {{FACTOR, READ}, [X] = {LOGDET, WRITTEN}},
-     .async = ASYNC,
+    {"logdet", "layout uplo n a lda x", {{FACTOR, READ}, [X] = {LOGDET, WRITTEN}}, .async = ASYNC,
      .stays_on_host = true,
-     .tile = logdet,
-     .on_matrix = logdet_on_matrix,
-     .flops = logdet_flops,
-     .ratio = logdet_ratio,
-     .equation = logdet_equation},
-    {"logdet-batched",
-     "layout uplo n a lda stride x count",
-     {{FACTOR, READ}, [X] = {LOGDET, WRITTEN}},
-     .batching = BATCHED,
-     .async = ASYNC,
+     .tile = logdet, .on_matrix = logdet_on_matrix, .flops = {.n1 = 1},
+     .ratio = logdet_ratio, .equation = logdet_equation},
+    {"logdet-batched", "layout uplo n a lda stride x count",
+     {{FACTOR, READ}, [X] = {LOGDET, WRITTEN}}, .batching = BATCHED, .async = ASYNC,
      .stays_on_host = true,
-     .tile = logdet_batched,
-     .flops = logdet_flops,
-     .ratio = logdet_ratio,
-     .equation = logdet_equation,
-     .generators = 1 << DOMINANT},
-    {"lansy",
-     "layout norm uplo n a lda",
-     {{MATRIX, READ}},
-     .tile = lansy,
-     .on_matrix = lansy_on_matrix,
-     .peer = lapacke_lansy,
-     .flops = lansy_flops,
-     .prepare = expect_norm,
-     .ratio = lansy_ratio,
-     .needs_even_rows = true,
-     .vary = vary_lansy,
+     .tile = logdet_batched, .flops = {.n1 = 1},
+     .ratio = logdet_ratio, .equation = logdet_equation, .generators = 1 << DOMINANT},
+    {"lansy", "layout norm uplo n a lda", {{MATRIX, READ}},
+     .tile = lansy, .on_matrix = lansy_on_matrix, .peer = lapacke_lansy, .flops = {.n2 = 1},
+     .prepare = expect_norm, .ratio = lansy_ratio, .needs_even_rows = true, .vary = vary_lansy,
      .equation = lansy_equation},
-    {"pocon",
-     "layout uplo n a lda anorm",
-     {{FACTOR, READ}},
-     .tile = pocon,
-     .on_matrix = pocon_on_matrix,
-     .peer = lapacke_pocon,
-     .flops = pocon_flops,
-     .prepare = expect_lapack_estimate,
-     .ratio = pocon_ratio,
-     .needs_even_rows = true,
-     .equation = pocon_equation,
-     .generators = 1 << MATERN},
+    {"pocon", "layout uplo n a lda anorm", {{FACTOR, READ}},
+     .tile = pocon, .on_matrix = pocon_on_matrix, .peer = lapacke_pocon, .flops = {.n2 = 10},
+     .prepare = expect_lapack_estimate, .ratio = pocon_ratio, .needs_even_rows = true,
+     .equation = pocon_equation, .generators = 1 << MATERN},
     {0},
 };
+/* clang-format on */

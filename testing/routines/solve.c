@@ -26,10 +26,6 @@ static int lapacke_potrs(routine_call *c) {
                     ARRAY(c->b));
 }
 
-static double potrs_flops(double n, double k) {
-    return 2 * n * n * k;
-}
-
 static double solution_ratio(const routine_call *given, view x) {
     view a = given->original;
     a.conjugate = given->uplo == 'U';
@@ -56,11 +52,6 @@ static int posv_on_matrix(routine_call *c) {
 static int lapacke_posv(routine_call *c) {
     return FOR_TYPE(c->type, LAPACKE_, posv_work, c->layout, c->uplo, c->n, c->k, ARRAY(c->a),
                     ARRAY(c->b));
-}
-
-/* A mixed solve counts as the posv that it replaces. */
-static double posv_flops(double n, double k) {
-    return potrf_flops(n, k) + potrs_flops(n, k);
 }
 
 static double posv_ratio(const routine_call *given, const routine_call *result) {
@@ -92,53 +83,30 @@ static double mixed_ratio(const routine_call *given, const routine_call *result)
                  result->iter < 0 ? factor_ratio(given->original, result->a, ONE_PROBE) : 0);
 }
 
+/* clang-format off */
 const routine solve_routines[] = {
-    {"potrs",
-     "layout uplo n k a lda b ldb",
-     {{FACTOR, READ}, {BLOCK, WRITTEN}},
-     .async = ASYNC,
-     .tile = potrs,
-     .on_matrix = potrs_on_matrix,
-     .peer = lapacke_potrs,
-     .flops = potrs_flops,
+    {"potrs", "layout uplo n k a lda b ldb", {{FACTOR, READ}, {BLOCK, WRITTEN}}, .async = ASYNC,
+     .tile = potrs, .on_matrix = potrs_on_matrix, .peer = lapacke_potrs, .flops = {.n2k = 2},
      .ratio = potrs_ratio},
-    {"posv",
-     "layout uplo n k a lda b ldb",
-     {{MATRIX, WRITTEN}, {BLOCK, WRITTEN}},
+    {"posv", "layout uplo n k a lda b ldb", {{MATRIX, WRITTEN}, {BLOCK, WRITTEN}},
      .async = ASYNC_WITH_INFO,
-     .tile = posv,
-     .on_matrix = posv_on_matrix,
-     .peer = lapacke_posv,
-     .flops = posv_flops,
+     .tile = posv, .on_matrix = posv_on_matrix, .peer = lapacke_posv,
+     .flops = {POTRF_FLOPS(1), .n2k = 2},
      .ratio = posv_ratio},
-    {"mixed",
-     "layout uplo n k a lda b ldb x ldx",
-     {{MATRIX, WRITTEN}, {BLOCK, READ}, {SOLUTION, WRITTEN}},
-     .refines = true,
-     .tile = mixed,
-     .on_matrix = mixed_on_matrix,
-     .peer = lapacke_mixed,
-     .flops = posv_flops,
+    /* A mixed solve counts as the posv that it replaces. */
+    {"mixed", "layout uplo n k a lda b ldb x ldx",
+     {{MATRIX, WRITTEN}, {BLOCK, READ}, {SOLUTION, WRITTEN}}, .refines = true,
+     .tile = mixed, .on_matrix = mixed_on_matrix, .peer = lapacke_mixed,
+     .flops = {POTRF_FLOPS(1), .n2k = 2},
      .ratio = mixed_ratio},
-    {"potrs-batched",
-     "layout uplo n k a lda stride b ldb stride count",
-     {{FACTOR, READ}, {BLOCK, WRITTEN}},
-     .batching = BATCHED,
-     .async = ASYNC,
-     .tile = potrs_batched,
-     .peer = lapacke_potrs,
-     .flops = potrs_flops,
+    {"potrs-batched", "layout uplo n k a lda stride b ldb stride count",
+     {{FACTOR, READ}, {BLOCK, WRITTEN}}, .batching = BATCHED, .async = ASYNC,
+     .tile = potrs_batched, .peer = lapacke_potrs, .flops = {.n2k = 2},
      .ratio = potrs_ratio},
-    {"potrs-vbatched",
-     "layout uplo orders k pointers leading pointers leading count",
-     {{FACTOR, READ}, {BLOCK, WRITTEN}},
-     .batching = MIXED_SIZES,
-     .async = ASYNC,
-     .tile = potrs_vbatched,
-     .peer = lapacke_potrs,
-     .flops = potrs_flops,
-     .ratio = potrs_ratio,
-     .equation = vbatched_equation,
-     .generators = 1 << DOMINANT},
+    {"potrs-vbatched", "layout uplo orders k pointers leading pointers leading count",
+     {{FACTOR, READ}, {BLOCK, WRITTEN}}, .batching = MIXED_SIZES, .async = ASYNC,
+     .tile = potrs_vbatched, .peer = lapacke_potrs, .flops = {.n2k = 2},
+     .ratio = potrs_ratio, .equation = vbatched_equation, .generators = 1 << DOMINANT},
     {0},
 };
+/* clang-format on */
