@@ -143,6 +143,11 @@ static inline bool writes(const routine *r, operand_id which) {
     return r->operands[which].access == WRITTEN;
 }
 
+/* The operand that holds the main result. It is A for a routine that gives only a number. */
+static inline operand_id result_operand(const routine *r) {
+    return content_of(r, X) == SOLUTION || content_of(r, X) == LOGDET ? X : writes(r, B) ? B : A;
+}
+
 static inline bool is_triangle(content c) {
     return c >= MATRIX && c <= PARTIAL_FACTOR;
 }

@@ -56,8 +56,8 @@ GRID_TEST(ill_conditioned_matrices_are_as_exact_as_in_lapack) {
     for (int round = 0; round < 4 * HARD_KINDS; round++) {
         const recipe form = {.type = (element)(round % 4), .n = 100, .upper = round % 5 % 2};
         const hard_problem p = hard_problem_of((hard_kind)(round / 4), form, 4);
-        for (const comparison *c = comparisons; c->name; c++)
-            if (is_among(c->name, "potrf potrs posv potri"))
+        for (const comparison *c = comparisons; c->routine; c++)
+            if (is_among(c->routine, "potrf potrs posv potri"))
                 assert_true(is_as_exact_as_peer(c, &p, run_in_blocks_of_7));
         release_all();
     }

@@ -12,8 +12,7 @@ typedef struct {
 /* An emulated product's error is relative to its factors' norms. With the factor of unsorted
  * points, these four lose digits that LAPACK keeps, as docs/emulation.md says. */
 static bool needs_sorted_points_if_emulated(const comparison *c) {
-    return strcmp(c->name, "potrs") == 0 || strcmp(c->name, "trsm") == 0 ||
-           strcmp(c->name, "trmm") == 0 || strcmp(c->name, "sygst 1") == 0;
+    return is_among(c->routine, "potrs trtrs trmm sygst") && c->itype == 1;
 }
 
 /* Tries every kind of matrix in every precision, or one in `every` of those. The layout, triangle
@@ -32,7 +31,7 @@ static void assert_exact_on(path way, int every) {
         if (way.columns_on_devices)
             set_number("TILE_DEVICE_MEMORY", element_size(r.type) * way.n * way.columns_on_devices);
         const hard_problem p = hard_problem_of((hard_kind)(round / TYPES), r, way.nrhs);
-        for (const comparison *c = comparisons; c->name; c++)
+        for (const comparison *c = comparisons; c->routine; c++)
             if ((c->batched || !r.count) && (p.kind == ON_SORTED_POINTS || !way.emulated ||
                                              !needs_sorted_points_if_emulated(c)))
                 failures += !is_as_exact_as_peer(c, &p, fixture_run);

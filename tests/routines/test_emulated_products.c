@@ -78,7 +78,7 @@ static dense result_by(const char *math, recipe r, dense a, dense b) {
     f.placed.beta = 0;
     assert_int_equal(fixture_run(&f), 0);
     assert_true(kept_to_its_own(&f));
-    return operand_of(&f.result, writes(f.given.routine, B) ? B : A);
+    return operand_of(&f.result, result_operand(f.given.routine));
 }
 
 /* Scales row i by 2^(rows * e(i)) and column j by 2^(cols * e(j)), with |e| up to 1. */
