@@ -39,8 +39,8 @@ GRID_TEST(ranks_may_differ_in_devices_memory_and_settings) {
     for (uint64_t seed = 200, round = 0; round < 6; round++) {
         recipe r = random_recipe(&seed, round < 4 ? "posv" : "potri", 190);
         r.kind = GAUSSIAN;
-        r.memory = rank == 0 && device_memory();
-        r.b_memory = rank == 2 && device_memory();
+        r.memory = rank == 0 ? device_memory() : MEMORY_PAGEABLE;
+        r.b_memory = rank == 2 ? device_memory() : MEMORY_PAGEABLE;
         assert_works_on_grid(r, 8, 2);
         assert_int_equal(strstr(tile_last_run(), "devices=host") != NULL,
                          rank == 1 || !tested_backend());
@@ -160,7 +160,7 @@ GRID_TEST(one_rank_can_forbid_the_host_for_all) {
         recipe r = {among("potrf potrs posv", i), ELEMENT_D, 100, 3, .kind = MATERN};
         assert_works_on_grid(r, 8, 1);
         fixture f = grid_fixture(r);
-        for (int cause = 0; tested_backend() && cause <= (is_simulated()); cause++) {
+        for (int cause = 0; tested_backend() && cause <= is_simulated(); cause++) {
             assert_int_equal(tile_context_release(NULL), 0);
             set("TILE_DEVICE_MEMORY", guilty && !cause ? "1K" : "auto");
             watch((mischief){
