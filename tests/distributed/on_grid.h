@@ -22,6 +22,7 @@ int end_grid(int failures);
 /* A rank polls its devices, and the watcher answers polls only while it delays tasks. */
 int with_watched_context(void);
 #define GRID_TEST(name) TEST_WITH(with_watched_context, without_context, name)
+#define GRID_TEST_IN_ROUNDS(name, rounds, first_seed) IN_ROUNDS(GRID_TEST, name, rounds, first_seed)
 
 /* One rank's share of a matrix. */
 typedef struct {

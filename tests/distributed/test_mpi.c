@@ -6,21 +6,17 @@
 #include <string.h>
 
 /* Blocks run from single entries to more than the matrix, which leaves most ranks with nothing. */
-GRID_TEST(every_routine_agrees_with_lapack) {
+GRID_TEST_IN_ROUNDS(every_routine_agrees_with_lapack, 93, 1) {
     static const int64_t orders[] = {0, 1, 7, 40, 67, 130, 200}, blocks[] = {1, 3, 16, 50, 1000};
-
-    for (uint64_t seed = 1, round = 0; round < 93; round++) {
-        recipe r = random_recipe(&seed, among("potrf potrs posv potri", (int64_t)round),
-                                 orders[round % 7]);
-        r.k = r.k && round % 3 == 0 ? 45 * draw(&seed, 0, 1) : r.k;
-        if (round % 9)
-            set_number("TILE_NB", draw(&seed, 8, 40));
-        else
-            set("TILE_NB", "auto");
-        assert_works_on_grid(r, blocks[round % 5], draw(&seed, 1, 9));
-        if (tested_backend() && r.n && round % 4 == 0)
-            assert_null(strstr(tile_last_run(), "host"));
-    }
+    recipe r = random_recipe(seed, among("potrf potrs posv potri", round), orders[round % 7]);
+    r.k = r.k && round % 3 == 0 ? 45 * draw(seed, 0, 1) : r.k;
+    if (round % 9)
+        set_number("TILE_NB", draw(seed, 8, 40));
+    else
+        set("TILE_NB", "auto");
+    assert_works_on_grid(r, blocks[round % 5], draw(seed, 1, 9));
+    if (tested_backend() && r.n && round % 4 == 0)
+        assert_null(strstr(tile_last_run(), "host"));
 }
 
 GRID_TEST(small_blocks_make_wide_panels) {
@@ -51,30 +47,24 @@ static int run_in_blocks_of_7(fixture *f) {
     return run_on_grid(f, 7, 2);
 }
 
-GRID_TEST(ill_conditioned_matrices_are_as_exact_as_in_lapack) {
+GRID_TEST_IN_ROUNDS(ill_conditioned_matrices_are_as_exact_as_in_lapack, 4 * HARD_KINDS, 0) {
     set("TILE_NB", "28");
-    for (int round = 0; round < 4 * HARD_KINDS; round++) {
-        const recipe form = {.type = (element)(round % 4), .n = 100, .upper = round % 5 % 2};
-        const hard_problem p = hard_problem_of((hard_kind)(round / 4), form, 4);
-        for (const comparison *c = comparisons; c->routine; c++)
-            if (is_among(c->routine, "potrf potrs posv potri"))
-                assert_true(is_as_exact_as_peer(c, &p, run_in_blocks_of_7));
-        release_all();
-    }
+    const recipe form = {.type = (element)(round % 4), .n = 100, .upper = round % 5 % 2};
+    const hard_problem p = hard_problem_of((hard_kind)(round / 4), form, 4);
+    for (const comparison *c = comparisons; c->routine; c++)
+        if (is_among(c->routine, "potrf potrs posv potri"))
+            assert_true(is_as_exact_as_peer(c, &p, run_in_blocks_of_7));
 }
 
-GRID_TEST(every_rank_gets_the_first_bad_pivot) {
+GRID_TEST_IN_ROUNDS(every_rank_gets_the_first_bad_pivot, 8, 300) {
     set("TILE_NB", "16");
-    for (uint64_t seed = 300, round = 0; round < 8; round++) {
-        recipe r = random_recipe(&seed, "posv", 100);
-        fixture f = grid_fixture(r);
-        set_entry(f.given.a, 40, round % 2 ? 40 : 7, (number){round % 2 ? -1 : (double)NAN, 0});
-        set_entry(f.given.a, 90, 90, (number){-1, 0});
-        assert_int_equal(run_on_grid(&f, 5, 3), 41);
-        assert_leading_factor(&f, 40);
-        assert_true(is_unchanged(&f, B) && kept_to_its_own(&f));
-        release_all();
-    }
+    recipe r = random_recipe(seed, "posv", 100);
+    fixture f = grid_fixture(r);
+    set_given(&f, 40, round % 2 ? 40 : 7, round % 2 ? -1 : (double)NAN);
+    set_given(&f, 90, 90, -1);
+    assert_int_equal(run_on_grid(&f, 5, 3), 41);
+    assert_leading_factor(&f, 40);
+    assert_true(is_unchanged(&f, B) && kept_to_its_own(&f));
 }
 
 GRID_TEST(logdet_is_the_same_on_every_rank) {
@@ -101,17 +91,14 @@ GRID_TEST(logdet_is_the_same_on_every_rank) {
     assert_int_equal(tile_pdlogdet(grid, 'L', 1, 1, &one, 1, rank == ranks - 1 ? NULL : &one), -7);
 }
 
-GRID_TEST(a_singular_factor_is_named_and_left_alone) {
-    for (uint64_t seed = 500, round = 0; round < 4; round++) {
-        recipe r = random_recipe(&seed, "potri", 50);
-        fixture f = grid_fixture(r);
-        set_entry(f.given.a, 22, 22, (number){round % 2 ? -0.0 : 0, 0});
-        set_entry(f.given.a, 40, 40, (number){0, 0});
-        assert_int_equal(run_on_grid(&f, 4, 1), 23);
-        assert_mentions(tile_last_error(), "singular");
-        assert_true(is_unchanged(&f, A));
-        release_all();
-    }
+GRID_TEST_IN_ROUNDS(a_singular_factor_is_named_and_left_alone, 4, 500) {
+    recipe r = random_recipe(seed, "potri", 50);
+    fixture f = grid_fixture(r);
+    set_given(&f, 22, 22, round % 2 ? -0.0 : 0);
+    set_given(&f, 40, 40, 0);
+    assert_int_equal(run_on_grid(&f, 4, 1), 23);
+    assert_mentions(tile_last_error(), "singular");
+    assert_true(is_unchanged(&f, A));
 }
 
 GRID_TEST(a_mistake_on_one_rank_is_an_error_on_all) {

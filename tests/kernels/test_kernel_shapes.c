@@ -30,7 +30,7 @@ TEST(one_launch_finds_the_first_bad_pivot) {
         const int64_t bad = pivots[round / 4];
         fixture f = fixture_create(recipe_for("potrf", (shape){450, 0, 1}, round % FORMS));
         for (int64_t i = bad; i < f.given.n; i += 1 + round % 3 * 32)
-            set_entry(f.given.a, i, i, (number){round % 5 ? -1 : (double)NAN, 0});
+            set_given(&f, i, i, round % 5 ? -1 : (double)NAN);
         assert_int_equal(fixture_run(&f), bad + 1);
         assert_leading_factor(&f, bad);
         release_all();
@@ -123,14 +123,12 @@ static void assert_gram_matrix(uint64_t *seed, element type, const int64_t n_and
 }
 
 /* On Hopper these take clusters of 3, 4, 7 and 8 blocks, and the last slice is short. */
-TEST(syrk_shares_the_columns_of_a_deep_factor) {
+TEST_IN_ROUNDS(syrk_shares_the_columns_of_a_deep_factor, 48, 8) {
     static const int64_t shapes[][2] = {{450, 257}, {130, 300}, {70, 513}, {193, 1500}};
-    for (uint64_t seed = 8, round = 0; round < 48; round++)
-        assert_gram_matrix(&seed, (element)(round / 4 % 4), shapes[round % 4]);
+    assert_gram_matrix(seed, (element)(round / 4 % 4), shapes[round % 4]);
 }
 
-TEST(complex_syrk_of_moderate_depth_takes_small_squares) {
+TEST_IN_ROUNDS(complex_syrk_of_moderate_depth_takes_small_squares, 18, 9) {
     static const int64_t shapes[][2] = {{257, 21}, {449, 81}, {288, 160}};
-    for (uint64_t seed = 9, round = 0; round < 18; round++)
-        assert_gram_matrix(&seed, ELEMENT_C, shapes[round % 3]);
+    assert_gram_matrix(seed, ELEMENT_C, shapes[round % 3]);
 }

@@ -11,15 +11,12 @@ TEST(a_factor_keeps_its_digits) {
 }
 
 /* syrk of this shape goes to cuBLAS's own routine. */
-TEST(products_and_solves_keep_their_digits) {
-    uint64_t seed = 1;
-    for (int round = 0; round < 16; round++) {
-        recipe r = random_recipe(&seed, among("syrk trmm trsm adjoint", round), 1088);
-        r.k = 576;
-        r.type = round / 4 % 2 ? ELEMENT_C : ELEMENT_S;
-        r.padding = r.b_padding = 0;
-        assert_works(r);
-    }
+TEST_IN_ROUNDS(products_and_solves_keep_their_digits, 16, 1) {
+    recipe r = random_recipe(seed, among("syrk trmm trsm adjoint", round), 1088);
+    r.k = 576;
+    r.type = round / 4 % 2 ? ELEMENT_C : ELEMENT_S;
+    r.padding = r.b_padding = 0;
+    assert_works(r);
 }
 
 int main(int argc, char **argv) {

@@ -16,14 +16,11 @@ static void draw_tile_size(uint64_t *seed, int64_t least, int64_t most) {
         set("TILE_NB", "auto");
 }
 
-TEST(at_random_sizes) {
-    uint64_t seed = 1;
-    for (int round = 0; round < 32 * routine_count(); round++) {
-        draw_tile_size(&seed, 7, 33);
-        recipe r = random_recipe(&seed, in_turn(round), draw(&seed, 1, 90));
-        r.k = draw(&seed, 1, draw(&seed, 0, 4) ? 20 : r.count ? 40 : 140);
-        assert_works_where_asked(r);
-    }
+TEST_IN_ROUNDS(at_random_sizes, 32 * routine_count(), 1) {
+    draw_tile_size(seed, 7, 33);
+    recipe r = random_recipe(seed, in_turn(round), draw(seed, 1, 90));
+    r.k = draw(seed, 1, draw(seed, 0, 4) ? 20 : r.count ? 40 : 140);
+    assert_works_where_asked(r);
 }
 
 /* Batches have the most kernels to choose from, so they get more forms. */
@@ -42,16 +39,13 @@ TEST(at_orders_around_powers_of_two) {
 /* The GPU's kernels have bands of 64 rows, and forms for 1, 16 and 64 columns. A mixed solve is
  * left out: LAPACK's stopping test allows a residual of sqrt(n) u, which at this order can make a
  * ratio over 30 by chance. */
-TEST(at_widths_around_those_of_the_kernels) {
+TEST_IN_ROUNDS(at_widths_around_those_of_the_kernels, 6 * routine_count(), 4000) {
     static const int64_t widths[] = {1, 2, 16, 17, 64, 65};
-    uint64_t seed = 4000;
-    for (int round = 0; round < 6 * routine_count(); round++) {
-        recipe r = random_recipe(&seed, in_turn(round), 191 + round % 5);
-        r.k = widths[round / routine_count()];
-        r.count = min64(r.count, 2);
-        if (!routine_named(r.routine)->refines)
-            assert_works_where_asked(r);
-    }
+    recipe r = random_recipe(seed, in_turn(round), 191 + round % 5);
+    r.k = widths[round / routine_count()];
+    r.count = min64(r.count, 2);
+    if (!routine_named(r.routine)->refines)
+        assert_works_where_asked(r);
 }
 
 /* With no right-hand side, posv still factors. */
@@ -70,30 +64,24 @@ TEST(on_empty_problems) {
 
 /* The forms for a tile_matrix have no alpha or diag. The last rounds leave the devices no room, so
  * the matrix is kept on the host. */
-TEST(through_a_tile_matrix) {
-    uint64_t seed = 8000;
-    for (int round = 0; round < 10 * routine_count(); round++) {
-        const int lap = round / routine_count();
-        recipe r = random_recipe(&seed, in_turn(round), lap ? draw(&seed, 60, 170) : 0);
-        r.k = draw(&seed, 1, lap % 2 ? 70 : 16);
-        r.varied = !r.side;
-        r.resident = true;
-        set("TILE_NB", lap % 3 ? "24" : "auto");
-        set("TILE_DEVICE_MEMORY", lap < 8 ? "auto" : "40K");
-        if (routine_named(r.routine)->on_matrix)
-            assert_works(r);
-    }
+TEST_IN_ROUNDS(through_a_tile_matrix, 10 * routine_count(), 8000) {
+    const int lap = round / routine_count();
+    recipe r = random_recipe(seed, in_turn(round), lap ? draw(seed, 60, 170) : 0);
+    r.k = draw(seed, 1, lap % 2 ? 70 : 16);
+    r.varied = !r.side;
+    r.resident = true;
+    set("TILE_NB", lap % 3 ? "24" : "auto");
+    set("TILE_DEVICE_MEMORY", lap < 8 ? "auto" : "40K");
+    if (routine_named(r.routine)->on_matrix)
+        assert_works(r);
 }
 
-TEST(in_a_queue) {
+TEST_IN_ROUNDS(in_a_queue, 8 * routine_count(), 10000) {
     require_devices();
-    uint64_t seed = 10000;
-    for (int round = 0; round < 8 * routine_count(); round++) {
-        const int lap = round / routine_count();
-        recipe r = in_queue(random_recipe(&seed, in_turn(round), lap ? draw(&seed, 5, 110) : 0));
-        r.k = lap == 1 ? 0 : draw(&seed, 1, r.count ? 40 : 70);
-        set("TILE_NB", lap % 2 ? "auto" : "24");
-        if (routine_named(r.routine)->async)
-            assert_works_where_asked(r);
-    }
+    const int lap = round / routine_count();
+    recipe r = in_queue(random_recipe(seed, in_turn(round), lap ? draw(seed, 5, 110) : 0));
+    r.k = lap == 1 ? 0 : draw(seed, 1, r.count ? 40 : 70);
+    set("TILE_NB", lap % 2 ? "auto" : "24");
+    if (routine_named(r.routine)->async)
+        assert_works_where_asked(r);
 }

@@ -201,59 +201,50 @@ static void *map_sparsely(size_t bytes) {
 }
 
 /* The operands' lines are 2^31 + 3 entries apart, and lie side by side in one mapping. */
-TEST(every_routine_has_64_bit_offsets) {
+TEST_IN_ROUNDS(every_routine_has_64_bit_offsets, 2 * routine_count(), 1) {
     enum { N = 3, SIDE_BY_SIDE = 64 };
     const int64_t ld = (INT64_C(1) << 31) + 3;
-    uint64_t seed = 1;
-    for (int round = 0; round < 2 * routine_count(); round++) {
-        recipe r = in_memory(random_recipe(&seed, in_turn(round), N), MEMORY_PAGEABLE);
-        r.type = routine_named(r.routine)->refines ? ELEMENT_D : ELEMENT_S;
-        r.upper = round >= routine_count();
-        r.k = 2;
-        if (r.count)
-            continue;
-        set("TILE_NB", r.upper ? "2" : "1");
-        fixture f = fixture_create(r);
-        const size_t bytes = (size_t)(N * ld * element_size(r.type));
-        char *data = map_sparsely(bytes);
-        fixture_send(&f);
-        routine_call far = f.placed;
-        for (operand_id which = A; which < OPERANDS && content_of(far.routine, which) < INFO;
-             which++) {
-            far.views[which].data = data + (size_t)which * SIDE_BY_SIDE;
-            far.views[which].ld = ld;
-            copy_trapezoid(far.views[which], f.placed.views[which], N);
-        }
-        run_tile(&far);
-        for (operand_id which = A; which < OPERANDS; which++) {
-            copy_trapezoid(f.placed.views[which], far.views[which], N);
-            far.views[which] = f.placed.views[which];
-        }
-        f.placed = far;
-        fixture_fetch(&f);
-        assert_right(&f);
-        munmap(data, bytes);
+    recipe r = in_memory(random_recipe(seed, in_turn(round), N), MEMORY_PAGEABLE);
+    r.type = routine_named(r.routine)->refines ? ELEMENT_D : ELEMENT_S;
+    r.upper = round >= routine_count();
+    r.k = 2;
+    if (r.count)
+        return;
+    set("TILE_NB", r.upper ? "2" : "1");
+    fixture f = fixture_create(r);
+    const size_t bytes = (size_t)(N * ld * element_size(r.type));
+    char *data = map_sparsely(bytes);
+    fixture_send(&f);
+    routine_call far = f.placed;
+    for (operand_id which = A; which < OPERANDS && content_of(far.routine, which) < INFO; which++) {
+        far.views[which].data = data + (size_t)which * SIDE_BY_SIDE;
+        far.views[which].ld = ld;
+        copy_trapezoid(far.views[which], f.placed.views[which], N);
     }
+    run_tile(&far);
+    for (operand_id which = A; which < OPERANDS; which++) {
+        copy_trapezoid(f.placed.views[which], far.views[which], N);
+        far.views[which] = f.placed.views[which];
+    }
+    f.placed = far;
+    fixture_fetch(&f);
+    assert_right(&f);
+    munmap(data, bytes);
 }
 
 /* The page after A cannot be read. */
-TEST(nothing_past_the_array_is_read) {
-    uint64_t seed = 500;
-    for (int round = 0; round < 16 * routine_count(); round++) {
-        recipe r = random_recipe(&seed, in_turn(round), draw(&seed, 1, 100));
-        if (r.count)
-            continue;
-        r.type =
-            routine_named(r.routine)->refines ? r.type : (element)(round / routine_count() % 4);
-        fixture f = fixture_create(in_memory(r, MEMORY_PAGEABLE));
-        const size_t bytes = (size_t)view_storage(f.placed.a),
-                     open = (size_t)round_up((int64_t)bytes, sysconf(_SC_PAGESIZE));
-        char *pages = map_sparsely(2 * open);
-        assert_int_equal(mprotect(pages + open, open, PROT_NONE), 0);
-        f.placed.a.data = pages + open - bytes;
-        fixture_run(&f);
-        assert_right(&f);
-        munmap(pages, 2 * open);
-        release_all();
-    }
+TEST_IN_ROUNDS(nothing_past_the_array_is_read, 16 * routine_count(), 500) {
+    recipe r = random_recipe(seed, in_turn(round), draw(seed, 1, 100));
+    if (r.count)
+        return;
+    r.type = routine_named(r.routine)->refines ? r.type : (element)(round / routine_count() % 4);
+    fixture f = fixture_create(in_memory(r, MEMORY_PAGEABLE));
+    const size_t bytes = (size_t)view_storage(f.placed.a),
+                 open = (size_t)round_up((int64_t)bytes, sysconf(_SC_PAGESIZE));
+    char *pages = map_sparsely(2 * open);
+    assert_int_equal(mprotect(pages + open, open, PROT_NONE), 0);
+    f.placed.a.data = pages + open - bytes;
+    fixture_run(&f);
+    assert_right(&f);
+    munmap(pages, 2 * open);
 }

@@ -2,60 +2,54 @@
  * and what is left in the arrays. Many of these inputs have broken other Cholesky libraries. */
 #include "fixture.h"
 
-/* Runs `verify` in four precisions, both triangles and each kind of memory, with small, default and
- * emulated tiles. */
+/* Four precisions, both triangles and each kind of memory, with default, small and emulated tiles.
+ */
+static int variants(void) {
+    return tested_backend() ? 3 * 24 : 8;
+}
 
-static void for_all_variants(int64_t n, void (*verify)(recipe r)) {
+static recipe variant(int which, int64_t n) {
     static const memory_kind kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE};
-    for (int tiles = 0; tiles < (tested_backend() ? 3 : 1); tiles++) {
-        set("TILE_NB", tiles ? "16" : "auto");
-        set("TILE_MATH", tiles == 2 ? "emulated-always" : "native");
-        for (int variant = 0; variant < (tested_backend() ? 24 : 8); variant++)
-            verify((recipe){"potrf", (element)(variant % 4), n, .padding = 1, .upper = variant & 4,
-                            .memory = kinds[variant / 8]});
-    }
+    set("TILE_NB", which >= 24 ? "16" : "auto");
+    set("TILE_MATH", which >= 48 ? "emulated-always" : "native");
+    return (recipe){"potrf",      (element)(which % 4), n,
+                    .padding = 1, .upper = which & 4,   .memory = kinds[which / 8 % 3]};
 }
 
 /* Sets one entry, whose row and column count from 1, and expects this info. */
 static void assert_info_with(recipe r, int64_t row, int64_t col, double value, int info) {
     fixture f = fixture_create(r);
-    set_entry(f.given.a, row - 1, col - 1, (number){value, 0});
+    set_given(&f, row - 1, col - 1, value);
     assert_int_equal(fixture_run(&f), info);
     assert_leading_factor(&f, info - 1);
     release_all();
 }
 
-static void check_not_numbers(recipe r) {
+TEST_IN_ROUNDS(nan_gives_the_first_pivot_it_reaches, variants(), 0) {
+    const recipe r = variant(round, 100);
     assert_info_with(r, 41, 41, NAN, 41);
     assert_info_with(r, 41, 8, NAN, 41);
     assert_info_with(r, 90, 3, INFINITY, 90);
     assert_info_with(r, 70, 70, -INFINITY, 70);
 }
 
-TEST(nan_gives_the_first_pivot_it_reaches) {
-    for_all_variants(100, check_not_numbers);
-}
-
-static void check_ones(recipe r) {
+TEST_IN_ROUNDS(a_zero_pivot_is_bad, variants(), 0) {
+    const recipe r = variant(round, 2);
     fixture f = fixture_create(r);
     for (int i = 0; i < 3; i++)
-        set_entry(f.given.a, i > 0, i > 1, (number){1, 0});
+        set_given(&f, i > 0, i > 1, 1);
     assert_int_equal(fixture_run(&f), 2);
     assert_mentions(tile_last_error(), "order 2 is not positive definite");
-    release_all();
 }
 
-TEST(a_zero_pivot_is_bad) {
-    for_all_variants(2, check_ones);
-}
-
-static void check_two_bad_pivots(recipe r) {
+TEST_IN_ROUNDS(the_first_bad_pivot_counts_and_leaves_nothing_behind, variants(), 0) {
+    const recipe r = variant(round, 150);
     static const int firsts[] = {1, 65, 77};
     for (int i = 0; i < 3; i++) {
         fixture f = fixture_create(r);
-        set_entry(f.given.a, firsts[i] - 1, firsts[i] - 1, (number){1e-9, 0});
+        set_given(&f, firsts[i] - 1, firsts[i] - 1, 1e-9);
         set_entry(f.given.a, 0, 0, i ? get_entry(f.given.a, 0, 0) : (number){0, 0});
-        set_entry(f.given.a, 140, 140, (number){-1, 0});
+        set_given(&f, 140, 140, -1);
         assert_int_equal(fixture_run(&f), firsts[i]);
         assert_leading_factor(&f, firsts[i] - 1);
         release_all();
@@ -64,24 +58,18 @@ static void check_two_bad_pivots(recipe r) {
     assert_works(r);
 }
 
-TEST(the_first_bad_pivot_counts_and_leaves_nothing_behind) {
-    for_all_variants(150, check_two_bad_pivots);
-}
-
 /* Row 90 of L grows far past sqrt(a(90,90)), which is where emulated sums would wrap. */
-static void check_outgrown_row(recipe r) {
+TEST_IN_ROUNDS(an_indefinite_matrix_with_a_positive_diagonal, variants(), 0) {
+    const recipe r = variant(round, 100);
     static const double entries[] = {200, 290, 1e3, 7e3, 1e12};
     for (int i = 0; i < 5; i++)
         assert_info_with(r, 90, 5, entries[i], 90);
 }
 
-TEST(an_indefinite_matrix_with_a_positive_diagonal) {
-    for_all_variants(100, check_outgrown_row);
-}
-
-static void check_infinite_pivot(recipe r) {
+TEST_IN_ROUNDS(an_infinite_pivot_is_accepted, variants(), 0) {
+    const recipe r = variant(round, 100);
     fixture f = fixture_create(r);
-    set_entry(f.given.a, 40, 40, (number){INFINITY, 0});
+    set_given(&f, 40, 40, INFINITY);
     assert_int_equal(fixture_run(&f), 0);
     assert_true(get_entry(f.result.a, 40, 40).re == INFINITY);
     for (int64_t i = 41; i < r.n; i++) {
@@ -89,14 +77,10 @@ static void check_infinite_pivot(recipe r) {
         assert_true(isfinite(get_entry(f.result.a, i, i).re));
     }
     assert_leading_factor(&f, 40);
-    release_all();
 }
 
-TEST(an_infinite_pivot_is_accepted) {
-    for_all_variants(100, check_infinite_pivot);
-}
-
-static void check_imaginary_diagonal(recipe r) {
+TEST_IN_ROUNDS(imaginary_parts_on_the_diagonal_are_ignored, 2 * variants(), 0) {
+    const recipe r = variant(round / 2, round % 2 ? 70 : 1);
     fixture f = fixture_create(r);
     for (int64_t i = 0; i < r.n; i++)
         set_entry(f.given.a, i, i, (number){r.n == 1 ? 4 : get_entry(f.given.a, i, i).re, 3});
@@ -107,12 +91,6 @@ static void check_imaginary_diagonal(recipe r) {
         assert_true(get_entry(f.result.a, 0, 0).re == 2);
     else
         assert_leading_factor(&f, r.n);
-    release_all();
-}
-
-TEST(imaginary_parts_on_the_diagonal_are_ignored) {
-    for_all_variants(1, check_imaginary_diagonal);
-    for_all_variants(70, check_imaginary_diagonal);
 }
 
 TEST(an_early_failure_stops_early) {
@@ -123,96 +101,77 @@ TEST(an_early_failure_stops_early) {
     assert_true(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL) < r.n * r.n / 2 * 8 / 5);
 }
 
-TEST(the_message_tells_a_nan_from_a_negative_pivot) {
-    uint64_t seed = 900;
-    for (int round = 0; round < 24; round++) {
-        static const int columns[] = {40, 7, 35, 40};
-        bool nan = round % 4 < 3;
-        set("TILE_NB", round / 4 % 2 ? "16" : "auto");
-        set("TILE_MATH", round / 8 == 2 ? "emulated-always" : "native");
-        fixture f = fixture_create(random_recipe(&seed, "potrf", 70));
-        set_entry(f.given.a, 40, columns[round % 4], (number){nan ? (double)NAN : -1, 0});
-        assert_int_equal(fixture_run(&f), 41);
-        assert_mentions(tile_last_error(), "order 41");
-        assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
-        release_all();
-    }
+TEST_IN_ROUNDS(the_message_tells_a_nan_from_a_negative_pivot, 24, 900) {
+    static const int columns[] = {40, 7, 35, 40};
+    bool nan = round % 4 < 3;
+    set("TILE_NB", round / 4 % 2 ? "16" : "auto");
+    set("TILE_MATH", round / 8 == 2 ? "emulated-always" : "native");
+    fixture f = fixture_create(random_recipe(seed, "potrf", 70));
+    set_given(&f, 40, columns[round % 4], nan ? (double)NAN : -1);
+    assert_int_equal(fixture_run(&f), 41);
+    assert_mentions(tile_last_error(), "order 41");
+    assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
 }
 
 /* Pivot 41 is negative or NaN, and a later one is bad too. The extension starts after row 30. */
-TEST(routines_that_factor_keep_the_factor_before_the_pivot_and_b) {
-    uint64_t seed = 500;
-    for (int round = 0; round < 24; round++) {
-        recipe r = random_recipe(&seed, among("posv extend", round), 90);
-        r.kind = DOMINANT;
-        r.k = round % 2 ? 60 : r.k;
-        set("TILE_NB", round % 4 < 2 ? "16" : "auto");
-        fixture f = fixture_create(r);
-        set_given(&f, 40, round % 3 ? 40 : 7, round % 3 == 1 ? -1 : (double)NAN);
-        set_given(&f, 80, 80, -1);
-        assert_int_equal(fixture_run(&f), 41);
-        assert_leading_factor(&f, 40);
-        assert_true(is_unchanged(&f, B));
-        release_all();
-    }
+TEST_IN_ROUNDS(routines_that_factor_keep_the_factor_before_the_pivot_and_b, 24, 500) {
+    recipe r = random_recipe(seed, among("posv extend", round), 90);
+    r.kind = DOMINANT;
+    r.k = round % 2 ? 60 : r.k;
+    set("TILE_NB", round % 4 < 2 ? "16" : "auto");
+    fixture f = fixture_create(r);
+    set_given(&f, 40, round % 3 ? 40 : 7, round % 3 == 1 ? -1 : (double)NAN);
+    set_given(&f, 80, 80, -1);
+    assert_int_equal(fixture_run(&f), 41);
+    assert_leading_factor(&f, 40);
+    assert_true(is_unchanged(&f, B));
 }
 
 /* A unit diagonal is not read, so its zeros do no harm. */
-TEST(a_singular_triangle_is_named_and_nothing_is_changed) {
-    uint64_t seed = 300;
-    for (int round = 0; round < 36; round++) {
-        set("TILE_NB", round % 4 ? "16" : "auto");
-        fixture f = fixture_create(random_recipe(&seed, among("trtri potri trtrs", round), 80));
-        set_given(&f, 36, 36, 0);
-        set_given(&f, 70, 70, 0);
-        assert_int_equal(fixture_run(&f), f.given.diag == 'U' ? 0 : 37);
-        if (f.given.diag == 'U') {
-            assert_right(&f);
-        } else {
-            assert_mentions(tile_last_error(), "diagonal entry 37 is zero");
-            assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
-        }
-        release_all();
+TEST_IN_ROUNDS(a_singular_triangle_is_named_and_nothing_is_changed, 36, 300) {
+    set("TILE_NB", round % 4 ? "16" : "auto");
+    fixture f = fixture_create(random_recipe(seed, among("trtri potri trtrs", round), 80));
+    set_given(&f, 36, 36, 0);
+    set_given(&f, 70, 70, 0);
+    assert_int_equal(fixture_run(&f), f.given.diag == 'U' ? 0 : 37);
+    if (f.given.diag == 'U') {
+        assert_right(&f);
+    } else {
+        assert_mentions(tile_last_error(), "diagonal entry 37 is zero");
+        assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
     }
 }
 
 /* A = I, so A - B B^H first fails at the first row of B with a norm of 1 or more. An update fails
  * only at a NaN. */
-TEST(a_failed_downdate_names_the_first_pivot_and_keeps_every_bit) {
-    uint64_t seed = 2;
-    for (int round = 0; round < 15; round++) {
-        const bool updates = round >= 12;
-        recipe r = random_recipe(&seed, updates ? "update" : "downdate", 200);
-        r.k = round % 3 ? 70 : 1;
-        set("TILE_NB", round % 2 ? "auto" : "24");
-        fixture f = fixture_create(r);
-        const dense b = scaled(1.0 / 256, random_dense(&seed, r.type, r.n, r.k));
-        *dense_at(b, 140, r.k - 1) = round % 4 && !updates ? 2 : NAN;
-        *dense_at(b, 180, 0) = 2;
-        set_operand(&f.given, A, identity(r.n));
-        set_operand(&f.given, B, b);
-        assert_int_equal(fixture_run(&f), 141);
-        if (updates)
-            assert_mentions(tile_last_error(), "NaN");
-        else
-            assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
-        release_all();
-    }
+TEST_IN_ROUNDS(a_failed_downdate_names_the_first_pivot_and_keeps_every_bit, 15, 2) {
+    const bool updates = round >= 12;
+    recipe r = random_recipe(seed, updates ? "update" : "downdate", 200);
+    r.k = round % 3 ? 70 : 1;
+    set("TILE_NB", round % 2 ? "auto" : "24");
+    fixture f = fixture_create(r);
+    const dense b = scaled(1.0 / 256, random_dense(seed, r.type, r.n, r.k));
+    *dense_at(b, 140, r.k - 1) = round % 4 && !updates ? 2 : NAN;
+    *dense_at(b, 180, 0) = 2;
+    set_operand(&f.given, A, identity(r.n));
+    set_operand(&f.given, B, b);
+    assert_int_equal(fixture_run(&f), 141);
+    if (updates)
+        assert_mentions(tile_last_error(), "NaN");
+    else
+        assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
 }
 
-TEST(pstrf_stops_at_a_nan_where_lapack_does) {
+TEST_IN_ROUNDS(pstrf_stops_at_a_nan_where_lapack_does, 16, 8) {
     static const int64_t places[][2] = {{0, 0}, {17, 17}, {39, 39}, {20, 3}};
-    uint64_t seed = 8;
-    for (int round = 0; round < 16; round++) {
-        recipe r = random_recipe(&seed, "pstrf", 40);
-        r.type = (element)(round % 4);
-        set("TILE_NB", round % 2 ? "auto" : "24");
-        fixture f = fixture_create(r);
-        set_given(&f, places[round / 4][0], places[round / 4][1], NAN);
-        assert_int_equal(fixture_run_peer(&f), 1);
-        const int rank = f.result.rank;
-        assert_int_equal(fixture_run(&f), 1);
-        assert_int_equal(f.result.rank, rank);
-        assert_int_equal(rank, round < 2 ? 0 : r.n - 1);
-    }
+    recipe r = random_recipe(seed, "pstrf", 40);
+    r.type = (element)(round % 4);
+    set("TILE_NB", round % 2 ? "auto" : "24");
+    fixture f = fixture_create(r);
+    set_given(&f, places[round / 4][0], places[round / 4][1], NAN);
+    assert_int_equal(fixture_run_peer(&f), 1);
+    const int rank = f.result.rank;
+    assert_int_equal(fixture_run(&f), 1);
+    assert_int_equal(f.result.rank, rank);
+    assert_int_equal(rank, round < 2 ? 0 : r.n - 1);
 }

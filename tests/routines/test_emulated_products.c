@@ -33,37 +33,32 @@ TEST(each_meets_its_equation) {
         assert_true(emulated[i] >= 8); /* an alpha of 0 leaves no product */
 }
 
-TEST(solves_and_inverses_pass_with_every_generator) {
-    uint64_t seed = 100;
-    for (int round = 0; round < 25; round++) {
-        recipe r = random_recipe(&seed, among("potrs posv trtri lauum potri", round),
-                                 draw(&seed, 70, 130));
-        r.kind = (generator)(round / 5 % GENERATORS);
-        r.varied = r.kind != SCALED;
-        r.k = draw(&seed, 20, 40);
-        emulate_with_tiles(draw(&seed, 15, 33));
-        assert_works(r);
-        assert_true(was_emulated());
-    }
+TEST_IN_ROUNDS(solves_and_inverses_pass_with_every_generator, 25, 100) {
+    recipe r =
+        random_recipe(seed, among("potrs posv trtri lauum potri", round), draw(seed, 70, 130));
+    r.kind = (generator)(round / 5 % GENERATORS);
+    r.varied = r.kind != SCALED;
+    r.k = draw(seed, 20, 40);
+    emulate_with_tiles(draw(seed, 15, 33));
+    assert_works(r);
+    assert_true(was_emulated());
 }
 
 /* Past 2048 columns, 4096 passing rows and a depth of 8192. Simulated, that would take minutes. */
-TEST(large_products_go_in_pieces) {
+TEST_IN_ROUNDS(large_products_go_in_pieces, 4, 7) {
     if (!is_on_gpu())
         skip();
     set("TILE_MATH", "emulated-always");
-    for (uint64_t seed = 7, round = 0; round < 4; round++)
-        assert_works(random_shape(&seed, round == 3 ? "trtrs" : "syrk", round < 2 ? 2300 : 600,
-                                  round < 2 ? 70 : 8500));
+    assert_works(random_shape(seed, round == 3 ? "trtrs" : "syrk", round < 2 ? 2300 : 600,
+                              round < 2 ? 70 : 8500));
 }
 
 /* Half of the triangle goes in several trapezoids, and on a GPU one has two blocks of 256 rows. */
-TEST(the_zeros_of_a_large_triangle_are_skipped) {
+TEST_IN_ROUNDS(the_zeros_of_a_large_triangle_are_skipped, 8, 11) {
     emulate_with_tiles(is_on_gpu() ? 72 : 8);
-    for (uint64_t seed = 11, round = 0; round < 8; round++)
-        assert_works(
-            in_memory(random_shape(&seed, "trmm", is_on_gpu() ? 900 : 150, is_on_gpu() ? 460 : 80),
-                      MEMORY_DEVICE));
+    assert_works(
+        in_memory(random_shape(seed, "trmm", is_on_gpu() ? 900 : 150, is_on_gpu() ? 460 : 80),
+                  MEMORY_DEVICE));
 }
 
 /* Runs the routine on these operands with the plainest options, and returns the one it writes. */
@@ -99,19 +94,14 @@ static dense result_under_scaling(recipe r, dense l, dense other, int most) {
 }
 
 /* That holds in floating point. One scale for all rows would lose all of the small ones. */
-TEST(scaling_the_matrix_by_powers_of_two_changes_no_digit) {
-    uint64_t seed = 200;
+TEST_IN_ROUNDS(scaling_the_matrix_by_powers_of_two_changes_no_digit, 12, 200) {
     emulate_with_tiles(24);
-    for (int round = 0; round < 12; round++) {
-        const recipe r = random_shape(&seed, among("potrs potri adjoint", round), 100, 100);
-        const dense l = rounded(cholesky_of(generated(WISHART, r.type, r.n, seed)), r.type),
-                    other = random_dense(&seed, r.type, r.n, r.n);
-        const dense plain = result_under_scaling(r, l, other, 0),
-                    undone =
-                        result_under_scaling(r, l, other, element_is_single(r.type) ? 25 : 300);
-        assert_true(was_emulated() && size_of(plain) > 0 && distance(plain, undone) == 0);
-        release_all();
-    }
+    const recipe r = random_shape(seed, among("potrs potri adjoint", round), 100, 100);
+    const dense l = rounded(cholesky_of(generated(WISHART, r.type, r.n, *seed)), r.type),
+                other = random_dense(seed, r.type, r.n, r.n);
+    const dense plain = result_under_scaling(r, l, other, 0),
+                undone = result_under_scaling(r, l, other, element_is_single(r.type) ? 25 : 300);
+    assert_true(was_emulated() && size_of(plain) > 0 && distance(plain, undone) == 0);
 }
 
 static bool is_finite(double complex x) {
@@ -134,52 +124,44 @@ static double size_of_row(element type, int64_t row) {
     return row == 9 ? 0 : ldexp(1, row == 66 ? extreme : row == 2 ? -extreme : 0);
 }
 
-TEST(extreme_entries_come_out_as_in_floating_point) {
+TEST_IN_ROUNDS(extreme_entries_come_out_as_in_floating_point, 8, 300) {
     set("TILE_NB", "32");
-    for (uint64_t seed = 300, round = 0; round < 8; round++) {
-        recipe r = random_shape(&seed, "syrk", 70, 50);
-        const element type = r.type = (element)(round % 4);
-        dense x = random_dense(&seed, type, r.n, r.k);
-        double sizes[70];
-        for (int64_t i = 0; i < r.n; i++) {
-            sizes[i] = size_of_row(type, i);
-            for (int64_t k = 0; k < r.k; k++)
-                *dense_at(x, i, k) *= sizes[i];
-        }
-        *dense_at(x, 20, 7) = NAN;
-        *dense_at(x, 41, 30) = INFINITY;
-        *dense_at(x, 55, 31) = -INFINITY;
-        dense native = result_by("native", r, zeros(r.n, r.n), x),
-              found = result_by("emulated-always", r, zeros(r.n, r.n), x);
-        assert_true(was_emulated());
-        for (int64_t j = 0; j < r.n; j++)
-            for (int64_t i = j + (j == 66); i < r.n; i++)
-                assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j),
-                                   sizes[i] * sizes[j] * (double)r.k);
-        assert_false(is_finite(*dense_at(found, 66, 66)));
-        release_all();
+    recipe r = random_shape(seed, "syrk", 70, 50);
+    const element type = r.type = (element)(round % 4);
+    dense x = random_dense(seed, type, r.n, r.k);
+    double sizes[70];
+    for (int64_t i = 0; i < r.n; i++) {
+        sizes[i] = size_of_row(type, i);
+        for (int64_t k = 0; k < r.k; k++)
+            *dense_at(x, i, k) *= sizes[i];
     }
+    *dense_at(x, 20, 7) = NAN;
+    *dense_at(x, 41, 30) = INFINITY;
+    *dense_at(x, 55, 31) = -INFINITY;
+    dense native = result_by("native", r, zeros(r.n, r.n), x),
+          found = result_by("emulated-always", r, zeros(r.n, r.n), x);
+    assert_true(was_emulated());
+    for (int64_t j = 0; j < r.n; j++)
+        for (int64_t i = j + (j == 66); i < r.n; i++)
+            assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j),
+                               sizes[i] * sizes[j] * (double)r.k);
+    assert_false(is_finite(*dense_at(found, 66, 66)));
 }
 
 /* The column with the Inf is summed from entries that the product is overwriting. */
-TEST(an_infinity_keeps_its_sign_in_a_product_in_place) {
+TEST_IN_ROUNDS(an_infinity_keeps_its_sign_in_a_product_in_place, 8, 400) {
     set("TILE_NB", "16");
-    for (uint64_t seed = 400, round = 0; round < 8; round++) {
-        recipe r = random_shape(&seed, "trmm", 96, 60);
-        const element type = r.type = (element)(round % 4);
-        const bool lower = !r.upper;
-        dense l = lower_of(random_dense(&seed, type, r.n, r.n)),
-              x = random_dense(&seed, type, r.n, r.k);
-        *dense_at(x, lower ? 0 : r.n - 1, 5) = INFINITY;
-        *dense_at(l, 40, 3) = -INFINITY;
-        dense native = result_by("native", r, l, x), found = result_by("emulated-always", r, l, x);
-        assert_true(was_emulated());
-        for (int64_t j = 0; j < r.k; j++)
-            for (int64_t i = 0; i < r.n; i++)
-                assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j),
-                                   (double)r.n);
-        release_all();
-    }
+    recipe r = random_shape(seed, "trmm", 96, 60);
+    const element type = r.type = (element)(round % 4);
+    const bool lower = !r.upper;
+    dense l = lower_of(random_dense(seed, type, r.n, r.n)), x = random_dense(seed, type, r.n, r.k);
+    *dense_at(x, lower ? 0 : r.n - 1, 5) = INFINITY;
+    *dense_at(l, 40, 3) = -INFINITY;
+    dense native = result_by("native", r, l, x), found = result_by("emulated-always", r, l, x);
+    assert_true(was_emulated());
+    for (int64_t j = 0; j < r.k; j++)
+        for (int64_t i = 0; i < r.n; i++)
+            assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j), (double)r.n);
 }
 
 TEST(the_report_says_why_native_ran) {

@@ -34,19 +34,16 @@ TEST(smallest_cases) {
     assert_true(z == 2);
 }
 
-TEST(an_update_can_start_from_nothing) {
-    uint64_t seed = 4;
-    for (int round = 0; round < 4; round++) {
-        recipe r = next_recipe(&seed, round, "update", 70);
-        r.k = 90;
-        fixture f = fixture_create(r);
-        const dense b = random_dense(&seed, r.type, r.n, r.k), sum = gram_of(b);
-        set_operand(&f.given, A, zeros(r.n, r.n));
-        set_operand(&f.given, B, b);
-        assert_int_equal(fixture_run(&f), 0);
-        assert_true(backward_error(r.type, operand_of(&f.result, A), sum, sum) < 50 &&
-                    kept_to_its_own(&f));
-    }
+TEST_IN_ROUNDS(an_update_can_start_from_nothing, 4, 4) {
+    recipe r = next_recipe(seed, round, "update", 70);
+    r.k = 90;
+    fixture f = fixture_create(r);
+    const dense b = random_dense(seed, r.type, r.n, r.k), sum = gram_of(b);
+    set_operand(&f.given, A, zeros(r.n, r.n));
+    set_operand(&f.given, B, b);
+    assert_int_equal(fixture_run(&f), 0);
+    assert_true(backward_error(r.type, operand_of(&f.result, A), sum, sum) < 50 &&
+                kept_to_its_own(&f));
 }
 
 /* A window of 50 columns slides along, so no downdate merely undoes the update before it. The limit
@@ -79,43 +76,37 @@ TEST(a_thousand_updates_and_downdates_stay_close) {
 }
 
 /* For f(A) = Re tr(W^H chol(A)), whose gradient by the factor is W. */
-TEST(the_adjoint_matches_finite_differences) {
+TEST_IN_ROUNDS(the_adjoint_matches_finite_differences, 8, 6) {
     const double step = 1e-6;
-    uint64_t seed = 6;
-    for (int round = 0; round < 8; round++) {
-        recipe r = next_recipe(&seed, round, "adjoint", 75);
-        r.type = round % 4 < 2 ? ELEMENT_D : ELEMENT_Z;
-        fixture f = fixture_create(r);
-        const dense a = hermitian_of(operand_of(&f.given, ORIGINAL)), w = operand_of(&f.given, B),
-                    direction = hermitian_of(random_dense(&seed, r.type, r.n, r.n));
-        const dense change = sum_of(0.5 / step, cholesky_of(sum_of(1, a, step, direction)),
-                                    -0.5 / step, cholesky_of(sum_of(1, a, -step, direction)));
-        assert_int_equal(fixture_run(&f), 0);
-        const dense gradient = hermitian_of(operand_of(&f.result, B));
-        double expected = 0, found = 0;
-        for (int64_t i = 0; i < r.n * r.n; i++) {
-            expected += creal(conj(w.entries[i]) * change.entries[i]);
-            found += creal(conj(gradient.entries[i]) * direction.entries[i]);
-        }
-        assert_true(fabs(found - expected) < 1e-6 * fabs(expected));
+    recipe r = next_recipe(seed, round, "adjoint", 75);
+    r.type = round % 4 < 2 ? ELEMENT_D : ELEMENT_Z;
+    fixture f = fixture_create(r);
+    const dense a = hermitian_of(operand_of(&f.given, ORIGINAL)), w = operand_of(&f.given, B),
+                direction = hermitian_of(random_dense(seed, r.type, r.n, r.n));
+    const dense change = sum_of(0.5 / step, cholesky_of(sum_of(1, a, step, direction)), -0.5 / step,
+                                cholesky_of(sum_of(1, a, -step, direction)));
+    assert_int_equal(fixture_run(&f), 0);
+    const dense gradient = hermitian_of(operand_of(&f.result, B));
+    double expected = 0, found = 0;
+    for (int64_t i = 0; i < r.n * r.n; i++) {
+        expected += creal(conj(w.entries[i]) * change.entries[i]);
+        found += creal(conj(gradient.entries[i]) * direction.entries[i]);
     }
+    assert_true(fabs(found - expected) < 1e-6 * fabs(expected));
 }
 
-TEST(pstrf_takes_the_same_pivots_and_rank_as_lapack) {
-    uint64_t seed = 7;
-    for (int round = 0; round < 6; round++) {
-        recipe r = next_recipe(&seed, round, "pstrf", 150);
-        r.type = round % 4 < 2 ? ELEMENT_D : ELEMENT_Z;
-        fixture ours = fixture_create(r), theirs = fixture_create(r);
-        const dense a = gram_of(random_dense(&seed, r.type, r.n, 2 * r.n));
-        set_operand(&ours.given, A, a);
-        set_operand(&theirs.given, A, a);
-        ours.placed.tolerance = theirs.result.tolerance = round % 3 ? 20 : -1;
-        assert_int_equal(fixture_run(&ours), fixture_run_peer(&theirs));
-        const int rank = theirs.result.rank;
-        assert_int_equal(ours.result.rank, rank);
-        assert_true(same_bits(&ours.result, &theirs.result, X) && kept_to_its_own(&ours));
-        assert_true(distance(block_of(operand_of(&ours.result, A), 0, 0, r.n, rank),
-                             block_of(operand_of(&theirs.result, A), 0, 0, r.n, rank)) < 1e-10);
-    }
+TEST_IN_ROUNDS(pstrf_takes_the_same_pivots_and_rank_as_lapack, 6, 7) {
+    recipe r = next_recipe(seed, round, "pstrf", 150);
+    r.type = round % 4 < 2 ? ELEMENT_D : ELEMENT_Z;
+    fixture ours = fixture_create(r), theirs = fixture_create(r);
+    const dense a = gram_of(random_dense(seed, r.type, r.n, 2 * r.n));
+    set_operand(&ours.given, A, a);
+    set_operand(&theirs.given, A, a);
+    ours.placed.tolerance = theirs.result.tolerance = round % 3 ? 20 : -1;
+    assert_int_equal(fixture_run(&ours), fixture_run_peer(&theirs));
+    const int rank = theirs.result.rank;
+    assert_int_equal(ours.result.rank, rank);
+    assert_true(same_bits(&ours.result, &theirs.result, X) && kept_to_its_own(&ours));
+    assert_true(distance(block_of(operand_of(&ours.result, A), 0, 0, r.n, rank),
+                         block_of(operand_of(&theirs.result, A), 0, 0, r.n, rank)) < 1e-10);
 }

@@ -8,26 +8,21 @@ static void assert_works_with(uint64_t *seed, const char *name, int64_t n, int64
     assert_works(r);
 }
 
-TEST(factors) {
-    for (uint64_t seed = 3000, round = 0; round < 4; round++) {
-        recipe r = random_recipe(&seed, "potrf", round == 1 ? 2100 : draw(&seed, 600, 1300));
-        r.type = (element)round;
-        assert_works(r);
-    }
+TEST_IN_ROUNDS(factors, 4, 3000) {
+    recipe r = random_recipe(seed, "potrf", round == 1 ? 2100 : draw(seed, 600, 1300));
+    r.type = (element)round;
+    assert_works(r);
     assert_ran_where_asked();
 }
 
-TEST(inverses) {
-    for (uint64_t seed = 100, round = 0; round < 6; round++)
-        assert_works_with(&seed, among("trtri lauum potri", (int64_t)round),
-                          601 + 97 * (int64_t)round, 0);
+TEST_IN_ROUNDS(inverses, 6, 100) {
+    assert_works_with(seed, among("trtri lauum potri", round), 601 + 97 * round, 0);
 }
 
-TEST(tall_and_wide_solves) {
+TEST_IN_ROUNDS(tall_and_wide_solves, 8, 200) {
     static const int64_t shapes[][2] = {{1300, 1}, {1100, 70}, {600, 2100}, {3, 5000}};
-    for (uint64_t seed = 200, round = 0; round < 8; round++)
-        assert_works_with(&seed, round < 4 ? "potrs" : "posv", shapes[round % 4][0],
-                          shapes[round % 4][1]);
+    assert_works_with(seed, round < 4 ? "potrs" : "posv", shapes[round % 4][0],
+                      shapes[round % 4][1]);
 }
 
 TEST(the_forward_solve_follows_a_factor_that_loads_in_steps) {
@@ -36,22 +31,17 @@ TEST(the_forward_solve_follows_a_factor_that_loads_in_steps) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
-TEST(a_triangular_solve_looks_ahead_from_16_tiles_on) {
-    uint64_t seed = 7;
+TEST_IN_ROUNDS(a_triangular_solve_looks_ahead_from_16_tiles_on, 12, 7) {
     set("TILE_NB", "8");
-    for (int round = 0; round < 12; round++) {
-        recipe r = random_recipe(&seed, among("trtrs trsm", round), 128 + 7 * round);
-        r.k = 33 + round;
-        assert_works(in_memory(r, device_memory()));
-    }
+    recipe r = random_recipe(seed, among("trtrs trsm", round), 128 + 7 * round);
+    r.k = 33 + round;
+    assert_works(in_memory(r, device_memory()));
 }
 
 /* It changes its kernel with the order and the depth. */
-TEST(deep_and_large_gram_matrices) {
+TEST_IN_ROUNDS(deep_and_large_gram_matrices, (is_on_gpu() ? 24 : 3), 7) {
     static const int64_t shapes[][2] = {{130, 20}, {130, 21}, {70, 513}, {1537, 3}};
-    uint64_t seed = 7;
-    for (int round = 0; round < (is_on_gpu() ? 24 : 3); round++)
-        assert_works_with(&seed, "syrk", shapes[round % 4][0], shapes[round % 4][1]);
+    assert_works_with(seed, "syrk", shapes[round % 4][0], shapes[round % 4][1]);
 }
 
 /* Only a GPU has the time for these. Batches have large cases in test_batches.c. */

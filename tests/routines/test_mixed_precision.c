@@ -20,28 +20,23 @@ TEST(a_well_conditioned_matrix_is_refined_and_kept) {
     assert_works(random_mixed(&(uint64_t){1}, 1, DOMINANT));
 }
 
-TEST(a_covariance_of_condition_1000_is_refined) {
+TEST_IN_ROUNDS(a_covariance_of_condition_1000_is_refined, 4, 100) {
     set("TILE_NB", "128");
-    for (uint64_t seed = 100, round = 0; round < 4; round++) {
-        fixture f = fixture_create(random_mixed(&seed, 900, MATERN));
-        input in = input_generated(MATERN, f.recipe.type, 900, seed);
-        input_set_condition(&in, 1000);
+    fixture f = fixture_create(random_mixed(seed, 900, MATERN));
+    input in = input_generated(MATERN, f.recipe.type, 900, *seed);
+    input_set_condition(&in, 1000);
 
-        input_write(&in, f.given.a, 0, 0);
-        assert_int_equal(fixture_run(&f), 0);
-        assert_in_range(f.result.iter, 1, 15);
-        assert_right(&f);
-        input_free(&in);
-        release_all();
-    }
+    input_write(&in, f.given.a, 0, 0);
+    assert_int_equal(fixture_run(&f), 0);
+    assert_in_range(f.result.iter, 1, 15);
+    assert_right(&f);
+    input_free(&in);
 }
 
-TEST(an_ill_conditioned_matrix_gets_a_full_factorization) {
+TEST_IN_ROUNDS(an_ill_conditioned_matrix_gets_a_full_factorization, 6, 200) {
     set("TILE_NB", "64");
-    for (uint64_t seed = 200, round = 0; round < 6; round++) {
-        int iter = assert_works(random_mixed(&seed, 700, GAUSSIAN));
-        assert_true(iter == -3 || iter == -31);
-    }
+    int iter = assert_works(random_mixed(seed, 700, GAUSSIAN));
+    assert_true(iter == -3 || iter == -31);
 }
 
 /* Devices refine from order 8, so the 2 x 2 system is the corner of one that goes on as the
@@ -87,17 +82,14 @@ TEST(any_one_right_hand_side_keeps_refinement_going) {
     }
 }
 
-TEST(a_bad_pivot_gives_the_info_of_lapack) {
+TEST_IN_ROUNDS(a_bad_pivot_gives_the_info_of_lapack, 9, 400) {
     set("TILE_NB", "16");
-    for (uint64_t seed = 400, round = 0; round < 9; round++) {
-        fixture f = fixture_create(random_mixed(&seed, 70, DOMINANT));
-        const double values[] = {-1, (double)NAN, 1e60};
-        set_entry(f.given.a, 40, round % 3 ? 7 : 40, (number){values[round % 3], 0});
-        assert_int_equal(fixture_run(&f), 41);
-        assert_int_equal(f.result.iter, -3);
-        assert_true(kept_to_its_own(&f));
-        release_all();
-    }
+    fixture f = fixture_create(random_mixed(seed, 70, DOMINANT));
+    const double values[] = {-1, (double)NAN, 1e60};
+    set_given(&f, 40, round % 3 ? 7 : 40, values[round % 3]);
+    assert_int_equal(fixture_run(&f), 41);
+    assert_int_equal(f.result.iter, -3);
+    assert_true(kept_to_its_own(&f));
 }
 
 TEST(where_refinement_cannot_pay_it_is_not_tried) {
@@ -114,25 +106,23 @@ TEST(where_refinement_cannot_pay_it_is_not_tried) {
 }
 
 /* First A stays in host memory, and then its single-precision factor too. */
-TEST(what_does_not_fit_is_streamed) {
+TEST_IN_ROUNDS(what_does_not_fit_is_streamed, 6, 520) {
     require_devices();
     set("TILE_NB", "16");
     set("TILE_FALLBACK", "0");
-    for (uint64_t seed = 520, round = 0; round < 6; round++) {
-        recipe r = random_mixed(&seed, 400, DOMINANT);
-        r.k = 2;
-        r.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
-        int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
-        int64_t buffers = r.n * (tile_device_count(NULL) < 4 ? 48 : 64);
-        set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.type));
-        int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
-        assert_in_range(assert_works(r), 1, 6);
-        assert_mentions(tile_last_run(), "out of core");
-        if (round % 2)
-            assert_int_equal(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL), reloaded);
-        else if (tile_device_count(NULL) == 1)
-            assert_true(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL) > reloaded);
-    }
+    recipe r = random_mixed(seed, 400, DOMINANT);
+    r.k = 2;
+    r.memory = round % 3 ? MEMORY_PAGEABLE : MEMORY_PINNED;
+    int64_t rows = 400 / tile_device_count(NULL), cols = round % 2 ? 400 : 150;
+    int64_t buffers = r.n * (tile_device_count(NULL) < 4 ? 48 : 64);
+    set_number("TILE_DEVICE_MEMORY", (rows * cols + buffers) * element_size(r.type));
+    int64_t reloaded = count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL);
+    assert_in_range(assert_works(r), 1, 6);
+    assert_mentions(tile_last_run(), "out of core");
+    if (round % 2)
+        assert_int_equal(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL), reloaded);
+    else if (tile_device_count(NULL) == 1)
+        assert_true(count_of(TILE_COUNT_BYTES_RELOADED, TILE_DEVICE_ALL) > reloaded);
 }
 
 TEST(more_devices_need_less_memory_each) {

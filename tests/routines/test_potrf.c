@@ -30,12 +30,10 @@ TEST(every_variant_with_default_tiles) {
     assert_ran_where_asked();
 }
 
-TEST(random_orders_and_tile_sizes) {
-    for (uint64_t seed = 2000, round = 0; round < 60; round++) {
-        int64_t nb = round % 3 ? draw(&seed, 5, 140) : draw(&seed, 1, 4);
-        set_number("TILE_NB", nb);
-        assert_works(random_recipe(&seed, "potrf", draw(&seed, 1, min64(300, 15 * nb))));
-    }
+TEST_IN_ROUNDS(random_orders_and_tile_sizes, 60, 2000) {
+    int64_t nb = round % 3 ? draw(seed, 5, 140) : draw(seed, 1, 4);
+    set_number("TILE_NB", nb);
+    assert_works(random_recipe(seed, "potrf", draw(seed, 1, min64(300, 15 * nb))));
     assert_ran_where_asked();
 }
 
@@ -49,19 +47,16 @@ TEST(every_synchronization_policy) {
     assert_ran_where_asked();
 }
 
-TEST(the_same_bits_every_time) {
+TEST_IN_ROUNDS(the_same_bits_every_time, 6, 5000) {
     set("TILE_NB", "32");
-    for (uint64_t seed = 5000, round = 0; round < 6; round++) {
-        const recipe r = random_recipe(&seed, "potrf", 400);
-        set("TILE_DEVICE_MEMORY", round % 2 ? "700K" : "auto");
-        set("TILE_MATH", round % 3 ? "native" : "emulated-always");
-        fixture first = fixture_create(r), again = fixture_create(r);
-        assert_int_equal(fixture_run(&first), 0);
-        for (int repeat = 0; repeat < 2; repeat++) {
-            assert_int_equal(fixture_run(&again), 0);
-            assert_true(same_bits(&first.result, &again.result, A));
-            assert_int_equal(tile_context_release(NULL), 0);
-        }
-        release_all();
+    const recipe r = random_recipe(seed, "potrf", 400);
+    set("TILE_DEVICE_MEMORY", round % 2 ? "700K" : "auto");
+    set("TILE_MATH", round % 3 ? "native" : "emulated-always");
+    fixture first = fixture_create(r), again = fixture_create(r);
+    assert_int_equal(fixture_run(&first), 0);
+    for (int repeat = 0; repeat < 2; repeat++) {
+        assert_int_equal(fixture_run(&again), 0);
+        assert_true(same_bits(&first.result, &again.result, A));
+        assert_int_equal(tile_context_release(NULL), 0);
     }
 }

@@ -33,13 +33,10 @@ static void check_round_trip(recipe r) {
     release_all();
 }
 
-TEST(load_factor_and_read) {
-    for (uint64_t seed = 1, round = 0; round < 24; round++) {
-        set("TILE_NB", round % 4 ? "24" : "auto");
-        set("TILE_MATH", round % 3 ? "native" : "emulated-always");
-        check_round_trip(
-            random_recipe(&seed, "potrf", round < 2 ? (int64_t)round : draw(&seed, 2, 260)));
-    }
+TEST_IN_ROUNDS(load_factor_and_read, 24, 1) {
+    set("TILE_NB", round % 4 ? "24" : "auto");
+    set("TILE_MATH", round % 3 ? "native" : "emulated-always");
+    check_round_trip(random_recipe(seed, "potrf", round < 2 ? round : draw(seed, 2, 260)));
 }
 
 typedef struct {
@@ -98,17 +95,15 @@ TEST(a_filled_matrix_is_never_loaded) {
     assert_int_equal(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL), 0);
 }
 
-TEST(a_matrix_too_large_for_the_devices_still_works) {
+TEST_IN_ROUNDS(a_matrix_too_large_for_the_devices_still_works, 4, 200) {
     require_devices();
     set("TILE_NB", "16");
-    for (uint64_t seed = 200, round = 0; round < 4; round++) {
-        recipe r = random_recipe(&seed, "potrf", 400);
-        set_number("TILE_DEVICE_MEMORY",
-                   r.n * r.n * element_size(r.type) * 4 / 5 / tile_device_count(NULL));
-        check_fill(r);
-        assert_mentions(tile_last_run(), "out of core");
-        check_round_trip(r);
-    }
+    recipe r = random_recipe(seed, "potrf", 400);
+    set_number("TILE_DEVICE_MEMORY",
+               r.n * r.n * element_size(r.type) * 4 / 5 / tile_device_count(NULL));
+    check_fill(r);
+    assert_mentions(tile_last_run(), "out of core");
+    check_round_trip(r);
 }
 
 TEST(misuse_gets_a_clear_error) {
@@ -127,7 +122,7 @@ TEST(misuse_gets_a_clear_error) {
     fixture_send(&f);
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
     assert_int_equal(tile_matrix_read(m, f.result.a.data, 300), TILE_ERROR_STATE);
-    assert_int_equal(tile_matrix_load(m, f.result.a.data, 299), -3);
+    assert_int_equal(tile_matrix_load(m, f.given.a.data, 299), -3);
     assert_int_equal(tile_context_set(NULL, "TILE_DEVICES", "host"), TILE_ERROR_STATE);
 
     assert_int_equal(tile_matrix_fill(m, fill, &(filling){&f.given, .fail_at = 2}),

@@ -9,19 +9,16 @@
 /* The form of the matrices and arrays in this round. */
 static recipe now;
 
+enum { ROUNDS = 14 };
+
 /* The last rounds leave the devices no room, so the matrix is kept on the host. */
-static void in_many_forms(void (*verify)(void)) {
-    uint64_t seed = 1;
-    for (int round = 0; round < 14; round++) {
-        now = random_recipe(&seed, "potrs", draw(&seed, 70, 130));
-        now.k = draw(&seed, 1, 70);
-        set("TILE_NB", round % 3 ? "16" : "auto");
-        if (round >= 12) {
-            set_number("TILE_DEVICE_MEMORY", 1500 * element_size(now.type));
-            now = in_memory(now, MEMORY_PAGEABLE);
-        }
-        verify();
-        release_all();
+static void draw_form(int round, uint64_t *seed) {
+    now = random_recipe(seed, "potrs", draw(seed, 70, 130));
+    now.k = draw(seed, 1, 70);
+    set("TILE_NB", round % 3 ? "16" : "auto");
+    if (round >= ROUNDS - 2) {
+        set_number("TILE_DEVICE_MEMORY", 1500 * element_size(now.type));
+        now = in_memory(now, MEMORY_PAGEABLE);
     }
 }
 
@@ -77,7 +74,8 @@ static dense easy_matrix(int64_t n) {
     return generated(DOMINANT, now.type, n, now.seed);
 }
 
-static void check_gram(void) {
+TEST_IN_ROUNDS(takes_gram_matrices, ROUNDS, 1) {
+    draw_form(round, seed);
     const dense x = random_block(now.n, now.k), y = random_block(now.k, now.n);
     const view first = holding(B, x).placed.b, second = holding(B, y).placed.b;
     tile_matrix *m = empty_matrix(now.n, now.n);
@@ -88,11 +86,8 @@ static void check_gram(void) {
     tile_matrix_destroy(m);
 }
 
-TEST(takes_gram_matrices) {
-    in_many_forms(check_gram);
-}
-
-static void check_pairs(void) {
+TEST_IN_ROUNDS(works_on_a_second_matrix, ROUNDS, 1) {
+    draw_form(round, seed);
     dense a = easy_matrix(now.n), l = cholesky_of(a), h = hermitian_of(random_block(now.n, now.n));
     tile_matrix *factor = matrix_of(a, now.n + now.k, true);
     for (int itype = 0; itype <= 2; itype++) {
@@ -109,11 +104,8 @@ static void check_pairs(void) {
     tile_matrix_destroy(factor);
 }
 
-TEST(works_on_a_second_matrix) {
-    in_many_forms(check_pairs);
-}
-
-static void check_updates(void) {
+TEST_IN_ROUNDS(is_updated_and_downdated, ROUNDS, 1) {
+    draw_form(round, seed);
     dense a = easy_matrix(now.n), x = random_block(now.n, now.k);
     const view columns = holding(B, x).placed.b, too_large = holding(B, scaled(64, x)).placed.b;
     tile_matrix *m = matrix_of(a, now.n, true);
@@ -125,10 +117,6 @@ static void check_updates(void) {
     assert_int_equal(tile_matrix_downdate(m, now.k, ARRAY(columns)), 0);
     assert_near(entries_of(m), cholesky_of(a));
     tile_matrix_destroy(m);
-}
-
-TEST(is_updated_and_downdated) {
-    in_many_forms(check_updates);
 }
 
 static int extend_to(tile_matrix *m, dense whole, int64_t order) {
@@ -152,8 +140,9 @@ static void check_growth(void) {
     tile_matrix_destroy(m);
 }
 
-TEST(grows_within_its_room) {
-    in_many_forms(check_growth);
+TEST_IN_ROUNDS(grows_within_its_room, ROUNDS, 1) {
+    draw_form(round, seed);
+    check_growth();
 }
 
 /* New rows that start inside a block row are factored in a copy, which these caps may not hold. */
@@ -169,7 +158,8 @@ TEST(grows_even_where_its_devices_are_full) {
 }
 
 /* A matrix of ones needs a nugget. Its 1-norm is n, and that of the inverse of it + I is known. */
-static void check_retry(void) {
+TEST_IN_ROUNDS(is_copied_and_shifted_for_a_retry, ROUNDS, 1) {
+    draw_form(round, seed);
     const int64_t n = now.n;
     dense ones = zeros(n, n);
     for (int64_t i = 0; i < n * n; i++)
@@ -187,10 +177,6 @@ static void check_retry(void) {
     assert_true(distance(entries_of(kept), lower_of(ones)) == 0);
     tile_matrix_destroy(m);
     tile_matrix_destroy(kept);
-}
-
-TEST(is_copied_and_shifted_for_a_retry) {
-    in_many_forms(check_retry);
 }
 
 static bool is_stored(int64_t row, int64_t col) {
@@ -217,7 +203,8 @@ static int gather(int64_t row, int64_t col, int64_t rows, int64_t cols, void *bl
     return status;
 }
 
-static void check_blocks(void) {
+TEST_IN_ROUNDS(shows_each_entry_once_and_any_block, ROUNDS, 1) {
+    draw_form(round, seed);
     dense a = easy_matrix(now.n), stored = operated(lower_of(a), now.upper ? 'C' : 'N'),
           seen = zeros(now.n, now.n);
     tile_matrix *m = matrix_of(a, now.n + now.k, false);
@@ -232,10 +219,6 @@ static void check_blocks(void) {
     }
     assert_int_equal(tile_matrix_read_block(m, 1, 0, now.n, 1, seen.entries, now.n), -4);
     tile_matrix_destroy(m);
-}
-
-TEST(shows_each_entry_once_and_any_block) {
-    in_many_forms(check_blocks);
 }
 
 TEST(solving_again_moves_only_the_right_hand_sides) {

@@ -31,22 +31,20 @@ static bool is_refused(recipe r, mischief plan, int error, const char *cause) {
 }
 
 /* On device arrays, only the routines named here are sure to need workspace. */
-TEST(want_of_memory_means_the_host_or_an_error) {
+TEST_IN_ROUNDS(want_of_memory_means_the_host_or_an_error, 2 * routine_count(), 0) {
     const mischief full = {.largest_allocation = 1};
-    for (int round = 0; round < 2 * routine_count(); round++) {
-        const recipe r =
-            sample(in_turn(round), round < routine_count() ? MEMORY_PAGEABLE : MEMORY_DEVICE);
-        const routine *entry = routine_named(r.routine);
-        if (r.memory == MEMORY_DEVICE ? entry->batching : entry->stays_on_host)
-            continue;
-        set("TILE_FALLBACK", "1");
-        assert_false(is_refused(r, full, 0, ""));
-        if (r.memory == MEMORY_DEVICE && !is_among(r.routine, "potrf potrs posv mixed trtri potri"))
-            continue;
-        assert_mentions(tile_last_run(), "host because");
-        set("TILE_FALLBACK", "0");
-        assert_true(is_refused(r, full, TILE_ERROR_MEMORY, "memory"));
-    }
+    const recipe r =
+        sample(in_turn(round), round < routine_count() ? MEMORY_PAGEABLE : MEMORY_DEVICE);
+    const routine *entry = routine_named(r.routine);
+    if (r.memory == MEMORY_DEVICE ? entry->batching : entry->stays_on_host)
+        return;
+    set("TILE_FALLBACK", "1");
+    assert_false(is_refused(r, full, 0, ""));
+    if (r.memory == MEMORY_DEVICE && !is_among(r.routine, "potrf potrs posv mixed trtri potri"))
+        return;
+    assert_mentions(tile_last_run(), "host because");
+    set("TILE_FALLBACK", "0");
+    assert_true(is_refused(r, full, TILE_ERROR_MEMORY, "memory"));
 }
 
 TEST(a_failed_device_is_an_error_until_a_result_is_written) {

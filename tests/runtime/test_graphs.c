@@ -50,20 +50,16 @@ TEST(every_routine_can_be_captured_and_replayed) {
     assert_cuda(cudaStreamDestroy(stream));
 }
 
-TEST(info_and_the_log_determinant_arrive_in_order) {
-    uint64_t seed = 100;
-    for (int round = 0; round < 9; round++) {
-        fixture f =
-            fixture_create(in_queue(random_recipe(&seed, among("potri posv logdet", round), 1500)));
-        f.placed.stream = cudaStreamPerThread;
-        if (is_among(f.recipe.routine, "logdet")) {
-            fixture_run(&f);
-            assert_right(&f);
-        } else {
-            set_given(&f, 1200, 1200, 0);
-            set_given(&f, 1400, 1400, 0);
-            assert_int_equal(fixture_run(&f), 1201);
-        }
-        release_all();
+TEST_IN_ROUNDS(info_and_the_log_determinant_arrive_in_order, 9, 100) {
+    fixture f =
+        fixture_create(in_queue(random_recipe(seed, among("potri posv logdet", round), 1500)));
+    f.placed.stream = cudaStreamPerThread;
+    if (is_among(f.recipe.routine, "logdet")) {
+        fixture_run(&f);
+        assert_right(&f);
+    } else {
+        set_given(&f, 1200, 1200, 0);
+        set_given(&f, 1400, 1400, 0);
+        assert_int_equal(fixture_run(&f), 1201);
     }
 }

@@ -90,15 +90,13 @@ TEST(no_race_in_any_routine) {
 }
 
 /* The graph sees only the first plane of residues, and solves reuse the factorization's room. */
-TEST(no_race_where_residues_give_way_to_solves) {
+TEST_IN_ROUNDS(no_race_where_residues_give_way_to_solves, 12, 1) {
     set("TILE_MATH", "emulated-always");
     set("TILE_NB", "16");
-    for (uint64_t seed = 1, round = 0; round < 12; round++) {
-        recipe r = random_recipe(&seed, round % 4 ? "posv" : "mixed", draw(&seed, 70, 100));
-        r.k = round % 4 ? 40 : 2;
-        use_devices((int)round % 3 + 1);
-        assert_works_in_order(r, (mischief){.delay_seed = seed, .no_peers = round % 2});
-    }
+    recipe r = random_recipe(seed, round % 4 ? "posv" : "mixed", draw(seed, 70, 100));
+    r.k = round % 4 ? 40 : 2;
+    use_devices(round % 3 + 1);
+    assert_works_in_order(r, (mischief){.delay_seed = *seed, .no_peers = round % 2});
 }
 
 /* Not every wait is needed, since some follow from others. Most are. */
@@ -198,20 +196,17 @@ TEST(an_asynchronous_call_is_ordered_by_its_queue_alone) {
     assert_int_equal(live_objects(), 0);
 }
 
-TEST(no_asynchronous_routine_waits_or_races) {
-    uint64_t seed = 1;
+TEST_IN_ROUNDS(no_asynchronous_routine_waits_or_races, 3 * routine_count(), 1) {
     set("TILE_NB", "12");
-    for (int round = 0; round < 3 * routine_count(); round++) {
-        const bool emulating = round >= 2 * routine_count();
-        recipe r = in_queue(random_recipe(&seed, in_turn(round), emulating ? 70 : 110));
-        if (!routine_named(r.routine)->async)
-            continue;
-        r.k += emulating ? 24 : 0;
-        set("TILE_MATH", emulating ? "emulated-always" : "native");
-        assert_works_in_order(r, (mischief){.delay_seed = seed});
-        if (is_among(r.routine, "potrs posv potri"))
-            assert_mentions(tile_last_run(), emulating ? "math=emulated" : "math=native");
-    }
+    const bool emulating = round >= 2 * routine_count();
+    recipe r = in_queue(random_recipe(seed, in_turn(round), emulating ? 70 : 110));
+    if (!routine_named(r.routine)->async)
+        return;
+    r.k += emulating ? 24 : 0;
+    set("TILE_MATH", emulating ? "emulated-always" : "native");
+    assert_works_in_order(r, (mischief){.delay_seed = *seed});
+    if (is_among(r.routine, "potrs posv potri"))
+        assert_mentions(tile_last_run(), emulating ? "math=emulated" : "math=native");
 }
 
 TEST(many_devices_and_streams_reopen_nothing) {

@@ -245,22 +245,20 @@ TEST(a_thread_with_no_gpu_is_left_with_none) {
 }
 
 /* Last, since a reset frees `pinned`. */
-TEST(all_works_again_after_a_reset) {
-    for (uint64_t seed = 100, round = 0; round < 2; round++) {
-        completion done = {0};
-        void *info = NULL;
-        assert_cuda(cudaMalloc(&info, sizeof(int)));
-        fixture f = on_the_gpu(&seed, 300);
-        assert_int_equal(factor_async(&f, info, NULL), 0);
-        assert_int_equal(tile_on_completion(NULL, info, note_completion, &done), 0);
-        finish(&f, 300);
-        assert_true(done.calls == 1 && done.info == 0);
-        assert_int_equal(tile_context_release(NULL), 0);
-        release_all();
-        assert_cuda(cudaDeviceReset());
-        assert_works((recipe){"potrf", ELEMENT_D, 600, .memory = MEMORY_PAGEABLE});
-        assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
-    }
+TEST_IN_ROUNDS(all_works_again_after_a_reset, 2, 100) {
+    completion done = {0};
+    void *info = NULL;
+    assert_cuda(cudaMalloc(&info, sizeof(int)));
+    fixture f = on_the_gpu(seed, 300);
+    assert_int_equal(factor_async(&f, info, NULL), 0);
+    assert_int_equal(tile_on_completion(NULL, info, note_completion, &done), 0);
+    finish(&f, 300);
+    assert_true(done.calls == 1 && done.info == 0);
+    assert_int_equal(tile_context_release(NULL), 0);
+    release_all();
+    assert_cuda(cudaDeviceReset());
+    assert_works((recipe){"potrf", ELEMENT_D, 600, .memory = MEMORY_PAGEABLE});
+    assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
 int main(int argc, char **argv) {
