@@ -96,16 +96,14 @@ GRID_TEST_IN_ROUNDS(a_singular_factor_is_named_and_left_alone, 4, 500) {
     fixture f = grid_fixture(r);
     set_given(&f, 22, 22, round % 2 ? -0.0 : 0);
     set_given(&f, 40, 40, 0);
-    assert_int_equal(run_on_grid(&f, 4, 1), 23);
-    assert_mentions(tile_last_error(), "singular");
+    assert_error(run_on_grid(&f, 4, 1), 23, "singular");
     assert_true(is_unchanged(&f, A));
 }
 
 GRID_TEST(a_mistake_on_one_rank_is_an_error_on_all) {
     const bool guilty = rank == ranks - 1;
     double a[64] = {0}, b[8] = {0};
-    assert_int_equal(tile_pdpotrf(grid, 'L', 8, 1, a, guilty ? 1 : 8), -6);
-    assert_mentions(tile_last_error(), "lda is 1");
+    assert_error(tile_pdpotrf(grid, 'L', 8, 1, a, guilty ? 1 : 8), -6, "lda is 1");
     assert_int_equal(tile_pdpotrf(grid, 'L', 8, guilty ? 0 : 1, a, 8), -4);
     assert_int_equal(tile_pdposv(grid, 'L', 8, 4, 1, 1, a, 8, guilty ? NULL : b, 8), -9);
     assert_int_equal(tile_pdpotrf(NULL, 'L', 8, 1, a, 8), -1);
@@ -118,8 +116,8 @@ GRID_TEST(a_mistake_on_one_rank_is_an_error_on_all) {
     assert_int_equal(tile_grid_create(&other, MPI_COMM_NULL, 1, 1, 0, 0), -2);
     if (ranks == 1)
         return;
-    assert_int_equal(tile_pdpotrf(grid, 'L', guilty ? 7 : 8, 1, a, 8), -3);
-    assert_mentions(tile_last_error(), "n is not the same on every rank");
+    assert_error(tile_pdpotrf(grid, 'L', guilty ? 7 : 8, 1, a, 8), -3,
+                 "n is not the same on every rank");
     assert_int_equal(tile_pdpotrf(grid, guilty ? 'U' : 'L', 8, 1, a, 8), -2);
     assert_int_equal(guilty ? tile_pdpotrs(grid, 'L', 8, 1, 1, 1, a, 8, b, 8)
                             : tile_pdpotrf(grid, 'L', 8, 1, a, 8),
@@ -134,8 +132,7 @@ GRID_TEST(lack_of_memory_on_one_rank_is_an_error_on_all) {
     fixture f = grid_fixture(r);
     if (rank == 1)
         set("TILE_DEVICE_MEMORY", "1K");
-    assert_int_equal(run_on_grid(&f, 8, 1), TILE_ERROR_MEMORY);
-    assert_mentions(tile_last_error(), "TILE_DEVICE_MEMORY");
+    assert_error(run_on_grid(&f, 8, 1), TILE_ERROR_MEMORY, "TILE_DEVICE_MEMORY");
     assert_true(is_unchanged(&f, A));
 }
 
@@ -152,8 +149,8 @@ GRID_TEST(one_rank_can_forbid_the_host_for_all) {
             set("TILE_DEVICE_MEMORY", guilty && !cause ? "1K" : "auto");
             watch((mischief){
                 .delay_seed = 1, .fail_at = guilty && cause, .failure = FAIL_FROM_THEN_ON});
-            assert_int_equal(run_on_grid(&f, 8, 1), cause ? TILE_ERROR_DEVICE : TILE_ERROR_MEMORY);
-            assert_mentions(tile_last_error(), cause ? "injected failure" : "TILE_DEVICE_MEMORY");
+            assert_error(run_on_grid(&f, 8, 1), cause ? TILE_ERROR_DEVICE : TILE_ERROR_MEMORY,
+                         cause ? "injected failure" : "TILE_DEVICE_MEMORY");
             assert_mentions(tile_last_error(), "TILE_FALLBACK");
             assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
         }
@@ -181,7 +178,7 @@ GRID_TEST(messages_of_the_caller_are_left_alone) {
 GRID_TEST(what_is_sent_is_received_and_tiles_are_loaded_once) {
     const int64_t n = 480, triangle = n * n / 2 * (int64_t)sizeof(double);
     set("TILE_NB", "16");
-    assert_works_on_grid((recipe){"potrf", ELEMENT_D, n, .kind = DOMINANT}, 4, 1);
+    assert_works_on_grid((recipe){"potrf", ELEMENT_D, .n = n}, 4, 1);
     int64_t bytes[] = {count_of(TILE_COUNT_BYTES_SENT, TILE_DEVICE_HOST),
                        count_of(TILE_COUNT_BYTES_RECEIVED, TILE_DEVICE_HOST),
                        count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL)};

@@ -38,8 +38,7 @@ static int64_t as_on_rank_1(int64_t value) {
 }
 
 GRID_TEST(a_device_that_fails_is_one_error_on_all) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     set("TILE_NB", "16");
     use_queued_mpi(grid);
     for (int round = 0; round < 4; round++) {

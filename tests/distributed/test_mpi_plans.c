@@ -77,12 +77,11 @@ GRID_TEST_IN_ROUNDS(the_diagonal_block_reaches_every_rank, 4, 900) {
 }
 
 GRID_TEST(small_blocks_take_no_more_launches) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     int64_t launches[2];
     set("TILE_NB", "48");
     for (int i = 0; i < 2; i++) {
-        assert_works_on_grid((recipe){"potrf", ELEMENT_S, 240, .kind = DOMINANT}, i ? 1 : 4, 1);
+        assert_works_on_grid((recipe){"potrf", ELEMENT_S, .n = 240}, i ? 1 : 4, 1);
         launches[i] = observed().launches;
     }
     assert_in_range(launches[1], 1, launches[0] * 11 / 10);

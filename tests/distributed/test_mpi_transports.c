@@ -24,8 +24,7 @@ static void assert_routines_work_by(const char *name) {
 
 static void assert_refused(int error, const char *words) {
     fixture f = grid_fixture(small);
-    assert_int_equal(run_on_grid(&f, 4, 1), error);
-    assert_mentions(tile_last_error(), words);
+    assert_error(run_on_grid(&f, 4, 1), error, words);
     assert_true(is_unchanged(&f, A));
     release_all();
 }
@@ -56,8 +55,7 @@ static int start_and_note_device(grid_link *link, const message *m, message_hand
 }
 
 GRID_TEST(the_device_of_a_message_is_current_when_it_starts) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     char devices[80] = "sim"; /* two for each rank */
     for (int d = 1; d < 2 * ranks; d++)
         snprintf(devices + strlen(devices), sizeof devices - strlen(devices), ",sim");
@@ -116,8 +114,7 @@ GRID_TEST(mpi_copy_shares_no_memory) {
 
 /* The first can make no outbox but reads the others', and the second can pin nothing. */
 GRID_TEST(memory_that_the_system_refuses_is_not_shared) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     struct rlimit before;
     assert_false(getrlimit(RLIMIT_FSIZE, &before));
     fixture f = grid_fixture(small);
@@ -138,8 +135,7 @@ static void require_nccl(void) {
 }
 
 GRID_TEST(nccl_needs_a_gpu) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     set("TILE_TRANSPORT", "nccl");
     assert_refused(TILE_ERROR_SETTING, "NCCL");
 }
@@ -162,8 +158,7 @@ GRID_TEST(a_rank_on_the_host_puts_all_on_mpi) {
 }
 
 GRID_TEST(a_refusal_to_open_on_one_rank_is_an_error_on_all) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     require_nccl();
     queued_mpi.refuses_to_open = rank == 1;
     assert_refused(TILE_ERROR_COMMUNICATION, "injected refusal");
@@ -189,8 +184,7 @@ GRID_TEST(a_step_that_fails_is_an_error_on_all_and_the_grid_recovers) {
     fixture f = grid_fixture(small);
     for (int64_t at = is_simulated() ? 1 : 8; at <= (is_simulated() ? 14 : 8); at++) {
         steps_to_failure = rank == 1 ? at : 0;
-        assert_int_equal(run_on_grid(&f, 4, 1), TILE_ERROR_COMMUNICATION);
-        assert_mentions(tile_last_error(), "injected failure");
+        assert_error(run_on_grid(&f, 4, 1), TILE_ERROR_COMMUNICATION, "injected failure");
     }
     grid->link.queued = sound;
     assert_works_on_grid(small, 4, 1);

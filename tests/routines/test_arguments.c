@@ -64,36 +64,31 @@ TEST(every_routine_numbers_each_bad_argument) {
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_ALL), 0);
 }
 
-static void assert_refused(int status, int expected, const char *cause) {
-    assert_int_equal(status, expected);
-    assert_mentions(tile_last_error(), cause);
-}
-
 TEST(the_message_names_the_cause) {
     const int64_t huge = INT64_C(1) << 31;
     double a[4] = {4, 2, 2, 5}, b[6] = {1, 2, 3, 4, 5, 6}, x[2], value = -1;
     double complex z[2] = {0};
-    assert_refused(tile_dpotrf(100, 'L', 2, a, 2), -1, "layout");
-    assert_refused(tile_dpotrf(ROW, '\0', -1, a, 2), -2, "uplo");
-    assert_refused(tile_dpotrf(COL, 'L', -1, a, 2), -3, "n is -1");
-    assert_refused(tile_dpotrf(COL, 'L', huge, a, huge), -3, "2147483647");
-    assert_refused(tile_dpotrf(COL, 'u', 2, NULL, 2), -4, "NULL");
-    assert_refused(tile_dpotrf(COL, 'l', 2, a, 1), -5, "lda");
-    assert_refused(tile_dpotrf(COL, 'U', 0, a, 0), -5, "lda");
-    assert_refused(tile_dpotrf(COL, 'U', 2, a, INT64_MAX), -5, "lda");
-    assert_refused(tile_dposv(COL, 'L', 2, -3, a, 2, b, 2), -4, "nrhs is -3");
-    assert_refused(tile_dposv(ROW, 'L', 2, 3, a, 2, b, 2), -8, "ldb is 2: it must be at least 3");
-    assert_refused(tile_dsposv(COL, 'L', 2, 1, a, 2, b, 2, x, 2, NULL), -11, "iter");
-    assert_refused(tile_trtri(COL, 'L', 'x', 2, a, 2), -3, "diag is 'x'");
-    assert_refused(tile_trtri(COL, 'L', 'n', -1, a, 2), -4, "n is -1");
-    assert_refused(tile_trtri(ROW, 'L', 'u', 2, a, 1), -6, "lda");
-    assert_refused(tile_dtrsm(COL, 'R', 'L', 'N', 'N', 1, 2, 1, a, 1, b, 1), -10, "lda");
-    assert_refused(tile_dtrmm(COL, 'R', 'L', 'N', 'N', 2, 1, 1, a, 1, b, 1), -12, "ldb");
-    assert_refused(tile_zherk(COL, 'L', 'T', 1, 1, 1, z, 1, 1, z + 1, 1), -3, "trans");
-    assert_refused(tile_dsyrk(COL, 'L', 'T', 1, 2, 1, a, 1, 1, b, 1), -8, "lda");
-    assert_refused(tile_dpotrf_extend(COL, 'L', INT32_MAX, 1, a, INT64_MAX), -4, "k");
-    assert_refused(tile_dlansy(COL, '1', 'L', 2, a, 2, NULL), -7, "NULL");
-    assert_refused(tile_dpocon(COL, 'L', 2, a, 2, NAN, &value), -6, "anorm");
+    assert_error(tile_dpotrf(100, 'L', 2, a, 2), -1, "layout");
+    assert_error(tile_dpotrf(ROW, '\0', -1, a, 2), -2, "uplo");
+    assert_error(tile_dpotrf(COL, 'L', -1, a, 2), -3, "n is -1");
+    assert_error(tile_dpotrf(COL, 'L', huge, a, huge), -3, "2147483647");
+    assert_error(tile_dpotrf(COL, 'u', 2, NULL, 2), -4, "NULL");
+    assert_error(tile_dpotrf(COL, 'l', 2, a, 1), -5, "lda");
+    assert_error(tile_dpotrf(COL, 'U', 0, a, 0), -5, "lda");
+    assert_error(tile_dpotrf(COL, 'U', 2, a, INT64_MAX), -5, "lda");
+    assert_error(tile_dposv(COL, 'L', 2, -3, a, 2, b, 2), -4, "nrhs is -3");
+    assert_error(tile_dposv(ROW, 'L', 2, 3, a, 2, b, 2), -8, "ldb is 2: it must be at least 3");
+    assert_error(tile_dsposv(COL, 'L', 2, 1, a, 2, b, 2, x, 2, NULL), -11, "iter");
+    assert_error(tile_trtri(COL, 'L', 'x', 2, a, 2), -3, "diag is 'x'");
+    assert_error(tile_trtri(COL, 'L', 'n', -1, a, 2), -4, "n is -1");
+    assert_error(tile_trtri(ROW, 'L', 'u', 2, a, 1), -6, "lda");
+    assert_error(tile_dtrsm(COL, 'R', 'L', 'N', 'N', 1, 2, 1, a, 1, b, 1), -10, "lda");
+    assert_error(tile_dtrmm(COL, 'R', 'L', 'N', 'N', 2, 1, 1, a, 1, b, 1), -12, "ldb");
+    assert_error(tile_zherk(COL, 'L', 'T', 1, 1, 1, z, 1, 1, z + 1, 1), -3, "trans");
+    assert_error(tile_dsyrk(COL, 'L', 'T', 1, 2, 1, a, 1, 1, b, 1), -8, "lda");
+    assert_error(tile_dpotrf_extend(COL, 'L', INT32_MAX, 1, a, INT64_MAX), -4, "k");
+    assert_error(tile_dlansy(COL, '1', 'L', 2, a, 2, NULL), -7, "NULL");
+    assert_error(tile_dpocon(COL, 'L', 2, a, 2, NAN, &value), -6, "anorm");
     assert_true(a[0] == 4 && a[1] == 2 && a[2] == 2 && a[3] == 5 && b[0] == 1 && value == -1);
     assert_int_equal(tile_dpotrf(ROW, 'l', 2, a, 2), 0);
     assert_true(a[0] == 2 && a[1] == 2 && a[2] == 1 && a[3] == 2);
@@ -104,18 +99,18 @@ TEST(bad_lists_and_strides_are_named) {
            *bs[] = {b, b};
     const int64_t two[] = {2, 2}, one[] = {2, 1}, negative[] = {2, -1};
     int infos[2];
-    assert_refused(tile_potrf_batched(COL, 'L', 2, gap, 2, infos, 2), -4, "a[1] is NULL");
+    assert_error(tile_potrf_batched(COL, 'L', 2, gap, 2, infos, 2), -4, "a[1] is NULL");
     assert_int_equal(tile_dpotrf_batched(COL, 'L', 2, NULL, 2, infos, 2), -4);
     assert_int_equal(tile_potrf_batched(COL, 'L', 2, gap, 1, infos, 1), -5);
     assert_int_equal(tile_potrf_batched(COL, 'L', 2, gap, 2, NULL, 1), -6);
     assert_int_equal(tile_potrf_batched(COL, 'L', 2, gap, 2, infos, -1), -7);
-    assert_refused(tile_potrf_strided_batched(COL, 'L', 2, a, 2, 3, infos, 2), -6, "overlap");
+    assert_error(tile_potrf_strided_batched(COL, 'L', 2, a, 2, 3, infos, 2), -6, "overlap");
     assert_int_equal(tile_potrf_strided_batched(COL, 'L', 2, a, 2, INT64_MAX, infos, 2), -6);
     assert_int_equal(tile_potrs_strided_batched(COL, 'L', 2, 1, a, 2, 4, a, 2, 1, 2), -10);
-    assert_refused(tile_dpotrf_vbatched(COL, 'L', negative, as, two, infos, 2), -3, "n[1] is -1");
+    assert_error(tile_dpotrf_vbatched(COL, 'L', negative, as, two, infos, 2), -3, "n[1] is -1");
     assert_int_equal(tile_dpotrf_vbatched(COL, 'L', NULL, as, two, infos, 2), -3);
     assert_int_equal(tile_dpotrf_vbatched(COL, 'L', two, gap, two, infos, 2), -4);
-    assert_refused(tile_dpotrf_vbatched(COL, 'L', two, as, one, infos, 2), -5, "lda[1] is 1");
+    assert_error(tile_dpotrf_vbatched(COL, 'L', two, as, one, infos, 2), -5, "lda[1] is 1");
     assert_int_equal(tile_dpotrs_vbatched(COL, 'L', two, 1, as, two, bs, one, 2), -8);
     assert_int_equal(tile_dtrsm_batched(COL, 'L', 'L', 'X', 'N', 2, 1, 1, as, 2, bs, 2, 2), -4);
     assert_int_equal(tile_dtrsm_batched(COL, 'L', 'L', 'N', 'N', 2, 1, 1, as, 2, bs, 1, 2), -12);
@@ -141,11 +136,9 @@ TEST(bad_sizes_are_named_wherever_they_stand_in_a_list) {
         snprintf(name, sizeof name, "[%d] is", i);
         for (size_t bad = 0; bad < sizeof bad_orders / sizeof *bad_orders; bad++) {
             n[i] = bad_orders[bad];
-            assert_int_equal(tile_dpotrf_vbatched(COL, 'L', n, a, lda, infos, COUNT), -3);
-            assert_mentions(tile_last_error(), name);
+            assert_error(tile_dpotrf_vbatched(COL, 'L', n, a, lda, infos, COUNT), -3, name);
             n[i] = ORDER, lda[i] = bad_leading[bad];
-            assert_int_equal(tile_dpotrf_vbatched(COL, 'L', n, a, lda, infos, COUNT), -5);
-            assert_mentions(tile_last_error(), name);
+            assert_error(tile_dpotrf_vbatched(COL, 'L', n, a, lda, infos, COUNT), -5, name);
             lda[i] = ORDER;
         }
         a[i] = memory == MEMORY_DEVICE && i % 2 ? (void *)(entries + 4) : NULL;
@@ -176,10 +169,10 @@ TEST(arrays_in_the_wrong_memory_are_refused) {
     require_devices();
     fixture batch = fixture_create(
         (recipe){"potrs-batched", ELEMENT_D, 4, 1, .count = 2, .memory = MEMORY_DEVICE});
-    assert_refused(fixture_run(&batch), -8, "both on one device");
+    assert_error(fixture_run(&batch), -8, "both on one device");
     fixture f =
         fixture_create((recipe){"potrs", ELEMENT_D, 4, 1, .memory = MEMORY_DEVICE, .async = true});
-    assert_refused(fixture_run(&f), -7, "b must be device or managed memory");
+    assert_error(fixture_run(&f), -7, "b must be device or managed memory");
     double *list[] = {(void *)f.placed.a.data};
     int *pinned = f.placed.info, pageable = 0;
     void *queue = test_queue();
@@ -188,7 +181,7 @@ TEST(arrays_in_the_wrong_memory_are_refused) {
     assert_int_equal(tile_dpotrf_async(COL, 'L', 4, list[0], 4, NULL, queue), -6);
     assert_int_equal(tile_dpotrf_batched_async(COL, 'L', 4, list, 4, pinned, 1, queue), -4);
     assert_int_equal(tile_dlogdet_async(COL, 'L', 4, list[0], 4, &(double){0}, queue), -6);
-    assert_refused(tile_dpotrf(COL, 'L', 2, (void *)(f.placed.a.data + 4), 2), -4, "aligned");
+    assert_error(tile_dpotrf(COL, 'L', 2, (void *)(f.placed.a.data + 4), 2), -4, "aligned");
 }
 
 /* Address space of which only the pages that are touched take memory. */

@@ -38,8 +38,7 @@ TEST_IN_ROUNDS(a_zero_pivot_is_bad, variants(), 0) {
     fixture f = fixture_create(r);
     for (int i = 0; i < 3; i++)
         set_given(&f, i > 0, i > 1, 1);
-    assert_int_equal(fixture_run(&f), 2);
-    assert_mentions(tile_last_error(), "order 2 is not positive definite");
+    assert_error(fixture_run(&f), 2, "order 2 is not positive definite");
 }
 
 TEST_IN_ROUNDS(the_first_bad_pivot_counts_and_leaves_nothing_behind, variants(), 0) {
@@ -96,7 +95,7 @@ TEST_IN_ROUNDS(imaginary_parts_on_the_diagonal_are_ignored, 2 * variants(), 0) {
 TEST(an_early_failure_stops_early) {
     require_devices();
     set("TILE_NB", "8");
-    recipe r = {"potrf", ELEMENT_D, 800, .memory = MEMORY_PAGEABLE};
+    recipe r = {"potrf", ELEMENT_D, .n = 800};
     assert_info_with(r, 3, 3, -1, 3);
     assert_true(count_of(TILE_COUNT_BYTES_LOADED, TILE_DEVICE_ALL) < r.n * r.n / 2 * 8 / 5);
 }
@@ -108,8 +107,7 @@ TEST_IN_ROUNDS(the_message_tells_a_nan_from_a_negative_pivot, 24, 900) {
     set("TILE_MATH", round / 8 == 2 ? "emulated-always" : "native");
     fixture f = fixture_create(random_recipe(seed, "potrf", 70));
     set_given(&f, 40, columns[round % 4], nan ? (double)NAN : -1);
-    assert_int_equal(fixture_run(&f), 41);
-    assert_mentions(tile_last_error(), "order 41");
+    assert_error(fixture_run(&f), 41, "order 41");
     assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
 }
 

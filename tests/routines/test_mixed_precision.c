@@ -25,7 +25,6 @@ TEST_IN_ROUNDS(a_covariance_of_condition_1000_is_refined, 4, 100) {
     fixture f = fixture_create(random_mixed(seed, 900, MATERN));
     input in = input_generated(MATERN, f.recipe.type, 900, *seed);
     input_set_condition(&in, 1000);
-
     input_write(&in, f.given.a, 0, 0);
     assert_int_equal(fixture_run(&f), 0);
     assert_in_range(f.result.iter, 1, 15);
@@ -126,8 +125,7 @@ TEST_IN_ROUNDS(what_does_not_fit_is_streamed, 6, 520) {
 }
 
 TEST(more_devices_need_less_memory_each) {
-    if (!is_simulated())
-        skip();
+    require_simulated_devices();
     static const char *const lists[] = {"sim", "sim,sim", "sim,sim,sim,sim"};
     int64_t before = INT64_MAX;
     for (int i = 0; i < 3; i++) {

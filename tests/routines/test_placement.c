@@ -81,7 +81,7 @@ TEST(a_host_batch_goes_through_little_memory) {
 TEST(a_cap_too_small_for_any_tile_means_the_host) {
     require_devices();
     set("TILE_DEVICE_MEMORY", "100");
-    assert_works((recipe){"potrf", ELEMENT_D, 90, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 90});
     assert_mentions(tile_last_run(), "TILE_DEVICE_MEMORY");
     assert_works((recipe){"potrf", ELEMENT_C, 90, .upper = true, .memory = MEMORY_DEVICE});
     assert_works((recipe){"potrf", ELEMENT_S, 90, .memory = MEMORY_DEVICE});

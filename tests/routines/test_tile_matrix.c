@@ -117,7 +117,7 @@ TEST(misuse_gets_a_clear_error) {
     assert_null(m);
 
     set("TILE_NB", "64");
-    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 300, .kind = DOMINANT});
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, .n = 300});
     m = matrix_for(&f);
     fixture_send(&f);
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
@@ -125,9 +125,8 @@ TEST(misuse_gets_a_clear_error) {
     assert_int_equal(tile_matrix_load(m, f.given.a.data, 299), -3);
     assert_int_equal(tile_context_set(NULL, "TILE_DEVICES", "host"), TILE_ERROR_STATE);
 
-    assert_int_equal(tile_matrix_fill(m, fill, &(filling){&f.given, .fail_at = 2}),
-                     TILE_ERROR_CALLBACK);
-    assert_mentions(tile_last_error(), "returned 7");
+    assert_error(tile_matrix_fill(m, fill, &(filling){&f.given, .fail_at = 2}), TILE_ERROR_CALLBACK,
+                 "returned 7");
     assert_int_equal(tile_matrix_potrf(m), TILE_ERROR_STATE);
 
     set_given(&f, 130, 130, -1);

@@ -248,12 +248,10 @@ TEST(only_a_factor_can_be_solved_with) {
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 2), 0);
     assert_int_equal(tile_matrix_lauum(m), TILE_ERROR_STATE);
     assert_int_equal(tile_matrix_load(m, ones, 2), 0);
-    assert_int_equal(tile_matrix_potrs(m, 1, b, 2), TILE_ERROR_STATE);
-    assert_mentions(tile_last_error(), "call tile_matrix_potrf first");
+    assert_error(tile_matrix_potrs(m, 1, b, 2), TILE_ERROR_STATE, "call tile_matrix_potrf first");
     assert_int_equal(tile_matrix_posv(m, 1, b, 2), 2);
     assert_int_equal(tile_matrix_logdet(m, &logdet), TILE_ERROR_STATE);
-    assert_int_equal(tile_matrix_potri(m), TILE_ERROR_STATE);
-    assert_mentions(tile_last_error(), "that failed");
+    assert_error(tile_matrix_potri(m), TILE_ERROR_STATE, "that failed");
 
     assert_int_equal(tile_matrix_load(m, good, 2), 0);
     assert_int_equal(tile_matrix_posv(m, -1, b, 2), -2);

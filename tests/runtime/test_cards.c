@@ -176,7 +176,7 @@ static void assert_runs(card first, card second, recipe r, const char *math, con
 }
 
 TEST_WITHOUT_CONTEXT(calls_follow_the_choice) {
-    const recipe small = {"potrf", ELEMENT_D, 300, .memory = MEMORY_PAGEABLE};
+    const recipe small = {"potrf", ELEMENT_D, .n = 300};
     card full = a100, feeble = rtx_4090;
     full.available = 0;
     feeble.multiprocessors = 1;
@@ -188,7 +188,7 @@ TEST_WITHOUT_CONTEXT(calls_follow_the_choice) {
 }
 
 TEST_WITHOUT_CONTEXT(emulated_switches_on_where_the_card_gains) {
-    const recipe r = {"potrf", ELEMENT_D, 2048, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, .n = 2048};
     assert_runs(l40s, l40s, r, "emulated", "math=emulated");
     assert_runs(b200, b200, r, "emulated", "the copies of a host array set the time");
     assert_runs(a100, a100, r, "emulated", "too small for emulation");

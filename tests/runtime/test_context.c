@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const recipe small = {"potrf", ELEMENT_D, 90, .memory = MEMORY_PAGEABLE};
+static const recipe small = {"potrf", ELEMENT_D, .n = 90};
 
 static void assert_setting(tile_context *context, const char *name, const char *expected) {
     char value[64];
@@ -43,8 +43,7 @@ TEST(each_setting_has_a_variable_a_setter_and_a_getter) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *name = cases[i].name;
         set(name, cases[i].good);
-        assert_int_equal(tile_context_set(test_context, name, cases[i].bad), TILE_ERROR_SETTING);
-        assert_mentions(tile_last_error(), name);
+        assert_error(tile_context_set(test_context, name, cases[i].bad), TILE_ERROR_SETTING, name);
         assert_mentions(tile_last_error(), cases[i].bad);
         assert_mentions(tile_last_error(), cases[i].hint);
         assert_setting(test_context, name, cases[i].good);
@@ -64,8 +63,8 @@ TEST(each_setting_has_a_variable_a_setter_and_a_getter) {
     }
     set("TILE_SYNC", NULL);
     assert_setting(NULL, "TILE_SYNC", "auto");
-    assert_int_equal(tile_context_set(NULL, "TILE_SPEED", "11"), TILE_ERROR_SETTING);
-    assert_mentions(tile_last_error(), "TILE_DEVICE_MEMORY");
+    assert_error(tile_context_set(NULL, "TILE_SPEED", "11"), TILE_ERROR_SETTING,
+                 "TILE_DEVICE_MEMORY");
     assert_int_equal(tile_context_get(NULL, "TILE_SYNC", (char[4]){0}, 4), -4);
 }
 

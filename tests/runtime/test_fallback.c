@@ -16,8 +16,7 @@ static bool is_refused(recipe r, mischief plan, int error, const char *cause) {
     watch(plan);
     const int result = fixture_run(&f);
     if (result < 0) {
-        assert_int_equal(result, error);
-        assert_mentions(tile_last_error(), cause);
+        assert_error(result, error, cause);
         assert_mentions(tile_last_error(), "TILE_FALLBACK");
         assert_true(is_unchanged(&f, A) && is_unchanged(&f, B));
     } else {

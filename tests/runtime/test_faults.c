@@ -26,8 +26,7 @@ static int64_t run_with(mischief plan, recipe r) {
     const observations seen = observed();
     fixture_fetch(&f);
     if (result < 0) {
-        assert_int_equal(result, TILE_ERROR_DEVICE);
-        assert_mentions(tile_last_error(), "injected failure");
+        assert_error(result, TILE_ERROR_DEVICE, "injected failure");
         assert_true(f.given.routine->refines || kept_to_its_own(&f));
         if (r.memory == MEMORY_PAGEABLE && r.b_memory == MEMORY_PAGEABLE && !r.resident) {
             assert_true(may_lose_its_input(r.routine));
@@ -178,7 +177,7 @@ TEST(the_host_takes_over_at_random_points_in_any_form_and_arithmetic) {
 }
 
 TEST(the_devices_serve_again_after_a_failure) {
-    const recipe r = {"potrf", ELEMENT_D, 100, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, .n = 100};
     set("TILE_NB", "16");
     watch((mischief){.fail_at = 300, .failure = FAIL_SILENTLY});
     assert_works(r);
@@ -192,7 +191,7 @@ TEST(the_devices_serve_again_after_a_failure) {
 
 TEST(refused_memory_means_less_is_used) {
     set("TILE_NB", "16");
-    const recipe r = {"potrf", ELEMENT_D, 400, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, .n = 400};
     run_with((mischief){.largest_allocation = 400000, .refuse_pinning = true}, r);
     assert_mentions(tile_last_run(), "out of core");
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);

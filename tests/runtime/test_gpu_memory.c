@@ -64,10 +64,10 @@ TEST(a_misaligned_device_array) {
 }
 
 TEST(memory_taken_by_another_library) {
-    const recipe r = {"potrf", ELEMENT_D, 5000, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, .n = 5000};
     size_t available = 0, total = 0;
     void *taken = NULL;
-    assert_works((recipe){"potrf", ELEMENT_D, 2500, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 2500});
     assert_false(cudaMemGetInfo(&available, &total));
     assert_false(cudaMalloc(&taken, available - (100 << 20)));
     card seen = {0};

@@ -14,10 +14,9 @@ static int invert_in_queue(int64_t n) {
 }
 
 TEST(idle_workspace_gives_way_to_an_asynchronous_call) {
-
     set("TILE_NB", "64");
     set("TILE_DEVICE_MEMORY", "1M");
-    assert_works((recipe){"potrf", ELEMENT_D, 800, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 800});
     assert_true(count_of(TILE_COUNT_BYTES_HELD, 0) > 700 << 10);
     assert_int_equal(invert_in_queue(400), 0);
     set("TILE_DEVICE_MEMORY", "10K");
@@ -96,8 +95,7 @@ static int without_pool(void) {
 #define POOL_TEST(name) TEST_WITH(with_pool, without_pool, name)
 
 POOL_TEST(a_pool_that_holds_the_device_lends_the_workspace) {
-    const recipe r = {"potrf", ELEMENT_D, 1400, .memory = MEMORY_PAGEABLE};
-
+    const recipe r = {"potrf", ELEMENT_D, .n = 1400};
     assert_works(r);
     assert_int_equal(invert_in_queue(600), 0);
     assert_ptr_equal(pool.last_stream, test_queue());
@@ -115,12 +113,10 @@ POOL_TEST(a_pool_that_holds_the_device_lends_the_workspace) {
 
 POOL_TEST(a_small_pool_means_less_is_used) {
     pool.bytes = 1 << 20;
-    assert_works((recipe){"potrf", ELEMENT_D, 700, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 700});
     assert_mentions(tile_last_run(), "out of core");
     pool.bytes = 0;
-
-    assert_int_equal(invert_in_queue(100), TILE_ERROR_MEMORY);
-    assert_mentions(tile_last_error(), "the allocator refused");
+    assert_error(invert_in_queue(100), TILE_ERROR_MEMORY, "the allocator refused");
 }
 
 POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
@@ -128,7 +124,7 @@ POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 100), 0);
     assert_int_equal(pool.outstanding, 1);
     assert_int_equal(tile_context_set_allocator(NULL, NULL, NULL, NULL), 0);
-    assert_works((recipe){"potrf", ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 100});
     tile_matrix_destroy(m);
     assert_int_equal(pool.loans, 1);
 }
@@ -136,7 +132,7 @@ POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
 POOL_TEST(a_bad_allocator_is_named) {
     assert_int_equal(tile_context_set_allocator(NULL, lend, NULL, NULL), -3);
     assert_int_equal(tile_context_set_allocator(NULL, NULL, take_back, NULL), -2);
-    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 100, .memory = MEMORY_PAGEABLE});
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, .n = 100});
     pool.skew = 8;
     assert_int_equal(fixture_run(&f), TILE_ERROR_CALLBACK);
     pool.skew = 0;

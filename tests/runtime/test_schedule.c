@@ -101,7 +101,7 @@ TEST_IN_ROUNDS(no_race_where_residues_give_way_to_solves, 12, 1) {
 
 /* Not every wait is needed, since some follow from others. Most are. */
 TEST(the_check_notices_a_missing_wait) {
-    const recipe r = {"potrf", ELEMENT_D, 64, .memory = MEMORY_PAGEABLE};
+    const recipe r = {"potrf", ELEMENT_D, .n = 64};
     set("TILE_NB", "16");
     watch((mischief){0});
     assert_works(r);
@@ -124,11 +124,11 @@ TEST(the_device_changes_only_for_a_task_on_another) {
     set("TILE_NB", "16");
     for (int devices = 1; devices <= 4; devices += 3) {
         use_devices(devices);
-        assert_works((recipe){"potrf", ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
+        assert_works((recipe){"potrf", ELEMENT_D, .n = 200});
         int current = 7;
         ask_for_device(current);
         watch((mischief){0});
-        assert_works((recipe){"potrf", ELEMENT_D, 200, .memory = MEMORY_PAGEABLE});
+        assert_works((recipe){"potrf", ELEMENT_D, .n = 200});
         observations seen = observed();
         assert_int_equal(seen.idle_selections, 0);
         /* One device: there and back, however many launches. */
@@ -156,7 +156,7 @@ TEST(each_tile_is_sent_once_to_each_device_that_needs_it) {
             }
         set("TILE_PEER_COPIES", calls == 1 ? "1" : "0");
         watch((mischief){0});
-        assert_works((recipe){"potrf", ELEMENT_D, (int64_t)TILES * NB, .memory = MEMORY_PAGEABLE});
+        assert_works((recipe){"potrf", ELEMENT_D, .n = (int64_t)TILES * NB});
         assert_int_equal(observed().peer_copies > 0, calls == 1);
         for (int d = 0; d < DEVICES; d++) {
             assert_int_equal(count_of(TILE_COUNT_BYTES_SENT, d), sent[d]);

@@ -102,7 +102,7 @@ TEST(a_plain_call_follows_either_default_stream) {
 }
 
 TEST(a_tile_matrix_is_factored_without_waiting_for_it) {
-    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, 300, .memory = MEMORY_PAGEABLE});
+    fixture f = fixture_create((recipe){"potrf", ELEMENT_D, .n = 300});
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 300), 0);
     /* The first round loads the kernels and leaves the workspace. */
@@ -231,7 +231,7 @@ TEST(a_thread_with_no_gpu_is_left_with_none) {
     cudaStream_t stream = new_stream();
     fixture f = on_the_gpu(&seed, 300);
     assert_int_equal(tested_backend()->select(NO_DEVICE), 0);
-    assert_works((recipe){"potrf", ELEMENT_D, 300, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 300});
     assert_int_equal(factor_async(&f, &pinned->info, stream), 0);
     assert_int_equal(tile_on_completion(stream, &pinned->info, note_completion, &done), 0);
     assert_int_equal(tile_context_release(NULL), 0);
@@ -257,7 +257,7 @@ TEST_IN_ROUNDS(all_works_again_after_a_reset, 2, 100) {
     assert_int_equal(tile_context_release(NULL), 0);
     release_all();
     assert_cuda(cudaDeviceReset());
-    assert_works((recipe){"potrf", ELEMENT_D, 600, .memory = MEMORY_PAGEABLE});
+    assert_works((recipe){"potrf", ELEMENT_D, .n = 600});
     assert_int_equal(count_of(TILE_COUNT_CALLS, TILE_DEVICE_HOST), 0);
 }
 
