@@ -1,4 +1,5 @@
-/* The ceiling: no factorization in the same arithmetic outruns a large matrix product. */
+/* The gemm peer, which is a ceiling: no factorization in the same arithmetic outruns a large matrix
+ * product. */
 #ifndef TILE_BENCH_GEMM_H
 #define TILE_BENCH_GEMM_H
 

@@ -5,7 +5,7 @@
 
 /* Finds and names the machine. A table starts with it, and each JSON object holds it. */
 void print_machine(const options *o);
-/* On standard error. With no result, it clears a terminal's last line. */
+/* Says what is running, on standard error. With no result, it clears a terminal's last line. */
 void print_progress(const heading *h, const result *r);
 void print_results(const heading *h, const result *results, int count);
 

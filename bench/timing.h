@@ -4,7 +4,7 @@
 
 #include "result.h"
 
-/* Only `run` is timed. */
+/* What is measured: how to restore its input, run it, and judge its result. Only `run` is timed. */
 typedef struct {
     void *state;
     void (*restore)(void *state, place where);
@@ -12,13 +12,13 @@ typedef struct {
     verdict (*judge)(void *state, result *r);
 } subject;
 
-/* A first call and the repeats, or if none are asked for a number that suits their length. */
+/* Times a first call and then the repeats. Without --repeats, their number suits their length. */
 void time_calls(subject s, const options *o, result *r);
 
 /* Sets the median, least and most time from those of r->repeats calls, which it sorts. */
 void note_times(result *r, double *seconds);
 
-/* A context of its own, so that every variant's first call starts cold. */
+/* A new context with a variant's settings, so that every variant's first call starts cold. */
 tile_context *context_for(const char *variant);
 
 #endif

@@ -17,15 +17,15 @@ typedef struct {
 
 typedef struct checker checker;
 
-/* For factors of the input's leading block of this order. */
+/* Makes a checker for factors of the input's leading block of this order. */
 checker *checker_create(const input *in, int64_t order);
 void checker_destroy(checker *c);
-/* Takes columns `col` onwards, from row `col` down. */
+/* Adds a strip of the factor: some columns from `col` on, from row `col` down. */
 void checker_add(checker *c, view strip, int64_t col);
 /* Judges the strips added since the last verdict, which must cover the factor. */
 verdict checker_verdict(checker *c);
 
-/* All of that for a whole factor in host memory. */
+/* Checks a whole factor in host memory. */
 verdict check_factor(const input *in, view l);
 
 /* Whether scaled errors within the tolerance can make the input's leading minor indefinite. */

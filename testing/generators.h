@@ -1,10 +1,12 @@
-/* A Hermitian matrix whose entries can be had at any time, so that no copy of it need be kept. */
+/* The generators of test matrices. An input is a Hermitian matrix whose entries can be computed at
+ * any time, so that no copy of it need be kept. */
 #ifndef TILE_TESTING_GENERATORS_H
 #define TILE_TESTING_GENERATORS_H
 
 #include "support.h"
 
-/* Those before FORMULAS need no memory, and no call of the library. */
+/* A diagonally dominant matrix, two covariances of points in the plane, the first of those with
+ * rows of very different scales, and G G^H for a random G. Those before FORMULAS need no memory. */
 typedef enum {
     DOMINANT,
     MATERN,

@@ -1,10 +1,11 @@
-/* A matrix in host memory applied to one vector, in O(n^2): what every check is made of. */
+/* Products and solves of a matrix in host memory with one vector, in O(n^2). The ratios use these.
+ */
 #ifndef TILE_TESTING_PROBE_H
 #define TILE_TESTING_PROBE_H
 
 #include "support.h"
 
-/* What is made of a view's entries. */
+/* How a view's entries are read as a matrix. */
 typedef enum { IDENTITY, GENERAL, LOWER, UNIT_LOWER, LOWER_ADJOINT, HERMITIAN } form;
 
 typedef struct {
@@ -31,7 +32,7 @@ void substitute(linear_map l, bool adjoint, number *y);
 
 /* The 1-norm. */
 double norm_of(linear_map m);
-/* Of `m` with its rows and columns scaled. NULL stands for ones. */
+/* The 1-norm of `m` with its rows and columns scaled. NULL stands for ones. */
 double scaled_norm(linear_map m, const double *rows, const double *cols);
 
 #endif

@@ -16,10 +16,11 @@ void start_grid(int argc, char **argv);
 /* Readies the grid for NCCL, or on simulated devices for its stand-in. False if it is missing.
  * start_grid calls this if TILE_TRANSPORT is nccl. */
 bool has_nccl(void);
-/* Returns its argument. */
+/* Ends the grid and MPI, and returns its argument. */
 int end_grid(int failures);
 
-/* A rank polls its devices, and the watcher answers polls only while it delays tasks. */
+/* A setup that also makes the watcher delay tasks. A rank polls its devices, and the watcher
+ * answers polls only then. */
 int with_watched_context(void);
 #define GRID_TEST(name) TEST_WITH(with_watched_context, without_context, name)
 #define GRID_TEST_IN_ROUNDS(name, rounds, first_seed) IN_ROUNDS(GRID_TEST, name, rounds, first_seed)

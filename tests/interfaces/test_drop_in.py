@@ -201,10 +201,10 @@ class DropIn(unittest.TestCase):
         routines = [line.split()[1] for line in said if "devices=sim:0" in line]
         self.assertEqual(routines, ["dtrtrs", "dpocon", "dsygst", "dpstrf"] * 9)
 
-    def test_lapack_s_special_cases_and_bad_arguments_hold(self):
+    def test_special_cases_and_bad_arguments_are_as_in_lapack(self):
         factor(1, SPECIAL_CASES, TILE_MIN_N="0")
 
-    def test_mkl_s_spellings_are_served_at_their_widths(self):
+    def test_mkl_spellings_are_served_at_their_widths(self):
         _, said = factor(2, SPELLINGS)
         self.assertEqual([line.split()[1] for line in said], ["dpotrf"] * 5)
 
@@ -212,14 +212,14 @@ class DropIn(unittest.TestCase):
         self.assertEqual(factor(255), (False, []))
         self.assertEqual(factor(300, TILE_MIN_N="301"), (False, []))
 
-    def test_the_library_s_own_host_calls_do_not_come_back(self):
+    def test_host_calls_of_the_library_do_not_come_back_to_it(self):
         _, said = factor(300, TILE_DEVICE_MEMORY="100")
         self.assertEqual(["devices=host" in line for line in said], [True] * 9)
 
-    def test_with_no_device_the_program_s_lapack_runs(self):
+    def test_with_no_device_the_original_lapack_runs(self):
         self.assertEqual(factor(300, TILE_DEVICES="host"), (True, []))
 
-    def test_without_fallback_a_call_fails_only_where_lapack_s_can(self):
+    def test_without_fallback_a_call_fails_only_where_lapack_can(self):
         no_room = {"TILE_FALLBACK": "0", "TILE_DEVICE_MEMORY": "100"}
         no_gpu = {"TILE_FALLBACK": "No", "TILE_DEVICES": "auto", "CUDA_VISIBLE_DEVICES": ""}
         for variables in (no_room, no_gpu):
@@ -228,7 +228,7 @@ class DropIn(unittest.TestCase):
             failed = [line.split()[1] for line in said if "runs instead" not in line]
             self.assertEqual(failed, ["dpotrf_", "dposv_", "dtrtrs_"])
 
-    def test_short_of_address_space_the_program_s_lapack_runs(self):
+    def test_short_of_address_space_the_original_lapack_runs(self):
         _, said = factor(300, SHORT_OF_SPACE, OPENBLAS_NUM_THREADS="1")
         self.assertRegex(said[-1], "address space.*runs instead")
 

@@ -32,16 +32,16 @@ class Linked(unittest.TestCase):
             run(GUESTS / program, TILE_DEVICES="host")
             run(GUESTS / program, **SIMULATED)
 
-    def test_not_even_openblas_s_internals_are_shared(self):
+    def test_not_even_the_internals_of_openblas_are_shared(self):
         for program in ("wide_with_tile", "wide_with_tile_static"):
             log = run(GUESTS / program, TILE_DEVICES="host", LD_DEBUG="bindings").stderr
             targets = set(re.findall(r"file \S*/libopenblas\.so\S* \S+ to \S*/(\w+)\.so", log))
             self.assertEqual({name for name in targets if "blas" in name}, {"libopenblas"})
 
-    def test_a_later_plug_in_does_not_reach_tile_s_openblas(self):
+    def test_a_later_plug_in_does_not_reach_our_openblas(self):
         python(f"CDLL('{LIBTILE}', RTLD_GLOBAL); assert CDLL('{WIDE}').factors_rightly(2)")
 
-    def test_a_wide_library_under_our_openblas_s_name_is_passed_over(self):
+    def test_a_wide_library_named_like_our_openblas_is_passed_over(self):
         wide = re.search(r"=> (\S*libopenblas64\S*)", run("ldd", WIDE).stdout)[1]
         with tempfile.TemporaryDirectory() as folder:
             pathlib.Path(folder, "libopenblas.so.0").symlink_to(wide)

@@ -1,5 +1,4 @@
-/* Shapes on both sides of each choice between the GPU's kernels, and at the edges of their tiles.
- */
+/* Shapes on both sides of each choice between the GPU's kernels, and at their tiles' edges. */
 #include "fixture.h"
 
 #include <math.h>
