@@ -111,13 +111,14 @@ TEST_IN_ROUNDS(the_message_tells_a_nan_from_a_negative_pivot, 24, 900) {
     assert_int_equal(strstr(tile_last_error(), "NaN") != NULL, nan);
 }
 
-/* Pivot 41 is negative or NaN, and a later one is bad too. The extension starts after row 30. */
-TEST_IN_ROUNDS(routines_that_factor_keep_the_factor_before_the_pivot_and_b, 24, 500) {
+/* Pivot 41 is negative or NaN, and a later one is bad too. The extension starts after row 30, and
+ * the last ones are asynchronous. */
+TEST_IN_ROUNDS(routines_that_factor_keep_the_factor_before_the_pivot_and_b, 36, 500) {
     recipe r = random_recipe(seed, among("posv extend", round), 90);
     r.kind = DOMINANT;
     r.k = round % 2 ? 60 : r.k;
     set("TILE_NB", round % 4 < 2 ? "16" : "auto");
-    fixture f = fixture_create(r);
+    fixture f = fixture_create(tested_backend() && round % 2 && round >= 24 ? in_queue(r) : r);
     set_given(&f, 40, round % 3 ? 40 : 7, round % 3 == 1 ? -1 : (double)NAN);
     set_given(&f, 80, 80, -1);
     assert_int_equal(fixture_run(&f), 41);
