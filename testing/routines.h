@@ -50,6 +50,7 @@ typedef enum { A_POINTERS, B_POINTERS, ORDERS, A_LEADING, B_LEADING, LISTS } lis
 typedef struct routine routine;
 
 /* The arguments and results of one call to any routine. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by meaning. */
 typedef struct {
     const routine *routine;
     element type;
@@ -92,6 +93,8 @@ typedef struct {
 /* Judges a call by its state before and after. It sees one matrix of a batch at a time. */
 typedef double check(const routine_call *given, const routine_call *result);
 
+/* One entry of the table. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by meaning. */
 struct routine {
     const char *name;      /* as in bench_potrf --routine */
     const char *arguments; /* in order, by the names of a call's fields; others count as blanks */
