@@ -1,7 +1,6 @@
 /* The benchmark's own use of CUDA. In a build without it there is no GPU, and nothing else is
  * called. Every failure is fatal. */
-#ifndef TILE_BENCH_GPU_H
-#define TILE_BENCH_GPU_H
+#pragma once
 
 #include "operands.h"
 
@@ -40,5 +39,3 @@ typedef struct {
 
 /* NULL without a GPU. */
 const gpu_functions *gpu(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files behind gpu.h share. */
-#ifndef TILE_BENCH_GPU_INTERNAL_H
-#define TILE_BENCH_GPU_INTERNAL_H
+#pragma once
 
 #include "gpu.h"
 
@@ -25,5 +24,3 @@ bool prepare_gpu_peer(const routine_call *c, place where);
 void run_gpu_peer(const routine_call *c);
 int gpu_peer_info(void);
 void finish_gpu_peer(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* potrf's array, with no copy of its input on the host: it is generated anew for each call and
  * checked a strip at a time. So the largest order is that of which memory holds one triangle. */
-#ifndef TILE_BENCH_LONE_MATRIX_H
-#define TILE_BENCH_LONE_MATRIX_H
+#pragma once
 
 #include "factor_check.h"
 #include "transfer.h"
@@ -24,5 +23,3 @@ void lone_matrix_restore(lone_matrix *m, place where);
 /* These judge the factor that the array holds, up to the bad pivot if one is expected. */
 verdict lone_matrix_verdict(lone_matrix *m, place where);
 double lone_matrix_error_norm(lone_matrix *m, place where);
-
-#endif

@@ -1,6 +1,5 @@
 /* Times one implementation of one call, and checks each of its results. */
-#ifndef TILE_BENCH_MEASURE_H
-#define TILE_BENCH_MEASURE_H
+#pragma once
 
 #include "lone_matrix.h"
 #include "result.h"
@@ -26,5 +25,3 @@ void trial_destroy(trial *t);
 heading trial_choose(trial *t, routine_call wanted, bool resident);
 /* Fills in `r`, whose first three fields say what to run. False if there is no memory for it. */
 bool measure(trial *t, result *r);
-
-#endif

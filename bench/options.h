@@ -1,5 +1,4 @@
-#ifndef TILE_BENCH_OPTIONS_H
-#define TILE_BENCH_OPTIONS_H
+#pragma once
 
 #include "generators.h"
 #include "gpu.h"
@@ -35,5 +34,3 @@ options parse_options(int argc, char **argv);
 static inline bool has(uint64_t set, int choice) {
     return set >> choice & 1;
 }
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TILE_BENCH_OUTPUT_H
-#define TILE_BENCH_OUTPUT_H
+#pragma once
 
 #include "result.h"
 
@@ -8,5 +7,3 @@ void print_machine(const options *o);
 /* Says what is running, on standard error. With no result, it clears a terminal's last line. */
 void print_progress(const heading *h, const result *r);
 void print_results(const heading *h, const result *results, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* One row of the benchmark. */
-#ifndef TILE_BENCH_RESULT_H
-#define TILE_BENCH_RESULT_H
+#pragma once
 
 #include "factor_check.h"
 #include "options.h"
@@ -35,5 +34,3 @@ typedef struct {
     const char *routine; /* as --routine has it */
     bool factors;        /* it is potrf, whose verdict has a scaled error and a log-determinant */
 } heading;
-
-#endif

@@ -1,6 +1,5 @@
 /* A rank's share of a generated matrix, and the check of its factor. */
-#ifndef TILE_BENCH_SHARE_H
-#define TILE_BENCH_SHARE_H
+#pragma once
 
 #include "generators.h"
 
@@ -22,5 +21,3 @@ void share_write(share *s);
 int64_t share_first_row(const share *s, int64_t col);
 /* |(A - L L^T) v| / (n |A| |v| u), which is LAPACK's ratio with one probe v. */
 double share_factor_ratio(const share *s);
-
-#endif

@@ -1,6 +1,5 @@
 /* Repeats a call, times it, and checks each of its results. */
-#ifndef TILE_BENCH_TIMING_H
-#define TILE_BENCH_TIMING_H
+#pragma once
 
 #include "result.h"
 
@@ -20,5 +19,3 @@ void note_times(result *r, double *seconds);
 
 /* A new context with a variant's settings, so that every variant's first call starts cold. */
 tile_context *context_for(const char *variant);
-
-#endif

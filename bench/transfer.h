@@ -1,6 +1,5 @@
 /* Buffers in each kind of memory, and copies between them and the host. */
-#ifndef TILE_BENCH_TRANSFER_H
-#define TILE_BENCH_TRANSFER_H
+#pragma once
 
 #include "gpu.h"
 
@@ -18,5 +17,3 @@ void buffer_free(buffer *b, place where);
  * changed any bit on the host. */
 void send_to(place where, view to, trapezoid from_host);
 bool fetch_from(place where, view to_host, trapezoid from);
-
-#endif

@@ -1,7 +1,6 @@
 /* The arrays of a call to any routine: its inputs, which are kept on the host, and a copy of them
  * in the memory that is being measured. */
-#ifndef TILE_BENCH_WORKLOAD_H
-#define TILE_BENCH_WORKLOAD_H
+#pragma once
 
 #include "transfer.h"
 
@@ -31,5 +30,3 @@ bool workload_place(workload *w, place where, bool leaves_a_on_host);
 void workload_restore(workload *w, place where);
 /* Fetches the results of `placed`, and checks them. */
 double workload_ratio(workload *w, place where);
-
-#endif

@@ -1,7 +1,6 @@
 /* Full matrices in double complex, to state a routine's equation in. Each function returns a new
  * matrix, which is owned as support.h describes. */
-#ifndef TILE_TESTING_DENSE_H
-#define TILE_TESTING_DENSE_H
+#pragma once
 
 #include "generators.h"
 
@@ -53,5 +52,3 @@ double size_of(dense m);
 double distance(dense a, dense b);
 /* The largest |l l^H - a|(i, j) / sqrt(scale(i, i) scale(j, j)), in units of the roundoff. */
 double backward_error(element type, dense l, dense a, dense scale);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks a factor against its input in O(n^2), a strip of columns at a time. */
-#ifndef TILE_TESTING_FACTOR_CHECK_H
-#define TILE_TESTING_FACTOR_CHECK_H
+#pragma once
 
 #include "generators.h"
 
@@ -30,5 +29,3 @@ verdict check_factor(const input *in, view l);
 
 /* Whether scaled errors within the tolerance can make the input's leading minor indefinite. */
 bool tolerance_explains(const input *in, int64_t order, double tolerance);
-
-#endif

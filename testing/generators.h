@@ -1,7 +1,6 @@
 /* The generators of test matrices. An input is a Hermitian matrix whose entries can be computed at
  * any time, so that no copy of it need be kept. */
-#ifndef TILE_TESTING_GENERATORS_H
-#define TILE_TESTING_GENERATORS_H
+#pragma once
 
 #include "support.h"
 
@@ -48,5 +47,3 @@ number input_entry(const input *in, int64_t row, int64_t col);
 void input_write(const input *in, view block, int64_t row, int64_t col);
 /* Fills a whole view with entries from -1 to 1. */
 void write_random(view v, uint64_t seed);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TILE_TESTING_MATRIX_MARKET_H
-#define TILE_TESTING_MATRIX_MARKET_H
+#pragma once
 
 #include "support.h"
 
@@ -11,5 +10,3 @@ enum { COMPLAINT_SIZE = 256 };
  * view, whose data the caller frees. The file, not yet read from, may be gzipped. On failure the
  * data is NULL, and `complaint` gives the cause. On success it is empty or a note for the user. */
 view read_matrix_market(FILE *file, char complaint[COMPLAINT_SIZE]);
-
-#endif

@@ -1,6 +1,5 @@
 /* The shapes of a call's operands, and the inputs that they start with. */
-#ifndef TILE_TESTING_OPERANDS_H
-#define TILE_TESTING_OPERANDS_H
+#pragma once
 
 #include "dense.h"
 #include "routines.h"
@@ -39,5 +38,3 @@ view list_of(const routine_call *c, list_id which);
  * upper one is stored as its adjoint. */
 dense operand_of(const routine_call *c, operand_id which);
 void set_operand(const routine_call *c, operand_id which, dense m);
-
-#endif

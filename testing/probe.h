@@ -1,7 +1,6 @@
 /* Products and solves of a matrix in host memory with one vector, in O(n^2). The ratios use these.
  */
-#ifndef TILE_TESTING_PROBE_H
-#define TILE_TESTING_PROBE_H
+#pragma once
 
 #include "support.h"
 
@@ -34,5 +33,3 @@ void substitute(linear_map l, bool adjoint, number *y);
 double norm_of(linear_map m);
 /* The 1-norm of `m` with its rows and columns scaled. NULL stands for ones. */
 double scaled_norm(linear_map m, const double *rows, const double *cols);
-
-#endif

@@ -1,7 +1,6 @@
 /* LAPACK's residual ratios, in the 1-norm. Its own tests pass those under 30. Triangles are views
  * in which they are lower. */
-#ifndef TILE_TESTING_RATIOS_H
-#define TILE_TESTING_RATIOS_H
+#pragma once
 
 #include "support.h"
 
@@ -24,5 +23,3 @@ double square_ratio(view l, view p, thoroughness how);
 double triangle_inverse_ratio(view l, view x, bool unit, thoroughness how);
 /* |I - A X| / (n |A| |X| u), where `l` is the factor that X was computed from. */
 double inverse_ratio(view a, view l, view x, thoroughness how);
-
-#endif

@@ -1,7 +1,6 @@
 /* Residuals of matrix equations, taken along one random vector in O(n^2), and given in units of the
  * rounding errors that they may hold. */
-#ifndef TILE_TESTING_RESIDUALS_H
-#define TILE_TESTING_RESIDUALS_H
+#pragma once
 
 #include "probe.h"
 
@@ -40,5 +39,3 @@ double sum_ratio(term *terms, int count, number *v, int64_t inner);
 double substitution_ratio(linear_map triangle, view x, view b);
 /* L L^H does not tell the signs of L's columns, so a factor's check needs this too. */
 bool has_positive_diagonal(view l);
-
-#endif

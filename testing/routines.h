@@ -1,7 +1,6 @@
 /* The table of routines: for each one its operands, its call, its peer, its flops and its checks.
  * To add a routine, add an entry to its family's file in routines/. */
-#ifndef TILE_TESTING_ROUTINES_H
-#define TILE_TESTING_ROUTINES_H
+#pragma once
 
 #include "generators.h"
 #include "ratios.h"
@@ -185,5 +184,3 @@ double flops_of(const routine_call *c);
 /* The worst figure among a batch's matrices. It is NaN if one of them has an info. */
 double ratio_of(const routine_call *given, const routine_call *result);
 double equation_error_of(const routine_call *given, const routine_call *result);
-
-#endif

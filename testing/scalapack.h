@@ -1,7 +1,6 @@
 /* The parts of ScaLAPACK and the BLACS that the benchmark and the tests call. They ship no header.
  */
-#ifndef TILE_TESTING_SCALAPACK_H
-#define TILE_TESTING_SCALAPACK_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ void pdpotrf_(const char *uplo, const int *n, double *a, const int *ia, const in
 void pdposv_(const char *uplo, const int *n, const int *nrhs, double *a, const int *ia,
              const int *ja, const int *desca, double *b, const int *ib, const int *jb,
              const int *descb, int *info, size_t uplo_length);
-
-#endif

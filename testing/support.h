@@ -1,6 +1,5 @@
 /* Small tools: fatal errors, memory, threads and random numbers. */
-#ifndef TILE_TESTING_SUPPORT_H
-#define TILE_TESTING_SUPPORT_H
+#pragma once
 
 #include "core/number.h"
 
@@ -64,5 +63,3 @@ static inline double worse(double a, double b) {
 static inline double unit_roundoff(element type) {
     return element_is_single(type) ? 0x1p-24 : 0x1p-53;
 }
-
-#endif

@@ -1,7 +1,6 @@
 // The contexts that operations run in. Each call brings its own settings, as one string in which
 // every name and every value is followed by a NUL. They go on top of the whole process's.
-#ifndef TILECHOL_CONTEXTS_H
-#define TILECHOL_CONTEXTS_H
+#pragma once
 
 #include "place.h"
 
@@ -18,5 +17,3 @@ void release_contexts();
 // Runs `work`. If that was the process's first fallback to the host, returns a warning for the
 // user.
 std::string in_context(Place &place, std::string_view settings, const std::function<void()> &work);
-
-#endif

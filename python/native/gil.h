@@ -2,8 +2,7 @@
 //
 // Before 3.14, Python ends a daemon thread that asks for the GIL during the exit by unwinding its
 // stack, which aborts the process at the first C++ destructor. Here such a thread sleeps instead.
-#ifndef TILECHOL_GIL_H
-#define TILECHOL_GIL_H
+#pragma once
 
 #include <Python.h>
 
@@ -23,5 +22,3 @@ class GilRelease {
     // Runs Python code in between. It must not throw.
     void with_gil(const std::function<void()> &function);
 };
-
-#endif

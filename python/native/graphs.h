@@ -1,11 +1,8 @@
 // Tells when a captured CUDA graph has been destroyed.
-#ifndef TILECHOL_GRAPHS_H
-#define TILECHOL_GRAPHS_H
+#pragma once
 
 #include <functional>
 
 // Returns a function that says whether the graph that `stream` is capturing, or any copy or
 // instance of it, still exists.
 std::function<bool()> watch_graph(void *stream);
-
-#endif

@@ -1,6 +1,5 @@
 // A batch of matrices with any strides, and the copies that bring one into LAPACK's form.
-#ifndef TILECHOL_MATRICES_H
-#define TILECHOL_MATRICES_H
+#pragma once
 
 #include <cstdint>
 
@@ -58,5 +57,3 @@ int copy_on_device(const Copy &copy, void *stream);
 int mark_failures_on_device(const Matrices &m, const int *info, void *stream);
 // Makes one factor's info name its first infinite pivot, where cuSOLVER's potrf would fail on that.
 int report_infinity_on_device(const Matrices &l, int *info, void *stream);
-
-#endif

@@ -1,8 +1,7 @@
 // Runs one of the routines of routines.h, by name, on whole arrays. Inputs may have any strides and
 // are only read. Results must be contiguous in rows or in columns, and have the shapes that
 // tilechol's operations give them.
-#ifndef TILECHOL_OPERATIONS_H
-#define TILECHOL_OPERATIONS_H
+#pragma once
 
 #include "place.h"
 
@@ -29,5 +28,3 @@ struct Call {
 // Returns a warning for the user, or "". Throws a Failure if the call does not match the routine's
 // declaration, or if tile reports an error.
 std::string run_routine(const Call &call, Place &place);
-
-#endif

@@ -1,6 +1,5 @@
 // Where a routine runs: on host memory, or on a GPU's stream with a framework's allocator.
-#ifndef TILECHOL_PLACE_H
-#define TILECHOL_PLACE_H
+#pragma once
 
 #include "matrices.h"
 
@@ -65,5 +64,3 @@ class Place {
     std::vector<Block> blocks;
     std::vector<std::unique_ptr<char[]>> host_blocks;
 };
-
-#endif

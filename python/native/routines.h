@@ -1,7 +1,6 @@
 // The routines that Python can call, each on one strided batch. The table at the end declares them.
 // A factor is lower triangular, and only that triangle is read.
-#ifndef TILECHOL_ROUTINES_H
-#define TILECHOL_ROUTINES_H
+#pragma once
 
 #include "operations.h"
 
@@ -303,5 +302,3 @@ const std::vector<Declaration> &declarations() {
     };
     return table;
 }
-
-#endif

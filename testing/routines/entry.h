@@ -1,6 +1,5 @@
 /* What the files in this folder write the table's entries with. */
-#ifndef TILE_TESTING_ENTRY_H
-#define TILE_TESTING_ENTRY_H
+#pragma once
 
 #include "operands.h"
 #include "residuals.h"
@@ -67,5 +66,3 @@ static inline double error_of(const routine_call *result, operand_id which, dens
     return error_beside(result->type, operand_of(result, which), expected, size_of(expected),
                         result->n + result->k);
 }
-
-#endif

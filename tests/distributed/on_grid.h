@@ -1,8 +1,7 @@
 /* Fixtures on a grid. Usage: mpirun -n RANKS PROGRAM GRID_ROWS DEVICES [TESTS]. Every rank builds
  * the whole problem, takes its share, and gets the whole result back, so that all reach one
  * verdict. */
-#ifndef TILE_TESTS_ON_GRID_H
-#define TILE_TESTS_ON_GRID_H
+#pragma once
 
 #include "fixture.h"
 #include "watcher.h"
@@ -41,5 +40,3 @@ void return_share(share *s, view result);
 fixture grid_fixture(recipe r);
 int run_on_grid(fixture *f, int64_t nb, int64_t nb_rhs);
 void assert_works_on_grid(recipe r, int64_t nb, int64_t nb_rhs);
-
-#endif

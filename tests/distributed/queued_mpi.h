@@ -1,7 +1,6 @@
 /* Stands in for NCCL on simulated devices, whose memory MPI can reach. A step is over only when its
  * messages are, so a rank that leaves one out holds the others up until they close it. */
-#ifndef TILE_TESTS_QUEUED_MPI_H
-#define TILE_TESTS_QUEUED_MPI_H
+#pragma once
 
 #include <tile_mpi.h>
 
@@ -13,5 +12,3 @@ typedef struct {
 extern queued_mpi_state queued_mpi;
 
 void use_queued_mpi(tile_grid *grid);
-
-#endif
