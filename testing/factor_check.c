@@ -2,6 +2,7 @@
 
 #include "routines.h"
 
+#include <lapacke.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -215,7 +216,8 @@ bool tolerance_explains(const input *in, int64_t order, double tolerance) {
     for (int64_t i = 0; i < order; i++)
         set_entry(minor, i, i,
                   (number){view_real(minor, i, i) * (1 - (double)order * tolerance), 0});
-    const bool explained = factor_by(run_peer, minor) > 0;
+    const bool explained = FOR_TYPE(in->type, LAPACKE_, potrf_work, LAPACK_COL_MAJOR, 'L',
+                                    (int)order, (void *)minor.data, (int)order) > 0;
     free(minor.data);
     return explained;
 }

@@ -161,17 +161,3 @@ view list_of(const routine_call *c, list_id which) {
     }
     return view_of_bytes(entries, c->count * (int64_t)sizeof *entries);
 }
-
-static view as_lower(const routine_call *c, operand_id which) {
-    view v = c->views[which];
-    v.conjugate = is_triangle(content_of(c->routine, which)) && c->uplo == 'U';
-    return v;
-}
-
-dense operand_of(const routine_call *c, operand_id which) {
-    return dense_from(as_lower(c, which), is_triangle(content_of(c->routine, which)));
-}
-
-void set_operand(const routine_call *c, operand_id which, dense m) {
-    dense_store(as_lower(c, which), m, is_triangle(content_of(c->routine, which)));
-}

@@ -49,7 +49,7 @@ static double potrf_equation(const routine_call *given, const routine_call *resu
     const input in = input_stored(given->original, given->type);
     const view lapack = view_over(allocate_owned(view_bytes(result->a), 1), result->a, 1);
     input_write(&in, lapack, 0, 0);
-    if (factor_by(run_peer, lapack))
+    if (lapacke_potrf(&(routine_call){.type = lapack.type, .n = lapack.rows, .a = lapack}))
         return (double)NAN;
     const verdict ours = check_factor(&in, result->a), theirs = check_factor(&in, lapack);
     /* Only a well-conditioned matrix fixes the entries of its factor this closely. */
