@@ -1,4 +1,5 @@
 add_suite(residues sim 0)
+add_suite(select host)
 if(TILE_HAS_CUDA)
   add_suite(kernel_shapes 0)
   add_suite(tf32_override 0)
