@@ -75,5 +75,6 @@ if(TILE_HAS_MPI)
 endif()
 
 if(CMAKE_GENERATOR STREQUAL "Ninja")
-  add_test(NAME no_loops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_no_loops.sh ${PROJECT_BINARY_DIR})
+  add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py ${PROJECT_BINARY_DIR})
 endif()
+add_test(NAME links COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_links.py)

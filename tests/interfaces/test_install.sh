@@ -22,6 +22,15 @@ for program in in_c in_cxx in_fortran; do
     LD_LIBRARY_PATH=${library%/*} "./$program"
 done
 
+# Each tutorial's blocks of code make a program, which prints what the tutorial says.
+blocks() { awk -v kind="$1" '/^```/ { inside = substr($0, 4) == kind; next } inside' "$source/docs/tutorials/$2.md"; }
+for language in c:c:cc fortran:f90:gfortran; do
+    IFS=: read -r name suffix compiler <<<"$language"
+    blocks "$name" "$name" >"first.$suffix"
+    "$compiler" "first.$suffix" "${flags[@]}" -lm
+    LD_LIBRARY_PATH=${library%/*} ./a.out | diff - <(blocks text "$name")
+done
+
 test -s prefix/share/doc/tile/README.md
 diff --recursive "$source/docs" prefix/share/doc/tile/docs
 if [ -e prefix/include/tile_cuda.h ]; then
@@ -60,7 +69,7 @@ use_with_cmake found -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_MPI=$with_mpi
 
 # A repository of the sources as they are now, committed or not. The kernels add only time here.
 git init --quiet --initial-branch=main origin
-cp -r "$source"/{CMakeLists.txt,README.md,docs,examples,cmake,cuda,include,src} origin
+cp -r "$source"/{CMakeLists.txt,*.md,docs,examples,cmake,cuda,include,src} origin
 git -C origin add --all
 git -C origin -c user.name=test -c user.email=test@example.org commit --quiet --message sources
 use_with_cmake fetched -DTILE_URL="file://$work/origin" -DTILE_CUDA=OFF
