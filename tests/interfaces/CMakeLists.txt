@@ -6,15 +6,15 @@ add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJ
 set_tests_properties(install PROPERTIES LABELS unsanitized)
 
 if(TILE_HAS_FORTRAN)
-  add_executable(test_fortran test_fortran.f90 without_module.f90)
+  add_executable(test_fortran test_fortran.f90 without_module.F90)
   target_link_libraries(test_fortran PRIVATE tile::tile)
   add_test(NAME fortran COMMAND test_fortran)
   set_tests_properties(fortran PROPERTIES ENVIRONMENT TILE_DEVICES=sim,sim)
 endif()
 if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
   # The same program, and its own copy of the module, with 64-bit integers.
-  add_executable(test_fortran_64 ${TILE_MODULE_DIRECTORY}/tile.f90 test_fortran.f90 without_module_64.f90)
-  target_compile_options(test_fortran_64 PRIVATE -fdefault-integer-8)
+  add_executable(test_fortran_64 ${TILE_MODULE_DIRECTORY}/tile.f90 test_fortran.f90 without_module.F90)
+  target_compile_options(test_fortran_64 PRIVATE -fdefault-integer-8 -Dtile_dpotrf=tile_dpotrf_64)
   set_target_properties(test_fortran_64 PROPERTIES Fortran_MODULE_DIRECTORY wide_modules)
   target_link_libraries(test_fortran_64 PRIVATE $<TARGET_FILE:tile>)
   add_dependencies(test_fortran_64 tile)

@@ -1,10 +1,10 @@
 """NumPy and SciPy through libtile_lapack. Usage: test_drop_in.py LIBTILE_LAPACK"""
 
 import importlib.util
-import os
-import subprocess
 import sys
 import unittest
+
+from user import succeed
 
 DROP_IN = sys.argv[1]
 
@@ -83,6 +83,8 @@ for form in narrow + wide:
         return (c_double * len(values))(*values)
     one, n, factor, work = integers(1), integers(2), reals(2, 1, 7, 3), reals(*[0] * 6)
     b, rcond, a = reals(2, 4), reals(-1), reals(4, 2, 7, 10)
+    square = reals(4, 2, 7, 10)
+    assert call("dpotrf", b"L", n, square, n) == [0, -1] and list(square) == list(factor)
     assert call("dtrtrs", b"l", b"n", b"n", n, one, factor, n, b, n) == [0, -1] and list(b) == [1, 1]
     assert call("dpocon", b"L", n, factor, n, reals(12), rcond, work, integers(0, 0)) == [0, -1]
     assert abs(rcond[0] - 1 / 4) < 1e-15
@@ -91,7 +93,7 @@ for form in narrow + wide:
     a, pivots, rank = reals(1, 2, 7, 4), integers(-1, -1), integers(-1)
     assert call("dpstrf", b"L", n, a, n, pivots, rank, reals(-1), work) == [1, -1]
     assert (list(pivots), list(rank), a[:3]) == ([2, 1, -1], [1, -1], [2, 1, 7])
-for name in ("dtrsm_", "dtrmm_", "dsyrk_", "zherk_", "dlansy_"):
+for name in ("dtrsm_", "dtrmm_", "dsyrk_", "zherk_", "dlansy_", "dpotrf"):
     assert not hasattr(CDLL(None), name)
 """
 
@@ -117,17 +119,6 @@ assert call("dsygst_", one, b"/", one, a, one, a, one) == -2
 assert call("dsygst_", one, b"L", c_int(-1), a, one, a, one) == -3
 assert call("dsygst_", one, b"L", one, a, zero, a, one) == -5
 assert call("zhegst_", one, b"L", one, work, one, work, zero) == -7
-"""
-
-SPELLINGS = """
-from ctypes import *
-narrow, wide = ("DPOTRF", "mkl_lapack__dpotrf_"), ("dpotrf_64", "DPOTRF_64", "mkl_lapack__dpotrf_64_")
-for name in narrow + wide:
-    pair = (c_int32 if name in narrow else c_int64) * 2
-    n, info, a = pair(2, -1), pair(-1, -1), (c_double * 4)(4, 2, 2, 10)
-    CDLL(None)[name](b"L", n, a, n, info)
-    assert (list(info), list(a)) == ([0, -1], [2, 1, 2, 3]), name
-assert not hasattr(CDLL(None), "dpotrf")
 """
 
 REFUSED = """
@@ -166,11 +157,8 @@ assert (2 * numpy.linalg.cholesky(a) == a).all()
 
 
 def factor(n, program=FACTOR, **variables):
-    plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
-    plain |= {"LD_PRELOAD": DROP_IN, "TILE_VERBOSE": "1", "TILE_DEVICES": "sim,sim"}
-    command = [sys.executable, "-c", program.format(n=n)]
-    done = subprocess.run(command, env=plain | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    variables = {"LD_PRELOAD": DROP_IN, "TILE_VERBOSE": "1", "TILE_DEVICES": "sim,sim"} | variables
+    done = succeed(sys.executable, "-c", program.format(n=n), **variables)
     return done.stdout == "True\n", done.stderr.splitlines()
 
 
@@ -196,17 +184,13 @@ class DropIn(unittest.TestCase):
         self.assertEqual(singular, [p + "trtrs" for p in "sdcz"])
         self.assertEqual(factor(100, WITH_A_FACTOR), (False, []))
 
-    def test_those_have_every_spelling_and_blas_has_none(self):
+    def test_routines_have_every_spelling_and_blas_has_none(self):
         _, said = factor(2, EVERY_SPELLING, TILE_MIN_N="0")
         routines = [line.split()[1] for line in said if "devices=sim:0" in line]
-        self.assertEqual(routines, ["dtrtrs", "dpocon", "dsygst", "dpstrf"] * 9)
+        self.assertEqual(routines, ["dpotrf", "dtrtrs", "dpocon", "dsygst", "dpstrf"] * 9)
 
     def test_special_cases_and_bad_arguments_are_as_in_lapack(self):
         factor(1, SPECIAL_CASES, TILE_MIN_N="0")
-
-    def test_mkl_spellings_are_served_at_their_widths(self):
-        _, said = factor(2, SPELLINGS)
-        self.assertEqual([line.split()[1] for line in said], ["dpotrf"] * 5)
 
     def test_small_calls_do_not_even_load_the_library(self):
         self.assertEqual(factor(255), (False, []))

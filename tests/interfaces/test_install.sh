@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: test_install.sh BUILD_DIRECTORY. Installs that build and uses it in each supported way.
-set -euxo pipefail
+# shellcheck source=tests/interfaces/common.sh
+source "$(dirname "$0")/common.sh"
+set -x
 source=$(realpath "$(dirname "$0")/../..")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 build=$(realpath "$1")
 cmake --install "$build" --prefix "$work/first"
 cd "$work"

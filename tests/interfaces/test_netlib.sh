@@ -3,20 +3,16 @@
 # Netlib's own test programs, error exits included, through the drop-in on two devices. They exit
 # with 0 whatever happens, so their words decide. NETLIB_TESTS names their folder, if it is not
 # under /usr/lib.
-set -euo pipefail
+# shellcheck source=tests/interfaces/common.sh
+source "$(dirname "$0")/common.sh"
 library=$1 devices=$2 precisions=("${@:3}")
 [ $# -gt 2 ] || precisions=(s d c z ds zc)
 folder=$(dirname "$(find "${NETLIB_TESTS:-/usr/lib}" -name xlintstd -print -quit)")
-if [ "$folder" = . ]; then
-    echo "skipped: liblapack-test is not installed"
-    exit 77
-fi
+[ "$folder" != . ] || skip "liblapack-test is not installed"
 # The programs make and judge their matrices with reference BLAS and LAPACK. On the OpenBLAS that
 # tile uses they would share its buffer, where the NaNs past a bad pivot spoil a later ssymv in
 # 0.3.21's kernels for unknown processors.
 export LD_LIBRARY_PATH=$folder:$folder/../blas${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 
 fail() {
     echo "$1"

@@ -4,37 +4,30 @@ import importlib.util
 import os
 import pathlib
 import re
-import subprocess
 import sys
 import tempfile
 import textwrap
 import unittest
 
+from user import SIMULATED, succeed
+
 LIBTILE, DROP_IN, GUESTS = map(pathlib.Path, sys.argv[1:4])
 WIDE, NARROW = GUESTS / "libwide_plugin.so", GUESTS / "libnarrow_plugin.so"
-SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
-
-
-def run(*command, **variables):
-    plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
-    done = subprocess.run(command, env=plain | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr[-2000:]
-    return done
 
 
 def python(program, **variables):
-    return run(sys.executable, "-c", "from ctypes import *\n" + program, **variables)
+    return succeed(sys.executable, "-c", "from ctypes import *\n" + program, **variables)
 
 
 class Linked(unittest.TestCase):
     def test_a_wide_program_gets_right_answers(self):
         for program in ("wide_with_tile", "wide_with_tile_static"):
-            run(GUESTS / program, TILE_DEVICES="host")
-            run(GUESTS / program, **SIMULATED)
+            succeed(GUESTS / program, TILE_DEVICES="host")
+            succeed(GUESTS / program, **SIMULATED)
 
     def test_not_even_the_internals_of_openblas_are_shared(self):
         for program in ("wide_with_tile", "wide_with_tile_static"):
-            log = run(GUESTS / program, TILE_DEVICES="host", LD_DEBUG="bindings").stderr
+            log = succeed(GUESTS / program, TILE_DEVICES="host", LD_DEBUG="bindings").stderr
             targets = set(re.findall(r"file \S*/libopenblas\.so\S* \S+ to \S*/(\w+)\.so", log))
             self.assertEqual({name for name in targets if "blas" in name}, {"libopenblas"})
 
@@ -42,11 +35,11 @@ class Linked(unittest.TestCase):
         python(f"CDLL('{LIBTILE}', RTLD_GLOBAL); assert CDLL('{WIDE}').factors_rightly(2)")
 
     def test_a_wide_library_named_like_our_openblas_is_passed_over(self):
-        wide = re.search(r"=> (\S*libopenblas64\S*)", run("ldd", WIDE).stdout)[1]
+        wide = re.search(r"=> (\S*libopenblas64\S*)", succeed("ldd", WIDE).stdout)[1]
         with tempfile.TemporaryDirectory() as folder:
             pathlib.Path(folder, "libopenblas.so.0").symlink_to(wide)
             path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"
-            run(GUESTS / "wide_with_tile", TILE_DEVICES="host", LD_LIBRARY_PATH=path)
+            succeed(GUESTS / "wide_with_tile", TILE_DEVICES="host", LD_LIBRARY_PATH=path)
 
 
 def preloaded(program, **variables):
@@ -107,7 +100,7 @@ class DropIn(unittest.TestCase):
         self.assertEqual(preloaded(program, OPENBLAS_NUM_THREADS="2"), [300, 300])
 
     def test_a_wide_program_needs_no_change(self):
-        said = run(GUESTS / "wide_with_tile", LD_PRELOAD=DROP_IN, TILE_VERBOSE="1", **SIMULATED)
+        said = succeed(GUESTS / "wide_with_tile", LD_PRELOAD=DROP_IN, TILE_VERBOSE="1", **SIMULATED)
         self.assertEqual(said.stderr.count("tile: dpotrf n=150"), 2)
 
 

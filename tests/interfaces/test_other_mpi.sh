@@ -1,18 +1,16 @@
 #!/usr/bin/env bash
 # Usage: test_other_mpi.sh LIBTILE_SCALAPACK LIBTILE_MPI_SONAME. Runs ScaLAPACK's xdllt on one rank,
 # under an MPI that tile was not built for. SCALAPACK_TESTS is as in test_scalapack.sh.
-set -euo pipefail
+# shellcheck source=tests/interfaces/common.sh
+source "$(dirname "$0")/common.sh"
 tester() {
     find "${SCALAPACK_TESTS:-/usr/lib}" -path "*$1*" -name xdllt -print -quit
 }
 with_mpich=$(tester mpich)
 with_open_mpi=$(tester openmpi)
 if [ -z "$with_mpich" ] || [ -z "$with_open_mpi" ] || ! grep -q libmpi.so <(ldd "${1%/*}/$2"); then
-    echo "skipped: this needs scalapack-mpi-test, and a build for Open MPI"
-    exit 77
+    skip "this needs scalapack-mpi-test, and a build for Open MPI"
 fi
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 cd "$work"
 printf '%s\n' "'title'" "'machine'" "'LLT.out'" 6 "'L'" 2 '10 57' 1 5 1 9 1 3 1 1 1 3.0 F >LLT.dat
 

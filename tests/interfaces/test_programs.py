@@ -3,24 +3,16 @@
 import gzip
 import json
 import math
-import os
 import pathlib
-import subprocess
 import sys
 import tempfile
 import unittest
 
+from user import SIMULATED, run, succeed
+
 BENCH, EXAMPLE, BENCH_DROP_IN, VERSION = sys.argv[1:5]
-SIMULATED = {"TILE_DEVICES": "sim,sim", "TILE_MIN_N": "0", "TILE_NB": "64"}
 FAMILY = "potrf,potrs,posv,mixed,trtri,lauum,potri,potrf-batched,potrs-batched"
 FAMILY += ",potri-batched,potrf-vbatched,potrs-vbatched"
-
-
-def run(*command, **variables):
-    plain = {k: v for k, v in os.environ.items() if not k.startswith("TILE_")}
-    return subprocess.run(
-        command, env=plain | variables, capture_output=True, errors="replace", check=False
-    )
 
 
 class InFolder(unittest.TestCase):
@@ -30,8 +22,7 @@ class InFolder(unittest.TestCase):
         self.folder = pathlib.Path(folder.name)
 
     def rows(self, *options, **variables):
-        done = run(BENCH, "--json", "-r", "1", "-m", "host", *options, **variables)
-        self.assertEqual(done.returncode, 0, done.stderr)
+        done = succeed(BENCH, "--json", "-r", "1", "-m", "host", *options, **variables)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def matrix(self, name, last):
@@ -116,8 +107,7 @@ class Benchmark(InFolder):
     def test_rounding_between_the_triangles_is_noted(self):
         path = self.folder / "a.mtx"
         path.write_text("%%MatrixMarket matrix array real general\n2 2\n4\n2\n2.0000004\n4\n")
-        done = run(BENCH, "--matrix", path, "-r", "1")
-        self.assertEqual(done.returncode, 0)
+        done = succeed(BENCH, "--matrix", path, "-r", "1")
         self.assertIn("differ by up to 1e-07", done.stderr)
 
     def test_an_indefinite_file_reports_info(self):
@@ -145,14 +135,7 @@ class Benchmark(InFolder):
 
     def test_the_table_names_the_machine_and_the_peers(self):
         table = run(BENCH, "-r", "1", "100").stdout
-        for part in (
-            "OpenBLAS with",
-            "GFLOP/s",
-            "vs lapacke",
-            "least (ms)",
-            "first (ms)",
-            "status",
-        ):
+        for part in "OpenBLAS with,GFLOP/s,vs lapacke,least (ms),first (ms),status".split(","):
             self.assertIn(part, table)
 
     def test_each_program_tells_its_version(self):
@@ -229,8 +212,7 @@ class Library(InFolder):
         )
 
     def test_without_a_gpu_the_host_does_the_work_and_says_why(self):
-        done = run(EXAMPLE, TILE_VERBOSE="1", CUDA_VISIBLE_DEVICES="")
-        self.assertEqual(done.returncode, 0)
+        done = succeed(EXAMPLE, TILE_VERBOSE="1", CUDA_VISIBLE_DEVICES="")
         self.assertRegex(done.stderr, "devices=host .*host because .*(CUDA|GPU)")
 
     def test_a_bad_variable_is_an_error(self):

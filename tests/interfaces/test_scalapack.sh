@@ -2,14 +2,10 @@
 # Usage: test_scalapack.sh LIBTILE_SCALAPACK DEVICES MPIRUN... Runs ScaLAPACK's own x?llt and x?inv
 # programs through the library. They exit with 0 whatever happens, so their words decide.
 # SCALAPACK_TESTS names their folder, if it is not under /usr/lib.
-set -euo pipefail
+# shellcheck source=tests/interfaces/common.sh
+source "$(dirname "$0")/common.sh"
 folder=$(dirname "$(find "${SCALAPACK_TESTS:-/usr/lib}" -path '*openmpi*' -name xdllt -print -quit)")
-if [ "$folder" = . ]; then
-    echo "skipped: scalapack-mpi-test is not installed"
-    exit 77
-fi
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+[ "$folder" != . ] || skip "scalapack-mpi-test is not installed"
 cd "$work"
 with_tile=("${@:3}" env LD_PRELOAD="$1" TILE_DEVICES="$2" TILE_NB=10 TILE_MIN_N=0 TILE_VERBOSE=1)
 
