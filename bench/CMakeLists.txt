@@ -1,14 +1,15 @@
-add_executable(bench_potrf
-  bench_potrf.c gemm.c measure.c lone_matrix.c options.c output.c timing.c transfer.c
-  workload.c)
-target_link_libraries(bench_potrf PRIVATE tile_testing tile::tile)
+add_library(bench_shared STATIC rules.c timing.c)
+target_link_libraries(bench_shared PUBLIC tile_testing tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_potrf PRIVATE gpu.c gpu_peers.c gpu_runtime.c)
-  target_link_libraries(bench_potrf PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
+  target_sources(bench_shared PRIVATE gpu.c gpu_peers.c)
+  target_link_libraries(bench_shared PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
-  target_sources(bench_potrf PRIVATE gpu_absent.c)
+  target_sources(bench_shared PRIVATE gpu_absent.c)
 endif()
 
+add_executable(bench_potrf
+  bench_potrf.c gemm.c measure.c lone_matrix.c options.c output.c transfer.c workload.c)
+target_link_libraries(bench_potrf PRIVATE bench_shared)
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(bench_potrf PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
@@ -22,15 +23,11 @@ set_target_properties(bench_drop_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 find_library(TILE_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
 if(TILE_HAS_MPI)
-  add_executable(bench_mpi bench_mpi.c share.c timing.c)
-  target_link_libraries(bench_mpi PRIVATE tile_testing tile::tile_mpi)
+  add_executable(bench_mpi bench_mpi.c share.c)
+  target_link_libraries(bench_mpi PRIVATE bench_shared tile::tile_mpi)
   set_target_properties(bench_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   if(TILE_SCALAPACK_LIBRARY)
     target_compile_definitions(bench_mpi PRIVATE WITH_SCALAPACK)
     target_link_libraries(bench_mpi PRIVATE ${TILE_SCALAPACK_LIBRARY})
-  endif()
-  if(TILE_HAS_CUDA)
-    target_compile_definitions(bench_mpi PRIVATE WITH_CUDA)
-    target_link_libraries(bench_mpi PRIVATE CUDA::cudart)
   endif()
 endif()

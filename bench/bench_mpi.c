@@ -8,11 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <tile_mpi.h>
-#ifdef WITH_CUDA
-#include <cuda_runtime_api.h>
-#endif
 
 static const char usage[] =
     "Usage: mpirun -n RANKS --bind-to none bench_mpi [OPTION]... N NB...\n"
@@ -29,13 +25,13 @@ static const char usage[] =
     "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options.\n";
 
 typedef enum { PLAIN, ON_GRID, SCALAPACK, SOLVERS } solver;
-static const char *const solver_names[] = {"plain", "tile", "scalapack"};
+static const char *const solver_names[] = {"plain", "tile", "scalapack", NULL};
 
 static struct {
     int64_t rows, repeats;
-    bool runs[SOLVERS], on_device;
-    const char *variants[MOST_VARIANTS];
-    int variant_count;
+    uint64_t solvers;
+    bool on_device;
+    const char *variants[MOST_VARIANTS + 1];
 } chosen = {.repeats = 2};
 
 static int rank, ranks, places[2], own_place[2], blacs;
@@ -46,58 +42,35 @@ typedef struct {
     char *array, *original;
 } on_device;
 
-#ifdef WITH_CUDA
-static void check_cuda(cudaError_t error) {
-    if (error)
-        die("CUDA failed: %s", cudaGetErrorString(error));
-}
-
-/* Whole blocks of columns, from the diagonal down. */
-static void copy_triangle(const share *s, char *to, const char *from) {
-    const view v = s->local;
-    for (int64_t col = 0, width = 256; col < v.cols; col += width) {
-        int64_t row = share_first_row(s, col), offset = view_at(v, row, col) - v.data;
-        check_cuda(cudaMemcpy2D(to + offset, (size_t)view_pitch(v), from + offset,
-                                (size_t)view_pitch(v), (size_t)(v.rows - row) * sizeof(double),
-                                (size_t)min64(width, v.cols - col), cudaMemcpyDefault));
+/* Copies whole blocks of columns, from the diagonal down. */
+static void copy_triangle(const share *s, char *to, char *from) {
+    view ends[2] = {s->local, s->local};
+    ends[0].data = to;
+    ends[1].data = from;
+    for (range cols = {0}; cols.end < s->local.cols;) {
+        cols = (range){cols.end, min64(s->local.cols, cols.end + 256)};
+        const range rows = {share_first_row(s, cols.begin), s->local.rows};
+        gpu()->copy(view_part(ends[0], rows, cols), view_part(ends[1], rows, cols));
     }
-    check_cuda(cudaDeviceSynchronize());
 }
 
 /* The ranks of a node take its GPUs in turn, as the library's do. */
 static on_device put_on_device(const share *s) {
     MPI_Comm node = MPI_COMM_NULL;
-    int node_rank = 0, gpus = 0;
+    int node_rank = 0;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &node_rank);
     MPI_Comm_free(&node);
-    check_cuda(cudaGetDeviceCount(&gpus));
-    check_cuda(cudaSetDevice(node_rank % gpus));
-    on_device d = {0};
-    check_cuda(cudaMalloc((void **)&d.array, (size_t)view_storage(s->local)));
-    check_cuda(cudaMalloc((void **)&d.original, (size_t)view_storage(s->local)));
-    copy_triangle(s, d.original, s->local.data);
-    return d;
+    if (!gpu())
+        die("--device: there is no GPU");
+    gpu()->select(node_rank);
+    const int64_t bytes = round_up(view_storage(s->local) + 1, 256);
+    char *both = gpu()->allocate(IN_DEVICE, 2 * bytes);
+    if (!both)
+        die("--device: two copies of a share do not fit the GPU");
+    copy_triangle(s, both + bytes, s->local.data);
+    return (on_device){both, both + bytes};
 }
-
-static void take_off_device(on_device d) {
-    check_cuda(cudaFree(d.array));
-    check_cuda(cudaFree(d.original));
-}
-#else
-static void copy_triangle(const share *s, const char *to, const char *from) {
-    (void)s, (void)to, (void)from;
-}
-
-static on_device put_on_device(const share *s) {
-    (void)s;
-    die("--device: this build has no CUDA");
-}
-
-static void take_off_device(on_device d) {
-    (void)d;
-}
-#endif
 
 static int call_scalapack(const share *s) {
 #ifdef WITH_SCALAPACK
@@ -170,10 +143,11 @@ static bool compare(share *s, on_device d, const char *variant) {
         printf("\npdpotrf, n = %" PRId64 ", blocks of %" PRId64 ", grid %d x %d, %s arrays %s\n",
                s->in.n, s->nb, places[0], places[1], d.array ? "device" : "host", variant);
     for (solver which = PLAIN; which < SOLVERS; which++)
-        if (chosen.runs[which])
+        if (has(chosen.solvers, which))
             seconds[which] = measure(s, which == SCALAPACK ? (on_device){0} : d, which, variant);
-    for (solver other = PLAIN; other < SOLVERS && rank == 0 && chosen.runs[ON_GRID]; other++)
-        if (other != ON_GRID && chosen.runs[other])
+    for (solver other = PLAIN; other < SOLVERS && rank == 0 && has(chosen.solvers, ON_GRID);
+         other++)
+        if (other != ON_GRID && has(chosen.solvers, other))
             printf("tile is %.2f times as fast as %s\n", seconds[other] / seconds[ON_GRID],
                    solver_names[other]);
     return !isnan(seconds[PLAIN] + seconds[ON_GRID] + seconds[SCALAPACK]);
@@ -183,10 +157,10 @@ static bool compare_variants(int64_t n, int64_t nb) {
     share s = share_create(MATERN, n, nb, places, own_place);
     on_device d = chosen.on_device ? put_on_device(&s) : (on_device){0};
     bool right = true;
-    for (int i = 0; i < chosen.variant_count || !i; i++)
-        right &= compare(&s, d, chosen.variant_count ? chosen.variants[i] : "");
-    if (chosen.on_device)
-        take_off_device(d);
+    for (const char **variant = chosen.variants; *variant; variant++)
+        right &= compare(&s, d, *variant);
+    if (d.array)
+        gpu()->release(IN_DEVICE, d.array);
     share_destroy(&s);
     return right;
 }
@@ -202,13 +176,12 @@ static void make_grids(void) {
         die("--rows: %d does not divide %d ranks", places[0], ranks);
     own_place[0] = rank / places[1];
     own_place[1] = rank % places[1];
-    if (chosen.runs[PLAIN] && ranks > 1)
+    if (has(chosen.solvers, PLAIN) && ranks > 1)
         die("--only: plain needs a single rank");
-    const bool all = !chosen.runs[PLAIN] && !chosen.runs[ON_GRID] && !chosen.runs[SCALAPACK];
-    chosen.runs[PLAIN] |= all && ranks == 1;
-    chosen.runs[ON_GRID] |= all;
+    const bool all = !chosen.solvers;
+    chosen.solvers |= all ? 1U << ON_GRID | (unsigned)(ranks == 1) << PLAIN : 0;
 #ifdef WITH_SCALAPACK
-    chosen.runs[SCALAPACK] |= all;
+    chosen.solvers |= (unsigned)all << SCALAPACK;
     Cblacs_get(0, 0, &blacs);
     Cblacs_gridinit(&blacs, "Row", places[0], places[1]);
 #endif
@@ -216,44 +189,16 @@ static void make_grids(void) {
         die("%s", tile_last_error());
 }
 
-static void choose_solvers(char *names) {
-    for (char *name; (name = strsep(&names, ","));) {
-        solver which = PLAIN;
-        while (strcmp(name, solver_names[which]) != 0)
-            if (++which == SOLVERS)
-                die("--only: \"%s\" is not tile, plain or scalapack", name);
-        chosen.runs[which] = true;
-    }
-}
-
-static void take_option(int option) {
-    if (option == 'p')
-        chosen.rows = parse_number("--rows", optarg, 1);
-    else if (option == 'r')
-        chosen.repeats = parse_number("--repeats", optarg, 0);
-    else if (option == 'o')
-        choose_solvers(optarg);
-    else if (option == 'd')
-        chosen.on_device = true;
-    else if (option == 's' && chosen.variant_count < MOST_VARIANTS)
-        chosen.variants[chosen.variant_count++] = optarg;
-    else
-        die(option == 's' ? "--variant: there are too many" : "see --help");
-}
-
 int main(int argc, char **argv) {
-    static const struct option known[] = {
-        {"rows", required_argument, NULL, 'p'},    {"only", required_argument, NULL, 'o'},
-        {"repeats", required_argument, NULL, 'r'}, {"device", no_argument, NULL, 'd'},
-        {"variant", required_argument, NULL, 's'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},       {0}};
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;)
-        if (option == 'h')
-            return fputs(usage, stdout) < 0;
-        else if (option == 'v')
-            return printf("tile %s\n", tile_version()) < 0;
-        else
-            take_option(option);
+    const rule rules[] = {
+        {"--rows", 0, NUMBER, &chosen.rows, .least = 1},
+        {"--only", 0, CHOICES, &chosen.solvers, .words = solver_names},
+        {"--repeats", 0, NUMBER, &chosen.repeats, .least = 0},
+        {"--device", 0, FLAG, .target = &chosen.on_device},
+        {"--variant", 0, VARIANT, .target = &chosen.variants},
+    };
+    if (!apply_rules(rules, sizeof rules / sizeof *rules, argc, argv))
+        return fputs(usage, stdout) < 0;
     if (argc - optind < 2)
         die("give N and a block size: see --help");
     make_grids();

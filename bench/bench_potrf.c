@@ -81,7 +81,7 @@ static void run_call(trial *on, routine_call wanted, bool resident) {
     const options *o = on->options;
     const bool beside_potrf = wanted.routine->replaces_potrf;
     for (place where = IN_HOST; where < PLACES; where++)
-        for (int v = 0; v < o->variant_count && has(o->places, (int)where); v++) {
+        for (int v = 0; o->variants[v] && has(o->places, (int)where); v++) {
             add_row(&t, TILE, where, o->variants[v]);
             if (beside_potrf && peer_runs(o, PEER_POTRF, 0))
                 add_row(&t, PEER_POTRF, where, o->variants[v]);

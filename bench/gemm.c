@@ -1,4 +1,4 @@
-#include "gemm.h"
+#include "measure.h"
 
 #include "core/clock.h"
 #include "timing.h"

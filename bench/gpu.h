@@ -19,6 +19,7 @@ typedef enum {
 } peer;
 
 typedef struct {
+    void (*select)(int turn); /* the GPU of that number, modulo their count */
     /* NULL if there is no room. */
     void *(*allocate)(place where, int64_t bytes);
     void (*release)(place where, void *data);

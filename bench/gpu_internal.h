@@ -7,7 +7,7 @@
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 
-/* gpu_runtime.c */
+/* gpu.c */
 void check_cuda(cudaError_t error);
 void check_library(int status, const char *name);
 cusolverDnHandle_t solver_handle(void);

@@ -1,6 +1,5 @@
 #include "measure.h"
 
-#include "gemm.h"
 #include "timing.h"
 
 #include <inttypes.h>

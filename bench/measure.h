@@ -25,3 +25,6 @@ void trial_destroy(trial *t);
 heading trial_choose(trial *t, routine_call wanted, bool resident);
 /* Fills in `r`, whose first three fields say what to run. False if there is no memory for it. */
 bool measure(trial *t, result *r);
+/* gemm.c: the same for the ceiling, which is the time that a call's operations would take at a
+ * large GEMM's rate. No factorization in the same arithmetic outruns that. */
+bool measure_gemm(const routine_call *shape, result *r);

@@ -3,8 +3,6 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 #include <tile.h>
 
 const char *const peer_names[] = {"lapacke", "cusolver", "cusolver-copy", "cusolver-pinned",
@@ -64,36 +62,6 @@ static const char usage[] =
     "\n"
     "Exit status: 0, 1 if a result is wrong, 2 for a mistake in the options or the file.\n";
 
-static void parse_sizes(const char *option, char *list, number_list *sizes) {
-    for (char *item; (item = strsep(&list, ","));) {
-        int64_t first = parse_number(option, strsep(&item, ":"), 1);
-        int64_t last = item ? parse_number(option, strsep(&item, ":"), first) : first;
-        int64_t step = item ? parse_number(option, item, 1) : 0;
-        for (int64_t n = first; n <= last; n += step ? step : n) {
-            if (sizes->count == MOST_SIZES)
-                die("%s: at most %d sizes fit one run", option, MOST_SIZES);
-            sizes->values[sizes->count++] = n;
-        }
-    }
-}
-
-static uint64_t parse_set(const char *option, char *list, const char *const names[]) {
-    uint64_t set = 0;
-    for (const char *item; (item = strsep(&list, ","));) {
-        char valid[1024] = "";
-        uint64_t found = 0;
-        for (int i = 0; names[i]; i++) {
-            if (strcasecmp(item, names[i]) == 0 || strcasecmp(item, "all") == 0)
-                found |= UINT64_C(1) << i;
-            snprintf(valid + strlen(valid), sizeof valid - strlen(valid), " %s", names[i]);
-        }
-        if (!found)
-            die("%s: \"%s\" is not one of:%s", option, item, valid);
-        set |= found;
-    }
-    return set;
-}
-
 static const char *const *routine_names(void) {
     static const char *names[64 + 1]; /* a set has 64 bits */
     if (routine_count() >= 64)
@@ -103,7 +71,7 @@ static const char *const *routine_names(void) {
     return names;
 }
 
-static void print_help(void) {
+static int print_help(void) {
     puts(usage);
     int column = printf("Routines:");
     for (const char *const *name = routine_names(); *name; name++) {
@@ -111,75 +79,12 @@ static void print_help(void) {
             column = printf("\n%9s", "") - 1;
         column += printf(" %s", *name);
     }
-    putchar('\n');
+    return putchar('\n') < 0;
 }
-
-static void add_variant(options *o) {
-    if (o->variant_count == MOST_VARIANTS)
-        die("--variant: at most %d fit one run", MOST_VARIANTS);
-    o->variants[o->variant_count++] = optarg;
-}
-
-/* How an option's argument is read. It goes to `target`, whose type the comments give. */
-typedef struct {
-    const char *name;
-    char letter; /* or 0 */
-    enum {
-        FLAG,     /* bool */
-        NUMBER,   /* int64_t, from `least` up */
-        SIZES,    /* number_list */
-        CHOICES,  /* uint64_t, with a bit for each of `words` */
-        TEXT,     /* const char * */
-        VARIABLE, /* the name of the variable to set */
-        VARIANT,  /* options */
-    } kind;
-    void *target;
-    int64_t least;
-    const char *const *words;
-} rule;
-
-static void apply_rule(const rule *r) {
-    if (r->kind == FLAG)
-        *(bool *)r->target = true;
-    else if (r->kind == NUMBER)
-        *(int64_t *)r->target = parse_number(r->name, optarg, r->least);
-    else if (r->kind == SIZES)
-        parse_sizes(r->name, optarg, r->target);
-    else if (r->kind == CHOICES)
-        *(uint64_t *)r->target = parse_set(r->name, optarg, r->words);
-    else if (r->kind == TEXT)
-        *(const char **)r->target = optarg;
-    else if (r->kind == VARIABLE)
-        setenv(r->target, optarg, 1);
-    else
-        add_variant(r->target);
-}
-
-static void apply_rules(const rule *rules, int count, int argc, char **argv) {
-    enum { WITHOUT_LETTER = 256 };
-    struct option *known = allocate(count + 1, sizeof *known);
-    for (int i = 0; i < count; i++)
-        known[i] = (struct option){rules[i].name + 2, rules[i].kind != FLAG, NULL,
-                                   rules[i].letter ? rules[i].letter : WITHOUT_LETTER + i};
-    for (int found; (found = getopt_long(argc, argv, "n:R:p:u:m:g:r:d:h", known, NULL)) != -1;) {
-        int i = 0;
-        while (known[i].val != found)
-            if (++i == count)
-                die("see --help");
-        apply_rule(&rules[i]);
-    }
-    free(known);
-}
-
-#define WORDS(...)                                                                                 \
-    .words = (const char *[]) {                                                                    \
-        __VA_ARGS__, NULL                                                                          \
-    }
 
 options parse_options(int argc, char **argv) {
     options o = {.sides = 1, .transposes = 1};
     uint64_t layouts = 1;
-    bool help = false, version = false;
     const rule rules[] = {
         {"--sizes", 'n', SIZES, .target = &o.sizes},
         {"--routine", 'R', CHOICES, &o.routines, .words = routine_names()},
@@ -203,20 +108,13 @@ options parse_options(int argc, char **argv) {
         {"--devices", 'd', VARIABLE, .target = "TILE_DEVICES"},
         {"--nb", 0, VARIABLE, .target = "TILE_NB"},
         {"--math", 0, VARIABLE, .target = "TILE_MATH"},
-        {"--variant", 0, VARIANT, .target = &o},
+        {"--variant", 0, VARIANT, .target = &o.variants},
         {"--async", 0, FLAG, .target = &o.async},
         {"--norm", 0, FLAG, .target = &o.norm},
         {"--json", 0, FLAG, .target = &o.json},
-        {"--version", 0, FLAG, .target = &version},
-        {"--help", 'h', FLAG, .target = &help},
     };
-    apply_rules(rules, sizeof rules / sizeof *rules, argc, argv);
-    if (help)
-        print_help();
-    else if (version)
-        printf("tile %s\n", tile_version());
-    if (help || version)
-        exit(0);
+    if (!apply_rules(rules, sizeof rules / sizeof *rules, argc, argv))
+        exit(print_help());
     o.layout = layouts == 1 ? TILE_COL_MAJOR : TILE_ROW_MAJOR;
     for (int i = optind; i < argc; i++)
         parse_sizes("--sizes", argv[i], &o.sizes);
@@ -230,7 +128,5 @@ options parse_options(int argc, char **argv) {
         die("--bad-pivot goes with potrf alone");
     if (!o.nrhs.count)
         o.nrhs.values[o.nrhs.count++] = 1;
-    if (!o.variant_count)
-        o.variants[o.variant_count++] = "";
     return o;
 }

@@ -2,26 +2,19 @@
 
 #include "generators.h"
 #include "gpu.h"
-
-enum { MOST_SIZES = 256, MOST_VARIANTS = 32 };
+#include "rules.h"
 
 extern const char *const peer_names[];
 extern const char *const place_names[];
 /* The name in --routine of trsm with a tile_matrix. */
 extern const char resident_trsm[];
 
-typedef struct {
-    int64_t values[MOST_SIZES];
-    int count;
-} number_list;
-
 /* A set has a bit for each choice. An empty one stands for the default. */
 typedef struct {
     number_list sizes, nrhs;
     uint64_t routines; /* by their places in the table, and then resident_trsm */
     uint64_t precisions, triangles, sides, transposes, places, generators, peers;
-    const char *variants[MOST_VARIANTS];
-    int variant_count;
+    const char *variants[MOST_VARIANTS + 1];
     const char *matrix;
     int64_t repeats, padding, bad_pivot, batch, condition;
     int layout;
@@ -30,7 +23,3 @@ typedef struct {
 
 /* Exits on --help or a mistake. The library's settings are passed on as its variables. */
 options parse_options(int argc, char **argv);
-
-static inline bool has(uint64_t set, int choice) {
-    return set >> choice & 1;
-}
