@@ -20,7 +20,6 @@ import tilechol
 HYPERPARAMETERS = [1.3, 0.1, 0.01]  # variance, length, noise
 SHAPES: list[tuple[int, ...]] = [(128,), (256,), (512,), (1024,), (4096,), (16384,)]
 SHAPES += [(16, 64), (100000, 16), (10000, 64), (100, 512), (4, 4096)]
-ROUTED_SHAPES = [(256,), (1024,), (8192,), (10000, 64), (100, 512)]
 # After a first call, one is repeated for the shorter time, and three times if the longer allows.
 LEAST_SECONDS, MOST_SECONDS = 0.02, 1.0
 
@@ -211,38 +210,6 @@ def pytorch_alone() -> None:
     torch.cuda.empty_cache()
 
 
-def pytorch_routes() -> None:
-    """Each function that install() routes, with no gradient."""
-    import torch
-
-    def wait(_: Any) -> None:
-        torch.cuda.synchronize()
-
-    def compare(shape: tuple[int, ...]) -> None:
-        a = kernel_matrices(torch, torch.tensor(points(shape), device="cuda"))
-        lower, vector = torch.linalg.cholesky(a), a[..., :1].clone()
-
-        def solve_triangular(b: Any) -> Any:
-            return torch.linalg.solve_triangular(lower, b, upper=False)
-
-        for name, function, given in (
-            ("cholesky", torch.linalg.cholesky, a),
-            ("cholesky_solve, a vector", lambda b: torch.cholesky_solve(b, lower), vector),
-            ("cholesky_solve, n columns", lambda b: torch.cholesky_solve(b, lower), a),
-            ("solve_triangular, a vector", solve_triangular, vector),
-            ("solve_triangular, n columns", solve_triangular, a),
-            ("cholesky_inverse", torch.cholesky_inverse, lower),
-        ):
-            theirs = measure_on(given, function, wait)
-            with installed():
-                ours = measure_on(given, function, wait)
-            report(f"install(), {name}, {label(shape)}", theirs, ours)
-
-    for shape in ROUTED_SHAPES:
-        compare(shape)
-    torch.cuda.empty_cache()
-
-
 def jax_alone() -> None:
     import jax
 
@@ -273,7 +240,7 @@ def numpy_alone(n: int) -> None:
 AT_ORDERS = {
     f.__name__: f for f in (pytorch_step, gpytorch_step, botorch_fit, jax_step, numpy_alone)
 }
-AT_SHAPES = {f.__name__: f for f in (pytorch_alone, pytorch_routes, jax_alone, cupy_alone)}
+AT_SHAPES = {f.__name__: f for f in (pytorch_alone, jax_alone, cupy_alone)}
 
 
 def main() -> None:
