@@ -150,13 +150,6 @@ static bool parse_device_memory(const char *text, void *field) {
     return true;
 }
 
-static bool parse_math(const char *text, void *field) {
-    int found = choice(text, (const char *[]){"native", "emulated", "emulated-always", NULL});
-    if (found >= 0)
-        *(math_mode *)field = (math_mode)found;
-    return found >= 0;
-}
-
 /* The limit is 1e-3: past it, errors could carry a row over the margin that its scale leaves. */
 static bool parse_tolerance(const char *text, void *field) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
@@ -167,20 +160,6 @@ static bool parse_tolerance(const char *text, void *field) {
         return false;
     *(double *)field = value;
     return true;
-}
-
-static bool parse_sync(const char *text, void *field) {
-    int found = choice(text, (const char *[]){"auto", "spin", "yield", "block", NULL});
-    if (found >= 0)
-        *(sync_policy *)field = (sync_policy)found;
-    return found >= 0;
-}
-
-static bool parse_transport(const char *text, void *field) {
-    int found = choice(text, transport_names());
-    if (found >= 0)
-        *(transport *)field = (transport)found;
-    return found >= 0;
 }
 
 static bool parse_timeout(const char *text, void *field) {
@@ -207,29 +186,31 @@ static const struct {
     const char *name, *default_text, *valid;
     parser *parse;
     size_t field;
+    const char *const *words; /* in place of a parser, the names of an enumeration's values */
 } table[SETTING_COUNT] = {
     {"TILE_DEVICES", "auto",
      "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as "
      "sim,sim",
-     parse_devices, offsetof(settings, devices)},
-    {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb, offsetof(settings, nb)},
-    {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n, offsetof(settings, min_n)},
+     parse_devices, .field = offsetof(settings, devices)},
+    {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb, .field = offsetof(settings, nb)},
+    {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n,
+     .field = offsetof(settings, min_n)},
     {"TILE_DEVICE_MEMORY", "auto", "auto or a size in bytes, K, M, G or T, such as 512M or 8G",
-     parse_device_memory, offsetof(settings, device_memory)},
-    {"TILE_MATH", "native", "native, emulated or emulated-always", parse_math,
-     offsetof(settings, math)},
+     parse_device_memory, .field = offsetof(settings, device_memory)},
+    {"TILE_MATH", "native", "native, emulated or emulated-always", NULL, offsetof(settings, math),
+     math_names},
     {"TILE_TOLERANCE", "0", "a number up to 1e-3, such as 1e-8, or 0 for full precision",
-     parse_tolerance, offsetof(settings, tolerance)},
-    {"TILE_SYNC", "auto", "auto, spin, yield or block", parse_sync, offsetof(settings, sync)},
-    {"TILE_FALLBACK", "1", switches, parse_switch, offsetof(settings, fallback)},
-    {"TILE_PEER_COPIES", "1", switches, parse_switch, offsetof(settings, peer_copies)},
-    {"TILE_VERBOSE", "0", switches, parse_switch, offsetof(settings, verbose)},
+     parse_tolerance, .field = offsetof(settings, tolerance)},
+    {"TILE_SYNC", "auto", "auto, spin, yield or block", NULL, offsetof(settings, sync), sync_names},
+    {"TILE_FALLBACK", "1", switches, parse_switch, .field = offsetof(settings, fallback)},
+    {"TILE_PEER_COPIES", "1", switches, parse_switch, .field = offsetof(settings, peer_copies)},
+    {"TILE_VERBOSE", "0", switches, parse_switch, .field = offsetof(settings, verbose)},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,
-     offsetof(settings, trace)},
-    {"TILE_TRANSPORT", "auto", "auto, mpi, mpi-copy, mpi-device or nccl", parse_transport,
-     offsetof(settings, transport)},
+     .field = offsetof(settings, trace)},
+    {"TILE_TRANSPORT", "auto", "auto, mpi, mpi-copy, mpi-device or nccl", NULL,
+     offsetof(settings, transport), transport_names},
     {"TILE_TIMEOUT", "600", "a whole number of seconds, or 0 for none", parse_timeout,
-     offsetof(settings, timeout)},
+     .field = offsetof(settings, timeout)},
 };
 
 int tl_setting_find(const char *name) {
@@ -254,7 +235,11 @@ const char *tl_setting_spelling(int setting, const char *text) {
 
 int tl_setting_parse(int setting, const char *text, settings *values) {
     detail[0] = '\0';
-    if (table[setting].parse(text, (char *)values + table[setting].field))
+    void *field = (char *)values + table[setting].field;
+    const int found = table[setting].words ? choice(text, table[setting].words) : -1;
+    if (found >= 0)
+        *(int *)field = found;
+    if (found >= 0 || (table[setting].parse && table[setting].parse(text, field)))
         return 0;
     return tl_fail(TILE_ERROR_SETTING, "%s=\"%.120s\" is not valid%s: use %s", table[setting].name,
                    text, detail, table[setting].valid);

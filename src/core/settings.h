@@ -16,11 +16,11 @@ typedef enum {
     TRANSPORT_NCCL
 } transport;
 
-/* The transports' names, in that order and ending with NULL. */
-static inline const char *const *transport_names(void) {
-    static const char *const names[] = {"auto", "mpi", "mpi-copy", "mpi-device", "nccl", NULL};
-    return names;
-}
+/* The values' names, in those orders and ending with NULL. */
+static const char *const math_names[] = {"native", "emulated", "emulated-always", NULL};
+static const char *const sync_names[] = {"auto", "spin", "yield", "block", NULL};
+static const char *const transport_names[] = {"auto",       "mpi",  "mpi-copy",
+                                              "mpi-device", "nccl", NULL};
 
 enum { SETTING_COUNT = 13, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 

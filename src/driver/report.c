@@ -130,7 +130,7 @@ const char *tile_last_run(void) {
     if (run.grid[0])
         say(" grid=%dx%d", run.grid[0], run.grid[1]);
     if (run.transport)
-        say(" transport=%s", transport_names()[run.transport]);
+        say(" transport=%s", transport_names[run.transport]);
     if (run.neighbours)
         say(" shared=%d", run.neighbours);
     say(" devices=");

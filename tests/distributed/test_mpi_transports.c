@@ -86,7 +86,7 @@ GRID_TEST(auto_does_not_trust_an_mpi_that_claims_to_reach_gpus) {
 
 GRID_TEST(a_bad_name_lists_them_all) {
     assert_int_equal(tile_context_set(NULL, "TILE_TRANSPORT", "pigeon"), TILE_ERROR_SETTING);
-    for (const char *const *name = transport_names(); *name; name++)
+    for (const char *const *name = transport_names; *name; name++)
         assert_mentions(tile_last_error(), *name);
 }
 
