@@ -16,8 +16,7 @@ int tl_adjoint_entry(element type, int layout, char uplo, int64_t n, const void 
     tl_take_order(&c, n);
     operand factor = tl_take_triangle(&c, "a", a, lda);
     operand gradient = tl_take_triangle(&c, "g", g, ldg);
-    return tl_call_begin(&c, "potrf_adjoint") ? tl_call_end(&c, reverse(&c, factor, gradient))
-                                              : c.status;
+    return TL_CALL(&c, "potrf_adjoint", reverse(&c, factor, gradient));
 }
 
 int tile_matrix_potrf_adjoint(tile_matrix *m, tile_matrix *g) {

@@ -25,10 +25,9 @@ int tl_finish_batch(call *c, const batch_args *batch, mixed_sizes seen, location
 static int finish(call *c, const batch_args *batch, location place) {
     static const char *const names[] = {"potrf_batched", "potrs_batched", "trsm_batched",
                                         "potri_batched", "logdet_batched"};
-    if (!tl_call_begin(c, names[batch->routine]))
-        return c->status;
     bool idle = view_is_empty(batch->out) && view_is_empty(batch->results);
-    return tl_call_end(c, idle ? 0 : tl_finish_batch(c, batch, batch->sizes, place));
+    return TL_CALL(c, names[batch->routine],
+                   idle ? 0 : tl_finish_batch(c, batch, batch->sizes, place));
 }
 
 /* The entry of the routines with one triangle and one result for each matrix. */

@@ -43,6 +43,8 @@ void tl_refuse_leading(call *c, const char *name, view v, int64_t ld);
 /* Reads the settings and starts the report. Returns false if the call must return c->status. */
 bool tl_call_begin(call *c, const char *routine);
 int tl_call_end(const call *c, int result);
+/* Evaluates `work` between those two, and gives the routine's result. */
+#define TL_CALL(c, routine, work) (tl_call_begin(c, routine) ? tl_call_end(c, work) : (c)->status)
 
 /* The operand as a lower triangle. The view of an upper one holds its conjugate. */
 static inline operand tl_as_lower(const call *c, operand stored) {

@@ -34,7 +34,7 @@ int tl_extend_entry(element type, int layout, char uplo, int64_t n, int64_t k, c
     take_growth(&c, n, k, INT_MAX);
     operand whole = tl_take_triangle(&c, "a", a, lda);
     tl_take_info(&c);
-    return tl_call_begin(&c, "potrf_extend") ? tl_call_end(&c, extend(&c, whole, n)) : c.status;
+    return TL_CALL(&c, "potrf_extend", extend(&c, whole, n));
 }
 
 /* It writes only the new rows, so after any failure the matrix is as it was. */

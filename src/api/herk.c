@@ -13,8 +13,8 @@ static operand take_factor(call *c, bool adjoint, const void *a, int64_t lda, in
                          adjoint != c->upper);
 }
 
-static bool begin(call *c) {
-    return tl_call_begin(c, element_is_complex(c->shape.type) ? "herk" : "syrk");
+static const char *name_of(const call *c) {
+    return element_is_complex(c->shape.type) ? "herk" : "syrk";
 }
 
 static int update(call *c, operand sum, operand a, double alpha, double beta) {
@@ -36,8 +36,7 @@ int tl_herk_entry(element type, int layout, char uplo, char trans, int64_t n, in
     operand factor = take_factor(&state, adjoint, a, lda, k);
     state.argument++; /* beta */
     operand triangle = tl_take_triangle(&state, "c", c, ldc);
-    return begin(&state) ? tl_call_end(&state, update(&state, triangle, factor, alpha, beta))
-                         : state.status;
+    return TL_CALL(&state, name_of(&state), update(&state, triangle, factor, alpha, beta));
 }
 
 int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const void *a,
@@ -50,7 +49,7 @@ int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const 
     c.argument++; /* alpha */
     operand factor = take_factor(&c, adjoint, a, lda, k);
     tl_matrix_require(&c, m, beta == 0 ? ~0U : HOLDS_MATRIX);
-    if (!begin(&c))
+    if (!tl_call_begin(&c, name_of(&c)))
         return c.status;
     return tl_matrix_end(&c, m, update(&c, tl_matrix_operand(m), factor, alpha, beta),
                          MATRIX_FILLED);

@@ -25,8 +25,7 @@ int tl_invert(call *c, operand a, inverse_routine routine, bool unit) {
 
 int tl_finish_inverse(call *c, operand a, inverse_routine routine, bool unit) {
     static const char *const names[] = {"trtri", "lauum", "potri"};
-    return tl_call_begin(c, names[routine]) ? tl_call_end(c, tl_invert(c, a, routine, unit))
-                                            : c->status;
+    return TL_CALL(c, names[routine], tl_invert(c, a, routine, unit));
 }
 
 static int invert(element type, inverse_routine routine, int layout, char uplo, char diag,

@@ -15,7 +15,7 @@ static int logdet_of(call *c, operand a, operand result) {
 int tl_finish_logdet(call *c, operand a, double *logdet) {
     operand result = {view_packed(logdet, ELEMENT_D, 1, 1),
                       .place = tl_take_result(c, "logdet", logdet, sizeof *logdet)};
-    return tl_call_begin(c, "logdet") ? tl_call_end(c, logdet_of(c, a, result)) : c->status;
+    return TL_CALL(c, "logdet", logdet_of(c, a, result));
 }
 
 int tl_logdet_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,

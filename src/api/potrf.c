@@ -42,7 +42,7 @@ int tl_potrf_entry(element type, int layout, char uplo, int64_t n, const void *a
     tl_take_order(&c, n);
     operand triangle = tl_take_triangle(&c, "a", a, lda);
     tl_take_info(&c);
-    return tl_call_begin(&c, "potrf") ? tl_call_end(&c, tl_factor(&c, triangle)) : c.status;
+    return TL_CALL(&c, "potrf", tl_factor(&c, triangle));
 }
 
 /* potrs, or with `factoring` posv. */
@@ -57,7 +57,5 @@ int tl_solve_entry(element type, bool factoring, int layout, char uplo, int64_t 
     operand right = tl_take_columns(&c, "b", b, ldb, nrhs);
     if (factoring)
         tl_take_info(&c);
-    if (!tl_call_begin(&c, factoring ? "posv" : "potrs"))
-        return c.status;
-    return tl_call_end(&c, tl_solve(&c, triangle, right, factoring));
+    return TL_CALL(&c, factoring ? "posv" : "potrs", tl_solve(&c, triangle, right, factoring));
 }

@@ -30,7 +30,5 @@ int tl_pstrf_entry(element type, int layout, char uplo, int64_t n, const void *a
     view order = view_of_bytes(piv, c.shape.rows * (int64_t)sizeof *piv);
     operand permutation = {order, .place = tl_take_result(&c, "piv", piv, order.rows)};
     tl_take_host_result(&c, "rank", rank, sizeof *rank);
-    return tl_call_begin(&c, "pstrf")
-               ? tl_call_end(&c, factor(&c, hermitian, permutation, rank, tol))
-               : c.status;
+    return TL_CALL(&c, "pstrf", factor(&c, hermitian, permutation, rank, tol));
 }

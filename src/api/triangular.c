@@ -42,8 +42,7 @@ int tl_triangular_entry(element type, bool solving, int layout, char side, char 
     c.argument++; /* alpha */
     operand t = tl_take_triangle(&c, "a", a, lda);
     operand right = take_b(&c, how.right, b, ldb, how.right ? m : n);
-    return tl_call_begin(&c, name_of(solving)) ? tl_call_end(&c, apply(&c, t, right, how))
-                                               : c.status;
+    return TL_CALL(&c, name_of(solving), apply(&c, t, right, how));
 }
 
 int tl_trtrs_entry(element type, int layout, char uplo, char trans, char diag, int64_t n,
@@ -75,9 +74,7 @@ static int with_matrix(tile_matrix *m, bool solving, char side, char trans, int6
     tl_take_count(&c, "k", k);
     operand right = take_b(&c, how.right, b, ldb, k);
     tl_matrix_require(&c, m, HOLDS_FACTOR | HOLDS_MATRIX);
-    return tl_call_begin(&c, name_of(solving))
-               ? tl_call_end(&c, apply(&c, tl_matrix_operand(m), right, how))
-               : c.status;
+    return TL_CALL(&c, name_of(solving), apply(&c, tl_matrix_operand(m), right, how));
 }
 
 int tile_matrix_trsm(tile_matrix *m, char side, char trans, int64_t k, void *b, int64_t ldb) {

@@ -27,8 +27,7 @@ int tl_update_entry(element type, bool plus, int layout, char uplo, int64_t n, i
     operand factor = tl_take_triangle(&c, "a", a, lda);
     operand columns = tl_take_columns(&c, "x", x, ldx, k);
     tl_take_info(&c);
-    return tl_call_begin(&c, name_of(plus)) ? tl_call_end(&c, rotate(&c, plus, factor, columns))
-                                            : c.status;
+    return TL_CALL(&c, name_of(plus), rotate(&c, plus, factor, columns));
 }
 
 static int update_matrix(tile_matrix *m, bool plus, int64_t k, const void *x, int64_t ldx) {

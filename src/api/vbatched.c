@@ -107,9 +107,7 @@ static int finish(mixed_call *m, const char *routine, location place) {
         m->batch.sizes = m->seen = (mixed_sizes){0};
         m->batch.apart[0].list = NULL;
     }
-    int result = tl_call_begin(c, routine)
-                     ? tl_call_end(c, idle ? 0 : tl_finish_batch(c, &m->batch, m->seen, place))
-                     : c->status;
+    int result = TL_CALL(c, routine, idle ? 0 : tl_finish_batch(c, &m->batch, m->seen, place));
     for (int i = 0; i < m->copies; i++)
         tl_write_back(m->given[i], m->on_host[i], false);
     return result;
