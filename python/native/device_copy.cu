@@ -138,16 +138,10 @@ cudaError_t launch_copy(Copy c, void *stream) {
 } // namespace
 
 int copy_on_device(const Copy &copy, void *stream) {
-    switch (copy.to.type) {
-    case Dtype::float64:
-        return launch_copy<Number<double, 1>>(copy, stream);
-    case Dtype::complex64:
-        return launch_copy<Number<float, 2>>(copy, stream);
-    case Dtype::complex128:
-        return launch_copy<Number<double, 2>>(copy, stream);
-    default:
-        return launch_copy<Number<float, 1>>(copy, stream);
-    }
+    return with_type(copy.to.type, [&](auto zero) {
+        auto part = std::real(zero);
+        return launch_copy<Number<decltype(part), sizeof zero / sizeof part>>(copy, stream);
+    });
 }
 
 int mark_failures_on_device(const Matrices &m, const int *info, void *stream) {

@@ -1,5 +1,4 @@
-#include "graphs.h"
-
+// Tells when a captured CUDA graph has been destroyed.
 #include "place.h"
 
 #if TILECHOL_CUDA

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <complex>
 #include <cstring>
 #include <future>
 #include <vector>
@@ -87,16 +86,7 @@ void copy_in_parallel(const Copy &c) {
 } // namespace
 
 void copy_on_host(const Copy &copy) {
-    switch (copy.to.type) {
-    case Dtype::float64:
-        return copy_in_parallel<double>(copy);
-    case Dtype::complex64:
-        return copy_in_parallel<std::complex<float>>(copy);
-    case Dtype::complex128:
-        return copy_in_parallel<std::complex<double>>(copy);
-    default:
-        return copy_in_parallel<float>(copy);
-    }
+    with_type(copy.to.type, [&](auto zero) { copy_in_parallel<decltype(zero)>(copy); });
 }
 
 void mark_failures_on_host(const Matrices &m, const int *info) {

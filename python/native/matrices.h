@@ -1,12 +1,22 @@
 // A batch of matrices with any strides, and the copies that bring one into LAPACK's form.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 
 enum class Dtype { int32, float32, float64, complex64, complex128 };
 
 constexpr int64_t size_of(Dtype type) {
     return type == Dtype::complex128 ? 16 : type == Dtype::int32 || type == Dtype::float32 ? 4 : 8;
+}
+
+// Calls `function` with a zero of the dtype's C++ type. An int32 is moved as a float is.
+template <typename Function>
+auto with_type(Dtype type, Function function) {
+    return type == Dtype::float64      ? function(0.0)
+           : type == Dtype::complex64  ? function(std::complex<float>())
+           : type == Dtype::complex128 ? function(std::complex<double>())
+                                       : function(0.0F);
 }
 
 struct Matrices {

@@ -1,7 +1,6 @@
 // tilechol._native: arrays come in by DLPack or the buffer protocol, and the GIL is released.
 #include "contexts.h"
 #include "gil.h"
-#include "graphs.h"
 #include "operations.h"
 #include "xla.h"
 

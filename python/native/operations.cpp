@@ -103,18 +103,10 @@ std::string run_routine(const Call &call, Place &place) {
     if (place.on_gpu() && !TILECHOL_CUDA)
         throw Failure(TILE_ERROR_DEVICE, "tilechol was built without the CUDA toolkit, and cannot "
                                          "take an array on a GPU");
+    const Dtype type = call.arrays.at(0).type;
+    if (type == Dtype::int32)
+        throw Failure(-1, "a matrix must be real or complex");
     return in_context(place, call.settings, [&] {
-        switch (call.arrays.at(0).type) {
-        case Dtype::float32:
-            return run_batches<float>(call, place);
-        case Dtype::float64:
-            return run_batches<double>(call, place);
-        case Dtype::complex64:
-            return run_batches<tile_complex_float>(call, place);
-        case Dtype::complex128:
-            return run_batches<tile_complex_double>(call, place);
-        default:
-            throw Failure(-1, "a matrix must be real or complex");
-        }
+        with_type(type, [&](auto zero) { run_batches<decltype(zero)>(call, place); });
     });
 }

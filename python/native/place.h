@@ -19,6 +19,9 @@ struct Failure : std::runtime_error {
 int checked(int result);
 // Throws unless a cudaError_t is 0. Only a build with CUDA has it.
 void check_cuda(int status);
+// Returns a function that says whether the graph that `stream` is capturing, or any copy or
+// instance of it, still exists.
+std::function<bool()> watch_graph(void *stream);
 
 class Place {
   public:

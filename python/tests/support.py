@@ -9,10 +9,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy
+import pytest
 
 import tilechol
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
+# One matrix, a few that go one at a time, and many that go as a batch.
+CASES = [((), dtype) for dtype in DTYPES] + [((2,), "complex128"), ((2, 3), "complex128")]
+each_case = pytest.mark.parametrize(("batch", "dtype"), CASES)
 # Options that the native trsm must refuse, and its message for each.
 WRONG_OPTIONS = [
     ({}, "trsm needs the option adjoint, as a bool"),

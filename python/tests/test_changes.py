@@ -3,13 +3,9 @@
 import numpy
 import pytest
 from numpy.linalg import cholesky, cond
-from support import DTYPES, adjoint, assert_close, by_columns, definite, random, wide
+from support import DTYPES, adjoint, assert_close, by_columns, definite, each_case, random, wide
 
 import tilechol
-
-each_case = pytest.mark.parametrize(
-    ("batch", "dtype"), [((), dtype) for dtype in DTYPES] + [((2,), "complex128")]
-)
 
 
 @each_case

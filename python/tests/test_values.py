@@ -3,13 +3,10 @@
 import numpy
 import pytest
 from numpy.linalg import cholesky, inv, slogdet, solve
-from support import DTYPES, adjoint, assert_close, by_columns, definite, logpdf, random, wide
+from support import adjoint, assert_close, by_columns, definite, each_case, logpdf, random, wide
 
 import tilechol
 
-# One matrix, a few that go one at a time, and many that go as a batch.
-CASES = [((), dtype) for dtype in DTYPES] + [((2,), "complex128"), ((2, 3), "complex128")]
-each_case = pytest.mark.parametrize(("batch", "dtype"), CASES)
 N = 37
 
 
