@@ -1,7 +1,5 @@
 #include "lone_matrix.h"
 
-#include "error_norm.h"
-
 enum { STRIP_WIDTH = 1024 };
 static const int64_t most_kept_bytes = INT64_C(18) << 30;
 

@@ -1,6 +1,6 @@
 /* The error is tiny beside the two terms that it is the difference of, so sums are in extended
  * precision. */
-#include "error_norm.h"
+#include "factor_check.h"
 
 #include <complex.h>
 #include <stdlib.h>

@@ -27,5 +27,9 @@ verdict checker_verdict(checker *c);
 /* Checks a whole factor in host memory. */
 verdict check_factor(const input *in, view l);
 
+/* The 2-norm of A - L L^H, with rows and columns scaled by 1 / sqrt(a(i,i)), in units of the unit
+ * roundoff. It is the power method's estimate, from below. `l` is in host memory. */
+double error_norm(const input *in, view l);
+
 /* Whether scaled errors within the tolerance can make the input's leading minor indefinite. */
 bool tolerance_explains(const input *in, int64_t order, double tolerance);

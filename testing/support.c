@@ -70,12 +70,12 @@ int64_t parse_number(const char *option, const char *text, int64_t least) {
     return value;
 }
 
-static int compare(const void *a, const void *b) {
+int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 double median(double *values, int count) {
-    qsort(values, (size_t)count, sizeof *values, compare);
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 

@@ -25,6 +25,7 @@ bool update_trapezoid(view to, view from, int64_t diagonal);
 
 /* An option's whole number, or death. */
 int64_t parse_number(const char *option, const char *text, int64_t least);
+int compare_doubles(const void *a, const void *b);
 /* Sorts the values. */
 double median(double *values, int count);
 double physical_memory(void);
