@@ -285,4 +285,4 @@ typedef struct {
     view written[MOST_WRITTEN], read[MOST_READ]; /* those not needed are empty */
 } footprint;
 
-footprint tl_footprint(const task *work);
+footprint tl_footprint(const task *t);

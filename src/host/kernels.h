@@ -4,7 +4,7 @@
 #include "core/task.h"
 
 /* Runs a task on the calling thread. */
-void tl_host_run(const task *work);
+void tl_host_run(const task *t);
 
 /* entries.c */
 void tl_host_add(const add_args *work);
