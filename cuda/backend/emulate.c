@@ -20,7 +20,7 @@ static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
     for (int side = 0; side < 2; side++) {
         const split_rows *rows = side ? &work->b : &work->a;
         int status =
-            tl_cuda_map_residues(&maps[side], rows->residues, rows->plane, planes_of(work));
+            tl_cuda_map_residues(&maps[side], rows->first_plane, rows->plane, planes_of(work));
         if (status)
             return status;
     }
@@ -35,15 +35,16 @@ static int multiply_with_cublas(cuda_library *library, const product_piece *piec
      * and their rows end in zeros. */
     const int rows = (int)piece->products_ld, parts = planes_of_modulus(work->c.type);
     const int cols = (int)round_up(work->c.cols, RESIDUE_ALIGNMENT);
-    const int depth = (int)round_up(work->a.residues.cols, RESIDUE_ALIGNMENT);
+    const int depth = (int)round_up(work->a.first_plane.cols, RESIDUE_ALIGNMENT);
     const int64_t entries = (int64_t)rows * cols;
     cublasStatus_t status = tl_bind_cublas(library, stream, workspace);
     for (int plane = 0; plane < parts && !status; plane++)
         status = cublasGemmStridedBatchedEx(
             library->cublas, CUBLAS_OP_T, CUBLAS_OP_N, rows, cols, depth, &one,
-            work->a.residues.data + plane * work->a.plane, CUDA_R_8I, (int)work->a.residues.ld,
-            parts * work->a.plane, work->b.residues.data + (parts - 1 - plane) * work->b.plane,
-            CUDA_R_8I, (int)work->b.residues.ld, parts * work->b.plane, &zero,
+            work->a.first_plane.data + plane * work->a.plane, CUDA_R_8I,
+            (int)work->a.first_plane.ld, parts * work->a.plane,
+            work->b.first_plane.data + (parts - 1 - plane) * work->b.plane, CUDA_R_8I,
+            (int)work->b.first_plane.ld, parts * work->b.plane, &zero,
             (int32_t *)(void *)piece->products + plane * entries, CUDA_R_32I, rows, parts * entries,
             work->moduli, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
     return tl_cublas_check(status, "multiplying residues");

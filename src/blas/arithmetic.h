@@ -6,7 +6,7 @@
 /* Columns of a Cholesky factor in the form that emulated products read, which can be kept for many
  * of them. They are packed and read in whole panels. */
 typedef struct {
-    matrix residues; /* the first plane; the others follow, `plane` bytes apart */
+    matrix first_plane; /* the others follow, `plane` bytes apart */
     int64_t plane;
     matrix scales; /* a double for each row, on that row's device */
 } packed_operand;

@@ -24,7 +24,7 @@ static footprint of_emulate(const emulate_args *e) {
     return (footprint){
         "emulate",
         {e->c},
-        {e->a.residues, e->b.residues, e->a.scales, e->b.scales, e->a.values, e->b.values}};
+        {e->a.first_plane, e->b.first_plane, e->a.scales, e->b.scales, e->a.values, e->b.values}};
 }
 
 /* A batch shows only its first matrix, and residues only their first plane. */
@@ -83,7 +83,7 @@ footprint tl_footprint(const task *t) {
             "row scales", {t->row_scales.scales}, {t->row_scales.a, t->row_scales.weights}};
     case KERNEL_SPLIT:
         return (footprint){"split",
-                           {t->split.a.residues},
+                           {t->split.a.first_plane},
                            {t->split.a.values, t->split.a.scales, t->split.weights}};
     case KERNEL_EMULATE:
         return of_emulate(&t->emulate);

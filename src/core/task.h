@@ -178,14 +178,14 @@ typedef struct {
 /* Rows of a product's factor, as they are and as INT8 residues. See docs/internals/emulation.md. */
 typedef struct {
     view values;
-    view residues; /* for the first modulus. The others follow, `plane` bytes apart. */
+    view first_plane; /* the others follow, `plane` bytes apart */
     view scales;
     int64_t plane;
 } split_rows;
 
 static inline split_rows split_rows_part(split_rows whole, range rows, range cols) {
     whole.values = view_part(whole.values, rows, cols);
-    whole.residues = view_part(whole.residues, rows, cols);
+    whole.first_plane = view_part(whole.first_plane, rows, cols);
     whole.scales = view_rows(whole.scales, rows.begin, range_length(rows));
     return whole;
 }

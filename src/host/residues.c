@@ -30,7 +30,7 @@ void tl_host_row_scales(const row_scales_args *work) {
 }
 
 static int8_t *residue_row(const split_rows *rows, int index, int64_t row) {
-    return (int8_t *)view_at(rows->residues, row, 0) + index * rows->plane;
+    return (int8_t *)view_at(rows->first_plane, row, 0) + index * rows->plane;
 }
 
 /* Splits some columns of row i, and returns the sum of their integers' squares. */
@@ -56,9 +56,9 @@ static float split_row(const split_args *work, int64_t i, range cols) {
 }
 
 void tl_host_split(const split_args *work) {
-    const int64_t depth = work->a.residues.cols, step = work->panel ? work->panel : depth;
+    const int64_t depth = work->a.first_plane.cols, step = work->panel ? work->panel : depth;
     const int planes = work->moduli * planes_of_modulus(work->a.values.type);
-    for (int64_t i = 0; i < work->a.residues.rows; i++)
+    for (int64_t i = 0; i < work->a.first_plane.rows; i++)
         for (int64_t k = 0; k < depth; k += step) {
             float squares = split_row(work, i, (range){k, min64(depth, k + step)});
             if (work->panel)
@@ -75,7 +75,7 @@ typedef struct {
 static factor_row row_of(const emulate_args *work, const split_rows *rows, int64_t i) {
     const int planes = work->moduli * planes_of_modulus(work->c.type);
     float squares = work->panel ? 0 : INFINITY, part = 0;
-    for (int64_t k = 0; work->panel && k < rows->residues.cols; k += work->panel) {
+    for (int64_t k = 0; work->panel && k < rows->first_plane.cols; k += work->panel) {
         memcpy(&part, residue_row(rows, planes, i) + k, sizeof part);
         squares += part;
     }
@@ -104,7 +104,7 @@ static number emulated_product(const emulate_args *work, factor_row a, factor_ro
                 residue_reduce(m, system->cofactors[index][count],
                                dot(residue_row(&work->a, index * parts + plane, a.index),
                                    residue_row(&work->b, (index + 1) * parts - 1 - plane, b.index),
-                                   work->a.residues.cols));
+                                   work->a.first_plane.cols));
         for (int part = 0; part < parts; part++)
             residue_add(
                 m, parts == 1 ? residues[0] : residue_of_part(m, residues[0], residues[1], part),

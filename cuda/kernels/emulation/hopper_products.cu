@@ -238,8 +238,10 @@ cudaError_t tl_launch_hopper_products(const product_piece *piece, const CUtensor
     const int64_t depth_in_block = 16384;
     const emulate_args &work = piece->work;
     const int parts = planes_of_modulus(work.c.type), planes = work.moduli * parts;
-    const int64_t groups = min64(planes, ceil_div(planes * work.a.residues.cols, depth_in_block));
-    const int depth = static_cast<int>(work.a.residues.cols), cols = static_cast<int>(work.c.cols);
+    const int64_t groups =
+        min64(planes, ceil_div(planes * work.a.first_plane.cols, depth_in_block));
+    const int depth = static_cast<int>(work.a.first_plane.cols),
+              cols = static_cast<int>(work.c.cols);
     const product_job job = {reinterpret_cast<unsigned *>(piece->products),
                              work.panel ? piece->norms[0] : nullptr,
                              piece->norms[1],

@@ -204,7 +204,7 @@ const double *doubles_in(view v) {
 measured_rows rows_of(const product_piece *piece, int side) {
     const emulate_args &work = piece->work;
     const split_rows &rows = side ? work.b : work.a;
-    view squares = rows.residues;
+    view squares = rows.first_plane;
     squares.data += rows.plane * work.moduli * planes_of_modulus(work.c.type);
     return {strided<char>(squares), doubles_in(rows.scales), piece->scales[side],
             piece->norms[side]};

@@ -74,7 +74,7 @@ constexpr int SPLIT_ROWS = THREADS *RUN<T> / BLOCK_COLS;
 
 template <typename T>
 struct splitting {
-    strided<int8_t> residues;
+    strided<int8_t> first_plane;
     int64_t plane;
     weighted<T> a;
     const double *scales;
@@ -125,7 +125,7 @@ __device__ double split_run(const splitting<T> &s, const residue_system &system,
             squares = fma(rounded, rounded, squares);
             integers[k][part] = residue_integer(rounded);
         }
-    store_planes(s, system, integers, &s.residues(row, col));
+    store_planes(s, system, integers, &s.first_plane(row, col));
     return squares;
 }
 
@@ -140,8 +140,8 @@ __global__ void __launch_bounds__(THREADS, 3)
     const int row = static_cast<int>(blockIdx.x) * SPLIT_ROWS<T> + place;
     const int first = static_cast<int>(blockIdx.y) * s.width;
     const int padded =
-        (s.residues.cols + RESIDUE_ALIGNMENT - 1) / RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
-    const int end = row < s.residues.rows ? min(first + s.width, padded) : 0;
+        (s.first_plane.cols + RESIDUE_ALIGNMENT - 1) / RESIDUE_ALIGNMENT * RESIDUE_ALIGNMENT;
+    const int end = row < s.first_plane.rows ? min(first + s.width, padded) : 0;
     double squares = 0;
 #pragma unroll 1
     for (int col = first + run * RUN<T>; col < end; col += BLOCK_COLS)
@@ -150,11 +150,11 @@ __global__ void __launch_bounds__(THREADS, 3)
         return;
     partial[place][run] = squares;
     __syncthreads();
-    if (run != 0 || row >= s.residues.rows)
+    if (run != 0 || row >= s.first_plane.rows)
         return;
     for (int other = 1; other < 2 * RUNS; other++)
         squares += partial[place][other];
-    *reinterpret_cast<float *>(&s.residues(row, first) + s.moduli * PARTS<T> * s.plane) =
+    *reinterpret_cast<float *>(&s.first_plane(row, first) + s.moduli * PARTS<T> * s.plane) =
         static_cast<float>(squares);
 }
 
@@ -172,7 +172,7 @@ cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t strea
 cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream) {
     return with_type(work->a.values.type, [&](auto zero) {
         using T = decltype(zero);
-        const splitting<T> s = {strided<int8_t>(work->a.residues),
+        const splitting<T> s = {strided<int8_t>(work->a.first_plane),
                                 work->a.plane,
                                 weighted<T>(work->a.values, work->weights),
                                 reinterpret_cast<const double *>(work->a.scales.data),
@@ -180,8 +180,8 @@ cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream) {
                                 work->panel ? static_cast<int>(work->panel) : WIDEST_BLOCK,
                                 work->panel > 0,
                                 work->seed};
-        dim3 grid(blocks_for(work->a.residues.rows, SPLIT_ROWS<T>),
-                  blocks_for(work->a.residues.cols, s.width));
+        dim3 grid(blocks_for(work->a.first_plane.rows, SPLIT_ROWS<T>),
+                  blocks_for(work->a.first_plane.cols, s.width));
         return launch(split_kernel<T>, grid, THREADS, 0, stream, s,
                       *tl_residue_system(work->a.values.type));
     });

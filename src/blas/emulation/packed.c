@@ -79,7 +79,7 @@ packed_operand tl_place_packed(const job *j, packed_storage storage, int64_t hal
     packed_operand p = {
         tl_distributed_at(j, storage.offset + half * (storage.plane / 2), shape, factor.first),
         storage.plane, scales};
-    p.residues.shape.ld = shape.ld;
+    p.first_plane.shape.ld = shape.ld;
     return p;
 }
 
@@ -93,7 +93,7 @@ packed_operand tl_place_packed_on(const job *j, packed_storage storage, matrix f
 }
 
 packed_operand tl_packed_part(packed_operand p, range rows, range cols) {
-    return p.plane ? (packed_operand){tl_submatrix(p.residues, rows, cols), p.plane,
+    return p.plane ? (packed_operand){tl_submatrix(p.first_plane, rows, cols), p.plane,
                                       tl_rows(p.scales, rows)}
                    : p;
 }
@@ -108,7 +108,8 @@ static void split(job *j, int device, queue_id queue, split_rows rows) {
 
 /* The rows of a packed factor that a device holds. */
 static split_rows rows_on(int device, view values, packed_operand p) {
-    return (split_rows){values, tl_local(p.residues, device), tl_local(p.scales, device), p.plane};
+    return (split_rows){values, tl_local(p.first_plane, device), tl_local(p.scales, device),
+                        p.plane};
 }
 
 void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue) {
@@ -172,7 +173,7 @@ static void submit_product(job *j, const product *p, int device, split_rows a, s
 void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) {
     const element type = p->c.shape.type;
     const packed_operand a = tl_packed_part(*p->a_packed, tl_all_rows(p->a), k);
-    const packed_operand b = tl_packed_part(a, tl_all_columns(p->c), tl_all_columns(a.residues));
+    const packed_operand b = tl_packed_part(a, tl_all_columns(p->c), tl_all_columns(a.first_plane));
     const int owner = tl_sole_device(b.scales);
     const int64_t plane = arrival_plane(j, type);
     const int64_t arrivals =
@@ -191,7 +192,7 @@ void tl_emulate(job *j, const product *p, range k, const view top[MAX_DEVICES]) 
         if (d != owner) {
             /* Entries are smaller than their residues, so they travel and are split on arrival. */
             right = (split_rows){right.values, tl_residues_like(right.values), scales[d], plane};
-            right.residues.data = tl_workspace_at(j, d, arrivals);
+            right.first_plane.data = tl_workspace_at(j, d, arrivals);
             split(j, d, p->queue, right);
         }
         submit_product(j, p, d, rows_on(d, tl_local(tl_columns(p->a, k), d), a), right, d == owner);

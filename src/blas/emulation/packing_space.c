@@ -113,8 +113,8 @@ split_rows tl_rows_in_packing(const job *j, int device, view values, int turn) {
         values, tl_residues_like(values),
         view_packed(double_in_packing(j, device, values.type, first), ELEMENT_D, values.rows, 1),
         plane_of(space)};
-    rows.residues.ld = pitch_in(space);
-    rows.residues.data = packing_start(j, device) + first * rows.residues.ld;
+    rows.first_plane.ld = pitch_in(space);
+    rows.first_plane.data = packing_start(j, device) + first * rows.first_plane.ld;
     return rows;
 }
 
