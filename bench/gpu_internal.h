@@ -1,4 +1,4 @@
-/* What the files behind gpu.h share. */
+/* What gpu.c gives to the peers. */
 #pragma once
 
 #include "gpu.h"
@@ -7,7 +7,6 @@
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 
-/* gpu.c */
 void check_cuda(cudaError_t error);
 void check_library(int status, const char *name);
 cusolverDnHandle_t solver_handle(void);
@@ -17,10 +16,3 @@ void *allocate_in(place where, int64_t bytes);
 void release_in(place where, void *data);
 void start_copy(view to, view from);
 void copy_now(view to, view from);
-
-/* gpu_peers.c */
-unsigned gpu_peers_of(const routine_call *c);
-bool prepare_gpu_peer(const routine_call *c, place where);
-void run_gpu_peer(const routine_call *c);
-int gpu_peer_info(void);
-void finish_gpu_peer(void);

@@ -192,7 +192,7 @@ static const gpu_peer *entry_for(const routine_call *c) {
 }
 
 /* Neither library takes a row-major block. */
-unsigned gpu_peers_of(const routine_call *c) {
+static unsigned gpu_peers_of(const routine_call *c) {
     return c->b.row_major ? 0 : entry_for(c)->peers;
 }
 
@@ -206,7 +206,7 @@ static void *moved_to_device(view bytes) {
     return on_device;
 }
 
-bool prepare_gpu_peer(const routine_call *c, place where) {
+static bool prepare_gpu_peer(const routine_call *c, place where) {
     work.peer = entry_for(c);
     work.where = where;
     work.a = c->a;
@@ -223,22 +223,62 @@ bool prepare_gpu_peer(const routine_call *c, place where) {
     return work.device_space != NULL;
 }
 
-void run_gpu_peer(const routine_call *c) {
+static void run_gpu_peer(const routine_call *c) {
     check_library(work.peer->start(c), work.peer->peers & BY_CUBLAS ? "cuBLAS" : "cuSOLVER");
     check_cuda(cudaStreamSynchronize(NULL));
 }
 
-int gpu_peer_info(void) {
+static int gpu_peer_info(void) {
     int info = 0;
     check_cuda(cudaMemcpy(&info, work.info, sizeof info, cudaMemcpyDefault));
     return info;
 }
 
-void finish_gpu_peer(void) {
+static void finish_gpu_peer(void) {
     void *const held[] = {work.where == IN_DEVICE ? NULL : work.a.data, work.info,
                           work.device_space, work.lists[0], work.lists[1]};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)
         release_in(IN_DEVICE, held[i]);
     free(work.host_space);
     work = (__typeof__(work)){0};
+}
+
+static void select_in_turn(int turn) {
+    int count = 0;
+    check_cuda(cudaGetDeviceCount(&count));
+    check_cuda(cudaSetDevice(turn % count));
+}
+
+static void gemm(view c, view a) {
+    cublasHandle_t handle = blas_handle();
+    cuDoubleComplex one, zero = {0};
+    write_number(c.type, &one, (number){1, 0});
+    cudaDataType type = cuda_type(c);
+    check_library((int)cublasGemmEx(
+                      handle, CUBLAS_OP_N, element_is_complex(c.type) ? CUBLAS_OP_C : CUBLAS_OP_T,
+                      (int)c.rows, (int)c.cols, (int)a.cols, &one, a.data, type, (int)a.ld, a.data,
+                      type, (int)a.ld, &zero, c.data, type, (int)c.ld,
+                      element_is_single(c.type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+                      CUBLAS_GEMM_DEFAULT),
+                  "cublasGemmEx");
+    check_cuda(cudaStreamSynchronize(NULL));
+}
+
+static int run_async(routine_call *c) {
+    static int *info;
+    if (!info)
+        info = allocate_in(IN_PINNED, sizeof *info);
+    c->async = true;
+    c->info = info;
+    const int status = run_tile(c);
+    check_cuda(cudaStreamSynchronize(NULL));
+    return status ? status : *info;
+}
+
+const gpu_functions *gpu(void) {
+    static const gpu_functions functions = {
+        select_in_turn, allocate_in,      release_in,   copy_now,      run_async,      gemm,
+        gpu_peers_of,   prepare_gpu_peer, run_gpu_peer, gpu_peer_info, finish_gpu_peer};
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? &functions : NULL;
 }
