@@ -25,6 +25,8 @@ static gram_kernel unsliced_kernel(const tuning *t, view a) {
         a.cols <=
             (a.type == ELEMENT_Z ? SMALL_GRAM_BYTES / element_size(a.type) : t->gram.largest_small))
         return GRAM_SMALL;
+    if (a.rows <= t->gram.largest_thin && a.cols <= t->gram.deepest_thin)
+        return GRAM_THIN;
     if (a.type == ELEMENT_C && a.rows <= t->gram.largest_complex &&
         a.cols <= t->gram.deepest_complex)
         return GRAM_COMPLEX;

@@ -61,7 +61,14 @@ solve_choice tl_select_batch_solve(const tuning *t, const batch_args *solves,
 /* The right-hand sides in a block of the narrow kernel. */
 int tl_select_narrow_group(const tuning *t, view x);
 
-typedef enum { GRAM_SMALL, GRAM_COMPLEX, GRAM_TILES, GRAM_SLICED, GRAM_CUBLAS } gram_kernel;
+typedef enum {
+    GRAM_SMALL,
+    GRAM_THIN,
+    GRAM_COMPLEX,
+    GRAM_TILES,
+    GRAM_SLICED,
+    GRAM_CUBLAS
+} gram_kernel;
 
 typedef struct {
     gram_kernel kernel;

@@ -74,6 +74,8 @@ const tuning tl_hopper_tuning = {
 
     /* Gram matrices, by their order and depth */
     .gram.largest_small           = 256,     /* all latency: a thread for each entry */
+    .gram.largest_thin            = 1536,    /* a thread for eight entries */
+    .gram.deepest_thin            = 20,
     .gram.largest_complex         = 1024,    /* complex tiles would leave most of the card idle */
     .gram.deepest_complex         = 300,
     .gram.largest_sliced          = 1024,    /* a cluster for each tile / cuBLAS */

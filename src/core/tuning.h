@@ -30,9 +30,9 @@ typedef struct {
             narrow_wide_single, narrow_large_groups, band;
     } solve;
     struct {
-        int64_t largest_small, largest_complex, deepest_complex, largest_sliced,
-            largest_sliced_double, shallow, shallow_if_few, deep, largest_by_products,
-            deepest_at_once, single_by_products, single_depth;
+        int64_t largest_small, largest_thin, deepest_thin, largest_complex, deepest_complex,
+            largest_sliced, largest_sliced_double, shallow, shallow_if_few, deep,
+            largest_by_products, deepest_at_once, single_by_products, single_depth;
     } gram;
     struct {
         int64_t warps_to_fill, rows_for_a_warp, largest_by_warps, many, few_columns,

@@ -63,7 +63,7 @@ cudaError_t launch_small(const gram_job<T> &job, cudaStream_t stream) {
 }
 
 // The columns that the small kernel's shapes read at once, within 48 KiB.
-constexpr int COMPLEX_DEPTH = 80;
+constexpr int THIN_DEPTH = 20, COMPLEX_DEPTH = 80;
 template <typename T>
 constexpr int SMALL_DEPTH = sizeof(T) > 4 ? SMALL_GRAM_BYTES / sizeof(T) : 256;
 
@@ -85,6 +85,8 @@ cudaError_t tl_launch_gram(const gram_args *work, gram_kernel which, cudaStream_
         const gram_job<T> job(work);
         if (which == GRAM_SMALL)
             return launch_small<16, 1, SMALL_DEPTH<T>>(job, stream);
+        if (which == GRAM_THIN)
+            return launch_small<32, 8, THIN_DEPTH>(job, stream);
         if constexpr (std::is_same_v<T, complex<float>>)
             if (which == GRAM_COMPLEX)
                 return launch_small<32, 4, COMPLEX_DEPTH>(job, stream);
