@@ -1,7 +1,7 @@
 add_library(bench_shared STATIC rules.c timing.c)
 target_link_libraries(bench_shared PUBLIC tile_testing tile::tile)
 if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
-  target_sources(bench_shared PRIVATE gpu.c gpu_peers.c)
+  target_sources(bench_shared PRIVATE gpu.c)
   target_link_libraries(bench_shared PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart)
 else()
   target_sources(bench_shared PRIVATE gpu_absent.c)
