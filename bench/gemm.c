@@ -50,7 +50,7 @@ static double sampled_error(view c, view a, bool on_gpu) {
 static void time_products(result *r, view c, view operand, view a, double share) {
     bool on_gpu = r->where == IN_DEVICE;
     double seconds[1 + REPEATS], u = unit_roundoff(a.type);
-    r->verdict = (verdict){.logdet = NAN, .right = true};
+    r->verdict = (verdict){.logdet = NAN, .right = true, .entrywise = NAN};
     for (int run = 0; run <= REPEATS; run++) {
         double before = seconds_now();
         (on_gpu ? gpu()->gemm : multiply_on_host)(c, operand);

@@ -97,11 +97,11 @@ static verdict judge(void *state, result *r) {
     r->rank = (int)max64(0, t->placed->rank);
     if (is_lone(t) ? r->info != t->lone.expected_info : !succeeded(t->placed)) {
         r->flops = NAN; /* it stopped early, so it has no rate */
-        return (verdict){NAN, NAN, NAN, is_blamed_on_tolerance(t, r)};
+        return (verdict){NAN, NAN, NAN, is_blamed_on_tolerance(t, r), NAN};
     }
     if (!is_lone(t)) {
         const double ratio = workload_ratio(&t->workload, r->where);
-        return (verdict){ratio, NAN, NAN, ratio < PASSING_RATIO};
+        return (verdict){ratio, NAN, NAN, ratio < PASSING_RATIO, NAN};
     }
     verdict v = lone_matrix_verdict(&t->lone, r->where);
     const double tolerance = tolerance_of(r);

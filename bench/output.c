@@ -46,8 +46,9 @@ void print_machine(const options *o) {
     printf("Host: OpenBLAS with %s kernels on %d threads\n", openblas_get_corename(),
            openblas_get_num_threads());
     printf("Times are medians, with the first call apart. \"vs\" is the peer's time over this "
-           "one's.\nError is the scaled error in units of the unit roundoff, and ratio is LAPACK's "
-           "residual ratio.\n");
+           "one's.\nError is the scaled error, and entrywise the error relative to |L| |L^H|, in "
+           "units of "
+           "the unit roundoff.\nRatio is LAPACK's residual ratio.\n");
 }
 
 void print_progress(const heading *h, const result *r) {
@@ -126,6 +127,7 @@ static void print_json(const heading *h, const result *r, const result *all, int
     json_number("residual", r->verdict.residual);
     json_number("logdet", r->verdict.logdet);
     json_number("error", r->verdict.error);
+    json_number("entrywise_error", r->verdict.entrywise);
     if (r->error_norm != 0)
         json_number("error_norm", r->error_norm);
     printf(",\"right\":%s", r->verdict.right ? "true" : "false");
@@ -207,12 +209,12 @@ static void print_table(const heading *h, const result *all, int count) {
     printf(", uplo %c, %s\n%-15s %-6s %11s %9s", h->routine_call->uplo, input_name(h), "", "memory",
            "time (ms)", "GFLOP/s");
     print_ratios(NULL, all, count);
-    printf(" %10s %10s %10s %8s %6s %-6s  ran on\n", "least (ms)", "most (ms)", "first (ms)",
+    printf(" %10s %10s %10s %8s %6s %9s %-6s  ran on\n", "least (ms)", "most (ms)", "first (ms)",
            h->factors ? "residual" : "ratio",
            h->factors                          ? "error"
            : h->routine_call->routine->refines ? "iter"
                                                : "",
-           "status");
+           h->factors ? "entrywise" : "", "status");
     for (const result *r = all; r < all + count; r++) {
         printf("%-15s %-6s %11.3f %9.1f", name_of(r), place_names[r->where], 1e3 * r->seconds,
                r->flops / r->seconds / 1e9);
@@ -220,11 +222,11 @@ static void print_table(const heading *h, const result *all, int count) {
         printf(" %10.3f %10.3f %10.2f %8.1e", 1e3 * r->least_seconds, 1e3 * r->most_seconds,
                1e3 * r->first_seconds, r->verdict.residual);
         if (h->factors)
-            printf(" %6.1f", r->verdict.error);
+            printf(" %6.1f %9.3g", r->verdict.error, r->verdict.entrywise);
         else if (h->routine_call->routine->refines)
-            printf(" %6d", r->iter);
+            printf(" %6d %9s", r->iter, "");
         else
-            printf(" %6s", "");
+            printf(" %16s", "");
         printf(" %-6s", status_of(r));
         print_where(r);
         if (r->error_norm != 0)

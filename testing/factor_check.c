@@ -1,7 +1,9 @@
 #include "factor_check.h"
 
+#include "probe.h"
 #include "routines.h"
 
+#include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <pthread.h>
@@ -26,6 +28,7 @@ struct checker {
     wide *sums[PROBES]; /* x^T L */
     long double *row_squares, logdet;
     wide dots[SAMPLE][SAMPLE];
+    long double magnitudes[SAMPLE][SAMPLE];
 
     view strip; /* with no data, it stands for the input */
     int64_t col;
@@ -93,17 +96,22 @@ static void add_sample(int part, int parts, void *argument) {
     checker *c = argument;
     for (int64_t col = c->col; col < c->col + c->strip.cols; col += TILE_SIDE) {
         static _Thread_local number rows[SAMPLE][TILE_SIDE];
+        static _Thread_local double sizes[SAMPLE][TILE_SIDE];
         int64_t width = min64(TILE_SIDE, c->col + c->strip.cols - col);
         for (int s = 0; s < c->samples; s++)
-            for (int64_t k = 0; k < width; k++)
+            for (int64_t k = 0; k < width; k++) {
                 rows[s][k] =
                     col + k <= c->sample[s] ? strip_entry(c, c->sample[s], col + k) : (number){0};
+                sizes[s][k] = magnitude(rows[s][k]);
+            }
         for (int s = part; s < c->samples; s += parts)
             for (int t = 0; t < s; t++) {
                 wide sum = {0};
-                for (int64_t k = 0; k < min64(width, c->sample[t] - col + 1); k++)
+                for (int64_t k = 0; k < min64(width, c->sample[t] - col + 1); k++) {
                     add_product(&sum, (wide){rows[s][k].re, rows[s][k].im},
                                 (wide){rows[t][k].re, rows[t][k].im});
+                    c->magnitudes[s][t] += (long double)sizes[s][k] * sizes[t][k];
+                }
                 c->dots[s][t].re += sum.re;
                 c->dots[s][t].im += sum.im;
             }
@@ -115,6 +123,7 @@ static void restart(checker *c) {
         memset(c->sums[p], 0, (size_t)c->n * sizeof(wide));
     memset(c->row_squares, 0, (size_t)c->n * sizeof(long double));
     memset(c->dots, 0, sizeof c->dots);
+    memset(c->magnitudes, 0, sizeof c->magnitudes);
     c->logdet = 0;
 }
 
@@ -169,10 +178,18 @@ void checker_add(checker *c, view strip, int64_t col) {
         c->logdet += 2 * logl(view_real(strip, j, j));
 }
 
-static double scaled_error(const checker *c, int64_t i, int64_t j, wide product) {
-    number entry = input_entry(c->in, i, j);
-    return (double)(hypotl(entry.re - product.re, entry.im - product.im) * fabs(c->probes[0][i]) *
-                    fabs(c->probes[0][j]));
+double entrywise_error(element type, long double error, long double magnitudes, double divisor) {
+    const long double least = element_is_single(type) ? FLT_MIN : DBL_MIN;
+    return (double)(error / (magnitudes + least * (1 + divisor)) / unit_roundoff(type));
+}
+
+static void judge_entry(const checker *c, verdict *v, int64_t i, int64_t j, wide product,
+                        long double magnitudes) {
+    const number entry = input_entry(c->in, i, j);
+    const long double error = hypotl(entry.re - product.re, entry.im - product.im);
+    v->error = worse(v->error, (double)(error * fabs(c->probes[0][i]) * fabs(c->probes[0][j])));
+    v->entrywise = worse(
+        v->entrywise, entrywise_error(c->in->type, error, magnitudes, 1 / fabs(c->probes[0][j])));
 }
 
 verdict checker_verdict(checker *c) {
@@ -186,10 +203,10 @@ verdict checker_verdict(checker *c) {
                                                 (long double)max64(c->n, 1)));
     }
     for (int64_t i = 0; i < c->n; i++)
-        v.error = worse(v.error, scaled_error(c, i, i, (wide){c->row_squares[i], 0}));
+        judge_entry(c, &v, i, i, (wide){c->row_squares[i], 0}, c->row_squares[i]);
     for (int s = 0; s < c->samples; s++)
         for (int t = 0; t < s; t++)
-            v.error = worse(v.error, scaled_error(c, c->sample[s], c->sample[t], c->dots[s][t]));
+            judge_entry(c, &v, c->sample[s], c->sample[t], c->dots[s][t], c->magnitudes[s][t]);
     double u = unit_roundoff(c->in->type);
     v.error /= u;
     /* Rounding errors add up like a random walk. A wrong tile is off by orders of magnitude more.

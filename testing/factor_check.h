@@ -12,6 +12,7 @@ typedef struct {
     double error;
     double logdet;
     bool right;
+    double entrywise; /* as `error`, but relative to (|L| |L^H|)(i,j). LAPACK promises n + 1. */
 } verdict;
 
 typedef struct checker checker;
@@ -23,6 +24,10 @@ void checker_destroy(checker *c);
 void checker_add(checker *c, view strip, int64_t col);
 /* Judges the strips added since the last verdict, which must cover the factor. */
 verdict checker_verdict(checker *c);
+
+/* An entry's error in units of the roundoff, relative to the sum of its terms' magnitudes. It
+ * allows for underflow in those terms, and in a quotient by `divisor`. */
+double entrywise_error(element type, long double error, long double magnitudes, double divisor);
 
 /* Checks a whole factor in host memory. */
 verdict check_factor(const input *in, view l);

@@ -4,14 +4,23 @@
 #include <stdlib.h>
 #include <tile.h>
 
-const char *const generator_names[] = {"dominant", "matern", "gaussian", "scaled", "wishart", NULL};
+const char *const generator_names[] = {"dominant", "matern",   "gaussian", "scaled",
+                                       "matern8",  "decaying", "wishart",  NULL};
 
-/* Of both covariances, over random points in the unit square. */
-static const double length_scale = 0.1;
+enum { MOST_DIMENSIONS = 8 };
+
+/* A covariance is over random points in a unit cube of so many dimensions. */
+static int dimensions_of(generator kind) {
+    return kind == MATERN8 ? MOST_DIMENSIONS : 2;
+}
+
+static double length_scale_of(generator kind) {
+    return kind == MATERN8 ? 0.5 : kind == DECAYING ? 0.03 : 0.1;
+}
 
 struct site {
-    double x, y;
-    number factor; /* the row's scale, with a phase in a complex matrix */
+    double place[MOST_DIMENSIONS]; /* in length scales */
+    number factor;                 /* the row's scale, with a phase in a complex matrix */
 };
 
 static double nugget_for(generator kind, element type, int64_t n) {
@@ -74,8 +83,10 @@ input input_generated(generator kind, element type, int64_t n, uint64_t seed) {
         uint64_t key = in.seed + 4 * (uint64_t)i;
         double scale = pow(10, decades * uniform(key + 2));
         double angle = element_is_complex(type) ? M_PI * uniform(key + 3) : 0;
-        in.sites[i] = (site){
-            uniform(key) / 2, uniform(key + 1) / 2, {scale * cos(angle), scale * sin(angle)}};
+        in.sites[i].factor = (number){scale * cos(angle), scale * sin(angle)};
+        for (int d = 0; d < dimensions_of(kind); d++)
+            in.sites[i].place[d] = uniform(key + (uint64_t)(d % 2) + ((uint64_t)(d / 2) << 48)) /
+                                   2 / length_scale_of(kind);
     }
     if (kind == WISHART)
         in.stored = wishart(element_is_complex(type), n, in.seed);
@@ -95,8 +106,10 @@ void input_free(input *in) {
 
 static number covariance(const input *in, int64_t row, int64_t col) {
     const site *a = &in->sites[row], *b = &in->sites[col];
-    double dx = (a->x - b->x) / length_scale, dy = (a->y - b->y) / length_scale;
-    double squared = dx * dx + dy * dy, r = sqrt(3 * squared);
+    double squared = 0;
+    for (int d = 0; d < dimensions_of(in->kind); d++)
+        squared += (a->place[d] - b->place[d]) * (a->place[d] - b->place[d]);
+    const double r = sqrt(3 * squared);
     double value = in->kind == GAUSSIAN ? exp(-squared / 2) : (1 + r) * exp(-r);
     if (row == col)
         value += in->nugget;

@@ -4,13 +4,14 @@
 
 #include "support.h"
 
-/* A diagonally dominant matrix, two covariances of points in the plane, the first of those with
- * rows of very different scales, and G G^H for a random G. Those before FORMULAS need no memory. */
+/* docs/reference/benchmark.md describes each. Those before FORMULAS need no memory. */
 typedef enum {
     DOMINANT,
     MATERN,
     GAUSSIAN,
     SCALED,
+    MATERN8,
+    DECAYING,
     FORMULAS,
     WISHART = FORMULAS,
     GENERATORS,

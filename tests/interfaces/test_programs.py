@@ -35,7 +35,7 @@ class Benchmark(InFolder):
     def test_every_combination_has_a_row(self):
         options = "-n 40:160,50:70:20 -p s,z -u L,U -g all --peers lapacke,gemm".split()
         rows = self.rows(*options, **SIMULATED)
-        self.assertEqual(len(rows), 5 * 2 * 2 * 5 * 3)
+        self.assertEqual(len(rows), 5 * 2 * 2 * 7 * 3)
         self.assertEqual({row["n"] for row in rows}, {40, 80, 160, 50, 70})
         for ours, lapacke in zip(rows[::3], rows[1::3]):
             self.assertEqual((ours["impl"], ours["info"], ours["right"]), ("tile", 0, True))
@@ -131,7 +131,8 @@ class Benchmark(InFolder):
         table = [line.split() for line in run(BENCH, *options).stdout.splitlines()]
         cells = next(row for row in table if row[:1] == ["lapacke"])
         self.assertTrue(float(cells[4]) <= float(cells[2]) <= float(cells[5]), cells)
-        self.assertEqual(cells[9], "ok")
+        self.assertTrue(0 < float(cells[8]) <= float(cells[9]) * 1.1 <= 100, cells)
+        self.assertEqual(cells[10], "ok")
 
     def test_the_table_names_the_machine_and_the_peers(self):
         table = run(BENCH, "-r", "1", "100").stdout
