@@ -56,13 +56,27 @@ typedef enum {
     TILE_HOST_DEVICE_FAILED
 } tile_host_reason;
 
-/* Where a routine ran. Later releases may add members at the end. */
+/* The kinds of arithmetic that matrix products run in. docs/guides/precision.md describes each. */
+typedef enum {
+    TILE_NATIVE,       /* the arrays' own precision */
+    TILE_TF32,         /* rounded to TF32, in a factor that refinement corrects */
+    TILE_TF32_PAIRS,   /* each entry is the sum of two TF32 numbers */
+    TILE_FP16_PAIRS,   /* or of two FP16 numbers */
+    TILE_EITHER_PAIRS, /* one of those two, which a device chooses after an asynchronous call */
+    TILE_INT8,         /* emulated by exact products of integers */
+    TILE_ARITHMETICS
+} tile_arithmetic;
+
+/* Where and how a routine ran. Later releases may add members at the end. */
 typedef struct {
     int device_count; /* the devices that took part */
     int devices[16];  /* their CUDA ordinals */
     int out_of_core;  /* 1 if the matrix was streamed through them */
     tile_host_reason host_reason;
     const char *host_detail; /* the same in words, or "" */
+    /* Each arithmetic's share of the products on devices. All are 0 if there were none. */
+    double shares[TILE_ARITHMETICS];
+    const char *math_detail; /* why a faster one was passed over, or "" */
 } tile_report;
 
 /* Returns the report of this thread's latest routine. The thread's next routine overwrites it. */

@@ -91,14 +91,14 @@ memory_kind tl_cuda_locate(const void *address, int *ordinal) {
     return type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_PAGEABLE;
 }
 
-int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int planes) {
+int tl_cuda_map_planes(CUtensorMap *map, view first, int64_t plane, int planes) {
     pthread_once(&opened, open_driver);
-    const cuuint64_t extents[] = {(cuuint64_t)residues.cols, (cuuint64_t)residues.rows,
+    const cuuint64_t extents[] = {(cuuint64_t)first.cols, (cuuint64_t)first.rows,
                                   (cuuint64_t)planes};
-    const cuuint64_t strides[] = {(cuuint64_t)residues.ld, (cuuint64_t)plane};
+    const cuuint64_t strides[] = {(cuuint64_t)first.ld, (cuuint64_t)plane};
     const cuuint32_t box[] = {PRODUCT_DEPTH, PRODUCT_ROWS, 1}, steps[] = {1, 1, 1};
     CUresult result =
-        encode_tiled(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, residues.data, extents, strides, box,
+        encode_tiled(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, first.data, extents, strides, box,
                      steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return result ? tl_fail(TILE_ERROR_DEVICE, "CUDA refused a tensor map: error %d", (int)result)

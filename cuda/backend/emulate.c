@@ -1,9 +1,9 @@
-/* An emulated product: INT8 products for each plane, then their reconstruction, in blocks as large
- * as the scratch holds. */
+/* Products of split factors. Pairs take one kernel. Residues take INT8 products for each plane and
+ * then their reconstruction, in blocks as large as the scratch holds. */
 #include "backend/internal.h"
 
 #include "core/arena.h"
-#include "core/residues.h"
+#include "core/pairs.h"
 
 /* The widest piece. A wave of the Hopper kernel's blocks is then about square, and reads least. */
 enum { WIDEST_PIECE = 2048 };
@@ -14,17 +14,35 @@ static int planes_of(const emulate_args *work) {
     return work->moduli * planes_of_modulus(work->c.type);
 }
 
-static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
-    const emulate_args *work = &piece->work;
-    CUtensorMap maps[2];
-    for (int side = 0; side < 2; side++) {
+/* Maps both factors. A row of pairs ends with the zeros that fill its last group. */
+static int map_factors(CUtensorMap maps[2], const emulate_args *work, int planes) {
+    int status = 0;
+    for (int side = 0; side < 2 && !status; side++) {
         const split_rows *rows = side ? &work->b : &work->a;
-        int status =
-            tl_cuda_map_residues(&maps[side], rows->first_plane, rows->plane, planes_of(work));
-        if (status)
-            return status;
+        view bytes = rows->first_plane;
+        bytes.cols = work->moduli ? bytes.cols : round_up(bytes.cols, PAIR_GROUP) * PAIR_BYTES;
+        bytes.ld = view_pitch(bytes);
+        status = tl_cuda_map_planes(&maps[side], bytes, rows->plane, planes);
     }
-    return tl_cuda_check(tl_launch_hopper_products(piece, maps, stream), "multiplying residues");
+    return status;
+}
+
+int tl_cuda_multiply_pairs(const cuda_library *library, cudaStream_t stream,
+                           const emulate_args *work) {
+    if (!library->tuning.hopper_kernels || work->portable)
+        return tl_cuda_check(tl_launch_pairs(work, stream), "multiplying pairs");
+    CUtensorMap maps[2];
+    const int status = map_factors(maps, work, planes_of_modulus(work->c.type));
+    return status ? status
+                  : tl_cuda_check(tl_launch_hopper_pairs(work, maps, stream), "multiplying pairs");
+}
+
+static int multiply_on_hopper(const product_piece *piece, cudaStream_t stream) {
+    CUtensorMap maps[2];
+    const int status = map_factors(maps, &piece->work, planes_of(&piece->work));
+    return status ? status
+                  : tl_cuda_check(tl_launch_hopper_products(piece, maps, stream),
+                                  "multiplying residues");
 }
 
 static int multiply_with_cublas(cuda_library *library, const product_piece *piece,
@@ -119,7 +137,7 @@ int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_ar
     const view out = work->c;
     const piece_size bytes = {NORM_GROUP, planes_of(work), NORM_GROUP, NORM_GROUP},
                      words = {RESIDUE_ALIGNMENT, planes_of(work) * (int64_t)sizeof(int32_t), 0, 0};
-    const bool on_hopper = library->tuning.hopper_kernels && fits(bytes, space);
+    const bool on_hopper = library->tuning.hopper_kernels && !work->portable && fits(bytes, space);
     const scratch workspace = on_hopper ? (scratch){0} : take_workspace(&space);
     const piece_size size = largest_piece(out, on_hopper ? bytes : words, space);
     product_piece piece = lay_out(&(arena){space.data, 0}, size);

@@ -35,7 +35,8 @@ int tl_cuda_selected(int *ordinal);
 int tl_cuda_select(int ordinal);
 void tl_cuda_relax_capture(bool relaxed);
 memory_kind tl_cuda_locate(const void *address, int *ordinal);
-int tl_cuda_map_residues(CUtensorMap *map, view residues, int64_t plane, int planes);
+/* Describes planes of rows of bytes to the copy engine. */
+int tl_cuda_map_planes(CUtensorMap *map, view first, int64_t plane, int planes);
 
 /* cards.c */
 void tl_cuda_describe(int ordinal, card *description);
@@ -61,6 +62,8 @@ int tl_cuda_gram(cuda_library *library, cudaStream_t stream, const gram_args *wo
 int tl_cuda_gemm(cuda_library *library, cudaStream_t stream, const gemm_args *work, scratch space);
 int tl_cuda_emulate(cuda_library *library, cudaStream_t stream, const emulate_args *work,
                     scratch space);
+int tl_cuda_multiply_pairs(const cuda_library *library, cudaStream_t stream,
+                           const emulate_args *work);
 
 /* queues.c */
 int tl_cuda_queue_attributes(void *queue, queue_style *style);

@@ -28,6 +28,12 @@ static int prepare_kernels(cuda_library *library) {
         error = tl_prepare_wide_solve();
     if (!error)
         error = tl_prepare_gram();
+    if (!error)
+        error = tl_prepare_guard();
+    if (!error)
+        error = tl_prepare_pairs();
+    if (!error && library->tuning.hopper_kernels)
+        error = tl_prepare_hopper_pairs();
     if (!error && library->tuning.hopper_kernels)
         error = tl_prepare_hopper_products();
     if (!error && library->tuning.hopper_kernels)
@@ -111,6 +117,9 @@ static int checked(cudaError_t error) {
 }
 
 static int start(cuda_library *library, cudaStream_t stream, const task *t, scratch space) {
+    /* With the scratch that is meant for INT8 products, cuBLAS would offer slower kernels too. */
+    if (t->kernel == KERNEL_GEMM || t->kernel == KERNEL_GRAM)
+        space.bytes = min64(space.bytes, LARGEST_SCRATCH);
     switch (t->kernel) {
     case KERNEL_COPY:
         return checked(copy(t->copy.to, t->copy.from, stream));
@@ -159,6 +168,14 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
         return checked(tl_launch_split(&t->split, stream));
     case KERNEL_EMULATE:
         return tl_cuda_emulate(library, stream, &t->emulate, space);
+    case KERNEL_SPLIT_PAIRS:
+        return checked(tl_launch_split_pairs(&t->split, stream));
+    case KERNEL_MULTIPLY_PAIRS:
+        return tl_cuda_multiply_pairs(library, stream, &t->emulate);
+    case KERNEL_SAMPLE:
+        return checked(tl_launch_sample(&t->sample, stream));
+    case KERNEL_GUARD:
+        return checked(tl_launch_guard(&t->guard, stream));
     case KERNEL_TRMM:
         break;
     }

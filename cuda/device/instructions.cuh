@@ -100,11 +100,44 @@ __device__ inline void tensor_product(double (&c)[4], const double (&a)[4], cons
 #endif
 }
 
+// The formats of the tensor cores' operands. One product takes 32 bytes of each row of both.
+enum class narrow { fp16, bf16, tf32 };
+
+// c += a b^T, where a has 16 rows and b has 8. Their words are laid out as above.
+template <narrow FORMAT>
+__device__ void tensor_product(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+#define PRODUCT(shape, type)                                                                       \
+    asm("mma.sync.aligned." shape ".row.col.f32." type "." type                                    \
+        ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                               \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                           \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+    if constexpr (FORMAT == narrow::fp16)
+        PRODUCT("m16n8k16", "f16");
+    else if constexpr (FORMAT == narrow::bf16)
+        PRODUCT("m16n8k16", "bf16");
+    else
+        PRODUCT("m16n8k8", "tf32");
+#undef PRODUCT
+}
+
+// Loads four blocks of 8 rows of 16 bytes from shared memory. Each lane gives the address of a row.
+__device__ inline void load_blocks(unsigned (&words)[4], unsigned address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+__device__ inline float nearest_tf32(float x) {
+    unsigned bits;
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+    return __uint_as_float(bits);
+}
+
 // c += a b on the TF32 tensor cores, which ignore the last 13 bits of a and b.
 __device__ inline void tensor_product(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(__float_as_int(a[0])), "r"(__float_as_int(a[1])), "r"(__float_as_int(a[2])),
-          "r"(__float_as_int(a[3])), "r"(__float_as_int(b[0])), "r"(__float_as_int(b[1])));
+    tensor_product<narrow::tf32>(c,
+                                 {__float_as_uint(a[0]), __float_as_uint(a[1]),
+                                  __float_as_uint(a[2]), __float_as_uint(a[3])},
+                                 __float_as_uint(b[0]), __float_as_uint(b[1]));
 }

@@ -75,6 +75,17 @@ cudaError_t tl_launch_copy_lower(const copy_args *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_runs(const copy_runs_args *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream);
 cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t stream);
+cudaError_t tl_launch_sample(const sample_args *work, cudaStream_t stream);
+cudaError_t tl_prepare_guard(void);
+cudaError_t tl_launch_guard(const guard_args *work, cudaStream_t stream);
+
+/* SPLIT_PAIRS, and MULTIPLY_PAIRS on any card and on Hopper. */
+cudaError_t tl_launch_split_pairs(const split_args *work, cudaStream_t stream);
+cudaError_t tl_prepare_pairs(void);
+cudaError_t tl_launch_pairs(const emulate_args *work, cudaStream_t stream);
+cudaError_t tl_prepare_hopper_pairs(void);
+cudaError_t tl_launch_hopper_pairs(const emulate_args *work, const CUtensorMap maps[2],
+                                   cudaStream_t stream);
 
 /* The Hopper kernel makes blocks of this many products, one byte each, in pairs of blocks. */
 enum { PRODUCT_ROWS = 128, PRODUCT_COLS = 256, PRODUCT_PAIR = 2, PRODUCT_DEPTH = 128 };

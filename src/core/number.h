@@ -55,6 +55,12 @@ static inline number get_entry(view v, int64_t row, int64_t col) {
     return (number){stored.re, v.conjugate ? -stored.im : stored.im};
 }
 
+/* An entry of values diag(weights), where there may be no weights. */
+static inline number weighted_entry(view values, view weights, int64_t row, int64_t col) {
+    return number_times(get_entry(values, row, col),
+                        (number){weights.data ? view_real(weights, col, 0) : 1, 0});
+}
+
 static inline void set_entry(view v, int64_t row, int64_t col, number value) {
     write_number(v.type, view_at(v, row, col), value);
 }

@@ -60,23 +60,6 @@ EVERYWHERE double residue_scale(double size) {
     return size >= 0x1p1022 ? (double)INFINITY : fmax(0x1p-1022, ldexp(2.0, ilogb(size)));
 }
 
-/* Sums of squares at three scales, so that one of them neither overflows nor underflows. */
-typedef struct {
-    double shrunk, plain, grown;
-} square_sums;
-
-EVERYWHERE void add_square_to(square_sums *sums, double x) {
-    sums->shrunk = fma(x * 0x1p-600, x * 0x1p-600, sums->shrunk);
-    sums->plain = fma(x, x, sums->plain);
-    sums->grown = fma(x * 0x1p600, x * 0x1p600, sums->grown);
-}
-
-EVERYWHERE double norm_from(square_sums sums) {
-    return sums.plain < 0x1p-900   ? sqrt(sums.grown) * 0x1p-600
-           : sums.plain < 0x1p1000 ? sqrt(sums.plain)
-                                   : sqrt(sums.shrunk) * 0x1p600;
-}
-
 /* Returns noise from -1/2 to 1/2 for one part of an entry. Added before rounding, it makes the
  * errors of a sum independent whatever the data. The mixing is SplitMix64's. Seed 0 gives none. */
 EVERYWHERE double residue_dither(uint32_t seed, int64_t row, int64_t col, int part) {

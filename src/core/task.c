@@ -20,11 +20,16 @@ static footprint of_pivoted(const pivoted_args *p) {
                                    view_of_array(p->sums, p->a.rows + 1, sizeof *p->sums)}};
 }
 
-static footprint of_emulate(const emulate_args *e) {
+static footprint of_split(const split_args *s) {
     return (footprint){
-        "emulate",
-        {e->c},
-        {e->a.first_plane, e->b.first_plane, e->a.scales, e->b.scales, e->a.values, e->b.values}};
+        "split", {s->a.first_plane}, {s->a.values, s->a.scales, s->weights, s->guard}};
+}
+
+static footprint of_product(const char *name, const emulate_args *e) {
+    return (footprint){name,
+                       {e->c},
+                       {e->a.first_plane, e->b.first_plane, e->a.scales, e->b.scales, e->a.values,
+                        e->b.values, e->guard}};
 }
 
 /* A batch shows only its first matrix, and residues only their first plane. */
@@ -79,14 +84,66 @@ footprint tl_footprint(const task *t) {
     case KERNEL_BATCH:
         return of_batch(&t->batch);
     case KERNEL_ROW_SCALES:
-        return (footprint){
-            "row scales", {t->row_scales.scales}, {t->row_scales.a, t->row_scales.weights}};
+        return (footprint){"row scales",
+                           {t->row_scales.scales, t->row_scales.sizes},
+                           {t->row_scales.a, t->row_scales.weights}};
     case KERNEL_SPLIT:
-        return (footprint){"split",
-                           {t->split.a.first_plane},
-                           {t->split.a.values, t->split.a.scales, t->split.weights}};
+    case KERNEL_SPLIT_PAIRS:
+        return of_split(&t->split);
     case KERNEL_EMULATE:
-        return of_emulate(&t->emulate);
+        return of_product("emulate", &t->emulate);
+    case KERNEL_MULTIPLY_PAIRS:
+        return of_product("multiply pairs", &t->emulate);
+    case KERNEL_SAMPLE:
+        return (footprint){"sample",
+                           {t->sample.samples},
+                           {t->sample.a, t->sample.weights, t->sample.scales, t->sample.sizes}};
+    case KERNEL_GUARD:
+        return (footprint){"guard", {t->guard.state}, {t->guard.a, t->guard.b}};
     }
     return (footprint){0};
+}
+
+/* The work of a product with this result, and so many terms in a mean entry. */
+static task_work work_on(view c, double depth, tile_arithmetic arithmetic) {
+    return (task_work){
+        (element_is_complex(c.type) ? 8 : 2) * (double)c.rows * (double)c.cols * depth, arithmetic};
+}
+
+static task_work work_on_tile(view c, double depth, tf32_mode tf32) {
+    return work_on(c, depth, tf32 && c.type == ELEMENT_S ? TILE_TF32_PAIRS : TILE_NATIVE);
+}
+
+/* It leaves out what lies above the result's diagonal, and a trapezoid's zeros. */
+static task_work work_on_split(const emulate_args *e, tile_arithmetic arithmetic) {
+    const double cols = (double)e->c.cols,
+                 above = e->lower ? (double)max64(0, e->c.cols - e->diagonal) : 0;
+    const double share = 1 - above * above / 2 / cols / (double)e->c.rows;
+    return work_on(e->c, share * ((double)e->a.values.cols - (e->trapezoid ? cols / 2 : 0)),
+                   arithmetic);
+}
+
+task_work tl_work_of(const task *t) {
+    switch (t->kernel) {
+    case KERNEL_POTRF:
+        return work_on_tile(t->potrf.a, (double)t->potrf.a.cols / 6, t->potrf.tf32);
+    case KERNEL_TRSM:
+        return work_on_tile(t->trsm.b, (double)t->trsm.b.cols / 2, t->trsm.tf32);
+    case KERNEL_HERK:
+        return work_on_tile(t->herk.c, (double)t->herk.a.cols / 2, t->herk.tf32);
+    case KERNEL_GRAM:
+        return work_on(t->gram.c, (double)t->gram.a.cols / 2, TILE_NATIVE);
+    case KERNEL_GEMM:
+        return work_on(t->gemm.c, (double)t->gemm.a.cols,
+                       t->gemm.tf32 == TF32_LOSSY ? TILE_TF32 : TILE_NATIVE);
+    case KERNEL_SOLVE:
+        return work_on(t->solve.b, (double)t->solve.b.rows / 2, TILE_NATIVE);
+    case KERNEL_EMULATE:
+        return work_on_split(&t->emulate, TILE_INT8);
+    case KERNEL_MULTIPLY_PAIRS:
+        return work_on_split(&t->emulate,
+                             t->emulate.guard.data ? TILE_EITHER_PAIRS : TILE_TF32_PAIRS);
+    default:
+        return (task_work){0};
+    }
 }

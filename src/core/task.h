@@ -8,6 +8,8 @@
 
 #include "core/batch.h"
 
+#include <tile.h>
+
 /* What a task in single precision may give to the tensor cores. Where it may give anything, the
  * products in POTRF, TRSM and HERK take each entry as a sum of two TF32 numbers. */
 typedef enum {
@@ -164,8 +166,9 @@ typedef struct {
 /* What ROW_SCALES measures. */
 typedef enum {
     SCALE_OF_ROW,
-    SCALE_OF_ROOT,  /* the square root of the norm */
-    SCALE_AS_WEIGHT /* finite, from the finite entries, with its reciprocal in a second column */
+    SCALE_OF_ROOT,   /* the square root of the norm */
+    SCALE_FOR_PAIRS, /* infinite if the row is too wide for them */
+    SCALE_AS_WEIGHT  /* finite, from the finite entries, with its reciprocal in a second column */
 } scale_kind;
 
 /* scales(i) = the power of two just above `factor` times the norm of row i of a diag(weights). */
@@ -173,9 +176,26 @@ typedef struct {
     view scales, a, weights;
     double factor;
     scale_kind measure;
+    view sizes; /* if set, it gets that square root, or else the row's sum of |re| + |im| */
 } row_scales_args;
 
-/* Rows of a product's factor, as they are and as INT8 residues. See docs/internals/emulation.md. */
+/* Writes a row_sample of core/guard.h for each row of a diag(weights). */
+typedef struct {
+    view samples, a, weights;
+    view scales, sizes;  /* from ROW_SCALES */
+    double later, slack; /* as for bound_on_sum */
+} sample_args;
+
+/* Refuses, in a guard_state, unless each row of a passes the guard with each row of b. Both are
+ * samples. If nothing had refused before, `flops` are counted as refused. */
+typedef struct {
+    view state, a, b;
+    bool lower; /* row i of a meets only the rows of b up to i */
+    float limit;
+    double flops;
+} guard_args;
+
+/* Rows of a product's factor, as they are and as INT8 residues or the pairs of core/pairs.h. */
 typedef struct {
     view values;
     view first_plane; /* the others follow, `plane` bytes apart */
@@ -190,7 +210,7 @@ static inline split_rows split_rows_part(split_rows whole, range rows, range col
     return whole;
 }
 
-/* Writes the residues of a.values diag(weights). */
+/* Writes the residues of a.values diag(weights), or for SPLIT_PAIRS its pairs. */
 typedef struct {
     split_rows a;
     view weights;
@@ -199,9 +219,11 @@ typedef struct {
      * integers' squares. */
     int64_t panel;
     uint32_t seed; /* of the dither, or 0 for none */
+    view guard;    /* a guard_state. Pairs are FP16 if there is one that has not refused, and else
+                      TF32. */
 } split_args;
 
-/* c += alpha a b^H, from the factors' residues. */
+/* c += alpha a b^H, from the factors' residues, or for MULTIPLY_PAIRS from their pairs. */
 typedef struct {
     view c;
     split_rows a, b;
@@ -217,6 +239,8 @@ typedef struct {
     /* b has zeros that need not be read. They are above a diagonal that ends in its last column, or
      * with `upper` below one that starts in its first. */
     bool trapezoid, upper;
+    view guard;    /* as for SPLIT_PAIRS */
+    bool portable; /* even Hopper takes the kernels of other cards */
 } emulate_args;
 
 typedef enum {
@@ -244,7 +268,11 @@ typedef enum {
     KERNEL_BATCH,
     KERNEL_ROW_SCALES,
     KERNEL_SPLIT,
-    KERNEL_EMULATE
+    KERNEL_EMULATE,
+    KERNEL_SPLIT_PAIRS,
+    KERNEL_MULTIPLY_PAIRS,
+    KERNEL_SAMPLE,
+    KERNEL_GUARD
 } kernel;
 
 /* Each kernel's arguments are in the member of its name. */
@@ -272,12 +300,14 @@ typedef struct {
         pivoted_args pivoted;
         batch_args batch;
         row_scales_args row_scales;
-        split_args split;
-        emulate_args emulate;
+        split_args split;     /* and SPLIT_PAIRS */
+        emulate_args emulate; /* and MULTIPLY_PAIRS */
+        sample_args sample;
+        guard_args guard;
     };
 } task;
 
-enum { MOST_WRITTEN = 3, MOST_READ = 6 };
+enum { MOST_WRITTEN = 3, MOST_READ = 7 };
 
 /* All that the task graph knows of a task: its name, and the memory that it touches. */
 typedef struct {
@@ -286,3 +316,11 @@ typedef struct {
 } footprint;
 
 footprint tl_footprint(const task *t);
+
+/* The operations of a task's matrix products, and the arithmetic that does them. */
+typedef struct {
+    double flops;
+    tile_arithmetic arithmetic;
+} task_work;
+
+task_work tl_work_of(const task *t);

@@ -129,5 +129,17 @@ void tl_host_run(const task *t) {
     case KERNEL_EMULATE:
         tl_host_emulate(&t->emulate);
         break;
+    case KERNEL_SPLIT_PAIRS:
+        tl_host_split_pairs(&t->split);
+        break;
+    case KERNEL_MULTIPLY_PAIRS:
+        tl_host_multiply_pairs(&t->emulate);
+        break;
+    case KERNEL_SAMPLE:
+        tl_host_sample(&t->sample);
+        break;
+    case KERNEL_GUARD:
+        tl_host_guard(&t->guard);
+        break;
     }
 }

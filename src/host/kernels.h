@@ -26,3 +26,13 @@ void tl_host_pivoted(const pivoted_args *work);
 void tl_host_split(const split_args *work);
 void tl_host_emulate(const emulate_args *work);
 void tl_host_row_scales(const row_scales_args *work);
+/* Adds alpha times each entry's `term` to the result. A row with no finite scale is summed plainly.
+ */
+void tl_host_add_terms(const emulate_args *work,
+                       number (*term)(const emulate_args *work, int64_t i, int64_t j));
+
+/* pairs.c and guard.c */
+void tl_host_split_pairs(const split_args *work);
+void tl_host_multiply_pairs(const emulate_args *work);
+void tl_host_sample(const sample_args *work);
+void tl_host_guard(const guard_args *work);

@@ -1,31 +1,24 @@
 /* The kernels of emulated arithmetic, for simulated devices. */
-#include "core/residues.h"
 #include "core/number.h"
+#include "core/row_scales.h"
 #include "host/kernels.h"
 
 #include <string.h>
 
-static number weighted_entry(view values, view weights, int64_t row, int64_t col) {
-    return number_times(get_entry(values, row, col),
-                        (number){weights.data ? view_real(weights, col, 0) : 1, 0});
-}
-
 void tl_host_row_scales(const row_scales_args *work) {
-    const bool weight = work->measure == SCALE_AS_WEIGHT;
     for (int64_t i = 0; i < work->scales.rows; i++) {
-        square_sums sums = {0};
+        row_sums sums = no_row_sums();
         for (int64_t k = 0; k < work->a.cols; k++) {
-            number x = weighted_entry(work->a, work->weights, i, k);
-            add_square_to(&sums, weight && !isfinite(x.re) ? 0 : x.re);
-            add_square_to(&sums, weight && !isfinite(x.im) ? 0 : x.im);
+            const number x = weighted_entry(work->a, work->weights, i, k);
+            add_to_row_sums(&sums, x.re, work->measure);
+            add_to_row_sums(&sums, x.im, work->measure);
         }
-        double norm = norm_from(sums);
-        double scale =
-            residue_scale((work->measure == SCALE_OF_ROOT ? sqrt(norm) : norm) * work->factor);
-        scale = weight ? fmin(scale, 0x1p1022) : scale;
-        set_entry(work->scales, i, 0, (number){scale, 0});
-        if (weight)
-            set_entry(work->scales, i, 1, (number){scale > 0 ? 1 / scale : 1, 0});
+        const row_measures found = measures_of(sums, work->measure, work->factor);
+        set_entry(work->scales, i, 0, (number){found.scale, 0});
+        if (work->measure == SCALE_AS_WEIGHT)
+            set_entry(work->scales, i, 1, (number){found.scale > 0 ? 1 / found.scale : 1, 0});
+        if (work->sizes.data)
+            set_entry(work->sizes, i, 0, (number){found.size, 0});
     }
 }
 
@@ -67,7 +60,6 @@ void tl_host_split(const split_args *work) {
 }
 
 typedef struct {
-    int64_t index;
     double scale;
     float norm;
 } factor_row;
@@ -80,7 +72,7 @@ static factor_row row_of(const emulate_args *work, const split_rows *rows, int64
         squares += part;
     }
     bool wraps = work->panel && !(squares <= tl_residue_system(work->c.type)->limit[work->moduli]);
-    return (factor_row){i, wraps ? (double)NAN : view_real(rows->scales, i, 0),
+    return (factor_row){wraps ? (double)NAN : view_real(rows->scales, i, 0),
                         wraps ? 0 : sqrtf(squares)};
 }
 
@@ -91,7 +83,8 @@ static int32_t dot(const int8_t *a, const int8_t *b, int64_t length) {
     return sum;
 }
 
-static number emulated_product(const emulate_args *work, factor_row a, factor_row b) {
+static number emulated_product(const emulate_args *work, int64_t i, int64_t j) {
+    const factor_row a = row_of(work, &work->a, i), b = row_of(work, &work->b, j);
     const residue_system *system = tl_residue_system(work->c.type);
     const int parts = planes_of_modulus(work->c.type);
     const int count = residue_count(system, work->moduli, a.norm, b.norm);
@@ -102,8 +95,8 @@ static number emulated_product(const emulate_args *work, factor_row a, factor_ro
         for (int plane = 0; plane < parts; plane++)
             residues[plane] =
                 residue_reduce(m, system->cofactors[index][count],
-                               dot(residue_row(&work->a, index * parts + plane, a.index),
-                                   residue_row(&work->b, (index + 1) * parts - 1 - plane, b.index),
+                               dot(residue_row(&work->a, index * parts + plane, i),
+                                   residue_row(&work->b, (index + 1) * parts - 1 - plane, j),
                                    work->a.first_plane.cols));
         for (int part = 0; part < parts; part++)
             residue_add(
@@ -125,19 +118,22 @@ static number plain_product(const emulate_args *work, int64_t i, int64_t j) {
     return sum;
 }
 
-void tl_host_emulate(const emulate_args *work) {
+void tl_host_add_terms(const emulate_args *work,
+                       number (*term)(const emulate_args *, int64_t, int64_t)) {
     const double by = work->alpha;
-    for (int64_t j = 0; j < work->c.cols; j++) {
-        const factor_row b = row_of(work, &work->b, j);
+    for (int64_t j = 0; j < work->c.cols; j++)
         for (int64_t i = work->lower ? max64(0, j - work->diagonal) : 0; i < work->c.rows; i++) {
-            const factor_row a = row_of(work, &work->a, i);
-            number term = isinf(a.scale) || isinf(b.scale) ? plain_product(work, i, j)
-                                                           : emulated_product(work, a, b);
+            const bool plain =
+                isinf(view_real(work->a.scales, i, 0)) || isinf(view_real(work->b.scales, j, 0));
+            const number sum = (plain ? plain_product : term)(work, i, j);
             number c = work->overwrite ? (number){0, 0}
                                        : read_number(work->c.type, view_at(work->c, i, j));
             bool real = work->lower && j == i + work->diagonal;
             set_entry(work->c, i, j,
-                      (number){fma(by, term.re, c.re), real ? 0 : fma(by, term.im, c.im)});
+                      (number){fma(by, sum.re, c.re), real ? 0 : fma(by, sum.im, c.im)});
         }
-    }
+}
+
+void tl_host_emulate(const emulate_args *work) {
+    tl_host_add_terms(work, emulated_product);
 }

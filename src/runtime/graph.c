@@ -265,6 +265,8 @@ ticket tl_submit(graph *g, int device, queue_id queue, const task *work) {
         tl_host_run(work);
     if (!g->devices || !begin_task(g, stream, &uses))
         return 0;
+    const task_work counted = tl_work_of(work);
+    g->flops[counted.arithmetic] += counted.flops;
     worker *w = g->workers[device];
     scratch space = queue < COMPUTE_QUEUES ? g->scratch[device][queue] : (scratch){0};
     return end_task(g, stream, w->backend->launch(w->library, queue_of(g, stream), work, space));

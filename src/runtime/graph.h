@@ -28,7 +28,8 @@ typedef struct {
     void *listener;
 
     int status;
-    bool started; /* a device may have been given a task */
+    bool started;                   /* a device may have been given a task */
+    double flops[TILE_ARITHMETICS]; /* that the devices have been given */
     in_flight_task *in_flight;
     ticket oldest, next;
     void *origin;

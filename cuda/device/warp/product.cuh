@@ -79,16 +79,20 @@ class warp_product {
     static constexpr int ROW_RUN = !PACKED_LINES ? 1 : DOWN < PACK ? DOWN : PACK;
     static constexpr int COL_RUN = !BY_LANES ? 2 : ROW_MAJOR ? 1 : ACROSS < PACK ? ACROSS : PACK;
     static constexpr int PACKED_COLS = COL_RUN < PACK ? COL_RUN : PACK;
+    static constexpr float LOW_SCALE = 0x1p10F;
     static constexpr bool IN_PARTS = IS_COMPLEX<T> && !BY_LANES;
 
-    // In parts, these are the products with the real parts of B and with its imaginary ones.
-    T sums[DOWN][ACROSS] = {}, imaginary_sums[DOWN][ACROSS] = {};
+    // In parts, these are the products with the real parts of B and with its imaginary ones. With
+    // TF32_FAITHFUL, they are the products of two highs and those that have a low.
+    T sums[DOWN][ACROSS] = {}, second_sums[DOWN][ACROSS] = {};
 
     __device__ T take(int i, int j) {
-        T sum = sums[i][j], other = imaginary_sums[i][j];
-        sums[i][j] = imaginary_sums[i][j] = T{};
+        T sum = sums[i][j], other = second_sums[i][j];
+        sums[i][j] = second_sums[i][j] = T{};
         if constexpr (IN_PARTS)
             return {sum.re + other.im, sum.im - other.re};
+        else if constexpr (SPLIT == TF32_FAITHFUL)
+            return fma(other, 1 / LOW_SCALE, sum);
         else
             return sum;
     }
@@ -177,16 +181,25 @@ class warp_product {
                                 leading_bits(a[3])},
                     high_b[] = {leading_bits(b[0]), leading_bits(b[1])};
         // The tensor cores round toward zero, which builds up unless long sums are kept outside.
+        // Small terms may stay inside. They are scaled up, or TF32 would lose those of tiny
+        // entries.
         constexpr bool OUTSIDE = SPLIT == TF32_FAITHFUL;
         auto sum = [&](int e) -> float & { return sums[i + e / 2][j + e % 2]; };
-        float block[4];
-#pragma unroll
-        for (int e = 0; e < 4; e++)
-            block[e] = OUTSIDE ? 0 : sum(e);
+        auto small = [&](int e) -> float & {
+            return (OUTSIDE ? second_sums : sums)[i + e / 2][j + e % 2];
+        };
+        auto low = [](float x, float high) { return (x - high) * (OUTSIDE ? LOW_SCALE : 1); };
+        float block[] = {small(0), small(1), small(2), small(3)};
         tensor_product(block,
-                       {a[0] - high_a[0], a[1] - high_a[1], a[2] - high_a[2], a[3] - high_a[3]},
+                       {low(a[0], high_a[0]), low(a[1], high_a[1]), low(a[2], high_a[2]),
+                        low(a[3], high_a[3])},
                        high_b);
-        tensor_product(block, high_a, {b[0] - high_b[0], b[1] - high_b[1]});
+        tensor_product(block, high_a, {low(b[0], high_b[0]), low(b[1], high_b[1])});
+#pragma unroll
+        for (int e = 0; e < 4 && OUTSIDE; e++) {
+            small(e) = block[e];
+            block[e] = 0;
+        }
         tensor_product(block, high_a, high_b);
 #pragma unroll
         for (int e = 0; e < 4; e++)
@@ -200,7 +213,7 @@ class warp_product {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             const double parts[] = {a[half].re, a[half].im, a[half + 2].re, a[half + 2].im};
-            T *by_re = &sums[i + half][j], *by_im = &imaginary_sums[i + half][j];
+            T *by_re = &sums[i + half][j], *by_im = &second_sums[i + half][j];
             add_to(by_re[0].re, by_re[1].re, by_re[0].im, by_re[1].im, parts, {b[0].re, b[1].re});
             add_to(by_im[0].re, by_im[1].re, by_im[0].im, by_im[1].im, parts, {b[0].im, b[1].im});
         }

@@ -1,29 +1,12 @@
 // INT8 products on Hopper's tensor cores, reduced to one byte each before they leave the chip.
 // That is a quarter of the traffic of cuBLAS's INT32 results. Built for sm_90a alone.
-//
-// One warp feeds a ring of shared-memory stages through the copy engine, and two warpgroups
-// multiply. Blocks run in pairs that share B: each loads half of it for both.
-//
-//                       B: 256 columns
-//                    +---------+---------+          A stage:  | A: 128 rows | B: 128 | B: 128 |
-//         block 0    |    warpgroup 0    |                      own           from     from
-//       128 rows of A|    warpgroup 1    |                                    block 0  block 1
-//                    +-------------------+
-//         block 1    |    warpgroup 0    |          Each row of a stage is 128 bytes of depth.
-//                    |    warpgroup 1    |
-//                    +-------------------+
+// device/cluster/ring.cuh has the layout.
 #include "core/residues.h"
-#include "device/launch.cuh"
+#include "device/cluster/ring.cuh"
 
 namespace {
 
-constexpr int STAGES = 4, WARPGROUP = 128, CONSUMERS = 2 * WARPGROUP, THREADS = CONSUMERS + 32;
-constexpr int BOX_BYTES = PRODUCT_ROWS * PRODUCT_DEPTH;
-constexpr int STAGE_BYTES = BOX_BYTES + PRODUCT_COLS * PRODUCT_DEPTH;
-constexpr int SWIZZLE_ALIGNMENT = 1024, INSTRUCTION_DEPTH = 32;
-constexpr int SUMS = PRODUCT_ROWS * PRODUCT_COLS / CONSUMERS;
-constexpr int SHARED_BYTES = SWIZZLE_ALIGNMENT + STAGES * (STAGE_BYTES + 2 * sizeof(uint64_t));
-constexpr uint16_t BOTH_BLOCKS = 0b11; // a multicast has a bit for each block that gets it
+constexpr int THREADS = CONSUMERS + 32;
 
 struct product_job {
     unsigned *products;
@@ -31,95 +14,6 @@ struct product_job {
     int depth, diagonal, moduli, parts, planes_in_block;
     int band[2]; // row i of B has zeros before column i + band[0], and from i + band[1] on
 };
-
-// Shared-memory addresses of the stages and their barriers. Stages count on without wrapping.
-struct ring {
-    unsigned base;
-
-    __device__ unsigned data(int stage) const {
-        return base + stage % STAGES * STAGE_BYTES;
-    }
-    __device__ unsigned full(int stage) const {
-        return base + STAGES * STAGE_BYTES + stage % STAGES * sizeof(uint64_t);
-    }
-    __device__ unsigned empty(int stage) const {
-        return full(stage) + STAGES * sizeof(uint64_t);
-    }
-};
-
-__device__ void await_barrier(unsigned barrier, int parity) {
-    for (unsigned passed = 0; !passed;)
-        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
-                     "selp.u32 %0, 1, 0, p; }"
-                     : "=r"(passed)
-                     : "r"(barrier), "r"(parity)
-                     : "memory");
-}
-
-__device__ void synchronize_pair() {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-}
-
-// Tells both blocks of the pair that this warpgroup has finished with a stage.
-__device__ void release_stage(ring stages, int stage) {
-    if (threadIdx.x % WARPGROUP < PRODUCT_PAIR)
-        asm volatile(
-            "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
-            "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(stages.empty(stage)),
-            "r"(threadIdx.x % WARPGROUP)
-            : "memory");
-}
-
-// A hint to the L2 cache. Each wave of blocks reads all of B again, and new rows of A.
-__device__ uint64_t evict_last() {
-    uint64_t policy;
-    asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(policy));
-    return policy;
-}
-
-__device__ void load_stage(ring stages, int stage, const CUtensorMap &a, const CUtensorMap &b,
-                           int2 corner, int k, int2 planes) {
-    int half = static_cast<int>(blockIdx.x % PRODUCT_PAIR);
-    await_barrier(stages.empty(stage), (stage / STAGES + 1) % 2);
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(stages.full(stage)),
-                 "n"(STAGE_BYTES)
-                 : "memory");
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(stages.data(stage)),
-                 "l"(&a), "r"(stages.full(stage)), "r"(k), "r"(corner.x), "r"(planes.x)
-                 : "memory");
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster.L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6, %7;" ::"r"(
-                     stages.data(stage) + (1 + half) * BOX_BYTES),
-                 "l"(&b), "r"(stages.full(stage)), "r"(k), "r"(corner.y + half * PRODUCT_ROWS),
-                 "r"(planes.y), "h"(BOTH_BLOCKS), "l"(evict_last())
-                 : "memory");
-}
-
-// wgmma's description of a matrix in shared memory. Addresses and offsets count 16 bytes.
-struct matrix_descriptor {
-    enum : unsigned { UNIT = 16, SWIZZLE_128_BYTES = 1 };
-
-    uint64_t start_address : 14, : 2;
-    uint64_t leading_offset : 14, : 2; // unused while the depth is within one swizzled row
-    uint64_t stride_offset : 14, : 3;  // from eight rows to the next eight
-    uint64_t base_offset : 3, : 10;    // zero, as the stages are aligned to the swizzle
-    uint64_t swizzle : 2;
-};
-
-__device__ uint64_t descriptor_of(unsigned address) {
-    matrix_descriptor fields = {};
-    fields.start_address = address / matrix_descriptor::UNIT;
-    fields.leading_offset = 1;
-    fields.stride_offset = 8 * PRODUCT_DEPTH / matrix_descriptor::UNIT;
-    fields.swizzle = matrix_descriptor::SWIZZLE_128_BYTES;
-    uint64_t bits;
-    memcpy(&bits, &fields, sizeof bits);
-    return bits;
-}
-
-#define FOUR(d, i) "+r"(d[i]), "+r"(d[(i) + 1]), "+r"(d[(i) + 2]), "+r"(d[(i) + 3])
-#define EIGHT(d, i) FOUR(d, i), FOUR(d, (i) + 4)
 
 __device__ void start_product(int32_t (&d)[SUMS], unsigned a, unsigned b, int accumulate) {
     asm volatile(
@@ -133,9 +27,7 @@ __device__ void start_product(int32_t (&d)[SUMS], unsigned a, unsigned b, int ac
         "%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118,%119,%120,"
         "%121,%122,%123,%124,%125,%126,%127"
         "}, %128, %129, p; }"
-        : EIGHT(d, 0), EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24), EIGHT(d, 32), EIGHT(d, 40),
-          EIGHT(d, 48), EIGHT(d, 56), EIGHT(d, 64), EIGHT(d, 72), EIGHT(d, 80), EIGHT(d, 88),
-          EIGHT(d, 96), EIGHT(d, 104), EIGHT(d, 112), EIGHT(d, 120)
+        : SIXTY_FOUR("+r", d, 0), SIXTY_FOUR("+r", d, 64)
         : "l"(descriptor_of(a)), "l"(descriptor_of(b)), "r"(accumulate));
 }
 
@@ -175,7 +67,6 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
     products_kernel(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
                     const __grid_constant__ product_job job,
                     const __grid_constant__ residue_system system) {
-    extern __shared__ char shared_bytes[];
     int block_row = static_cast<int>(blockIdx.y * PRODUCT_PAIR + blockIdx.x % PRODUCT_PAIR);
     int block_col = static_cast<int>(blockIdx.x / PRODUCT_PAIR);
     int2 corner = {block_row * PRODUCT_ROWS, block_col * PRODUCT_COLS};
@@ -193,15 +84,7 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
     const int steps =
         (min(job.depth, corner.y + PRODUCT_COLS - 1 + job.band[1]) - 1) / PRODUCT_DEPTH + 1 -
         first_step;
-    auto start = static_cast<unsigned>(__cvta_generic_to_shared(shared_bytes));
-    ring stages = {(start + SWIZZLE_ALIGNMENT - 1) / SWIZZLE_ALIGNMENT * SWIZZLE_ALIGNMENT};
-    if (threadIdx.x < STAGES)
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
-                     "mbarrier.init.shared::cta.b64 [%1], %2;"
-                     "fence.mbarrier_init.release.cluster;" ::"r"(stages.full(threadIdx.x)),
-                     "r"(stages.empty(threadIdx.x)), "n"(CONSUMERS / WARPGROUP * PRODUCT_PAIR)
-                     : "memory");
-    synchronize_pair();
+    const ring stages = start_ring();
 
     if (threadIdx.x < CONSUMERS) {
         int64_t block = int64_t{block_row} * (gridDim.x / PRODUCT_PAIR) + block_col;

@@ -7,8 +7,8 @@
 //                   INT8 planes of rows,        a byte or an INT32 for
 //                  1 or 2 for each modulus       each entry and plane
 #include "core/residues.h"
-#include "device/launch.cuh"
 #include "device/warp/product.cuh"
+#include "kernels/emulation/weighted.cuh"
 
 namespace {
 
@@ -195,10 +195,6 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
     for (int bit = 0; without_scale >> bit; bit++)
         if (without_scale >> bit & 1)
             add_plain_product(r, row + entry_row(0, bit % 4), first + entry_col(bit / 4, bit % 4));
-}
-
-const double *doubles_in(view v) {
-    return reinterpret_cast<const double *>(v.data);
 }
 
 measured_rows rows_of(const product_piece *piece, int side) {

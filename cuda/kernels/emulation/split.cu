@@ -1,68 +1,10 @@
-// ROW_SCALES and SPLIT: each row's scale, then its residues. core/residues.h has the arithmetic.
+// SPLIT: turns a factor's entries into residues. core/residues.h has the arithmetic.
 #include "core/residues.h"
-#include "device/launch.cuh"
+#include "kernels/emulation/weighted.cuh"
 
 namespace {
 
 constexpr int THREADS = 256;
-
-// A factor whose columns may have weights.
-template <typename T>
-struct weighted {
-    strided<T> values;
-    const double *weights;
-
-    weighted(view entries, view of_columns)
-        : values(entries), weights(reinterpret_cast<const double *>(of_columns.data)) {}
-
-    // Reads a weighted entry, or zeros past the last column.
-    __device__ void read(int row, int col, double (&parts)[PARTS<T>]) const {
-        int last = min(col, values.cols - 1);
-        T x = conjugate(values(row, last), values.conjugated);
-        double weight = weights ? weights[last] : 1;
-        parts[0] = col == last ? real_part(x) * weight : 0;
-        if constexpr (IS_COMPLEX<T>)
-            parts[1] = col == last ? x.im * weight : 0;
-    }
-};
-
-// A block sums so many rows, each in as many lanes as a warp has.
-constexpr int SCALE_ROWS = 8, SCALE_LANES = THREADS / SCALE_ROWS, SCALE_LOADS = 16;
-
-template <typename T>
-__global__ void __launch_bounds__(THREADS, 2)
-    scales_kernel(strided<double> scales, weighted<T> a, scale_kind measure, double factor) {
-    __shared__ square_sums partial[SCALE_ROWS][SCALE_LANES];
-    const int thread = static_cast<int>(threadIdx.x), down = a.values.runs_down();
-    const int place = down ? thread % SCALE_ROWS : thread / SCALE_LANES;
-    const int lane = down ? thread / SCALE_ROWS : thread % SCALE_LANES;
-    const int row = min(static_cast<int>(blockIdx.x) * SCALE_ROWS + place, scales.rows - 1);
-    const bool weight = measure == SCALE_AS_WEIGHT;
-    square_sums sums = {};
-    for (int col = lane; col < a.values.cols; col += SCALE_LANES * SCALE_LOADS / PARTS<T>) {
-        double entries[SCALE_LOADS / PARTS<T>][PARTS<T>];
-#pragma unroll
-        for (int k = 0; k < SCALE_LOADS / PARTS<T>; k++)
-            a.read(row, col + k * SCALE_LANES, entries[k]);
-#pragma unroll
-        for (const auto &entry : entries)
-            for (double x : entry)
-                add_square_to(&sums, weight && !isfinite(x) ? 0 : x);
-    }
-    partial[place][lane] = sums;
-    __syncthreads();
-    if (lane != 0 || static_cast<int>(blockIdx.x) * SCALE_ROWS + place > row)
-        return;
-    for (int other = 1; other < SCALE_LANES; other++) {
-        const square_sums &more = partial[place][other];
-        sums = {sums.shrunk + more.shrunk, sums.plain + more.plain, sums.grown + more.grown};
-    }
-    double norm = norm_from(sums);
-    double scale = residue_scale((measure == SCALE_OF_ROOT ? sqrt(norm) : norm) * factor);
-    scales(row, 0) = scale = weight ? fmin(scale, 0x1p1022) : scale;
-    if (weight)
-        scales(row, 1) = scale > 0 ? 1 / scale : 1;
-}
 
 // A thread splits a run of one row. A warp covers 64 columns, and a block twice as many at a time,
 // so that reads and writes both fill whole sectors in either layout.
@@ -159,15 +101,6 @@ __global__ void __launch_bounds__(THREADS, 3)
 }
 
 } // namespace
-
-cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t stream) {
-    return with_type(work->a.type, [&](auto zero) {
-        using T = decltype(zero);
-        return launch(scales_kernel<T>, blocks_for(work->scales.rows, SCALE_ROWS), THREADS, 0,
-                      stream, strided<double>(work->scales), weighted<T>(work->a, work->weights),
-                      work->measure, work->factor);
-    });
-}
 
 cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream) {
     return with_type(work->a.values.type, [&](auto zero) {
