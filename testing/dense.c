@@ -83,6 +83,13 @@ dense scaled(double complex alpha, dense m) {
     return sum_of(alpha, m, 0, m);
 }
 
+dense magnitudes_of(dense m) {
+    const dense result = zeros(m.rows, m.cols);
+    for (int64_t i = 0; i < m.rows * m.cols; i++)
+        result.entries[i] = cabs(m.entries[i]);
+    return result;
+}
+
 dense product_of(dense a, dense b) {
     const double complex one = 1;
     const int m = (int)a.rows, n = (int)b.cols, k = (int)a.cols;

@@ -32,6 +32,7 @@ dense operated(dense m, char trans);
 dense scaled(double complex alpha, dense m);
 /* alpha a + beta b. If beta is 0, b is not read. */
 dense sum_of(double complex alpha, dense a, double complex beta, dense b);
+dense magnitudes_of(dense m);
 dense product_of(dense a, dense b);
 /* a a^H */
 dense gram_of(dense a);

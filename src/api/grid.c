@@ -3,6 +3,7 @@
 
 #include "api/grid_diagonal.h"
 #include "api/routines.h"
+#include "core/card.h"
 #include "distributed/grid.h"
 #include "driver/report.h"
 #include "host/kernels.h"
@@ -185,7 +186,7 @@ static bool is_alone(const grid_call *g) {
 static bool needs_diagonal(grid_call *g, const grid_request *r) {
     if (!g->rank.factoring)
         return !has_rhs(r);
-    int64_t emulates = g->call.settings.math != MATH_NATIVE && !is_alone(g);
+    int64_t emulates = tl_may_emulate(g->call.settings.math, r->n) && !is_alone(g);
     return !tl_maximum(&g->rank.comm, &emulates, 1) && emulates;
 }
 

@@ -20,15 +20,21 @@ arithmetic tl_choose_arithmetic(const job *j, math_mode math, view shape);
 arithmetic tl_arithmetic_for_array(const job *j, math_mode math, matrix a);
 int64_t tl_tile_step(arithmetic a);
 /* Returns `a`, or native arithmetic if the planned tile size does not suit emulation. */
-arithmetic tl_arithmetic_for_tiles(arithmetic a, view shape, int64_t nb);
+arithmetic tl_arithmetic_for_tiles(const job *j, arithmetic a, view shape, int64_t nb);
 arithmetic tl_native_because(const char *reason);
-/* What a job's products have been computed in, and why natively if that was not asked for. */
+/* Native arithmetic, in place of one whose packed factors do not fit. */
+arithmetic tl_native_for_memory(arithmetic a);
+/* What a job's products have been computed in, and why a faster arithmetic was passed over. */
 const char *tl_arithmetic_name(const job *j);
-const char *tl_why_native(const job *j);
+const char *tl_why_slower(const job *j);
+
+static inline bool tl_is_pairs(split_format f) {
+    return f.planes && !f.moduli;
+}
 
 /* Whether factors are packed. If not, the functions on packed operands do nothing. */
 static inline bool tl_packs(arithmetic a) {
-    return a.moduli > 0;
+    return a.packed.planes > 0;
 }
 
 static inline bool tl_job_packs(const job *j) {
@@ -36,27 +42,45 @@ static inline bool tl_job_packs(const job *j) {
 }
 
 /* Plans for packed factors with panels of `width`, if the products of a matrix like `whole` gain
- * from them. The job's results have up to `rows` rows. */
-void tl_plan_packing(job *j, view whole, int64_t width, int64_t rows, int64_t budget);
+ * from them. The job holds a part of it like `own`. */
+void tl_plan_packing(job *j, view whole, int64_t width, view own);
 /* Changes that plan back to native arithmetic, for lack of memory. */
 void tl_give_up_packing(job *j);
 
 static inline bool tl_plans_emulation(const job *j) {
-    return j->plan.arithmetic.moduli || j->plan.arithmetic.packing.bytes;
+    return tl_job_packs(j) || j->plan.arithmetic.packing.bytes;
 }
 
 /* Whether a sum's length adds nothing that matters to its error. */
 static inline bool tl_sums_may_be_long(arithmetic a) {
-    return a.moduli || a.tf32;
+    return tl_packs(a) || a.tf32;
 }
+
+/* emulation/guard.c */
+
+/* Some rows of a factorization's first panel, and their scales. */
+typedef struct {
+    matrix values, scales;
+} panel_rows;
+
+/* Plans a guard on so many rows of a first panel, if the planned arithmetic needs one. */
+void tl_plan_panel_guard(job *j, int64_t rows);
+/* Decides whether a factorization of order n may pack its columns as planned, for the products of
+ * `rows` with `cols`, which may be the same. If not, it goes on in the next arithmetic. */
+void tl_guard_panel(job *j, int64_t n, const panel_rows *rows, const panel_rows *cols);
+/* Waits for the devices, and sorts the flops of pairs by the format that those chose. */
+void tl_settle_guards(job *j);
 
 /* emulation/packing_space.c */
 
+/* What a job has beside general products: only lower triangles as results, or triangular or
+ * Hermitian squares as factors. */
+typedef enum { GENERAL_PRODUCTS, TRIANGULAR_RESULT, SQUARE_FACTORS } product_kinds;
+
 /* Ends the plan of a job whose largest product has a result like `c` and this depth. If TILE_MATH
- * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. `squares`
- * says that it multiplies by triangular or Hermitian matrices. */
-int64_t tl_plan_emulation(job *j, view c, int64_t depth, bool squares, int64_t spare);
-/* Whether the job emulates a product of this size. */
+ * asks for it, it takes up to `spare` bytes to emulate the large ones, and returns those. */
+int64_t tl_plan_emulation(job *j, view c, int64_t depth, product_kinds kinds, int64_t spare);
+/* Whether the job would now emulate a product of this size. */
 bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth);
 /* Whether a bulk queue emulates c's product by a triangular or Hermitian square in one piece, which
  * splits each factor once. The square must first be written out at tl_square_in_packing. */
@@ -79,21 +103,22 @@ typedef struct {
 } packed_storage;
 
 packed_storage tl_reserve_packed(job *j, int64_t rows, int64_t cols);
-/* Waits until the storage can take other data. Dependencies see only the first plane of residues.
+/* Waits until the storage can take other data. Dependencies see only its first plane.
  * An asynchronous job cannot wait, and must leave the storage as it is. */
 void tl_await_packed(job *j, packed_storage storage);
 /* Places the packed form of `factor`, whose rows have these scales, from the start of a half. */
 packed_operand tl_place_packed(const job *j, packed_storage storage, int64_t half, matrix factor,
                                matrix scales);
 packed_operand tl_packed_part(packed_operand p, range rows, range cols);
-/* Splits `factor` into its residues. */
+/* Splits `factor` into its residues or pairs. */
 void tl_pack(job *j, packed_operand to, matrix factor, queue_id queue);
 /* Places the packed form of a factor that one device holds, which may fill both halves. */
 packed_operand tl_place_packed_on(const job *j, packed_storage storage, matrix factor,
                                   matrix scales);
 
-matrix tl_reserve_scales(job *j, int64_t rows);
-/* Turns diagonal entries into the scales of the factor's rows. */
-void tl_scales_of_diagonal(const job *j, double *values, int64_t count);
+/* The shape of the rows' scales, beside which a guard needs their norms. */
+view tl_scales_shape(const job *j, int64_t rows);
+/* Fills in such a matrix in host memory, whose first column has A's diagonal entries. */
+void tl_scales_of_diagonal(const job *j, view scales);
 /* Computes the row scales that suit the Cholesky factor of `a`. */
 void tl_find_scales(job *j, matrix scales, matrix a);

@@ -29,10 +29,21 @@ static bool is_emulated(const job *j, const rank_update *u, matrix c, range span
     return tl_emulates_whole(j, &square);
 }
 
+/* Emulates the update of a square in one piece, if it can, and returns what is left of it. */
+static rank_update after_emulation(job *j, rank_update u, matrix c, range span, queue_id queue) {
+    if (!tl_plans_emulation(j))
+        return u;
+    const int64_t left = tl_emulate_whole(j, block_product(&u, c, span, span, queue)).a.shape.cols;
+    const range rest = {u.a.shape.cols - left, u.a.shape.cols};
+    return (rank_update){u.alpha, rest.begin ? 1 : u.beta, tl_columns(u.a, rest),
+                         tl_columns(u.b, rest), u.by_blas};
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
-static void add_square(job *j, const rank_update *u, matrix c, range span, int64_t *parity) {
+static void add_square(job *j, const rank_update *whole, matrix c, range span, int64_t *parity) {
+    const rank_update rest = after_emulation(j, *whole, c, span, tl_bulk(*parity)), *u = &rest;
     int64_t n = range_length(span);
-    int64_t step = is_emulated(j, u, c, span) ? n : tl_step_through(tl_rows(c, span), j->plan.nb);
+    int64_t step = u->a.shape.cols ? tl_step_through(tl_rows(c, span), j->plan.nb) : n;
     if (step == n)
         add_block(j, u, c, span, span, tl_bulk((*parity)++));
     for (range rows = {0, span.begin}; step < n && rows.end < span.end && !j->graph.status;) {
@@ -63,16 +74,20 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
     range top = tl_all_columns(c), below = {top.end, c.shape.rows}, rest = {first, u.a.shape.rows};
     u.a = tl_rows(u.a, rest);
     u.b = tl_rows(u.b, rest);
-    bool adds = u.alpha != 0 && u.a.shape.cols,
-         whole = adds && u.by_blas && suits_blas(j, c, u.a) && !is_emulated(j, &u, c, top);
-    if (!adds || (u.beta != 0 && u.beta != 1))
-        tl_scale(j, whole ? tl_rows(c, below) : c, (number){u.beta, 0}, !whole);
-    if (whole)
-        tl_submit(
-            &j->graph, tl_sole_device(c), QUEUE_BULK,
-            &(task){KERNEL_GRAM, .gram = {view_rows(tl_view(c), 0, top.end),
-                                          view_rows(tl_view(u.a), 0, top.end), u.alpha, u.beta}});
-    else if (adds)
+    const bool adds = u.alpha != 0 && u.a.shape.cols,
+               by_blas = adds && u.by_blas && suits_blas(j, c, u.a);
+    const bool scales_itself = by_blas && !is_emulated(j, &u, c, top);
+    if (!adds || (u.beta != 0 && u.beta != 1)) {
+        tl_scale(j, scales_itself ? tl_rows(c, below) : c, (number){u.beta, 0}, !scales_itself);
+        u.beta = scales_itself ? u.beta : 1;
+    }
+    const rank_update left = by_blas ? after_emulation(j, u, c, top, QUEUE_BULK) : u;
+    if (by_blas && left.a.shape.cols)
+        tl_submit(&j->graph, tl_sole_device(c), QUEUE_BULK,
+                  &(task){KERNEL_GRAM,
+                          .gram = {view_rows(tl_view(c), 0, top.end),
+                                   view_rows(tl_view(left.a), 0, top.end), u.alpha, left.beta}});
+    else if (adds && !by_blas)
         add_square(j, &u, c, top, &(int64_t){0});
     if (adds && range_length(below))
         add_block(j, &u, c, below, top, QUEUE_BULK);

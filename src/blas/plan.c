@@ -95,7 +95,7 @@ matrix tl_factor_input(job *j, matrix l) {
 
 int64_t tl_plan_emulated_sweep(job *j, view b, bool squares, int64_t spare) {
     b.rows = min64(b.rows, tl_first_half(b.rows, max64(1, j->plan.nb)));
-    return tl_plan_emulation(j, b, b.rows, squares, spare);
+    return tl_plan_emulation(j, b, b.rows, squares ? SQUARE_FACTORS : GENERAL_PRODUCTS, spare);
 }
 
 static int64_t plan_sweep(job *j, bool solving, matrix t, matrix b, int64_t budget) {
@@ -121,7 +121,7 @@ static bool are_on_the_one_device(const job *j, matrix a, matrix b) {
 int64_t tl_plan_herk(job *j, matrix a, matrix c, int64_t budget) {
     int64_t bytes = plan_with_input(j, c, a, c, j->plan.devices ? NEEDS_TILES : 0, budget);
     j->plan.serial = are_on_the_one_device(j, a, c) && j->settings->nb == AUTOMATIC;
-    return bytes + tl_plan_emulation(j, c.shape, a.shape.cols, false, budget - bytes);
+    return bytes + tl_plan_emulation(j, c.shape, a.shape.cols, TRIANGULAR_RESULT, budget - bytes);
 }
 
 /* Adds emulation to a recursion's plan. Its largest sweeps are over a quarter of the square `a`. */

@@ -61,16 +61,31 @@ static matrix fetch_rows(job *j, matrix rows, matrix c, int buffer, queue_id que
     return copy;
 }
 
+/* The width of a product that costs as much as one with this result. */
+static int64_t mean_width(const product *p, view c) {
+    return p->hermitian ? ceil_div(c.cols, 2) : c.cols;
+}
+
 static bool emulates_unpacked(const job *j, const product *p, view c, int64_t depth) {
     return !p->native && !p->a_packed && p->queue >= QUEUE_BULK &&
-           tl_emulates(j, c.rows, p->hermitian ? ceil_div(c.cols, 2) : c.cols, depth);
+           tl_can_measure(j, c.rows + c.cols) && tl_emulates(j, c.rows, mean_width(p, c), depth);
+}
+
+/* Returns how many of a's columns were taken. */
+static int64_t emulate(job *j, const product *p, int device, view c, view a, view b) {
+    const int64_t taken = tl_emulate_unpacked(j, p, device, c, a, view_adjoint(b));
+    if (taken < a.cols)
+        tl_note_refusal(j, c.rows, mean_width(p, c), a.cols);
+    return taken;
 }
 
 static void multiply(job *j, const product *p, int device, view c, view a, view b) {
-    if (!p->hermitian && emulates_unpacked(j, p, c, a.cols)) {
-        tl_emulate_unpacked(j, p, device, c, a, view_adjoint(b));
+    const int64_t taken =
+        !p->hermitian && emulates_unpacked(j, p, c, a.cols) ? emulate(j, p, device, c, a, b) : 0;
+    if (taken == a.cols)
         return;
-    }
+    a = view_cols(a, taken, a.cols - taken);
+    b = view_rows(b, taken, a.cols);
     const tf32_mode tf32 = p->hermitian ? j->plan.arithmetic.tf32 : TF32_NONE;
     const view top_rows = view_adjoint(b);
     int64_t top =
@@ -87,7 +102,7 @@ static void multiply(job *j, const product *p, int device, view c, view a, view 
     tl_submit(&j->graph, device, p->queue,
               &(task){KERNEL_GEMM,
                       .gemm = {view_rows(c, top, c.rows - top), view_rows(a, top, a.rows - top),
-                               top_rows, p->alpha, p->overwrite, tf32}});
+                               top_rows, p->alpha, p->overwrite && !taken, tf32}});
 }
 
 typedef struct {
@@ -222,14 +237,26 @@ bool tl_emulates_whole(const job *j, const product *p) {
            tl_sole_device(p->a) == device && tl_sole_device(p->b) == device;
 }
 
+product tl_emulate_whole(job *j, product p) {
+    if (!tl_emulates_whole(j, &p))
+        return p;
+    const range rest = {
+        emulate(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a), tl_view(p.b)),
+        p.a.shape.cols};
+    p.a = tl_columns(p.a, rest);
+    p.b = tl_rows(p.b, rest);
+    p.overwrite &= !rest.begin;
+    return p;
+}
+
 void tl_product(job *j, product p) {
-    if (j->graph.status || view_is_empty(p.c.shape) || !p.a.shape.cols)
+    if (j->graph.status || view_is_empty(p.c.shape))
+        return;
+    p = tl_emulate_whole(j, p);
+    if (!p.a.shape.cols)
         return;
     if (p.b_packed && tl_packs(j->plan.arithmetic))
         tl_emulate_packed(j, &p);
-    else if (tl_emulates_whole(j, &p))
-        tl_emulate_unpacked(j, &p, tl_sole_device(p.c), tl_view(p.c), tl_view(p.a),
-                            view_adjoint(tl_view(p.b)));
     else if (p.hermitian &&
              (!p.herk || p.a.shape.row_major != p.c.shape.row_major || !tl_rows_aligned(p.a, p.c)))
         multiply_through_tile(j, p);

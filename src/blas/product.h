@@ -1,4 +1,4 @@
-/* The one entry for matrix products. It alone chooses between native arithmetic, TF32 and INT8, and
+/* The one entry for matrix products. It alone chooses their arithmetic, and
  * it fetches whatever a device lacks of the factors, from other devices or from the host. */
 #pragma once
 
@@ -25,6 +25,8 @@ void tl_product(job *j, product p);
 /* Whether one device holds the whole product and would emulate it in one piece. It then fills both
  * bulk queues, and if it is Hermitian, it may be of any size. */
 bool tl_emulates_whole(const job *j, const product *p);
+/* Does that if so, and returns what is left to do, which has no depth unless a guard refused. */
+product tl_emulate_whole(job *j, product p);
 
 /* Gives `m` to each device that has some of `beside`: itself where it is, and elsewhere a copy in
  * the buffer with this index, which must hold it. */

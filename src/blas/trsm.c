@@ -8,6 +8,7 @@ typedef struct {
     number alpha;
     double sign;      /* of a product, where alpha needs no pass of its own */
     bool beside_bulk; /* the solves run under large products */
+    bool emulated;    /* it keeps to one queue, since its largest product was to take both */
     int64_t nb;       /* the rows that one kernel takes */
     queue_id queue;
 } sweep;
@@ -64,8 +65,16 @@ static void multiply_at_once(job *j, const sweep *s, matrix t, matrix b) {
 
 /* NOLINTBEGIN(misc-no-recursion): each call takes a block row, or half the order. */
 
+static void run_sweep(job *j, sweep s, matrix b);
+
 /* Applies t to b in steps. A solve needs a step's input rows done, and a product untouched. */
 static void apply(job *j, const sweep *s, matrix t, matrix b) {
+    if (s->emulated && j->refusal && !tl_halves_are_emulated(j, b.shape)) {
+        sweep part = *s;
+        part.t = t;
+        run_sweep(j, part, b);
+        return;
+    }
     if (multiplies_at_once(j, s, t, b)) {
         multiply_at_once(j, s, t, b);
         return;
@@ -88,8 +97,6 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
             apply(j, s, tl_submatrix(t, rows, rows), tl_rows(b, rows));
     }
 }
-
-/* NOLINTEND(misc-no-recursion) */
 
 /* The rows at these places in the order of solving. Tiles start at row 0 either way. */
 static range in_solving_order(const sweep *s, int64_t n, range places) {
@@ -148,8 +155,9 @@ bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b) {
 }
 
 static void run_sweep(job *j, sweep s, matrix b) {
-    const bool shared = is_beside(s.t, b) && suits_two_queues(j, b.shape, s.nb) &&
-                        !tl_halves_are_emulated(j, b.shape) && !multiplies_at_once(j, &s, s.t, b);
+    s.emulated = tl_halves_are_emulated(j, b.shape);
+    const bool shared = is_beside(s.t, b) && suits_two_queues(j, b.shape, s.nb) && !s.emulated &&
+                        !multiplies_at_once(j, &s, s.t, b);
     const int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
     if (shared && s.solving &&
         b.shape.rows >= s.nb * j->tuning->solve_step_tiles * j->tuning->fewest_solve_steps) {
@@ -162,6 +170,8 @@ static void run_sweep(job *j, sweep s, matrix b) {
     if (shared)
         apply(j, &s, s.t, tl_columns(b, (range){cut, b.shape.cols}));
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static void scale_and_sweep(job *j, matrix b, int64_t first, const void *argument) {
     sweep s = *(const sweep *)argument;

@@ -33,36 +33,55 @@ static int64_t in_order_steps(double order) {
     return EMULATED_ORDER_STEP * max64(1, llround(order / EMULATED_ORDER_STEP));
 }
 
-/* Scales the H100's order: a larger gain repays the O(n^2) of splitting and rebuilding sooner. */
-int64_t tl_smallest_emulated(const card *c, element type) {
-    double gain = gain_from_emulation(c, type);
-    if (gain <= 0)
-        return INT64_MAX;
+static bool takes_pairs(element type, math_mode math) {
+    return math == MATH_AUTO && element_is_single(type);
+}
+
+/* Scales the H100's order: a larger gain repays the O(n^2) of splitting and rebuilding sooner. A
+ * guard that the host waits for takes one step more. */
+int64_t tl_smallest_emulated(const card *c, element type, math_mode math) {
     const tuning t = tl_tuning_for(c);
     const int64_t on_h100 = element_is_complex(type) ? t.smallest_emulated_complex
                             : type == ELEMENT_S      ? t.smallest_emulated_single
                                                      : t.smallest_emulated_double;
-    return in_order_steps((double)on_h100 * gain_from_emulation(&tl_h100, type) / gain);
+    if (takes_pairs(type, math))
+        return t.gains_from_pairs ? on_h100 : INT64_MAX;
+    const double gain = gain_from_emulation(c, type);
+    if (gain <= 0)
+        return INT64_MAX;
+    const int64_t order =
+        in_order_steps((double)on_h100 * gain_from_emulation(&tl_h100, type) / gain);
+    return math == MATH_AUTO ? max64(SMALLEST_GUARDED, order + EMULATED_ORDER_STEP) : order;
+}
+
+bool tl_may_emulate(math_mode math, int64_t n) {
+    return math == MATH_AUTO ? n >= SMALLEST_GUARDED : math != MATH_NATIVE;
 }
 
 /* A triangle goes each way, so n^2 entries are copied for n^3 / 3 flops, or 4 n^3 / 3. */
-int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned) {
+int64_t tl_smallest_emulated_from_host(const card *c, element type, math_mode math, bool pinned) {
     double entry_seconds =
         (double)element_size(type) / (pinned ? hiding_pinned_bytes : hiding_pageable_bytes);
     double order = 3 * entry_seconds * native_flops(c, type) / (element_is_complex(type) ? 4 : 1);
-    return max64(tl_smallest_emulated(c, type), in_order_steps(order));
+    return max64(tl_smallest_emulated(c, type, math), in_order_steps(order));
 }
 
-int64_t tl_smallest_emulated_product(const card *c, element type) {
+int64_t tl_smallest_emulated_product(const card *c, element type, math_mode math) {
+    const tuning t = tl_tuning_for(c);
+    if (takes_pairs(type, math))
+        return t.gains_from_pairs ? t.smallest_paired_product : INT64_MAX;
     double gain = gain_from_emulation(c, type);
-    double size = (double)tl_tuning_for(c).smallest_emulated_product *
+    double size = (double)t.smallest_emulated_product *
+                  (math == MATH_AUTO ? guarded_size_ratio : 1) *
                   sqrt(gain_from_emulation(&tl_h100, ELEMENT_D) / fabs(gain));
     return gain > 0 ? (int64_t)fmin(size, INT32_MAX) : INT64_MAX;
 }
 
+/* A guard may refuse, so the default counts on native arithmetic. */
 static double flops_for(const card *c, demand d) {
     element type = d.shape.type;
-    bool emulates = d.math != MATH_NATIVE && d.shape.rows >= tl_smallest_emulated(c, type);
+    bool emulates = d.math != MATH_NATIVE && !math_is_auto(d.math) &&
+                    d.shape.rows >= tl_smallest_emulated(c, type, d.math);
     return emulates ? emulated_flops(c, type) : native_flops(c, type);
 }
 

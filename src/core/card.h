@@ -8,12 +8,14 @@ extern const card tl_h100;
 
 /* The order from which a host array is worth sending to the card. */
 int64_t tl_crossover(const card *c, element type);
-/* The order from which emulated products gain, or INT64_MAX. */
-int64_t tl_smallest_emulated(const card *c, element type);
+/* The order from which a factorization gains from the mode's arithmetic, or INT64_MAX. */
+int64_t tl_smallest_emulated(const card *c, element type, math_mode math);
+/* Whether that may be so at this order, on some card. */
+bool tl_may_emulate(math_mode math, int64_t n);
 /* That order for an array in host memory, whose copies can hide the gain. */
-int64_t tl_smallest_emulated_from_host(const card *c, element type, bool pinned);
+int64_t tl_smallest_emulated_from_host(const card *c, element type, math_mode math, bool pinned);
 /* The size 1 / (1/m + 1/n + 1/k) from which emulation gains in a product of unpacked factors. */
-int64_t tl_smallest_emulated_product(const card *c, element type);
+int64_t tl_smallest_emulated_product(const card *c, element type, math_mode math);
 
 typedef struct {
     view shape;

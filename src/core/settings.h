@@ -6,7 +6,25 @@
 #include <tile.h>
 
 /* No setting spells MATH_TF32: it is TF32, for a factor that is only a start for refinement. */
-typedef enum { MATH_NATIVE, MATH_EMULATED, MATH_EMULATED_ALWAYS, MATH_TF32 } math_mode;
+typedef enum {
+    MATH_NATIVE,
+    MATH_AUTO,
+    MATH_AUTO_ALWAYS,
+    MATH_EMULATED,
+    MATH_EMULATED_ALWAYS,
+    MATH_TF32
+} math_mode;
+
+/* Whether the mode keeps LAPACK's error bound in a faster arithmetic. */
+static inline bool math_is_auto(math_mode math) {
+    return math == MATH_AUTO || math == MATH_AUTO_ALWAYS;
+}
+
+/* Whether it is a mode for tests, which takes that arithmetic even where it is slower. */
+static inline bool math_is_forced(math_mode math) {
+    return math == MATH_AUTO_ALWAYS || math == MATH_EMULATED_ALWAYS;
+}
+
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 typedef enum {
     TRANSPORT_AUTO,
@@ -17,12 +35,13 @@ typedef enum {
 } transport;
 
 /* The values' names, in those orders and ending with NULL. */
-static const char *const math_names[] = {"native", "emulated", "emulated-always", NULL};
+static const char *const math_names[] = {"native",          "auto", "auto-always", "emulated",
+                                         "emulated-always", NULL};
 static const char *const sync_names[] = {"auto", "spin", "yield", "block", NULL};
 static const char *const transport_names[] = {"auto",       "mpi",  "mpi-copy",
                                               "mpi-device", "nccl", NULL};
 
-enum { SETTING_COUNT = 13, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
+enum { SETTING_COUNT = 14, AUTOMATIC = -1, TRACE_PATH_SIZE = 1024 };
 
 typedef struct {
     const backend *backend; /* NULL for the host */
@@ -46,7 +65,7 @@ typedef struct {
     sync_policy sync;
     transport transport;
     int64_t timeout; /* in seconds, or 0 */
-    bool fallback, peer_copies, verbose;
+    bool fallback, peer_copies, portable, verbose;
     char trace[TRACE_PATH_SIZE];
     queue_style style;
     allocator allocator;

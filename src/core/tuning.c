@@ -4,7 +4,8 @@
 
 /* clang-format off */
 const tuning tl_hopper_tuning = {
-    .fp32_cores = 128, .double_tensor_cores = true, .int8_to_single = 30, .hopper_kernels = true,
+    .fp32_cores = 128, .double_tensor_cores = true, .int8_to_single = 30,
+    .gains_from_pairs = true, .hopper_kernels = true,
 
     /* name                         value    larger                  / smaller */
 
@@ -17,6 +18,7 @@ const tuning tl_hopper_tuning = {
     .wide_tile                    = 1024,
     .smallest_wide_distributed    = 16384,   /* wide tiles between devices from this order */
     .largest_wide_in_core         = 12288,   /* and up to this one in place, where launches count */
+    .largest_wide_paired          = 12288,   /* the same, with products of pairs */
     .pivoted_panel                = 64,      /* fewer trailing updates  / shorter sums for each pivot */
     .trial_panel                  = 2048,    /* of a downdate: launches / workspace */
     .smallest_realigned           = 9216,    /* unaligned products      / a copy of the array */
@@ -50,7 +52,10 @@ const tuning tl_hopper_tuning = {
     .emulated_window              = 8192,    /* fewer reconstructions   / workspace, wider products */
     .widest_emulated_window       = 16384,   /* the same, for later ones in the first one's room */
     .fewest_emulated_windows      = 2,       /* wider products          / fewer reconstructions */
-    .narrowest_emulated_window    = 4096,    /* native rates            / reconstruction */
+    .narrowest_emulated_window    = 4096,    /* native rates            / reloads, out of core */
+    .narrowest_window_in_core     = 2048,    /* the same                / reconstruction; half for pairs */
+    .smallest_paired_product      = 600,     /* as smallest_emulated_product */
+    .largest_paired_triangle      = 4096,    /* fewer launches          / more of it in FP16 */
     .most_stationary_rows         = 16384,   /* fewer splits            / workspace */
     .most_moving_rows             = 4096,    /* larger products         / two queues, workspace */
     .deepest_split                = 8192,    /* fewer reconstructions   / workspace */
@@ -107,6 +112,7 @@ static tuning other_class(int fp32_cores, bool double_tensor_cores, double int8_
     t.fp32_cores = fp32_cores;
     t.double_tensor_cores = double_tensor_cores;
     t.int8_to_single = int8_to_single;
+    t.gains_from_pairs = double_tensor_cores; /* the A100, whose TF32 rate is 8 times its FP32 */
     t.hopper_kernels = false;
     /* Without clusters, cuBLAS gives a small Gram matrix fewest blocks in real single precision. */
     t.gram.single_by_products = t.wide_tile;

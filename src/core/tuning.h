@@ -8,6 +8,7 @@ typedef struct {
     int fp32_cores; /* for single precision, in a multiprocessor */
     bool double_tensor_cores;
     double int8_to_single; /* the ratio of the two peak rates */
+    bool gains_from_pairs; /* three TF32 products beat one in FP32 */
     bool hopper_kernels;   /* those that use wgmma and clusters */
 
     int64_t tile_of_small, largest_small, tile_of_medium, largest_medium, tile_of_large, wide_tile,
@@ -22,6 +23,8 @@ typedef struct {
         smallest_emulated_complex, smallest_emulated_product, emulated_window,
         widest_emulated_window, fewest_emulated_windows, narrowest_emulated_window,
         most_stationary_rows, most_moving_rows, deepest_split, trapezoid_tiles;
+    int64_t narrowest_window_in_core, largest_wide_paired, smallest_paired_product,
+        largest_paired_triangle;
     struct {
         int64_t largest_free, largest_alone, widest_short, fewest_whole, whole_for_each_row;
     } tiles;
@@ -54,7 +57,8 @@ enum {
     /* Host or devices */
     CROSSOVER                      = 256,      /* the host's slower sums  / the devices' latency */
     BATCH_OVERHEAD_ORDER           = 14,       /* the same, for what a small matrix costs the host */
-    SMALLEST_ALWAYS_EMULATED       = 4,        /* products, with emulated-always */
+    SMALLEST_ALWAYS_EMULATED       = 4,        /* products, with emulated-always or auto-always */
+    SMALLEST_GUARDED               = 4096,     /* of a factor: native     / the guard's cost, on any card */
 
     /* Panels on the host and on a grid */
     NARROWEST_SHRUNK_TILE          = 16,       /* going to the host       / tiles that the host beats */
@@ -63,6 +67,7 @@ enum {
     GRID_PANEL_ON_HOST             = 256,
     GRID_DEPTH                     = 4096,     /* lookahead, hidden loads / workspace, native products */
     GRID_PACKED_DEPTH              = 8192,     /* fewer reconstructions   / workspace */
+    GRID_SHALLOWEST_PACKED         = 2048,     /* native rates            / reconstruction */
     GRID_STREAMED_DEEPENING        = 4,        /* fewer round trips       / more columns that stay */
     GRID_FEWEST_GROUPS             = 4,        /* updates to hide behind  / deeper ones */
     GRID_UPDATE_COLUMNS            = 512,      /* larger products         / less work above the diagonal */
@@ -121,3 +126,6 @@ static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
 static const double hiding_pageable_bytes = 55e9, hiding_pinned_bytes = 85e9;
 /* The share of the INT8 peak that emulation reaches, and the work that earns a card its place. */
 static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
+/* How much larger a product must be to repay a guard that the host waits for, or to try it again.
+ */
+static const double guarded_size_ratio = 1.25;

@@ -28,6 +28,14 @@ static void reserve_for_messages(grid_rank *r) {
     r->channel.buffer = view_of_bytes(tl_workspace_at(j, 0, tl_reserve(j, bytes)), bytes);
 }
 
+static void start_plan(grid_rank *r, int64_t budget) {
+    job *j = r->job;
+    tl_plan_scratch(j, r->n, LARGEST_SCRATCH, budget);
+    tl_plan_product_scratch(j, r->a.entries.rows, budget);
+    j->plan.scratch[QUEUE_SOLVE] = j->plan.scratch[QUEUE_BULK]; /* a group's own updates */
+    reserve_for_messages(r);
+}
+
 /* posv gets the memory for both its parts at once, so that it cannot fail between them. */
 static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int64_t budget) {
     grid_rank *r = argument;
@@ -37,16 +45,18 @@ static int64_t plan_on_grid(job *j, const matrix operands[], void *argument, int
     j->plan.nb = r->width;
     j->plan.exported = true;
     j->plan.devices = r->factoring ? j->plan.devices : j->plan.devices > 0;
-    tl_plan_scratch(j, r->n, LARGEST_SCRATCH, budget);
-    if (r->factoring) {
+    if (r->factoring)
         tl_plan_packing(j, view_packed(NULL, r->a.entries.type, r->n, r->n), r->width,
-                        r->a.entries.rows, budget);
-        j->plan.scratch[QUEUE_SOLVE] = j->plan.scratch[QUEUE_BULK]; /* a group's own updates */
-    }
-    reserve_for_messages(r);
+                        r->a.entries);
+    start_plan(r, budget);
     if (r->inverting)
         return tl_plan_grid_potri(r, budget);
     int64_t factor = r->factoring ? tl_plan_grid_potrf(r, budget) : 0;
+    if (factor > budget && tl_job_packs(j)) {
+        tl_give_up_packing(j);
+        start_plan(r, budget);
+        factor = tl_plan_grid_potrf(r, budget);
+    }
     reserve_for_messages(r);
     return max64(factor, r->solving ? tl_plan_grid_potrs(r) : 0);
 }

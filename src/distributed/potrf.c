@@ -51,8 +51,8 @@ static void reserve(factorization *f) {
             f->packed[parity][along] =
                 tl_reserve_packed(j, round_up(rows, LINE_STEP) + LINE_STEP, r->depth);
         }
-        f->scales[along] =
-            tl_reserve_view(j, view_packed(NULL, ELEMENT_D, 0, 0), rows, tl_job_packs(j));
+        const view scales = tl_scales_shape(j, rows);
+        f->scales[along] = tl_reserve_view(j, scales, rows, scales.cols);
     }
     f->info = view_of_int(tl_workspace_at(j, 0, tl_reserve(j, sizeof(int))));
 }
@@ -65,20 +65,23 @@ static int64_t plan_with(grid_rank *r, int64_t panels, int64_t reserved, int64_t
     return tl_plan_share(r, budget);
 }
 
-/* When memory is short, packing goes first, then the lookahead, and last the columns' stay on the
- * devices. Each group then costs the streamed ones a round trip, so groups get deeper. */
+/* When memory is short, packed groups get shallower, and then this returns `impossible`. Without
+ * packing the lookahead goes first, and last the columns' stay on the devices. Each group then
+ * costs the streamed ones a round trip, so groups get deeper. */
 int64_t tl_plan_grid_potrf(grid_rank *r, int64_t budget) {
     job *j = r->job;
     const int64_t reserved = j->reserved, most = max64(1, r->n / r->width / GRID_FEWEST_GROUPS);
     const int64_t usual = j->plan.devices ? min64(most, max64(1, GRID_DEPTH / r->width)) : 1;
-    const int64_t deepest = tl_job_packs(j) ? min64(most, GRID_PACKED_DEPTH / r->width) : 0;
-    int64_t bytes = plan_with(r, max64(deepest, usual), reserved, budget);
-    if (deepest > usual && (bytes > budget || r->streamed))
-        bytes = plan_with(r, usual, reserved, budget);
-    for (int64_t panels = usual; panels && (bytes > budget || r->streamed); panels /= 2) {
-        tl_give_up_packing(j);
+    const bool packs = tl_job_packs(j);
+    const int64_t deepest = packs ? max64(usual, min64(most, GRID_PACKED_DEPTH / r->width)) : usual;
+    const int64_t fewest = packs ? min64(usual, ceil_div(GRID_SHALLOWEST_PACKED, r->width)) : 1;
+    int64_t bytes = plan_with(r, deepest, reserved, budget);
+    for (int64_t panels = deepest; panels > fewest && (bytes > budget || r->streamed);) {
+        panels = max64(fewest, panels / 2);
         bytes = plan_with(r, panels, reserved, budget);
     }
+    if (packs)
+        return r->streamed ? impossible : bytes;
     for (int64_t panels = min64(most, GRID_STREAMED_DEEPENING * usual); panels && r->streamed;
          panels -= max64(1, panels / 8))
         if ((bytes = plan_with(r, panels, reserved, budget)) <= budget)
@@ -105,6 +108,12 @@ static local_matrix factor_on(const factorization *f, int device, scope along, r
     return tl_local_part(group_on(f, device, along, cols.begin), rows, cols);
 }
 
+/* Where the rank keeps those of these rows that it has. */
+static range own_positions(const grid_rank *r, scope along, range rows) {
+    return (range){tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
+                   tl_axis_length(tl_own_indices(r, along, (range){0, rows.end}))};
+}
+
 static packed_operand packed_on(const factorization *f, int device, scope along, range rows,
                                 range cols) {
     const grid_rank *r = f->rank;
@@ -116,10 +125,9 @@ static packed_operand packed_on(const factorization *f, int device, scope along,
     packed_operand p =
         tl_place_packed_on(r->job, f->packed[cols.begin / r->depth % 2][along],
                            tl_held_by(whole.entries, device), tl_held_by(scales, device));
-    range own = {tl_axis_length(tl_own_indices(r, along, (range){0, rows.begin})),
-                 tl_axis_length(tl_own_indices(r, along, (range){0, rows.end}))};
     int64_t first = whole.cols.span.begin;
-    return tl_packed_part(p, own, (range){cols.begin - first, cols.end - first});
+    return tl_packed_part(p, own_positions(r, along, rows),
+                          (range){cols.begin - first, cols.end - first});
 }
 
 static void load_scales(factorization *f) {
@@ -128,15 +136,15 @@ static void load_scales(factorization *f) {
     for (scope along = ALONG_ROWS; along <= last_copy(r) && tl_job_packs(j); along++) {
         const axis own = tl_own_indices(r, along, (range){0, r->n});
         const int64_t count = tl_axis_length(own);
-        double *values = tl_host_workspace(j, count * (int64_t)sizeof *values);
+        double *values = tl_host_workspace(j, view_bytes(f->scales[along]));
         if (!values)
             return;
         for (int64_t i = 0; i < count; i++)
             values[i] = r->diagonal_of_a[tl_index_at(own, i)];
-        tl_scales_of_diagonal(j, values, count);
+        const view scales = view_packed(values, ELEMENT_D, count, f->scales[along].cols);
+        tl_scales_of_diagonal(j, scales);
         for (int d = 0; d < j->graph.devices; d++)
-            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->scales[along], d),
-                           view_packed(values, ELEMENT_D, count, 1));
+            tl_submit_copy(&j->graph, d, QUEUE_LOAD, tl_peer_view(j, f->scales[along], d), scales);
     }
 }
 
@@ -257,11 +265,25 @@ static void factor_panel(factorization *f, range panel) {
         tl_copy_common(r->job, by_cols, tl_local_part(by_rows, below, panel));
 }
 
+/* Each rank guards its own entries, and so ranks may come to different arithmetics. */
+static void guard(const factorization *f, range panel) {
+    const grid_rank *r = f->rank;
+    const range later = {panel.end, r->n};
+    panel_rows sides[2];
+    for (scope along = ALONG_ROWS; along <= last_copy(r); along++)
+        sides[along] =
+            (panel_rows){tl_held_by(factor_on(f, 0, along, later, panel).entries, 0),
+                         tl_rows(tl_held_by(f->scales[along], 0), own_positions(r, along, later))};
+    tl_guard_panel(r->job, r->n, &sides[ALONG_ROWS], &sides[last_copy(r)]);
+}
+
 /* Gives the panel to the rank's other devices, packs it, and stores it. */
 static void finish_panel(factorization *f, range panel) {
     grid_rank *r = f->rank;
     job *j = r->job;
     const range rows = {panel.begin, r->n}, later = {panel.end, r->n};
+    if (!panel.begin && tl_job_packs(j))
+        guard(f, panel);
     for (scope along = ALONG_ROWS; along <= last_copy(r); along++) {
         view copies[MAX_DEVICES] = {0};
         for (int d = 1; d < j->graph.devices; d++)

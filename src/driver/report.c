@@ -19,7 +19,8 @@ static _Thread_local struct {
     transport transport;
     int neighbours;
     tile_report where;
-    const char *prefix, *why_native;
+    const char *prefix, *why_slower;
+    double flops[TILE_ARITHMETICS];
     int64_t nb;
     const char *math;
     bool asynchronous, singular, nan_pivot, data_lost, coarse;
@@ -40,7 +41,8 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.neighbours = 0;
     run.nb = 0;
     run.rank = -1;
-    run.why_native = NULL;
+    run.why_slower = NULL;
+    memset(run.flops, 0, sizeof run.flops);
     run.math = "native";
     run.asynchronous = asynchronous;
     run.where.out_of_core = 0;
@@ -63,9 +65,11 @@ void tl_report_job(const job *j) {
         run.counted |= 1U << w->label;
     }
     run.nb = j->plan.one_tile ? run.shape.rows : j->plan.nb;
+    for (int i = 0; i < TILE_ARITHMETICS; i++)
+        run.flops[i] += j->graph.flops[i];
     run.math = tl_arithmetic_name(j);
     run.coarse |= j->plan.arithmetic.coarse;
-    run.why_native = tl_why_native(j);
+    run.why_slower = tl_why_slower(j);
     run.where.out_of_core = j->plan.out_of_core;
 }
 
@@ -109,7 +113,13 @@ bool tl_data_was_lost(void) {
 }
 
 const tile_report *tile_last_report(void) {
+    double all = 0;
+    for (int i = 0; i < TILE_ARITHMETICS; i++)
+        all += run.flops[i];
+    for (int i = 0; i < TILE_ARITHMETICS; i++)
+        run.where.shares[i] = all > 0 ? run.flops[i] / all : 0;
     run.where.host_detail = run.why_host;
+    run.where.math_detail = run.why_slower ? run.why_slower : "";
     return &run.where;
 }
 
@@ -119,6 +129,21 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(run.line + used, sizeof run.line - used, format, arguments);
     va_end(arguments);
+}
+
+/* Lists the shares, unless all is native, and then the reason for a slower arithmetic. */
+static void say_arithmetic(const tile_report *report) {
+    static const char *const names[TILE_ARITHMETICS] = {
+        "native", "TF32", "TF32 pairs", "FP16 pairs", "FP16 or TF32 pairs", "INT8"};
+    int listed = 0;
+    for (int i = TILE_ARITHMETICS - 1; i >= 0; i--)
+        if (report->shares[i] > 0 && report->shares[TILE_NATIVE] < 1)
+            say("%s%d%% %s", listed++ ? ", " : " (", (int)(100 * report->shares[i] + 0.5),
+                names[i]);
+    if (*report->math_detail)
+        say("%s because %s", listed ? "," : " (native", report->math_detail);
+    if (listed || *report->math_detail)
+        say(")");
 }
 
 const char *tile_last_run(void) {
@@ -144,8 +169,7 @@ const char *tile_last_run(void) {
         say(" (out of core)");
     if (run.coarse)
         say(" (to TILE_TOLERANCE)");
-    if (run.why_native && *run.why_native)
-        say(" (native because %s)", run.why_native);
+    say_arithmetic(tile_last_report());
     if (run.where.host_reason)
         say(" (host because %s)", run.why_host);
     return run.line;
@@ -161,8 +185,8 @@ int tl_report_end(const settings *s, int result) {
                 run.rank);
     else if (result > 0 && run.nan_pivot)
         tl_fail(result,
-                "the leading minor of order %d is not positive definite: its last pivot is a NaN",
-                result);
+                "the leading minor of order %d is not positive definite: its last pivot is a NaN%s",
+                result, run.flops[TILE_INT8] > 0 ? ", or far below zero" : "");
     else if (result > 0)
         tl_fail(result, "the leading minor of order %d is not positive definite%s", result,
                 run.coarse ? " within TILE_TOLERANCE, though in full precision it may be" : "");

@@ -68,7 +68,24 @@ static int allocate_workspace(job *j, const device_set *t, bool pooled) {
     return 0;
 }
 
-/* Plans anew for the memory that can be had, asking for half as much after each refusal. */
+/* What to ask for after a refusal: half as much, but at first no less than native arithmetic needs.
+ */
+static int64_t after_refusal(job *j, const run *r) {
+    const settings *asked = j->settings;
+    const plan refused = j->plan;
+    settings native = *asked;
+    native.math = MATH_NATIVE;
+    j->settings = &native;
+    j->plan = (plan){.devices = r->devices.count};
+    j->reserved = 0;
+    const int64_t needed =
+        r->request->algorithm->plan(j, r->operands, r->request->arguments, unlimited);
+    j->settings = asked;
+    j->plan = refused;
+    return max64(refused.bytes / 2, tl_plans_emulation(j) && needed < refused.bytes ? needed : 0);
+}
+
+/* Plans anew for the memory that can be had, asking for less after each refusal. */
 static int find_workspace(job *j, run *r, int64_t room) {
     if (!j->plan.bytes || kept_workspace_serves(j, &r->devices, room))
         return 0;
@@ -77,7 +94,7 @@ static int find_workspace(job *j, run *r, int64_t room) {
         if (!allocate_workspace(j, &r->devices, true))
             return 0;
     }
-    for (int64_t limit = unlimited;; limit = j->plan.bytes / 2) {
+    for (int64_t limit = unlimited;; limit = after_refusal(j, r)) {
         int status = tl_budget_on_cards(&r->devices, j->graph.selection, j->settings, &room);
         if (!status && j->plan.bytes > min64(room, limit))
             status = plan_within(j, r, min64(room, limit));
@@ -101,7 +118,7 @@ static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
     offer_pool(j, &r->devices);
     int status = allocate_in_order(j, r, queue, room);
     while (status == TILE_ERROR_MEMORY && tl_plans_emulation(j) && j->plan.bytes &&
-           !plan_within(j, r, j->plan.bytes / 2))
+           !plan_within(j, r, after_refusal(j, r)))
         status = allocate_in_order(j, r, queue, room);
     return status;
 }
@@ -184,6 +201,7 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     }
     if (!g->status)
         asked->algorithm->run(j, r.operands, asked->arguments);
+    tl_settle_guards(j);
     if (c->reported)
         tl_report_job(j);
     return end(c, j, &r);

@@ -51,7 +51,7 @@ void tl_restart_workspace(job *j) {
         for (int d = 0; d < j->graph.devices; d++)
             j->graph.scratch[d][q] = (scratch){tl_workspace_at(j, d, offset), j->plan.scratch[q]};
     }
-    tl_reserve(j, j->plan.arithmetic.packing.bytes);
+    tl_reserve(j, j->plan.arithmetic.packing.bytes + j->plan.arithmetic.guard_bytes);
 }
 
 int64_t tl_packing_offset(const job *j) {

@@ -2,26 +2,38 @@
  * devices runs each task at once on the host, which is then its device 0. */
 #pragma once
 
+#include "core/guard.h"
 #include "runtime/staging.h"
+
+/* What a product's factors are split into: INT8 residues, or with no moduli the pairs of
+ * core/pairs.h. With no planes they are not split. */
+typedef struct {
+    element type;
+    int moduli, planes;
+    double scale_factor; /* a row's scale is just above its norm times this */
+    bool guarded;        /* residues or FP16 pairs need the guard's consent */
+} split_format;
 
 /* Workspace for factors that are split as a product needs them. One factor is stationary, while
  * blocks of the other move through two buffers. */
 typedef struct {
+    split_format format;
     int64_t stationary_rows, moving_rows, depth;
-    bool squares;     /* it can hold a triangle in full, and copies of the moving rows */
-    int64_t smallest; /* products gain if 1/m + 1/n + 1/k is at most its reciprocal */
-    int64_t bytes;    /* it follows the scratch, so that nothing else ever has its addresses */
+    int64_t measured_rows; /* of both factors together */
+    bool squares;          /* it can hold a triangle in full, and copies of the moving rows */
+    int64_t smallest;      /* products gain if 1/m + 1/n + 1/k is at most its reciprocal */
+    int64_t bytes;         /* it follows the scratch, so that nothing else ever has its addresses */
 } packing_space;
 
 /* How products are computed. Only src/blas looks inside. */
 typedef struct {
-    /* Of a factorization's packed operands, or 0. The planes include one for sums of squares. */
-    int moduli, planes;
-    double scale_factor;   /* a row's scale is just above its norm times this */
+    split_format
+        packed; /* of a factorization. Residues have one more plane, for sums of squares. */
     packing_space packing; /* for all other products, or empty */
+    int64_t guard_bytes;   /* they follow the packing space */
     tf32_mode tf32;
     bool coarse; /* TILE_TOLERANCE has saved moduli */
-    const char *why_native;
+    const char *why_slower;
 } arithmetic;
 
 /* Workspace that operations use in passing, above whatever is reserved. All are bytes. */
@@ -95,9 +107,12 @@ typedef struct {
     bool collective; /* other ranks have begun to work with this one, so it cannot start over */
     bool resuming;   /* the host is taking over from `done`, and is between operations */
     int64_t operations;
-    uint32_t splits;   /* into residues, so far */
-    bool reloading;    /* what is loaded now has been on the devices before */
-    const char *swept; /* the triangle of the latest trsm or trmm */
+    uint32_t splits;     /* into residues, so far */
+    uint32_t guarding;   /* a bit for each device that has run a guard */
+    const char *refusal; /* in words, once one has refused */
+    guard_state guard;   /* the host's copy of one device's */
+    bool reloading;      /* what is loaded now has been on the devices before */
+    const char *swept;   /* the triangle of the latest trsm or trmm */
 } job;
 
 enum { BUFFERS = 4 };
@@ -127,7 +142,8 @@ int64_t tl_transient_bytes(transient t);
 
 /* Sizes the kernels' own scratch for results of n x `width`, and reserves it. It comes first. */
 void tl_plan_scratch(job *j, int64_t n, int64_t width, int64_t budget);
-/* Reserves the scratch and the packing_space as planned, in a workspace that is otherwise empty. */
+/* Reserves the scratch and the arithmetic's space as planned, in a workspace that is otherwise
+ * empty. */
 void tl_restart_workspace(job *j);
 
 /* Allocates host memory that lasts until no task can use it. If it cannot, it fails the job. */

@@ -61,6 +61,26 @@ GRID_TEST_IN_ROUNDS(updates_are_emulated_on_the_ranks_that_ask, 4, 700) {
     assert_int_equal(run_on_grid(&f, 4, 1), 101);
 }
 
+/* One huge diagonal entry makes the guard refuse, on the ranks that have its row or column. */
+GRID_TEST_IN_ROUNDS(each_rank_guards_its_own_entries, 8, 800) {
+    require_devices_on_a_grid();
+    set("TILE_MATH", "auto-always");
+    set("TILE_NB", "32");
+    recipe r = random_recipe(seed, "potrf", 200);
+    r.type = (element)(round % 4);
+    r.kind = MATERN8;
+    fixture f = grid_fixture(r);
+    couple_rows(&f);
+    if (round >= 4)
+        set_given(&f, 199, 199, 1e30);
+    assert_int_equal(run_on_grid(&f, 4 << round % 3, 1), 0);
+    assert_true(verdict_of(&f).entrywise <= (double)r.n + 1);
+    const double *shares = tile_last_report()->shares;
+    int allowed = shares[TILE_FP16_PAIRS] + shares[TILE_INT8] > 0;
+    MPI_Allreduce(MPI_IN_PLACE, &allowed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    assert_int_equal(allowed, round < 4);
+}
+
 /* Wide block columns are updated in parts. */
 GRID_TEST(wide_panels_make_several_groups) {
     require_devices_on_a_grid();

@@ -219,7 +219,7 @@ class Library(InFolder):
     def test_a_bad_variable_is_an_error(self):
         done = run(EXAMPLE, TILE_MATH="fast")
         self.assertEqual((done.returncode, done.stdout), (1, ""))
-        self.assertRegex(done.stderr, "TILE_MATH.*fast.*native, emulated or emulated-always")
+        self.assertRegex(done.stderr, "TILE_MATH.*fast.*auto, native, emulated")
 
     def test_the_trace_has_every_call_and_a_row_for_each_stream(self):
         path = self.folder / "trace.json"

@@ -2,16 +2,17 @@
  * and what is left in the arrays. Many of these inputs have broken other Cholesky libraries. */
 #include "fixture.h"
 
-/* Four precisions, both triangles and each kind of memory, with default, small and emulated tiles.
+/* Four precisions, both triangles and each kind of memory, with default and small tiles, and in
+ * both faster modes.
  */
 static int variants(void) {
-    return tested_backend() ? 3 * 24 : 8;
+    return tested_backend() ? 4 * 24 : 8;
 }
 
 static recipe variant(int which, int64_t n) {
     static const memory_kind kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE};
     set("TILE_NB", which >= 24 ? "16" : "auto");
-    set("TILE_MATH", which >= 48 ? "emulated-always" : "native");
+    set("TILE_MATH", which >= 72 ? "auto-always" : which >= 48 ? "emulated-always" : "native");
     return (recipe){"potrf",      (element)(which % 4), n,
                     .padding = 1, .upper = which & 4,   .memory = kinds[which / 8 % 3]};
 }

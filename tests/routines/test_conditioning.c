@@ -10,7 +10,7 @@ typedef struct {
 } path;
 
 /* An emulated product's error is relative to its factors' norms. With the factor of unsorted
- * points, these four lose digits that LAPACK keeps, as docs/emulation.md says. */
+ * points, these four lose digits that LAPACK keeps, as docs/guides/precision.md says. */
 static bool needs_sorted_points_if_emulated(const comparison *c) {
     return is_among(c->routine, "potrs trtrs trmm sygst") && c->itype == 1;
 }
@@ -67,6 +67,13 @@ TEST(in_emulated_arithmetic) {
     set("TILE_NB", "32");
     set("TILE_MATH", "emulated-always");
     assert_exact_on((path){110, .nrhs = 40, .emulated = true}, 1);
+}
+
+TEST(in_the_arithmetic_that_the_guard_allows) {
+    require_devices();
+    set("TILE_NB", "32");
+    set("TILE_MATH", "auto-always");
+    assert_exact_on((path){110, .nrhs = 40}, 1);
 }
 
 /* Between them, these reach each of the GPU's kernels for batches. */

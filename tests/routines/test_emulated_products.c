@@ -33,7 +33,7 @@ TEST(each_meets_its_equation) {
         assert_true(emulated[i] >= 8); /* an alpha of 0 leaves no product */
 }
 
-TEST_IN_ROUNDS(solves_and_inverses_pass_with_every_generator, 25, 100) {
+TEST_IN_ROUNDS(solves_and_inverses_pass_with_every_generator, 5 * GENERATORS, 100) {
     recipe r =
         random_recipe(seed, among("potrs posv trtri lauum potri", round), draw(seed, 70, 130));
     r.kind = (generator)(round / 5 % GENERATORS);
@@ -49,6 +49,7 @@ TEST_IN_ROUNDS(large_products_go_in_pieces, 4, 7) {
     if (!is_on_gpu())
         skip();
     set("TILE_MATH", "emulated-always");
+    set_number("TILE_PORTABLE", round % 2);
     assert_works(random_shape(seed, round == 3 ? "trtrs" : "syrk", round < 2 ? 2300 : 600,
                               round < 2 ? 70 : 8500));
 }
@@ -87,21 +88,24 @@ static dense graded(dense m, int rows, int cols) {
 }
 
 /* What potrs, potri or the adjoint makes of D L, with the scaling D undone. */
-static dense result_under_scaling(recipe r, dense l, dense other, int most) {
+static dense result_under_scaling(const char *math, recipe r, dense l, dense other, int most) {
     const bool solves = is_among(r.routine, "potrs");
     const dense b = graded(other, solves ? most : -most, 0);
-    return graded(result_by("emulated-always", r, graded(l, most, 0), b), most, solves ? 0 : most);
+    return graded(result_by(math, r, graded(l, most, 0), b), most, solves ? 0 : most);
 }
 
 /* That holds in floating point. One scale for all rows would lose all of the small ones. */
-TEST_IN_ROUNDS(scaling_the_matrix_by_powers_of_two_changes_no_digit, 12, 200) {
+TEST_IN_ROUNDS(scaling_the_matrix_by_powers_of_two_changes_no_digit, 24, 200) {
+    const char *math = round < 12 ? "emulated-always" : "auto-always";
     emulate_with_tiles(24);
     const recipe r = random_shape(seed, among("potrs potri adjoint", round), 100, 100);
     const dense l = rounded(cholesky_of(generated(WISHART, r.type, r.n, *seed)), r.type),
                 other = random_dense(seed, r.type, r.n, r.n);
-    const dense plain = result_under_scaling(r, l, other, 0),
-                undone = result_under_scaling(r, l, other, element_is_single(r.type) ? 25 : 300);
-    assert_true(was_emulated() && size_of(plain) > 0 && distance(plain, undone) == 0);
+    const dense plain = result_under_scaling(math, r, l, other, 0),
+                undone =
+                    result_under_scaling(math, r, l, other, element_is_single(r.type) ? 25 : 300);
+    assert_true((was_emulated() || round >= 12) && size_of(plain) > 0 &&
+                distance(plain, undone) == 0);
 }
 
 static bool is_finite(double complex x) {
@@ -124,10 +128,22 @@ static double size_of_row(element type, int64_t row) {
     return row == 9 ? 0 : ldexp(1, row == 66 ? extreme : row == 2 ? -extreme : 0);
 }
 
-TEST_IN_ROUNDS(extreme_entries_come_out_as_in_floating_point, 8, 300) {
+/* The last rounds take pairs, which unlike guarded residues go on past such entries. */
+static element extreme_type(int round) {
+    return round < 8 ? (element)(round % 4) : round % 2 ? ELEMENT_C : ELEMENT_S;
+}
+
+static dense fast_result(int round, recipe r, dense a, dense b) {
+    set_number("TILE_PORTABLE", round >= 10);
+    const dense result = result_by(round < 8 ? "emulated-always" : "auto-always", r, a, b);
+    assert_mentions(tile_last_run(), round < 8 ? "math=emulated" : "math=pairs");
+    return result;
+}
+
+TEST_IN_ROUNDS(extreme_entries_come_out_as_in_floating_point, 12, 300) {
     set("TILE_NB", "32");
     recipe r = random_shape(seed, "syrk", 70, 50);
-    const element type = r.type = (element)(round % 4);
+    const element type = r.type = extreme_type(round);
     dense x = random_dense(seed, type, r.n, r.k);
     double sizes[70];
     for (int64_t i = 0; i < r.n; i++) {
@@ -139,8 +155,7 @@ TEST_IN_ROUNDS(extreme_entries_come_out_as_in_floating_point, 8, 300) {
     *dense_at(x, 41, 30) = INFINITY;
     *dense_at(x, 55, 31) = -INFINITY;
     dense native = result_by("native", r, zeros(r.n, r.n), x),
-          found = result_by("emulated-always", r, zeros(r.n, r.n), x);
-    assert_true(was_emulated());
+          found = fast_result(round, r, zeros(r.n, r.n), x);
     for (int64_t j = 0; j < r.n; j++)
         for (int64_t i = j + (j == 66); i < r.n; i++)
             assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j),
@@ -149,16 +164,15 @@ TEST_IN_ROUNDS(extreme_entries_come_out_as_in_floating_point, 8, 300) {
 }
 
 /* The column with the Inf is summed from entries that the product is overwriting. */
-TEST_IN_ROUNDS(an_infinity_keeps_its_sign_in_a_product_in_place, 8, 400) {
+TEST_IN_ROUNDS(an_infinity_keeps_its_sign_in_a_product_in_place, 12, 400) {
     set("TILE_NB", "16");
     recipe r = random_shape(seed, "trmm", 96, 60);
-    const element type = r.type = (element)(round % 4);
+    const element type = r.type = extreme_type(round);
     const bool lower = !r.upper;
     dense l = lower_of(random_dense(seed, type, r.n, r.n)), x = random_dense(seed, type, r.n, r.k);
     *dense_at(x, lower ? 0 : r.n - 1, 5) = INFINITY;
     *dense_at(l, 40, 3) = -INFINITY;
-    dense native = result_by("native", r, l, x), found = result_by("emulated-always", r, l, x);
-    assert_true(was_emulated());
+    dense native = result_by("native", r, l, x), found = fast_result(round, r, l, x);
     for (int64_t j = 0; j < r.k; j++)
         for (int64_t i = 0; i < r.n; i++)
             assert_like_native(type, *dense_at(found, i, j), *dense_at(native, i, j), (double)r.n);

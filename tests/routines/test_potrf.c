@@ -51,7 +51,7 @@ TEST_IN_ROUNDS(the_same_bits_every_time, 6, 5000) {
     set("TILE_NB", "32");
     const recipe r = random_recipe(seed, "potrf", 400);
     set("TILE_DEVICE_MEMORY", round % 2 ? "700K" : "auto");
-    set("TILE_MATH", round % 3 ? "native" : "emulated-always");
+    set("TILE_MATH", math_in_turn(round));
     fixture first = fixture_create(r), again = fixture_create(r);
     assert_int_equal(fixture_run(&first), 0);
     for (int repeat = 0; repeat < 2; repeat++) {

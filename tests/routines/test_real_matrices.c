@@ -16,15 +16,17 @@ static FILE *open_in_folder(const char *name) {
     return folder && *folder ? fopen(path, "re") : NULL;
 }
 
-static void check_matrix(view stored, bool upper, int info, double logdet) {
+/* Returns the error entry by entry, or 0 if there is no factor. */
+static double check_matrix(view stored, bool upper, int info, double logdet) {
     const input in = input_stored(stored, stored.type);
     const recipe r = {"potrf", stored.type, stored.rows, .upper = upper, .input = &in};
     fixture f = fixture_create(r);
     assert_int_equal(fixture_run(&f), info);
     assert_leading_factor(&f, info ? info - 1 : r.n);
-    if (!info)
-        assert_true(fabs(verdict_of(&f).logdet - logdet) <= 1e-10 * fabs(logdet));
+    const verdict v = info ? (verdict){0} : verdict_of(&f);
+    assert_true(info || fabs(v.logdet - logdet) <= 1e-10 * fabs(logdet));
     release_all();
+    return v.entrywise;
 }
 
 static void check_row(char *row) {
@@ -38,10 +40,13 @@ static void check_row(char *row) {
     fclose(file);
     assert_string_equal(complaint, "");
     assert_int_equal(stored.rows, strtol(fields[1], NULL, 10));
-    for (int upper = 0; upper < 2; upper++) {
-        bool slow = is_simulated() && stored.rows > LARGEST_SIMULATED_EMULATION;
-        set("TILE_MATH", upper && !slow ? "emulated-always" : "native");
-        check_matrix(stored, upper, (int)strtol(fields[3], NULL, 10), strtod(fields[4], NULL));
+    const bool slow = is_simulated() && stored.rows > LARGEST_SIMULATED_EMULATION;
+    for (int turn = 0; turn < (tested_backend() && !slow ? 3 : 2); turn++) {
+        set("TILE_MATH", slow ? "native" : math_in_turn(turn));
+        set("TILE_NB", turn == 2 ? "64" : "auto");
+        const double entrywise =
+            check_matrix(stored, !turn, (int)strtol(fields[3], NULL, 10), strtod(fields[4], NULL));
+        assert_true(!turn || entrywise <= (double)stored.rows + 1);
     }
     free(stored.data);
 }

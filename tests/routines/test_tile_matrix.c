@@ -35,7 +35,7 @@ static void check_round_trip(recipe r) {
 
 TEST_IN_ROUNDS(load_factor_and_read, 24, 1) {
     set("TILE_NB", round % 4 ? "24" : "auto");
-    set("TILE_MATH", round % 3 ? "native" : "emulated-always");
+    set("TILE_MATH", math_in_turn(round));
     check_round_trip(random_recipe(seed, "potrf", round < 2 ? round : draw(seed, 2, 260)));
 }
 

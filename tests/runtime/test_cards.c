@@ -46,8 +46,26 @@ TEST_WITHOUT_CONTEXT(little_fp64_moves_the_crossover_up_and_emulation_down) {
         const card *c = &cases[i].card;
         assert_int_equal(tl_crossover(c, ELEMENT_Z), cases[i].crossover);
         assert_int_equal(tl_crossover(c, ELEMENT_S), 256);
-        assert_int_equal(tl_smallest_emulated(c, ELEMENT_D), cases[i].emulated_double);
-        assert_int_equal(tl_smallest_emulated(c, ELEMENT_S), cases[i].emulated_single);
+        assert_int_equal(tl_smallest_emulated(c, ELEMENT_D, MATH_EMULATED),
+                         cases[i].emulated_double);
+        assert_int_equal(tl_smallest_emulated(c, ELEMENT_S, MATH_EMULATED),
+                         cases[i].emulated_single);
+    }
+}
+
+TEST_WITHOUT_CONTEXT(the_default_starts_later_in_double_and_needs_fast_tf32_in_single) {
+    const struct {
+        card card;
+        int64_t in_double, in_single;
+    } cases[] = {{tl_h100, 12288, 8192},
+                 {a100, 12288, 8192},
+                 {l40s, 4096, INT64_MAX},
+                 {b200, 4096, INT64_MAX}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_int_equal(tl_smallest_emulated(&cases[i].card, ELEMENT_D, MATH_AUTO),
+                         cases[i].in_double);
+        assert_int_equal(tl_smallest_emulated(&cases[i].card, ELEMENT_S, MATH_AUTO),
+                         cases[i].in_single);
     }
 }
 
@@ -61,7 +79,8 @@ TEST_WITHOUT_CONTEXT(a_host_array_is_emulated_once_its_copies_no_longer_hide_the
                  {l40s, ELEMENT_D, 2048, 2048},      {l40s, ELEMENT_S, INT64_MAX, INT64_MAX}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         for (int pinned = 0; pinned < 2; pinned++)
-            assert_int_equal(tl_smallest_emulated_from_host(&cases[i].card, cases[i].type, pinned),
+            assert_int_equal(tl_smallest_emulated_from_host(&cases[i].card, cases[i].type,
+                                                            MATH_EMULATED, pinned),
                              pinned ? cases[i].pinned : cases[i].pageable);
 }
 

@@ -165,7 +165,7 @@ TEST(the_host_takes_over_at_random_points_in_any_form_and_arithmetic) {
         const recipe r =
             in_memory(random_recipe(&seed, in_turn(round), batched ? 12 : 90), MEMORY_PAGEABLE);
         set("TILE_DEVICES", draw(&seed, 0, 1) ? "sim" : "sim,sim");
-        set("TILE_MATH", draw(&seed, 0, 2) ? "native" : "emulated-always");
+        set("TILE_MATH", math_in_turn(draw(&seed, 0, 2)));
         set_number("TILE_NB", draw(&seed, 24, 40));
         const int64_t calls = run_with(plain, r);
         for (int i = 0; i < 2 * FAILURE_KINDS; i++)

@@ -5,7 +5,7 @@
 #include <tile_cuda.h>
 
 /* Any wait, or any use of the default stream, would end a capture in this mode with an error. */
-static void assert_replays(recipe r, cudaStream_t stream, bool is_emulated) {
+static void assert_replays(recipe r, cudaStream_t stream, const char *math) {
     fixture f = fixture_create(in_queue(r));
     f.placed.stream = stream;
     fixture_run(&f);
@@ -15,8 +15,8 @@ static void assert_replays(recipe r, cudaStream_t stream, bool is_emulated) {
     cudaGraphExec_t runnable = NULL;
     assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     assert_int_equal(run_tile(&f.placed), 0);
-    if (is_emulated)
-        assert_mentions(tile_last_run(), "math=emulated");
+    if (math && is_among(r.routine, "posv trtri lauum potri"))
+        assert_mentions(tile_last_run(), math);
     assert_cuda(cudaStreamEndCapture(stream, &captured));
     assert_cuda(cudaGraphInstantiate(&runnable, captured, 0));
     for (int replay = 0; replay < 2; replay++) {
@@ -34,7 +34,7 @@ TEST(every_routine_can_be_captured_and_replayed) {
     cudaStream_t stream = NULL;
     uint64_t seed = 1;
     assert_cuda(cudaStreamCreate(&stream));
-    for (int round = 0; round < 4 * routine_count(); round++) {
+    for (int round = 0; round < 5 * routine_count(); round++) {
         const routine *entry = routine_named(in_turn(round));
         const int lap = round / routine_count();
         recipe r = random_recipe(&seed, entry->name,
@@ -43,9 +43,10 @@ TEST(every_routine_can_be_captured_and_replayed) {
                                                    : 300);
         r.k = entry->equation && !entry->batching ? draw(&seed, 1, 100) : r.k;
         set("TILE_NB", lap % 2 ? "auto" : "40");
-        set("TILE_MATH", lap == 2 ? "emulated-always" : "native");
+        set("TILE_MATH", lap == 4 ? "auto-always" : lap == 2 ? "emulated-always" : "native");
+        r.type = lap == 4 && !entry->refines ? element_in_single(r.type) : r.type;
         if (entry->async)
-            assert_replays(r, stream, lap == 2 && is_among(r.routine, "posv trtri lauum potri"));
+            assert_replays(r, stream, lap == 4 ? "math=pairs" : lap == 2 ? "math=emulated" : NULL);
     }
     assert_cuda(cudaStreamDestroy(stream));
 }

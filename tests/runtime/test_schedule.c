@@ -80,7 +80,7 @@ TEST(no_race_in_any_routine) {
         set_number("TILE_DEVICE_MEMORY",
                    !capped ? INT32_MAX
                            : (large ? r.n / devices + 40 : r.n + 20) * r.n * element_size(r.type));
-        set("TILE_MATH", lap % 4 == 0 ? "emulated-always" : "native");
+        set("TILE_MATH", lap % 4 == 3 ? "native" : math_in_turn(lap % 4 * 2));
         assert_works_in_order(capped && !large ? in_memory(r, MEMORY_PAGEABLE) : r,
                               (mischief){.delay_seed = seed, .no_peers = draw(&seed, 0, 1)});
         out_of_core += ran_with("out of core");
@@ -90,8 +90,8 @@ TEST(no_race_in_any_routine) {
 }
 
 /* The graph sees only the first plane of residues, and solves reuse the factorization's room. */
-TEST_IN_ROUNDS(no_race_where_residues_give_way_to_solves, 12, 1) {
-    set("TILE_MATH", "emulated-always");
+TEST_IN_ROUNDS(no_race_where_residues_give_way_to_solves, 36, 1) {
+    set("TILE_MATH", round < 12 ? "emulated-always" : "auto-always");
     set("TILE_NB", "16");
     recipe r = random_recipe(seed, round % 4 ? "posv" : "mixed", draw(seed, 70, 100));
     r.k = round % 4 ? 40 : 2;

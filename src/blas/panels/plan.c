@@ -11,9 +11,9 @@ int64_t tl_result_bytes(const job *j, matrix a) {
 /* Sizes the window of packed columns of a matrix in core, and returns whether it is wide enough. */
 static bool plan_packed_window(const panels *f, panel_plan *p, int64_t room, int64_t narrowest) {
     const int64_t nb = f->job->plan.nb, entry = tl_packed_entry_bytes(f->job->plan.arithmetic);
-    const int64_t wanted = round_up(min64(f->job->tuning->emulated_window,
-                                          tl_order(f) / f->job->tuning->fewest_emulated_windows),
-                                    nb);
+    const tuning *t = f->job->tuning;
+    const int64_t wanted =
+        round_up(min64(t->emulated_window, tl_order(f) / t->fewest_emulated_windows), nb);
     p->window_rows = tl_tallest_part(f, 0);
     p->window_cols = min64(wanted, round_down(room / (p->window_rows * entry), nb));
     return p->window_cols >= min64(wanted, max64(2 * nb, narrowest));
@@ -78,6 +78,13 @@ static int64_t bytes_for(panels *f) {
     return j->reserved + BUFFERS * f->plan->buffer + tl_product_extra_bytes(j, f->a.shape.type);
 }
 
+/* The fewest packed columns that still gain. */
+static int64_t narrowest_window(const job *j, bool streamed) {
+    const bool cheap = tl_is_pairs(j->plan.arithmetic.packed) || j->plan.arithmetic.coarse;
+    return streamed ? j->tuning->narrowest_emulated_window
+                    : j->tuning->narrowest_window_in_core / (cheap ? 2 : 1);
+}
+
 static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, arithmetic how) {
     const view a = q->a.shape;
     panels f = {j, p, .a = q->a};
@@ -92,9 +99,10 @@ static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, a
                                     share / (entry + tl_packed_entry_bytes(how)) * entry);
     }
     tl_plan_scratch(j, a.rows, q->width, q->budget);
+    tl_plan_panel_guard(j, a.rows);
     tl_plan_product_scratch(j, a.rows, q->budget);
-    int64_t narrowest =
-        p->packs && q->math == MATH_EMULATED ? j->tuning->narrowest_emulated_window : 0;
+    const int64_t narrowest =
+        p->packs && !math_is_forced(q->math) ? narrowest_window(j, streamed) : 0;
     if ((streamed || p->packs) && !(streamed ? plan_windows : plan_packed_window)(
                                       &f, p, q->budget - bytes_for(&f), narrowest))
         return impossible;
@@ -111,8 +119,8 @@ static int64_t plan_with_tiles(job *j, panel_plan *p, const problem *q, arithmet
                    {false, false, false},
                    {true, true, false},
                    {true, false, false}};
-    best = tl_arithmetic_for_tiles(best, q->a.shape, j->plan.nb);
-    arithmetic plain = tl_packs(best) ? tl_native_because("the residues do not fit") : best;
+    best = tl_arithmetic_for_tiles(j, best, q->a.shape, j->plan.nb);
+    const arithmetic plain = tl_native_for_memory(best);
     int64_t bytes = impossible;
     for (size_t i = 0; i < sizeof choices / sizeof *choices && bytes > q->budget; i++)
         if ((!choices[i].best || tl_packs(best)) && (!choices[i].streamed || q->may_stream) &&
@@ -124,10 +132,13 @@ static int64_t plan_with_tiles(job *j, panel_plan *p, const problem *q, arithmet
 static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
     view a = q->a.shape;
     /* Wider tiles shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
-    bool gains = (!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
-                 (a.type == ELEMENT_S && q->math != MATH_TF32);
-    bool wide = gains && j->settings->nb == AUTOMATIC && a.rows > j->tuning->largest_single_panel &&
-                !tl_packs(best) && (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
+    const bool gains = tl_is_pairs(best.packed)
+                           ? !q->may_stream && a.rows < j->tuning->largest_wide_paired
+                           : !tl_packs(best) && a.rows > j->tuning->largest_single_panel &&
+                                 ((!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
+                                  (a.type == ELEMENT_S && q->math != MATH_TF32));
+    const bool wide = gains && j->settings->nb == AUTOMATIC &&
+                      (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
     return round_up(wide ? j->tuning->wide_tile : tl_tile_size(j, q->a), tl_tile_step(best));
 }
 
@@ -210,8 +221,9 @@ static bool gains_from_tf32(const job *j, view a) {
 }
 
 static math_mode low_math(const job *j, view a, bool on_host) {
-    if (j->settings->math != MATH_NATIVE && !element_is_complex(a.type))
-        return j->settings->math;
+    const math_mode math = j->settings->math;
+    if (math != MATH_NATIVE && !math_is_auto(math) && !element_is_complex(a.type))
+        return math;
     /* That one launch can use the tensor cores too, with each entry split in two TF32 numbers. */
     const bool splits = !element_is_complex(a.type) && a.rows >= j->tuning->smallest_split_order &&
                         j->plan.devices == 1 && !on_host;

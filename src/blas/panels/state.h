@@ -116,5 +116,7 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* Reserves the matrix's copy, the info words, the scales and the windows. */
 void tl_reserve_panels(panels *f);
+/* Makes the first window the only one, if the matrix is in core, once nothing is to be packed. */
+void tl_unpack_windows(panels *f);
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);

@@ -23,9 +23,17 @@ static void solve(panels *f, range rows, range panel, queue_id queue) {
              queue);
     for (int d = 0; d < j->graph.devices; d++)
         tl_tile_trsm(j, d, queue, diagonal[d], tl_local(below, d));
-    /* The critical path reads these columns as they are, and does not wait for them to be split. */
-    tl_pack(j, tl_packed(&f->window, rows, panel), below,
-            queue < QUEUE_BULK ? QUEUE_DIAGONAL : queue);
+}
+
+static void pack(panels *f, range rows, range panel, queue_id queue) {
+    tl_pack(f->job, tl_packed(&f->window, rows, panel), tl_values(&f->window, rows, panel), queue);
+}
+
+static void guard(panels *f, range rows, range panel) {
+    const panel_rows below = {tl_values(&f->window, rows, panel), tl_rows(f->scales, rows)};
+    tl_guard_panel(f->job, tl_order(f), &below, &below);
+    if (!tl_job_packs(f->job))
+        tl_unpack_windows(f);
 }
 
 static int64_t end_of_sum(const panels *f, range k) {
@@ -56,12 +64,13 @@ static void finish_rows_below(panels *f, range panel, range rows) {
         const range own = {rows.begin, min64(rows.end, rows.begin + half)};
         update(f, own, panel, &f->window, (range){f->window.cols.begin, panel.begin}, (queue_id)q);
         solve(f, own, panel, (queue_id)q);
+        pack(f, own, panel, (queue_id)q);
     }
 }
 
 /* The end of the rows that the next panel waits for. */
 static int64_t end_of_urgent_rows(const panels *f) {
-    return f->plan->packs && f->job->graph.devices == 1 ? f->window.cols.end : tl_order(f);
+    return tl_job_packs(f->job) && f->job->graph.devices == 1 ? f->window.cols.end : tl_order(f);
 }
 
 /* All but the newest panel can be subtracted while that one is still being factored. */
@@ -72,9 +81,14 @@ void tl_panel_herk(panels *f, range panel) {
 }
 
 void tl_panel_trsm(panels *f, range panel) {
-    const int64_t end_row = end_of_urgent_rows(f);
-    solve(f, (range){panel.end, end_row}, panel, QUEUE_SOLVE);
-    finish_rows_below(f, panel, (range){end_row, tl_order(f)});
+    const bool guards = !panel.begin && f->job->plan.arithmetic.packed.guarded;
+    const range urgent = {panel.end, guards ? tl_order(f) : end_of_urgent_rows(f)};
+    solve(f, urgent, panel, QUEUE_SOLVE);
+    if (guards)
+        guard(f, urgent, panel);
+    /* The critical path reads these columns as they are, and does not wait for them to be split. */
+    pack(f, urgent, panel, QUEUE_DIAGONAL);
+    finish_rows_below(f, panel, (range){urgent.end, tl_order(f)});
     tl_throttle_lookahead(f);
     f->newest = panel;
 }

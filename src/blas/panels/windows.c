@@ -9,7 +9,7 @@ void tl_reserve_panels(panels *f) {
                       : p->streamed ? (matrix){0}
                                     : tl_reserve_matrix(j, f->a.shape);
     f->info_words = tl_reserve(j, PENDING_PANELS * sizeof(int));
-    f->scales = tl_reserve_scales(j, tl_order(f));
+    f->scales = tl_reserve_matrix(j, tl_scales_shape(j, tl_order(f)));
     for (int w = 0; w < p->windows; w++) {
         int64_t entries = p->streamed ? p->window_rows * p->window_cols : 0;
         f->window_values[w] = tl_reserve(j, entries * element_size(f->a.shape.type));
@@ -90,6 +90,15 @@ bool tl_next_window(panels *f) {
     place(f, &f->window, cols, begin, f->windows_opened++, only ? 2 * fetch_bytes(f, begin) : 0, 0);
     f->newest = (range){begin, begin};
     return true;
+}
+
+void tl_unpack_windows(panels *f) {
+    panel_plan *p = &f->job->plan.panels;
+    if (p->streamed)
+        return;
+    p->packs = false;
+    p->last_panel = min64(p->last_panel, f->job->tuning->wide_last_panel);
+    place(f, &f->window, (range){0, tl_order(f)}, 0, 0, 0, 0);
 }
 
 bool tl_next_panel(panels *f, range *panel) {
