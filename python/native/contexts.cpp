@@ -45,7 +45,8 @@ void for_each_setting(const std::string &settings, Visit visit) {
     }
 }
 
-// Two contexts with the same settings. The one for GPU arrays uses the framework's allocator.
+// Two contexts with the same settings. The one for GPU arrays uses the framework's allocator, and
+// lists no devices, so that each call keeps to its array's own.
 struct Contexts {
     Context for_host_arrays = new_context(), for_gpu_arrays = new_context();
     std::optional<std::string> settings = ""; // none after a failure to apply them
@@ -55,10 +56,12 @@ struct Contexts {
     Contexts() {
         checked(tile_context_set_allocator(for_gpu_arrays.get(), allocate_workspace, free_workspace,
                                            nullptr));
+        checked(tile_context_set(for_gpu_arrays.get(), "TILE_DEVICES", "host"));
     }
     void set(const char *name, const char *value) const {
         checked(tile_context_set(for_host_arrays.get(), name, value));
-        checked(tile_context_set(for_gpu_arrays.get(), name, value));
+        if (std::strcmp(name, "TILE_DEVICES") != 0)
+            checked(tile_context_set(for_gpu_arrays.get(), name, value));
     }
     void apply(const std::string &wanted) {
         settings.reset();

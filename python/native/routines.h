@@ -110,15 +110,22 @@ class Routines {
 
     // Factors A. A failed factor is NaN with `nan_on_failure`, and otherwise partly computed. With
     // `reject_infinity`, one matrix on a GPU also fails where cuSOLVER would on an infinite pivot.
-    void potrf(Matrices a, Matrices l, Matrices info, bool nan_on_failure, bool reject_infinity) {
+    // With `wait` it takes the waiting routine, which has more kinds of arithmetic to choose from.
+    void potrf(Matrices a, Matrices l, Matrices info, bool nan_on_failure, bool reject_infinity,
+               bool wait) {
         int order = layout(is_row_major(l));
         int64_t n = l.rows, ld = leading(l, is_row_major(l));
         place.copy({l, a, Part::triangular});
-        if (l.count > 1)
+        if (l.count > 1) {
             CALL(potrf_strided_batched, order, 'L', n, entries(l), ld, l.step / size,
                  integers(info), l.count);
-        else
+        } else if (wait) {
+            place.synchronize();
+            const int found = place.check(ROUTINE(potrf)(order, 'L', n, entries(l), ld));
+            place.store(info.data, &found, sizeof found);
+        } else {
             CALL_FOR_INFO(integers(info), potrf, order, 'L', n, entries(l), ld);
+        }
         if (reject_infinity)
             place.report_infinity(l, info);
         if (nan_on_failure)
@@ -288,7 +295,7 @@ const std::vector<Declaration> &declarations() {
     using R = Routines<T>;
     // Never destroyed, since XLA's threads may call a routine while the process exits.
     static const auto &table = *new std::vector<Declaration>{
-        {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity"}},
+        {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity", "wait"}},
         {"potrs", &R::potrs, {"lower", "b", "x"}},
         {"trsm", &R::trsm, {"lower", "b", "x", "adjoint"}},
         {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},

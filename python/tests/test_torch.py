@@ -122,8 +122,8 @@ def test_a_solve_adds_few_kernels_to_tiles(name, most):
 
 OPERATORS = {
     "potrf": lambda a, b: (a, True),
-    "potrf_partial": lambda a, b: (a,),
-    "potrf_partial_by_rows": lambda a, b: (a,),
+    "potrf_partial": lambda a, b: (a, False),
+    "potrf_partial_by_rows": lambda a, b: (a, True),
     "potrf_with_jitter": lambda a, b: (a, 1e-6, True),
     "posv": lambda a, b: (a, b, 0.0, True),
     "logpdf": lambda a, b: (a, b, 0.0, True),

@@ -145,7 +145,7 @@ def test_a_point_at_infinity_has_no_density(kind, dtype):
 
 
 def test_a_failure_under_a_tolerance_names_it():
-    for math, named in (("emulated", True), ("native", False)):
+    for math, named in (("emulated", True), ("native", False), ("auto", False)):
         with (
             tilechol.settings(math=math, tolerance="1e-8"),
             pytest.raises(numpy.linalg.LinAlgError) as raised,

@@ -18,3 +18,7 @@ MIN_ENTRIES, MIN_ENTRIES_WITH_GRADIENT, MIN_SMALL_ENTRIES_WITH_GRADIENT = 1024**
 
 # install() takes a tensor on the CPU from this order, where the gain outweighs the trip to a GPU.
 MIN_ORDER_ON_CPU = 2048
+
+# From this order, a factorization in double precision whose info is awaited anyway takes the waiting
+# routine. That can use INT8, which outweighs leaving the framework's stream.
+MIN_WAITING_ORDER = 8192

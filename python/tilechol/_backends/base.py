@@ -42,6 +42,7 @@ class Backend(ABC):
 
     xp: Any  # its NumPy-like functions
     error: type[Exception] = numpy.linalg.LinAlgError
+    waits_for_info = True  # whether `check_info` and `while_loop` make the host wait
 
     def __init__(self, settings: str | None = None) -> None:
         """Operations will run under `settings`, or by default under those that hold now."""
@@ -76,7 +77,8 @@ class Backend(ABC):
         minor = f"is not positive definite: its leading minor of order {pivot} is not"
         message = f"{what}{where} {problem or minor}"
         tolerance = _native.get("TILE_TOLERANCE", self.settings)
-        if not problem and float(tolerance) and _native.get("TILE_MATH", self.settings) != "native":
+        is_emulated = "emulated" in _native.get("TILE_MATH", self.settings).lower()
+        if not problem and float(tolerance) and is_emulated:
             message += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
         error = self.error(message)
         error.__dict__.update(pivot=None if problem else pivot, index=index)

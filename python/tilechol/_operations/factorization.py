@@ -2,11 +2,19 @@
 
 import math
 
+from .. import _tuning
 from .._backends.base import Array, Arrays, Backend, ResultSpec
 from .base import Context, Operation, info_for, is_many_small, matrix_like, real_for
 from .triangular import TRMM, TRSM
 
 JITTER_TRIES = 6  # the nugget grows tenfold each time
+
+
+def gains_from_waiting(a: Array) -> bool:
+    is_double = (
+        a.ndim > 1 and a.shape[-1] >= _tuning.MIN_WAITING_ORDER and a.real.dtype.itemsize == 8
+    )
+    return bool(is_double and math.prod(a.shape[:-2]) == 1)
 
 
 class Factorization(Operation):
@@ -28,12 +36,17 @@ class Potrf(Factorization):
     name, waits_if = "potrf", ("check",)
 
     def compute(self, backend: Backend, a: Array, *, check: bool) -> Arrays:
-        lower, info = backend.run(
-            "potrf", (a,), self.specs(a), nan_on_failure=True, reject_infinity=False
-        )
+        lower, info = self.unchecked(backend, a, awaited=check)
         if check:
             backend.check_info(info, "the matrix")
         return lower, info
+
+    def unchecked(self, backend: Backend, a: Array, *, awaited: bool) -> Arrays:
+        """Returns L and info. `awaited` says that the caller will look at the info."""
+        wait = awaited and backend.waits_for_info and gains_from_waiting(a)
+        return backend.run(
+            "potrf", (a,), self.specs(a), nan_on_failure=True, reject_infinity=False, wait=wait
+        )
 
 
 class PotrfPartial(Factorization):
@@ -42,12 +55,14 @@ class PotrfPartial(Factorization):
     On a GPU that also fails on an infinite pivot, except in a batch or an upper triangle.
     """
 
-    name = "potrf_partial"
+    name, waits_if = "potrf_partial", ("wait",)
 
-    def compute(self, backend: Backend, a: Array) -> Arrays:
+    def compute(self, backend: Backend, a: Array, *, wait: bool) -> Arrays:
         specs = self.specs(a)
         reject = specs[0].kind == "matrix" and math.prod(a.shape[:-2]) == 1
-        return backend.run("potrf", (a,), specs, nan_on_failure=False, reject_infinity=reject)
+        return backend.run(
+            "potrf", (a,), specs, nan_on_failure=False, reject_infinity=reject, wait=wait
+        )
 
 
 class PotrfPartialByRows(PotrfPartial):
@@ -81,9 +96,9 @@ class PotrfWithJitter(Factorization):
             tries, _, info, nugget = state
             nugget = xp.where(info != 0, xp.where(nugget > 0, 10 * nugget, jitter), nugget)
             shifted = backend.add_scaled(a, nugget[..., None, None], backend.identity(a))
-            return (tries + 1, *POTRF.compute(backend, shifted, check=False), nugget)
+            return (tries + 1, *POTRF.unchecked(backend, shifted, awaited=True), nugget)
 
-        lower, info = POTRF.compute(backend, a, check=False)
+        lower, info = POTRF.unchecked(backend, a, awaited=True)
         first = (0, lower, info, xp.zeros_like(info, dtype=a.real.dtype))
         _, lower, info, nugget = backend.while_loop(should_retry, retry, first)
         if check:

@@ -35,7 +35,7 @@ class Posv(Operation):
         if jitter:
             lower, info, _ = POTRF_WITH_JITTER.compute(backend, a, jitter=jitter, check=check)
         else:
-            lower, info = POTRF.compute(backend, a, check=False)
+            lower, info = POTRF.unchecked(backend, a, awaited=check)
         results = self.from_factor(backend, lower, b)
         if check and not jitter:  # last, so that the GPU has work while the host waits
             backend.check_info(info, "the matrix")

@@ -34,6 +34,7 @@ set_traced_settings(_settings.thread.settings)
 
 class JAX(Backend):
     xp = jnp
+    waits_for_info = False
 
     def current_settings(self) -> str:
         return str(_traced_settings.value)

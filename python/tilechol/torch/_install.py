@@ -96,6 +96,7 @@ def _kernel(
 
 # Each operator's override, and the positions of its matrix and right-hand side among the arguments.
 _ROUTES: dict[str, tuple[Callable[..., Any], int, int]] = {
+    "linalg_cholesky": (_overrides.cholesky, 0, 0),
     "linalg_cholesky_ex": (_overrides.cholesky_ex, 0, 0),
     "cholesky_solve": (_overrides.cholesky_solve, 1, 0),
     "cholesky_inverse": (_overrides.cholesky_inverse, 0, 0),

@@ -10,7 +10,7 @@ import torch
 
 from .._arrays import RightHandSides
 from .._backends.base import Array, ResultSpec
-from .._operations.factorization import POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS
+from .._operations.factorization import POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS, gains_from_waiting
 from .._operations.triangular import POTRI, POTRS, TRSM
 from ._backend import PyTorch, empty, strides_of
 
@@ -33,12 +33,22 @@ def _in_layout(a: Array, *, row_major: bool = False) -> Array:
     return a if fits else empty(spec, a).copy_(a)
 
 
-def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
+def _factor(a: Array, upper: bool, checked_as: str) -> Any:
     potrf = POTRF_PARTIAL_BY_ROWS if upper else POTRF_PARTIAL
-    factor, info = potrf(PyTorch(), a.mT if upper else a)
-    if check_errors:
-        torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
+    wait = bool(checked_as) and gains_from_waiting(a)
+    factor, info = potrf(PyTorch(), a.mT if upper else a, wait=wait)
+    if checked_as:
+        torch._linalg_check_errors(info, checked_as, is_matrix=a.ndim == 2)
     return _Transposed.apply(factor) if upper else factor, info
+
+
+def cholesky(a: Array, *, upper: bool = False) -> Any:
+    # Otherwise PyTorch calls cholesky_ex, which cannot know that its info is awaited.
+    return _factor(a, upper, "linalg.cholesky")[0] if gains_from_waiting(a) else None
+
+
+def cholesky_ex(a: Array, *, upper: bool = False, check_errors: bool = False) -> Any:
+    return _factor(a, upper, "linalg.cholesky_ex" if check_errors else "")
 
 
 def cholesky_solve(b: Array, factor: Array, upper: bool = False) -> Any:
