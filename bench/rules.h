@@ -38,6 +38,6 @@ typedef struct {
 bool apply_rules(const rule *rules, int count, int argc, char **argv);
 void parse_sizes(const char *option, char *list, number_list *sizes);
 
-static inline bool has(uint64_t set, int choice) {
+static inline bool has(uint64_t set, int64_t choice) {
     return set >> choice & 1;
 }
