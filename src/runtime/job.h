@@ -108,7 +108,7 @@ typedef struct {
     bool resuming;   /* the host is taking over from `done`, and is between operations */
     int64_t operations;
     uint32_t splits;     /* into residues, so far */
-    uint32_t guarding;   /* a bit for each device that has run a guard */
+    uint32_t guarding;   /* a bit for each device whose guard_state is in use */
     const char *refusal; /* in words, once one has refused */
     guard_state guard;   /* the host's copy of one device's */
     bool reloading;      /* what is loaded now has been on the devices before */

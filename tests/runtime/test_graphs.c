@@ -31,6 +31,11 @@ static void assert_replays(recipe r, cudaStream_t stream, const char *math) {
 }
 
 TEST(every_routine_can_be_captured_and_replayed) {
+    static const char *const modes[5][2] = {{"native"},
+                                            {"native"},
+                                            {"emulated-always", "math=emulated"},
+                                            {"native"},
+                                            {"auto-always", "math=pairs"}};
     cudaStream_t stream = NULL;
     uint64_t seed = 1;
     assert_cuda(cudaStreamCreate(&stream));
@@ -43,10 +48,11 @@ TEST(every_routine_can_be_captured_and_replayed) {
                                                    : 300);
         r.k = entry->equation && !entry->batching ? draw(&seed, 1, 100) : r.k;
         set("TILE_NB", lap % 2 ? "auto" : "40");
-        set("TILE_MATH", lap == 4 ? "auto-always" : lap == 2 ? "emulated-always" : "native");
-        r.type = lap == 4 && !entry->refines ? element_in_single(r.type) : r.type;
+        set("TILE_MATH", modes[lap][0]);
+        if (lap == 4 && !entry->refines)
+            r.type = element_in_single(r.type);
         if (entry->async)
-            assert_replays(r, stream, lap == 4 ? "math=pairs" : lap == 2 ? "math=emulated" : NULL);
+            assert_replays(r, stream, modes[lap][1]);
     }
     assert_cuda(cudaStreamDestroy(stream));
 }

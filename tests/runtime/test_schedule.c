@@ -80,7 +80,7 @@ TEST(no_race_in_any_routine) {
         set_number("TILE_DEVICE_MEMORY",
                    !capped ? INT32_MAX
                            : (large ? r.n / devices + 40 : r.n + 20) * r.n * element_size(r.type));
-        set("TILE_MATH", lap % 4 == 3 ? "native" : math_in_turn(lap % 4 * 2));
+        set("TILE_MATH", lap % 4 == 3 ? "native" : math_in_turn(lap % 4 * INT64_C(2)));
         assert_works_in_order(capped && !large ? in_memory(r, MEMORY_PAGEABLE) : r,
                               (mischief){.delay_seed = seed, .no_peers = draw(&seed, 0, 1)});
         out_of_core += ran_with("out of core");

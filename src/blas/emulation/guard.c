@@ -95,8 +95,9 @@ void tl_settle_guards(job *j) {
         refused += j->guarding >> d & 1 ? read_state(j, d).refused_flops : 0;
     refused = fmin(refused, flops[TILE_EITHER_PAIRS]);
     flops[TILE_TF32_PAIRS] += refused;
-    flops[TILE_FP16_PAIRS] = flops[TILE_EITHER_PAIRS] - refused;
+    flops[TILE_FP16_PAIRS] += flops[TILE_EITHER_PAIRS] - refused;
     flops[TILE_EITHER_PAIRS] = 0;
+    j->guarding = 0;
     if (refused > 0)
         j->refusal = "some entries are too small beside their rows for FP16";
 }
@@ -134,7 +135,8 @@ static void sample_everywhere(job *j, int64_t n, const panel_rows *rows, int64_t
         tl_replicate(j, copies, samples, QUEUE_DIAGONAL);
 }
 
-/* Every device makes the whole check, and so all agree. */
+/* Every device makes the whole check, and so all agree. A refusal counts for all the flops up to
+ * the next tl_settle_guards. */
 void tl_guard_panel(job *j, int64_t n, const panel_rows *rows, const panel_rows *cols) {
     arithmetic *a = &j->plan.arithmetic;
     if (!a->packed.guarded)

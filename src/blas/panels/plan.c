@@ -205,6 +205,7 @@ int64_t tl_plan_panels_and_trsm(job *j, matrix a, matrix b, int64_t budget) {
 
 /* In core the solves are planned already. Out of core they get the memory that held the windows. */
 void tl_switch_to_trsm(job *j, matrix b) {
+    tl_settle_guards(j);
     if (j->graph.devices && j->plan.out_of_core && tl_job_ok(j) &&
         plan_solves(j, b, true, j->plan.bytes) > j->plan.bytes)
         tl_graph_check(
