@@ -92,37 +92,6 @@ __device__ void multiply_and_add(const pair_job &job, ring stages, const pair_st
         add_plain_sums(job, steps.part, row, corner.y, 1, BLOCKS);
 }
 
-// Brings the block's part of the result to the L2 cache, a cache line for each lane at a time.
-__device__ void prefetch_result(const pair_job &job, int2 corner) {
-    const bool down = job.c.row_step < job.c.col_step;
-    const int run = 32 / job.planes, runs = (down ? PRODUCT_ROWS : PRODUCT_COLS) / run;
-#pragma unroll 1
-    for (int index = static_cast<int>(threadIdx.x % 32); index < PRODUCT_ROWS * PRODUCT_COLS / run;
-         index += 32) {
-        const int along = index % runs * run, line = index / runs;
-        const int i = corner.x + (down ? along : line), j = corner.y + (down ? line : along);
-        if (has_entry(job, i, j))
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(&job.c(i, j)));
-    }
-}
-
-// The loading warp's work, of which one lane does all but the prefetch.
-__device__ void load(const pair_job &job, ring stages, const pair_steps &steps, int2 corner,
-                     const CUtensorMap &a, const CUtensorMap &b) {
-    const bool leads = threadIdx.x == CONSUMERS;
-    for (int step = 0; step < steps.count; step++) {
-        if (leads)
-            load_stage(stages, step, a, b, corner, steps.offset(step),
-                       {steps.left_plane(step), steps.right_plane(step)});
-        __syncwarp();
-        if (step == max(0, steps.count - STAGES) && !job.overwrite)
-            prefetch_result(job, corner);
-    }
-    // The block must last until the other one has sent its last signals.
-    for (int step = max(0, steps.count - STAGES); leads && step < steps.count; step++)
-        await_barrier(stages.empty(step), step / STAGES % 2);
-}
-
 __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 1)
     hopper_pairs_kernel(const __grid_constant__ CUtensorMap a,
                         const __grid_constant__ CUtensorMap b, const __grid_constant__ pair_job job,
@@ -141,8 +110,14 @@ __global__ void __cluster_dims__(PRODUCT_PAIR, 1, 1) __launch_bounds__(THREADS, 
         multiply_and_add(job, stages, steps, corner, fp16);
     } else {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(LOADER_REGISTERS));
-        if (threadIdx.x < CONSUMERS + 32)
-            load(job, stages, steps, corner, a, b);
+        if (threadIdx.x == CONSUMERS) {
+            for (int step = 0; step < steps.count; step++)
+                load_stage(stages, step, a, b, corner, steps.offset(step),
+                           {steps.left_plane(step), steps.right_plane(step)});
+            // The block must last until the other one has sent its last signals.
+            for (int step = max(0, steps.count - STAGES); step < steps.count; step++)
+                await_barrier(stages.empty(step), step / STAGES % 2);
+        }
     }
 }
 
