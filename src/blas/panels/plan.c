@@ -132,11 +132,12 @@ static int64_t plan_with_tiles(job *j, panel_plan *p, const problem *q, arithmet
 static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
     view a = q->a.shape;
     /* Wider tiles shorten the chain of launches, and suit cuBLAS's single-precision kernels. */
-    const bool gains = tl_is_pairs(best.packed)
-                           ? !q->may_stream && a.rows < j->tuning->largest_wide_paired
-                           : !tl_packs(best) && a.rows > j->tuning->largest_single_panel &&
-                                 ((!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
-                                  (a.type == ELEMENT_S && q->math != MATH_TF32));
+    const bool gains =
+        tl_is_pairs(best.packed)
+            ? a.type == ELEMENT_S && !q->may_stream && a.rows < j->tuning->largest_wide_paired
+            : !tl_packs(best) && a.rows > j->tuning->largest_single_panel &&
+                  ((!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
+                   (a.type == ELEMENT_S && q->math != MATH_TF32));
     const bool wide = gains && j->settings->nb == AUTOMATIC &&
                       (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
     return round_up(wide ? j->tuning->wide_tile : tl_tile_size(j, q->a), tl_tile_step(best));
