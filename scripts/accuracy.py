@@ -2,7 +2,8 @@
 """Usage: scripts/accuracy.py FILE.json...
 
 Holds tile's factors in bench_potrf's output to the errors of LAPACK and cuSOLVER on the same
-matrix. Prints each that is over a limit, and fails if there is one or if nothing could be compared.
+matrix, and those that promise it to LAPACK's bound on each entry. Prints each that is over a limit,
+and fails if there is one or if nothing could be compared.
 """
 
 import json
@@ -26,7 +27,8 @@ def errors_and_limits(ours: Row, rows: list[Row]) -> list[tuple[str, float, floa
     if "TILE_TOLERANCE" in ours["ran"]:
         return []
     peers = [row for row in rows if row["impl"] in PEERS and problem(row) == problem(ours)]
-    return [
+    is_bounded = "TILE_MATH=auto" in ours["variant"] and ours["entrywise_error"] is not None
+    return [("entrywise_error", ours["entrywise_error"], ours["n"] + 1)] * is_bounded + [
         (measure, ours[measure], max(floor, times * max(theirs)))
         for measure, (times, floor) in LIMITS.items()
         if ours.get(measure) is not None

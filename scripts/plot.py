@@ -27,7 +27,7 @@ STYLES = {
 def draw_rates(axes: Axes, rows: list[Row], title: str) -> None:
     curves: dict[str, dict[int, float]] = defaultdict(dict)
     for row in rows:
-        name = row["impl"] + (", emulated" if "math=emulated" in row["ran"] else "")
+        name = row["impl"] + (", emulated" if "MATH=emulated" in row.get("variant", "") else "")
         rate = row["gflops"] / 1000
         curves[name][row["n"]] = min(rate, curves[name].get(row["n"], rate))
     for name, (colour, marker, line) in STYLES.items():
