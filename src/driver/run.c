@@ -68,21 +68,22 @@ static int allocate_workspace(job *j, const device_set *t, bool pooled) {
     return 0;
 }
 
-/* What to ask for after a refusal: half as much, but at first no less than native arithmetic needs.
+/* What to ask for after a refusal: half as much, but no less than native arithmetic would try next.
  */
-static int64_t after_refusal(job *j, const run *r) {
+static int64_t after_refusal(job *j, run r) {
     const settings *asked = j->settings;
     const plan refused = j->plan;
+    const bool emulates = tl_plans_emulation(j);
     settings native = *asked;
     native.math = MATH_NATIVE;
     j->settings = &native;
-    j->plan = (plan){.devices = r->devices.count};
-    j->reserved = 0;
-    const int64_t needed =
-        r->request->algorithm->plan(j, r->operands, r->request->arguments, unlimited);
+    int64_t limit = unlimited;
+    while (emulates && !plan_within(j, &r, limit) && j->plan.bytes >= refused.bytes)
+        limit = j->plan.bytes / 2;
+    const int64_t next = j->plan.bytes < refused.bytes ? j->plan.bytes : 0;
     j->settings = asked;
     j->plan = refused;
-    return max64(refused.bytes / 2, tl_plans_emulation(j) && needed < refused.bytes ? needed : 0);
+    return max64(refused.bytes / 2, next);
 }
 
 /* Plans anew for the memory that can be had, asking for less after each refusal. */
@@ -94,7 +95,7 @@ static int find_workspace(job *j, run *r, int64_t room) {
         if (!allocate_workspace(j, &r->devices, true))
             return 0;
     }
-    for (int64_t limit = unlimited;; limit = after_refusal(j, r)) {
+    for (int64_t limit = unlimited;; limit = after_refusal(j, *r)) {
         int status = tl_budget_on_cards(&r->devices, j->graph.selection, j->settings, &room);
         if (!status && j->plan.bytes > min64(room, limit))
             status = plan_within(j, r, min64(room, limit));
@@ -118,7 +119,7 @@ static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
     offer_pool(j, &r->devices);
     int status = allocate_in_order(j, r, queue, room);
     while (status == TILE_ERROR_MEMORY && tl_plans_emulation(j) && j->plan.bytes &&
-           !plan_within(j, r, after_refusal(j, r)))
+           !plan_within(j, r, after_refusal(j, *r)))
         status = allocate_in_order(j, r, queue, room);
     return status;
 }

@@ -119,6 +119,25 @@ POOL_TEST(a_small_pool_means_less_is_used) {
     assert_error(invert_in_queue(100), TILE_ERROR_MEMORY, "the allocator refused");
 }
 
+/* Halving the faster arithmetic's plan would skip sizes that native arithmetic gets. */
+POOL_TEST(a_pool_that_serves_native_arithmetic_in_core_serves_the_default) {
+    require_simulated_devices();
+    const recipe r = {"potrf", ELEMENT_S, .n = 400};
+    int in_core = 0;
+    set("TILE_NB", "64");
+    for (pool.bytes = 3 << 20; pool.bytes > 600 << 10; pool.bytes = pool.bytes * 7 / 8) {
+        set("TILE_MATH", "native");
+        assert_works(r);
+        if (tile_last_report()->out_of_core)
+            continue;
+        set("TILE_MATH", "auto-always");
+        assert_works(r);
+        assert_false(tile_last_report()->out_of_core);
+        in_core++;
+    }
+    assert_true(in_core > 3);
+}
+
 POOL_TEST(a_matrix_goes_back_to_the_pool_that_it_came_from) {
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 100), 0);
