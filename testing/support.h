@@ -60,7 +60,3 @@ static inline char draw_letter(uint64_t *state, const char *letters) {
 static inline double worse(double a, double b) {
     return a > b || isnan(a) ? a : b;
 }
-
-static inline double unit_roundoff(element type) {
-    return element_is_single(type) ? 0x1p-24 : 0x1p-53;
-}

@@ -71,6 +71,10 @@ static inline bool element_is_single(element type) {
     return type == ELEMENT_S || type == ELEMENT_C;
 }
 
+static inline double unit_roundoff(element type) {
+    return element_is_single(type) ? 0x1p-24 : 0x1p-53;
+}
+
 static inline element element_in_single(element type) {
     return element_is_complex(type) ? ELEMENT_C : ELEMENT_S;
 }

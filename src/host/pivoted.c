@@ -64,9 +64,8 @@ void tl_host_pivoted(const pivoted_args *work) {
         double best = -INFINITY;
         const int64_t p = choose_pivot(a, j, squares, &best);
         if (!j)
-            *limit = work->tolerance >= 0
-                         ? work->tolerance
-                         : (double)n * best * (element_is_single(a.type) ? 0x1p-24 : 0x1p-53);
+            *limit =
+                work->tolerance >= 0 ? work->tolerance : (double)n * best * unit_roundoff(a.type);
         if (!(best > (j ? *limit : 0))) {
             if (j && isfinite(best))
                 set_entry(a, j, j, (number){best, 0});

@@ -37,7 +37,7 @@ split_format tl_full_format(const job *j, math_mode math, element type) {
  * h^2 with probability 2^-80: see docs/internals/emulation.md. */
 static split_format format_within(double tolerance, view shape, split_format full) {
     const double n = (double)shape.rows, deviations = 10.6;
-    const double in_floating_point = n * (element_is_single(shape.type) ? 0x1p-24 : 0x1p-53);
+    const double in_floating_point = n * unit_roundoff(shape.type);
     if (!full.guarded && tolerance >= 2 * in_floating_point) {
         const double allowed = tolerance - in_floating_point;
         const double step =

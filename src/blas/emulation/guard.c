@@ -9,10 +9,6 @@
 /* Roundings that a product's own arithmetic is worth, beside a rounding for each line of pairs. */
 enum { PAIR_ROUNDINGS = 192, RESIDUE_ROUNDINGS = 8, COMPLEX_ROUNDINGS = 3, LEAST_MARGIN_SHARE = 4 };
 
-static double roundoff_of(element type) {
-    return element_is_single(type) ? 0x1p-24 : 0x1p-53;
-}
-
 /* The units of roundoff that are left for the fixed step, after all the rounding in floating point.
  */
 static int64_t margin_of(split_format f, sum_shape sum) {
@@ -32,7 +28,7 @@ float tl_guard_limit(split_format f, sum_shape sum) {
         tl_is_pairs(f) ? 0x1p-24 / pair_unit(true) : 1 / tl_residue_system(f.type)->root[f.moduli];
     const double margin = fmax((double)margin_of(f, sum), (double)sum.terms / LEAST_MARGIN_SHARE);
     return (float)(1.02 * sqrt(planes_of_modulus(f.type)) * step / 2 /
-                   (margin * roundoff_of(f.type)));
+                   (margin * unit_roundoff(f.type)));
 }
 
 sum_shape tl_sum_in_factor(int64_t n, int64_t nb) {
@@ -127,7 +123,7 @@ static void sample_everywhere(job *j, int64_t n, const panel_rows *rows, int64_t
                                .scales = view_cols(scales, 0, 1), .sizes = view_cols(scales, 1, 1),
                                .later = (double)(n - min64(values.cols, SAMPLE_COLUMNS)),
                                .slack = 2 * COMPLEX_ROUNDINGS * (double)(n + 1) *
-                                        roundoff_of(values.type)}});
+                                        unit_roundoff(values.type)}});
         if (d != holder)
             copies[d] = tl_samples_at(j, d, first, values.rows);
     }
