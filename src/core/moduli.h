@@ -16,7 +16,8 @@
 enum {
     MODULI_SINGLE = 7,
     MODULI_DOUBLE = 14,
-    MOST_MODULI = 15, /* double complex, whose moduli are smaller */
+    MODULI_DOUBLE_COMPLEX = 15, /* whose moduli are smaller */
+    MOST_MODULI = 16,           /* which a guard may ask for */
     WEIGHT_LIMBS = 4
 };
 
@@ -39,8 +40,8 @@ EVERYWHERE FOLDED uint32_t multiplier_of(uint32_t factor, uint32_t value) {
 EVERYWHERE FOLDED modulus modulus_at(bool is_complex, int index) {
     /* The largest pairwise coprime numbers up to 256, and odd ones that have an r. */
     const uint32_t coprimes[2][MOST_MODULI] = {
-        {256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199, 197},
-        {241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101}};
+        {256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199, 197, 193},
+        {241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101, 97}};
     const uint32_t value = coprimes[is_complex][index];
     uint32_t root = 0;
     while (is_complex && root * root % value != value - 1)

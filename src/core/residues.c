@@ -45,7 +45,7 @@ const residue_system *tl_residue_system(element type) {
 int tl_full_moduli(element type) {
     return element_is_single(type) ? MODULI_SINGLE
            : type == ELEMENT_D     ? MODULI_DOUBLE
-                                   : MOST_MODULI;
+                                   : MODULI_DOUBLE_COMPLEX;
 }
 
 double tl_residue_reach(element type, int moduli) {

@@ -79,7 +79,7 @@ EVERYWHERE int residue_count(const residue_system *system, int moduli, float row
 
 /* Converts a rounded entry, or gives 0 if it is huge or NaN: its row's products then go unused. */
 EVERYWHERE int64_t residue_integer(double rounded) {
-    return fabs(rounded) < 0x1p57 ? (int64_t)rounded : 0;
+    return fabs(rounded) < 0x1p63 ? (int64_t)rounded : 0;
 }
 
 EVERYWHERE uint32_t add_byte_products(uint32_t sum, uint32_t a, uint32_t b) {

@@ -12,6 +12,7 @@ typedef struct {
     int moduli, planes;
     double scale_factor; /* a row's scale is just above its norm times this */
     bool guarded;        /* residues or FP16 pairs need the guard's consent */
+    int most_moduli;     /* that the planes have room for, if the guard refuses fewer */
 } split_format;
 
 /* Workspace for factors that are split as a product needs them. One factor is stationary, while

@@ -73,12 +73,13 @@ static void write_integers(view a, double limit) {
     }
 }
 
-/* The sum is exact. Turning it into a double rounds four times, and its 128-bit weights are short
- * by less than a hundredth, or with the larger M of a complex type three. */
-static void assert_part(element type, double found, exact sum) {
+/* The sum is exact. Turning it into a double rounds four times, and the 128-bit weight of each
+ * residue is short by half its last bit on average. */
+static void assert_part(product_case p, double found, exact sum) {
+    const long double short_by =
+        ldexpl(p.moduli * 256.0L * tl_residue_system(p.type)->product[p.moduli], -128);
     long double error = fabsl((long double)found + (long double)sum);
-    if (!(error <= (element_is_complex(type) ? 0.03L : 0.01L) +
-                       4 * unit_roundoff(type) * fabsl((long double)sum)))
+    if (!(error <= short_by / 2 + 4 * unit_roundoff(p.type) * fabsl((long double)sum)))
         fail_msg("an entry is %g, not %Lg", found, -(long double)sum);
 }
 
@@ -94,8 +95,8 @@ static void check_against_integers(product_case p) {
                 re += (exact)(int64_t)x.re * (int64_t)y.re + (exact)(int64_t)x.im * (int64_t)y.im;
                 im += (exact)(int64_t)x.im * (int64_t)y.re - (exact)(int64_t)x.re * (int64_t)y.im;
             }
-            assert_part(p.type, get_entry(c, i, j).re, re);
-            assert_part(p.type, get_entry(c, i, j).im, p.lower && j == i + DIAGONAL ? 0 : im);
+            assert_part(p, get_entry(c, i, j).re, re);
+            assert_part(p, get_entry(c, i, j).im, p.lower && j == i + DIAGONAL ? 0 : im);
         }
     free(a.data);
     free(c.data);
@@ -109,6 +110,12 @@ TEST_WITHOUT_CONTEXT(products_match_integer_arithmetic) {
                                               round % 3 == 0, variant % 2, variant != 2,
                                               variant ? PANEL : 0});
     }
+}
+
+TEST_WITHOUT_CONTEXT(so_do_those_with_spare_moduli) {
+    for (int round = 0; round < 6; round++)
+        check_against_integers((product_case){round % 3 ? ELEMENT_D : ELEMENT_Z,
+                                              MOST_MODULI - round % 3 / 2, .on_hopper = round < 3});
 }
 
 TEST_WITHOUT_CONTEXT(a_row_that_would_wrap_gives_nan) {
@@ -130,7 +137,7 @@ static void check_extremes(const modulus *m, int parts) {
     const int64_t value = m->value, root = parts == 1 ? 0 : (int64_t)(m->powers[1][0] & 0xff);
     assert_true(parts == 1 || (root * root + 1) % value == 0);
     for (int64_t step = 0; step < 1200; step++) {
-        const int64_t sign = step % 2 ? -1 : 1, size = step < 600 ? INT64_C(1) << 57 : 600;
+        const int64_t sign = step % 2 ? -1 : 1, size = step < 600 ? INT64_MAX : 600;
         const int64_t entry[] = {sign * (size - step / 2), (step % 3 - 1) * (size - step / 3)};
         for (int plane = 0; plane < parts; plane++) {
             const int8_t residue = (int8_t)residue_of(m, entry, parts, plane);

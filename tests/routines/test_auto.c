@@ -120,10 +120,10 @@ TEST_IN_ROUNDS(the_guard_refuses_entries_that_a_fixed_step_would_lose, 4 * HARD_
 }
 
 /* From column `first` on, row i is large only in the columns of its own parity. */
-static dense interleaved(element type, dense m, int64_t first) {
+static dense interleaved(element type, dense m, int64_t first, double small) {
     for (int64_t k = first; k < m.cols; k++)
         for (int64_t i = (k + 1) % 2; i < m.rows; i += 2)
-            *dense_at(m, i, k) *= tiny(type);
+            *dense_at(m, i, k) *= small;
     return rounded(m, type);
 }
 
@@ -150,8 +150,8 @@ TEST_IN_ROUNDS(products_keep_the_bound_whatever_the_guard_finds, 24, 200) {
     const recipe r = plain_recipe(seed, among("syrk trmm trsm", round / 4), round, 200, 130);
     dense l = scaled(0.1, lower_of(random_dense(seed, r.type, r.n, r.n))),
           x = random_dense(seed, r.type, r.n, r.k);
-    l = interleaved(r.type, sum_of(1, l, 1, identity(r.n)), hard ? 0 : r.n);
-    x = interleaved(r.type, x, hard ? 0 : r.k);
+    l = interleaved(r.type, sum_of(1, l, 1, identity(r.n)), hard ? 0 : r.n, tiny(r.type));
+    x = interleaved(r.type, x, hard ? 0 : r.k, tiny(r.type));
     assert_true(product_error(r, l, x) <= 1);
     assert_true(!hard || guarded_share() == 0);
     /* A triangle this small goes whole, and then in TF32. */
@@ -161,12 +161,27 @@ TEST_IN_ROUNDS(products_keep_the_bound_whatever_the_guard_finds, 24, 200) {
     assert_true(!hard || product_error(r, l, x) > 1000);
 }
 
+/* `emulated` keeps the usual moduli, which shows that `auto` took more. */
+TEST_IN_ROUNDS(a_product_that_is_a_few_bits_short_takes_more_moduli, 8, 250) {
+    force(round, 32);
+    recipe r = plain_recipe(seed, "syrk", round, 200, 130);
+    r.type = round % 2 ? ELEMENT_Z : ELEMENT_D;
+    const dense x =
+        interleaved(r.type, random_dense(seed, r.type, r.n, r.k), 0, round % 2 ? 1e-2 : 1e-3);
+    const double error = product_error(r, zeros(r.n, r.n), x);
+    assert_true(error <= 1 && share_of(TILE_INT8) > 0.5);
+    assert_string_equal(tile_last_report()->math_detail, "");
+    set("TILE_MATH", "emulated-always");
+    assert_true(product_error(r, zeros(r.n, r.n), x) > 4 * error);
+}
+
 /* The factor goes in two slabs, of which the guard refuses the second. */
 TEST_IN_ROUNDS(a_refusal_halfway_leaves_the_rest_to_the_next_arithmetic, 8, 300) {
     force(round, 32);
     const recipe r = in_memory(plain_recipe(seed, "syrk", round, 24, 9216), MEMORY_DEVICE);
     set_number("TILE_NB", r.n);
-    const dense x = interleaved(r.type, random_dense(seed, r.type, r.n, r.k), r.k / 2);
+    const dense x =
+        interleaved(r.type, random_dense(seed, r.type, r.n, r.k), r.k / 2, tiny(r.type));
     assert_true(product_error(r, zeros(r.n, r.n), x) <= 0.01);
     assert_true(guarded_share() > 0.3 && guarded_share() < 0.6);
     assert_mentions(tile_last_run(), "because some entries are too small");

@@ -60,9 +60,7 @@ struct reconstruction {
 
 // The most moduli that a type has.
 template <typename T>
-constexpr int MODULI = IS_SINGLE<T>    ? MODULI_SINGLE
-                       : IS_COMPLEX<T> ? MOST_MODULI
-                                       : MODULI_DOUBLE;
+constexpr int MODULI = IS_SINGLE<T> ? MODULI_SINGLE : MOST_MODULI;
 
 // A block finishes PRODUCT_ROWS x RECONSTRUCT_COLS entries, each thread those that the same thread
 // of the Hopper kernel multiplied.
@@ -107,9 +105,11 @@ __device__ void reduce_words(const reconstruction<T> &r, const residue_system &s
     }
 }
 
-// Adds entry e's residues from modulus INDEX on.
+// Adds entry e's residues from modulus INDEX on. Those past `count` are zeros, and the last few
+// are unused so often that a branch pays.
 template <typename T, int INDEX = 0>
-__device__ void add_residues(const residue_words<T> &words, int e, int part, residue_sum *sum) {
+__device__ void add_residues(const residue_words<T> &words, int count, int e, int part,
+                             residue_sum *sum) {
     constexpr modulus m = modulus_at(IS_COMPLEX<T>, INDEX);
     auto byte = [&](int plane) { return __byte_perm(words[plane], 0, 0x4440 + e); };
     if constexpr (IS_COMPLEX<T>)
@@ -117,7 +117,8 @@ __device__ void add_residues(const residue_words<T> &words, int e, int part, res
     else
         residue_add(&m, byte(INDEX), sum);
     if constexpr (INDEX + 1 < MODULI<T>)
-        add_residues<T, INDEX + 1>(words, e, part, sum);
+        if (INDEX + 1 < MODULI_DOUBLE || INDEX + 1 < count)
+            add_residues<T, INDEX + 1>(words, count, e, part, sum);
 }
 
 template <typename T>
@@ -178,7 +179,7 @@ __global__ void __launch_bounds__(THREADS, IS_COMPLEX<T> ? 2 : 4)
         for (int e = 0; e < 4; e++) {
             auto value = [&](int part) {
                 residue_sum sum = {};
-                add_residues<T>(words, e, part, &sum);
+                add_residues<T>(words, count, e, part, &sum);
                 return residue_value(&sum, whole, row_scales[e / 2], col_scales[e % 2]);
             };
             in_double<T> term;

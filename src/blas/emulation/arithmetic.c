@@ -24,11 +24,23 @@ static split_format residues_by(element type, int moduli, double reach) {
 
 split_format tl_full_format(const job *j, math_mode math, element type) {
     if (math_is_auto(math) && element_is_single(type))
-        return (split_format){type, 0, planes_of_modulus(type), 1, true};
+        return (split_format){type, 0, planes_of_modulus(type), 1, .guarded = true};
     split_format f =
         residues_by(type, tl_full_moduli(type), tl_residue_reach(type, tl_full_moduli(type)));
     f.guarded = math_is_auto(math);
     f.planes = f.guarded && j->graph.asynchronous ? 0 : f.planes;
+    return f;
+}
+
+split_format tl_with_spare_moduli(split_format f) {
+    if (!f.guarded || !f.moduli || !f.planes)
+        return f;
+    for (int moduli = f.moduli + 1; moduli <= MOST_MODULI; moduli++) {
+        const split_format finer = residues_by(f.type, moduli, tl_residue_reach(f.type, moduli));
+        f.scale_factor = fmax(f.scale_factor, finer.scale_factor);
+        f.planes = finer.planes;
+        f.most_moduli = moduli;
+    }
     return f;
 }
 

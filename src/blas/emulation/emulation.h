@@ -11,6 +11,8 @@ split_format tl_full_format(const job *j, math_mode math, element type);
 /* The reasons for that, and for a format that does not fit. */
 extern const char tl_cannot_wait[];
 const char *tl_why_no_room(split_format f);
+/* Gives guarded residues room for more moduli, and scales that suit any number of them. */
+split_format tl_with_spare_moduli(split_format f);
 
 /* packed.c */
 

@@ -79,7 +79,8 @@ static guard_state read_state(job *j, int device) {
 bool tl_guard_allows(job *j, int device, split_format f) {
     if (tl_is_pairs(f) || !read_state(j, device).refused)
         return true;
-    j->refusal = "some entries are too small beside their rows for INT8";
+    if (f.moduli >= f.most_moduli)
+        j->refusal = "some entries are too small beside their rows for INT8";
     return false;
 }
 

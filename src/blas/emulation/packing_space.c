@@ -94,7 +94,7 @@ static packing_space halved(packing_space space) {
 /* A recursion's products may be twice as tall and as wide as the one that it plans for. */
 static packing_space largest_space(const job *j, view c, int64_t depth, bool squares) {
     const math_mode math = j->settings->math;
-    const split_format format = tl_full_format(j, math, c.type);
+    const split_format format = tl_with_spare_moduli(tl_full_format(j, math, c.type));
     const int64_t step = tl_split_step(format);
     return (packing_space){
         format,

@@ -145,15 +145,8 @@ static view conjugate_of(view v) {
     return view_transpose(view_adjoint(v));
 }
 
-/* Finds the scales of both slabs, and returns whether they may be split. */
-static bool measure_and_guard(splitting *s, sum_shape sum) {
+static bool guard_allows(const splitting *s, sum_shape sum) {
     const product *p = s->product;
-    s->stationary.first = is_gram(s) ? 0 : s->moving.values.rows;
-    measure(s, &s->moving, p->queue);
-    if (!is_gram(s))
-        measure(s, &s->stationary, p->queue);
-    if (!s->format.guarded)
-        return true;
     const emulate_args whole = {s->c, .a.values = s->moving.values, .lower = p->hermitian};
     tl_submit_guard(
         s->job, s->device, p->queue,
@@ -163,6 +156,20 @@ static bool measure_and_guard(splitting *s, sum_shape sum) {
                      .limit = tl_guard_limit(s->format, sum),
                      .flops = tl_work_of(&(task){KERNEL_EMULATE, .emulate = whole}).flops});
     return tl_guard_allows(s->job, s->device, s->format);
+}
+
+/* Finds the scales of both slabs, and returns whether they may be split. Residues get the fewest
+ * moduli that the guard allows. */
+static bool measure_and_guard(splitting *s, sum_shape sum) {
+    s->stationary.first = is_gram(s) ? 0 : s->moving.values.rows;
+    measure(s, &s->moving, s->product->queue);
+    if (!is_gram(s))
+        measure(s, &s->stationary, s->product->queue);
+    s->format.moduli = s->job->plan.arithmetic.packing.format.moduli;
+    while (s->format.guarded && !guard_allows(s, sum))
+        if (++s->format.moduli > s->format.most_moduli)
+            return false;
+    return true;
 }
 
 int64_t tl_emulate_unpacked(job *j, const product *p, int device, view c, view a, view b) {
