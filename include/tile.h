@@ -170,6 +170,10 @@ TILE_API int tile_matrix_load_factor(tile_matrix *matrix, const void *a, int64_t
 TILE_API int tile_matrix_fill(tile_matrix *matrix, tile_fill_function fill, void *user);
 /* Copies the triangle, of a matrix or a factor, to `a`. */
 TILE_API int tile_matrix_read(tile_matrix *matrix, void *a, int64_t lda);
+/* Copies `a` to the block whose first entry is (row, col), as far as that lies in the triangle. It
+ * leaves a matrix, whose other entries are as they were. */
+TILE_API int tile_matrix_load_block(tile_matrix *matrix, int64_t row, int64_t col, int64_t rows,
+                                    int64_t cols, const void *a, int64_t lda);
 /* Copies the block whose first entry is (row, col) to `a`, as far as it lies in the triangle. */
 TILE_API int tile_matrix_read_block(tile_matrix *matrix, int64_t row, int64_t col, int64_t rows,
                                     int64_t cols, void *a, int64_t lda);

@@ -6,7 +6,8 @@
 static void adjoint(job *j, matrix gradient, matrix factor) {
     if (tl_pair_runs_in_window(j, adjoint, gradient, factor, 0))
         return;
-    if (tl_is_one_tile(j, gradient)) {
+    const matrix like = tl_is_in_strips(factor) ? factor : gradient;
+    if (tl_is_one_tile(j, like)) {
         /* G = L^-H S L^-1, where the Hermitian S has the lower triangle of L^H G / 2. */
         const matrix s = tl_tile_copy(j, 0.5, gradient, TAKE_TRIANGLE);
         tl_tile_trmm(j, tl_adjoint(factor), s);
@@ -14,7 +15,7 @@ static void adjoint(job *j, matrix gradient, matrix factor) {
         return;
     }
     /* G21 = (G21 / 2 - G22 L21) L11^-1, and G11 -= 2 G21^H L21 */
-    const halves g = tl_halves(j, gradient, gradient), l = tl_halves(j, factor, gradient);
+    const halves g = tl_halves(j, gradient, like), l = tl_halves(j, factor, like);
     tl_scal(j, 0.5, g.corner);
     adjoint(j, g.bottom, l.bottom);
     tl_hemm(j, LEFT, -1, g.bottom, l.corner, g.corner);

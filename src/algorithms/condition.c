@@ -55,7 +55,7 @@ static double entrywise_norm(job *j, matrix a, char norm, view vectors, double *
 
 static int64_t plan_lansy(job *j, const matrix m[], void *run, int64_t budget) {
     (void)run;
-    if (!j->plan.devices)
+    if (!j->plan.devices && !tl_is_in_strips(m[0]))
         return 0;
     reserve_vectors(j, m[0].shape.rows);
     return tl_plan_hemv(j, m[0], budget);
@@ -65,7 +65,7 @@ static void run_lansy(job *j, const matrix m[], void *argument) {
     lansy_args *run = argument;
     int64_t n = m[0].shape.rows;
     double *host = tl_host_workspace(j, 2 * n * (int64_t)sizeof *host);
-    if (host && !j->graph.devices)
+    if (host && !j->graph.devices && !tl_is_in_strips(m[0]))
         run->value = tl_host_lanhe(m[0].shape, run->norm, host);
     else if (host && (run->norm == 'M' || run->norm == 'F'))
         run->value = entrywise_norm(j, m[0], run->norm, reserve_vectors(j, n), host);

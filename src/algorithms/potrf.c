@@ -19,31 +19,49 @@ static matrix factor_on_devices(job *j, matrix a) {
     return tl_close_panels(&f);
 }
 
-/* Finishes what the devices left at `done`, which may be nothing. Returns LAPACK's info. */
-static int factor_on_host(view a, frontier done) {
-    /* The rows r of a half-stored panel j that did not arrive:
-     * L(r, j) = (A(r, j) - L(r, :j) L(j, :j)^H) L(j, j)^-H */
-    const range missing = {done.panel.begin + done.rows, a.rows};
-    const range panel = {done.panel.begin, min64(done.panel.end, missing.begin)};
-    for (range k = {0}; k.end < panel.begin;) {
-        k = (range){k.end, tl_end_of_sum((range){k.end, panel.begin}, FIRST_SUM)};
-        tl_host_gemm(view_part(a, missing, panel), view_part(a, missing, k), view_part(a, panel, k),
-                     -1, 1);
-    }
-    tl_host_trsm(view_part(a, missing, panel), view_part(a, panel, panel));
+static view part_of(matrix a, range rows, range cols) {
+    return tl_view(tl_submatrix(a, rows, cols));
+}
 
-    /* L(r, r) = chol(A(r, r) - L(r, :r) L(r, :r)^H) */
-    const range rest = {panel.end, a.rows};
-    tl_host_herk(view_part(a, rest, rest), view_part(a, rest, (range){0, rest.begin}), -1, 1);
-    const int info = range_length(rest) ? tl_host_potrf(view_part(a, rest, rest)) : 0;
-    return info ? (int)rest.begin + info : 0;
+/* The rows r of a half-stored panel j that did not arrive:
+ * L(r, j) = (A(r, j) - L(r, :j) L(j, :j)^H) L(j, j)^-H */
+static void finish_panel_on_host(matrix a, range missing, range panel) {
+    for (range k = {0}; k.end < panel.begin;) {
+        k = (range){k.end, min64(panel.begin, tl_strip_end(a, k.end))};
+        k.end = tl_end_of_sum(k, FIRST_SUM);
+        tl_host_gemm(part_of(a, missing, panel), part_of(a, missing, k), part_of(a, panel, k), -1,
+                     1);
+    }
+    tl_host_trsm(part_of(a, missing, panel), part_of(a, panel, panel));
+}
+
+/* Finishes what the devices left at `done`, which may be nothing. Returns LAPACK's info. */
+static int factor_on_host(matrix a, frontier done) {
+    const int64_t n = a.shape.rows;
+    const range missing = {done.panel.begin + done.rows, n};
+    range cols = {done.panel.begin, min64(done.panel.end, missing.begin)};
+    finish_panel_on_host(a, missing, cols);
+    while (cols.end < n) {
+        /* L(j, j) = chol(A(j, j) - L(j, :j) L(j, :j)^H) */
+        cols = (range){cols.end, tl_strip_end(a, cols.end)};
+        for (range k = {0}; k.end < cols.begin;) {
+            k = (range){k.end, min64(cols.begin, tl_strip_end(a, k.end))};
+            tl_host_herk(part_of(a, cols, cols), part_of(a, cols, k), -1, 1);
+        }
+        const int info = tl_host_potrf(part_of(a, cols, cols));
+        if (info)
+            return (int)cols.begin + info;
+        if (cols.end < n)
+            finish_panel_on_host(a, (range){cols.end, n}, cols);
+    }
+    return 0;
 }
 
 matrix tl_potrf(job *j, matrix a) {
     if (j->graph.devices)
         return factor_on_devices(j, a);
-    view stored = a.shape;
-    stored.conjugate = false; /* a conjugate's factor is the factor's conjugate */
+    matrix stored = a;
+    stored.shape.conjugate = false; /* a conjugate's factor is the factor's conjugate */
     j->info = j->done.info ? j->done.info : factor_on_host(stored, j->done.factor);
     return a;
 }

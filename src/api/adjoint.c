@@ -6,7 +6,8 @@
 static int reverse(call *c, operand a, operand g) {
     return view_is_empty(a.array)
                ? 0
-               : tl_run(c, &(request){&tl_adjoint_algorithm, .operands = {a, tl_written(g)}});
+               : tl_run(c, &(request){&tl_adjoint_algorithm, .operands = {a, tl_written(g)},
+                                      .cut_alike = true});
 }
 
 int tl_adjoint_entry(element type, int layout, char uplo, int64_t n, const void *a, int64_t lda,

@@ -5,18 +5,30 @@
 #include <inttypes.h>
 #include <limits.h>
 
-static int extend(call *c, operand a, int64_t n) {
-    const range old = {0, n}, added = {n, a.array.rows};
-    operand corner = tl_block_of(a, added, old, false), bottom = tl_block_of(a, added, added, true);
+int tl_factor_bottom(call *c, operand top, operand corner, operand bottom) {
+    const int64_t n = top.array.rows;
     const request steps[] = {
         {&tl_trsm_algorithm, &(triangular_args){.alpha = ONE},
-         .operands = {tl_conjugated(tl_block_of(a, old, old, true), true),
-                      tl_written(tl_transposed(corner))}},
+         .operands = {tl_conjugated(top, !top.array.conjugate), tl_written(tl_transposed(corner))}},
         {&tl_herk_algorithm, (double[]){-1, 1}, .operands = {tl_written(bottom), corner}},
         {&tl_potrf_algorithm, .operands = {tl_written(bottom)}, .info_offset = n}};
     const int skipped = view_is_empty(corner.array) ? 2 : 0;
     const int result = tl_run_steps(c, steps + skipped, 3 - skipped);
     return result > 0 ? (int)n + tl_explain_pivot(bottom, result - (int)n) : result;
+}
+
+/* The new rows go in as many steps as their diagonal has strips. */
+static int extend(call *c, operand a, int64_t n) {
+    int result = 0;
+    range added = {0, n};
+    do {
+        added = (range){added.end, tl_strip_end(tl_matrix_of(a, NULL), added.end)};
+        const range old = {0, added.begin};
+        result =
+            tl_factor_bottom(c, tl_block_of(a, old, old, true), tl_block_of(a, added, old, false),
+                             tl_block_of(a, added, added, true));
+    } while (!result && added.end < a.array.rows);
+    return result;
 }
 
 static void take_growth(call *c, int64_t n, int64_t k, int64_t most) {

@@ -1,7 +1,6 @@
 /* tile_matrix: its storage. */
 #include "api/matrix.h"
 
-#include "driver/fork.h"
 #include "driver/report.h"
 #include "driver/storage.h"
 
@@ -9,22 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int find_storage(tile_matrix *m) {
-    int64_t n = m->shape.rows;
-    if (n > 0 && n > INT64_MAX / 2 / element_size(m->shape.type) / n)
-        return tl_fail(TILE_ERROR_MEMORY, "no memory holds a matrix of order %" PRId64, n);
-    int status = tl_in_forked_child()
-                     ? 0
-                     : tl_allocate_storage(m->context, &m->storage, m->shape, &tl_potrf_algorithm);
-    if (status || m->storage.devices.count)
-        return status;
-    m->shape.data = malloc((size_t)max64(1, view_bytes(m->shape)));
-    if (!m->shape.data)
-        return tl_fail(TILE_ERROR_MEMORY,
-                       "neither the devices nor the host can hold a matrix of order %" PRId64, n);
-    return 0;
-}
 
 int tile_matrix_create_reserved(tile_matrix **created, char precision, int layout, char uplo,
                                 int64_t n, int64_t reserved) {
@@ -50,7 +33,7 @@ int tile_matrix_create_reserved(tile_matrix **created, char precision, int layou
     *m = (tile_matrix){.context = c.context, .layout = layout, .upper = c.upper, .shape = c.shape};
     atomic_fetch_add(&m->context->references, 1);
     atomic_fetch_add(&m->context->matrices, 1);
-    int status = find_storage(m);
+    int status = tl_allocate_storage(m->context, &m->storage, m->shape, &tl_potrf_algorithm);
     m->reserved = reserved;
     m->shape.rows = m->shape.cols = n;
     if (status)
@@ -71,17 +54,13 @@ int64_t tile_matrix_order(const tile_matrix *m) {
 void tile_matrix_destroy(tile_matrix *m) {
     if (!m)
         return;
-    if (!tl_in_forked_child())
-        tl_free_storage(&m->storage);
-    free(m->shape.data);
+    tl_free_storage(&m->storage);
     atomic_fetch_sub(&m->context->matrices, 1);
     tl_context_unreference(m->context);
     free(m);
 }
 
 operand tl_matrix_operand(const tile_matrix *m) {
-    if (!m->storage.devices.count)
-        return (operand){m->shape, .triangle = true};
     return (operand){m->shape, m->storage.entries.place, .triangle = true, .storage = &m->storage};
 }
 

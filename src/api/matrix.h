@@ -16,10 +16,8 @@ struct tile_matrix {
     int layout;
     bool upper;
     matrix_state state;
-    /* Its data is in host memory if the devices had no room, and otherwise NULL. */
-    view shape;
+    view shape;       /* with no data */
     int64_t reserved; /* the order that it has room for */
-
     storage storage;
 };
 

@@ -7,7 +7,7 @@
 static int copy(call *c, operand own, operand other, direction way) {
     if (view_is_empty(own.array))
         return 0;
-    if (!own.storage)
+    if (!tl_is_kept_on_devices(own))
         return way == INWARD ? tl_copy_now(own, other) : tl_copy_now(other, own);
     own.written = way == INWARD;
     other.written = way == OUTWARD;
@@ -59,10 +59,9 @@ int tile_matrix_read(tile_matrix *m, void *a, int64_t lda) {
     return move(m, a, lda, OUTWARD, MATRIX_EMPTY);
 }
 
-int tile_matrix_read_block(tile_matrix *m, int64_t row, int64_t col, int64_t rows, int64_t cols,
-                           void *a, int64_t lda) {
+static int move_block(tile_matrix *m, const int64_t given[4], const void *a, int64_t lda,
+                      direction way) {
     static const char *const names[] = {"row", "col", "rows", "cols"};
-    const int64_t given[] = {row, col, rows, cols};
     call c;
     if (!tl_matrix_start(&c, m))
         return c.status;
@@ -72,12 +71,26 @@ int tile_matrix_read_block(tile_matrix *m, int64_t row, int64_t col, int64_t row
             tl_refuse(&c, "%s is %" PRId64 ": the block must lie in the matrix, of order %" PRId64,
                       names[i], given[i], m->shape.rows);
     }
-    tl_set_order(&c, rows);
-    operand block = tl_take_columns(&c, "a", a, lda, cols);
-    tl_matrix_require(&c, m, HOLDS_ENTRIES);
-    return c.status ? c.status
-                    : tl_copy_block(&c, tl_matrix_operand(m), given[m->upper], given[!m->upper],
-                                    m->upper ? tl_transposed(block) : block, OUTWARD);
+    tl_set_order(&c, given[2]);
+    operand block = tl_take_columns(&c, "a", a, lda, given[3]);
+    tl_matrix_require(&c, m, way == INWARD ? ~0U : HOLDS_ENTRIES);
+    if (c.status)
+        return c.status;
+    int status = tl_copy_block(&c, tl_matrix_operand(m), given[m->upper], given[!m->upper],
+                               m->upper ? tl_transposed(block) : block, way);
+    if (way == INWARD)
+        m->state = status ? MATRIX_EMPTY : MATRIX_FILLED;
+    return status;
+}
+
+int tile_matrix_load_block(tile_matrix *m, int64_t row, int64_t col, int64_t rows, int64_t cols,
+                           const void *a, int64_t lda) {
+    return move_block(m, (int64_t[]){row, col, rows, cols}, a, lda, INWARD);
+}
+
+int tile_matrix_read_block(tile_matrix *m, int64_t row, int64_t col, int64_t rows, int64_t cols,
+                           void *a, int64_t lda) {
+    return move_block(m, (int64_t[]){row, col, rows, cols}, a, lda, OUTWARD);
 }
 
 int tile_matrix_copy(tile_matrix *to, tile_matrix *from) {
@@ -161,7 +174,8 @@ static int fill(const tile_matrix *m, user_function *f) {
     tl_matrix_require(&c, m, f->only_reads ? HOLDS_ENTRIES : ~0U);
     int status = c.status ? c.status : tl_context_settings(c.context, &c.settings);
     filler how = {fill_block, f, f->only_reads};
-    const fallback_rule fallback = own.storage ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY;
+    const fallback_rule fallback =
+        tl_is_kept_on_devices(own) ? FALL_BACK_NEVER : FALL_BACK_FOR_MEMORY;
     const request asked = {&tl_fill_algorithm, &how, {own}, fallback, .any_size = true};
     return status ? status : tl_run(&c, &asked);
 }

@@ -4,6 +4,9 @@
 #include "api/call.h"
 
 int tl_factor(call *c, operand a);
+/* Finishes the factor of a matrix in three blocks, given the top one's. The corner is not
+ * conjugate. */
+int tl_factor_bottom(call *c, operand top, operand corner, operand bottom);
 /* Notes whether a bad pivot came from a NaN, and returns `info`. */
 int tl_explain_pivot(operand a, int info);
 int tl_solve(call *c, operand a, operand b, bool factoring);

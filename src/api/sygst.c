@@ -15,7 +15,8 @@ static bool begin(call *c) {
 static int reduce(call *c, int itype, operand a, operand b) {
     return view_is_empty(a.array)
                ? 0
-               : tl_run(c, &(request){&tl_sygst_algorithm, &itype, .operands = {tl_written(a), b}});
+               : tl_run(c, &(request){&tl_sygst_algorithm, &itype, .operands = {tl_written(a), b},
+                                      .cut_alike = true});
 }
 
 int tl_sygst_entry(element type, int layout, int itype, char uplo, int64_t n, const void *a,

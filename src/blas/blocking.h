@@ -16,6 +16,12 @@ static inline int64_t tl_step_through(matrix m, int64_t nb) {
     return run < n ? run : n <= nb ? n : tl_first_half(n, nb);
 }
 
+/* The same, for the rows that the square `t` multiplies. Any strips of t go one at a time. */
+static inline int64_t tl_step_beside(matrix t, matrix m, int64_t nb) {
+    return tl_is_in_strips(t) ? min64(tl_row_run(m, 0).end, t.strips.width)
+                              : tl_step_through(m, nb);
+}
+
 /* The end of the next piece of a long sum over a factor's columns `k`. Pieces double in length
  * from `first`, because the first columns of L often hold most of A, and one long sum would round
  * all later terms at their size. */

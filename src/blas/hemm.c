@@ -19,12 +19,12 @@ static bool is_emulated_whole(const job *j, const hermitian_product *p, range sp
 
 /* NOLINTNEXTLINE(misc-no-recursion): each call takes a block row, or half the order. */
 static void multiply(job *j, const hermitian_product *p, range span) {
+    const matrix square = tl_submatrix(p->a, span, span);
     const bool whole = is_emulated_whole(j, p, span);
     const int64_t n = range_length(span);
-    const int64_t step = whole ? n : tl_step_through(tl_rows(p->c, span), j->plan.nb);
+    const int64_t step = whole ? n : tl_step_beside(square, tl_rows(p->c, span), j->plan.nb);
     if (step == n) {
         int device = tl_sole_device(tl_submatrix(p->c, span, (range){0, 1}));
-        matrix square = tl_submatrix(p->a, span, span);
         view full = whole ? tl_copy_as_stored(j, device, p->queue, tl_square_in_packing(j, square),
                                               tl_view(square), 1, TAKE_HERMITIAN)
                           : tl_tile_in_buffer(j, device, p->queue, 1, square, TAKE_HERMITIAN);

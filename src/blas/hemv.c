@@ -14,14 +14,14 @@ static bool next_block(job *j, matrix a, matrix beside, lower_block *b) {
         if (fetches)
             b->rows.end = min64(b->rows.end, b->rows.begin + tl_buffer_order(j, a.shape.type));
         if (b->rows.begin < a.shape.cols)
-            b->rows.end = min64(b->rows.end, a.shape.cols);
+            b->rows.end = min64(b->rows.end, tl_strip_end(a, b->rows.begin));
         b->cols.end = 0;
     }
     if (!range_length(b->rows) || j->graph.status)
         return false;
     int64_t width =
         fetches ? tl_lines_in_buffer(j, a.shape.type, range_length(b->rows)) : INT32_MAX;
-    int64_t left = min64(b->rows.begin, a.shape.cols);
+    int64_t left = min64(b->rows.begin, tl_strip_end(a, b->cols.end));
     b->cols = b->cols.end < left ? (range){b->cols.end, min64(left, b->cols.end + width)} : b->rows;
     matrix place = tl_submatrix(beside, b->rows, b->cols);
     view local[MAX_DEVICES];

@@ -94,15 +94,26 @@ static void add_to_columns(job *j, matrix c, int64_t first, const void *argument
 }
 
 static void update(job *j, rank_update u, matrix c) {
+    /* A conjugate result is stored as the product of the conjugates. */
+    u.a.shape.conjugate ^= c.shape.conjugate;
+    u.b.shape.conjugate ^= c.shape.conjugate;
+    c.shape.conjugate = false;
     tl_by_windows(j, c, LOWER_RESULT | (u.beta != 0 ? READS_RESULT : 0), add_to_columns, &u);
 }
 
 void tl_herk(job *j, double alpha, matrix a, double beta, matrix c) {
-    update(j, (rank_update){alpha, beta, a, a, true}, c);
+    range k = {0};
+    do {
+        k = (range){k.end, tl_strip_end(a, k.end)};
+        const matrix strip = tl_columns(a, k);
+        update(j, (rank_update){alpha, k.begin ? 1 : beta, strip, strip, true}, c);
+    } while (k.end < a.shape.cols);
 }
 
 void tl_gemmt(job *j, double alpha, matrix a, matrix b, matrix c) {
-    update(j, (rank_update){alpha, 1, a, tl_adjoint(b), false}, c);
+    const bool is_hosts_gram =
+        !j->graph.devices && a.shape.data == b.shape.data && a.shape.row_major != b.shape.row_major;
+    update(j, (rank_update){alpha, 1, a, tl_adjoint(b), is_hosts_gram}, c);
 }
 
 void tl_her2k(job *j, double alpha, matrix a, matrix b, matrix c) {

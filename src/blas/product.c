@@ -249,9 +249,7 @@ product tl_emulate_whole(job *j, product p) {
     return p;
 }
 
-void tl_product(job *j, product p) {
-    if (j->graph.status || view_is_empty(p.c.shape))
-        return;
+static void multiply_within_strips(job *j, product p) {
     p = tl_emulate_whole(j, p);
     if (!p.a.shape.cols)
         return;
@@ -262,4 +260,21 @@ void tl_product(job *j, product p) {
         multiply_through_tile(j, p);
     else
         multiply_generally(j, p);
+}
+
+void tl_product(job *j, product p) {
+    if (j->graph.status || view_is_empty(p.c.shape))
+        return;
+    if (!tl_is_in_strips(p.c)) {
+        multiply_within_strips(j, p);
+        return;
+    }
+    /* New rows of a matrix in strips are solved for as their transpose. */
+    for (range rows = {0}; rows.end < p.c.shape.rows;) {
+        rows = (range){rows.end, tl_strip_end(tl_transpose(p.c), rows.end)};
+        product part = p;
+        part.c = tl_rows(p.c, rows);
+        part.a = tl_rows(p.a, rows);
+        multiply_within_strips(j, part);
+    }
 }

@@ -18,7 +18,8 @@ static void step_in_window(job *j, matrix a, int64_t first, const void *argument
 }
 
 static bool runs_in_window(job *j, const recursion *r, matrix a, int flags) {
-    const bool moves = !tl_is_resident(j, a) && tl_fits_window(j, a);
+    const bool moves = !tl_is_resident(j, a) && tl_fits_window(j, a) && !tl_is_in_strips(a) &&
+                       !tl_is_in_strips(r->l);
     if (moves)
         tl_by_windows(j, a, READS_RESULT | LOWER_RESULT | flags, step_in_window, r);
     return moves || j->graph.status || !a.shape.rows;
@@ -33,8 +34,10 @@ bool tl_pair_runs_in_window(job *j, void (*step)(job *j, matrix a, matrix l), ma
     return runs_in_window(j, &(recursion){.on_pair = step, .l = l}, a, flags);
 }
 
-/* Where to halve `m`: at a block row if it has several, or else at a tile. */
+/* Where to cut `m`: after its first strip, or in half at a block row, or else at a tile. */
 static int64_t split_point(const job *j, matrix m) {
+    if (tl_is_in_strips(m))
+        return tl_strip_end(m, 0);
     return tl_first_half(m.shape.rows, tl_sole_part(m) < 0 ? m.block : j->plan.nb);
 }
 

@@ -30,7 +30,7 @@ void tl_scal(job *j, double alpha, matrix a) {
 void tl_shift_diagonal(job *j, double shift, matrix a) {
     tl_will_overwrite(j, a);
     for (range rows = {0}; rows.end < a.shape.rows;) {
-        rows = tl_row_run(a, rows.end);
+        rows = tl_diagonal_run(a, rows.end);
         rows.end = min64(rows.end, rows.begin + j->plan.nb);
         const matrix tile = tl_submatrix(a, rows, rows);
         tl_launch(j, tl_sole_device(tile),

@@ -81,7 +81,7 @@ static void apply(job *j, const sweep *s, matrix t, matrix b) {
     }
     int64_t n = b.shape.rows;
     int64_t nb = is_beside(t, b) ? s->nb : min64(s->nb, tl_buffer_order(j, b.shape.type));
-    int64_t step = tl_step_through(b, nb), steps = ceil_div(n, step);
+    int64_t step = tl_step_beside(t, b, nb), steps = ceil_div(n, step);
     bool downward = s->solving != s->t.upper;
     if (steps == 1)
         apply_tile(j, s, t, b);
@@ -159,7 +159,7 @@ static void run_sweep(job *j, sweep s, matrix b) {
     const bool shared = is_beside(s.t, b) && suits_two_queues(j, b.shape, s.nb) && !s.emulated &&
                         !multiplies_at_once(j, &s, s.t, b);
     const int64_t cut = shared ? tl_first_half(b.shape.cols, s.nb) : b.shape.cols;
-    if (shared && s.solving &&
+    if (shared && s.solving && !tl_is_in_strips(s.t) &&
         b.shape.rows >= s.nb * j->tuning->solve_step_tiles * j->tuning->fewest_solve_steps) {
         solve_ahead(j, s, b, cut);
         return;

@@ -60,6 +60,12 @@ enum {
     SMALLEST_ALWAYS_EMULATED       = 4,        /* products, with emulated-always or auto-always */
     SMALLEST_GUARDED               = 4096,     /* of a factor: native     / the guard's cost, on any card */
 
+    /* The strips of a tile_matrix */
+    MOST_STRIPS                    = 16,       /* less memory unused      / larger products */
+    AMPLE_STRIP                    = 4096,     /* larger products         / less memory unused */
+    UNUSED_SHARE                   = 128,      /* of all memory: the same, the other way round */
+    STRIP_STEP                     = 1024,     /* any tile divides it     / less memory unused */
+
     /* Panels on the host and on a grid */
     NARROWEST_SHRUNK_TILE          = 16,       /* going to the host       / tiles that the host beats */
     TRIAL_PANEL_ON_HOST            = 64,       /* of a downdate: calls    / workspace */

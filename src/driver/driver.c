@@ -5,6 +5,8 @@
 #include "driver/report.h"
 #include "driver/run.h"
 
+#include <limits.h>
+
 bool tl_is_large(const call *c, int64_t n) {
     return n > 0 && n >= (c->settings.min_n == AUTOMATIC ? CROSSOVER : c->settings.min_n);
 }
@@ -37,7 +39,7 @@ static host_reason why_host_at_once(const call *c, const request *r) {
 static device_set choose_devices(const call *c, const request *r, context_lock *l,
                                  host_reason *why_host) {
     const operand *leader = &r->operands[0];
-    if (leader->storage)
+    if (tl_is_kept_on_devices(*leader))
         return leader->storage->devices;
     view size = r->every_device ? view_packed(NULL, leader->array.type, INT32_MAX, INT32_MAX)
                                 : leader->array;
@@ -123,9 +125,9 @@ static int with_host_copies(call *c, const request *r, job *j, copy_rule *needs_
     return result;
 }
 
-static bool always(const request *r, operand o) {
-    (void)r, (void)o;
-    return true;
+static bool is_beyond_blas(const request *r, operand o) {
+    (void)r;
+    return is_on_device(o.place) || o.array.ld > INT_MAX;
 }
 
 static int on_host(call *c, const request *r, job *j) {
@@ -147,7 +149,7 @@ static int on_devices_or_host(call *c, const request *r, job *j) {
     if (c->reported)
         tl_report_host(c->context, why_host);
     bool resuming = j->resuming;
-    int result = with_host_copies(c, r, j, always, on_host);
+    int result = with_host_copies(c, r, j, is_beyond_blas, on_host);
     return result < 0 && resuming ? tl_data_lost(result) : result;
 }
 
@@ -162,12 +164,16 @@ static bool is_distributed_alike(const storage *a, const storage *b) {
 /* Whether the job's devices, which are its first operand's, cannot work on `o` where it is. */
 static bool is_out_of_reach(const request *r, operand o) {
     const operand *leader = &r->operands[0];
+    const int64_t width = o.storage ? tl_matrix_of(o, NULL).strips.width : 0;
+    if (r->cut_alike && width && width != tl_matrix_of(*leader, NULL).strips.width)
+        return true;
     if (!is_on_device(o.place))
         return false;
     if (o.storage)
         return !leader->storage || !is_distributed_alike(o.storage, leader->storage);
-    return leader->storage ? tl_holder(&leader->storage->devices, o.place) == NO_DEVICE
-                           : !is_same_device(leader->place, o.place);
+    return tl_is_kept_on_devices(*leader)
+               ? tl_holder(&leader->storage->devices, o.place) == NO_DEVICE
+               : !is_same_device(leader->place, o.place);
 }
 
 int tl_run(call *c, const request *r) {

@@ -38,6 +38,7 @@ typedef struct {
     fallback_rule fallback; /* once the devices have been chosen */
     bool any_size;          /* TILE_MIN_N does not apply */
     bool every_device;      /* whatever the size */
+    bool cut_alike;         /* an operand in strips must have the first one's */
     int64_t info_offset;    /* the rows of the caller's matrix before the first operand's */
 } request;
 

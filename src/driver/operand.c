@@ -4,7 +4,6 @@
 #include "driver/report.h"
 #include "matrix/copy.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 location tl_locate(const void *address) {
@@ -27,7 +26,7 @@ matrix tl_matrix_of(operand o, const device_set *t) {
                          (range){o.col, o.col + o.array.cols});
     m.shape.conjugate = o.array.conjugate;
     m.upper = false;
-    m.device = !t || o.storage ? 0 : tl_holder(t, o.place);
+    m.device = !t || tl_is_kept_on_devices(o) ? 0 : tl_holder(t, o.place);
     if (t && m.place.kind == MEMORY_PINNED && m.place.backend != t->workers[0]->backend)
         m.place = (location){0};
     return m;
@@ -76,15 +75,15 @@ static int allocate_like(view shape, view *copy) {
 }
 
 int tl_copy_to_host(operand o, operand *on_host) {
-    *on_host = o;
-    if (!is_on_device(o.place) && o.array.ld <= INT_MAX)
-        return 0;
     *on_host = (operand){.triangle = o.triangle, .written = o.written};
     int status = allocate_like(o.array, &on_host->array);
-    /* The other triangle of our own copy does not matter, and whole lines move far sooner. */
-    if (!status)
-        status = tl_copy_now(
-            (operand){on_host->array, .triangle = o.triangle && !is_on_device(o.place)}, o);
+    if (!status) {
+        job host = {0};
+        matrix copy = tl_matrix_of(*on_host, NULL);
+        copy.owner = OF_JOB; /* its other triangle does not matter, and whole lines move sooner */
+        tl_copy(&host, copy, tl_matrix_of(o, NULL), o.triangle);
+        status = host.graph.status;
+    }
     if (status) {
         free(on_host->array.data);
         *on_host = o;

@@ -4,7 +4,7 @@
 #include "driver/device_set.h"
 #include "matrix/matrix.h"
 
-/* A matrix that stays on devices between calls. */
+/* A matrix that stays between calls, on these devices, or with none in host memory. */
 typedef struct {
     device_set devices;
     matrix entries;
@@ -20,6 +20,11 @@ typedef struct {
     int64_t row, col;       /* of its first entry, in the storage as `array` is laid out */
 } operand;
 
+/* Whether the operand is part of a matrix that stays on devices. */
+static inline bool tl_is_kept_on_devices(operand o) {
+    return o.storage && o.storage->devices.count;
+}
+
 location tl_locate(const void *address);
 /* Describes the operand for a job on `t`, or with NULL for a job on the host. */
 matrix tl_matrix_of(operand o, const device_set *t);
@@ -31,7 +36,7 @@ int tl_demote_if_oversized(operand *o);
 
 /* Copies and waits, with no need of device memory. The same goes for the next three functions. */
 int tl_copy_now(operand to, operand from);
-/* Gives the array itself if the host's BLAS can address it, and otherwise a host copy. */
+/* Gives a host copy, which is an ordinary array. */
 int tl_copy_to_host(operand o, operand *on_host);
 /* Frees such a copy, after writing it back if it has `changed`. */
 int tl_write_back(operand o, operand on_host, bool changed);

@@ -237,7 +237,7 @@ static void copy_panel(job *j, pipeline *p, matrix to, matrix from, range cols, 
     }
 }
 
-int64_t tl_copy(job *j, matrix to, matrix from, bool lower) {
+static int64_t copy_within_strip(job *j, matrix to, matrix from, bool lower) {
     if (!j->graph.devices || (!is_on_device(to.place) && !is_on_device(from.place))) {
         copy_now(j, to, from, lower ? 0 : to.shape.cols);
         return j->graph.status ? 0 : to.shape.cols;
@@ -252,9 +252,30 @@ int64_t tl_copy(job *j, matrix to, matrix from, bool lower) {
     return p.written;
 }
 
+static range next_strip(matrix a, matrix b, int64_t col) {
+    return (range){col, min64(tl_strip_end(a, col), tl_strip_end(b, col))};
+}
+
+int64_t tl_copy(job *j, matrix to, matrix from, bool lower) {
+    if (!tl_is_in_strips(to) && !tl_is_in_strips(from))
+        return copy_within_strip(j, to, from, lower);
+    int64_t written = 0;
+    for (range cols = {0}; cols.end < to.shape.cols && !j->graph.status;) {
+        cols = next_strip(to, from, cols.end);
+        for (range rows = {0, lower ? cols.begin : 0}; rows.end < to.shape.rows;) {
+            rows = next_strip(tl_transpose(to), tl_transpose(from), rows.end);
+            if (rows.end < to.shape.rows)
+                tl_will_overwrite(j, to);
+            written = cols.begin + copy_within_strip(j, tl_submatrix(to, rows, cols),
+                                                     tl_submatrix(from, rows, cols), lower);
+        }
+    }
+    return written;
+}
+
 void tl_copy_diagonal(job *j, view to, matrix from) {
     for (range run = {0}; run.end < to.rows;) {
-        run = tl_row_run(from, run.end);
+        run = tl_diagonal_run(from, run.end);
         matrix square = tl_submatrix(from, run, run);
         matrix diagonal = tl_array(view_diagonal(tl_view(square)), from.place);
         diagonal.device = tl_sole_device(square);

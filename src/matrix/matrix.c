@@ -35,23 +35,77 @@ matrix tl_distributed(view shape, int parts, int64_t block, int64_t first) {
     return m;
 }
 
+static int64_t rectangle_bytes(const matrix *m) {
+    int64_t lines = m->shape.row_major ? tallest_part(m) : m->shape.cols;
+    return round_up(lines * view_pitch(m->shape), ALIGNMENT);
+}
+
+/* The strip that starts at column `col`, with no data. */
+static matrix strip_at(const matrix *m, int64_t col) {
+    view shape = m->strips.transposed ? view_transpose(m->shape) : m->shape;
+    shape.rows = m->strips.order - col;
+    shape.cols = min64(shape.rows, m->strips.width);
+    return tl_distributed(shape, m->parts, m->block, col);
+}
+
+static int64_t bytes_before(const matrix *m, int64_t col) {
+    int64_t bytes = 0;
+    for (int64_t earlier = 0; earlier < col; earlier += m->strips.width) {
+        const matrix strip = strip_at(m, earlier);
+        bytes += rectangle_bytes(&strip);
+    }
+    return bytes;
+}
+
 int64_t tl_part_bytes(matrix m) {
-    int64_t lines = m.shape.row_major ? tallest_part(&m) : m.shape.cols;
-    return round_up(lines * view_pitch(m.shape), ALIGNMENT);
+    return tl_is_in_strips(m) ? bytes_before(&m, m.strips.order) : rectangle_bytes(&m);
+}
+
+matrix tl_in_strips(matrix square, int64_t width) {
+    if (width < square.shape.rows)
+        square.strips = (strips){width, .order = square.shape.rows};
+    return square;
+}
+
+static void move_data(matrix *m, int64_t rows, int64_t cols) {
+    for (int part = 0; part < m->parts; part++) {
+        int64_t row = m->by_columns ? rows : held_by(m, part, rows);
+        int64_t col = m->by_columns ? held_by(m, part, cols) : cols;
+        m->shape.data = m->data[part];
+        m->data[part] = m->shape.data ? view_at(m->shape, row, col) : NULL;
+    }
+}
+
+/* Makes an ordinary matrix of one that has come to lie within a strip. */
+static void leave_strips(matrix *m) {
+    const strips s = m->strips;
+    const int64_t begin = round_down(s.col, s.width), offset = bytes_before(m, begin);
+    matrix strip = strip_at(m, begin);
+    for (int part = 0; part < m->parts; part++)
+        strip.data[part] = m->data[part] ? m->data[part] + offset : NULL;
+    if (!view_is_empty(m->shape))
+        move_data(&strip, s.row - begin, s.col - begin);
+    for (int part = 0; part < m->parts; part++)
+        m->data[part] = strip.data[part];
+    m->shape.ld = strip.shape.ld;
+    m->strips = (strips){0};
 }
 
 matrix tl_submatrix(matrix m, range rows, range cols) {
-    bool empty = !range_length(rows) || !range_length(cols);
-    for (int part = 0; part < m.parts && !empty; part++) {
-        int64_t row = m.by_columns ? rows.begin : held_by(&m, part, rows.begin);
-        int64_t col = m.by_columns ? held_by(&m, part, cols.begin) : cols.begin;
-        m.shape.data = m.data[part];
-        m.data[part] = m.shape.data ? view_at(m.shape, row, col) : NULL;
+    m.shape.rows = range_length(rows);
+    m.shape.cols = range_length(cols);
+    if (tl_is_in_strips(m)) {
+        const range own = m.strips.transposed ? rows : cols;
+        m.strips.row += (m.strips.transposed ? cols : rows).begin;
+        m.strips.col += own.begin;
+        if (view_is_empty(m.shape) ||
+            m.strips.col % m.strips.width + range_length(own) <= m.strips.width)
+            leave_strips(&m);
+    } else if (!view_is_empty(m.shape)) {
+        move_data(&m, rows.begin, cols.begin);
     }
     m.first += m.by_columns ? cols.begin : rows.begin;
     m.shape.data = m.data[0];
-    m.shape.rows = range_length(rows);
-    m.shape.cols = range_length(cols);
     return m;
 }
 
@@ -59,6 +113,7 @@ matrix tl_transpose(matrix m) {
     m.shape = view_transpose(m.shape);
     m.by_columns = m.parts > 1 && !m.by_columns;
     m.upper = !m.upper;
+    m.strips.transposed = !m.strips.transposed;
     if (m.graded)
         m.graded = m.graded == GRADED_ROWS ? GRADED_COLUMNS : GRADED_ROWS;
     return m;
@@ -88,12 +143,25 @@ static range run_from(const matrix *m, bool distributed, int64_t begin, int64_t 
     return (range){begin, min64(end, round_down(m->first + begin, m->block) + m->block - m->first)};
 }
 
+static int64_t end_of_strip(const strips *s, bool crossed, int64_t begin, int64_t end) {
+    return s->width && crossed ? min64(end, begin + s->width - (s->col + begin) % s->width) : end;
+}
+
+int64_t tl_strip_end(matrix m, int64_t col) {
+    return end_of_strip(&m.strips, !m.strips.transposed, col, m.shape.cols);
+}
+
 range tl_row_run(matrix m, int64_t row) {
-    return run_from(&m, !m.by_columns, row, m.shape.rows);
+    return run_from(&m, !m.by_columns, row,
+                    end_of_strip(&m.strips, m.strips.transposed, row, m.shape.rows));
 }
 
 range tl_column_run(matrix m, int64_t col) {
-    return run_from(&m, m.by_columns, col, m.shape.cols);
+    return run_from(&m, m.by_columns, col, tl_strip_end(m, col));
+}
+
+range tl_diagonal_run(matrix m, int64_t index) {
+    return (range){index, min64(tl_row_run(m, index).end, tl_column_run(m, index).end)};
 }
 
 int tl_sole_part(matrix m) {

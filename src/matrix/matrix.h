@@ -5,7 +5,17 @@
  *     part 0     [ 0 ]              [ 2 ]                  stored as [ 0 | 2 ]
  *     part 1              [ 1 ]                [ 3 ]       stored as [ 1 | 3 ]
  *
- * Its transpose is distributed by columns. Descriptors are values, and own no memory. */
+ * Its transpose is distributed by columns.
+ *
+ * A lower triangle may also be stored in strips of columns. Each strip starts at the diagonal, and
+ * is a matrix of its own. A submatrix within one strip is an ordinary matrix. One that is `in
+ * strips` has no view, and is first cut at tl_strip_end.
+ *
+ *     | 0 |
+ *     | 0 | 1 |          stored as [ 0 0 0 | 1 1 | 2 ]
+ *     | 0 | 1 | 2 |
+ *
+ * Descriptors are values, and own no memory. */
 #pragma once
 
 #include "core/backend.h"
@@ -19,6 +29,12 @@ typedef enum { OF_CALLER, OF_TILE_MATRIX, OF_JOB } ownership;
 typedef enum { GRADED_NEITHER, GRADED_ROWS, GRADED_COLUMNS } grading;
 
 typedef struct {
+    int64_t width, order; /* of a strip, in whole block rows, and of the stored triangle */
+    int64_t row, col;     /* where the matrix starts in that triangle */
+    bool transposed;
+} strips;
+
+typedef struct {
     view shape; /* all parts have its leading dimension, and the first its data */
     char *data[MAX_DEVICES];
     int parts;
@@ -30,6 +46,7 @@ typedef struct {
     grading graded;
     /* For a triangle: which one it is, and whether its diagonal is ones and is not read. */
     bool upper, unit;
+    strips strips; /* if it has a width, `data` is where the first strip starts */
 } matrix;
 
 matrix tl_array(view entries, location place);
@@ -39,6 +56,8 @@ matrix tl_held_by(view entries, int device);
 matrix tl_distributed(view shape, int parts, int64_t block, int64_t first);
 /* The bytes that each part of a tl_distributed matrix takes. */
 int64_t tl_part_bytes(matrix m);
+/* Describes such a square's lower triangle in strips, unless one is wide enough for all of it. */
+matrix tl_in_strips(matrix square, int64_t width);
 
 matrix tl_submatrix(matrix m, range rows, range cols);
 matrix tl_transpose(matrix m);
@@ -53,11 +72,19 @@ int tl_sole_part(matrix m);
 /* The job's device that holds all entries, or NO_DEVICE. */
 int tl_sole_device(matrix m);
 
-/* The rows from `row` on, or the columns from `col` on, that one part holds. */
+/* The rows from `row` on, or the columns from `col` on, that one part and one strip hold. */
 range tl_row_run(matrix m, int64_t row);
 range tl_column_run(matrix m, int64_t col);
+/* The same for a square on the diagonal. */
+range tl_diagonal_run(matrix m, int64_t index);
+/* The end of the columns from `col` on that lie in one strip. */
+int64_t tl_strip_end(matrix m, int64_t col);
 /* Whether each row of `a` is on the device that has that row of `b`. */
 bool tl_rows_aligned(matrix a, matrix b);
+
+static inline bool tl_is_in_strips(matrix m) {
+    return m.strips.width > 0;
+}
 
 static inline matrix tl_graded(matrix m, grading graded) {
     m.graded = graded;

@@ -16,16 +16,23 @@ int64_t tl_tile_size(const job *j, matrix a) {
     return wide ? j->tuning->wide_tile : j->tuning->tile_of_large;
 }
 
+/* The largest multiple of `step`, up to `most`, that leaves no block across two strips. */
+static int64_t dividing_strips(matrix a, int64_t most, int64_t step) {
+    while (a.strips.width % most)
+        most -= step;
+    return most;
+}
+
 void tl_distribute(job *j, matrix a, int64_t nb) {
     plan *p = &j->plan;
     int64_t n = max64(1, a.shape.rows);
-    p->block = p->nb = a.parts > 1 ? a.block : max64(1, min64(nb, n));
+    p->block = p->nb = a.parts > 1 ? a.block : dividing_strips(a, max64(1, min64(nb, n)), 1);
     if (a.parts > 1 || !p->devices)
         return;
     /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
     int64_t tallest = min64(TALLEST_STAGED_BLOCK, n / FEWEST_STAGED_CYCLES / p->devices);
     if (is_staged(a))
-        p->block = max64(p->nb, round_down(tallest, p->nb));
+        p->block = dividing_strips(a, max64(p->nb, round_down(tallest, p->nb)), p->nb);
     p->devices = (int)min64(p->devices, ceil_div(n, p->block));
 }
 
@@ -86,20 +93,28 @@ static matrix columns_from(matrix out, int64_t first, int flags) {
                         (range){first, out.shape.cols});
 }
 
-static void resume(job *j, matrix out, int flags, operation *compute, const void *arguments) {
+/* An operation on columns that start at `origin` of its whole result. */
+typedef struct {
+    operation *compute;
+    const void *arguments;
+    int flags;
+    int64_t origin;
+} step;
+
+static void resume(job *j, matrix out, const step *s) {
     int64_t index = j->operations++, first = index == j->done.operations ? j->done.columns : 0;
     if (index < j->done.operations || first == out.shape.cols)
         return;
     int devices = j->plan.devices;
     j->resuming = false;
     j->plan.devices = 0;
-    compute(j, columns_from(out, first, flags), first, arguments);
+    s->compute(j, columns_from(out, first, s->flags), s->origin + first, s->arguments);
     j->plan.devices = devices;
     j->resuming = true;
 }
 
-static void pass_through_window(job *j, matrix out, int flags, operation *compute,
-                                const void *arguments) {
+static void pass_through_window(job *j, matrix out, const step *s) {
+    const int flags = s->flags;
     int64_t offset = tl_reserve(j, j->plan.transient.window);
     for (int64_t first = 0; first < out.shape.cols && !j->graph.status;) {
         matrix rest = columns_from(out, first, flags);
@@ -109,7 +124,7 @@ static void pass_through_window(job *j, matrix out, int flags, operation *comput
         window.unit = part.unit;
         if (flags & READS_RESULT)
             tl_copy(j, window, part, flags & LOWER_RESULT);
-        compute(j, window, first, arguments);
+        s->compute(j, window, s->origin + first, s->arguments);
         if (!(flags & KEEPS_RESULT))
             j->done.columns += tl_copy(j, part, window, flags & LOWER_RESULT);
         first += part.shape.cols;
@@ -123,13 +138,18 @@ static void pass_through_window(job *j, matrix out, int flags, operation *comput
 }
 
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments) {
-    if (!tl_job_ok(j) || view_is_empty(out.shape))
-        return;
-    if (tl_is_resident(j, out) && !(flags & IN_WINDOW)) {
-        if (!(flags & KEEPS_RESULT))
-            tl_will_overwrite(j, out);
-        compute(j, out, 0, arguments);
-    } else {
-        (j->resuming ? resume : pass_through_window)(j, out, flags, compute, arguments);
+    step s = {compute, arguments, flags, 0};
+    while (tl_job_ok(j) && out.shape.rows && s.origin < out.shape.cols) {
+        const range cols = {0, tl_strip_end(out, s.origin) - s.origin};
+        const matrix strip = tl_columns(columns_from(out, s.origin, flags), cols);
+        j->spoiled |= flags & NOT_RESUMABLE && s.origin;
+        if (tl_is_resident(j, out) && !(flags & IN_WINDOW)) {
+            if (!(flags & KEEPS_RESULT))
+                tl_will_overwrite(j, out);
+            compute(j, strip, s.origin, arguments);
+        } else {
+            (j->resuming ? resume : pass_through_window)(j, strip, &s);
+        }
+        s.origin += cols.end;
     }
 }

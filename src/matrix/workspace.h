@@ -45,7 +45,7 @@ enum {
     IN_WINDOW = 16     /* even if `out` is resident, and then on the devices that hold its rows */
 };
 
-/* Runs an operation on columns from left to right. If the result is not resident, it goes
- * through the window a few columns at a time. When the host takes over, it comes here again with
- * the same operations in the same order, and skips what is done. */
+/* Runs an operation on columns from left to right, a strip at a time. If the result is not
+ * resident, it goes through the window a few columns at a time. When the host takes over, it comes
+ * here again with the same operations in the same order, and skips what is done. */
 void tl_by_windows(job *j, matrix out, int flags, operation *compute, const void *arguments);

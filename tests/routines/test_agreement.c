@@ -76,6 +76,17 @@ TEST_IN_ROUNDS(through_a_tile_matrix, 10 * routine_count(), 8000) {
         assert_works(r);
 }
 
+/* With more than 16 tiles to a side, a strip is wider than a tile. */
+TEST_IN_ROUNDS(through_a_tile_matrix_of_wide_strips, 2 * routine_count(), 9000) {
+    recipe r = random_recipe(seed, in_turn(round), draw(seed, 260, 300));
+    r.k = draw(seed, 1, 70);
+    r.resident = true;
+    set("TILE_NB", "16");
+    set("TILE_MATH", round < routine_count() ? "native" : "emulated-always");
+    if (routine_named(r.routine)->on_matrix)
+        assert_works(r);
+}
+
 TEST_IN_ROUNDS(in_a_queue, 8 * routine_count(), 10000) {
     require_devices();
     const int lap = round / routine_count();

@@ -100,10 +100,41 @@ TEST_IN_ROUNDS(a_matrix_too_large_for_the_devices_still_works, 4, 200) {
     set("TILE_NB", "16");
     recipe r = random_recipe(seed, "potrf", 400);
     set_number("TILE_DEVICE_MEMORY",
-               r.n * r.n * element_size(r.type) * 4 / 5 / tile_device_count(NULL));
+               r.n * r.n * element_size(r.type) * 2 / 5 / tile_device_count(NULL));
     check_fill(r);
     assert_mentions(tile_last_run(), "out of core");
     check_round_trip(r);
+}
+
+TEST_IN_ROUNDS(holds_little_more_than_one_triangle, 4, 300) {
+    require_devices();
+    set("TILE_NB", "16");
+    const fixture f = fixture_create(random_recipe(seed, "potrf", 768));
+    const int64_t square = f.given.n * f.given.n * element_size(f.given.type);
+    assert_int_equal(tile_context_release(NULL), 0);
+    tile_matrix *m = matrix_for(&f);
+    assert_in_range(count_of(TILE_COUNT_BYTES_HELD, TILE_DEVICE_ALL), square / 2, square * 3 / 5);
+    tile_matrix_destroy(m);
+}
+
+/* Blocks of any size, in any order, that reach over the diagonal or lie wholly beyond it. */
+TEST_IN_ROUNDS(is_loaded_by_blocks, 12, 400) {
+    set("TILE_NB", "16");
+    set("TILE_DEVICE_MEMORY", round % 4 ? "auto" : "40K");
+    fixture f = fixture_create(random_recipe(seed, "potrf", draw(seed, 100, 200)));
+    const int64_t n = f.given.n, height = draw(seed, 20, 90), width = draw(seed, 20, 90);
+    tile_matrix *m = matrix_for(&f);
+    fixture_send(&f);
+    const view a = f.given.uplo == 'U' ? view_transpose(f.placed.a) : f.placed.a;
+    for (int64_t row = round_down(n - 1, height); row >= 0; row -= height)
+        for (int64_t col = 0; col < n; col += width)
+            assert_false(tile_matrix_load_block(m, row, col, min64(height, n - row),
+                                                min64(width, n - col), view_at(a, row, col), a.ld));
+    assert_int_equal(tile_matrix_load_block(m, 1, 0, n, 1, ARRAY(a)), -4);
+    assert_int_equal(tile_matrix_potrf(m), 0);
+    read_back(m, &f);
+    assert_leading_factor(&f, n);
+    tile_matrix_destroy(m);
 }
 
 TEST(misuse_gets_a_clear_error) {
@@ -114,6 +145,8 @@ TEST(misuse_gets_a_clear_error) {
     assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', -4), -5);
     assert_int_equal(tile_matrix_create(&m, 'z', TILE_COL_MAJOR, 'L', INT32_MAX),
                      TILE_ERROR_MEMORY);
+    assert_error(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', 1 << 24), TILE_ERROR_MEMORY,
+                 "needs 1196268.7 GB");
     assert_null(m);
 
     set("TILE_NB", "64");

@@ -127,6 +127,16 @@ TEST(other_memory_gets_the_result_or_an_error) {
                             .b_memory = i ? MEMORY_DEVICE : MEMORY_PAGEABLE});
 }
 
+/* The cap leaves the devices no room, so the host has the strips, and can finish them. */
+TEST(a_tile_matrix_in_host_memory_is_finished) {
+    set("TILE_NB", "8");
+    set("TILE_DEVICE_MEMORY", "24K");
+    for (int i = 0; i < 5; i++)
+        fail_calls(A_SAMPLE, plain,
+                   (recipe){among("potrf potri trsm syrk update", i), ELEMENT_Z, 70, 5,
+                            .kind = MATERN, .resident = true});
+}
+
 /* Each result is larger than a staging buffer, so the host takes over with some of it written. */
 TEST(results_that_are_partly_stored_are_finished) {
     set("TILE_NB", "24");

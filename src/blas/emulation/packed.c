@@ -190,7 +190,7 @@ void tl_find_scales(job *j, matrix scales, matrix a) {
     if (!tl_job_packs(j))
         return;
     const view found = tl_view(scales);
-    if (j->graph.devices > 1 || a.device == NO_DEVICE)
+    if (j->graph.devices > 1 || a.device == NO_DEVICE || tl_is_in_strips(a))
         find_scales_on_host(j, scales, a);
     else
         tl_submit(

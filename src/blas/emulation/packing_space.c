@@ -60,7 +60,8 @@ bool tl_emulates_square(const job *j, matrix square, matrix c, bool triangular) 
     const packing_space space = j->plan.arithmetic.packing;
     const int64_t n = c.shape.rows;
     return n <= square_order(space) && (!triangular || n <= largest_triangle(j, space.format)) &&
-           tl_sole_device(c) != NO_DEVICE && tl_sole_device(square) == tl_sole_device(c) &&
+           !tl_is_in_strips(square) && tl_sole_device(c) != NO_DEVICE &&
+           tl_sole_device(square) == tl_sole_device(c) &&
            tl_emulates(j, n, c.shape.cols, triangular ? n / 2 : n);
 }
 

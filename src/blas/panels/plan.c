@@ -92,6 +92,8 @@ static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, a
     j->plan.out_of_core = streamed;
     *p = (panel_plan){q->copied, streamed, tl_packs(how), .windows = 1};
     p->last_panel = last_panel(j, q, p);
+    if (tl_is_in_strips(q->a))
+        p->last_panel = min64(p->last_panel, (a.rows - 1) % q->a.strips.width + 1);
     j->plan.one_tile = p->last_panel == a.rows;
     if (j->plan.devices > 1) {
         int64_t entry = element_size(a.type), share = q->budget / PANEL_BUFFER_SHARE;

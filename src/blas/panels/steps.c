@@ -2,8 +2,8 @@
 #include "blas/panels.h"
 
 /* A(rows, j) -= L(rows, k) L(j, k)^H, for the panel j and the columns k of `source`. */
-static void update(panels *f, range rows, range panel, const columns *source, range k,
-                   queue_id queue) {
+static void update_by_strip(panels *f, range rows, range panel, const columns *source, range k,
+                            queue_id queue) {
     const packed_operand left = tl_packed(source, rows, k), right = tl_packed(source, panel, k);
     const bool hermitian = rows.begin == panel.begin;
     tl_product(f->job,
@@ -12,6 +12,16 @@ static void update(panels *f, range rows, range panel, const columns *source, ra
                          .hermitian = hermitian, .herk = hermitian, .queue = queue,
                          .a_packed = queue < QUEUE_BULK ? NULL : &left,
                          .b_packed = hermitian ? NULL : &right});
+}
+
+static void update(panels *f, range rows, range panel, const columns *source, range k,
+                   queue_id queue) {
+    for (range part = {0, k.begin}; part.end < k.end;) {
+        const int64_t origin = source->cols.begin;
+        part = (range){part.end,
+                       min64(k.end, origin + tl_strip_end(source->values, part.end - origin))};
+        update_by_strip(f, rows, panel, source, part, queue);
+    }
 }
 
 /* L(rows, j) = A(rows, j) L(j, j)^-H */
@@ -111,7 +121,7 @@ void tl_herk_to_later_windows(panels *f) {
         f->job->graph.devices > 1 ? nb : round_up(f->job->tuning->trailing_columns, nb);
     for (range cols = f->window.cols;
          !f->plan->streamed && cols.end < tl_order(f) && tl_job_ok(f->job);) {
-        cols = (range){cols.end, min64(tl_order(f), cols.end + width)};
+        cols = (range){cols.end, min64(tl_strip_end(f->a, cols.end), cols.end + width)};
         for (int64_t col = cols.begin; col < cols.end; col += nb)
             tl_load(f, (range){col, min64(cols.end, col + nb)});
         update(f, (range){cols.begin, tl_order(f)}, cols, &f->window, f->window.cols,

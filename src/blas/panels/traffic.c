@@ -77,8 +77,11 @@ void tl_load(panels *f, range panel) {
 void tl_reload(panels *f, const columns *to) {
     int64_t nb = f->job->plan.nb;
     f->job->reloading = true;
-    for (int64_t col = to->cols.begin; col < to->cols.end; col += nb)
-        load_columns(f, to, (range){col, min64(col + nb, to->cols.end)});
+    for (range cols = {0, to->cols.begin}; cols.end < to->cols.end;) {
+        cols = (range){cols.end, min64(cols.end + nb, tl_strip_end(f->a, cols.end))};
+        cols.end = min64(cols.end, to->cols.end);
+        load_columns(f, to, cols);
+    }
     f->job->reloading = false;
 }
 
