@@ -508,6 +508,135 @@ TILE_API int tile_zhegst(int layout, int itype, char uplo, int64_t n, tile_compl
     TILE_FOR_KIND(a, sygst, hegst)(layout, itype, uplo, n, a, __VA_ARGS__)
 #define tile_hegst tile_sygst
 
+/* Factors a matrix in rectangular full packed storage, as LAPACK's pftrf does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   transr   in     'N' if the packed rectangle is stored as it is, or 'T' ('C' in complex) if it
+ *                   is transposed.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   a        inout  A's triangle, in n (n + 1) / 2 entries. The factor replaces it.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * The leading minor of order i is not positive definite, as in potrf.
+ */
+TILE_API int tile_spftrf(int layout, char transr, char uplo, int64_t n, float *a);
+TILE_API int tile_dpftrf(int layout, char transr, char uplo, int64_t n, double *a);
+TILE_API int tile_cpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_float *a);
+TILE_API int tile_zpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_double *a);
+#define tile_pftrf(layout, transr, uplo, n, a, ...) \
+    TILE_FOR_TYPE(a, pftrf)(layout, transr, uplo, n, a, __VA_ARGS__)
+
+/* Solves A X = B with A's factor in rectangular full packed storage, as LAPACK's pftrs does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   transr   in     'N' if the packed rectangle is stored as it is, or 'T' ('C' in complex) if it
+ *                   is transposed.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   nrhs     in     The number of right-hand sides.
+ *   a        in     The factor from pftrf.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                         const float *a, float *b, int64_t ldb);
+TILE_API int tile_dpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                         const double *a, double *b, int64_t ldb);
+TILE_API int tile_cpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                         const tile_complex_float *a, tile_complex_float *b, int64_t ldb);
+TILE_API int tile_zpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                         const tile_complex_double *a, tile_complex_double *b, int64_t ldb);
+#define tile_pftrs(layout, transr, uplo, n, nrhs, a, ...) \
+    TILE_FOR_TYPE(a, pftrs)(layout, transr, uplo, n, nrhs, a, __VA_ARGS__)
+
+/* Computes A^-1 from A's factor in rectangular full packed storage, as LAPACK's pftri does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   transr   in     'N' if the packed rectangle is stored as it is, or 'T' ('C' in complex) if it
+ *                   is transposed.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   a        inout  The factor from pftrf. That triangle of A^-1 replaces it.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * Diagonal entry i is zero, and `a` is left alone.
+ */
+TILE_API int tile_spftri(int layout, char transr, char uplo, int64_t n, float *a);
+TILE_API int tile_dpftri(int layout, char transr, char uplo, int64_t n, double *a);
+TILE_API int tile_cpftri(int layout, char transr, char uplo, int64_t n, tile_complex_float *a);
+TILE_API int tile_zpftri(int layout, char transr, char uplo, int64_t n, tile_complex_double *a);
+#define tile_pftri(layout, transr, uplo, n, a, ...) \
+    TILE_FOR_TYPE(a, pftri)(layout, transr, uplo, n, a, __VA_ARGS__)
+
+/* Does trsm with a triangle in rectangular full packed storage, as LAPACK's tfsm does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   transr   in     'N' if the packed rectangle is stored as it is, or 'T' ('C' in complex) if it
+ *                   is transposed.
+ *   side     in     'L' or 'R', for the side from which the triangle multiplies.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   trans    in     op(T) is T for 'N', and its conjugate transpose for 'C', or in a real precision
+ *                   'T'.
+ *   diag     in     'U' if the triangle's diagonal is all ones and is not to be read, or else 'N'.
+ *   m        in     The number of rows of B.
+ *   n        in     The number of columns of B.
+ *   alpha    in     If it is 0, neither matrix is read.
+ *   a        in     T, of order m for side 'L' and n for side 'R'.
+ *   b        inout  B, which is m x n. The result replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_stfsm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, float alpha, const float *a, float *b, int64_t ldb);
+TILE_API int tile_dtfsm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, double alpha, const double *a, double *b,
+                        int64_t ldb);
+TILE_API int tile_ctfsm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                        tile_complex_float *b, int64_t ldb);
+TILE_API int tile_ztfsm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, tile_complex_double alpha,
+                        const tile_complex_double *a, tile_complex_double *b, int64_t ldb);
+#define tile_tfsm(layout, transr, side, uplo, trans, diag, m, n, alpha, a, ...) \
+    TILE_FOR_TYPE(a, tfsm)(layout, transr, side, uplo, trans, diag, m, n, alpha, a, __VA_ARGS__)
+
+/* Does trmm with a triangle in rectangular full packed storage.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   transr   in     'N' if the packed rectangle is stored as it is, or 'T' ('C' in complex) if it
+ *                   is transposed.
+ *   side     in     'L' or 'R', for the side from which the triangle multiplies.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   trans    in     op(T) is T for 'N', and its conjugate transpose for 'C', or in a real precision
+ *                   'T'.
+ *   diag     in     'U' if the triangle's diagonal is all ones and is not to be read, or else 'N'.
+ *   m        in     The number of rows of B.
+ *   n        in     The number of columns of B.
+ *   alpha    in     If it is 0, neither matrix is read.
+ *   a        in     T, of order m for side 'L' and n for side 'R'.
+ *   b        inout  B, which is m x n. The result replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_stfmm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, float alpha, const float *a, float *b, int64_t ldb);
+TILE_API int tile_dtfmm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, double alpha, const double *a, double *b,
+                        int64_t ldb);
+TILE_API int tile_ctfmm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+                        tile_complex_float *b, int64_t ldb);
+TILE_API int tile_ztfmm(int layout, char transr, char side, char uplo, char trans, char diag,
+                        int64_t m, int64_t n, tile_complex_double alpha,
+                        const tile_complex_double *a, tile_complex_double *b, int64_t ldb);
+#define tile_tfmm(layout, transr, side, uplo, trans, diag, m, n, alpha, a, ...) \
+    TILE_FOR_TYPE(a, tfmm)(layout, transr, side, uplo, trans, diag, m, n, alpha, a, __VA_ARGS__)
+
 /* Runs potrf on each matrix of a list.
  *
  *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.

@@ -70,7 +70,7 @@ def _entry(routine: Routine) -> tuple[str, list[tuple[str, str]]]:
             grouped.update(parts)
             maker = "listed" if a.kind == "list" else "strided"
             pairs.append((f"batch_argument {a.name}", f"{maker}({', '.join(parts)})"))
-        elif a.kind in ("matrix", "list"):
+        elif a.kind in ("matrix", "packed", "list"):
             pairs.append((f"const void *{a.name}", a.name))
         elif a.kind == "scalar":
             pairs.append((f"number {a.name}", f"read_number({{type}}, &{a.name})"))

@@ -26,7 +26,7 @@ def _declaration(routine: Routine, a: Argument, precision: str) -> str:
             "integer or real": real if precision in "cz" else "integer(ik)",
         }
         return f"{of_work.get(a.extent, real)}, intent(inout) :: {a.name}(*)"
-    shape = "(*)" if a.kind in ("ints", "sizes", "doubles", "list") else ""
+    shape = "(*)" if a.kind in ("ints", "sizes", "doubles", "list", "packed") else ""
     if a.kind in ("matrix", "strided"):
         shape = f"({routine.after(a).name}, {a.extent + ', ' if a.extent else ''}*)"
     intent = "in" if a.kind == "list" else a.intent
@@ -35,7 +35,7 @@ def _declaration(routine: Routine, a: Argument, precision: str) -> str:
 
 def _interface(routine: Routine) -> str:
     # A list holds C addresses, which have no type to choose a precision by.
-    typed = any(a.kind in ("matrix", "strided", "scalar") for a in routine.fortran)
+    typed = any(a.kind in ("matrix", "packed", "strided", "scalar") for a in routine.fortran)
     generic, *aliases = (routine.generic_names() if typed else []) or [""]
     text = f"    ! {routine.name}\n    interface{f' tile_{generic}' if generic else ''}\n"
     for precision, name in routine.names.items():

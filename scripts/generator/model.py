@@ -24,6 +24,7 @@ KINDS = {
     "double": ("double *{name}", "real(c_double)"),
     "doubles": ("double *{name}", "real(c_double)"),
     "matrix": ("{const}{T} *{name}", "{T}"),  # its leading dimension follows
+    "packed": ("{const}{T} *{name}", "{T}"),  # a triangle with no leading dimension
     "strided": ("{const}{T} *{name}", "{T}"),  # and then its stride. Its extent is its columns.
     "list": ("{T} *const {name}[]", "type(c_ptr)"),  # its leading dimension follows
     "work": ("void *{name}", ""),  # LAPACK's workspace, in Fortran alone. Its extent is its type.

@@ -16,7 +16,7 @@ static void adjoint(job *j, matrix gradient, matrix factor) {
     }
     /* G21 = (G21 / 2 - G22 L21) L11^-1, and G11 -= 2 G21^H L21 */
     const halves g = tl_halves(j, gradient, like), l = tl_halves(j, factor, like);
-    tl_scal(j, 0.5, g.corner);
+    tl_scal(j, (number){0.5, 0}, g.corner);
     adjoint(j, g.bottom, l.bottom);
     tl_hemm(j, LEFT, -1, g.bottom, l.corner, g.corner);
     tl_trsm(j, RIGHT, ONE, l.top, g.corner);

@@ -38,6 +38,18 @@ extern const algorithm tl_trsm_algorithm, tl_trmm_algorithm;
 /* C = alpha A A^H + beta C. Takes C, A, and alpha and beta as two doubles. */
 extern const algorithm tl_herk_algorithm;
 
+/* potri on a triangle whose blocks lie apart. Takes L11, L21, which is not conjugate, and L22. */
+extern const algorithm tl_pftri_algorithm;
+
+typedef struct {
+    bool solving, by_lower, by_adjoint, unit;
+    number alpha;
+} packed_sweep_args;
+
+/* Solves or multiplies alpha B by such an L, or by L^H, or by one and then the other. Takes L11, B,
+ * L21, L22 and packed_sweep_args. */
+extern const algorithm tl_packed_sweep_algorithm;
+
 /* Turns the gradient by L into the Hermitian gradient by A. Takes L and G. */
 extern const algorithm tl_adjoint_algorithm;
 /* A = L^-1 A L^-H for an itype of 1, and otherwise L^H A L. Takes A, L and that int. */

@@ -1,36 +1,45 @@
-/* trtri, lauum and potri, by LAPACK's steps on halves in place of blocks. */
+/* trtri, lauum, potri and pftri, by LAPACK's steps on halves in place of blocks. */
 #include "algorithms/algorithms.h"
 
 /* NOLINTBEGIN(misc-no-recursion): each call halves the order. */
 
-static void trtri(job *j, matrix l) {
-    if (tl_runs_in_window(j, trtri, l))
-        return;
-    if (tl_is_one_tile(j, l)) {
-        tl_tile_trtri(j, l);
-        return;
-    }
-    /* X21 = -X22 L21 L11^-1. A product with X11 in place of the solve would not be stable. */
-    const halves h = tl_halves(j, l, l);
+static void trtri(job *j, matrix l);
+static void lauum(job *j, matrix l);
+
+/* X21 = -X22 L21 L11^-1. A product with X11 in place of the solve would not be stable. */
+static void trtri_by_halves(job *j, halves h) {
     trtri(j, h.bottom);
     tl_trmm(j, LEFT, MINUS_ONE, tl_graded(h.bottom, GRADED_COLUMNS), h.corner);
     tl_trsm(j, RIGHT, ONE, tl_graded(h.top, GRADED_ROWS), h.corner);
     trtri(j, h.top);
 }
 
-static void lauum(job *j, matrix l) {
-    if (tl_runs_in_window(j, lauum, l))
-        return;
-    if (tl_is_one_tile(j, l)) {
-        tl_tile_lauum(j, l);
-        return;
-    }
-    /* A11 = L11^H L11 + L21^H L21, and A21 = L22^H L21 */
-    const halves h = tl_halves(j, l, l);
+/* A11 = L11^H L11 + L21^H L21, and A21 = L22^H L21 */
+static void lauum_by_halves(job *j, halves h) {
     lauum(j, h.top);
     tl_gemmt(j, 1, tl_adjoint(h.corner), h.corner, h.top);
     tl_trmm(j, LEFT, ONE, tl_adjoint(h.bottom), h.corner);
     lauum(j, h.bottom);
+}
+
+static void trtri(job *j, matrix l) {
+    l.shape.conjugate = false; /* a conjugate's inverse is the inverse's conjugate */
+    if (tl_runs_in_window(j, trtri, l))
+        return;
+    if (tl_is_one_tile(j, l))
+        tl_tile_trtri(j, l);
+    else
+        trtri_by_halves(j, tl_halves(j, l, l));
+}
+
+static void lauum(job *j, matrix l) {
+    l.shape.conjugate = false;
+    if (tl_runs_in_window(j, lauum, l))
+        return;
+    if (tl_is_one_tile(j, l))
+        tl_tile_lauum(j, l);
+    else
+        lauum_by_halves(j, tl_halves(j, l, l));
 }
 
 static void potri(job *j, matrix l) {
@@ -69,3 +78,20 @@ static void run_potri(job *j, const matrix m[], void *arguments) {
 }
 
 const algorithm tl_potri_algorithm = {plan_inverse, run_potri, NULL};
+
+static int64_t plan_pftri(job *j, const matrix m[], void *arguments, int64_t budget) {
+    matrix whole = m[0];
+    whole.shape.rows = whole.shape.cols = m[0].shape.rows + m[2].shape.rows;
+    if (whole.device != NO_DEVICE)
+        j->plan.devices = j->plan.devices > 0;
+    return plan_inverse(j, &whole, arguments, budget);
+}
+
+static void run_pftri(job *j, const matrix m[], void *arguments) {
+    const halves h = {m[0], m[1], m[2]};
+    (void)arguments;
+    trtri_by_halves(j, h);
+    lauum_by_halves(j, h);
+}
+
+const algorithm tl_pftri_algorithm = {plan_pftri, run_pftri, NULL};

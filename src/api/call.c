@@ -136,20 +136,24 @@ void tl_refuse_leading(call *c, const char *name, view v, int64_t ld) {
               view_lines(v));
 }
 
-void tl_take_leading(call *c, const char *name, operand *o, int64_t ld) {
+void tl_set_leading(call *c, const char *name, operand *o, int64_t ld) {
     view *v = &o->array;
-    int64_t length = v->row_major ? v->cols : v->rows, lines = view_lines(*v);
-    c->argument++;
-    if (!tl_leading_fits(c, *v, ld))
-        tl_refuse_leading(c, name, *v, ld);
-    v->ld = max64(1, lines > 1 ? ld : length);
+    v->ld = max64(1, view_lines(*v) > 1 ? ld : v->row_major ? v->cols : v->rows);
     if (c->status || o->place.kind == MEMORY_PAGEABLE ||
         tl_locate(view_at(*v, v->rows - 1, v->cols - 1)).kind == o->place.kind)
         return;
     if (is_on_device(o->place))
-        c->status =
-            tl_fail(1 - c->argument, "%s is device memory that ends before the matrix does", name);
+        tl_refuse(c, "%s is device memory that ends before the matrix does", name);
     o->place = (location){0}; /* only partly pinned */
+}
+
+void tl_take_leading(call *c, const char *name, operand *o, int64_t ld) {
+    const bool fits = tl_leading_fits(c, o->array, ld);
+    if (fits)
+        tl_set_leading(c, name, o, ld);
+    c->argument++;
+    if (!fits)
+        tl_refuse_leading(c, name, o->array, ld);
 }
 
 static operand take_array(call *c, const char *name, const void *data, int64_t ld, view shape) {

@@ -37,6 +37,8 @@ void tl_take_info(call *c);
 view tl_columns_shape(const call *c, int64_t cols);
 operand tl_take_pointer(call *c, const char *name, const void *data, view shape);
 void tl_take_leading(call *c, const char *name, operand *o, int64_t ld);
+/* Gives the pointer just taken a leading dimension that is no argument. */
+void tl_set_leading(call *c, const char *name, operand *o, int64_t ld);
 bool tl_leading_fits(const call *c, view v, int64_t ld);
 void tl_refuse_leading(call *c, const char *name, view v, int64_t ld);
 

@@ -12,6 +12,8 @@ typedef enum { LEFT, RIGHT } blas_side;
 void tl_trsm(job *j, blas_side from, number alpha, matrix t, matrix b);
 /* b = alpha t b, or alpha b t */
 void tl_trmm(job *j, blas_side from, number alpha, matrix t, matrix b);
+/* c += alpha a b, for a c that the devices hold. */
+void tl_gemm(job *j, double alpha, matrix a, matrix b, matrix c);
 /* c = alpha a a^H + beta c */
 void tl_herk(job *j, double alpha, matrix a, double beta, matrix c);
 /* c += alpha a b, in the lower triangle, whose diagonal is left real. */
@@ -21,7 +23,7 @@ void tl_her2k(job *j, double alpha, matrix a, matrix b, matrix c);
 /* c += alpha a b, or alpha b a, for a Hermitian a. */
 void tl_hemm(job *j, blas_side from, double alpha, matrix a, matrix b, matrix c);
 /* a = alpha a */
-void tl_scal(job *j, double alpha, matrix a);
+void tl_scal(job *j, number alpha, matrix a);
 /* a += shift I, for a matrix that the devices hold. */
 void tl_shift_diagonal(job *j, double shift, matrix a);
 /* b = l^-1 b, while l is being copied from `source`. The devices must hold b. */
@@ -34,6 +36,8 @@ static const number ONE = {1, 0}, MINUS_ONE = {-1, 0};
 
 int64_t tl_plan_trsm(job *j, matrix t, matrix b, int64_t budget);
 int64_t tl_plan_trmm(job *j, matrix t, matrix b, int64_t budget);
+/* Plans those two and tl_gemm on one device, for blocks like `t` that stay where they are. */
+int64_t tl_plan_sweep_of_blocks(job *j, matrix t, matrix b, int64_t budget);
 int64_t tl_plan_herk(job *j, matrix a, matrix c, int64_t budget);
 /* Plans any operation on the parts of two triangles. `leader` is the job's first operand. */
 int64_t tl_plan_recursion(job *j, matrix leader, matrix input, matrix out, int64_t budget);

@@ -114,6 +114,17 @@ int64_t tl_plan_trmm(job *j, matrix t, matrix b, int64_t budget) {
     return plan_sweep(j, false, t, b, budget);
 }
 
+int64_t tl_plan_sweep_of_blocks(job *j, matrix t, matrix b, int64_t budget) {
+    const int64_t n = b.shape.rows;
+    j->plan.devices = j->plan.devices > 0;
+    j->plan.out_of_core = t.device == NO_DEVICE;
+    tl_distribute(j, t, tl_tile_size(j, t));
+    tl_plan_scratch(j, n, b.shape.cols, budget);
+    const int needs = j->plan.devices ? NEEDS_FETCHES : 0;
+    const int64_t bytes = tl_plan_buffers(j, b, max64(n, b.shape.cols), needs, budget);
+    return bytes + tl_plan_emulated_sweep(j, b.shape, true, budget - bytes);
+}
+
 static bool are_on_the_one_device(const job *j, matrix a, matrix b) {
     return j->plan.devices == 1 && a.device != NO_DEVICE && b.device != NO_DEVICE;
 }

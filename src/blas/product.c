@@ -278,3 +278,7 @@ void tl_product(job *j, product p) {
         multiply_within_strips(j, part);
     }
 }
+
+void tl_gemm(job *j, double alpha, matrix a, matrix b, matrix c) {
+    tl_product(j, (product){c, a, b, alpha, .queue = QUEUE_BULK});
+}

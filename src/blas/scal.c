@@ -20,10 +20,10 @@ void tl_scale(job *j, matrix m, number alpha, bool lower) {
 
 static void scale_columns(job *j, matrix a, int64_t first, const void *alpha) {
     (void)first;
-    tl_scale(j, a, (number){*(const double *)alpha, 0}, false);
+    tl_scale(j, a, *(const number *)alpha, false);
 }
 
-void tl_scal(job *j, double alpha, matrix a) {
+void tl_scal(job *j, number alpha, matrix a) {
     tl_by_windows(j, a, READS_RESULT, scale_columns, &alpha);
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     bool written; /* an array holds part of the result, so the call must be seen through */
 } call;
 
-enum { MOST_OPERANDS = 3 };
+enum { MOST_OPERANDS = 4 };
 
 typedef enum { FALL_BACK_ALWAYS, FALL_BACK_FOR_MEMORY, FALL_BACK_NEVER } fallback_rule;
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES [PRECISION]... Runs the PO, PS, TR and SG paths of
+# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES [PRECISION]... Runs the PO, PS, TR, RFP and SG paths of
 # Netlib's own test programs, error exits included, through the drop-in on two devices. They exit
 # with 0 whatever happens, so their words decide. NETLIB_TESTS names their folder, if it is not
 # under /usr/lib.
@@ -61,5 +61,6 @@ for p in "${precisions[@]}"; do
     reduction=sygst
     [[ $p = [sd] ]] || reduction=hegst
     linear_input "$p" | run "xlintst$p" 8 "$p"{potrf,potrs,posv,potri,pocon,pstrf,trtri,trtrs}
+    run "xlintstrf$p" 10 "$p"{pftrf,pftrs,pftri} <"$folder/${p}test_rfp.in"
     eigen_input "$p" | run "xeigtst$p" 1 "$p"{potrf,"$reduction"}
 done

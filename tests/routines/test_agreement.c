@@ -80,6 +80,7 @@ TEST_IN_ROUNDS(through_a_tile_matrix, 10 * routine_count(), 8000) {
 TEST_IN_ROUNDS(through_a_tile_matrix_of_wide_strips, 2 * routine_count(), 9000) {
     recipe r = random_recipe(seed, in_turn(round), draw(seed, 260, 300));
     r.k = draw(seed, 1, 70);
+    r.varied = !r.side;
     r.resident = true;
     set("TILE_NB", "16");
     set("TILE_MATH", round < routine_count() ? "native" : "emulated-always");

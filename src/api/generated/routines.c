@@ -794,6 +794,110 @@ int tile_zhegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_
                           &(stream_order){stream, NULL});
 }
 
+int tile_spftrf(int layout, char transr, char uplo, int64_t n, float *a) {
+    return tl_packed_entry(ELEMENT_S, false, layout, transr, uplo, n, a);
+}
+
+int tile_dpftrf(int layout, char transr, char uplo, int64_t n, double *a) {
+    return tl_packed_entry(ELEMENT_D, false, layout, transr, uplo, n, a);
+}
+
+int tile_cpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_float *a) {
+    return tl_packed_entry(ELEMENT_C, false, layout, transr, uplo, n, a);
+}
+
+int tile_zpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_double *a) {
+    return tl_packed_entry(ELEMENT_Z, false, layout, transr, uplo, n, a);
+}
+
+int tile_spftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs, const float *a,
+                float *b, int64_t ldb) {
+    return tl_pftrs_entry(ELEMENT_S, layout, transr, uplo, n, nrhs, a, b, ldb);
+}
+
+int tile_dpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs, const double *a,
+                double *b, int64_t ldb) {
+    return tl_pftrs_entry(ELEMENT_D, layout, transr, uplo, n, nrhs, a, b, ldb);
+}
+
+int tile_cpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                const tile_complex_float *a, tile_complex_float *b, int64_t ldb) {
+    return tl_pftrs_entry(ELEMENT_C, layout, transr, uplo, n, nrhs, a, b, ldb);
+}
+
+int tile_zpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
+                const tile_complex_double *a, tile_complex_double *b, int64_t ldb) {
+    return tl_pftrs_entry(ELEMENT_Z, layout, transr, uplo, n, nrhs, a, b, ldb);
+}
+
+int tile_spftri(int layout, char transr, char uplo, int64_t n, float *a) {
+    return tl_packed_entry(ELEMENT_S, true, layout, transr, uplo, n, a);
+}
+
+int tile_dpftri(int layout, char transr, char uplo, int64_t n, double *a) {
+    return tl_packed_entry(ELEMENT_D, true, layout, transr, uplo, n, a);
+}
+
+int tile_cpftri(int layout, char transr, char uplo, int64_t n, tile_complex_float *a) {
+    return tl_packed_entry(ELEMENT_C, true, layout, transr, uplo, n, a);
+}
+
+int tile_zpftri(int layout, char transr, char uplo, int64_t n, tile_complex_double *a) {
+    return tl_packed_entry(ELEMENT_Z, true, layout, transr, uplo, n, a);
+}
+
+int tile_stfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, float alpha, const float *a, float *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_S, true, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_S, &alpha), a, b, ldb);
+}
+
+int tile_dtfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, double alpha, const double *a, double *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_D, true, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_D, &alpha), a, b, ldb);
+}
+
+int tile_ctfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+               tile_complex_float *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_C, true, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_C, &alpha), a, b, ldb);
+}
+
+int tile_ztfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+               tile_complex_double *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_Z, true, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_Z, &alpha), a, b, ldb);
+}
+
+int tile_stfmm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, float alpha, const float *a, float *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_S, false, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_S, &alpha), a, b, ldb);
+}
+
+int tile_dtfmm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, double alpha, const double *a, double *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_D, false, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_D, &alpha), a, b, ldb);
+}
+
+int tile_ctfmm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, tile_complex_float alpha, const tile_complex_float *a,
+               tile_complex_float *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_C, false, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_C, &alpha), a, b, ldb);
+}
+
+int tile_ztfmm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
+               int64_t n, tile_complex_double alpha, const tile_complex_double *a,
+               tile_complex_double *b, int64_t ldb) {
+    return tl_tfsm_entry(ELEMENT_Z, false, layout, transr, side, uplo, trans, diag, m, n,
+                         read_number(ELEMENT_Z, &alpha), a, b, ldb);
+}
+
 int tile_spotrf_batched(int layout, char uplo, int64_t n, float *const a[], int64_t lda, int *infos,
                         int64_t count) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,

@@ -1113,6 +1113,300 @@ TILE_API void tile_zhegst_64_(const int64_t *itype, const char *uplo, const int6
     *info = tl_fortran_info(result);
 }
 
+TILE_API void tile_spftrf_(const char *transr, const char *uplo, const int *n, float *a,
+                           int *info) {
+    int result = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_spftrf_64_(const char *transr, const char *uplo, const int64_t *n, float *a,
+                              int64_t *info) {
+    int result = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftrf_(const char *transr, const char *uplo, const int *n, double *a,
+                           int *info) {
+    int result = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftrf_64_(const char *transr, const char *uplo, const int64_t *n, double *a,
+                              int64_t *info) {
+    int result = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftrf_(const char *transr, const char *uplo, const int *n,
+                           tile_complex_float *a, int *info) {
+    int result = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftrf_64_(const char *transr, const char *uplo, const int64_t *n,
+                              tile_complex_float *a, int64_t *info) {
+    int result = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftrf_(const char *transr, const char *uplo, const int *n,
+                           tile_complex_double *a, int *info) {
+    int result = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftrf_64_(const char *transr, const char *uplo, const int64_t *n,
+                              tile_complex_double *a, int64_t *info) {
+    int result = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_spftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
+                           const float *a, float *b, const int *ldb, int *info) {
+    int result = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_spftrs_64_(const char *transr, const char *uplo, const int64_t *n,
+                              const int64_t *nrhs, const float *a, float *b, const int64_t *ldb,
+                              int64_t *info) {
+    int result = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
+                           const double *a, double *b, const int *ldb, int *info) {
+    int result = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
+                              const int64_t *nrhs, const double *a, double *b, const int64_t *ldb,
+                              int64_t *info) {
+    int result = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
+                           const tile_complex_float *a, tile_complex_float *b, const int *ldb,
+                           int *info) {
+    int result = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
+                              const int64_t *nrhs, const tile_complex_float *a,
+                              tile_complex_float *b, const int64_t *ldb, int64_t *info) {
+    int result = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
+                           const tile_complex_double *a, tile_complex_double *b, const int *ldb,
+                           int *info) {
+    int result = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
+                              const int64_t *nrhs, const tile_complex_double *a,
+                              tile_complex_double *b, const int64_t *ldb, int64_t *info) {
+    int result = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_spftri_(const char *transr, const char *uplo, const int *n, float *a,
+                           int *info) {
+    int result = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_spftri_64_(const char *transr, const char *uplo, const int64_t *n, float *a,
+                              int64_t *info) {
+    int result = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftri_(const char *transr, const char *uplo, const int *n, double *a,
+                           int *info) {
+    int result = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dpftri_64_(const char *transr, const char *uplo, const int64_t *n, double *a,
+                              int64_t *info) {
+    int result = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftri_(const char *transr, const char *uplo, const int *n,
+                           tile_complex_float *a, int *info) {
+    int result = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_cpftri_64_(const char *transr, const char *uplo, const int64_t *n,
+                              tile_complex_float *a, int64_t *info) {
+    int result = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftri_(const char *transr, const char *uplo, const int *n,
+                           tile_complex_double *a, int *info) {
+    int result = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_zpftri_64_(const char *transr, const char *uplo, const int64_t *n,
+                              tile_complex_double *a, int64_t *info) {
+    int result = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_stfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n, const float *alpha,
+                          const float *a, float *b, const int *ldb, int *info) {
+    int result = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_stfsm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const float *alpha, const float *a, float *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dtfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n, const double *alpha,
+                          const double *a, double *b, const int *ldb, int *info) {
+    int result = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dtfsm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const double *alpha, const double *a, double *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ctfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n,
+                          const tile_complex_float *alpha, const tile_complex_float *a,
+                          tile_complex_float *b, const int *ldb, int *info) {
+    int result = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ctfsm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const tile_complex_float *alpha,
+                             const tile_complex_float *a, tile_complex_float *b, const int64_t *ldb,
+                             int64_t *info) {
+    int result = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ztfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n,
+                          const tile_complex_double *alpha, const tile_complex_double *a,
+                          tile_complex_double *b, const int *ldb, int *info) {
+    int result = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ztfsm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const tile_complex_double *alpha,
+                             const tile_complex_double *a, tile_complex_double *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_stfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n, const float *alpha,
+                          const float *a, float *b, const int *ldb, int *info) {
+    int result = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_stfmm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const float *alpha, const float *a, float *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dtfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n, const double *alpha,
+                          const double *a, double *b, const int *ldb, int *info) {
+    int result = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_dtfmm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const double *alpha, const double *a, double *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ctfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n,
+                          const tile_complex_float *alpha, const tile_complex_float *a,
+                          tile_complex_float *b, const int *ldb, int *info) {
+    int result = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ctfmm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const tile_complex_float *alpha,
+                             const tile_complex_float *a, tile_complex_float *b, const int64_t *ldb,
+                             int64_t *info) {
+    int result = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ztfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
+                          const char *diag, const int *m, const int *n,
+                          const tile_complex_double *alpha, const tile_complex_double *a,
+                          tile_complex_double *b, const int *ldb, int *info) {
+    int result = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
+TILE_API void tile_ztfmm_64_(const char *transr, const char *side, const char *uplo,
+                             const char *trans, const char *diag, const int64_t *m,
+                             const int64_t *n, const tile_complex_double *alpha,
+                             const tile_complex_double *a, tile_complex_double *b,
+                             const int64_t *ldb, int64_t *info) {
+    int result = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                            b, *ldb);
+    *info = tl_fortran_info(result);
+}
+
 TILE_API void tile_spotrf_batched_(const char *uplo, const int *n, float *const a[], const int *lda,
                                    int *infos, const int *count, int *info) {
     int result = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);

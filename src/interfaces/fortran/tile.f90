@@ -1046,6 +1046,274 @@ module tile
         procedure tile_ssygst, tile_dsygst, tile_chegst, tile_zhegst
     end interface
 
+    ! pftrf
+    interface tile_pftrf
+        subroutine tile_spftrf(transr, uplo, n, a, info) &
+                bind(c, name='tile_spftrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpftrf(transr, uplo, n, a, info) &
+                bind(c, name='tile_dpftrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpftrf(transr, uplo, n, a, info) &
+                bind(c, name='tile_cpftrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpftrf(transr, uplo, n, a, info) &
+                bind(c, name='tile_zpftrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pftrs
+    interface tile_pftrs
+        subroutine tile_spftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_spftrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_dpftrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_cpftrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_zpftrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pftri
+    interface tile_pftri
+        subroutine tile_spftri(transr, uplo, n, a, info) &
+                bind(c, name='tile_spftri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpftri(transr, uplo, n, a, info) &
+                bind(c, name='tile_dpftri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpftri(transr, uplo, n, a, info) &
+                bind(c, name='tile_cpftri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpftri(transr, uplo, n, a, info) &
+                bind(c, name='tile_zpftri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! tfsm
+    interface tile_tfsm
+        subroutine tile_stfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_stfsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_dtfsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_ctfsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_ztfsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! tfmm
+    interface tile_tfmm
+        subroutine tile_stfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_stfmm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_dtfmm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_ctfmm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
+                bind(c, name='tile_ztfmm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrf_batched
     interface
         subroutine tile_spotrf_batched(uplo, n, a, lda, infos, count, info) &

@@ -11,7 +11,9 @@ static const char *const signatures[] = {
     [LAUUM] = "unal",         [POTRI] = "unal",
     [MIXED] = "unralalal..i", [MIXED_COMPLEX] = "unralalal...i",
     [TRTRS] = "utdnralal",    [POCON] = "unalNc..",
-    [PSTRF] = "unalpkT.",     [SYGST] = "Iunalal"};
+    [PSTRF] = "unalpkT.",     [SYGST] = "Iunalal",
+    [PFTRF] = "funP",         [PFTRS] = "funrPal",
+    [PFTRI] = "funP"};
 
 /* libtile's routines, whatever their precision. */
 typedef int in_place_routine(int layout, char uplo, int64_t n, void *a, int64_t lda);
@@ -50,6 +52,8 @@ static bool take(request *r, char kind, void *argument, int *array) {
         return (r->uplo = letter_at(argument, "LU"));
     case 't':
         return (r->trans = letter_at(argument, "NTC"));
+    case 'f':
+        return (r->trans = letter_at(argument, r->is_complex ? "NC" : "NT"));
     case 'd':
         return (r->diag = letter_at(argument, "NU"));
     case 'n':
@@ -64,6 +68,9 @@ static bool take(request *r, char kind, void *argument, int *array) {
         return kind == 'T' || !isless(r->scalar, 0.0);
     case 'a':
         r->arrays[*array] = argument;
+        break;
+    case 'P': /* a packed array, which has no leading dimension */
+        r->arrays[(*array)++] = argument;
         break;
     case 'c':
         r->rcond = argument;
@@ -84,7 +91,8 @@ static bool take(request *r, char kind, void *argument, int *array) {
 }
 
 request tl_request_read(routine which, char precision, bool wide, void *const arguments[]) {
-    request r = {which, precision == 's' || precision == 'c', .wide = wide};
+    request r = {which, precision == 's' || precision == 'c', precision == 'c' || precision == 'z',
+                 .wide = wide};
     int taken = 0, array = 0;
     for (const char *kind = signatures[which]; *kind; kind++)
         if (!take(&r, *kind, arguments[taken++], &array) && !r.bad)
@@ -96,8 +104,8 @@ request tl_request_read(routine which, char precision, bool wide, void *const ar
 /* A unit triangle is never singular, and pstrf's `info` 1 comes with a result. */
 bool tl_request_can_fail(const request *r) {
     routine which = r->routine;
-    return which != POTRS && which != LAUUM && which != POCON && which != PSTRF && which != SYGST &&
-           r->diag != 'U';
+    return which != POTRS && which != PFTRS && which != LAUUM && which != POCON && which != PSTRF &&
+           which != SYGST && r->diag != 'U';
 }
 
 static int run_pocon(const request *r, any_function *function) {
@@ -154,6 +162,12 @@ static int call_tile(const request *r, any_function *function, int *iter) {
     case SYGST:
         return ((__typeof__(tile_dsygst) *)function)(layout, (int)r->itype, r->uplo, r->n, a[0],
                                                      ld[0], a[1], ld[1]);
+    case PFTRF:
+    case PFTRI:
+        return ((__typeof__(tile_dpftrf) *)function)(layout, r->trans, r->uplo, r->n, a[0]);
+    case PFTRS:
+        return ((__typeof__(tile_dpftrs) *)function)(layout, r->trans, r->uplo, r->n, r->nrhs, a[0],
+                                                     a[1], ld[1]);
     default:
         return ((in_place_routine *)function)(layout, r->uplo, r->n, a[0], ld[0]);
     }

@@ -16,14 +16,17 @@ typedef enum {
     TRTRS,
     POCON,
     PSTRF,
-    SYGST
+    SYGST,
+    PFTRF,
+    PFTRS,
+    PFTRI
 } routine;
 
 enum { MOST_ARRAYS = 3 };
 
 typedef struct {
     routine routine;
-    bool single, wide;
+    bool single, is_complex, wide;
     char uplo, trans, diag;
     int64_t itype, n, nrhs, leading[MOST_ARRAYS];
     double scalar; /* pocon's norm, or pstrf's tolerance */
