@@ -21,6 +21,12 @@ namespace {
 
 PyObject *fallback_warning;
 
+void warn_of_fallback(const std::string &warning) {
+    if (!warning.empty())
+        nb::module_::import_("tilechol._warnings")
+            .attr("at_caller")()(nb::handle(fallback_warning)(warning));
+}
+
 Dtype dtype_of(nb::dlpack::dtype type) {
     if (type == nb::dtype<int32_t>())
         return Dtype::int32;
@@ -82,8 +88,7 @@ void run(std::string_view routine, const std::vector<AnyArray> &arrays, const nb
             std::rethrow_exception(refusal);
         throw;
     }
-    if (!warning.empty() && PyErr_WarnEx(fallback_warning, warning.c_str(), 1))
-        throw nb::python_error();
+    warn_of_fallback(warning);
 }
 
 void translate(const std::exception_ptr &thrown, void *) {
@@ -102,8 +107,16 @@ void translate(const std::exception_ptr &thrown, void *) {
 void warn_of_fallback_soon(const std::string &warning) {
     static std::string kept; // there is only ever one
     kept = warning;
-    Py_AddPendingCall([](void *) { return PyErr_WarnEx(fallback_warning, kept.c_str(), 1); },
-                      nullptr);
+    auto warn = [](void *) {
+        try {
+            warn_of_fallback(kept);
+            return 0;
+        } catch (nb::python_error &error) {
+            error.restore();
+            return -1;
+        }
+    };
+    Py_AddPendingCall(warn, nullptr);
 }
 
 NB_MODULE(_native, m) {

@@ -58,6 +58,7 @@ def test_a_fallback_warns_once_or_is_refused():
     """
     lines = [line for line in run_code(code).stderr.splitlines() if not line.startswith(" ")]
     assert lines[0] == lines[2] == "refused" and len(lines) == 3
+    assert lines[1].startswith("<string>:")
     assert "FallbackWarning: tilechol is computing on the host" in lines[1]
     assert "TILE_DEVICE_MEMORY" in lines[1]
 

@@ -163,6 +163,7 @@ def test_jitter_grows_for_each_matrix(kind):
         kind.check(f.jitter, nuggets)
         kind.check(f.lower, cholesky(shifted))
     assert warned[0].message.jitter == pytest.approx(1e-4)
+    assert warned[0].filename == __file__
     with pytest.warns(tilechol.JitterWarning, match="0.0001"):
         density = tilechol.gaussian_logpdf(kind.put(random(4)), kind.put(a), jitter=1e-6)
         kind.check(density, logpdf(random(4), shifted))

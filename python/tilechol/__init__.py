@@ -10,12 +10,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
-from ._backends.base import JitterWarning
 from ._factor import Factor, factor
 from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
 from ._native import FallbackWarning
 from ._native import version as __version__
 from ._settings import configure, devices, last_run, release, settings
+from ._warnings import JitterWarning
 
 if TYPE_CHECKING:
     from . import jax as jax

@@ -1,13 +1,12 @@
 """Backend: what tilechol needs of an array framework."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy
 
-from .. import _native, _settings, _tuning
+from .. import _native, _settings, _tuning, _warnings
 
 if TYPE_CHECKING:
     from .._operations.base import Operation
@@ -16,12 +15,6 @@ Array: TypeAlias = Any
 Arrays: TypeAlias = tuple[Array, ...]
 Options: TypeAlias = dict[str, Any]
 Step: TypeAlias = Callable[[Arrays], Any]
-
-
-class JitterWarning(RuntimeWarning):
-    """A matrix was positive definite only with a nugget. `jitter` is the largest that was added."""
-
-    jitter: float
 
 
 class ResultSpec(NamedTuple):
@@ -90,10 +83,7 @@ class Backend(ABC):
 
     def report_jitter(self, nuggets: Array) -> None:
         if nuggets.any():
-            jitter = float(nuggets.max())
-            warning = JitterWarning(f"the matrix is not positive definite: added jitter {jitter:g}")
-            warning.jitter = jitter
-            warnings.warn(warning, stacklevel=2)
+            _warnings.warn_of_jitter(_warnings.at_caller(), float(nuggets.max()))
 
     def while_loop(self, condition: Step, step: Step, state: Arrays) -> Arrays:
         while condition(state):

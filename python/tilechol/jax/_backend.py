@@ -7,9 +7,8 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy
 
-from .. import _settings
+from .. import _settings, _warnings
 from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Step
 from .._backends.numpy import common_dtype
 from .._operations.base import Operation
@@ -57,7 +56,9 @@ class JAX(Backend):
         return jnp.where(bad[..., None, None], jnp.nan, result)
 
     def report_jitter(self, nuggets: Array) -> None:
-        jax.debug.callback(lambda known: Backend.report_jitter(self, numpy.asarray(known)), nuggets)
+        warn = _warnings.at_caller()
+        largest = nuggets.max(initial=0)
+        jax.debug.callback(lambda known: _warnings.warn_of_jitter(warn, float(known)), largest)
 
     def while_loop(self, condition: Step, step: Step, state: Arrays) -> Arrays:
         return tuple(jax.lax.while_loop(condition, step, state))
