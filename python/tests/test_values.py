@@ -130,6 +130,27 @@ def test_nan_is_a_bad_pivot(kind):
     assert kind.get(tilechol.cholesky_ex(kind.put(a))[1]) == 41
 
 
+def test_a_nan_is_named_as_one(kind):
+    if not kind.error:
+        pytest.skip("JAX raises no errors")
+    good = definite(2, 50)
+    a, x = good.copy(), random(2, 50, 1) / 9
+    a[1, 40, 7] = x[1, 40] = numpy.nan
+    f, a, x = tilechol.factor(kind.put(good)), kind.put(a), kind.put(x)
+    for call in (
+        lambda: tilechol.cholesky(a),
+        lambda: tilechol.cholesky(a, jitter=1e-6),
+        lambda: tilechol.gaussian_logpdf(random(50), a),
+        lambda: f.update(x),
+        lambda: f.extend(x, 9.0),
+    ):
+        with pytest.raises(kind.error, match="index 1 .* a NaN reaches pivot [45]1"):
+            call()
+    good[0, 7, 40], good[0, 40, 40] = numpy.nan, -1
+    with pytest.raises(kind.error, match="leading minor of order 41"):
+        tilechol.cholesky(kind.put(good))
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_a_point_at_infinity_has_no_density(kind, dtype):

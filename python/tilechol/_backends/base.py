@@ -15,6 +15,8 @@ Array: TypeAlias = Any
 Arrays: TypeAlias = tuple[Array, ...]
 Options: TypeAlias = dict[str, Any]
 Step: TypeAlias = Callable[[Arrays], Any]
+# Takes a matrix's place in its batch and its bad pivot, and returns the inputs that the pivot saw.
+Suspects: TypeAlias = Callable[[tuple[int, ...], int], Arrays]
 
 
 class ResultSpec(NamedTuple):
@@ -56,26 +58,31 @@ class Backend(ABC):
         """Runs an operation so that the framework's autograd, vmap and compiler see it."""
         return operation.compute(self, *arrays, **options)
 
-    def check_info(self, info: Array, what: str, problem: str = "") -> None:
+    def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         """Waits for LAPACK's infos, and raises an error about `what` for the first that is not 0.
 
-        With a `problem`, which replaces "is not positive definite", the infos are only flags.
+        `cause` finds the inputs to search for a NaN. If it is text, it replaces "is not positive
+        definite", and the infos are only flags.
         """
         few = info.ndim == 1 and len(info) <= _tuning.MAX_INFOS_TO_COPY
         if not (any(info.tolist()) if few else info.any() if info.ndim else info):
             return
         index = tuple(self.xp.argwhere(info)[0].tolist()) if info.ndim else ()
-        pivot = int(info[index])
+        pivot = None if isinstance(cause, str) else int(info[index])
         where = f" at batch index {index[0] if len(index) == 1 else index}" if index else ""
-        minor = f"is not positive definite: its leading minor of order {pivot} is not"
-        message = f"{what}{where} {problem or minor}"
-        tolerance = _native.get("TILE_TOLERANCE", self.settings)
-        is_emulated = "emulated" in _native.get("TILE_MATH", self.settings).lower()
-        if not problem and float(tolerance) and is_emulated:
-            message += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
-        error = self.error(message)
-        error.__dict__.update(pivot=None if problem else pivot, index=index)
+        problem = cause if isinstance(cause, str) else self._problem(cause, index, pivot or 0)
+        error = self.error(f"{what}{where} {problem}")
+        error.__dict__.update(pivot=pivot, index=index)
         raise error
+
+    def _problem(self, suspects: Suspects, index: tuple[int, ...], pivot: int) -> str:
+        if any(self.xp.isnan(a).any() for a in suspects(index, pivot)):
+            return f"is not positive definite: a NaN reaches pivot {pivot}"
+        problem = f"is not positive definite: its leading minor of order {pivot} is not"
+        tolerance = _native.get("TILE_TOLERANCE", self.settings)
+        if float(tolerance) and "emulated" in _native.get("TILE_MATH", self.settings).lower():
+            problem += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
+        return problem
 
     def nan_where(self, bad: Array, result: Array) -> Array:
         """Fills the `bad` matrices with NaN, in a framework whose `check_info` cannot raise."""

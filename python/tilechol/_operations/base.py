@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._backends.base import Array, Arrays, Backend, Options, ResultSpec
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Suspects
 from .._tuning import MAX_SMALL_ORDER, MIN_SMALL_BATCH
 
 Axes = Sequence[int | None]
@@ -115,6 +115,11 @@ def real_for(a: Array) -> ResultSpec:
 
 def diagonal(a: Array) -> Array:
     return a.diagonal(0, -2, -1)
+
+
+def pivot_row(a: Array) -> Suspects:
+    """A NaN in A's lower triangle first reaches the pivot of its row."""
+    return lambda index, pivot: (a[(*index, pivot - 1, slice(pivot))],)
 
 
 def is_many_small(a: Array) -> bool:

@@ -4,7 +4,7 @@ import math
 
 from .. import _tuning
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Context, Operation, info_for, is_many_small, matrix_like, real_for
+from .base import Context, Operation, info_for, is_many_small, matrix_like, pivot_row, real_for
 from .triangular import TRMM, TRSM
 
 JITTER_TRIES = 6  # the nugget grows tenfold each time
@@ -38,7 +38,7 @@ class Potrf(Factorization):
     def compute(self, backend: Backend, a: Array, *, check: bool) -> Arrays:
         lower, info = self.unchecked(backend, a, awaited=check)
         if check:
-            backend.check_info(info, "the matrix")
+            backend.check_info(info, "the matrix", pivot_row(a))
         return lower, info
 
     def unchecked(self, backend: Backend, a: Array, *, awaited: bool) -> Arrays:
@@ -103,7 +103,7 @@ class PotrfWithJitter(Factorization):
         _, lower, info, nugget = backend.while_loop(should_retry, retry, first)
         if check:
             largest = jitter * 10 ** (JITTER_TRIES - 1)
-            backend.check_info(info, f"even with jitter {largest:g}, the matrix")
+            backend.check_info(info, f"even with jitter {largest:g}, the matrix", pivot_row(a))
         backend.report_jitter(nugget * (info == 0))
         return backend.with_layout(lower, matrix_like(a)), info, nugget
 

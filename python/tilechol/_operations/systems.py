@@ -12,6 +12,7 @@ from .base import (
     diagonal,
     is_many_small,
     matrix_like,
+    pivot_row,
     real_for,
     sum_of_products,
 )
@@ -38,7 +39,7 @@ class Posv(Operation):
             lower, info = POTRF.unchecked(backend, a, awaited=check)
         results = self.from_factor(backend, lower, b)
         if check and not jitter:  # last, so that the GPU has work while the host waits
-            backend.check_info(info, "the matrix")
+            backend.check_info(info, "the matrix", pivot_row(a))
         return results
 
     def from_factor(self, backend: Backend, lower: Array, b: Array) -> Arrays:

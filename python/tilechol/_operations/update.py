@@ -1,7 +1,7 @@
 """Operations that make a factor from another: extension, update and downdate."""
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Context, Operation, info_for, matrix_like
+from .base import Context, Operation, info_for, matrix_like, pivot_row
 from .factorization import ADJOINT
 from .triangular import TRMM, TRSM
 
@@ -27,7 +27,11 @@ class Extend(Operation):
             "extend", (lower, cross, block), self.specs(lower, cross, block)
         )
         if check:
-            backend.check_info(info, "the extended matrix")
+            backend.check_info(
+                info,
+                "the extended matrix",
+                lambda at, _: (backend.tril(lower[at]), cross[at], backend.tril(block[at])),
+            )
         return extended, info
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
@@ -60,7 +64,11 @@ class Update(Operation):
         specs = self.specs(lower, x)
         updated, info = backend.run("update", (lower, x), specs, downdate=self.sign < 0)
         if check:
-            backend.check_info(info, f"the {self.name}d matrix")
+            backend.check_info(
+                info,
+                f"the {self.name}d matrix",
+                lambda at, pivot: (*pivot_row(lower)(at, pivot), x[at][pivot - 1]),
+            )
         return updated, info
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:

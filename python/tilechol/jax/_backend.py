@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from .. import _settings, _warnings
-from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Step
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Suspects, Step
 from .._backends.numpy import common_dtype
 from .._operations.base import Operation
 from . import _xla
@@ -49,7 +49,7 @@ class JAX(Backend):
     def apply(self, operation: Operation, arrays: Arrays, options: Options) -> Arrays:
         return tuple(bind(Call(operation, tuple(options.items()), JAX, self.settings), *arrays))
 
-    def check_info(self, info: Array, what: str, problem: str = "") -> None:
+    def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         """Does nothing: in JAX, a failure gives NaN."""
 
     def nan_where(self, bad: Array, result: Array) -> Array:

@@ -8,7 +8,7 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupported
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Suspects, unsupported
 from .._operations.base import Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -137,9 +137,9 @@ class PyTorch(Backend):
         results = operator(*arrays, *[options[name] for name in operation.options], self.settings)
         return (results,) if len(operation.outputs) == 1 else tuple(results)
 
-    def check_info(self, info: Array, what: str, problem: str = "") -> None:
+    def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-            super().check_info(info, what, problem)
+            super().check_info(info, what, cause)
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
