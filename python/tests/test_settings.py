@@ -3,6 +3,10 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+import inspect
+import pydoc
+import re
+from pathlib import Path
 
 import numpy
 import pytest
@@ -189,3 +193,11 @@ def test_jax_may_first_be_imported_inside_a_block():
         assert (function(a) == a).all()
     """
     assert "TILE_DEVICE_MEMORY" in run_code(code, JAX_PLATFORMS="cpu").stdout
+
+
+@pytest.mark.parametrize("function", [tilechol.settings, tilechol.configure])
+def test_help_lists_every_setting_of_one_process(function):
+    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
+    names = set(re.findall(r"^\| `TILE_(\w+)`", page, re.MULTILINE)) - {"TRANSPORT", "TIMEOUT"}
+    assert set(inspect.signature(function).parameters) == {name.lower() for name in names}
+    assert "device_memory: int | str" in pydoc.render_doc(function)

@@ -3,17 +3,35 @@
 A call carries the settings of the `with` blocks around it as one string, and so does its gradient.
 """
 
+import inspect
 import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ContextDecorator
 from contextvars import ContextVar
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from . import _native
 
-Setting = str | int | float | os.PathLike[str] | Sequence[int | str]
+
+class Keywords(TypedDict, total=False):
+    """The keywords of `settings` and `configure`. Each also takes its TILE_ variable's text."""
+
+    devices: str | int | Sequence[int | str] | None
+    min_n: int | str | None
+    fallback: bool | int | str | None
+    device_memory: int | str | None
+    math: Literal["auto", "native", "emulated", "auto-always", "emulated-always"] | None
+    tolerance: float | str | None
+    nb: int | str | None
+    sync: Literal["auto", "spin", "yield", "block"] | None
+    peer_copies: bool | int | str | None
+    portable: bool | int | str | None
+    verbose: bool | int | str | None
+    trace: str | os.PathLike[str] | None
+
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Blocks: TypeAlias = tuple["settings", ...]
 
@@ -37,7 +55,7 @@ _configured: dict[str, str] = {}
 _configuring = threading.Lock()
 
 
-def _encode(values: Mapping[str, Setting]) -> str:
+def _encode(values: Mapping[str, object]) -> str:
     """Checks settings, and returns them as names and values that each end in a NUL."""
     parts = []
     for keyword, value in values.items():
@@ -70,14 +88,29 @@ def _change(change: Callable[[_Blocks], _Blocks]) -> None:
 class settings(ContextDecorator):
     """A `with` block whose settings govern the calls made inside it, and their backward passes.
 
-    Each keyword is a TILE_ variable's name in lower case, as in `settings(devices=[0, 1])`. An
-    unknown name or a bad value is a ValueError. Other threads are not affected.
+    Each keyword is a TILE_ variable's name in lower case. An unknown name or a bad value is a
+    ValueError. Other threads are not affected.
+
+    Args:
+        devices: "host", or the GPUs for host arrays and for a KernelMatrix that one cannot hold.
+        min_n: The order below which a host array stays on the host.
+        fallback: Whether the host may stand in for a GPU.
+        device_memory: A cap for each device, in bytes or as in "8G".
+        math: "auto" takes the tensor cores where that keeps LAPACK's error bound, "native" never
+            does, and "emulated" uses INT8 with no check.
+        tolerance: With math="emulated", the scaled error that will do for a factor.
+        nb: The tile size.
+        sync: How a thread waits for the devices.
+        peer_copies: Whether devices may copy to each other directly.
+        portable: Whether Hopper runs the other cards' kernels, for tests.
+        verbose: Whether to print a line for each call.
+        trace: A file to write a timeline to.
     """
 
     _is_unused = False
 
-    def __init__(self, **values: Setting) -> None:
-        self._encoded = _encode(values)
+    def __init__(self, **values: Unpack[Keywords]) -> None:
+        self._encoded = _encode({name: v for name, v in values.items() if v is not None})
         self._is_unused = True
 
     def __enter__(self) -> None:
@@ -103,16 +136,26 @@ class settings(ContextDecorator):
             warnings.warn(f"tilechol.settings() had no effect: {advice}", RuntimeWarning, 2)
 
 
-def configure(**values: Setting | None) -> None:
+def configure(**values: Unpack[Keywords]) -> None:
     """Changes settings for the whole process, beneath any `settings` block.
 
     The keywords are those of `settings`. A value of None restores that setting's default.
     """
     changes = {name: _encode({name: "" if v is None else v}) for name, v in values.items()}
+    given: Mapping[str, object] = values
     with _configuring:
         for name, encoded in changes.items():
-            _configured[name] = "" if values[name] is None else encoded
+            _configured[name] = "" if given[name] is None else encoded
         _native.configure("".join(_configured.values()))
+
+
+# help() and completion in a notebook show each keyword, in place of **values.
+settings.__signature__ = configure.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=kind)
+        for name, kind in Keywords.__annotations__.items()
+    ]
+)
 
 
 def is_tf32_forced() -> bool:
