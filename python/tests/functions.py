@@ -16,6 +16,8 @@ FUNCTIONS = {
     "logpdf": lambda a, b: tilechol.gaussian_logpdf(b[..., 0], a, mean=b[..., 1]),
     "logpdf_shared": lambda a, b: tilechol.gaussian_logpdf(b.swapaxes(-1, -2), a[..., None, :, :]),
     "factor_solve": lambda a, b: factor(a).solve(b),
+    "factor_logpdf": lambda a, b: factor(a).logpdf(b[..., 0], mean=b[..., 1]),
+    "overwrite": lambda a, b: tilechol.cholesky(a * 1, overwrite=True),
     "whiten": lambda a, b: factor(a).whiten(b),
     "whiten_adjoint": lambda a, b: factor(a).whiten(b, adjoint=True),
     "sample": lambda a, b: factor(a).sample(b),

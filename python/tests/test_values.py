@@ -213,3 +213,51 @@ def test_bad_arguments_are_named(kind):
             call()
     with pytest.raises(TypeError, match="float16"):
         tilechol.cholesky(kind.put(definite(3, dtype="float16")))
+
+
+@each_case
+def test_a_factor_gives_densities(kind, batch, dtype):
+    a, x = definite(*batch, 20, dtype=dtype), random(4, *batch, 20, dtype=dtype)
+    density = tilechol.factor(kind.put(a)).logpdf(kind.put(x), mean=0.5)
+    kind.check(density, logpdf(x - 0.5, a), a.real.dtype)
+
+
+@each_case
+@pytest.mark.parametrize("layout", [numpy.copy, by_columns])
+@pytest.mark.parametrize("upper", [False, True])
+def test_overwrite_puts_the_factor_in_the_input(kind, batch, dtype, layout, upper):
+    a = definite(*batch, 40, dtype=dtype)
+    given, expected = kind.put(layout(a)), cholesky(wide(a), upper=upper)
+    kind.check(tilechol.cholesky(given, upper=upper, overwrite=True), expected, dtype)
+    kind.check(given, expected if kind.error else a, dtype)  # JAX's arrays never change
+
+
+def test_overwrite_serves_solves_and_densities(kind):
+    a, b = definite(40), random(40)
+    for function, expected in (
+        (lambda m: tilechol.solve(m, b, overwrite=True), numpy.linalg.solve(a, b)),
+        (lambda m: tilechol.gaussian_logpdf(b, m, overwrite=True), logpdf(b, a)),
+        (lambda m: tilechol.factor(m, overwrite=True).lower, cholesky(a)),
+    ):
+        kind.check(function(given := kind.put(a)), expected)
+        kind.check(given, cholesky(a) if kind.error else a)
+
+
+def test_overwrite_spares_what_it_cannot_take():
+    a = definite(6)
+    frozen, padded = a.copy(), numpy.kron(a, numpy.ones((2, 2)))
+    frozen.flags.writeable = False
+    for given in (frozen, padded[::2, ::2], numpy.broadcast_to(a, (2, 6, 6))[1]):
+        assert_close(tilechol.cholesky(given, overwrite=True), cholesky(a))
+        assert_close(given, a)
+
+
+def test_a_failure_in_place_has_its_cause(kind):
+    for entry, cause in ((numpy.nan, "a NaN reaches pivot 41"), (99, "minor of order 41")):
+        a = definite(50)
+        a[40, 7] = entry
+        unchecked = tilechol.cholesky(kind.put(a), overwrite=True, check=False)
+        assert numpy.isnan(kind.get(unchecked)[0, 0])
+        if kind.error:
+            with pytest.raises(kind.error, match=cause):
+                tilechol.cholesky(kind.put(a), overwrite=True)

@@ -1,8 +1,9 @@
 """Dense Cholesky factorization on GPUs, for NumPy, CuPy, PyTorch and JAX arrays.
 
-A result is the same kind of array as the inputs, on their device, and inputs never change. Leading
-dimensions are batches, and broadcast. Only the lower triangle of a matrix is read. A wrong shape is
-a ValueError, and a dtype that does not promote to single or double precision is a TypeError.
+A result is the same kind of array as the inputs, on their device, and inputs change only
+under `overwrite=True`. Leading dimensions are batches, and broadcast. Only the lower triangle of a
+matrix is read. A wrong shape is a ValueError, and a dtype that does not promote to single or double
+precision is a TypeError.
 """
 
 import importlib

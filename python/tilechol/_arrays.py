@@ -1,6 +1,7 @@
 """Checks the shapes of a call's arguments, and broadcasts their batches."""
 
 import math
+from typing import Any
 
 from ._backends.base import Array, Arrays, Backend
 
@@ -69,6 +70,18 @@ class RightHandSides:
             x = x.reshape((*self.kept_batch, x.shape[-2], *self.widths))
             x = self.xp.moveaxis(x, self.column_axes, self.shared_axes)
         return x[..., 0] if self.is_vector else x
+
+
+def centred(x: Array, mean: Any, n: int) -> Array:
+    """Checks a density's points, and returns each one less the mean, as a column."""
+    if x.ndim == 0 or x.shape[-1] != n:
+        raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
+    return (x if mean is None else x - mean)[..., None]
+
+
+def with_mean(mean: Any, *values: Any) -> tuple[Any, ...]:
+    """Returns the values that are to become arrays. A mean that is a number stays one."""
+    return values if mean is None or isinstance(mean, int | float) else (*values, mean)
 
 
 def require_jitter(jitter: float) -> float:

@@ -2,12 +2,21 @@
 
 from typing import Any
 
-from ._arrays import RightHandSides, as_columns, broadcast, require_jitter, require_square
+from ._arrays import (
+    RightHandSides,
+    as_columns,
+    broadcast,
+    centred,
+    require_jitter,
+    require_square,
+    with_mean,
+)
 from ._backends.base import Array
 from ._backends.registry import as_arrays, capturable
 from ._operations.base import Operation
 from ._operations.condition import POCON, estimate_norm
 from ._operations.factorization import factorize
+from ._operations.systems import log_density, quadratic_forms
 from ._operations.triangular import POTRI, POTRS, TRMM, TRSM, logdet
 from ._operations.update import DOWNDATE, EXTEND, UPDATE
 
@@ -54,6 +63,17 @@ class Factor:
         """Returns ln det A, in shape (...)."""
         backend, (lower,) = as_arrays(self.lower)
         return logdet(backend, lower)
+
+    @capturable
+    def logpdf(self, x: Any, *, mean: Any = None) -> Array:
+        """Returns `gaussian_logpdf(x, A, mean=mean)`, in O(n^2) flops for each point."""
+        backend, (lower, x, *given) = as_arrays(*with_mean(mean, self.lower, x))
+        rhs = RightHandSides(
+            backend, lower, centred(x, given[0] if given else mean, lower.shape[-1])
+        )
+        z = TRSM(backend, lower, rhs.array, adjoint=False)
+        density = log_density(backend, rhs.array, quadratic_forms(z, z), logdet(backend, lower) / 2)
+        return rhs.restore(density)[..., 0, 0][()]
 
     @capturable
     def inverse(self) -> Array:
@@ -114,8 +134,8 @@ class Factor:
 
 
 @capturable
-def factor(a: Any, *, jitter: float = 0.0, check: bool = True) -> Factor:
+def factor(a: Any, *, jitter: float = 0.0, check: bool = True, overwrite: bool = False) -> Factor:
     """Returns the Factor of `a`, of shape (..., n, n). Keywords and errors are as in `cholesky`."""
     backend, (a,) = as_arrays(a)
     require_square("a", a)
-    return Factor(*factorize(backend, a, require_jitter(jitter), bool(check)))
+    return Factor(*factorize(backend, a, require_jitter(jitter), bool(check), overwrite))

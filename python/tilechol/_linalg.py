@@ -2,25 +2,28 @@
 
 from typing import Any, NamedTuple
 
-from ._arrays import RightHandSides, require_jitter, require_square
+from ._arrays import RightHandSides, centred, require_jitter, require_square, with_mean
 from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
+from ._factor import factor
 from ._operations.factorization import factorize
 from ._operations.pivoted import PSTRF
 from ._operations.systems import LOGPDF, POSV
 
 
 @capturable
-def _factorize(a: Any, upper: bool, jitter: float, check: bool) -> Arrays:
+def _factorize(a: Any, upper: bool, jitter: float, check: bool, overwrite: bool) -> Arrays:
     backend, (a,) = as_arrays(a)
     require_square("a", a)
     # The lower factor of the transpose is the transpose of the upper factor.
     a = backend.transpose(a) if upper else a
-    lower, info, _ = factorize(backend, a, require_jitter(jitter), bool(check))
+    lower, info, _ = factorize(backend, a, require_jitter(jitter), bool(check), overwrite)
     return backend.transpose(lower) if upper else lower, info
 
 
-def cholesky(a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True) -> Array:
+def cholesky(
+    a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True, overwrite: bool = False
+) -> Array:
     """Returns the Cholesky factor L, with A = L L^H, in `a`'s shape. Its other triangle is zero.
 
     Args:
@@ -30,12 +33,14 @@ def cholesky(a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = 
             much, up to six times. A JitterWarning gives the largest that was needed.
         check: If false, the call does not wait for the GPU, and a matrix that fails gives NaN.
             That is always so in JAX, and while a CUDA graph is captured.
+        overwrite: Lets the factor take `a`'s memory. It does unless `a` is read-only, has gaps or
+            needs a gradient, or there is jitter, or the array is JAX's or is being compiled.
 
     Raises:
         LinAlgError: A matrix is not positive definite. The error's `pivot` counts from 1, and its
             `index` is the matrix's place in the batch.
     """
-    return _factorize(a, upper, jitter, check)[0]
+    return _factorize(a, upper, jitter, check, overwrite)[0]
 
 
 def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
@@ -43,46 +48,54 @@ def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
 
     An info is 0, or else the first bad pivot, counted from 1. That matrix's factor is NaN.
     """
-    result, info = _factorize(a, upper, 0.0, False)
+    result, info = _factorize(a, upper, 0.0, False, False)
     return result, info
 
 
 @capturable
-def solve(a: Any, b: Any, *, jitter: float = 0.0, check: bool = True) -> Array:
+def solve(
+    a: Any, b: Any, *, jitter: float = 0.0, check: bool = True, overwrite: bool = False
+) -> Array:
     """Returns A^-1 B, for `a` of shape (..., n, n) and `b` of shape (n,) or (..., n, k).
 
-    `jitter`, `check` and the LinAlgError are as in `cholesky`. The gradient costs O(n^2 k).
+    `jitter`, `check`, `overwrite` and the LinAlgError are as in `cholesky`.
+    The gradient costs O(n^2 k).
     """
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
     rhs = RightHandSides(backend, a, b)
+    if overwrite and backend.may_overwrite(a):
+        return factor(a, jitter=jitter, check=check, overwrite=True).solve(b)
     x, _ = POSV(backend, a, rhs.array, jitter=require_jitter(jitter), check=bool(check))
     return rhs.restore(x)
 
 
 @capturable
 def gaussian_logpdf(
-    x: Any, cov: Any, *, mean: Any = None, jitter: float = 0.0, check: bool = True
+    x: Any,
+    cov: Any,
+    *,
+    mean: Any = None,
+    jitter: float = 0.0,
+    check: bool = True,
+    overwrite: bool = False,
 ) -> Array:
     """Returns the normal distribution's log-density at each point, in shape (...).
 
     It is -inf at an infinite point. Complex arrays give the circularly symmetric distribution's.
-    `jitter`, `check` and the LinAlgError are as in `cholesky`.
+    `jitter`, `check`, `overwrite` and the LinAlgError are as in `cholesky`.
 
     Args:
         x: The points, of shape (..., n).
         cov: The covariance matrices, of shape (..., n, n).
         mean: A number, or an array that broadcasts with `x`. The default is zero.
     """
-    if mean is None or isinstance(mean, int | float):
-        backend, (x, cov) = as_arrays(x, cov)
-    else:
-        backend, (x, cov, mean) = as_arrays(x, cov, mean)
+    backend, (x, cov, *given) = as_arrays(*with_mean(mean, x, cov))
     require_square("cov", cov)
-    n = cov.shape[-1]
-    if x.ndim == 0 or x.shape[-1] != n:
-        raise ValueError(f"x must have shape (..., {n}), and has {tuple(x.shape)}")
-    rhs = RightHandSides(backend, cov, (x if mean is None else x - mean)[..., None])
+    mean = given[0] if given else mean
+    rhs = RightHandSides(backend, cov, centred(x, mean, cov.shape[-1]))
+    if overwrite and backend.may_overwrite(cov):
+        return factor(cov, jitter=jitter, check=check, overwrite=True).logpdf(x, mean=mean)
     density = LOGPDF(backend, cov, rhs.array, jitter=require_jitter(jitter), check=bool(check))[2]
     return rhs.restore(density)[..., 0, 0][()]  # the last index makes NumPy's result a scalar
 

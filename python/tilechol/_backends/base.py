@@ -25,7 +25,8 @@ class ResultSpec(NamedTuple):
     shape: tuple[int, ...]
     # A "matrix" has the back end's favourite layout. A Hermitian one is "row_major", like the
     # arrays that callers combine it with.
-    kind: Literal["matrix", "row_major", "real", "integer"]
+    # An "in_place" result is the first input itself.
+    kind: Literal["matrix", "row_major", "real", "integer", "in_place"]
 
 
 def unsupported(dtype: object) -> TypeError:
@@ -58,12 +59,18 @@ class Backend(ABC):
         """Runs an operation so that the framework's autograd, vmap and compiler see it."""
         return operation.compute(self, *arrays, **options)
 
+    def is_capturing(self, like: Array) -> bool:
+        """Whether a CUDA graph is capturing the calls, so that none may wait."""
+        return False
+
     def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         """Waits for LAPACK's infos, and raises an error about `what` for the first that is not 0.
 
         `cause` finds the inputs to search for a NaN. If it is text, it replaces "is not positive
         definite", and the infos are only flags.
         """
+        if self.is_capturing(info):
+            return
         few = info.ndim == 1 and len(info) <= _tuning.MAX_INFOS_TO_COPY
         if not (any(info.tolist()) if few else info.any() if info.ndim else info):
             return
@@ -83,6 +90,10 @@ class Backend(ABC):
         if float(tolerance) and "emulated" in _native.get("TILE_MATH", self.settings).lower():
             problem += f", to within TILE_TOLERANCE={tolerance}. Full precision may factor it"
         return problem
+
+    def may_overwrite(self, a: Array, *others: Array) -> bool:
+        """Whether `a` can take a result in place, when that depends on the others too."""
+        return bool(a.flags.c_contiguous or self.transpose(a).flags.c_contiguous)
 
     def nan_where(self, bad: Array, result: Array) -> Array:
         """Fills the `bad` matrices with NaN, in a framework whose `check_info` cannot raise."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .. import _native, _settings
-from .base import Array, Arrays, Backend, ResultSpec, Suspects
+from .base import Array, Arrays, Backend, ResultSpec
 from .numpy import common_dtype, empty
 from .registry import Framework, register
 
@@ -46,9 +46,8 @@ class CuPy(Backend):
     def may_use_tf32(self, like: Array) -> bool:
         return _settings.is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
-    def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
-        if not self.xp.cuda.get_current_stream().is_capturing():
-            super().check_info(info, what, cause)
+    def is_capturing(self, like: Array) -> bool:
+        return bool(self.xp.cuda.get_current_stream().is_capturing())
 
 
 # For each captured call: whether its graph still exists, and the memory that the call allocated.

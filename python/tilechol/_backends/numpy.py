@@ -31,6 +31,8 @@ def dtype_of(spec: ResultSpec, entries: Any) -> Any:
 
 def empty(xp: Any, spec: ResultSpec, like: Array) -> Array:
     """Allocates a result. A matrix takes the layout of `like`, which spares a transposition."""
+    if spec.kind == "in_place":
+        return like
     dtype = dtype_of(spec, like.dtype)
     if spec.kind == "matrix" and abs(like.strides[-2]) < abs(like.strides[-1]):
         *batch, rows, cols = spec.shape
@@ -52,6 +54,9 @@ class NumPy(Backend):
         # Infinite entries make NaNs on the way that are not in the result.
         with numpy.errstate(invalid="ignore", over="ignore"):
             return super().apply(operation, arrays, options)
+
+    def may_overwrite(self, a: Array, *others: Array) -> bool:
+        return a.flags.writeable and super().may_overwrite(a)
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
         results = tuple([empty(numpy, spec, inputs[0]) for spec in specs])

@@ -17,6 +17,10 @@ def gains_from_waiting(a: Array) -> bool:
     return bool(is_double and math.prod(a.shape[:-2]) == 1)
 
 
+def _should_wait(backend: Backend, a: Array) -> bool:
+    return backend.waits_for_info and gains_from_waiting(a) and not backend.is_capturing(a)
+
+
 class Factorization(Operation):
     """An operation that takes A, and returns L and LAPACK's info."""
 
@@ -43,7 +47,7 @@ class Potrf(Factorization):
 
     def unchecked(self, backend: Backend, a: Array, *, awaited: bool) -> Arrays:
         """Returns L and info. `awaited` says that the caller will look at the info."""
-        wait = awaited and backend.waits_for_info and gains_from_waiting(a)
+        wait = awaited and _should_wait(backend, a)
         return backend.run(
             "potrf", (a,), self.specs(a), nan_on_failure=True, reject_infinity=False, wait=wait
         )
@@ -153,8 +157,25 @@ POTRF, POTRF_WITH_JITTER, ADJOINT = Potrf(), PotrfWithJitter(), Adjoint()
 POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS = PotrfPartial(), PotrfPartialByRows()
 
 
-def factorize(backend: Backend, a: Array, jitter: float, check: bool) -> Arrays:
+def _factorize_in_place(backend: Backend, a: Array, check: bool) -> Arrays:
+    """A checked failure leaves the factor partly computed, and so shows any NaN in the pivot's row."""
+    lower, info = backend.run(
+        "potrf",
+        (a,),
+        [ResultSpec(tuple(a.shape), "in_place"), info_for(a)],
+        nan_on_failure=not check or backend.is_capturing(a),
+        reject_infinity=False,
+        wait=check and _should_wait(backend, a),
+    )
+    if check:
+        backend.check_info(info, "the matrix", pivot_row(lower))
+    return lower, info
+
+
+def factorize(backend: Backend, a: Array, jitter: float, check: bool, overwrite: bool) -> Arrays:
     """Returns L, LAPACK's info and the nugget of each matrix, which is 0.0 without jitter."""
     if jitter:
         return tuple(POTRF_WITH_JITTER(backend, a, jitter=jitter, check=check))
+    if overwrite and backend.may_overwrite(a):
+        return *_factorize_in_place(backend, a, check), 0.0
     return *POTRF(backend, a, check=check), 0.0

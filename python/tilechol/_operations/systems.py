@@ -62,11 +62,7 @@ class Logpdf(Posv):
     def from_factor(self, backend: Backend, lower: Array, b: Array) -> Arrays:
         # For a small matrix on a GPU, each array operation here costs more than its arithmetic.
         (x,) = POTRS.compute(backend, lower, b)
-        is_complex = backend.is_complex(b)
-        constant = -0.5 * b.shape[-2] * math.log(math.pi if is_complex else 2 * math.pi)
-        peak = (constant - _half_logdet(backend, lower))[..., None, None]
-        density = backend.add_scaled(peak, -0.5, _quadratic_forms(backend, b, x)[..., None, :])
-        density = 2 * density if is_complex else density  # a complex entry is two real ones
+        density = log_density(backend, b, quadratic_forms(b, x), _half_logdet(backend, lower))
         return x, lower, backend.with_layout(density, self.specs(lower, b)[2])
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
@@ -101,13 +97,24 @@ def _half_logdet(backend: Backend, lower: Array) -> Array:
     return backend.xp.log(diagonal(lower).real).sum(-1)
 
 
-def _quadratic_forms(backend: Backend, b: Array, x: Array) -> Array:
-    """Returns b^H x for each column, where x = A^-1 b. It is NaN only for a NaN in b.
+def quadratic_forms(b: Array, x: Array) -> Array:
+    """Returns the real part of b^H x for each column."""
+    return (b.conj() * x).real.sum(-2)
 
-    An overflow may leave NaN or -inf, and gives +inf: abs turns the one, and fmin skips the other.
+
+def log_density(backend: Backend, b: Array, forms: Array, half_logdet: Array) -> Array:
+    """Returns the density at each column of B, as a row, from each b^H A^-1 b and ln det L.
+
+    A form that overflowed may be NaN or -inf, and counts as +inf: abs turns the one, and fmin skips
+    the other, unless b itself has a NaN.
     """
-    infinity_or_nan = backend.xp.linalg.norm(b, 1, -2) + math.inf
-    return backend.xp.fmin(abs((b.conj() * x).real.sum(-2)), infinity_or_nan)
+    infinity_or_nan = backend.xp.linalg.norm(backend.stop_gradient(b), 1, -2) + math.inf
+    forms = backend.xp.fmin(abs(forms), infinity_or_nan)
+    is_complex = backend.is_complex(b)
+    constant = -0.5 * b.shape[-2] * math.log(math.pi if is_complex else 2 * math.pi)
+    peak = (constant - half_logdet)[..., None, None]
+    density = backend.add_scaled(peak, -0.5, forms[..., None, :])
+    return 2 * density if is_complex else density  # a complex entry is two real ones
 
 
 POSV, LOGPDF = Posv(), Logpdf()

@@ -52,6 +52,9 @@ class JAX(Backend):
     def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         """Does nothing: in JAX, a failure gives NaN."""
 
+    def may_overwrite(self, a: Array, *others: Array) -> bool:
+        return False
+
     def nan_where(self, bad: Array, result: Array) -> Array:
         return jnp.where(bad[..., None, None], jnp.nan, result)
 

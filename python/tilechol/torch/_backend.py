@@ -8,7 +8,7 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, Suspects, unsupported
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupported
 from .._operations.base import Operation
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
@@ -59,6 +59,9 @@ def strides_of(spec: ResultSpec) -> tuple[int, ...]:
 
 
 def empty(spec: ResultSpec, like: Array) -> Array:
+    if spec.kind == "in_place":
+        torch.autograd.graph.increment_version(like)  # so a graph that has saved it will know
+        return like
     dtype = like.dtype.to_real() if spec.kind == "real" else like.dtype
     dtype = torch.int32 if spec.kind == "integer" else dtype
     return like.new_empty_strided(spec.shape, strides_of(spec), dtype=dtype)
@@ -137,9 +140,13 @@ class PyTorch(Backend):
         results = operator(*arrays, *[options[name] for name in operation.options], self.settings)
         return (results,) if len(operation.outputs) == 1 else tuple(results)
 
-    def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
-        if not (info.is_cuda and torch.cuda.is_current_stream_capturing()):
-            super().check_info(info, what, cause)
+    def is_capturing(self, like: Array) -> bool:
+        return bool(like.is_cuda and torch.cuda.is_current_stream_capturing())
+
+    def may_overwrite(self, a: Array, *others: Array) -> bool:
+        if is_transformed() or _needs_dispatcher((a, *others)):
+            return False
+        return bool(a.is_contiguous() or a.mT.is_contiguous())
 
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
