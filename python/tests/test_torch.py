@@ -384,3 +384,11 @@ def test_the_example_finds_the_noise(tmp_path):
     done = run_python(example, "-n", "300", "--output", plot)
     assert float(done.stdout.split()[-1]) == pytest.approx(0.3, rel=0.15)
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_density_and_its_gradient_make_two_matrices():
+    a = torch.tensor(definite(300), requires_grad=True)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        tilechol.gaussian_logpdf(torch.tensor(random(300)), a).backward()
+    made = [event.self_cpu_memory_usage // a.nbytes for event in profile.events()]
+    assert sum(count for count in made if count > 0) == 2

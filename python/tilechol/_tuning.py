@@ -22,3 +22,6 @@ MIN_ORDER_ON_CPU = 2048
 # From this order, a factorization in double precision whose info is awaited anyway takes the waiting
 # routine. That can use INT8, which outweighs leaving the framework's stream.
 MIN_WAITING_ORDER = 8192
+
+# A product that the framework cannot add in place goes in this many pieces, each a temporary array.
+PIECES_OF_A_PRODUCT = 32

@@ -140,6 +140,16 @@ class Backend(ABC):
         wide = self.xp.complex128 if self.is_complex(a) else self.xp.float64
         return self.cast(self.cast(a, wide) @ self.cast(b, wide), a.dtype)
 
+    def add_product(self, c: Array, a: Array, b: Array) -> None:
+        """Adds a b to c, in place and in full precision, with little more memory."""
+        step = 1 + c.shape[-2] // _tuning.PIECES_OF_A_PRODUCT
+        for row in range(0, c.shape[-2], step):
+            c[..., row : row + step, :] += self.matmul(a[..., row : row + step, :], b)
+
+    def fuses(self) -> bool:
+        """Whether a compiler is joining the operations that go entry by entry."""
+        return False
+
     def may_use_tf32(self, like: Array) -> bool:
         """Whether the framework's products in single precision may use TF32 or bfloat16."""
         return False

@@ -126,6 +126,10 @@ def is_many_small(a: Array) -> bool:
     return bool(a.shape[-1] <= MAX_SMALL_ORDER and math.prod(a.shape[:-2]) >= MIN_SMALL_BATCH)
 
 
+def joined_factors(backend: Backend, left: Arrays, right: Arrays) -> Arrays:
+    """Returns two matrices whose product is the sum of U V^H over the pairs from both lists."""
+    return backend.join_columns(left), backend.adjoint(backend.join_columns(right))
+
+
 def sum_of_products(backend: Backend, left: Arrays, right: Arrays) -> Array:
-    """Returns the sum of U V^H over the pairs from `left` and `right`, as one product."""
-    return backend.matmul(backend.join_columns(left), backend.adjoint(backend.join_columns(right)))
+    return backend.matmul(*joined_factors(backend, left, right))

@@ -11,6 +11,7 @@ from .base import (
     Operation,
     diagonal,
     is_many_small,
+    joined_factors,
     matrix_like,
     pivot_row,
     real_for,
@@ -79,14 +80,21 @@ class Logpdf(Posv):
         if not ctx.needed[0]:
             return None, grad_b
         inverse = POTRI(backend, lower)[0]
-        grad_a = _grad_a(backend, ctx, half, grad_lower)
-        return backend.add_scaled(grad_a, -weight.sum(-1)[..., None], inverse), grad_b
+        scale = -weight.sum(-1)[..., None]
+        if grad_lower is None and backend.may_overwrite(inverse, half, x, scale):
+            inverse *= scale
+            backend.add_product(inverse, *joined_factors(backend, (half, x), (x, half)))
+            return inverse, grad_b
+        return backend.add_scaled(_grad_a(backend, ctx, half, grad_lower), scale, inverse), grad_b
 
 
 def _grad_a(backend: Backend, ctx: Context, half: Array, grad_lower: Array) -> Array:
     """Returns H X^H + X H^H, for H = `half`, plus any gradient that comes through L."""
     x, lower = ctx.saved
-    grad_a = sum_of_products(backend, (half, x), (x, half))
+    if x.shape[-1] == 1 and backend.fuses():  # then the sum is never stored
+        grad_a = half * backend.adjoint(x) + x * backend.adjoint(half)
+    else:
+        grad_a = sum_of_products(backend, (half, x), (x, half))
     return grad_a if grad_lower is None else grad_a + ADJOINT(backend, lower, grad_lower)
 
 

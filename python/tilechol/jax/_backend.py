@@ -83,5 +83,8 @@ class JAX(Backend):
         with jax.enable_x64(True):
             return super().matmul(a, b)
 
+    def fuses(self) -> bool:
+        return True
+
     def may_use_tf32(self, like: Array) -> bool:
         return True

@@ -172,6 +172,15 @@ class PyTorch(Backend):
         with torch.autocast(a.device.type, enabled=False):
             return super().matmul(a, b)
 
+    def add_product(self, c: Array, a: Array, b: Array) -> None:
+        if c.dtype.to_real() == torch.float32 and self.may_use_tf32(c):
+            super().add_product(c, a, b)
+        elif c.numel():
+            c.view(-1, *c.shape[-2:]).baddbmm_(*(m.reshape(-1, *m.shape[-2:]) for m in (a, b)))
+
+    def fuses(self) -> bool:
+        return bool(torch.compiler.is_compiling())
+
     def may_use_tf32(self, like: Array) -> bool:
         device = torch.backends.cuda if like.is_cuda else torch.backends.mkldnn
         lowered = device.matmul.fp32_precision not in ("none", "ieee")
