@@ -180,6 +180,29 @@ class Routines {
         mirror(work, inverse);
     }
 
+    // Computes both triangles of X^H X. With `wait` it takes the waiting routine, as potrf does.
+    void gram(Matrices x, Matrices result, bool wait) {
+        const bool row_major = is_row_major(x);
+        x = readable(x, row_major, Part::whole);
+        const Matrices work = in_layout(result, row_major);
+        if (wait)
+            place.synchronize();
+        for (int64_t i = 0; i < work.count && !work.empty(); i++) {
+            auto call = [&](auto routine, auto... stream) {
+                place.check(routine(layout(row_major), 'L', 'C', x.cols, x.rows, 1, entries(x[i]),
+                                    leading(x, row_major), 0, entries(work[i]),
+                                    leading(work, row_major), stream...));
+            };
+#if TILECHOL_CUDA
+            if (place.on_gpu() && !wait)
+                call(TILE_FOR_KIND(entries(x), syrk_async, herk_async), cudaStream_t(place.stream));
+            else
+#endif
+                call(TILE_FOR_KIND(entries(x), syrk, herk));
+        }
+        mirror(work, result);
+    }
+
     // Computes ln det A, in double precision.
     void logdet(Matrices lower, Matrices result) {
         Matrices l = readable_factor(lower);
@@ -300,6 +323,7 @@ const std::vector<Declaration> &declarations() {
         {"trsm", &R::trsm, {"lower", "b", "x", "adjoint"}},
         {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
         {"potri", &R::potri, {"lower", "inverse", "info"}},
+        {"gram", &R::gram, {"x", "gram", "wait"}},
         {"logdet", &R::logdet, {"lower", "logdet"}},
         {"adjoint", &R::potrf_adjoint, {"lower", "grad_lower", "grad_a"}},
         {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},

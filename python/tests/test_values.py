@@ -261,3 +261,19 @@ def test_a_failure_in_place_has_its_cause(kind):
         if kind.error:
             with pytest.raises(kind.error, match=cause):
                 tilechol.cholesky(kind.put(a), overwrite=True)
+
+
+@each_case
+@pytest.mark.parametrize("shape", [(70, 40), (3, 40), (600, 1), (0, 4), (4, 0)])
+def test_gram(kind, batch, dtype, shape):
+    x = random(*batch, *shape, dtype=dtype)
+    for given in (x, by_columns(x)):
+        result = tilechol.gram(kind.put(given))
+        kind.check(result, adjoint(wide(x)) @ x, dtype)
+        assert (kind.get(result) == adjoint(kind.get(result))).all()
+
+
+def test_gram_keeps_small_entries_beside_large_ones(kind):
+    x = (random(300, 40) * numpy.logspace(-12, 12, 40)).astype("float32")
+    error = abs(kind.get(tilechol.gram(kind.put(x[::-1]))) - wide(x).T @ x)
+    assert (error <= 2.0**-24 * 30 * abs(wide(x)).T @ abs(x)).all()

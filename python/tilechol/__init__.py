@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
 from ._factor import Factor, factor
-from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, pivoted_cholesky, solve
+from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, gram, pivoted_cholesky, solve
 from ._native import FallbackWarning
 from ._native import version as __version__
 from ._settings import configure, devices, last_run, release, settings
@@ -34,6 +34,7 @@ __all__ = [
     "devices",
     "factor",
     "gaussian_logpdf",
+    "gram",
     "last_run",
     "pivoted_cholesky",
     "release",

@@ -7,6 +7,7 @@ from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
 from ._factor import factor
 from ._operations.factorization import factorize
+from ._operations.gram import GRAM
 from ._operations.pivoted import PSTRF
 from ._operations.systems import LOGPDF, POSV
 
@@ -98,6 +99,18 @@ def gaussian_logpdf(
         return factor(cov, jitter=jitter, check=check, overwrite=True).logpdf(x, mean=mean)
     density = LOGPDF(backend, cov, rhs.array, jitter=require_jitter(jitter), check=bool(check))[2]
     return rhs.restore(density)[..., 0, 0][()]  # the last index makes NumPy's result a scalar
+
+
+@capturable
+def gram(x: Any) -> Array:
+    """Returns X^H X for `x` of shape (..., m, n), in half the flops of a general product.
+
+    The result has shape (..., n, n), and is exactly Hermitian.
+    """
+    backend, (x,) = as_arrays(x)
+    if x.ndim < 2:
+        raise ValueError(f"x must have shape (..., m, n), and has {tuple(x.shape)}")
+    return GRAM(backend, x)
 
 
 class Pivoted(NamedTuple):

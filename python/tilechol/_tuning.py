@@ -23,5 +23,8 @@ MIN_ORDER_ON_CPU = 2048
 # routine. That can use INT8, which outweighs leaving the framework's stream.
 MIN_WAITING_ORDER = 8192
 
+# A Gram matrix in double precision waits for the same reason, if its factor is this tall and wide.
+MIN_WAITING_GRAM = 4096
+
 # A product that the framework cannot add in place goes in this many pieces, each a temporary array.
 PIECES_OF_A_PRODUCT = 32

@@ -3,4 +3,4 @@
 They are written once, for every back end. PyTorch and JAX wrap each as an operator of their own.
 """
 
-from . import condition, factorization, pivoted, systems, triangular, update  # noqa: F401
+from . import condition, factorization, gram, pivoted, systems, triangular, update  # noqa: F401

@@ -35,6 +35,7 @@ class Operation(ABC):
     by_column: tuple[str, ...] = ()  # the outputs with a column for each of the second input's
     waits_if: tuple[str, ...] = ()  # the options that, when set, make it wait for the GPU
     always_waits = False
+    takes_square = True  # as its first input
 
     def __init__(self) -> None:
         _, *parameters = inspect.signature(self.compute).parameters.values()

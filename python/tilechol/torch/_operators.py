@@ -18,8 +18,8 @@ def _packed(results: Sequence[Any]) -> Any:
 def _check(operation: Operation, arrays: Arrays) -> None:
     """Checks the inputs' shapes, which the native module trusts. Users may call an operator."""
     first, *others = arrays
-    fits = all(a.ndim >= 2 for a in arrays) and first.shape[-1] == first.shape[-2]
-    fits = fits and first.dtype in DTYPES
+    fits = all(a.ndim >= 2 for a in arrays) and first.dtype in DTYPES
+    fits = fits and (first.shape[-1] == first.shape[-2] or not operation.takes_square)
     for other, shape in zip(others, operation.expected_shapes(*arrays) if fits else ()):
         fits &= (other.shape, other.dtype, other.device) == (shape, first.dtype, first.device)
     if not fits:
