@@ -277,3 +277,33 @@ def test_gram_keeps_small_entries_beside_large_ones(kind):
     x = (random(300, 40) * numpy.logspace(-12, 12, 40)).astype("float32")
     error = abs(kind.get(tilechol.gram(kind.put(x[::-1]))) - wide(x).T @ x)
     assert (error <= 2.0**-24 * 30 * abs(wide(x)).T @ abs(x)).all()
+
+
+@each_case
+@pytest.mark.parametrize("rank", [4, 30])
+def test_a_largest_rank_keeps_the_first_columns(kind, batch, dtype, rank):
+    g = random(*batch, 30, rank, dtype=dtype) * numpy.logspace(0, -1, rank, dtype="float32")
+    a = kind.put(numpy.tril(g @ adjoint(g)))
+    full = map(kind.get, tilechol.pivoted_cholesky(a, tolerance=1e-3))
+    part = map(kind.get, tilechol.pivoted_cholesky(a, tolerance=1e-3, max_rank=9))
+    (lower, pivots, found), (all_columns, all_pivots, _) = part, full
+    assert (found == min(rank, 9)).all() and lower.shape == (*batch, 30, 9)
+    assert (pivots[..., : min(rank, 9)] == all_pivots[..., : min(rank, 9)]).all()
+
+    def unpivoted(columns, order):
+        return numpy.take_along_axis(columns, order.argsort()[..., None], -2)
+
+    assert_close(unpivoted(lower, pivots), unpivoted(all_columns[..., :9], all_pivots))
+
+
+def test_a_largest_rank_still_refuses_what_is_not_semidefinite(kind):
+    with pytest.raises(ValueError, match="max_rank must be at least 1"):
+        tilechol.pivoted_cholesky(kind.put(definite(9)), max_rank=0)
+    for entry in (-1, numpy.nan):
+        a = definite(9)
+        a[4, 4] = entry
+        if kind.error:
+            with pytest.raises(kind.error, match="not positive semidefinite"):
+                tilechol.pivoted_cholesky(kind.put(a), max_rank=2)
+        else:
+            assert numpy.isnan(tilechol.pivoted_cholesky(kind.put(a), max_rank=2).lower).all()

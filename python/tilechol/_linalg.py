@@ -1,5 +1,6 @@
 """The public functions of a Hermitian positive-definite matrix."""
 
+import operator
 from typing import Any, NamedTuple
 
 from ._arrays import RightHandSides, centred, require_jitter, require_square, with_mean
@@ -8,7 +9,7 @@ from ._backends.registry import as_arrays, capturable
 from ._factor import factor
 from ._operations.factorization import factorize
 from ._operations.gram import GRAM
-from ._operations.pivoted import PSTRF
+from ._operations.pivoted import PSTRF, truncated_pstrf
 from ._operations.systems import LOGPDF, POSV
 
 
@@ -121,16 +122,20 @@ class Pivoted(NamedTuple):
     rank: Array
 
 
-def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
+def pivoted_cholesky(
+    a: Any, *, tolerance: float | None = None, max_rank: int | None = None
+) -> Pivoted:
     """Factors positive semidefinite matrices with pivoting. It waits, and has no gradient.
 
     Args:
         a: The matrices, of shape (..., n, n).
         tolerance: It stops when no pivot is above this. The default is n u max(diag(A)), where u
             is the unit roundoff.
+        max_rank: It also stops after this many columns, and then needs memory for no more.
 
     Returns:
-        `lower` of shape (..., n, n), `pivots` of shape (..., n), which count from 0, and `rank`.
+        `lower` of shape (..., n, min(n, max_rank)), `pivots` of shape (..., n), which count from 0,
+        and `rank`.
 
     Raises:
         LinAlgError: A matrix is clearly not semidefinite, or holds a NaN or Inf. JAX gives NaN.
@@ -139,4 +144,9 @@ def pivoted_cholesky(a: Any, *, tolerance: float | None = None) -> Pivoted:
     require_square("a", a)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must be a number from 0, and is {tolerance}")
-    return Pivoted(*PSTRF(backend, a, tolerance=-1.0 if tolerance is None else float(tolerance)))
+    if max_rank is not None and operator.index(max_rank) < 1:
+        raise ValueError(f"max_rank must be at least 1, and is {max_rank}")
+    least = -1.0 if tolerance is None else float(tolerance)
+    if max_rank is not None and max_rank < a.shape[-1]:
+        return Pivoted(*truncated_pstrf(backend, a, least, max_rank))
+    return Pivoted(*PSTRF(backend, a, tolerance=least))

@@ -120,6 +120,14 @@ class Backend(ABC):
     def identity(self, like: Array) -> Array:
         return self.xp.eye(like.shape[-1], dtype=like.dtype)
 
+    def arange(self, n: int, like: Array) -> Array:
+        return self.xp.arange(n)
+
+    def with_column(self, a: Array, index: Array, column: Array) -> Array:
+        """Returns `a` with one column replaced, which may be `a` itself."""
+        a[..., index] = column
+        return a
+
     def tril(self, a: Array, offset: int = 0) -> Array:
         return self.xp.tril(a, offset)
 

@@ -66,6 +66,9 @@ class JAX(Backend):
     def while_loop(self, condition: Step, step: Step, state: Arrays) -> Arrays:
         return tuple(jax.lax.while_loop(condition, step, state))
 
+    def with_column(self, a: Array, index: Array, column: Array) -> Array:
+        return a.at[..., index].set(column)
+
     def tril(self, a: Array, offset: int = 0) -> Array:
         # jnp.tril refuses explicit shardings in JAX 0.8.
         return jnp.where(jnp.tri(*a.shape[-2:], offset, dtype=bool), a, 0)

@@ -157,6 +157,9 @@ class PyTorch(Backend):
     def identity(self, like: Array) -> Array:
         return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
 
+    def arange(self, n: int, like: Array) -> Array:
+        return torch.arange(n, device=like.device)
+
     def join_columns(self, matrices: Arrays) -> Array:
         return torch.cat(matrices, -1)  # the older vmap has no rule for concatenate
 
