@@ -61,6 +61,6 @@ for p in "${precisions[@]}"; do
     reduction=sygst
     [[ $p = [sd] ]] || reduction=hegst
     linear_input "$p" | run "xlintst$p" 8 "$p"{potrf,potrs,posv,potri,pocon,pstrf,trtri,trtrs}
-    run "xlintstrf$p" 10 "$p"{pftrf,pftrs,pftri} <"$folder/${p}test_rfp.in"
+    run "xlintstrf$p" 5 "$p"{pftrf,pftrs,pftri} <"$folder/${p}test_rfp.in"
     eigen_input "$p" | run "xeigtst$p" 1 "$p"{potrf,"$reduction"}
 done

@@ -1,5 +1,6 @@
 """Calls a native routine through XLA, with batch dimensions that may be sharded over devices."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import jax
 import numpy
 from jax.extend.core import Primitive
 from jax.extend.mlir import ir
-from jax.interpreters import mlir
+from jax.interpreters import batching, mlir
 from jax.sharding import PartitionSpec
 
 from .. import _native
@@ -100,7 +101,31 @@ def _lower(ctx: Any, *operands: Any, specs: Sequence[ResultSpec], **attributes: 
     return lowering(ctx, *operands, **typed)
 
 
+def _impl(*inputs: Any, **parameters: Any) -> Any:
+    with jax.disable_jit(False):  # only XLA can call the native module
+        return _compiled(inputs, tuple(parameters.items()))
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _compiled(inputs: Arrays, parameters: Any) -> Any:
+    return _primitive.bind(*inputs, **dict(parameters))
+
+
+def _vmap(inputs: Arrays, axes: Sequence[int | None], **parameters: Any) -> Any:
+    """Takes the mapped arrays one at a time. Operations have rules of their own, that do better."""
+    mapped = [None if d is None else jax.numpy.moveaxis(a, d, 0) for a, d in zip(inputs, axes)]
+
+    def one(members: Arrays) -> Any:
+        given = [a if member is None else member for a, member in zip(inputs, members)]
+        return _primitive.bind(*given, **parameters)
+
+    results = jax.lax.map(one, mapped)
+    return results, [0] * len(results)
+
+
 _primitive = Primitive("tilechol_call")
 _primitive.multiple_results = True
 _primitive.def_abstract_eval(_abstract_eval)
+_primitive.def_impl(_impl)
+batching.primitive_batchers[_primitive] = _vmap
 mlir.register_lowering(_primitive, _lower)
