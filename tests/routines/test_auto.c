@@ -166,6 +166,7 @@ TEST_IN_ROUNDS(a_product_that_is_a_few_bits_short_takes_more_moduli, 8, 250) {
     force(round, 32);
     recipe r = plain_recipe(seed, "syrk", round, 200, 130);
     r.type = round % 2 ? ELEMENT_Z : ELEMENT_D;
+    set_number("TILE_NB", r.n); /* one product, whose sums are whole */
     const dense x =
         interleaved(r.type, random_dense(seed, r.type, r.n, r.k), 0, round % 2 ? 1e-2 : 1e-3);
     const double error = product_error(r, zeros(r.n, r.n), x);

@@ -130,10 +130,10 @@ TEST(other_memory_gets_the_result_or_an_error) {
 /* The cap leaves the devices no room, so the host has the strips, and can finish them. */
 TEST(a_tile_matrix_in_host_memory_is_finished) {
     set("TILE_NB", "16");
-    set("TILE_DEVICE_MEMORY", "64K");
+    set("TILE_DEVICE_MEMORY", "80K");
     for (int i = 0; i < 5; i++)
         fail_calls(A_SAMPLE, plain,
-                   (recipe){among("potrf potri trsm syrk update", i), ELEMENT_Z, 120, 5,
+                   (recipe){among("potrf potri trsm syrk update", i), ELEMENT_D, 200, 5,
                             .kind = MATERN, .resident = true});
 }
 
