@@ -179,3 +179,7 @@ std::string in_context(Place &place, std::string_view settings, const std::funct
         return {};
     return "tilechol is computing on the host, because " + place.fallback;
 }
+
+std::shared_ptr<void> hold_contexts(std::string_view settings) {
+    return std::make_shared<Lease>(settings);
+}

@@ -17,3 +17,5 @@ void release_contexts();
 // Runs `work`. If that was the process's first fallback to the host, returns a warning for the
 // user.
 std::string in_context(Place &place, std::string_view settings, const std::function<void()> &work);
+// Keeps the settings of the contexts that in_context would use, for as long as the result lives.
+std::shared_ptr<void> hold_contexts(std::string_view settings);

@@ -2,6 +2,7 @@
 #include "contexts.h"
 #include "gil.h"
 #include "operations.h"
+#include "resident.h"
 #include "xla.h"
 
 #include <nanobind/nanobind.h>
@@ -91,6 +92,33 @@ void run(std::string_view routine, const std::vector<AnyArray> &arrays, const nb
     warn_of_fallback(warning);
 }
 
+void bind_resident(nb::module_ &m) {
+    auto on_block = [](auto method) {
+        return [method](Resident &self, int64_t row, int64_t col, const AnyArray &given) {
+            const Array block = array_of(given);
+            const GilRelease without_gil;
+            (self.*method)(row, col, block);
+        };
+    };
+    nb::class_<Resident>(m, "Resident")
+        .def(nb::init<char, int64_t, std::string_view>(), nb::call_guard<GilRelease>())
+        .def("load_block", on_block(&Resident::load_block))
+        .def("read_block", on_block(&Resident::read_block))
+        .def("potrf",
+             [](Resident &self) {
+                 const int info = (GilRelease(), self.potrf());
+                 warn_of_fallback(self.take_warning());
+                 return info;
+             })
+        .def("potri", &Resident::potri, nb::call_guard<GilRelease>())
+        .def("logdet", &Resident::logdet, nb::call_guard<GilRelease>())
+        .def("sweep", [](Resident &self, const AnyArray &given, bool solving, bool adjoint) {
+            const Array b = array_of(given);
+            const GilRelease without_gil;
+            self.sweep(b, solving, adjoint);
+        });
+}
+
 void translate(const std::exception_ptr &thrown, void *) {
     try {
         std::rethrow_exception(thrown);
@@ -133,6 +161,7 @@ NB_MODULE(_native, m) {
 
     m.def("run", run, "routine"_a, "arrays"_a, "options"_a, "settings"_a = "", "gpu"_a = -1,
           "stream"_a = 0, "allocate"_a = nb::none());
+    bind_resident(m);
     m.def("check", check_settings, without_gil());
     m.def("configure", configure);
     m.def("get", get_setting, without_gil());

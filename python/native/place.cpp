@@ -50,6 +50,15 @@ void Place::mark_failures(const Matrices &m, const Matrices &info) const {
         mark_failures_on_host(m, infos);
 }
 
+// All bits set is a NaN in every precision.
+void Place::fill_with_nan(const Matrices &m) const {
+    const auto bytes = size_t(m.rows * m.cols * size_of(m.type));
+    if (on_gpu())
+        ON_GPU(cudaMemsetAsync(m.data, -1, bytes, cudaStream_t(stream)));
+    else
+        std::memset(m.data, -1, bytes);
+}
+
 void Place::report_infinity([[maybe_unused]] const Matrices &l,
                             [[maybe_unused]] const Matrices &info) const {
     if (on_gpu())

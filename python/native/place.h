@@ -43,6 +43,8 @@ class Place {
     int check(int result);
     void copy(const Copy &copy) const;
     void mark_failures(const Matrices &m, const Matrices &info) const;
+    // Does that to all of one contiguous matrix.
+    void fill_with_nan(const Matrices &m) const;
     // On a GPU, fails one matrix where PyTorch's own factorization would for an infinite pivot.
     void report_infinity(const Matrices &l, const Matrices &info) const;
     // Waits for the stream, as is needed before a routine that has no asynchronous form.

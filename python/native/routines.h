@@ -53,6 +53,9 @@ class Routines {
         bool fits = (c.rows == 1 || c.row_step == size) && c.col_step >= c.rows * size;
         return fits && c.col_step % size == 0 ? c.col_step / size : 0;
     }
+    static int64_t order_of(const Matrices &packed) {
+        return packed.rows - (packed.rows > 2 * packed.cols);
+    }
     static bool is_row_major(const Matrices &m) {
         return !leading(m, false);
     }
@@ -255,6 +258,45 @@ class Routines {
         place.mark_failures(l, info);
     }
 
+    // The next four take a lower triangle in rectangular full packed storage, as a row-major
+    // rectangle, and they wait. The first two work in place, on `packed` and its alias `result`.
+    void pftrf(Matrices packed, Matrices result, Matrices info) {
+        place.synchronize();
+        const int found = place.check(
+            ROUTINE(pftrf)(TILE_ROW_MAJOR, 'N', 'L', order_of(packed), entries(result)));
+        if (found)
+            place.fill_with_nan(result);
+        place.store(info.data, &found, sizeof found);
+    }
+
+    // `after` is not read. It tells XLA that the factor's other uses come first, which saves a
+    // copy.
+    void pftri(Matrices packed, [[maybe_unused]] Matrices after, Matrices result) {
+        place.synchronize();
+        place.check(ROUTINE(pftri)(TILE_ROW_MAJOR, 'N', 'L', order_of(packed), entries(result)));
+    }
+
+    void packed_logdet(Matrices packed, Matrices result) {
+        const int64_t n = order_of(packed), ld = packed.cols, odd = n % 2;
+        double top = 0, bottom = 0;
+        place.synchronize();
+        place.check(
+            ROUTINE(logdet)(TILE_ROW_MAJOR, 'L', ld, entries(packed) + (1 - odd) * ld, ld, &top));
+        place.check(
+            ROUTINE(logdet)(TILE_ROW_MAJOR, 'U', n / 2, entries(packed) + odd, ld, &bottom));
+        const auto sum = Real(top + bottom);
+        place.store(result.data, &sum, sizeof sum);
+    }
+
+    // X = L B, or with `solving` L^-1 B, where `adjoint` puts L^H for L. X is row-major.
+    void packed_sweep(Matrices packed, Matrices b, Matrices x, bool solving, bool adjoint) {
+        place.copy({x, b});
+        place.synchronize();
+        place.check((solving ? ROUTINE(tfsm) : ROUTINE(tfmm))(
+            TILE_ROW_MAJOR, 'N', 'L', 'L', adjoint ? 'C' : 'N', 'N', order_of(packed), x.cols, T(1),
+            entries(packed), entries(x), leading(x, true)));
+    }
+
     // Estimates the reciprocal of the 1-norm of A^-1.
     void pocon(Matrices lower, Matrices result) {
         Matrices l = readable_factor(lower);
@@ -328,6 +370,10 @@ const std::vector<Declaration> &declarations() {
         {"adjoint", &R::potrf_adjoint, {"lower", "grad_lower", "grad_a"}},
         {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},
         {"update", &R::update, {"lower", "x", "updated", "info", "downdate"}},
+        {"pftrf", &R::pftrf, {"packed", "factor", "info"}},
+        {"pftri", &R::pftri, {"packed", "after", "inverse"}},
+        {"packed_logdet", &R::packed_logdet, {"packed", "logdet"}},
+        {"packed_sweep", &R::packed_sweep, {"packed", "b", "x", "solving", "adjoint"}},
         {"pocon", &R::pocon, {"lower", "reciprocal"}},
         {"pstrf", &R::pstrf, {"a", "lower", "pivots", "rank", "tolerance"}},
     };

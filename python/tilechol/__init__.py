@@ -11,14 +11,25 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
-from ._factor import Factor, factor
-from ._linalg import Pivoted, cholesky, cholesky_ex, gaussian_logpdf, gram, pivoted_cholesky, solve
+from ._factor import Factor
+from ._kernel.matrix import KernelMatrix
+from ._linalg import (
+    Pivoted,
+    cholesky,
+    cholesky_ex,
+    factor,
+    gaussian_logpdf,
+    gram,
+    pivoted_cholesky,
+    solve,
+)
 from ._native import FallbackWarning
 from ._native import version as __version__
 from ._settings import configure, devices, last_run, release, settings
 from ._warnings import JitterWarning
 
 if TYPE_CHECKING:
+    from . import gpytorch as gpytorch
     from . import jax as jax
     from . import torch as torch
 
@@ -26,6 +37,7 @@ __all__ = [
     "Factor",
     "FallbackWarning",
     "JitterWarning",
+    "KernelMatrix",
     "Pivoted",
     "__version__",
     "cholesky",
@@ -45,6 +57,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     # No framework is imported until it is asked for.
-    if name in ("torch", "jax"):
+    if name in ("torch", "jax", "gpytorch"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,16 +1,19 @@
 """The public functions of a Hermitian positive-definite matrix."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, cast, overload
 
 from ._arrays import RightHandSides, centred, require_jitter, require_square, with_mean
 from ._backends.base import Array, Arrays
 from ._backends.registry import as_arrays, capturable
-from ._factor import factor
+from ._factor import Factor
+from ._kernel.factor import factor_kernel, kernel_logpdf, solve_kernel
+from ._kernel.matrix import KernelMatrix
 from ._operations.factorization import factorize
 from ._operations.gram import GRAM
 from ._operations.pivoted import PSTRF, truncated_pstrf
 from ._operations.systems import LOGPDF, POSV
+from ._typing import A
 
 
 @capturable
@@ -23,6 +26,14 @@ def _factorize(a: Any, upper: bool, jitter: float, check: bool, overwrite: bool)
     return backend.transpose(lower) if upper else lower, info
 
 
+@overload
+def cholesky(
+    a: A, *, upper: bool = ..., jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> A: ...
+@overload
+def cholesky(
+    a: object, *, upper: bool = ..., jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> Any: ...
 def cholesky(
     a: Any, *, upper: bool = False, jitter: float = 0.0, check: bool = True, overwrite: bool = False
 ) -> Array:
@@ -45,6 +56,10 @@ def cholesky(
     return _factorize(a, upper, jitter, check, overwrite)[0]
 
 
+@overload
+def cholesky_ex(a: A, *, upper: bool = ...) -> tuple[A, A]: ...
+@overload
+def cholesky_ex(a: object, *, upper: bool = ...) -> tuple[Any, Any]: ...
 def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
     """Returns `cholesky(a, upper=upper, check=False)`, and LAPACK's info for each matrix.
 
@@ -54,6 +69,41 @@ def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
     return result, info
 
 
+@overload
+def factor(
+    a: KernelMatrix[A], *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> Factor[A]: ...
+@overload
+def factor(a: A, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...) -> Factor[A]: ...
+@overload
+def factor(
+    a: object, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> Factor[Any]: ...
+@capturable
+def factor(
+    a: Any, *, jitter: float = 0.0, check: bool = True, overwrite: bool = False
+) -> Factor[Any]:
+    """Returns the Factor of `a`, which has shape (..., n, n) or is a KernelMatrix.
+
+    The keywords and errors are as in `cholesky`.
+    """
+    if isinstance(a, KernelMatrix):
+        return cast(Factor[Any], factor_kernel(a, require_jitter(jitter), bool(check)))
+    backend, (a,) = as_arrays(a)
+    require_square("a", a)
+    return Factor(*factorize(backend, a, require_jitter(jitter), bool(check), overwrite))
+
+
+@overload
+def solve(
+    a: KernelMatrix[A], b: object, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> A: ...
+@overload
+def solve(a: A, b: A, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...) -> A: ...
+@overload
+def solve(
+    a: object, b: object, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> Any: ...
 @capturable
 def solve(
     a: Any, b: Any, *, jitter: float = 0.0, check: bool = True, overwrite: bool = False
@@ -61,8 +111,10 @@ def solve(
     """Returns A^-1 B, for `a` of shape (..., n, n) and `b` of shape (n,) or (..., n, k).
 
     `jitter`, `check`, `overwrite` and the LinAlgError are as in `cholesky`.
-    The gradient costs O(n^2 k).
+    `a` may be a KernelMatrix. The gradient costs O(n^2 k).
     """
+    if isinstance(a, KernelMatrix):
+        return solve_kernel(a, b, require_jitter(jitter), bool(check))
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
     rhs = RightHandSides(backend, a, b)
@@ -72,6 +124,30 @@ def solve(
     return rhs.restore(x)
 
 
+@overload
+def gaussian_logpdf(
+    x: object,
+    cov: KernelMatrix[A],
+    *,
+    mean: Any = ...,
+    jitter: float = ...,
+    check: bool = ...,
+    overwrite: bool = ...,
+) -> A: ...
+@overload
+def gaussian_logpdf(
+    x: A, cov: A, *, mean: Any = ..., jitter: float = ..., check: bool = ..., overwrite: bool = ...
+) -> A: ...
+@overload
+def gaussian_logpdf(
+    x: object,
+    cov: object,
+    *,
+    mean: Any = ...,
+    jitter: float = ...,
+    check: bool = ...,
+    overwrite: bool = ...,
+) -> Any: ...
 @capturable
 def gaussian_logpdf(
     x: Any,
@@ -89,9 +165,11 @@ def gaussian_logpdf(
 
     Args:
         x: The points, of shape (..., n).
-        cov: The covariance matrices, of shape (..., n, n).
+        cov: The covariance matrices, of shape (..., n, n), or a KernelMatrix.
         mean: A number, or an array that broadcasts with `x`. The default is zero.
     """
+    if isinstance(cov, KernelMatrix):
+        return kernel_logpdf(cov, x, mean, require_jitter(jitter), bool(check))
     backend, (x, cov, *given) = as_arrays(*with_mean(mean, x, cov))
     require_square("cov", cov)
     mean = given[0] if given else mean
@@ -102,6 +180,10 @@ def gaussian_logpdf(
     return rhs.restore(density)[..., 0, 0][()]  # the last index makes NumPy's result a scalar
 
 
+@overload
+def gram(x: A) -> A: ...
+@overload
+def gram(x: object) -> Any: ...
 @capturable
 def gram(x: Any) -> Array:
     """Returns X^H X for `x` of shape (..., m, n), in half the flops of a general product.
@@ -114,17 +196,25 @@ def gram(x: Any) -> Array:
     return GRAM(backend, x)
 
 
-class Pivoted(NamedTuple):
+class Pivoted(NamedTuple, Generic[A]):
     """A[pivots][:, pivots] is about L L^H. The columns of `lower` from `rank` on are zero."""
 
-    lower: Array
-    pivots: Array
-    rank: Array
+    lower: A
+    pivots: A
+    rank: A
 
 
+@overload
+def pivoted_cholesky(
+    a: A, *, tolerance: float | None = ..., max_rank: int | None = ...
+) -> Pivoted[A]: ...
+@overload
+def pivoted_cholesky(
+    a: object, *, tolerance: float | None = ..., max_rank: int | None = ...
+) -> Pivoted[Any]: ...
 def pivoted_cholesky(
     a: Any, *, tolerance: float | None = None, max_rank: int | None = None
-) -> Pivoted:
+) -> Pivoted[Any]:
     """Factors positive semidefinite matrices with pivoting. It waits, and has no gradient.
 
     Args:

@@ -28,3 +28,22 @@ MIN_WAITING_GRAM = 4096
 
 # A product that the framework cannot add in place goes in this many pieces, each a temporary array.
 PIECES_OF_A_PRODUCT = 32
+
+# The order of a KernelMatrix's blocks. Larger ones take fewer calls, and more memory for whatever the
+# kernel function keeps. A block on a GPU is a quarter of the matrix wide, within these limits.
+SMALLEST_GPU_BLOCK, LARGEST_GPU_BLOCK, HOST_BLOCK = 1024, 4096, 512
+
+# Points with more coordinates than this get smaller blocks, since many functions keep them all.
+USUAL_DIMENSIONS = 8
+
+# A triangle stays on its own GPU only if that leaves room for this many blocks.
+SPARE_BLOCKS = 32
+
+# Predictions take this many new points at a time: wider solves, or less memory.
+PREDICTED_POINTS = 2048
+
+# progress=True is silent for so long, and then prints at most this often.
+SILENT_SECONDS, SECONDS_BETWEEN_REPORTS = 2.0, 0.2
+
+# Up to this order ExactKernel forms the whole matrix, since three calls of a kernel cost more.
+LARGEST_DENSE_KERNEL = 800

@@ -9,6 +9,7 @@ import numpy
 from .. import _native, _settings, _tuning, _warnings
 
 if TYPE_CHECKING:
+    from .._kernel.evaluator import Evaluator
     from .._operations.base import Operation
 
 Array: TypeAlias = Any
@@ -38,6 +39,7 @@ class Backend(ABC):
 
     xp: Any  # its NumPy-like functions
     error: type[Exception] = numpy.linalg.LinAlgError
+    out_of_memory: type[Exception] = MemoryError
     waits_for_info = True  # whether `check_info` and `while_loop` make the host wait
 
     def __init__(self, settings: str | None = None) -> None:
@@ -58,6 +60,27 @@ class Backend(ABC):
     def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         """Runs an operation so that the framework's autograd, vmap and compiler see it."""
         return operation.compute(self, *arrays, **options)
+
+    def is_on_gpu(self, a: Array) -> bool:
+        return False
+
+    def empty(self, shape: tuple[int, ...], dtype: Any, like: Array) -> Array:
+        """Allocates a row-major array on the device of `like`."""
+        return self.xp.empty(shape, dtype)
+
+    def exported(self, a: Array) -> object:
+        """Waits until `a` is complete, and returns it in a form that the native module takes."""
+        return a
+
+    def evaluator(self) -> "type[Evaluator]":
+        """Returns the class that evaluates and differentiates a KernelMatrix."""
+        from .._kernel.evaluator import Evaluator
+
+        return Evaluator
+
+    def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Keeps a function out of any graph that a compiler is making from Python's bytecode."""
+        return function
 
     def is_capturing(self, like: Array) -> bool:
         """Whether a CUDA graph is capturing the calls, so that none may wait."""

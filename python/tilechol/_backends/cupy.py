@@ -46,6 +46,13 @@ class CuPy(Backend):
     def may_use_tf32(self, like: Array) -> bool:
         return _settings.is_tf32_forced() or os.environ.get("CUPY_TF32", "0") != "0"
 
+    def is_on_gpu(self, a: Array) -> bool:
+        return True
+
+    def exported(self, a: Array) -> object:
+        self.xp.cuda.get_current_stream().synchronize()
+        return _export(a)
+
     def is_capturing(self, like: Array) -> bool:
         return bool(self.xp.cuda.get_current_stream().is_capturing())
 

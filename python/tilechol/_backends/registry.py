@@ -32,11 +32,8 @@ _frameworks: list[Framework] = []
 register = _frameworks.append
 
 
-def as_arrays(*values: Any) -> tuple[Backend, Arrays]:
-    """Returns the values' back end, and the values as its arrays, of one dtype.
-
-    NumPy's arrays, lists and numbers join any framework's arrays. Alone, they go to NumPy.
-    """
+def backend_of(*values: Any) -> Backend:
+    """NumPy's arrays, lists and numbers join any framework's arrays. Alone, they go to NumPy."""
     found: list[type[Backend]] = []
     for framework in _frameworks:
         for value in values:
@@ -46,7 +43,12 @@ def as_arrays(*values: Any) -> tuple[Backend, Arrays]:
     if len(found) > 1:
         names = f"{found[0].__name__} and {found[1].__name__}"
         raise TypeError(f"the arrays are of two libraries, {names}")
-    backend = found[0]() if found else NumPy()
+    return found[0]() if found else NumPy()
+
+
+def as_arrays(*values: Any) -> tuple[Backend, Arrays]:
+    """Returns the values' back end, and the values as its arrays, of one dtype."""
+    backend = backend_of(*values)
     return backend, backend.convert(*values)
 
 
@@ -61,7 +63,9 @@ def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
         for framework in _frameworks:
             if framework.call_scope is not None and sys.modules.get(framework.module):
                 given = (*arguments, *keywords.values())
-                if any(framework.owns(getattr(a, "lower", a)) for a in given):  # or a Factor
+                if any(
+                    framework.owns(getattr(a, "__dict__", {}).get("lower", a)) for a in given
+                ):  # or a Factor
                     with framework.call_scope():
                         return function(*arguments, **keywords)
         return function(*arguments, **keywords)

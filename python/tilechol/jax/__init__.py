@@ -1,4 +1,4 @@
-"""JAX's arrays. Importing this makes a Factor a pytree."""
+"""JAX's arrays. Importing this makes pytrees of a Factor and a KernelMatrix."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,18 +6,26 @@ from typing import Any
 import jax
 
 from .._factor import Factor
+from .._kernel.factor import KernelFactor
+from .._kernel.matrix import KernelMatrix
 from . import _backend  # noqa: F401
 
-_FIELDS = ("lower", "info", "jitter")
+
+def _register(kind: type, arrays: Sequence[str], constants: Sequence[str] = ()) -> None:
+    def flatten(value: Any) -> Any:
+        return [getattr(value, name) for name in arrays], tuple(
+            getattr(value, name) for name in constants
+        )
+
+    def rebuild(fixed: Sequence[Any], leaves: Sequence[Any]) -> Any:
+        # Leaves may be placeholders, which the constructor would refuse.
+        rebuilt: Any = object.__new__(kind)
+        rebuilt.__dict__.update(zip((*arrays, *constants), (*leaves, *fixed), strict=True))
+        return rebuilt
+
+    jax.tree_util.register_pytree_node(kind, flatten, rebuild)
 
 
-def _rebuild_factor(_: None, leaves: Sequence[Any]) -> Factor:
-    # Leaves may be placeholders, which the constructor would refuse.
-    rebuilt = object.__new__(Factor)
-    rebuilt.__dict__.update(zip(_FIELDS, leaves, strict=True))
-    return rebuilt
-
-
-jax.tree_util.register_pytree_node(
-    Factor, lambda f: ([getattr(f, name) for name in _FIELDS], None), _rebuild_factor
-)
+_register(Factor, ("lower", "info", "jitter"))
+_register(KernelFactor, ("_entries", "_inputs", "info", "jitter"), ("_evaluator", "_versions"))
+_register(KernelMatrix, ("x", "params", "noise"), ("kernel", "block_size", "progress"))

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,9 @@ from .._backends.numpy import common_dtype
 from .._operations.base import Operation
 from . import _xla
 from ._primitive import Call, bind
+
+if TYPE_CHECKING:
+    from .._kernel.evaluator import Evaluator
 
 # The current settings. JAX's caches are keyed by them, since they are compiled into a function.
 _traced_settings = jax.make_user_context(default_value="")
@@ -29,6 +32,14 @@ def set_traced_settings(settings: str) -> None:
 
 
 set_traced_settings(_settings.thread.settings)
+
+
+def device_of(a: Array) -> Any:
+    """Returns an array's device. One that is being traced is taken to be on the default device."""
+    if not isinstance(a, jax.core.Tracer):
+        return next(iter(a.devices()))
+    chosen = jax.config.jax_default_device
+    return jax.devices(chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
 
 
 class JAX(Backend):
@@ -51,6 +62,14 @@ class JAX(Backend):
 
     def check_info(self, info: Array, what: str, cause: Suspects | str) -> None:
         """Does nothing: in JAX, a failure gives NaN."""
+
+    def is_on_gpu(self, a: Array) -> bool:
+        return bool(device_of(a).platform == "gpu")
+
+    def evaluator(self) -> "type[Evaluator]":
+        from ._kernel import JaxEvaluator
+
+        return JaxEvaluator
 
     def may_overwrite(self, a: Array, *others: Array) -> bool:
         return False

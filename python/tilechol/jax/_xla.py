@@ -96,7 +96,10 @@ def _lower(ctx: Any, *operands: Any, specs: Sequence[ResultSpec], **attributes: 
         "mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": batch_dimensions}),
         "sdy.sharding_rule": _sharding_rule(ctx.avals_in, ctx.avals_out),
     }
-    lowering = jax.ffi.ffi_lowering(_TARGET, extra_attributes=partitioning)
+    aliases = {0: i for i, spec in enumerate(specs) if spec.kind == "in_place"}
+    lowering = jax.ffi.ffi_lowering(
+        _TARGET, operand_output_aliases=aliases, extra_attributes=partitioning
+    )
     typed = {k: numpy.float64(v) if isinstance(v, float) else v for k, v in attributes.items()}
     return lowering(ctx, *operands, **typed)
 

@@ -1,8 +1,8 @@
 """The back end for PyTorch's tensors."""
 
 import contextlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch.utils.dlpack import to_dlpack
@@ -10,6 +10,9 @@ from torch.utils.dlpack import to_dlpack
 from .. import _native, _settings
 from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupported
 from .._operations.base import Operation
+
+if TYPE_CHECKING:
+    from .._kernel.evaluator import Evaluator
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 # _operators.py fills these: operators by name and by whether they wait, and autograd.Functions.
@@ -84,6 +87,7 @@ def _allocate(size: int, gpu: int) -> object:
 class PyTorch(Backend):
     xp = torch
     error = torch.linalg.LinAlgError
+    out_of_memory = torch.OutOfMemoryError
 
     def current_settings(self) -> str:
         # torch.compile can guard a graph on the thread's settings, but cannot read a ContextVar.
@@ -139,6 +143,25 @@ class PyTorch(Backend):
         operator = OPERATORS[operation.name, operation.waits(options)]
         results = operator(*arrays, *[options[name] for name in operation.options], self.settings)
         return (results,) if len(operation.outputs) == 1 else tuple(results)
+
+    def is_on_gpu(self, a: Array) -> bool:
+        return bool(a.is_cuda)
+
+    def empty(self, shape: tuple[int, ...], dtype: Any, like: Array) -> Array:
+        return torch.empty(shape, dtype=dtype, device=like.device)
+
+    def exported(self, a: Array) -> object:
+        if a.is_cuda:
+            torch.cuda.current_stream(a.device).synchronize()
+        return to_dlpack(a)
+
+    def evaluator(self) -> "type[Evaluator]":
+        from ._kernel import TorchEvaluator
+
+        return TorchEvaluator
+
+    def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compiler.disable(function) if torch.compiler.is_compiling() else function
 
     def is_capturing(self, like: Array) -> bool:
         return bool(like.is_cuda and torch.cuda.is_current_stream_capturing())
