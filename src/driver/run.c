@@ -11,6 +11,7 @@ typedef struct {
     matrix operands[MOST_OPERANDS];
     device_set devices;
     allocation ordered; /* an asynchronous job's workspace */
+    allocation kept;    /* the device's own workspace, while the job's is from a pool */
 } run;
 
 static int plan_within(job *j, run *r, int64_t budget) {
@@ -86,14 +87,22 @@ static int64_t after_refusal(job *j, run r) {
     return max64(refused.bytes / 2, next);
 }
 
+static void restore_kept_workspace(run *r) {
+    worker *w = r->devices.workers[0];
+    w->workspace = r->kept;
+    w->counts->workspace_bytes = r->kept.bytes;
+    r->kept = (allocation){0};
+}
+
 /* Plans anew for the memory that can be had, asking for less after each refusal. */
 static int find_workspace(job *j, run *r, int64_t room) {
     if (!j->plan.bytes || kept_workspace_serves(j, &r->devices, room))
         return 0;
     if (offer_pool(j, &r->devices)) {
-        tl_free_workspace(r->devices.workers[0], j->graph.selection);
+        r->kept = r->devices.workers[0]->workspace;
         if (!allocate_workspace(j, &r->devices, true))
             return 0;
+        r->kept = (allocation){0};
     }
     for (int64_t limit = unlimited;; limit = after_refusal(j, *r)) {
         int status = tl_budget_on_cards(&r->devices, j->graph.selection, j->settings, &room);
@@ -161,6 +170,8 @@ static int end(const call *c, job *j, run *r) {
         if (status || g->workers[d]->workspace.pooled ||
             g->workers[d]->workspace.bytes > g->workers[d]->largest_kept)
             tl_free_workspace(g->workers[d], g->selection);
+    if (r->kept.data)
+        restore_kept_workspace(r);
     tl_trace_finish(g->trace);
     tl_free_host_workspace(j);
     return status;
