@@ -56,9 +56,11 @@ static int64_t last_panel(const job *j, const problem *q, const panel_plan *p) {
     if (j->settings->nb != AUTOMATIC || j->plan.devices > 1 || p->streamed)
         return 0;
     if (p->packs) {
-        int64_t widest = q->a.shape.type == ELEMENT_S ? j->tuning->emulated_last_tf32_panel
-                                                      : j->tuning->emulated_last_panel;
-        return q->may_stream ? 0 : min64(widest, n / j->tuning->fewest_emulated_windows);
+        const int64_t share = n / j->tuning->fewest_emulated_windows;
+        const int64_t widest = q->a.shape.type == ELEMENT_S
+                                   ? min64(j->tuning->emulated_last_tf32_panel, n - share / 2)
+                                   : min64(j->tuning->emulated_last_panel, share);
+        return q->may_stream ? 0 : widest;
     }
     int64_t largest = q->a.place.kind == MEMORY_PINNED && p->copied
                           ? j->tuning->largest_single_pinned_copy
