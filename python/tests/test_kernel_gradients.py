@@ -93,7 +93,7 @@ def test_a_matrix_beyond_jaxs_memory(on_jax_device, devices, monkeypatch, use):
 
 
 def test_a_matrix_beyond_pytorchs_memory(gpu, monkeypatch):
-    monkeypatch.setattr(tilechol._tuning, "SPARE_BLOCKS", 10**12)
+    monkeypatch.setattr("tilechol._kernel.storage.Packed.shape", (10**6, 10**6))
     given = leaves(problem(matern), gpu)
     results = (weighted(uses(make, matern)["both"](*given)) for make in (by_blocks, dense))
     assert_all_close(*(torch.autograd.grad(result, given) for result in results))

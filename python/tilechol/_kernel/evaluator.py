@@ -132,14 +132,14 @@ class Evaluator:
         """Finds memory for the triangle, and returns the evaluator that suits it."""
         backend = self.backend
         packed = Packed(backend, self.n, self.dtype)
-        spare = None  # leaves room for the blocks
+        count, on_gpu = math.prod(packed.shape), backend.is_on_gpu(like)
+        spare = _tuning.SPARE_BLOCKS * self.size**2
         try:
-            if backend.is_on_gpu(like):
-                spare = backend.empty(
-                    (_tuning.SPARE_BLOCKS, self.size, self.size), self.dtype, like
-                )
-            fits_host = math.prod(packed.shape) * self.dtype.itemsize < host_memory()
-            if spare is not None or (fits_host and not _native.devices(self.settings)):
+            # This is held until the triangle has its place, and so leaves room for the blocks.
+            _room = backend.empty((spare if on_gpu and count > spare else 0,), self.dtype, like)
+            if on_gpu or (
+                count * self.dtype.itemsize < host_memory() and not _native.devices(self.settings)
+            ):
                 return dataclasses.replace(self, storage_type=Packed), packed.allocate(like)
         except backend.out_of_memory:
             pass
