@@ -20,6 +20,7 @@ import os
 import statistics
 import threading
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -46,8 +47,8 @@ def observations(n: int) -> tuple[Any, Any, Any]:
 
 
 def matern(xp: Any, a: Any, b: Any, lengths: Any, variance: Any) -> Any:
-    a, b = a / lengths, b / lengths
-    r = xp.sqrt(5 * sum((a[:, d, None] - b[:, d]) ** 2 for d in range(DIMENSIONS)) + 1e-30)
+    weights = 5 / lengths**2
+    r = xp.sqrt(sum(weights[d] * (a[:, d, None] - b[:, d]) ** 2 for d in range(DIMENSIONS)) + 1e-30)
     return variance * (1 + r + r**2 / 3) * xp.exp(-r)
 
 
@@ -154,14 +155,13 @@ CASES = {
 }
 
 
-def measure(call: Callable[[], Any], is_long: bool) -> tuple[float, Any]:
-    """Returns the time of a long call, or the median of three after a first, and the result."""
-    seconds = []
-    for _ in range(1 if is_long else 4):
-        start = time.perf_counter()
-        result = call()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[-3:]), result
+def measure(call: Callable[[], Any], is_long: bool) -> tuple[float, Any, int]:
+    """Returns the time of one long call, or else the median of five more, the result and the peak."""
+    start = time.perf_counter()
+    result, peak = with_peak(call)
+    if is_long:
+        return time.perf_counter() - start, result, peak
+    return statistics.median(timeit.repeat(call, number=1, repeat=5)), result, peak
 
 
 def with_peak(work: Callable[[], Any]) -> tuple[Any, int]:
@@ -170,7 +170,7 @@ def with_peak(work: Callable[[], Any]) -> tuple[Any, int]:
     done = threading.Event()
 
     def watch() -> None:
-        while not used or not done.wait(0.02):
+        while not used or not done.wait(0.05):
             free, total = torch.cuda.mem_get_info()
             used.append(total - free)
 
@@ -213,12 +213,10 @@ def main() -> None:
                 make(n=2000).step()
             runs = make(n=n)
             torch.cuda.empty_cache()
-            (seconds, gradient), peak = with_peak(
-                functools.partial(measure, runs.step, n > LONG_ORDER)
-            )
+            seconds, gradient, peak = measure(runs.step, n > LONG_ORDER)
             results = [(seconds, "gradient", gradient)]
             if options.predict and runs.predict:
-                seconds, variances = measure(runs.predict, n > LONG_ORDER)
+                seconds, variances, _ = measure(runs.predict, n > LONG_ORDER)
                 results.append((seconds, "variances", variances))
             cells = []
             for seconds, kind, found in results:
