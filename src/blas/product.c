@@ -74,8 +74,7 @@ static bool emulates_unpacked(const job *j, const product *p, view c, int64_t de
 /* Returns how many of a's columns were taken. */
 static int64_t emulate(job *j, const product *p, int device, view c, view a, view b) {
     const int64_t taken = tl_emulate_unpacked(j, p, device, c, a, view_adjoint(b));
-    if (taken < a.cols)
-        tl_note_refusal(j, c.rows, mean_width(p, c), a.cols);
+    tl_note_verdict(j, taken < a.cols, c.rows, mean_width(p, c), a.cols);
     return taken;
 }
 
@@ -246,6 +245,7 @@ product tl_emulate_whole(job *j, product p) {
     p.a = tl_columns(p.a, rest);
     p.b = tl_rows(p.b, rest);
     p.overwrite &= !rest.begin;
+    p.native = true;
     return p;
 }
 

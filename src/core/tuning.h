@@ -135,3 +135,5 @@ static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
 /* How much larger a product must be to repay a guard that the host waits for, or to try it again.
  */
 static const double guarded_size_ratio = 1.25;
+/* From this many times the smallest product, a refused guard costs too little to avoid. */
+static const double always_guarded_ratio = 3.2;

@@ -23,6 +23,7 @@ typedef struct {
     int64_t measured_rows; /* of both factors together */
     bool squares;          /* it can hold a triangle in full, and copies of the moving rows */
     int64_t smallest;      /* products gain if 1/m + 1/n + 1/k is at most its reciprocal */
+    int64_t retried;       /* the same for trying the guard again, if it has just refused */
     int64_t bytes;         /* it follows the scratch, so that nothing else ever has its addresses */
 } packing_space;
 

@@ -188,6 +188,22 @@ TEST_IN_ROUNDS(a_refusal_halfway_leaves_the_rest_to_the_next_arithmetic, 8, 300)
     assert_mentions(tile_last_run(), "because some entries are too small");
 }
 
+/* The factor's last rows are too unlike for INT8, and potri starts with them. */
+TEST_IN_ROUNDS(products_after_a_refused_one_are_still_tried, 2, 350) {
+    force(round, 32);
+    recipe r = in_memory(plain_recipe(seed, "potri", 1, 256, 1), MEMORY_DEVICE);
+    const dense full = scaled(0.05, lower_of(random_dense(seed, r.type, r.n, r.n)));
+    const dense l = sum_of(1, interleaved(r.type, full, r.n / 2, tiny(r.type)), 1, identity(r.n));
+    fixture f = fixture_create(r);
+    set_operand(&f.given, A, l);
+    assert_int_equal(fixture_run(&f), 0);
+    const dense expected = lower_of(inverse_from_factor(l));
+    assert_true(distance(operand_of(&f.result, A), expected) <=
+                64 * unit_roundoff(r.type) * size_of(expected));
+    assert_mentions(tile_last_report()->math_detail, "for INT8");
+    assert_true(share_of(TILE_INT8) > 0.25);
+}
+
 TEST_IN_ROUNDS(every_routine_is_right_in_any_form, 80, 400) {
     force(round, draw(seed, 15, 40));
     recipe r = random_recipe(

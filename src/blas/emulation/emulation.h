@@ -60,8 +60,8 @@ bool tl_guard_allows(job *j, int device, split_format f);
 
 /* Whether the packing space holds the scales of so many rows. */
 bool tl_can_measure(const job *j, int64_t rows);
-/* Keeps later products native, unless they are larger than this one. */
-void tl_note_refusal(job *j, int64_t rows, int64_t cols, int64_t depth);
+/* After a refusal, keeps later products native until a larger or a very large one passes. */
+void tl_note_verdict(job *j, bool refused, int64_t rows, int64_t cols, int64_t depth);
 
 /* unpacked.c */
 

@@ -27,7 +27,7 @@ static double size_of(packing_space space, int64_t rows, int64_t cols, int64_t d
 
 static bool gains(const job *j, packing_space space, int64_t rows, int64_t cols, int64_t depth) {
     const double size = size_of(space, rows, cols, depth);
-    return size > 0 && size >= (double)space.smallest &&
+    return size > 0 && size >= (double)max64(space.smallest, space.retried) &&
            (!space.format.guarded || math_is_forced(j->settings->math) ||
             tl_leaves_margin(space.format, tl_sum_in_product(space, depth)));
 }
@@ -41,9 +41,11 @@ bool tl_emulates(const job *j, int64_t rows, int64_t cols, int64_t depth) {
            gains(j, j->plan.arithmetic.packing, rows, cols, depth);
 }
 
-void tl_note_refusal(job *j, int64_t rows, int64_t cols, int64_t depth) {
+void tl_note_verdict(job *j, bool refused, int64_t rows, int64_t cols, int64_t depth) {
     packing_space *space = &j->plan.arithmetic.packing;
-    space->smallest = 1 + (int64_t)(guarded_size_ratio * size_of(*space, rows, cols, depth));
+    const double larger = 1 + guarded_size_ratio * size_of(*space, rows, cols, depth);
+    space->retried =
+        refused ? (int64_t)fmin(larger, always_guarded_ratio * (double)space->smallest) : 0;
 }
 
 static int64_t square_order(packing_space space) {
