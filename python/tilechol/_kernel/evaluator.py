@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 from .. import _native, _tuning
 from .._backends.base import Array, Arrays, Backend, Step
 from .._backends.registry import backend_of
-from .._operations.base import sum_of_products
 from .._operations.factorization import JITTER_TRIES
 from .blocks import Block, block_size, blocks_of
 from .progress import Progress
@@ -198,12 +197,18 @@ class Evaluator:
         pieces = [function(a[start : start + size]) for start in range(0, max(1, len(a)), size)]
         return tuple(p[0] if len(p) == 1 else self.backend.xp.concatenate(p) for p in zip(*pieces))
 
-    def block_weights(self, gradient: Gradient, inverse: Array, rows: Step, cols: Step) -> Array:
-        """Returns twice a block of the gradient by A, since an entry stands for its mirror image too.
+    def weigher(self, gradient: Gradient) -> Callable[[Array, Step, Step], Array]:
+        """Returns a function that gives twice a block of the gradient by A, which counts its mirror.
 
-        `inverse` is that block of A^-1 or None, and the functions take its rows and its columns' rows
-        from an array.
+        That takes the block of A^-1 or None, and functions that pick the block's rows, and the rows
+        of its columns, from an array.
         """
         backend, (u, v, scale) = self.backend, gradient
-        weights = sum_of_products(backend, (2 * rows(u), 2 * rows(v)), (cols(v), cols(u)))
-        return weights if inverse is None else backend.add_scaled(weights, 2 * scale, inverse)
+        left, right = 2 * backend.join_columns((u, v)), backend.join_columns((v, u))
+        twice = None if scale is None else 2 * scale
+
+        def weights(inverse: Array, rows: Step, cols: Step) -> Array:
+            product = backend.matmul(rows(left), backend.adjoint(cols(right)))
+            return product if inverse is None else backend.add_scaled(product, twice, inverse)
+
+        return weights

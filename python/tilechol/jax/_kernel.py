@@ -128,12 +128,13 @@ class JaxEvaluator(Evaluator):
                 None if inverse is None else self.storage.read(inverse, block, self.size, inputs[0])
             )
             weights, (below, is_own) = (
-                self.block_weights(gradient, own, rows, cols),
+                weigh(own, rows, cols),
                 self._offsets(block),
             )
             weights = jnp.where(is_own, jnp.where(below == 0, weights / 2, weights), 0)
             return jax.tree.map(jnp.add, sums, jax.vjp(values, *varied)[1](weights.conj()))
 
+        weigh = self.weigher(gradient)
         varied = tuple(a for a, wanted in zip(inputs, needed) if wanted)
         sums = iter(self._scan("gradient", add, jax.tree.map(jnp.zeros_like, varied)))
         return tuple(next(sums) if wanted else None for wanted in needed)

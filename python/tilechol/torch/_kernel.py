@@ -103,13 +103,14 @@ class TorchEvaluator(Evaluator):
         given = 2 + self.function.count
         sums = [torch.zeros_like(v) if wanted else None for v, wanted in zip(inputs, needed)]
         inputs = tuple(v if i >= given else _as_leaf(v, False) for i, v in enumerate(inputs))
+        weigh = self.weigher(gradient)
         for block in self.blocks("gradient"):
             rows = slice(block.row + block.shared_rows, block.row + self.size)
             cols = slice(block.col + block.shared_cols, block.col + self.size)
             own = (
                 None if inverse is None else self.storage.read(inverse, block, self.size, inputs[0])
             )
-            weights = self.block_weights(gradient, own, lambda m: m[rows], lambda m: m[cols])
+            weights = weigh(own, lambda m: m[rows], lambda m: m[cols])
             if block.row == block.col:
                 (weights.triu_ if block.upper else weights.tril_)().diagonal().div_(2)
             arguments = list(self.arguments_of(block, inputs))
