@@ -15,7 +15,6 @@ The peak is all the memory that the card holds, CUDA's own included, so run JAX'
 
 import argparse
 import functools
-import math
 import os
 import statistics
 import threading
@@ -46,14 +45,14 @@ def observations(n: int) -> tuple[Any, Any, Any]:
     return x[:n], y - y.mean(), x[n:]
 
 
-def matern(xp: Any, a: Any, b: Any, lengths: Any, variance: Any) -> Any:
-    weights = 5 / lengths**2
+def matern(xp: Any, a: Any, b: Any, weights: Any, variance: Any) -> Any:
+    """The form for a compiler, which would repeat a division for each entry. A weight is 5 / length^2."""
     r = xp.sqrt(sum(weights[d] * (a[:, d, None] - b[:, d]) ** 2 for d in range(DIMENSIONS)) + 1e-30)
-    return variance * (1 + r + r**2 / 3) * xp.exp(-r)
+    return variance * (1 + r + r**2 * (1 / 3)) * xp.exp(-r)
 
 
-def plain_matern(a: Any, b: Any, lengths: Any, variance: Any) -> Any:
-    r = math.sqrt(5) * torch.cdist(a / lengths, b / lengths)
+def plain_matern(a: Any, b: Any, weights: Any, variance: Any) -> Any:
+    r = torch.cdist(a * weights.sqrt(), b * weights.sqrt())
     return variance * (1 + r + r**2 / 3) * torch.exp(-r)
 
 
@@ -68,11 +67,11 @@ def in_pytorch(name: str, n: int, dtype: str, compiled: bool) -> Case:
     theta.requires_grad_()
 
     def covariance() -> Any:
-        return tilechol.KernelMatrix(kernel, x, theta[:-2], theta[-2], noise=theta[-1])
+        return tilechol.KernelMatrix(kernel, x, 5 / theta[:-2] ** 2, theta[-2], noise=theta[-1])
 
     def dense_logpdf() -> Any:
         lower = torch.linalg.cholesky(
-            kernel(x, x, theta[:-2], theta[-2])
+            kernel(x, x, 5 / theta[:-2] ** 2, theta[-2])
             + theta[-1] * torch.eye(n, dtype=x.dtype, device="cuda")
         )
         return (
@@ -99,7 +98,7 @@ def in_jax(name: str, n: int, dtype: str, compiled: bool) -> Case:
 
     def logpdf(theta: Any, x: Any, y: Any) -> Any:
         return tilechol.gaussian_logpdf(
-            y, tilechol.KernelMatrix(kernel, x, theta[:-2], theta[-2], noise=theta[-1])
+            y, tilechol.KernelMatrix(kernel, x, 5 / theta[:-2] ** 2, theta[-2], noise=theta[-1])
         )
 
     step = jax.jit(jax.grad(logpdf)).lower(theta, x, y).compile()
@@ -188,11 +187,13 @@ def main() -> None:
     )
     parser.add_argument("cases", nargs="+")
     parser.add_argument("-n", type=int, nargs="+", default=[16384], help="the numbers of points")
+    parser.add_argument("--stretch", type=float, default=1, help="a factor for the length scales")
     parser.add_argument("--memory", type=float, default=76, help="the GB to hold the card to")
     parser.add_argument(
         "--predict", action="store_true", help=f"also predict at {NEW_POINTS} points"
     )
     options = parser.parse_args()
+    HYPERPARAMETERS[:-2] = (options.stretch * length for length in HYPERPARAMETERS[:-2])
     free, total = torch.cuda.mem_get_info()
     share = min(1.0, (1e9 * options.memory - (total - free) - 5e8) / total)
     torch.cuda.set_per_process_memory_fraction(share)
