@@ -13,43 +13,40 @@ from matplotlib.patches import Patch
 
 Row = dict[str, Any]
 
-STYLES = {
-    "tile, emulated": ("#d55e00", "o", "-"),
-    "tile": ("#0072b2", "o", "-"),
-    "gemm": ("#999999", "", ":"),
-    "cusolver": ("#009e73", "s", "--"),
-    "cusolver-pinned": ("#009e73", "^", "--"),
-    "cusolver-copy": ("#cc79a7", "v", "--"),
-    "lapacke": ("#000000", "x", "--"),
-}
+# Each curve's label, colour, marker and line.
+GAINS = ("tile, Wishart or Matérn in 8 dimensions", "#d55e00", "o", "-")
+DECAYS = ("tile, a covariance that decays fast", "#0072b2", "o", "-")
+CUSOLVER = ("cuSOLVER", "#009e73", "s", "--")
 
 
 def draw_rates(axes: Axes, rows: list[Row], title: str) -> None:
-    curves: dict[str, dict[int, float]] = defaultdict(dict)
+    """Draws tile's lowest rate on each kind of matrix, and cuSOLVER's highest."""
+    curves: dict[tuple[str, ...], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        name = row["impl"] + (", emulated" if "MATH=emulated" in row.get("variant", "") else "")
-        rate = row["gflops"] / 1000
-        curves[name][row["n"]] = min(rate, curves[name].get(row["n"], rate))
-    for name, (colour, marker, line) in STYLES.items():
-        if name in curves:
-            orders, rates = zip(*sorted(curves[name].items()))
-            axes.plot(orders, rates, color=colour, marker=marker, linestyle=line, label=name)
+        curve = (
+            CUSOLVER if row["impl"] != "tile" else DECAYS if row["input"] == "decaying" else GAINS
+        )
+        curves[curve][row["n"]].append(row["gflops"] / 1000)
+    for curve in (GAINS, DECAYS, CUSOLVER):
+        label, colour, marker, line = curve
+        orders = sorted(curves[curve])
+        rates = [(max if curve is CUSOLVER else min)(curves[curve][n]) for n in orders]
+        axes.plot(orders, rates, color=colour, marker=marker, linestyle=line, label=label)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:.0f}")
     axes.set(title=title, xlabel="n")
     axes.grid(alpha=0.3)
-    axes.legend()
 
 
 def plot_rates(sources: list[Path]) -> None:
     rows = [json.loads(line) for path in sources for line in path.read_text().splitlines()]
-    rows = [row for row in rows if row["right"] and row["precision"] + row["uplo"] == "dL"]
-    rows = [row for row in rows if "TILE_TOLERANCE" not in row["ran"]]
+    rows = [row for row in rows if row["right"]]
     figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.4), sharey=True, layout="tight")
-    draw_rates(left, [row for row in rows if row["memory"] == "device"], "array on the GPU")
-    draw_rates(right, [row for row in rows if row["memory"] != "device"], "array on the host")
+    draw_rates(left, [row for row in rows if row["precision"] == "d"], "double precision")
+    draw_rates(right, [row for row in rows if row["precision"] == "s"], "single precision")
     left.set(ylabel="TFLOP/s", ylim=0)
-    figure.suptitle(f"dpotrf on an {rows[0]['card']}, on the slower of Matérn and Wishart matrices")
+    left.legend()
+    figure.suptitle(f"potrf with default settings, on an array on an {rows[0]['card']}")
 
 
 def plot_timeline(source: Path) -> None:
