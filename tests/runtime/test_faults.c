@@ -137,6 +137,34 @@ TEST(a_tile_matrix_in_host_memory_is_finished) {
                             .kind = MATERN, .resident = true});
 }
 
+enum { PACKED_ORDER = 48, PACKED_ENTRIES = PACKED_ORDER * (PACKED_ORDER + 1) / 2 };
+
+/* Factors a dominant packed matrix, solves for the column after it, and inverts it. */
+static int64_t run_packed(mischief plan, double a[PACKED_ENTRIES + PACKED_ORDER]) {
+    for (int i = 0; i < PACKED_ENTRIES + PACKED_ORDER; i++)
+        a[i] = cos(i) + (i < PACKED_ENTRIES && i % (PACKED_ORDER + 2) < 2 ? PACKED_ORDER : 0);
+    watch(plan);
+    assert_false(tile_dpftrf(TILE_COL_MAJOR, 'N', 'L', PACKED_ORDER, a) ||
+                 tile_dpftrs(TILE_COL_MAJOR, 'N', 'L', PACKED_ORDER, 1, a, a + PACKED_ENTRIES,
+                             PACKED_ORDER) ||
+                 tile_dpftri(TILE_COL_MAJOR, 'N', 'L', PACKED_ORDER, a));
+    const observations seen = observed();
+    assert_int_equal(seen.races + unfinished_accesses() + tile_context_release(NULL), 0);
+    return seen.calls;
+}
+
+TEST(a_packed_array_is_always_finished) {
+    double expected[PACKED_ENTRIES + PACKED_ORDER], found[PACKED_ENTRIES + PACKED_ORDER];
+    set("TILE_NB", "12");
+    const int64_t calls = run_packed(plain, expected);
+    for (int64_t at = 1; at <= calls; at += 1 + calls / 200) {
+        run_packed((mischief){.fail_at = at, .failure = (failure_kind)(at % FAILURE_KINDS)}, found);
+        for (int i = 0; i < PACKED_ENTRIES + PACKED_ORDER; i++)
+            assert_true(fabs(found[i] - expected[i]) < 1e-16);
+    }
+    assert_true(recoveries() > 100);
+}
+
 /* Each result is larger than a staging buffer, so the host takes over with some of it written. */
 TEST(results_that_are_partly_stored_are_finished) {
     set("TILE_NB", "24");
