@@ -205,6 +205,16 @@ TILE_API int tile_zhegst_async(int layout, int itype, char uplo, int64_t n, tile
                                int64_t lda, const tile_complex_double *b, int64_t ldb,
                                cudaStream_t stream);
 
+/* pftri in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spftri_async(int layout, char transr, char uplo, int64_t n, float *a, int *info,
+                               cudaStream_t stream);
+TILE_API int tile_dpftri_async(int layout, char transr, char uplo, int64_t n, double *a, int *info,
+                               cudaStream_t stream);
+TILE_API int tile_cpftri_async(int layout, char transr, char uplo, int64_t n, tile_complex_float *a,
+                               int *info, cudaStream_t stream);
+TILE_API int tile_zpftri_async(int layout, char transr, char uplo, int64_t n,
+                               tile_complex_double *a, int *info, cudaStream_t stream);
+
 /* potrf_batched in the order of `stream`. */
 TILE_API int tile_spotrf_batched_async(int layout, char uplo, int64_t n, float *const a[],
                                        int64_t lda, int *infos, int64_t count, cudaStream_t stream);

@@ -562,7 +562,7 @@ TILE_API int tile_zpftrs(int layout, char transr, char uplo, int64_t n, int64_t 
  *   a        inout  The factor from pftrf. That triangle of A^-1 replaces it.
  *
  * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
- * Diagonal entry i is zero, and `a` is left alone.
+ * Diagonal entry i is zero. A call that waits leaves `a` alone.
  */
 TILE_API int tile_spftri(int layout, char transr, char uplo, int64_t n, float *a);
 TILE_API int tile_dpftri(int layout, char transr, char uplo, int64_t n, double *a);

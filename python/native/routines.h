@@ -259,7 +259,7 @@ class Routines {
     }
 
     // The next four take a lower triangle in rectangular full packed storage, as a row-major
-    // rectangle, and they wait. The first two work in place, on `packed` and its alias `result`.
+    // rectangle, and most wait. The first two work in place, on `packed` and its alias `result`.
     void pftrf(Matrices packed, Matrices result, Matrices info) {
         place.synchronize();
         const int found = place.check(
@@ -272,8 +272,14 @@ class Routines {
     // `after` is not read. It tells XLA that the factor's other uses come first, which saves a
     // copy.
     void pftri(Matrices packed, [[maybe_unused]] Matrices after, Matrices result) {
-        place.synchronize();
-        place.check(ROUTINE(pftri)(TILE_ROW_MAJOR, 'N', 'L', order_of(packed), entries(result)));
+        const int64_t n = order_of(packed);
+        if (sizeof(Real) == sizeof(float)) { // which gains nothing by waiting
+            const Matrices info = place.temporary({nullptr, Dtype::int32, 1, 1, 1, 0, 0, 0}, true);
+            CALL_FOR_INFO(integers(info), pftri, TILE_ROW_MAJOR, 'N', 'L', n, entries(result));
+        } else {
+            place.synchronize();
+            place.check(ROUTINE(pftri)(TILE_ROW_MAJOR, 'N', 'L', n, entries(result)));
+        }
     }
 
     void packed_logdet(Matrices packed, Matrices result) {

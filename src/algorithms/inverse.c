@@ -58,7 +58,7 @@ static int64_t plan_inverse(job *j, const matrix m[], void *arguments, int64_t b
 
 static void run_trtri(job *j, const matrix m[], void *arguments) {
     const matrix l = tl_with_unit_diagonal(m[0], *(bool *)arguments);
-    tl_report_first_zero(j, l);
+    tl_report_first_zero(j, l, 0);
     trtri(j, l);
 }
 
@@ -73,7 +73,7 @@ const algorithm tl_lauum_algorithm = {plan_inverse, run_lauum, NULL};
 
 static void run_potri(job *j, const matrix m[], void *arguments) {
     (void)arguments;
-    tl_report_first_zero(j, m[0]);
+    tl_report_first_zero(j, m[0], 0);
     potri(j, m[0]);
 }
 
@@ -90,6 +90,9 @@ static int64_t plan_pftri(job *j, const matrix m[], void *arguments, int64_t bud
 static void run_pftri(job *j, const matrix m[], void *arguments) {
     const halves h = {m[0], m[1], m[2]};
     (void)arguments;
+    tl_report_first_zero(j, h.top, 0);
+    if (h.bottom.shape.rows)
+        tl_report_first_zero(j, h.bottom, h.top.shape.rows);
     trtri_by_halves(j, h);
     lauum_by_halves(j, h);
 }

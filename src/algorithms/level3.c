@@ -8,7 +8,7 @@ static const char *why_host(const settings *s, const matrix m[]) {
 /* The triangle T. With an alpha of 0 it is not read. */
 static matrix triangle_of(job *j, matrix l, const triangular_args *how) {
     if (how->checks)
-        tl_report_first_zero(j, tl_with_unit_diagonal(l, how->unit));
+        tl_report_first_zero(j, tl_with_unit_diagonal(l, how->unit), 0);
     l = tl_with_unit_diagonal(number_is(how->alpha, 0) ? l : tl_factor_input(j, l), how->unit);
     return how->transposed ? tl_transpose(l) : l;
 }

@@ -65,26 +65,40 @@ static int factor(call *c, blocks a) {
 }
 
 static int invert(call *c, blocks a) {
-    int info = tl_find_zero_pivot(a.top);
-    if (!info && (info = tl_find_zero_pivot(a.bottom)) > 0)
+    const bool scans = !c->order;
+    int info = scans ? tl_find_zero_pivot(a.top) : 0;
+    if (scans && !info && (info = tl_find_zero_pivot(a.bottom)) > 0)
         info += (int)a.top.array.rows;
     const request asked = {
         &tl_pftri_algorithm,
         .operands = {tl_written(a.top), tl_written(a.corner), tl_written(a.bottom)}};
-    return info || !a.top.array.rows ? info : tl_run(c, &asked);
+    return info ? info : tl_run(c, &asked);
 }
 
-int tl_packed_entry(element type, bool inverting, int layout, char transr, char uplo, int64_t n,
-                    const void *a) {
+/* Takes all the arguments of a routine that works in place. The conjugate matrix has the conjugate
+ * result, so the corner can be taken as it is stored. */
+static blocks take_in_place(call *c, char transr, char uplo, int64_t n, const void *a) {
+    const bool transposed = take_adjoint(c, "transr", transr);
+    tl_take_uplo(c, uplo);
+    tl_take_order(c, n);
+    const blocks triangle = take_blocks(c, transposed, a);
+    tl_take_info(c);
+    return conjugated(triangle, triangle.corner.array.conjugate);
+}
+
+int tl_pftrf_entry(element type, int layout, char transr, char uplo, int64_t n, const void *a) {
     call c;
     tl_call_open(&c, 0, type, layout, NULL);
-    const bool transposed = take_adjoint(&c, "transr", transr);
-    tl_take_uplo(&c, uplo);
-    tl_take_order(&c, n);
-    blocks triangle = take_blocks(&c, transposed, a);
-    /* The conjugate matrix has the conjugate result, so the corner can be taken as it is stored. */
-    triangle = conjugated(triangle, triangle.corner.array.conjugate);
-    return TL_CALL(&c, inverting ? "pftri" : "pftrf", (inverting ? invert : factor)(&c, triangle));
+    const blocks triangle = take_in_place(&c, transr, uplo, n, a);
+    return TL_CALL(&c, "pftrf", factor(&c, triangle));
+}
+
+int tl_pftri_entry(element type, int layout, char transr, char uplo, int64_t n, const void *a,
+                   const stream_order *order) {
+    call c;
+    tl_call_open(&c, 0, type, layout, order);
+    const blocks triangle = take_in_place(&c, transr, uplo, n, a);
+    return TL_CALL(&c, "pftri", invert(&c, triangle));
 }
 
 static int sweep(call *c, blocks t, operand b, packed_sweep_args how) {

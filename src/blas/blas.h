@@ -140,5 +140,6 @@ static inline void tl_launch_callback(job *j, int device, const char *name, view
 
 /* Gives `m` to each device that has some of `beside`. It lasts until the next broadcast. */
 void tl_broadcast(job *j, view local[MAX_DEVICES], matrix m, matrix beside);
-/* In an asynchronous call, writes a singular triangle's info on the device. */
-void tl_report_first_zero(job *j, matrix t);
+/* In an asynchronous call, writes a singular triangle's info on the device. `t` may be the rest of
+ * one whose `earlier` rows have been reported. */
+void tl_report_first_zero(job *j, matrix t, int64_t earlier);

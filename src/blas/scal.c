@@ -39,9 +39,10 @@ void tl_shift_diagonal(job *j, double shift, matrix a) {
     }
 }
 
-void tl_report_first_zero(job *j, matrix t) {
+void tl_report_first_zero(job *j, matrix t, int64_t earlier) {
     const view scanned = view_rows(t.shape, 0, t.unit ? 0 : t.shape.rows);
     if (j->async_info)
         tl_launch(j, 0,
-                  &(task){KERNEL_DIAGONAL, .diagonal = {scanned, .first_zero = j->async_info}});
+                  &(task){KERNEL_DIAGONAL, .diagonal = {scanned, .first_zero = j->async_info,
+                                                        .earlier = (int)earlier}});
 }

@@ -140,6 +140,7 @@ typedef struct {
     view l;
     double *logdet;  /* 2 sum log |l(i,i)| */
     int *first_zero; /* counted from 1, or 0 if there is none */
+    int earlier;     /* so many rows were scanned before these, and a zero among them stands */
 } diagonal_args;
 
 /* l = its update or downdate by x. core/rotations.h has the arithmetic and the layout of x. */

@@ -19,8 +19,10 @@ static void factor(const potrf_args *p) {
 static void scan_diagonal(const diagonal_args *d) {
     if (d->logdet)
         *d->logdet = tl_host_logdet(view_diagonal(d->l));
-    if (d->first_zero)
-        *d->first_zero = tl_host_first_zero(view_diagonal(d->l));
+    if (d->first_zero && !(d->earlier && *d->first_zero)) {
+        const int found = tl_host_first_zero(view_diagonal(d->l));
+        *d->first_zero = found ? d->earlier + found : 0;
+    }
 }
 
 static int invert(view l) {

@@ -2,6 +2,7 @@
 #include "fixture.h"
 
 #include <lapacke.h>
+#include <tile_cuda.h>
 
 typedef struct {
     element type;
@@ -169,6 +170,26 @@ TEST_IN_ROUNDS(a_bad_pivot_has_its_place_in_the_whole_matrix, 32, 6) {
     void *singular = pack(f, l);
     assert_int_equal(pftri(f, singular), bad + 1);
     assert_true(distance(unpack(f, singular), rounded(l, f.type)) == 0);
+}
+
+TEST_IN_ROUNDS(an_inverse_goes_in_a_queue, 32, 7) {
+    require_devices();
+    form f = draw_form(round, seed, round < 3 ? round : draw(seed, 40, 150));
+    f.memory = MEMORY_DEVICE;
+    const dense l = cholesky_of(generated(DOMINANT, f.type, f.n, *seed));
+    const dense expected = lower_of(inverse_from_factor(l));
+    const int64_t zero = round < 16 ? 0 : draw(seed, 1, f.n);
+    for (int64_t i = zero - 1; zero && i < f.n; i += 7)
+        *dense_at(l, i, i) = 0;
+    void *packed = pack(f, l);
+    int *info = owned_memory(MEMORY_PINNED, sizeof *info);
+    *info = -1;
+    assert_false(FOR_TYPE(f.type, tile_, pftri_async, f.layout, f.transr, f.uplo, f.n, packed, info,
+                          test_queue()));
+    tested_backend()->queue_drain(test_queue());
+    assert_int_equal(*info, zero);
+    if (!zero)
+        assert_near(f, unpack(f, packed), expected);
 }
 
 TEST(a_bad_argument_is_numbered_as_in_lapacke) {

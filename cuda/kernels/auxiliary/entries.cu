@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(REDUCING_THREADS)
 
 template <typename T>
 __global__ void __launch_bounds__(REDUCING_THREADS)
-    diagonal_kernel(double *logdet, int *info, strided<T> in) {
+    diagonal_kernel(double *logdet, int *info, int earlier, strided<T> in) {
     double sum = 0, first_zero = INFINITY;
     for (int i = static_cast<int>(threadIdx.x); i < in.rows; i += REDUCING_THREADS) {
         double size = magnitude(converted<in_double<T>>(in(i, i)));
@@ -168,8 +168,8 @@ __global__ void __launch_bounds__(REDUCING_THREADS)
     first_zero = reduce(first_zero, [](double a, double b) { return fmin(a, b); });
     if (threadIdx.x == 0 && logdet)
         *logdet = 2 * sum;
-    if (threadIdx.x == 0 && info)
-        *info = isinf(first_zero) ? 0 : static_cast<int>(first_zero);
+    if (threadIdx.x == 0 && info && !(earlier && *info))
+        *info = isinf(first_zero) ? 0 : earlier + static_cast<int>(first_zero);
 }
 
 template <typename To, typename From>
@@ -237,6 +237,6 @@ cudaError_t tl_launch_diagonal(const diagonal_args *work, cudaStream_t stream) {
     return with_type(work->l.type, [&](auto zero) {
         using T = decltype(zero);
         return launch(diagonal_kernel<T>, 1, REDUCING_THREADS, 0, stream, work->logdet,
-                      work->first_zero, strided<T>(work->l));
+                      work->first_zero, work->earlier, strided<T>(work->l));
     });
 }

@@ -43,10 +43,11 @@ int tl_pstrf_entry(element type, int layout, char uplo, int64_t n, const void *a
                    int *piv, int *rank, double tol);
 int tl_sygst_entry(element type, int layout, int itype, char uplo, int64_t n, const void *a,
                    int64_t lda, const void *b, int64_t ldb, const stream_order *order);
-int tl_packed_entry(element type, bool inverting, int layout, char transr, char uplo, int64_t n,
-                    const void *a);
+int tl_pftrf_entry(element type, int layout, char transr, char uplo, int64_t n, const void *a);
 int tl_pftrs_entry(element type, int layout, char transr, char uplo, int64_t n, int64_t nrhs,
                    const void *a, const void *b, int64_t ldb);
+int tl_pftri_entry(element type, int layout, char transr, char uplo, int64_t n, const void *a,
+                   const stream_order *order);
 int tl_tfsm_entry(element type, bool solving, int layout, char transr, char side, char uplo,
                   char trans, char diag, int64_t m, int64_t n, number alpha, const void *a,
                   const void *b, int64_t ldb);

@@ -795,19 +795,19 @@ int tile_zhegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_
 }
 
 int tile_spftrf(int layout, char transr, char uplo, int64_t n, float *a) {
-    return tl_packed_entry(ELEMENT_S, false, layout, transr, uplo, n, a);
+    return tl_pftrf_entry(ELEMENT_S, layout, transr, uplo, n, a);
 }
 
 int tile_dpftrf(int layout, char transr, char uplo, int64_t n, double *a) {
-    return tl_packed_entry(ELEMENT_D, false, layout, transr, uplo, n, a);
+    return tl_pftrf_entry(ELEMENT_D, layout, transr, uplo, n, a);
 }
 
 int tile_cpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_float *a) {
-    return tl_packed_entry(ELEMENT_C, false, layout, transr, uplo, n, a);
+    return tl_pftrf_entry(ELEMENT_C, layout, transr, uplo, n, a);
 }
 
 int tile_zpftrf(int layout, char transr, char uplo, int64_t n, tile_complex_double *a) {
-    return tl_packed_entry(ELEMENT_Z, false, layout, transr, uplo, n, a);
+    return tl_pftrf_entry(ELEMENT_Z, layout, transr, uplo, n, a);
 }
 
 int tile_spftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs, const float *a,
@@ -831,19 +831,39 @@ int tile_zpftrs(int layout, char transr, char uplo, int64_t n, int64_t nrhs,
 }
 
 int tile_spftri(int layout, char transr, char uplo, int64_t n, float *a) {
-    return tl_packed_entry(ELEMENT_S, true, layout, transr, uplo, n, a);
+    return tl_pftri_entry(ELEMENT_S, layout, transr, uplo, n, a, NULL);
 }
 
 int tile_dpftri(int layout, char transr, char uplo, int64_t n, double *a) {
-    return tl_packed_entry(ELEMENT_D, true, layout, transr, uplo, n, a);
+    return tl_pftri_entry(ELEMENT_D, layout, transr, uplo, n, a, NULL);
 }
 
 int tile_cpftri(int layout, char transr, char uplo, int64_t n, tile_complex_float *a) {
-    return tl_packed_entry(ELEMENT_C, true, layout, transr, uplo, n, a);
+    return tl_pftri_entry(ELEMENT_C, layout, transr, uplo, n, a, NULL);
 }
 
 int tile_zpftri(int layout, char transr, char uplo, int64_t n, tile_complex_double *a) {
-    return tl_packed_entry(ELEMENT_Z, true, layout, transr, uplo, n, a);
+    return tl_pftri_entry(ELEMENT_Z, layout, transr, uplo, n, a, NULL);
+}
+
+int tile_spftri_async(int layout, char transr, char uplo, int64_t n, float *a, int *info,
+                      cudaStream_t stream) {
+    return tl_pftri_entry(ELEMENT_S, layout, transr, uplo, n, a, &(stream_order){stream, info});
+}
+
+int tile_dpftri_async(int layout, char transr, char uplo, int64_t n, double *a, int *info,
+                      cudaStream_t stream) {
+    return tl_pftri_entry(ELEMENT_D, layout, transr, uplo, n, a, &(stream_order){stream, info});
+}
+
+int tile_cpftri_async(int layout, char transr, char uplo, int64_t n, tile_complex_float *a,
+                      int *info, cudaStream_t stream) {
+    return tl_pftri_entry(ELEMENT_C, layout, transr, uplo, n, a, &(stream_order){stream, info});
+}
+
+int tile_zpftri_async(int layout, char transr, char uplo, int64_t n, tile_complex_double *a,
+                      int *info, cudaStream_t stream) {
+    return tl_pftri_entry(ELEMENT_Z, layout, transr, uplo, n, a, &(stream_order){stream, info});
 }
 
 int tile_stfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
