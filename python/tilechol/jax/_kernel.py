@@ -10,10 +10,11 @@ import jax.numpy as jnp
 import numpy
 
 from .. import _tuning
-from .._backends.base import Array, Arrays
+from .._backends.base import Array, Arrays, Backend
 from .._kernel.blocks import Block, blocks_of
 from .._kernel.evaluator import Evaluator, host_memory
 from .._kernel.factor import KernelFactor
+from .._kernel.matrix import KernelMatrix
 from .._kernel.rules import Gradient, Solve
 from ._backend import device_of
 from ._storage import InArray, InCallbacks
@@ -33,6 +34,25 @@ class _Function:
         return self.kernel(a, b, *self.structure.unflatten(leaves))
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Closure:
+    """A function that closes over traced values. For a block, those become its last arguments."""
+
+    function: Callable[..., Array]
+    count: int  # of its own arrays
+    size: int  # of a block
+    traced: Any
+
+    def __call__(self, a: Array, b: Array, *arrays: Array) -> Array:
+        own, hoisted = arrays[: self.count], iter(arrays[self.count :])
+        if not len(a) == len(b) == self.size:
+            return self.function(a, b, *own)
+        consts = [
+            next(hoisted) if isinstance(c, jax.core.Tracer) else c for c in self.traced.consts
+        ]
+        return jax.core.eval_jaxpr(self.traced.jaxpr, consts, a, b, *own)[0]
+
+
 def free_memory(like: Array) -> int:
     """Returns the most that JAX may allocate on the array's device."""
     return int((device_of(like).memory_stats() or {}).get("bytes_limit", host_memory()))
@@ -43,6 +63,17 @@ class JaxEvaluator(Evaluator):
     @property
     def storage(self) -> InArray | InCallbacks:
         return cast(InArray | InCallbacks, super().storage)
+
+    @classmethod
+    def bind(cls, backend: Backend, cov: KernelMatrix[Any]) -> tuple[Self, Arrays]:
+        self, inputs = super().bind(backend, cov)
+        points, params = inputs[0][: self.size], inputs[2:]
+        traced = jax.make_jaxpr(functools.partial(self.function))(points, points, *params)
+        if hoisted := [c for c in traced.consts if isinstance(c, jax.core.Tracer)]:
+            self = dataclasses.replace(
+                self, function=_Closure(self.function, len(params), self.size, traced)
+            )
+        return self, (*inputs, *hoisted)
 
     @staticmethod
     def flatten(
