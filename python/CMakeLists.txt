@@ -1,8 +1,8 @@
 # tilechol._native. It holds a libtile of its own, so no other copy in the process disturbs it.
 find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(tilechol_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/contexts.cpp native/gil.cpp native/graphs.cpp native/host_copy.cpp native/module.cpp
-  native/operations.cpp native/place.cpp native/resident.cpp native/xla.cpp)
+  native/contexts.cpp native/gil.cpp native/graphs.cpp native/host_copy.cpp native/interrupts.cpp
+  native/module.cpp native/operations.cpp native/place.cpp native/resident.cpp native/xla.cpp)
 set_target_properties(tilechol_native PROPERTIES OUTPUT_NAME _native)
 cmake_path(SET xla_include NORMALIZE ${TILE_XLA_HEADER}/../../../..)
 target_include_directories(tilechol_native SYSTEM PRIVATE ${xla_include})

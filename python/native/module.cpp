@@ -1,6 +1,7 @@
 // tilechol._native: arrays come in by DLPack or the buffer protocol, and the GIL is released.
 #include "contexts.h"
 #include "gil.h"
+#include "interrupts.h"
 #include "operations.h"
 #include "resident.h"
 #include "xla.h"
@@ -167,6 +168,9 @@ NB_MODULE(_native, m) {
     m.def("get", get_setting, without_gil());
     m.def("release", release_contexts, without_gil());
     m.def("devices", device_names, without_gil());
+    m.def("hold_interrupts", hold_interrupts);
+    m.def("is_interrupted", is_interrupted);
+    m.def("release_interrupts", release_interrupts);
     m.def("last_run", tile_last_run);
     m.def("watch_graph", [](uintptr_t stream) {
         return watch_graph(reinterpret_cast<void *>(stream)); // NOLINT(performance-*)

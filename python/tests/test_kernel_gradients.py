@@ -19,7 +19,7 @@ from kernels import (
     twisted,
     uses,
 )
-from support import assert_close, random
+from support import assert_close, random, run_code
 
 import tilechol
 
@@ -215,3 +215,54 @@ def test_a_factor_outlives_its_gradient_but_not_a_change_of_parameters(device):
         lengths += 1
     with pytest.raises(RuntimeError, match="changed since it was factored"):
         f.predict(b, x)
+
+
+def test_a_function_that_changes_before_the_backward_pass_is_an_error(device):
+    x, noise, lengths, b = leaves(problem(matern), device)
+    stretch = 1
+    density = uses(by_blocks, lambda a, b, own: matern(a, b, stretch * own))["logpdf"](
+        x, noise, lengths, b
+    )
+    stretch = 2
+    with pytest.raises(RuntimeError, match="other values in the backward pass"):
+        density.backward()
+
+
+def test_a_factor_made_without_gradients_is_a_constant(device):
+    x, noise, lengths, b = leaves(problem(matern), device)
+    with torch.no_grad():
+        f = tilechol.factor(by_blocks(matern, x, noise, lengths))
+    f.solve(b).sum().backward()
+    assert lengths.grad is None and x.grad is None and b.grad is not None
+
+
+def test_ctrl_c_stops_a_backward_pass_between_blocks(device):
+    code = f"""
+        import os, signal, time, torch, tilechol
+        shares = []
+        def progress(stage, share):
+            if stage == "gradient":
+                shares.append(share)
+                if len(shares) == 3:
+                    os.kill(os.getpid(), signal.SIGINT)
+                    time.sleep(0.2)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = torch.arange(60.0, device="{device}", requires_grad=True)
+        cov = tilechol.KernelMatrix(lambda a, b: a[:, None] * b, x / 60, noise=1, block_size=6, progress=progress)
+        try:
+            tilechol.gaussian_logpdf(x, cov).backward()
+        except KeyboardInterrupt:
+            time.sleep(0.2)
+            print("stopped after", len(shares))
+    """
+    assert run_code(code).stdout == "stopped after 3\n"
+
+
+@pytest.mark.parametrize("use", ["logpdf", "predict"])
+def test_jax_gradients_reach_what_a_function_closes_over(on_jax_device, use):
+    def closing(kernel, x, noise, lengths):
+        return by_blocks(lambda a, b: kernel(a, b, lengths), x, noise)
+
+    expected = jax_gradients(dense, use, matern, N)
+    for transform in (jax.jit, lambda f: f):
+        assert_all_close(jax_gradients(closing, use, matern, N, transform), expected)

@@ -3,16 +3,22 @@
 import copy
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch.utils.checkpoint import checkpoint
 
-from .._backends.base import Array, Arrays
+from .._backends.base import Array, Arrays, Backend
+from .._kernel.blocks import Block
 from .._kernel.evaluator import Evaluator
 from .._kernel.factor import KernelFactor
+from .._kernel.matrix import KernelMatrix
 from .._kernel.rules import Gradient, Solve
+from ._interrupts import interruptible
+
+_SAME = 1e-5  # two evaluations of a block may differ by this much, through rounding
 
 
 def _as_leaf(value: Any, needed: bool) -> Any:
@@ -40,21 +46,34 @@ def map_rows(function: Callable[[Array], Arrays], a: Array, size: int) -> Arrays
     return tuple(map(torch.cat, zip(*map(function, a.split(size)))))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class _Function:
     """The user's function. It is given its `count` parameters, and finds any other inputs itself."""
 
     kernel: Callable[..., Array]
     count: int
+    shares_graph: bool = False  # its graphs lead into one that was there before
+    first_values: Array = None  # the first block's `_sample`
 
     def __call__(self, a: Array, b: Array, *inputs: Any) -> Array:
         return self.kernel(a, b, *inputs[: self.count])
 
 
+def _sample(block: Array) -> Array:
+    """Copies a few entries that are off the diagonal, and so have no noise."""
+    return block.detach()[-1, :-1].clone()
+
+
 @dataclasses.dataclass(frozen=True)
 class TorchEvaluator(Evaluator):
-    # Facts that `probe` finds: whether the blocks' graphs lead into one that was there before.
-    found: dict[str, bool] = dataclasses.field(default_factory=dict)
+    function: _Function
+
+    @classmethod
+    def bind(cls, backend: Backend, cov: KernelMatrix[Any]) -> tuple[Self, Arrays]:
+        self, inputs = super().bind(backend, cov)
+        return self, inputs if torch.is_grad_enabled() else tuple(
+            _as_leaf(v, False) for v in inputs
+        )
 
     @staticmethod
     def flatten(
@@ -63,17 +82,17 @@ class TorchEvaluator(Evaluator):
         return _Function(kernel, len(params)), params
 
     def probe(self, x: Array, params: Arrays) -> tuple[Array, Arrays]:
-        """Also finds the leaves that the function reaches by itself, such as a module's parameters."""
-        given = (x[: self.size], x[: self.size], *params)
+        """Also finds the leaves that the function reaches by itself, such as a module's weights."""
         a, b, *own = (
             _as_leaf(v, torch.is_grad_enabled() and getattr(v, "requires_grad", False))
-            for v in given
+            for v in (x[: self.size], x[: self.size], *params)
         )
         first_new = torch.autograd._get_sequence_nr()
         values = self.evaluate(a, b, tuple(own))
-        nodes = sorted(_walk(values), key=id) if values.requires_grad else []
+        nodes = _walk(values) if values.requires_grad else set()
+        self.function.shares_graph = any(node._sequence_nr() < first_new for node in nodes)
+        self.function.first_values = _sample(values)
         leaves = [node.variable for node in nodes if hasattr(node, "variable")]
-        self.found["shares_graph"] = any(node._sequence_nr() < first_new for node in nodes)
         hidden = [leaf for leaf in leaves if not any(leaf is v for v in (a, b, *own))]
         return values.detach().new_empty(0), tuple(hidden)
 
@@ -99,47 +118,53 @@ class TorchEvaluator(Evaluator):
         self, gradient: Gradient, inverse: Any, inputs: Arrays, needed: Sequence[bool]
     ) -> Arrays:
         """Returns the gradient by each input that needs one, from the gradient by the matrix."""
-        assert isinstance(self.function, _Function)
-        given = 2 + self.function.count
         sums = [torch.zeros_like(v) if wanted else None for v, wanted in zip(inputs, needed)]
-        inputs = tuple(v if i >= given else _as_leaf(v, False) for i, v in enumerate(inputs))
-        weigh = self.weigher(gradient)
-        for block in self.blocks("gradient"):
-            rows = slice(block.row + block.shared_rows, block.row + self.size)
-            cols = slice(block.col + block.shared_cols, block.col + self.size)
-            own = (
-                None if inverse is None else self.storage.read(inverse, block, self.size, inputs[0])
-            )
-            weights = weigh(own, lambda m: m[rows], lambda m: m[cols])
-            if block.row == block.col:
-                (weights.triu_ if block.upper else weights.tril_)().diagonal().div_(2)
-            arguments = list(self.arguments_of(block, inputs))
-            arguments[: given + 1] = map(_as_leaf, arguments[: given + 1], (needed[0], *needed))
-            targets = [
-                (v, total)
-                for v, total in zip(arguments, self._parts(block, sums))
-                if total is not None
-            ]
-            with torch.enable_grad():
-                values = self.own_part(block, *arguments)
-            if values.requires_grad:
-                keeps = self.found["shares_graph"]
-                grads = torch.autograd.grad(
-                    values, [v for v, _ in targets], weights, retain_graph=keeps, allow_unused=True
+        weigh, storage, again = self.weigher(gradient), self.storage, None
+        with interruptible() as check_interrupt:
+            for block in self.blocks("gradient"):
+                check_interrupt()
+                rows = operator.itemgetter(
+                    slice(block.row + block.shared_rows, block.row + self.size)
                 )
-                for (_, total), grad in zip(targets, grads):
-                    if grad is not None:
-                        total += grad
-            del values, weights
+                cols = operator.itemgetter(
+                    slice(block.col + block.shared_cols, block.col + self.size)
+                )
+                own = (
+                    None if inverse is None else storage.read(inverse, block, self.size, inputs[0])
+                )
+                weights = weigh(own, rows, cols)
+                if block.row == block.col:
+                    (weights.triu_ if block.upper else weights.tril_)().diagonal().div_(2)
+                values = self._add_gradients(block, weights, inputs, sums)
+                again = _sample(values) if again is None else again
+                del values, weights
+        first = self.function.first_values
+        if (again - first).norm() > _SAME * first.norm():
+            raise RuntimeError(
+                "the kernel function gives other values in the backward pass than it did before. "
+                "It may be random, or use a variable that has changed since"
+            )
         return tuple(sums)
 
-    def _parts(self, block: Any, sums: Sequence[Array]) -> Arrays:
-        """The part of each sum that goes with each of the block's arguments."""
-        x, noise, *params = sums
+    def _add_gradients(
+        self, block: Block, weights: Array, inputs: Arrays, sums: Sequence[Array]
+    ) -> Array:
+        """Evaluates a block, sends its weights back to the sums, and returns it."""
         rows, cols = (slice(start, start + self.size) for start in block[:2])
-        return *(
-            None if s is None else s[at] for s, at in ((x, rows), (x, cols), (noise, rows))
-        ), *params
+        parts = [s if s is None else s[at] for s, at in zip((sums[0], *sums), (rows, cols, rows))]
+        parts += sums[2:]
+        arguments, given = list(self.arguments_of(block, inputs)), 3 + self.function.count
+        arguments[:given] = (_as_leaf(v, s is not None) for v, s in zip(arguments[:given], parts))
+        with torch.enable_grad():
+            values = self.own_part(block, *arguments)
+        if values.requires_grad:
+            varied, totals = zip(*(pair for pair in zip(arguments, parts) if pair[1] is not None))
+            keeps = self.function.shares_graph
+            grads = torch.autograd.grad(values, varied, weights, keeps, allow_unused=True)
+            for total, grad in zip(totals, grads):
+                if grad is not None:
+                    total += grad
+        return values
 
 
 class _Apply(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
@@ -168,9 +193,5 @@ class _Apply(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
         if inverts:
             evaluator.report("invert", 0.0)
             entries = evaluator.storage.potri(entries, grad_b)
-        return (
-            None,
-            None,
-            grad_b,
-            *evaluator.pull_back(gradient, entries if inverts else None, factor.inputs(), needed),
-        )
+        inverse = entries if inverts else None
+        return None, None, grad_b, *evaluator.pull_back(gradient, inverse, factor.inputs(), needed)
