@@ -64,6 +64,9 @@ def in_pytorch(name: str, n: int, dtype: str, compiled: bool) -> Case:
     kernel = (
         torch.compile(functools.partial(matern, torch), dynamic=False) if compiled else plain_matern
     )
+    x = (
+        x.T.contiguous().T if compiled else x
+    )  # so that compiled code reads each coordinate in order
     theta.requires_grad_()
 
     def covariance() -> Any:
