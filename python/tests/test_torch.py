@@ -1,6 +1,8 @@
 """PyTorch's operators: gradients, transformations, streams and graphs."""
 
 import functools
+import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -221,6 +223,17 @@ def test_compile(device):
     assert_close(torch.autograd.grad(ours, inputs), torch.autograd.grad(eager, inputs))
     with pytest.raises(torch.linalg.LinAlgError):
         compiled((-inputs[0]).detach().requires_grad_(), inputs[1])
+
+
+def test_a_call_compiles_in_a_process_that_has_cupy_too(monkeypatch):
+    cupy = types.ModuleType("cupy")
+    cupy.ndarray = type("ndarray", (), {})
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    torch.compiler.reset()
+    function = torch.compile(
+        lambda a: tilechol.factor(2 * a).lower, fullgraph=True, backend="eager"
+    )
+    assert function(2 * torch.eye(1)) == 2
 
 
 def test_the_first_call_may_be_compiled():
