@@ -21,7 +21,7 @@ FUNCTIONS = {
     "whiten": lambda a, b: factor(a).whiten(b),
     "whiten_adjoint": lambda a, b: factor(a).whiten(b, adjoint=True),
     "sample": lambda a, b: factor(a).sample(b),
-    "gram": lambda a, b: tilechol.gram(factor(a).sample(b)),
+    "gram": lambda a, b: tilechol.gram(factor(a).sample(b / 8)),
     "logdet": lambda a, b: factor(a).logdet(),
     "inverse": lambda a, b: factor(a).inverse(),
     "extend": lambda a, b: factor(a).extend(b / 9, a[..., :2, :2]).lower,
