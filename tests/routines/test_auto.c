@@ -285,7 +285,10 @@ TEST_IN_ROUNDS(the_default_takes_it_for_a_large_covariance, 4, 900) {
     fixture f = fixture_create(
         in_memory(plain_recipe(seed, "potrf", round, orders[round], 0), MEMORY_DEVICE));
     assert_int_equal(fixture_run(&f), 0);
-    assert_true(guarded_share() > 0.5);
+    /* In real single precision the last panel is about half of the work, and takes TF32 pairs. */
+    assert_true(guarded_share() > (round ? 0.5 : 0.45));
+    assert_true(round || guarded_share() + share_of(TILE_TF32_PAIRS) > 0.95);
+    assert_string_equal(tile_last_report()->math_detail, "");
     const verdict v = verdict_of(&f);
     assert_true(v.right && v.entrywise <= 100);
 }
