@@ -10,10 +10,10 @@
 // Each method waits. Its array must be complete and row-major, and may be in any memory.
 class Resident {
   public:
-    Resident(char precision, int64_t n, std::string_view settings);
+    Resident(char precision, int64_t n, std::string_view asked);
 
-    void load_block(int64_t row, int64_t col, const Array &block);
-    void read_block(int64_t row, int64_t col, const Array &block);
+    void load_block(int64_t row, int64_t col, const Array &a);
+    void read_block(int64_t row, int64_t col, const Array &a);
     int potrf();
     void potri();
     // B = L B, or with `solving` L^-1 B, where `adjoint` puts L^H for L.

@@ -34,6 +34,7 @@ typedef struct {
     bool transposed;
 } strips;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by meaning. */
 typedef struct {
     view shape; /* all parts have its leading dimension, and the first its data */
     char *data[MAX_DEVICES];

@@ -18,7 +18,7 @@ int64_t tl_tile_size(const job *j, matrix a) {
 
 /* The largest multiple of `step`, up to `most`, that leaves no block across two strips. */
 static int64_t dividing_strips(matrix a, int64_t most, int64_t step) {
-    while (a.strips.width % most)
+    while (most > step && a.strips.width % most)
         most -= step;
     return most;
 }
