@@ -9,14 +9,15 @@
 /* The form of the matrices and arrays in this round. */
 static recipe now;
 
-enum { ROUNDS = 14 };
+enum { ROUNDS = 16 };
 
-/* The last rounds leave the devices no room, so the matrix is kept on the host. */
+/* The last rounds leave the devices no room, so the matrix is kept on the host. With the smallest
+ * tiles a strip has several, and matrices with different room have different strips. */
 static void draw_form(int round, uint64_t *seed) {
     now = random_recipe(seed, "potrs", draw(seed, 70, 130));
     now.k = draw(seed, 1, 70);
-    set("TILE_NB", round % 3 ? "16" : "auto");
-    if (round >= ROUNDS - 2) {
+    set("TILE_NB", (const char *[]){"auto", "16", "3"}[round % 3]);
+    if (round >= ROUNDS - 4) {
         set_number("TILE_DEVICE_MEMORY", 1500 * element_size(now.type));
         now = in_memory(now, MEMORY_PAGEABLE);
     }
