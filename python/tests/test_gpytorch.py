@@ -123,6 +123,25 @@ def test_prediction(device, defaults, monkeypatch, form, shape):
         assert_all_close(prediction(ours, x_new), expected)
 
 
+@pytest.mark.filterwarnings("ignore:The input matches")
+def test_prediction_at_the_training_points_evaluates_each_entry_twice(device, monkeypatch):
+    monkeypatch.setattr(tilechol._tuning, "PREDICTED_POINTS", 40)
+    (ours, theirs), sizes = models(device, "inside"), []
+    x = ours.train_inputs[0]
+    ours.eval()(x[:1])
+    evaluate = tilechol.gpytorch._operators.BlockFunction.__call__
+
+    def counted(*arguments, **keywords):
+        sizes.append((block := evaluate(*arguments, **keywords)).numel())
+        return block
+
+    monkeypatch.setattr(tilechol.gpytorch._operators.BlockFunction, "__call__", counted)
+    with torch.no_grad(), by_cholesky():
+        found, expected = (model.eval()(x) for model in (ours, theirs))
+        assert_all_close((found.mean, found.variance), (expected.mean, expected.variance))
+    assert sum(sizes) == 2 * N * N + N
+
+
 def test_prediction_with_gradients_by_the_parameters(device, defaults):
     ours, theirs = models(device)
     x_new = torch.tensor(points(7, seed=5), device=device, requires_grad=True)

@@ -115,6 +115,10 @@ class KernelOperator(_Exact, LinearOperator):  # type: ignore[misc,unused-ignore
             x1, x2, noise, *scale, *self.params[len(scale) :], function=self.function
         )
 
+    def as_cross(self) -> "KernelOperator":
+        """The same for one that has had no noise added, even if x1 equals x2."""
+        return self._with(self.x1, self.x2, self.noise[:0])
+
     def matrix(self) -> Any:
         if not self.noise.numel():
             return self.to_dense()

@@ -80,7 +80,7 @@ class ExactPrediction(DefaultPredictionStrategy):  # type: ignore[misc,unused-ig
         if is_many and gpytorch.settings.detach_test_caches.on() and weights.ndim == 2:
             mean = test_train_covar._matmul(weights)[..., 0] + test_mean
             covariance = _Posterior(
-                to_linear_operator(test_test_covar), test_train_covar, factor=factor
+                to_linear_operator(test_test_covar), test_train_covar.as_cross(), factor=factor
             )
             return mean, _unless_skipped(lambda: covariance, test_test_covar)
         cross = test_train_covar.to_dense()
