@@ -31,6 +31,7 @@ from ._warnings import JitterWarning
 if TYPE_CHECKING:
     from . import gpytorch as gpytorch
     from . import jax as jax
+    from . import scipy as scipy
     from . import torch as torch
 
 __all__ = [
@@ -57,6 +58,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     # No framework is imported until it is asked for.
-    if name in ("torch", "jax", "gpytorch"):
+    if name in ("torch", "jax", "gpytorch", "scipy"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

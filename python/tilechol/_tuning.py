@@ -47,3 +47,6 @@ SILENT_SECONDS, SECONDS_BETWEEN_REPORTS = 2.0, 0.2
 
 # Up to this order ExactKernel forms the whole matrix, since three calls of a kernel cost more.
 LARGEST_DENSE_KERNEL = 800
+
+# tilechol.scipy looks for NaN in pieces of this many entries: fewer calls, or more cores at work.
+SCANNED_ENTRIES = 2**21
