@@ -67,6 +67,10 @@ bool tl_take_diag(call *c, char diag) {
     return tl_take_letter(c, "diag", diag, "NU") == 'U';
 }
 
+bool tl_take_adjoint(call *c, const char *name, char letter) {
+    return tl_take_letter(c, name, letter, element_is_complex(c->shape.type) ? "NC" : "NTC") != 'N';
+}
+
 void tl_take_count(call *c, const char *name, int64_t count) {
     c->argument++;
     if (count < 0 || count > INT_MAX)

@@ -18,6 +18,8 @@ void tl_refuse(call *c, const char *format, ...) __attribute__((format(printf, 2
 char tl_take_letter(call *c, const char *name, char letter, const char *choices);
 /* Takes `diag`, and returns whether the diagonal is a unit one. */
 bool tl_take_diag(call *c, char diag);
+/* Takes a letter that may not ask for a complex transpose, and returns whether it is not 'N'. */
+bool tl_take_adjoint(call *c, const char *name, char letter);
 void tl_take_count(call *c, const char *name, int64_t count);
 void tl_take_order(call *c, int64_t n);
 /* Sets the order, without taking an argument. */

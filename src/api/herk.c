@@ -2,11 +2,6 @@
 #include "api/generated/entries.h"
 #include "api/matrix.h"
 
-static bool take_trans(call *c, char trans) {
-    return tl_take_letter(c, "trans", trans, element_is_complex(c->shape.type) ? "NC" : "NTC") !=
-           'N';
-}
-
 /* Returns op(A), or for the view of an upper triangle its conjugate. */
 static operand take_factor(call *c, bool adjoint, const void *a, int64_t lda, int64_t k) {
     return tl_conjugated((adjoint ? tl_take_rows : tl_take_columns)(c, "a", a, lda, k),
@@ -29,7 +24,7 @@ int tl_herk_entry(element type, int layout, char uplo, char trans, int64_t n, in
                   const stream_order *order) {
     call state;
     tl_call_start(&state, 0, type, layout, uplo, order);
-    bool adjoint = take_trans(&state, trans);
+    bool adjoint = tl_take_adjoint(&state, "trans", trans);
     tl_take_order(&state, n);
     tl_take_count(&state, "k", k);
     state.argument++; /* alpha */
@@ -44,7 +39,7 @@ int tile_matrix_syrk(tile_matrix *m, char trans, int64_t k, double alpha, const 
     call c;
     if (!tl_matrix_start(&c, m))
         return c.status;
-    bool adjoint = take_trans(&c, trans);
+    bool adjoint = tl_take_adjoint(&c, "trans", trans);
     tl_take_count(&c, "k", k);
     c.argument++; /* alpha */
     operand factor = take_factor(&c, adjoint, a, lda, k);

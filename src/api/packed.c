@@ -10,11 +10,6 @@ typedef struct {
     operand top, corner, bottom; /* of the lower triangle, which is the adjoint of an upper one */
 } blocks;
 
-/* Takes `transr` or `trans`, and returns whether it asks for the adjoint. */
-static bool take_adjoint(call *c, const char *name, char letter) {
-    return tl_take_letter(c, name, letter, element_is_complex(c->shape.type) ? "NC" : "NTC") != 'N';
-}
-
 static operand adjoint_of(operand o) {
     operand adjoint = tl_conjugated(tl_transposed(o), !o.array.conjugate);
     adjoint.triangle = o.triangle;
@@ -78,7 +73,7 @@ static int invert(call *c, blocks a) {
 /* Takes all the arguments of a routine that works in place. The conjugate matrix has the conjugate
  * result, so the corner can be taken as it is stored. */
 static blocks take_in_place(call *c, char transr, char uplo, int64_t n, const void *a) {
-    const bool transposed = take_adjoint(c, "transr", transr);
+    const bool transposed = tl_take_adjoint(c, "transr", transr);
     tl_take_uplo(c, uplo);
     tl_take_order(c, n);
     const blocks triangle = take_blocks(c, transposed, a);
@@ -111,7 +106,7 @@ int tl_pftrs_entry(element type, int layout, char transr, char uplo, int64_t n, 
                    const void *a, const void *b, int64_t ldb) {
     call c;
     tl_call_open(&c, 0, type, layout, NULL);
-    const bool transposed = take_adjoint(&c, "transr", transr);
+    const bool transposed = tl_take_adjoint(&c, "transr", transr);
     tl_take_uplo(&c, uplo);
     tl_take_order(&c, n);
     tl_take_count(&c, "nrhs", nrhs);
@@ -129,10 +124,10 @@ int tl_tfsm_entry(element type, bool solving, int layout, char transr, char side
     call c;
     packed_sweep_args how = {solving, .alpha = alpha};
     tl_call_open(&c, 0, type, layout, NULL);
-    const bool transposed = take_adjoint(&c, "transr", transr);
+    const bool transposed = tl_take_adjoint(&c, "transr", transr);
     const bool from_right = tl_take_letter(&c, "side", side, "LR") == 'R';
     tl_take_uplo(&c, uplo);
-    how.by_adjoint = take_adjoint(&c, "trans", trans) ^ from_right ^ c.upper;
+    how.by_adjoint = tl_take_adjoint(&c, "trans", trans) ^ from_right ^ c.upper;
     how.by_lower = !how.by_adjoint;
     how.unit = tl_take_diag(&c, diag);
     tl_take_count(&c, "m", m);
