@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from .. import _native, _tuning
 from .._backends.base import Array, Arrays, Backend, Step
 from .._backends.registry import backend_of
-from .._operations.factorization import JITTER_TRIES
+from .._operations.factorization import JITTER_TRIES, next_nugget
 from .blocks import Block, block_size, blocks_of
 from .progress import Progress
 from .rules import Gradient, Solve
@@ -166,7 +166,7 @@ class Evaluator:
 
         def retry(state: Arrays) -> Arrays:
             tries, entries, _, nugget = state
-            return tries + 1, *attempt(entries, backend.xp.where(nugget > 0, 10 * nugget, jitter))
+            return tries + 1, *attempt(entries, next_nugget(backend, nugget, jitter))
 
         first = attempt(entries, backend.xp.zeros_like(noise[0]))
         if not jitter:

@@ -10,7 +10,7 @@ from .._backends.base import Array, Arrays
 from .._backends.registry import as_arrays, backend_of
 from .._factor import Factor
 from .._operations.base import diagonal
-from .._operations.factorization import JITTER_TRIES
+from .._operations.factorization import failed_matrix
 from .._operations.systems import log_density
 from .._typing import A
 from .evaluator import Evaluator
@@ -28,10 +28,8 @@ class KernelFactor(Factor[A]):
         self._inputs, self._versions = inputs, evaluator.check_unchanged(inputs)
         backend = evaluator.backend
         if check:
-            largest = jitter * 10 ** (JITTER_TRIES - 1)
-            what = f"even with jitter {largest:g}, the matrix" if jitter else "the matrix"
             try:
-                backend.check_info(self.info, what, self._pivot_row)
+                backend.check_info(self.info, failed_matrix(jitter), self._pivot_row)
             except backend.error:
                 self._entries = None  # the error's traceback would keep it
                 raise

@@ -10,6 +10,16 @@ from .triangular import TRMM, TRSM
 JITTER_TRIES = 6  # the nugget grows tenfold each time
 
 
+def next_nugget(backend: Backend, nugget: Array, jitter: float) -> Array:
+    return backend.xp.where(nugget > 0, 10 * nugget, jitter)
+
+
+def failed_matrix(jitter: float) -> str:
+    """Names the matrix in the error for one that no nugget has helped."""
+    largest = jitter * 10 ** (JITTER_TRIES - 1)
+    return f"even with jitter {largest:g}, the matrix" if jitter else "the matrix"
+
+
 def gains_from_waiting(a: Array) -> bool:
     is_double = (
         a.ndim > 1 and a.shape[-1] >= _tuning.MIN_WAITING_ORDER and a.real.dtype.itemsize == 8
@@ -98,7 +108,7 @@ class PotrfWithJitter(Factorization):
 
         def retry(state: Arrays) -> Arrays:
             tries, _, info, nugget = state
-            nugget = xp.where(info != 0, xp.where(nugget > 0, 10 * nugget, jitter), nugget)
+            nugget = xp.where(info != 0, next_nugget(backend, nugget, jitter), nugget)
             shifted = backend.add_scaled(a, nugget[..., None, None], backend.identity(a))
             return (tries + 1, *POTRF.unchecked(backend, shifted, awaited=True), nugget)
 
@@ -106,8 +116,7 @@ class PotrfWithJitter(Factorization):
         first = (0, lower, info, xp.zeros_like(info, dtype=a.real.dtype))
         _, lower, info, nugget = backend.while_loop(should_retry, retry, first)
         if check:
-            largest = jitter * 10 ** (JITTER_TRIES - 1)
-            backend.check_info(info, f"even with jitter {largest:g}, the matrix", pivot_row(a))
+            backend.check_info(info, failed_matrix(jitter), pivot_row(a))
         backend.report_jitter(nugget * (info == 0))
         return backend.with_layout(lower, matrix_like(a)), info, nugget
 
