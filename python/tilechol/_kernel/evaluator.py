@@ -51,7 +51,7 @@ class Evaluator:
         function, params = cls.flatten(cov.kernel, cov.params)
         size = block_size(tuple(x.shape), backend.is_on_gpu(x), cov.block_size)
         self = cls(type(backend), backend.settings, function, n, size, cov.progress)
-        sample, hidden = self.probe(x, params)
+        self, sample, hidden = self.probe(x, params)
         noise = backend.cast(backend.convert(sample.real, cov.noise)[1], sample.real.dtype)
         inputs = (x, backend.xp.broadcast_to(noise, (n,)), *params, *hidden)
         return dataclasses.replace(self, dtype=sample.dtype).placed(x), inputs
@@ -67,9 +67,9 @@ class Evaluator:
         """Returns a function of two sets of points and some arrays, and those arrays."""
         return kernel, params
 
-    def probe(self, x: Array, params: Arrays) -> tuple[Array, Arrays]:
-        """Returns an array like a block, and any more inputs that the function turns out to have."""
-        return self.evaluate(x[: self.size], x[: self.size], params), ()
+    def probe(self, x: Array, params: Arrays) -> tuple[Self, Array, Arrays]:
+        """Returns the evaluator to use, an array like a block, and any more inputs that it finds."""
+        return self, self.evaluate(x[: self.size], x[: self.size], params), ()
 
     @property
     def backend(self) -> Backend:

@@ -10,11 +10,10 @@ import jax.numpy as jnp
 import numpy
 
 from .. import _tuning
-from .._backends.base import Array, Arrays, Backend
+from .._backends.base import Array, Arrays
 from .._kernel.blocks import Block, blocks_of
 from .._kernel.evaluator import Evaluator, host_memory
 from .._kernel.factor import KernelFactor
-from .._kernel.matrix import KernelMatrix
 from .._kernel.rules import Gradient, Solve
 from ._backend import device_of
 from ._storage import InArray, InCallbacks
@@ -64,17 +63,6 @@ class JaxEvaluator(Evaluator):
     def storage(self) -> InArray | InCallbacks:
         return cast(InArray | InCallbacks, super().storage)
 
-    @classmethod
-    def bind(cls, backend: Backend, cov: KernelMatrix[Any]) -> tuple[Self, Arrays]:
-        self, inputs = super().bind(backend, cov)
-        points, params = inputs[0][: self.size], inputs[2:]
-        traced = jax.make_jaxpr(functools.partial(self.function))(points, points, *params)
-        if hoisted := [c for c in traced.consts if isinstance(c, jax.core.Tracer)]:
-            self = dataclasses.replace(
-                self, function=_Closure(self.function, len(params), self.size, traced)
-            )
-        return self, (*inputs, *hoisted)
-
     @staticmethod
     def flatten(
         kernel: Callable[..., Array], params: Arrays
@@ -84,9 +72,21 @@ class JaxEvaluator(Evaluator):
         arrays = tuple(jnp.asarray(leaf) for leaf in leaves if hasattr(leaf, "dtype"))
         return _Function(kernel, structure, constants), arrays
 
-    def probe(self, x: Array, params: Arrays) -> tuple[Array, Arrays]:
+    def probe(self, x: Array, params: Arrays) -> tuple[Self, Array, Arrays]:
+        """Also finds the traced values that the function closes over."""
         points = x[: self.size]
-        return jnp.empty(0, jax.eval_shape(self.evaluate, points, points, params).dtype), ()
+        traced = jax.make_jaxpr(lambda a, b, *own: self.evaluate(a, b, own))(
+            points, points, *params
+        )
+        hoisted = tuple(c for c in traced.consts if isinstance(c, jax.core.Tracer))
+        function = (
+            _Closure(self.function, len(params), self.size, traced) if hoisted else self.function
+        )
+        return (
+            dataclasses.replace(self, function=function),
+            jnp.empty(0, traced.out_avals[0].dtype),
+            hoisted,
+        )
 
     def placed(self, like: Array) -> Self:
         """The choice is made before anything runs, and so goes by the device's whole memory."""
@@ -158,10 +158,8 @@ class JaxEvaluator(Evaluator):
             own = (
                 None if inverse is None else self.storage.read(inverse, block, self.size, inputs[0])
             )
-            weights, (below, is_own) = (
-                weigh(own, rows, cols),
-                self._offsets(block),
-            )
+            weights = weigh(own, rows, cols)
+            below, is_own = self._offsets(block)
             weights = jnp.where(is_own, jnp.where(below == 0, weights / 2, weights), 0)
             return jax.tree.map(jnp.add, sums, jax.vjp(values, *varied)[1](weights.conj()))
 

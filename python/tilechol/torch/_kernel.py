@@ -81,7 +81,7 @@ class TorchEvaluator(Evaluator):
     ) -> tuple[Callable[..., Array], Arrays]:
         return _Function(kernel, len(params)), params
 
-    def probe(self, x: Array, params: Arrays) -> tuple[Array, Arrays]:
+    def probe(self, x: Array, params: Arrays) -> tuple[Self, Array, Arrays]:
         """Also finds the leaves that the function reaches by itself, such as a module's weights."""
         a, b, *own = (
             _as_leaf(v, torch.is_grad_enabled() and getattr(v, "requires_grad", False))
@@ -94,7 +94,7 @@ class TorchEvaluator(Evaluator):
         self.function.first_values = _sample(values)
         leaves = [node.variable for node in nodes if hasattr(node, "variable")]
         hidden = [leaf for leaf in leaves if not any(leaf is v for v in (a, b, *own))]
-        return values.detach().new_empty(0), tuple(hidden)
+        return self, values.detach().new_empty(0), tuple(hidden)
 
     def start(self, inputs: Arrays, jitter: float) -> Arrays:
         with torch.no_grad():
