@@ -15,6 +15,12 @@ from ..torch._kernel import map_rows
 from ._operators import DenseOperator, KernelOperator
 
 
+def _conditioned(prior: Any, cross: Array, factor: Factor[Any]) -> Array:
+    """Returns prior - cross A^-1 cross^T."""
+    z = factor.whiten(cross.mT)
+    return prior.to_dense() - z.mT @ z
+
+
 class _Posterior(LinearOperator):  # type: ignore[misc,unused-ignore]
     """prior - cross A^-1 cross^T for many new points, whose variances go by blocks."""
 
@@ -34,8 +40,7 @@ class _Posterior(LinearOperator):  # type: ignore[misc,unused-ignore]
         )
 
     def to_dense(self) -> Array:
-        z = self.factor.whiten(self.cross.to_dense().mT)
-        return self.prior.to_dense() - z.mT @ z
+        return _conditioned(self.prior, self.cross.to_dense(), self.factor)
 
     def _diagonal(self) -> Array:
         def explained(rows: Array) -> Arrays:
@@ -73,27 +78,22 @@ class ExactPrediction(DefaultPredictionStrategy):  # type: ignore[misc,unused-ig
             ):
                 return tuple(super().exact_prediction(test_mean, test_test_covar, test_train_covar))
         factor, weights = self._factor_and_weights()
+        is_constant, prior = gpytorch.settings.detach_test_caches.on(), test_test_covar
         is_many = (
             isinstance(test_train_covar, KernelOperator)
             and len(test_mean) > _tuning.PREDICTED_POINTS
         )
-        if is_many and gpytorch.settings.detach_test_caches.on() and weights.ndim == 2:
-            mean = test_train_covar._matmul(weights)[..., 0] + test_mean
-            covariance = _Posterior(
-                to_linear_operator(test_test_covar), test_train_covar.as_cross(), factor=factor
-            )
-            return mean, _unless_skipped(lambda: covariance, test_test_covar)
-        cross = test_train_covar.to_dense()
-
-        def dense() -> Any:
-            if not gpytorch.settings.detach_test_caches.on():  # a solve's gradient has a low rank
-                return to_linear_operator(
-                    test_test_covar.to_dense() - cross @ factor.solve(cross.mT)
-                )
-            z = factor.whiten(cross.mT)
-            return to_linear_operator(test_test_covar.to_dense() - z.mT @ z)
-
-        return (cross @ weights)[..., 0] + test_mean, _unless_skipped(dense, test_test_covar)
+        by_blocks = is_many and is_constant and weights.ndim == 2
+        cross = test_train_covar.as_cross() if by_blocks else test_train_covar.to_dense()
+        mean = (cross._matmul(weights) if by_blocks else cross @ weights)[..., 0] + test_mean
+        if gpytorch.settings.skip_posterior_variances.on():
+            return mean, ZeroLinearOperator(*prior.shape)
+        if by_blocks:
+            return mean, _Posterior(to_linear_operator(prior), cross, factor=factor)
+        if is_constant:
+            return mean, to_linear_operator(_conditioned(prior, cross, factor))
+        # A solve's gradient by the kernel has a low rank, where that of `whiten` is dense.
+        return mean, to_linear_operator(prior.to_dense() - cross @ factor.solve(cross.mT))
 
     def get_fantasy_strategy(
         self,
@@ -111,11 +111,3 @@ class ExactPrediction(DefaultPredictionStrategy):  # type: ignore[misc,unused-ig
             full_targets,
             self.likelihood.get_fantasy_likelihood(**keywords),
         )
-
-
-def _unless_skipped(covariance: Any, prior: Any) -> Any:
-    return (
-        ZeroLinearOperator(*prior.shape)
-        if gpytorch.settings.skip_posterior_variances.on()
-        else covariance()
-    )
