@@ -1,4 +1,4 @@
-"""The public class Factor(Generic[A]): a Cholesky factor, and what can be done with it."""
+"""The public class Factor: a Cholesky factor, and what can be done with it."""
 
 from typing import Any, Generic, cast
 

@@ -117,7 +117,7 @@ def solve(
         return solve_kernel(a, b, require_jitter(jitter), bool(check))
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
-    rhs = RightHandSides(backend, a, b)
+    rhs = RightHandSides(backend, a, b)  # first, so that a wrong shape costs no matrix
     if overwrite and backend.may_overwrite(a):
         return factor(a, jitter=jitter, check=check, overwrite=True).solve(b)
     x, _ = POSV(backend, a, rhs.array, jitter=require_jitter(jitter), check=bool(check))

@@ -38,9 +38,8 @@ class KernelFactor(Factor[A]):
 
     def _pivot_row(self, index: tuple[int, ...], pivot: int) -> Arrays:
         x, noise, *params = self._inputs
-        return self._evaluator.evaluate(x[:pivot], x[pivot - 1 : pivot], tuple(params)), noise[
-            pivot - 1
-        ]
+        column = self._evaluator.evaluate(x[:pivot], x[pivot - 1 : pivot], tuple(params))
+        return column, noise[pivot - 1]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -93,9 +92,8 @@ class KernelFactor(Factor[A]):
         return self._on_columns(Sweep(solving=False, adjoint=False), noise)
 
     def logdet(self) -> A:
-        no_columns = self._converted(self._evaluator.backend.stop_gradient(self._inputs[1]))[
-            :, None
-        ][:, :0]
+        evaluator = self._evaluator
+        no_columns = evaluator.backend.empty((evaluator.n, 0), evaluator.dtype, self._inputs[0])
         return cast(A, self.apply(FormsAndLogdet(), no_columns)[1][()])
 
     def logpdf(self, x: Any, *, mean: Any = None) -> A:
@@ -125,6 +123,7 @@ class KernelFactor(Factor[A]):
             (cross,) = evaluator.map_rows(
                 lambda a: (evaluator.evaluate(a, points, params),), x, step
             )
+            # The product copies the diagonal, which as a view would keep its whole block.
             (prior,) = evaluator.map_rows(
                 lambda a: (1 * diagonal(evaluator.evaluate(a, a, params)).real,),
                 points,
