@@ -307,3 +307,24 @@ def test_a_largest_rank_still_refuses_what_is_not_semidefinite(kind):
                 tilechol.pivoted_cholesky(kind.put(a), max_rank=2)
         else:
             assert numpy.isnan(tilechol.pivoted_cholesky(kind.put(a), max_rank=2).lower).all()
+
+
+def ill_conditioned(n):
+    x = numpy.linspace(0, 1, n)
+    return numpy.exp(-((x[:, None] - x) ** 2) * 30)
+
+
+def test_gram_has_numpys_error_on_an_ill_conditioned_factor(kind):
+    x = ill_conditioned(100).astype("float32")
+    ours, theirs = kind.get(tilechol.gram(kind.put(x))), x.T @ x
+    assert abs(ours - wide(x).T @ x).max() <= 4 * abs(theirs - wide(x).T @ x).max()
+
+
+def test_a_largest_rank_has_lapacks_error_on_an_ill_conditioned_matrix(kind):
+    a = ill_conditioned(100)
+    lower, pivots, rank = map(kind.get, tilechol.pivoted_cholesky(kind.put(a), max_rank=60))
+    columns, order, found, _ = pytest.importorskip("scipy.linalg").lapack.dpstrf(a, lower=True)
+    columns, order = numpy.tril(columns)[:, :found], order - 1
+    assert 16 < rank < 60
+    ours = abs(a[pivots][:, pivots] - lower @ lower.T).max()
+    assert ours <= 4 * abs(a[order][:, order] - columns @ columns.T).max()

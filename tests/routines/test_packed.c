@@ -122,6 +122,10 @@ static double inverse_residual(dense a, dense lower) {
     return distance(product_of(a, hermitian_of(lower)), identity(a.rows));
 }
 
+static double solve_residual(form f, dense a, dense b, view x) {
+    return distance(product_of(hermitian_of(a), fetched(f, x, MEMORY_PAGEABLE)), b);
+}
+
 TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 16, 4) {
     const form f = draw_form(round, seed, draw(seed, 120, 160));
     form on_host = f;
@@ -132,6 +136,13 @@ TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 16, 4) {
                                             f.uplo, (int)f.n, theirs));
     assert_true(backward_error(f.type, unpack(f, ours), a, a) <=
                 fmax(16, 2 * backward_error(f.type, unpack(on_host, theirs), a, a)));
+    const dense b = random_dense(seed, f.type, f.n, 20);
+    const view x = array_of(f, b), y = array_of(f, b);
+    assert_false(
+        FOR_TYPE(f.type, tile_, pftrs, f.layout, f.transr, f.uplo, f.n, b.cols, ours, ARRAY(x)) ||
+        FOR_TYPE(f.type, LAPACKE_, pftrs_work, f.layout, f.transr, f.uplo, (int)f.n, (int)b.cols,
+                 theirs, (void *)y.data, (int)y.ld));
+    assert_true(solve_residual(f, a, b, x) <= 4 * solve_residual(f, a, b, y));
     assert_false(pftri(f, ours) || FOR_TYPE(f.type, LAPACKE_, pftri_work, f.layout, f.transr,
                                             f.uplo, (int)f.n, theirs));
     assert_true(inverse_residual(a, unpack(f, ours)) <=

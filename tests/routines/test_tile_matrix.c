@@ -137,6 +137,31 @@ TEST_IN_ROUNDS(is_loaded_by_blocks, 12, 400) {
     tile_matrix_destroy(m);
 }
 
+static double residual_of(const fixture *f, dense a) {
+    const dense result = operand_of(&f->result, A);
+    if (is_among(f->recipe.routine, "potrf"))
+        return backward_error(f->given.type, result, a, a);
+    if (is_among(f->recipe.routine, "potri"))
+        return distance(product_of(a, hermitian_of(result)), identity(a.rows));
+    return distance(product_of(a, operand_of(&f->result, B)), operand_of(&f->given, B));
+}
+
+/* There are about ten strips, of two tiles each. */
+TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 12, 500) {
+    set("TILE_NB", "8");
+    const recipe r = {among("potrf potri posv", round),
+                      (element)(round % 4),
+                      draw(seed, 150, 170),
+                      20,
+                      .kind = GAUSSIAN,
+                      .seed = *seed,
+                      .resident = true};
+    fixture ours = fixture_create(r), theirs = fixture_create(r);
+    const dense a = hermitian_of(dense_from(ours.given.original, true));
+    assert_false(fixture_run(&ours) || fixture_run_peer(&theirs));
+    assert_true(residual_of(&ours, a) <= 4 * residual_of(&theirs, a));
+}
+
 TEST(misuse_gets_a_clear_error) {
     tile_matrix *m = NULL;
     assert_int_equal(tile_matrix_create(NULL, 'd', TILE_COL_MAJOR, 'L', 4), -1);
