@@ -1,6 +1,6 @@
 # libtile_lapack opens libtile by name when it first needs it, and so does not link to it.
 add_library(tile_lapack SHARED
-  src/interfaces/lapack/caller.c src/interfaces/lapack/host.c src/interfaces/lapack/names.c src/interfaces/lapack/request.c
+  src/interfaces/lapack/caller.c src/interfaces/drop_in/loader.c src/interfaces/lapack/names.c src/interfaces/lapack/request.c
   src/interfaces/lapack/serve.c src/interfaces/lapack/threads.c)
 add_library(tile::tile_lapack ALIAS tile_lapack)
 add_dependencies(tile_lapack tile)

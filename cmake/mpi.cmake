@@ -28,7 +28,7 @@ add_library(tile_mpi SHARED $<TARGET_OBJECTS:tile_mpi_objects>)
 target_link_libraries(tile_mpi PUBLIC tile MPI::MPI_C PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It finds ScaLAPACK and MPI in the program and opens libtile_mpi by name, and so links to none.
 add_library(tile_scalapack SHARED
-  src/interfaces/lapack/host.c src/interfaces/scalapack/libraries.c src/interfaces/scalapack/names.c src/interfaces/scalapack/serve.c)
+  src/interfaces/drop_in/loader.c src/interfaces/scalapack/libraries.c src/interfaces/scalapack/names.c src/interfaces/scalapack/serve.c)
 add_dependencies(tile_scalapack tile_mpi)
 target_include_directories(tile_scalapack PRIVATE include)
 target_include_directories(tile_scalapack SYSTEM PRIVATE

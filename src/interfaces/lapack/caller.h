@@ -1,7 +1,7 @@
 /* Which LAPACK a caller would have reached. A program's plug-ins may each have their own. */
 #pragma once
 
-#include "interfaces/lapack/host.h"
+#include "interfaces/drop_in/loader.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 

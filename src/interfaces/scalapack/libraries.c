@@ -1,6 +1,6 @@
 #include "interfaces/scalapack/libraries.h"
 
-#include "interfaces/lapack/host.h"
+#include "interfaces/drop_in/loader.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/grid.h"
-#include "interfaces/lapack/host.h"
+#include "interfaces/drop_in/loader.h"
 
 /* A submatrix as ScaLAPACK passes one: it starts at (*row, *col), counting from 1. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "interfaces/lapack/host.h"
+#include "interfaces/drop_in/loader.h"
 
 #include <dlfcn.h>
 #include <link.h>
