@@ -1,13 +1,23 @@
-# libtile_lapack opens libtile by name when it first needs it, and so does not link to it.
-add_library(tile_lapack SHARED
-  src/interfaces/lapack/caller.c src/interfaces/drop_in/loader.c src/interfaces/lapack/names.c src/interfaces/lapack/request.c
-  src/interfaces/lapack/serve.c src/interfaces/lapack/threads.c)
-add_library(tile::tile_lapack ALIAS tile_lapack)
-add_dependencies(tile_lapack tile)
-target_include_directories(tile_lapack PRIVATE include src)
-target_compile_definitions(tile_lapack PRIVATE
-  TILE_SONAME="libtile.so.${PROJECT_VERSION_MAJOR}" ${TILE_OPENBLAS_NAMES})
-target_link_libraries(tile_lapack PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(tile_lapack PROPERTIES
-  C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
+# The drop-ins open libtile by name when they first need it, and so do not link to it.
+file(GLOB sources CONFIGURE_DEPENDS src/interfaces/drop_in/*.c)
+add_library(tile_drop_in OBJECT ${sources})
+target_include_directories(tile_drop_in PUBLIC include src)
+target_link_libraries(tile_drop_in PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+set_target_properties(tile_drop_in PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+
+# Builds libtile_<name> from src/interfaces/<name>. It opens the target `engine`.
+function(add_drop_in name engine)
+  file(GLOB sources CONFIGURE_DEPENDS src/interfaces/${name}/*.c)
+  add_library(tile_${name} SHARED ${sources})
+  add_library(tile::tile_${name} ALIAS tile_${name})
+  add_dependencies(tile_${name} ${engine})
+  target_compile_definitions(tile_${name} PRIVATE TILE_SONAME="$<TARGET_SONAME_FILE_NAME:${engine}>")
+  target_link_libraries(tile_${name} PRIVATE tile_drop_in)
+  set_target_properties(tile_${name} PROPERTIES
+    C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
+  set(TILE_DROP_INS ${TILE_DROP_INS} tile_${name} PARENT_SCOPE)
+endfunction()
+
+add_drop_in(lapack tile)
+target_compile_definitions(tile_lapack PRIVATE ${TILE_OPENBLAS_NAMES})

@@ -26,22 +26,12 @@ else()
 endif()
 add_library(tile_mpi SHARED $<TARGET_OBJECTS:tile_mpi_objects>)
 target_link_libraries(tile_mpi PUBLIC tile MPI::MPI_C PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# It finds ScaLAPACK and MPI in the program and opens libtile_mpi by name, and so links to none.
-add_library(tile_scalapack SHARED
-  src/interfaces/drop_in/loader.c src/interfaces/scalapack/libraries.c src/interfaces/scalapack/names.c src/interfaces/scalapack/serve.c)
-add_dependencies(tile_scalapack tile_mpi)
-target_include_directories(tile_scalapack PRIVATE include)
+add_library(tile::tile_mpi ALIAS tile_mpi)
+set_target_properties(tile_mpi PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+
+# It finds ScaLAPACK and MPI in the program, and so links to neither.
+add_drop_in(scalapack tile_mpi)
 target_include_directories(tile_scalapack SYSTEM PRIVATE
   $<TARGET_PROPERTY:MPI::MPI_C,INTERFACE_INCLUDE_DIRECTORIES>)
-target_compile_definitions(tile_scalapack PRIVATE
-  TILE_MPI_SONAME="$<TARGET_SONAME_FILE_NAME:tile_mpi>")
-target_link_libraries(tile_scalapack PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(tile_scalapack PROPERTIES BUILD_RPATH "$ORIGIN")
-
-foreach(library tile_mpi tile_scalapack)
-  add_library(tile::${library} ALIAS ${library})
-  target_include_directories(${library} PRIVATE src)
-  set_target_properties(${library} PROPERTIES
-    C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
-endforeach()

@@ -59,3 +59,14 @@ void *tl_resolve_next(const char *name) {
     }
     return symbol;
 }
+
+const char *tl_object_at(void *address) {
+    struct link_map *object = NULL;
+#if __GLIBC_PREREQ(2, 35) /* where dladdr1 would cost more than a small call */
+    struct dl_find_object found;
+    object = _dl_find_object(address, &found) ? NULL : found.dlfo_link_map;
+#else
+    dladdr1(address, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
+#endif
+    return object ? object->l_name : "";
+}

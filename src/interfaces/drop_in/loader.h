@@ -13,3 +13,5 @@ char *tl_loaded_object(int index);
 void *tl_defined_under(const char *path, const char *name);
 /* A handle on the library that holds `symbol`, or NULL. */
 void *tl_library_of(const void *symbol);
+/* The path of the object at an address: empty for the main program and code made at run time. */
+const char *tl_object_at(void *address);

@@ -18,18 +18,6 @@ typedef struct route {
     char caller[];
 } route;
 
-/* The path of the object at an address: empty for the main program and code made at run time. */
-static const char *object_at(void *address) {
-    struct link_map *object = NULL;
-#if __GLIBC_PREREQ(2, 35) /* where dladdr1 would cost more than a small call */
-    struct dl_find_object found;
-    object = _dl_find_object(address, &found) ? NULL : found.dlfo_link_map;
-#else
-    dladdr1(address, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
-#endif
-    return object ? object->l_name : "";
-}
-
 static int copy_loads(struct dl_phdr_info *object, size_t size, void *loads) {
     (void)size;
     *(uint64_t *)loads = object->dlpi_adds;
@@ -73,7 +61,7 @@ static lapack best_guess(const spelling *name) {
     for (int index = 0, best_rank = WORST; best_rank && (path = tl_loaded_object(index)); index++) {
         void *definition = tl_defined_under(path, name->symbol);
         lapack found = describe(name, definition);
-        bool linked_to = strcmp(object_at(definition), path) != 0;
+        bool linked_to = strcmp(tl_object_at(definition), path) != 0;
         int rank = found.routine ? 2 * !linked_to + (found.wide != name->wide) : WORST;
         if (rank < best_rank) {
             best = found;
@@ -98,7 +86,7 @@ static void choose(route *r, const spelling *name) {
 
 const lapack *tl_resolve_lapack(spelling *name, void *return_address) {
     static const lapack none[] = {{.wide = false}, {.wide = true}};
-    const char *caller = object_at(return_address);
+    const char *caller = tl_object_at(return_address);
     for (const route *r = name->routes; r; r = r->next)
         if (strcmp(r->caller, caller) == 0 && (!r->loads || r->loads == loads_so_far()))
             return &r->to;

@@ -2,8 +2,8 @@
  * across either, since posv calls back in. */
 #include "interfaces/lapack/serve.h"
 
-#include "core/settings.h"
 #include "core/tuning.h"
+#include "interfaces/drop_in/smallest.h"
 #include "interfaces/lapack/threads.h"
 
 #include <ctype.h>
@@ -58,17 +58,6 @@ static bool libtile_takes_calls(void) {
     return count > 0 || (count == 0 && libtile.host_forbidden);
 }
 
-static int64_t smallest_large_order(void) {
-    static _Atomic int64_t order = AUTOMATIC;
-    if (order == AUTOMATIC) {
-        const char *text = getenv("TILE_MIN_N");
-        char *end = NULL;
-        int64_t asked = text ? strtoll(text, &end, 10) : 0;
-        order = end == text || asked < 0 ? CROSSOVER : asked;
-    }
-    return order;
-}
-
 static any_function *tile_routine(entry_point *entry) {
     any_function *found = entry->in_libtile;
     if (!found && libtile.library) {
@@ -120,7 +109,8 @@ any_function *tl_serve(entry_point *entry, void *return_address, void *const arg
     const lapack *own = tl_resolve_lapack(&entry->spelling, return_address);
     request r = tl_request_read(entry->routine, entry->name[0], own->wide, arguments);
     /* Versions of LAPACK differ on a norm that is not finite. */
-    bool suits_lapack = r.n < smallest_large_order() || (r.routine == POCON && !isfinite(r.scalar));
+    bool suits_lapack =
+        r.n < tl_smallest_order(CROSSOVER) || (r.routine == POCON && !isfinite(r.scalar));
     /* A linker may have dropped the program's LAPACK, and then libtile serves every call. */
     bool passed_on = r.bad ? own->wide || !report_to_xerbla(entry, r.bad)
                            : (own->routine && suits_lapack) || !libtile_takes_calls();

@@ -37,7 +37,7 @@ static void find_libraries(void) {
     }
     void *callers_mpi = NULL;
     find_if_missing(&callers_mpi, mpi_landmark);
-    void *library = dlopen(TILE_MPI_SONAME, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(TILE_SONAME, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(found.obstacle, MESSAGE_SIZE, "%s", dlerror());
         return;
