@@ -14,6 +14,13 @@ extern "C" {
  * argument i, or an error code. `info`, lists, sizes and other results may also be pinned. */
 #include "tile/async_routines.h"
 
+/* Finds the bytes that an asynchronous call in `stream`, on the current GPU, would ask its
+ * allocator for. `routine` is "dpotrf", or potri, trtri or lauum, in any precision. On entry
+ * `*bytes` is the most that a faster arithmetic may take. The result is larger only if the native
+ * one needs more. */
+TILE_API int tile_workspace_size(const char *routine, int layout, char uplo, int64_t n, int64_t lda,
+                                 size_t *bytes, cudaStream_t stream);
+
 /* Runs on a thread of CUDA's and holds up the stream, so it may call neither CUDA nor tile. */
 typedef void(CUDART_CB *tile_completion_function)(int info, void *user);
 

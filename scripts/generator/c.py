@@ -92,7 +92,7 @@ def _definition(routine: Routine, precision: str, waits: bool) -> str:
         body = call("    return tl_run_on_grid(grid, (grid_request){", fields, "});")
     else:
         name, pairs = _entry(routine)
-        order = f"&(stream_order){{stream, {'info' if routine.result else 'NULL'}}}"
+        order = f"&(stream_order){{stream, .info = {'info' if routine.result else 'NULL'}}}"
         values = [v.format(type=element, order="NULL" if waits else order) for _, v in pairs]
         body = call(f"    return {name}(", values, ");")
     return signature(routine, precision, waits, "", " {") + body + "}\n"

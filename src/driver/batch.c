@@ -20,7 +20,7 @@ static int run_alone(call *c, const batch_request *r, batch_args one, location p
             (operand){batch_member(&one, i, 0), place, .triangle = i || !batch_solves(&one)};
     }
     const stream_order *of_batch = c->order;
-    stream_order own = {of_batch ? of_batch->queue : NULL, (void *)one.results.data};
+    stream_order own = {of_batch ? of_batch->queue : NULL, .info = (void *)one.results.data};
     c->order = of_batch ? &own : NULL;
     int result = r->alone(c, &one, arrays[0], arrays[1]);
     c->order = of_batch;

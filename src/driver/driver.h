@@ -8,6 +8,7 @@
 typedef struct {
     void *queue;
     int *info;
+    size_t *size; /* if set, the call only plans: see tile_workspace_size */
 } stream_order;
 
 /* One call of the public interface. Its first members are set as its arguments are checked. */

@@ -133,6 +133,16 @@ static int find_ordered_workspace(job *j, run *r, void *queue, int64_t room) {
     return status;
 }
 
+/* Finds the plan that such refusals would end on, if no more than `*size` bytes could be had. */
+static int size_ordered_workspace(job *j, run *r, size_t *size) {
+    int status = plan_within(j, r, tl_budget_under_cap(&r->devices, j->settings));
+    while (!status && (size_t)j->plan.bytes > *size && tl_plans_emulation(j))
+        status = plan_within(j, r, after_refusal(j, *r));
+    if (!status)
+        *size = (size_t)j->plan.bytes;
+    return status;
+}
+
 static int prepare(const call *c, job *j, run *r) {
     int64_t room = tl_budget_under_cap(&r->devices, j->settings);
     int status = plan_within(j, r, room);
@@ -191,6 +201,8 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     graph *g = &j->graph;
     g->selection = current;
     g->asynchronous = c->order != NULL;
+    if (c->order && c->order->size)
+        return size_ordered_workspace(j, &r, c->order->size);
     if (c->order) {
         j->async_info = c->order->info;
         j->info_offset = asked->info_offset;

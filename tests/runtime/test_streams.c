@@ -5,6 +5,7 @@
 #include "api/context.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <tile_cuda.h>
 
 static struct { int gate, info; } * pinned;
@@ -65,6 +66,49 @@ TEST(an_async_call_follows_its_stream_and_does_not_wait) {
         release_all();
     }
     assert_cuda(cudaStreamDestroy(stream));
+}
+
+/* Gives at most `limit` bytes, and remembers how many it gave. */
+typedef struct {
+    void *data;
+    size_t limit, given;
+} one_buffer;
+
+static void *lend_buffer(size_t bytes, int gpu, void *stream, void *user) {
+    one_buffer *buffer = user;
+    (void)gpu, (void)stream;
+    buffer->given = bytes <= buffer->limit ? bytes : 0;
+    return buffer->given ? buffer->data : NULL;
+}
+
+static void keep_buffer(void *address, size_t bytes, int gpu, void *stream, void *user) {
+    (void)address, (void)bytes, (void)gpu, (void)stream, (void)user;
+}
+
+TEST_IN_ROUNDS(the_size_of_the_workspace_is_known_beforehand, 16, 10) {
+    recipe r = in_queue(random_recipe(seed, among("potrf potri trtri lauum", round), 1100));
+    r.type = round % 8 < 4 ? ELEMENT_S : r.type;
+    set("TILE_MATH", "auto-always");
+    set("TILE_NB", "128");
+    fixture f = fixture_create(r);
+    char name[8];
+    snprintf(name, sizeof name, "%c%s", "sdcz"[r.type], r.routine);
+    one_buffer buffer = {.limit = round < 8 ? SIZE_MAX : 0};
+    assert_int_equal(tile_workspace_size(name, r.row_layout ? TILE_ROW_MAJOR : TILE_COL_MAJOR,
+                                         r.upper ? 'U' : 'L', r.n, f.placed.a.ld, &buffer.limit,
+                                         test_queue()),
+                     0);
+    buffer.data = owned_memory(MEMORY_DEVICE, (int64_t)buffer.limit);
+    assert_int_equal(tile_context_set_allocator(NULL, lend_buffer, keep_buffer, &buffer), 0);
+    assert_int_equal(fixture_run(&f), 0);
+    assert_right(&f);
+    assert_int_equal(buffer.given, buffer.limit);
+    if (r.type == ELEMENT_S)
+        assert_mentions(tile_last_run(), round < 8 ? "math=pairs" : "math=native");
+    assert_error(tile_workspace_size("dgetrf", TILE_COL_MAJOR, 'L', 9, 9, &buffer.limit, NULL), -1,
+                 "routine");
+    assert_error(tile_workspace_size(name, TILE_COL_MAJOR, 'L', 9, 8, &buffer.limit, NULL), -5,
+                 "lda");
 }
 
 TEST(an_async_call_ignores_other_streams) {

@@ -23,22 +23,26 @@ int tile_zpotrf(int layout, char uplo, int64_t n, tile_complex_double *a, int64_
 
 int tile_spotrf_async(int layout, char uplo, int64_t n, float *a, int64_t lda, int *info,
                       cudaStream_t stream) {
-    return tl_potrf_entry(ELEMENT_S, layout, uplo, n, a, lda, &(stream_order){stream, info});
+    return tl_potrf_entry(ELEMENT_S, layout, uplo, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dpotrf_async(int layout, char uplo, int64_t n, double *a, int64_t lda, int *info,
                       cudaStream_t stream) {
-    return tl_potrf_entry(ELEMENT_D, layout, uplo, n, a, lda, &(stream_order){stream, info});
+    return tl_potrf_entry(ELEMENT_D, layout, uplo, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_cpotrf_async(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
                       int *info, cudaStream_t stream) {
-    return tl_potrf_entry(ELEMENT_C, layout, uplo, n, a, lda, &(stream_order){stream, info});
+    return tl_potrf_entry(ELEMENT_C, layout, uplo, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_zpotrf_async(int layout, char uplo, int64_t n, tile_complex_double *a, int64_t lda,
                       int *info, cudaStream_t stream) {
-    return tl_potrf_entry(ELEMENT_Z, layout, uplo, n, a, lda, &(stream_order){stream, info});
+    return tl_potrf_entry(ELEMENT_Z, layout, uplo, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_spotrs(int layout, char uplo, int64_t n, int64_t nrhs, const float *a, int64_t lda,
@@ -64,25 +68,25 @@ int tile_zpotrs(int layout, char uplo, int64_t n, int64_t nrhs, const tile_compl
 int tile_spotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const float *a, int64_t lda,
                       float *b, int64_t ldb, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_S, false, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const double *a, int64_t lda,
                       double *b, int64_t ldb, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_D, false, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const tile_complex_float *a,
                       int64_t lda, tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_C, false, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrs_async(int layout, char uplo, int64_t n, int64_t nrhs, const tile_complex_double *a,
                       int64_t lda, tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_Z, false, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_sposv(int layout, char uplo, int64_t n, int64_t nrhs, float *a, int64_t lda, float *b,
@@ -108,27 +112,27 @@ int tile_zposv(int layout, char uplo, int64_t n, int64_t nrhs, tile_complex_doub
 int tile_sposv_async(int layout, char uplo, int64_t n, int64_t nrhs, float *a, int64_t lda,
                      float *b, int64_t ldb, int *info, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_S, true, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dposv_async(int layout, char uplo, int64_t n, int64_t nrhs, double *a, int64_t lda,
                      double *b, int64_t ldb, int *info, cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_D, true, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_cposv_async(int layout, char uplo, int64_t n, int64_t nrhs, tile_complex_float *a,
                      int64_t lda, tile_complex_float *b, int64_t ldb, int *info,
                      cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_C, true, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_zposv_async(int layout, char uplo, int64_t n, int64_t nrhs, tile_complex_double *a,
                      int64_t lda, tile_complex_double *b, int64_t ldb, int *info,
                      cudaStream_t stream) {
     return tl_solve_entry(ELEMENT_Z, true, layout, uplo, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dsposv(int layout, char uplo, int64_t n, int64_t nrhs, double *a, int64_t lda,
@@ -161,25 +165,25 @@ int tile_zpotri(int layout, char uplo, int64_t n, tile_complex_double *a, int64_
 int tile_spotri_async(int layout, char uplo, int64_t n, float *a, int64_t lda, int *info,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_S, ROUTINE_POTRI, layout, uplo, n, a, lda,
-                            &(stream_order){stream, info});
+                            &(stream_order){stream, .info = info});
 }
 
 int tile_dpotri_async(int layout, char uplo, int64_t n, double *a, int64_t lda, int *info,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_D, ROUTINE_POTRI, layout, uplo, n, a, lda,
-                            &(stream_order){stream, info});
+                            &(stream_order){stream, .info = info});
 }
 
 int tile_cpotri_async(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
                       int *info, cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_C, ROUTINE_POTRI, layout, uplo, n, a, lda,
-                            &(stream_order){stream, info});
+                            &(stream_order){stream, .info = info});
 }
 
 int tile_zpotri_async(int layout, char uplo, int64_t n, tile_complex_double *a, int64_t lda,
                       int *info, cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_Z, ROUTINE_POTRI, layout, uplo, n, a, lda,
-                            &(stream_order){stream, info});
+                            &(stream_order){stream, .info = info});
 }
 
 int tile_strtri(int layout, char uplo, char diag, int64_t n, float *a, int64_t lda) {
@@ -200,22 +204,26 @@ int tile_ztrtri(int layout, char uplo, char diag, int64_t n, tile_complex_double
 
 int tile_strtri_async(int layout, char uplo, char diag, int64_t n, float *a, int64_t lda, int *info,
                       cudaStream_t stream) {
-    return tl_trtri_entry(ELEMENT_S, layout, uplo, diag, n, a, lda, &(stream_order){stream, info});
+    return tl_trtri_entry(ELEMENT_S, layout, uplo, diag, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dtrtri_async(int layout, char uplo, char diag, int64_t n, double *a, int64_t lda,
                       int *info, cudaStream_t stream) {
-    return tl_trtri_entry(ELEMENT_D, layout, uplo, diag, n, a, lda, &(stream_order){stream, info});
+    return tl_trtri_entry(ELEMENT_D, layout, uplo, diag, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_ctrtri_async(int layout, char uplo, char diag, int64_t n, tile_complex_float *a,
                       int64_t lda, int *info, cudaStream_t stream) {
-    return tl_trtri_entry(ELEMENT_C, layout, uplo, diag, n, a, lda, &(stream_order){stream, info});
+    return tl_trtri_entry(ELEMENT_C, layout, uplo, diag, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_ztrtri_async(int layout, char uplo, char diag, int64_t n, tile_complex_double *a,
                       int64_t lda, int *info, cudaStream_t stream) {
-    return tl_trtri_entry(ELEMENT_Z, layout, uplo, diag, n, a, lda, &(stream_order){stream, info});
+    return tl_trtri_entry(ELEMENT_Z, layout, uplo, diag, n, a, lda,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_slauum(int layout, char uplo, int64_t n, float *a, int64_t lda) {
@@ -237,25 +245,25 @@ int tile_zlauum(int layout, char uplo, int64_t n, tile_complex_double *a, int64_
 int tile_slauum_async(int layout, char uplo, int64_t n, float *a, int64_t lda,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_S, ROUTINE_LAUUM, layout, uplo, n, a, lda,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_dlauum_async(int layout, char uplo, int64_t n, double *a, int64_t lda,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_D, ROUTINE_LAUUM, layout, uplo, n, a, lda,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_clauum_async(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_C, ROUTINE_LAUUM, layout, uplo, n, a, lda,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_zlauum_async(int layout, char uplo, int64_t n, tile_complex_double *a, int64_t lda,
                       cudaStream_t stream) {
     return tl_inverse_entry(ELEMENT_Z, ROUTINE_LAUUM, layout, uplo, n, a, lda,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_slogdet(int layout, char uplo, int64_t n, const float *a, int64_t lda, double *logdet) {
@@ -279,25 +287,25 @@ int tile_zlogdet(int layout, char uplo, int64_t n, const tile_complex_double *a,
 int tile_slogdet_async(int layout, char uplo, int64_t n, const float *a, int64_t lda,
                        double *logdet, cudaStream_t stream) {
     return tl_logdet_entry(ELEMENT_S, layout, uplo, n, a, lda, logdet,
-                           &(stream_order){stream, NULL});
+                           &(stream_order){stream, .info = NULL});
 }
 
 int tile_dlogdet_async(int layout, char uplo, int64_t n, const double *a, int64_t lda,
                        double *logdet, cudaStream_t stream) {
     return tl_logdet_entry(ELEMENT_D, layout, uplo, n, a, lda, logdet,
-                           &(stream_order){stream, NULL});
+                           &(stream_order){stream, .info = NULL});
 }
 
 int tile_clogdet_async(int layout, char uplo, int64_t n, const tile_complex_float *a, int64_t lda,
                        double *logdet, cudaStream_t stream) {
     return tl_logdet_entry(ELEMENT_C, layout, uplo, n, a, lda, logdet,
-                           &(stream_order){stream, NULL});
+                           &(stream_order){stream, .info = NULL});
 }
 
 int tile_zlogdet_async(int layout, char uplo, int64_t n, const tile_complex_double *a, int64_t lda,
                        double *logdet, cudaStream_t stream) {
     return tl_logdet_entry(ELEMENT_Z, layout, uplo, n, a, lda, logdet,
-                           &(stream_order){stream, NULL});
+                           &(stream_order){stream, .info = NULL});
 }
 
 int tile_strsm(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -331,7 +339,7 @@ int tile_strsm_async(int layout, char side, char uplo, char trans, char diag, in
                      cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_S, true, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_S, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_dtrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -339,7 +347,7 @@ int tile_dtrsm_async(int layout, char side, char uplo, char trans, char diag, in
                      cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_D, true, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_D, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_ctrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -347,7 +355,7 @@ int tile_ctrsm_async(int layout, char side, char uplo, char trans, char diag, in
                      tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_C, true, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_C, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_ztrsm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -355,7 +363,7 @@ int tile_ztrsm_async(int layout, char side, char uplo, char trans, char diag, in
                      tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_Z, true, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_Z, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_strmm(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -389,7 +397,7 @@ int tile_strmm_async(int layout, char side, char uplo, char trans, char diag, in
                      cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_S, false, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_S, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_dtrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -397,7 +405,7 @@ int tile_dtrmm_async(int layout, char side, char uplo, char trans, char diag, in
                      cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_D, false, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_D, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_ctrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -405,7 +413,7 @@ int tile_ctrmm_async(int layout, char side, char uplo, char trans, char diag, in
                      tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_C, false, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_C, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_ztrmm_async(int layout, char side, char uplo, char trans, char diag, int64_t m, int64_t n,
@@ -413,7 +421,7 @@ int tile_ztrmm_async(int layout, char side, char uplo, char trans, char diag, in
                      tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
     return tl_triangular_entry(ELEMENT_Z, false, layout, side, uplo, trans, diag, m, n,
                                read_number(ELEMENT_Z, &alpha), a, lda, b, ldb,
-                               &(stream_order){stream, NULL});
+                               &(stream_order){stream, .info = NULL});
 }
 
 int tile_strtrs(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
@@ -440,28 +448,28 @@ int tile_strtrs_async(int layout, char uplo, char trans, char diag, int64_t n, i
                       const float *a, int64_t lda, float *b, int64_t ldb, int *info,
                       cudaStream_t stream) {
     return tl_trtrs_entry(ELEMENT_S, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dtrtrs_async(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
                       const double *a, int64_t lda, double *b, int64_t ldb, int *info,
                       cudaStream_t stream) {
     return tl_trtrs_entry(ELEMENT_D, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_ctrtrs_async(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
                       const tile_complex_float *a, int64_t lda, tile_complex_float *b, int64_t ldb,
                       int *info, cudaStream_t stream) {
     return tl_trtrs_entry(ELEMENT_C, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_ztrtrs_async(int layout, char uplo, char trans, char diag, int64_t n, int64_t nrhs,
                       const tile_complex_double *a, int64_t lda, tile_complex_double *b,
                       int64_t ldb, int *info, cudaStream_t stream) {
     return tl_trtrs_entry(ELEMENT_Z, layout, uplo, trans, diag, n, nrhs, a, lda, b, ldb,
-                          &(stream_order){stream, info});
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_ssyrk(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha, const float *a,
@@ -490,28 +498,28 @@ int tile_ssyrk_async(int layout, char uplo, char trans, int64_t n, int64_t k, fl
                      const float *a, int64_t lda, float beta, float *c, int64_t ldc,
                      cudaStream_t stream) {
     return tl_herk_entry(ELEMENT_S, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-                         &(stream_order){stream, NULL});
+                         &(stream_order){stream, .info = NULL});
 }
 
 int tile_dsyrk_async(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
                      const double *a, int64_t lda, double beta, double *c, int64_t ldc,
                      cudaStream_t stream) {
     return tl_herk_entry(ELEMENT_D, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-                         &(stream_order){stream, NULL});
+                         &(stream_order){stream, .info = NULL});
 }
 
 int tile_cherk_async(int layout, char uplo, char trans, int64_t n, int64_t k, float alpha,
                      const tile_complex_float *a, int64_t lda, float beta, tile_complex_float *c,
                      int64_t ldc, cudaStream_t stream) {
     return tl_herk_entry(ELEMENT_C, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-                         &(stream_order){stream, NULL});
+                         &(stream_order){stream, .info = NULL});
 }
 
 int tile_zherk_async(int layout, char uplo, char trans, int64_t n, int64_t k, double alpha,
                      const tile_complex_double *a, int64_t lda, double beta, tile_complex_double *c,
                      int64_t ldc, cudaStream_t stream) {
     return tl_herk_entry(ELEMENT_Z, layout, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-                         &(stream_order){stream, NULL});
+                         &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrf_adjoint(int layout, char uplo, int64_t n, const float *a, int64_t lda, float *g,
@@ -537,27 +545,27 @@ int tile_zpotrf_adjoint(int layout, char uplo, int64_t n, const tile_complex_dou
 int tile_spotrf_adjoint_async(int layout, char uplo, int64_t n, const float *a, int64_t lda,
                               float *g, int64_t ldg, cudaStream_t stream) {
     return tl_adjoint_entry(ELEMENT_S, layout, uplo, n, a, lda, g, ldg,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrf_adjoint_async(int layout, char uplo, int64_t n, const double *a, int64_t lda,
                               double *g, int64_t ldg, cudaStream_t stream) {
     return tl_adjoint_entry(ELEMENT_D, layout, uplo, n, a, lda, g, ldg,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrf_adjoint_async(int layout, char uplo, int64_t n, const tile_complex_float *a,
                               int64_t lda, tile_complex_float *g, int64_t ldg,
                               cudaStream_t stream) {
     return tl_adjoint_entry(ELEMENT_C, layout, uplo, n, a, lda, g, ldg,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrf_adjoint_async(int layout, char uplo, int64_t n, const tile_complex_double *a,
                               int64_t lda, tile_complex_double *g, int64_t ldg,
                               cudaStream_t stream) {
     return tl_adjoint_entry(ELEMENT_Z, layout, uplo, n, a, lda, g, ldg,
-                            &(stream_order){stream, NULL});
+                            &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrf_extend(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda) {
@@ -580,22 +588,26 @@ int tile_zpotrf_extend(int layout, char uplo, int64_t n, int64_t k, tile_complex
 
 int tile_spotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
                              int *info, cudaStream_t stream) {
-    return tl_extend_entry(ELEMENT_S, layout, uplo, n, k, a, lda, &(stream_order){stream, info});
+    return tl_extend_entry(ELEMENT_S, layout, uplo, n, k, a, lda,
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_dpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, double *a, int64_t lda,
                              int *info, cudaStream_t stream) {
-    return tl_extend_entry(ELEMENT_D, layout, uplo, n, k, a, lda, &(stream_order){stream, info});
+    return tl_extend_entry(ELEMENT_D, layout, uplo, n, k, a, lda,
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_cpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_float *a,
                              int64_t lda, int *info, cudaStream_t stream) {
-    return tl_extend_entry(ELEMENT_C, layout, uplo, n, k, a, lda, &(stream_order){stream, info});
+    return tl_extend_entry(ELEMENT_C, layout, uplo, n, k, a, lda,
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_zpotrf_extend_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_double *a,
                              int64_t lda, int *info, cudaStream_t stream) {
-    return tl_extend_entry(ELEMENT_Z, layout, uplo, n, k, a, lda, &(stream_order){stream, info});
+    return tl_extend_entry(ELEMENT_Z, layout, uplo, n, k, a, lda,
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_spotrf_update(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
@@ -621,27 +633,27 @@ int tile_zpotrf_update(int layout, char uplo, int64_t n, int64_t k, tile_complex
 int tile_spotrf_update_async(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
                              const float *x, int64_t ldx, int *info, cudaStream_t stream) {
     return tl_update_entry(ELEMENT_S, true, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_dpotrf_update_async(int layout, char uplo, int64_t n, int64_t k, double *a, int64_t lda,
                              const double *x, int64_t ldx, int *info, cudaStream_t stream) {
     return tl_update_entry(ELEMENT_D, true, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_cpotrf_update_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_float *a,
                              int64_t lda, const tile_complex_float *x, int64_t ldx, int *info,
                              cudaStream_t stream) {
     return tl_update_entry(ELEMENT_C, true, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_zpotrf_update_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_double *a,
                              int64_t lda, const tile_complex_double *x, int64_t ldx, int *info,
                              cudaStream_t stream) {
     return tl_update_entry(ELEMENT_Z, true, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_spotrf_downdate(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
@@ -667,27 +679,27 @@ int tile_zpotrf_downdate(int layout, char uplo, int64_t n, int64_t k, tile_compl
 int tile_spotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, float *a, int64_t lda,
                                const float *x, int64_t ldx, int *info, cudaStream_t stream) {
     return tl_update_entry(ELEMENT_S, false, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_dpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, double *a, int64_t lda,
                                const double *x, int64_t ldx, int *info, cudaStream_t stream) {
     return tl_update_entry(ELEMENT_D, false, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_cpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_float *a,
                                int64_t lda, const tile_complex_float *x, int64_t ldx, int *info,
                                cudaStream_t stream) {
     return tl_update_entry(ELEMENT_C, false, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_zpotrf_downdate_async(int layout, char uplo, int64_t n, int64_t k, tile_complex_double *a,
                                int64_t lda, const tile_complex_double *x, int64_t ldx, int *info,
                                cudaStream_t stream) {
     return tl_update_entry(ELEMENT_Z, false, layout, uplo, n, k, a, lda, x, ldx,
-                           &(stream_order){stream, info});
+                           &(stream_order){stream, .info = info});
 }
 
 int tile_slansy(int layout, char norm, char uplo, int64_t n, const float *a, int64_t lda,
@@ -773,25 +785,25 @@ int tile_zhegst(int layout, int itype, char uplo, int64_t n, tile_complex_double
 int tile_ssygst_async(int layout, int itype, char uplo, int64_t n, float *a, int64_t lda,
                       const float *b, int64_t ldb, cudaStream_t stream) {
     return tl_sygst_entry(ELEMENT_S, layout, itype, uplo, n, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_dsygst_async(int layout, int itype, char uplo, int64_t n, double *a, int64_t lda,
                       const double *b, int64_t ldb, cudaStream_t stream) {
     return tl_sygst_entry(ELEMENT_D, layout, itype, uplo, n, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_chegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_float *a,
                       int64_t lda, const tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
     return tl_sygst_entry(ELEMENT_C, layout, itype, uplo, n, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_zhegst_async(int layout, int itype, char uplo, int64_t n, tile_complex_double *a,
                       int64_t lda, const tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
     return tl_sygst_entry(ELEMENT_Z, layout, itype, uplo, n, a, lda, b, ldb,
-                          &(stream_order){stream, NULL});
+                          &(stream_order){stream, .info = NULL});
 }
 
 int tile_spftrf(int layout, char transr, char uplo, int64_t n, float *a) {
@@ -848,22 +860,26 @@ int tile_zpftri(int layout, char transr, char uplo, int64_t n, tile_complex_doub
 
 int tile_spftri_async(int layout, char transr, char uplo, int64_t n, float *a, int *info,
                       cudaStream_t stream) {
-    return tl_pftri_entry(ELEMENT_S, layout, transr, uplo, n, a, &(stream_order){stream, info});
+    return tl_pftri_entry(ELEMENT_S, layout, transr, uplo, n, a,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_dpftri_async(int layout, char transr, char uplo, int64_t n, double *a, int *info,
                       cudaStream_t stream) {
-    return tl_pftri_entry(ELEMENT_D, layout, transr, uplo, n, a, &(stream_order){stream, info});
+    return tl_pftri_entry(ELEMENT_D, layout, transr, uplo, n, a,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_cpftri_async(int layout, char transr, char uplo, int64_t n, tile_complex_float *a,
                       int *info, cudaStream_t stream) {
-    return tl_pftri_entry(ELEMENT_C, layout, transr, uplo, n, a, &(stream_order){stream, info});
+    return tl_pftri_entry(ELEMENT_C, layout, transr, uplo, n, a,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_zpftri_async(int layout, char transr, char uplo, int64_t n, tile_complex_double *a,
                       int *info, cudaStream_t stream) {
-    return tl_pftri_entry(ELEMENT_Z, layout, transr, uplo, n, a, &(stream_order){stream, info});
+    return tl_pftri_entry(ELEMENT_Z, layout, transr, uplo, n, a,
+                          &(stream_order){stream, .info = info});
 }
 
 int tile_stfsm(int layout, char transr, char side, char uplo, char trans, char diag, int64_t m,
@@ -945,25 +961,25 @@ int tile_zpotrf_batched(int layout, char uplo, int64_t n, tile_complex_double *c
 int tile_spotrf_batched_async(int layout, char uplo, int64_t n, float *const a[], int64_t lda,
                               int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrf_batched_async(int layout, char uplo, int64_t n, double *const a[], int64_t lda,
                               int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrf_batched_async(int layout, char uplo, int64_t n, tile_complex_float *const a[],
                               int64_t lda, int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrf_batched_async(int layout, char uplo, int64_t n, tile_complex_double *const a[],
                               int64_t lda, int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrf_strided_batched(int layout, char uplo, int64_t n, float *a, int64_t lda,
@@ -994,28 +1010,28 @@ int tile_spotrf_strided_batched_async(int layout, char uplo, int64_t n, float *a
                                       int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRF, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrf_strided_batched_async(int layout, char uplo, int64_t n, double *a, int64_t lda,
                                       int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_POTRF, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrf_strided_batched_async(int layout, char uplo, int64_t n, tile_complex_float *a,
                                       int64_t lda, int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_POTRF, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrf_strided_batched_async(int layout, char uplo, int64_t n, tile_complex_double *a,
                                       int64_t lda, int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_POTRF, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrf_vbatched(int layout, char uplo, const int64_t n[], float *const a[],
@@ -1042,28 +1058,28 @@ int tile_spotrf_vbatched_async(int layout, char uplo, const int64_t n[], float *
                                const int64_t lda[], int *infos, int64_t count,
                                cudaStream_t stream) {
     return tl_potrf_vbatched_entry(ELEMENT_S, layout, uplo, n, a, lda, infos, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrf_vbatched_async(int layout, char uplo, const int64_t n[], double *const a[],
                                const int64_t lda[], int *infos, int64_t count,
                                cudaStream_t stream) {
     return tl_potrf_vbatched_entry(ELEMENT_D, layout, uplo, n, a, lda, infos, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrf_vbatched_async(int layout, char uplo, const int64_t n[],
                                tile_complex_float *const a[], const int64_t lda[], int *infos,
                                int64_t count, cudaStream_t stream) {
     return tl_potrf_vbatched_entry(ELEMENT_C, layout, uplo, n, a, lda, infos, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrf_vbatched_async(int layout, char uplo, const int64_t n[],
                                tile_complex_double *const a[], const int64_t lda[], int *infos,
                                int64_t count, cudaStream_t stream) {
     return tl_potrf_vbatched_entry(ELEMENT_Z, layout, uplo, n, a, lda, infos, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrs_batched(int layout, char uplo, int64_t n, int64_t nrhs, float *const a[],
@@ -1096,14 +1112,14 @@ int tile_spotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs, fl
                               int64_t lda, float *const b[], int64_t ldb, int64_t count,
                               cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_S, layout, uplo, n, nrhs, listed(a, lda), listed(b, ldb),
-                                  count, &(stream_order){stream, NULL});
+                                  count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs, double *const a[],
                               int64_t lda, double *const b[], int64_t ldb, int64_t count,
                               cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_D, layout, uplo, n, nrhs, listed(a, lda), listed(b, ldb),
-                                  count, &(stream_order){stream, NULL});
+                                  count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
@@ -1111,7 +1127,7 @@ int tile_cpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
                               tile_complex_float *const b[], int64_t ldb, int64_t count,
                               cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_C, layout, uplo, n, nrhs, listed(a, lda), listed(b, ldb),
-                                  count, &(stream_order){stream, NULL});
+                                  count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
@@ -1119,7 +1135,7 @@ int tile_zpotrs_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
                               tile_complex_double *const b[], int64_t ldb, int64_t count,
                               cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_Z, layout, uplo, n, nrhs, listed(a, lda), listed(b, ldb),
-                                  count, &(stream_order){stream, NULL});
+                                  count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrs_strided_batched(int layout, char uplo, int64_t n, int64_t nrhs, const float *a,
@@ -1157,7 +1173,8 @@ int tile_spotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t 
                                       int64_t ldb, int64_t stride_b, int64_t count,
                                       cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_S, layout, uplo, n, nrhs, strided(a, lda, stride_a),
-                                  strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                  strided(b, ldb, stride_b), count,
+                                  &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
@@ -1165,7 +1182,8 @@ int tile_dpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t 
                                       int64_t ldb, int64_t stride_b, int64_t count,
                                       cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_D, layout, uplo, n, nrhs, strided(a, lda, stride_a),
-                                  strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                  strided(b, ldb, stride_b), count,
+                                  &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
@@ -1173,7 +1191,8 @@ int tile_cpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t 
                                       tile_complex_float *b, int64_t ldb, int64_t stride_b,
                                       int64_t count, cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_C, layout, uplo, n, nrhs, strided(a, lda, stride_a),
-                                  strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                  strided(b, ldb, stride_b), count,
+                                  &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t nrhs,
@@ -1181,7 +1200,8 @@ int tile_zpotrs_strided_batched_async(int layout, char uplo, int64_t n, int64_t 
                                       tile_complex_double *b, int64_t ldb, int64_t stride_b,
                                       int64_t count, cudaStream_t stream) {
     return tl_potrs_batched_entry(ELEMENT_Z, layout, uplo, n, nrhs, strided(a, lda, stride_a),
-                                  strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                  strided(b, ldb, stride_b), count,
+                                  &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotrs_vbatched(int layout, char uplo, const int64_t n[], int64_t nrhs, float *const a[],
@@ -1212,14 +1232,14 @@ int tile_spotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t
                                float *const a[], const int64_t lda[], float *const b[],
                                const int64_t ldb[], int64_t count, cudaStream_t stream) {
     return tl_potrs_vbatched_entry(ELEMENT_S, layout, uplo, n, nrhs, a, lda, b, ldb, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t nrhs,
                                double *const a[], const int64_t lda[], double *const b[],
                                const int64_t ldb[], int64_t count, cudaStream_t stream) {
     return tl_potrs_vbatched_entry(ELEMENT_D, layout, uplo, n, nrhs, a, lda, b, ldb, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t nrhs,
@@ -1227,7 +1247,7 @@ int tile_cpotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t
                                tile_complex_float *const b[], const int64_t ldb[], int64_t count,
                                cudaStream_t stream) {
     return tl_potrs_vbatched_entry(ELEMENT_C, layout, uplo, n, nrhs, a, lda, b, ldb, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t nrhs,
@@ -1235,7 +1255,7 @@ int tile_zpotrs_vbatched_async(int layout, char uplo, const int64_t n[], int64_t
                                tile_complex_double *const b[], const int64_t ldb[], int64_t count,
                                cudaStream_t stream) {
     return tl_potrs_vbatched_entry(ELEMENT_Z, layout, uplo, n, nrhs, a, lda, b, ldb, count,
-                                   &(stream_order){stream, NULL});
+                                   &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotri_batched(int layout, char uplo, int64_t n, float *const a[], int64_t lda, int *infos,
@@ -1265,25 +1285,25 @@ int tile_zpotri_batched(int layout, char uplo, int64_t n, tile_complex_double *c
 int tile_spotri_batched_async(int layout, char uplo, int64_t n, float *const a[], int64_t lda,
                               int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRI, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotri_batched_async(int layout, char uplo, int64_t n, double *const a[], int64_t lda,
                               int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_POTRI, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotri_batched_async(int layout, char uplo, int64_t n, tile_complex_float *const a[],
                               int64_t lda, int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_POTRI, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotri_batched_async(int layout, char uplo, int64_t n, tile_complex_double *const a[],
                               int64_t lda, int *infos, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_POTRI, layout, uplo, n, listed(a, lda), infos, count,
-                              &(stream_order){stream, NULL});
+                              &(stream_order){stream, .info = NULL});
 }
 
 int tile_spotri_strided_batched(int layout, char uplo, int64_t n, float *a, int64_t lda,
@@ -1314,28 +1334,28 @@ int tile_spotri_strided_batched_async(int layout, char uplo, int64_t n, float *a
                                       int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRI, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dpotri_strided_batched_async(int layout, char uplo, int64_t n, double *a, int64_t lda,
                                       int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_POTRI, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_cpotri_strided_batched_async(int layout, char uplo, int64_t n, tile_complex_float *a,
                                       int64_t lda, int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_POTRI, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_zpotri_strided_batched_async(int layout, char uplo, int64_t n, tile_complex_double *a,
                                       int64_t lda, int64_t stride, int *infos, int64_t count,
                                       cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_POTRI, layout, uplo, n, strided(a, lda, stride),
-                              infos, count, &(stream_order){stream, NULL});
+                              infos, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_slogdet_batched(int layout, char uplo, int64_t n, float *const a[], int64_t lda,
@@ -1365,25 +1385,25 @@ int tile_zlogdet_batched(int layout, char uplo, int64_t n, tile_complex_double *
 int tile_slogdet_batched_async(int layout, char uplo, int64_t n, float *const a[], int64_t lda,
                                double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_LOGDET, layout, uplo, n, listed(a, lda), logdets,
-                              count, &(stream_order){stream, NULL});
+                              count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dlogdet_batched_async(int layout, char uplo, int64_t n, double *const a[], int64_t lda,
                                double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_LOGDET, layout, uplo, n, listed(a, lda), logdets,
-                              count, &(stream_order){stream, NULL});
+                              count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_clogdet_batched_async(int layout, char uplo, int64_t n, tile_complex_float *const a[],
                                int64_t lda, double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_LOGDET, layout, uplo, n, listed(a, lda), logdets,
-                              count, &(stream_order){stream, NULL});
+                              count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_zlogdet_batched_async(int layout, char uplo, int64_t n, tile_complex_double *const a[],
                                int64_t lda, double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_LOGDET, layout, uplo, n, listed(a, lda), logdets,
-                              count, &(stream_order){stream, NULL});
+                              count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_slogdet_strided_batched(int layout, char uplo, int64_t n, const float *a, int64_t lda,
@@ -1414,28 +1434,28 @@ int tile_slogdet_strided_batched_async(int layout, char uplo, int64_t n, const f
                                        int64_t lda, int64_t stride, double *logdets, int64_t count,
                                        cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_S, BATCH_LOGDET, layout, uplo, n, strided(a, lda, stride),
-                              logdets, count, &(stream_order){stream, NULL});
+                              logdets, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dlogdet_strided_batched_async(int layout, char uplo, int64_t n, const double *a,
                                        int64_t lda, int64_t stride, double *logdets, int64_t count,
                                        cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_D, BATCH_LOGDET, layout, uplo, n, strided(a, lda, stride),
-                              logdets, count, &(stream_order){stream, NULL});
+                              logdets, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_clogdet_strided_batched_async(int layout, char uplo, int64_t n,
                                        const tile_complex_float *a, int64_t lda, int64_t stride,
                                        double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_C, BATCH_LOGDET, layout, uplo, n, strided(a, lda, stride),
-                              logdets, count, &(stream_order){stream, NULL});
+                              logdets, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_zlogdet_strided_batched_async(int layout, char uplo, int64_t n,
                                        const tile_complex_double *a, int64_t lda, int64_t stride,
                                        double *logdets, int64_t count, cudaStream_t stream) {
     return tl_triangles_entry(ELEMENT_Z, BATCH_LOGDET, layout, uplo, n, strided(a, lda, stride),
-                              logdets, count, &(stream_order){stream, NULL});
+                              logdets, count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_strsm_batched(int layout, char side, char uplo, char trans, char diag, int64_t m,
@@ -1475,7 +1495,7 @@ int tile_strsm_batched_async(int layout, char side, char uplo, char trans, char 
                              float *const b[], int64_t ldb, int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_S, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_S, &alpha), listed(a, lda), listed(b, ldb),
-                                 count, &(stream_order){stream, NULL});
+                                 count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_dtrsm_batched_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
@@ -1483,7 +1503,7 @@ int tile_dtrsm_batched_async(int layout, char side, char uplo, char trans, char 
                              double *const b[], int64_t ldb, int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_D, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_D, &alpha), listed(a, lda), listed(b, ldb),
-                                 count, &(stream_order){stream, NULL});
+                                 count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_ctrsm_batched_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
@@ -1492,7 +1512,7 @@ int tile_ctrsm_batched_async(int layout, char side, char uplo, char trans, char 
                              cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_C, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_C, &alpha), listed(a, lda), listed(b, ldb),
-                                 count, &(stream_order){stream, NULL});
+                                 count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_ztrsm_batched_async(int layout, char side, char uplo, char trans, char diag, int64_t m,
@@ -1501,7 +1521,7 @@ int tile_ztrsm_batched_async(int layout, char side, char uplo, char trans, char 
                              int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_Z, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_Z, &alpha), listed(a, lda), listed(b, ldb),
-                                 count, &(stream_order){stream, NULL});
+                                 count, &(stream_order){stream, .info = NULL});
 }
 
 int tile_strsm_strided_batched(int layout, char side, char uplo, char trans, char diag, int64_t m,
@@ -1546,7 +1566,8 @@ int tile_strsm_strided_batched_async(int layout, char side, char uplo, char tran
                                      int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_S, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_S, &alpha), strided(a, lda, stride_a),
-                                 strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                 strided(b, ldb, stride_b), count,
+                                 &(stream_order){stream, .info = NULL});
 }
 
 int tile_dtrsm_strided_batched_async(int layout, char side, char uplo, char trans, char diag,
@@ -1555,7 +1576,8 @@ int tile_dtrsm_strided_batched_async(int layout, char side, char uplo, char tran
                                      int64_t stride_b, int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_D, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_D, &alpha), strided(a, lda, stride_a),
-                                 strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                 strided(b, ldb, stride_b), count,
+                                 &(stream_order){stream, .info = NULL});
 }
 
 int tile_ctrsm_strided_batched_async(int layout, char side, char uplo, char trans, char diag,
@@ -1565,7 +1587,8 @@ int tile_ctrsm_strided_batched_async(int layout, char side, char uplo, char tran
                                      int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_C, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_C, &alpha), strided(a, lda, stride_a),
-                                 strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                 strided(b, ldb, stride_b), count,
+                                 &(stream_order){stream, .info = NULL});
 }
 
 int tile_ztrsm_strided_batched_async(int layout, char side, char uplo, char trans, char diag,
@@ -1575,5 +1598,6 @@ int tile_ztrsm_strided_batched_async(int layout, char side, char uplo, char tran
                                      int64_t count, cudaStream_t stream) {
     return tl_trsm_batched_entry(ELEMENT_Z, layout, side, uplo, trans, diag, m, n,
                                  read_number(ELEMENT_Z, &alpha), strided(a, lda, stride_a),
-                                 strided(b, ldb, stride_b), count, &(stream_order){stream, NULL});
+                                 strided(b, ldb, stride_b), count,
+                                 &(stream_order){stream, .info = NULL});
 }
