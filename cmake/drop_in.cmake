@@ -16,8 +16,14 @@ function(add_drop_in name engine)
   set_target_properties(tile_${name} PROPERTIES
     C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
-  set(TILE_DROP_INS ${TILE_DROP_INS} tile_${name} PARENT_SCOPE)
 endfunction()
 
 add_drop_in(lapack tile)
 target_compile_definitions(tile_lapack PRIVATE ${TILE_OPENBLAS_NAMES})
+
+# It needs only cuSOLVER's headers, and finds the library in the program.
+if(TILE_HAS_CUDA AND TARGET CUDA::cusolver)
+  add_drop_in(cusolver tile)
+  target_include_directories(tile_cusolver SYSTEM PRIVATE
+    $<TARGET_PROPERTY:CUDA::cusolver,INTERFACE_INCLUDE_DIRECTORIES> ${CUDAToolkit_INCLUDE_DIRS})
+endif()
