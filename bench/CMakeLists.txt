@@ -10,16 +10,17 @@ endif()
 add_executable(bench_potrf
   bench_potrf.c gemm.c measure.c lone_matrix.c options.c output.c transfer.c workload.c)
 target_link_libraries(bench_potrf PRIVATE bench_shared)
-file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(bench_potrf PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH "$ORIGIN/${lib_from_bin}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS bench_potrf)
 
-add_executable(bench_drop_in bench_drop_in.c)
-target_compile_definitions(bench_drop_in PRIVATE VERSION="${PROJECT_VERSION}")
-target_link_libraries(bench_drop_in PRIVATE tile_testing ${CMAKE_DL_LIBS})
-set_target_properties(bench_drop_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(program bench_drop_in bench_callers)
+  add_executable(${program} ${program}.c)
+  target_compile_definitions(${program} PRIVATE VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${program} PRIVATE tile_testing ${CMAKE_DL_LIBS})
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
 
 find_library(TILE_SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
 if(TILE_HAS_MPI)

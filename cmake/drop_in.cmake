@@ -5,6 +5,16 @@ target_include_directories(tile_drop_in PUBLIC include src)
 target_link_libraries(tile_drop_in PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 set_target_properties(tile_drop_in PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 
+file(GLOB sources CONFIGURE_DEPENDS src/interfaces/run/*.c)
+add_executable(tile_run ${sources})
+target_include_directories(tile_run PRIVATE include src)
+target_link_libraries(tile_run PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(tile_run PRIVATE VERSION="${PROJECT_VERSION}"
+  TILE_SONAME="$<TARGET_SONAME_FILE_NAME:tile>" "DROP_INS=$<JOIN:$<TARGET_PROPERTY:DROP_INS>,$<COMMA>>")
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tile_run PROPERTIES
+  OUTPUT_NAME tile-run BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN/${lib_from_bin}")
+
 # Builds libtile_<name> from src/interfaces/<name>. It opens the target `engine`.
 function(add_drop_in name engine)
   file(GLOB sources CONFIGURE_DEPENDS src/interfaces/${name}/*.c)
@@ -16,6 +26,8 @@ function(add_drop_in name engine)
   set_target_properties(tile_${name} PROPERTIES
     C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
+  add_dependencies(tile_run tile_${name})
+  set_property(TARGET tile_run APPEND PROPERTY DROP_INS "\"libtile_${name}.so.${PROJECT_VERSION_MAJOR}\"")
 endfunction()
 
 add_drop_in(lapack tile)

@@ -137,3 +137,8 @@ static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
 static const double guarded_size_ratio = 1.25;
 /* From this many times the smallest product, a refused guard costs too little to avoid. */
 static const double always_guarded_ratio = 3.2;
+/* For the LAPACK drop-in's callers. A GPU is crowded if calls take so many times what they should
+ * at these rates. It must then beat the host by a margin, since its copies take cores too, and so
+ * much of the time goes on trying the loser again. */
+static const double modest_gpu_flops = 10e12, crowded_slowdown = 2;
+static const double gpu_must_take_under = 0.7, retrial_share = 0.01;

@@ -27,8 +27,26 @@ add_test(NAME drop_in_netlib:sim,sim
 # The system's Python, since that is the one with Debian's NumPy and SciPy.
 add_test(NAME drop_in_python
   COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py $<TARGET_FILE:tile_lapack>)
-set_tests_properties(drop_in_netlib:sim,sim drop_in_python PROPERTIES
+add_test(NAME tile_run COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/test_tile_run.py
+  $<TARGET_FILE:tile_run> ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set_tests_properties(drop_in_netlib:sim,sim drop_in_python tile_run PROPERTIES
   LABELS unsanitized SKIP_RETURN_CODE 77)
+add_suite(contention host)
+target_sources(test_contention PRIVATE ${PROJECT_SOURCE_DIR}/src/interfaces/lapack/contention.c)
+
+if(TARGET tile_cusolver)
+  add_suite(cusolver 0)
+  target_link_libraries(test_cusolver PRIVATE tile::tile_cusolver CUDA::cusolver tile_test_kernels)
+  set_runs("^cusolver:" RUN_SERIAL ON) # it measures free memory
+  foreach(version 11 12)
+    add_library(solver_${version} SHARED other_cusolver/cusolver.c)
+    target_compile_definitions(solver_${version} PRIVATE VERSION=${version})
+    target_include_directories(solver_${version} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_options(solver_${version} PRIVATE LINKER:--default-symver)
+    add_library(solver_plugin_${version} MODULE other_cusolver/plugin.c)
+    target_link_libraries(solver_plugin_${version} PRIVATE solver_${version})
+  endforeach()
+endif()
 
 find_library(TILE_WIDE_OPENBLAS_LIBRARY libopenblas64.so.0)
 if(TILE_WIDE_OPENBLAS_LIBRARY)

@@ -164,7 +164,7 @@ def factor(n, program=FACTOR, **variables):
 
 class DropIn(unittest.TestCase):
     def test_large_calls_take_the_tiled_path(self):
-        loaded, said = factor(300)
+        loaded, said = factor(300, TILE_MIN_N="256")  # or else slow devices would lose calls
         self.assertTrue(loaded)
         self.assertEqual(len(said), 9)
         for line in said:
@@ -197,7 +197,7 @@ class DropIn(unittest.TestCase):
         self.assertEqual(factor(300, TILE_MIN_N="301"), (False, []))
 
     def test_host_calls_of_the_library_do_not_come_back_to_it(self):
-        _, said = factor(300, TILE_DEVICE_MEMORY="100")
+        _, said = factor(300, TILE_DEVICE_MEMORY="100", TILE_MIN_N="256")
         self.assertEqual(["devices=host" in line for line in said], [True] * 9)
 
     def test_with_no_device_the_original_lapack_runs(self):

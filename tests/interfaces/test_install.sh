@@ -13,6 +13,7 @@ library=$(find "$work/prefix" -name libtile.so)
 readelf --dynamic "$library" | grep 'SONAME.*libtile.so.0'
 test -z "$(nm --dynamic --defined-only "$library" | grep -v ' tile_')"
 prefix/bin/bench_potrf --repeats 1 64
+prefix/bin/tile-run prefix/bin/bench_potrf --repeats 1 64 2>&1 | grep 'dpotrf.*below TILE_MIN_N'
 
 read -ra flags <<<"$(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs tile)"
 cc -std=c11 "$source/examples/factor.c" "${flags[@]}" -lm -o in_c

@@ -33,14 +33,14 @@ static uint64_t hashed(uint64_t hash, const char *text) {
     return hash;
 }
 
-static ledger_row *find_row(ledger *book, const char *routine, const char *server,
+static ledger_row *find_row(ledger *book, const char *name, const char *server,
                             const char *reason) {
-    const uint64_t key = hashed(hashed(hashed(0, routine), server), reason) << 1 | 1;
+    const uint64_t key = hashed(hashed(hashed(0, name), server), reason) << 1 | 1;
     for (uint64_t probe = 0; probe < LEDGER_ROWS; probe++) {
         ledger_row *row = &book->rows[(key / 2 + probe) % LEDGER_ROWS];
         uint64_t held = row->key;
         if (!held && atomic_compare_exchange_strong(&row->key, &held, key)) {
-            snprintf(row->routine, sizeof row->routine, "%s", routine);
+            snprintf(row->routine, sizeof row->routine, "%s", name);
             snprintf(row->server, sizeof row->server, "%s", server);
             snprintf(row->reason, sizeof row->reason, "%s", reason);
             return row;
@@ -52,8 +52,8 @@ static ledger_row *find_row(ledger *book, const char *routine, const char *serve
     return NULL;
 }
 
-ledger_row *tl_count_call(const char *routine, int64_t n, const char *server, const char *reason) {
-    ledger_row *row = tl_ledger() ? find_row(mapped, routine, server, reason) : NULL;
+ledger_row *tl_count_call(const char *name, int64_t n, const char *server, const char *reason) {
+    ledger_row *row = tl_ledger() ? find_row(mapped, name, server, reason) : NULL;
     if (!row)
         return NULL;
     row->calls++;

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <tile.h>
 
 #define LEDGER_VARIABLE "TILE_RUN_LEDGER"
 #define BY_TILE "tile"
@@ -25,7 +26,14 @@ typedef struct {
 /* Returns the ledger, or NULL if the program is not under tile-run. */
 ledger *tl_ledger(void);
 /* Counts a call of order n, and returns its row or NULL. `reason` may be empty. */
-ledger_row *tl_count_call(const char *routine, int64_t n, const char *server, const char *reason);
+ledger_row *tl_count_call(const char *name, int64_t n, const char *server, const char *reason);
+
+/* Counts a call that tile has served, on devices or else on the host. */
+static inline ledger_row *tl_count_tiles_call(const char *name, int64_t n,
+                                              const tile_report *report) {
+    return tl_count_call(name, n, report->host_reason ? "tile's OpenBLAS" : BY_TILE,
+                         report->host_detail);
+}
 
 static inline void tl_count_seconds(ledger_row *row, double seconds) {
     if (row)

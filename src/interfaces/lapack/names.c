@@ -23,10 +23,12 @@
     TILE_API void exported(TAKES_##count);                                                         \
     void exported(TAKES_##count) {                                                                 \
         static entry_point entry = {{#exported, width}, #plain, .routine = (which)};               \
-        any_function *own =                                                                        \
+        const lapack_call c =                                                                      \
             tl_serve(&entry, __builtin_return_address(0), (void *[]){GIVES_##count});              \
-        if (own)                                                                                   \
-            ((void (*)(TAKES_##count, size_t, size_t, size_t))own)(GIVES_##count, 1, 1, 1);        \
+        if (!c.own)                                                                                \
+            return;                                                                                \
+        ((void (*)(TAKES_##count, size_t, size_t, size_t))c.own)(GIVES_##count, 1, 1, 1);          \
+        tl_end_passed_call(&c);                                                                    \
     }
 
 #define NARROW .wide = false

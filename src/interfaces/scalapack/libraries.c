@@ -51,6 +51,7 @@ static void find_libraries(void) {
     *(void **)&found.grid_create = dlsym(library, "tile_grid_create");
     *(void **)&found.grid_destroy = dlsym(library, "tile_grid_destroy");
     *(void **)&found.last_error = dlsym(library, "tile_last_error");
+    *(void **)&found.last_report = dlsym(library, "tile_last_report");
     *(void **)&found.services = dlsym(library, "tile_internal_grid_services");
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     __typeof__(tile_grid_create) *grid_create;
     __typeof__(tile_grid_destroy) *grid_destroy;
     __typeof__(tile_last_error) *last_error;
+    __typeof__(tile_last_report) *last_report;
     __typeof__(tile_internal_grid_services) *services;
 } libraries;
 

@@ -1,6 +1,8 @@
 /* ScaLAPACK's names. The hidden length of `uplo` is never read, and is supplied when passing on. */
 #include "interfaces/scalapack/serve.h"
 
+#include "core/clock.h"
+
 #include <tile.h>
 
 #define TAKES_MATRIX(a) void *(a), const int *i##a, const int *j##a, const int *desc##a
@@ -10,17 +12,24 @@
     const char *uplo, const int *n, const int *nrhs, TAKES_MATRIX(a), TAKES_MATRIX(b), int *info
 
 static void transform(const char *symbol, element type, grid_routine routine, MATRIX_TAKES) {
+    const double started = seconds_now();
+    ledger_row *row = NULL;
     any_function *own = tl_serve_scalapack(
-        &(scalapack_call){symbol, type, routine, uplo, n, NULL, {MATRIX(a)}, {0}, info});
+        &(scalapack_call){symbol, type, routine, uplo, n, NULL, {MATRIX(a)}, {0}, info}, &row);
     if (own)
         ((void (*)(MATRIX_TAKES, size_t))own)(uplo, n, MATRIX(a), info, 1);
+    tl_count_seconds(row, seconds_now() - started);
 }
 
 static void solve(const char *symbol, element type, grid_routine routine, SOLVE_TAKES) {
+    const double started = seconds_now();
+    ledger_row *row = NULL;
     any_function *own = tl_serve_scalapack(
-        &(scalapack_call){symbol, type, routine, uplo, n, nrhs, {MATRIX(a)}, {MATRIX(b)}, info});
+        &(scalapack_call){symbol, type, routine, uplo, n, nrhs, {MATRIX(a)}, {MATRIX(b)}, info},
+        &row);
     if (own)
         ((void (*)(SOLVE_TAKES, size_t))own)(uplo, n, nrhs, MATRIX(a), MATRIX(b), info, 1);
+    tl_count_seconds(row, seconds_now() - started);
 }
 
 #define EXPORT(symbol, takes, function, ...)                                                       \

@@ -86,7 +86,15 @@ static void explain(const char *symbol, const char *cause, bool passed_on, bool 
         fprintf(stderr, "tile: %s: %s. ScaLAPACK runs instead\n", symbol, cause);
 }
 
-any_function *tl_serve_scalapack(const scalapack_call *c) {
+static ledger_row *count(const libraries *with, const scalapack_call *c, int result,
+                         const char *cause, bool passed_on) {
+    if (result < 0)
+        return tl_count_call(c->symbol, *c->n, passed_on ? "ScaLAPACK" : "nobody",
+                             cause ? cause : "tile does not cover these arguments");
+    return tl_count_tiles_call(c->symbol, *c->n, with->last_report());
+}
+
+any_function *tl_serve_scalapack(const scalapack_call *c, ledger_row **row) {
     static atomic_flag obstacle_named = ATOMIC_FLAG_INIT;
     const libraries *with = tl_libraries();
     blacs_grid grid = {.places = {-1, -1}};
@@ -111,5 +119,6 @@ any_function *tl_serve_scalapack(const scalapack_call *c) {
     /* A caller takes a negative info for a bad argument, so a failure is reported as 1. */
     if (!own)
         *c->info = result < 0 ? 1 : result;
+    *row = count(with, c, result, cause, own != NULL);
     return own;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/grid.h"
+#include "interfaces/drop_in/ledger.h"
 #include "interfaces/drop_in/loader.h"
 
 /* A submatrix as ScaLAPACK passes one: it starts at (*row, *col), counting from 1. */
@@ -20,5 +21,6 @@ typedef struct {
     int *info;
 } scalapack_call;
 
-/* Serves the call and returns NULL, or else returns ScaLAPACK's own routine, to be called. */
-any_function *tl_serve_scalapack(const scalapack_call *call);
+/* Serves the call and returns NULL, or else returns ScaLAPACK's own routine, to be called. `*row`
+ * is then where its seconds count. */
+any_function *tl_serve_scalapack(const scalapack_call *call, ledger_row **row);
