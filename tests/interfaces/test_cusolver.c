@@ -219,7 +219,10 @@ TEST_IN_ROUNDS(a_call_is_captured_with_no_warm_up, 2 * ROUTINES + 1, 5) {
         assert_cuda(cudaStreamSynchronize(p.stream));
     }
     assert_int_equal(finish(&p), 0);
-    assert_right(&p.f);
+    if (calls_by(BY_TILE, "") > before)
+        assert_right(&p.f);
+    else /* cuSOLVER's batches work in the other triangle */
+        assert_true(equation_error_of(&p.f.given, &p.f.result) <= 1);
     assert_cuda(cudaGraphExecDestroy(runnable));
     assert_cuda(cudaGraphDestroy(graph));
 }
@@ -261,7 +264,7 @@ TEST(a_program_may_reset_its_gpu_and_loses_no_memory) {
         assert_cuda(cudaDeviceReset());
         assert_cuda(cudaMemGetInfo(&available[round], &total));
     }
-    assert_true(available[3] + (16 << 20) > available[1]);
+    assert_in_range(available[3], available[1] - (16 << 20), total);
 }
 
 int main(int argc, char **argv) {

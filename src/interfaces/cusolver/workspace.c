@@ -20,10 +20,13 @@ static size_t spare_bytes(size_t expected) {
     return available > expected ? (available - expected) / FREE_SHARE : 0;
 }
 
+/* A pool outlives a reset of its GPU, and so passes to the next context there. */
 void tl_create_pool(gpu *g) {
+    for (const gpu *other = tl_first_gpu(); other && !g->pool; other = other->next)
+        g->pool = other->device == g->device ? other->pool : NULL;
     const CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                        .location = {CU_MEM_LOCATION_TYPE_DEVICE, g->device}};
-    if (!tl_driver()->cuMemPoolCreate(&g->pool, &properties))
+    if (!g->pool && !tl_driver()->cuMemPoolCreate(&g->pool, &properties))
         tl_driver()->cuMemPoolSetAttribute(g->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
                                            &(cuuint64_t){MODEST_BYTES});
 }
