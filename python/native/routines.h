@@ -147,15 +147,16 @@ class Routines {
         });
     }
 
-    // X = L^-1 B, or with `adjoint` L^-H B.
-    void trsm(Matrices lower, Matrices b, Matrices x, bool adjoint) {
+    // X = L^-1 B, or with `adjoint` L^-H B. With `unit`, L's diagonal counts as all ones.
+    void trsm(Matrices lower, Matrices b, Matrices x, bool adjoint, bool unit) {
+        const char diag = unit ? 'U' : 'N';
         on_right_hand_sides(lower, b, x, [&](const System &s) {
             if (s.x.count > 1)
-                CALL(trsm_strided_batched, s.layout, 'L', s.uplo, transposition(s, adjoint), 'N',
+                CALL(trsm_strided_batched, s.layout, 'L', s.uplo, transposition(s, adjoint), diag,
                      s.x.rows, s.x.cols, T(1), entries(s.l), s.ldl, s.l.step / size, entries(s.x),
                      s.ldx, s.x.step / size, s.x.count);
             else
-                CALL(trsm, s.layout, 'L', s.uplo, transposition(s, adjoint), 'N', s.x.rows,
+                CALL(trsm, s.layout, 'L', s.uplo, transposition(s, adjoint), diag, s.x.rows,
                      s.x.cols, T(1), entries(s.l), s.ldl, entries(s.x), s.ldx);
         });
     }
@@ -368,7 +369,7 @@ const std::vector<Declaration> &declarations() {
     static const auto &table = *new std::vector<Declaration>{
         {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity", "wait"}},
         {"potrs", &R::potrs, {"lower", "b", "x"}},
-        {"trsm", &R::trsm, {"lower", "b", "x", "adjoint"}},
+        {"trsm", &R::trsm, {"lower", "b", "x", "adjoint", "unit"}},
         {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
         {"potri", &R::potri, {"lower", "inverse", "info"}},
         {"gram", &R::gram, {"x", "gram", "wait"}},

@@ -41,6 +41,7 @@ CALLS = {
     "cholesky_inverse": lambda a, b, upper: torch.cholesky_inverse(triangle(a, upper), upper),
     "left": lambda a, b, upper: solve_triangular(a, b[:, :2], upper=upper),
     "right": lambda a, b, upper: solve_triangular(a, b[:2], upper=upper, left=False),
+    "unit": lambda a, b, upper: solve_triangular(a, b, upper=upper, unitriangular=True),
     "conjugated": lambda a, b, upper: solve_triangular(a.mH, b.conj(), upper=upper),
     "triangular_solve": lambda a, b, upper: torch.triangular_solve(b, a, upper, True).solution,
 }
@@ -63,10 +64,26 @@ def test_values_and_gradients_are_pytorchs(device, served, name, upper, batch):
     assert not served and not tilechol.torch.is_installed()
 
 
+@pytest.mark.parametrize("name", CALLS)
+def test_inference_mode_is_served(device, served, name):
+    def evaluate():
+        with torch.inference_mode():
+            a, b = (t.detach().clone() for t in tensors(device))
+            inside = [CALLS[name](a, b, upper) for upper in (False, True)]
+            assert torch.linalg.cholesky(a[:3, :3]).shape == (3, 3)
+        results = [*inside, CALLS[name](a, b, True)]  # its tensors skip autograd outside too
+        return results, [(t.stride(), t.is_inference()) for t in inside]
+
+    ours = evaluate()
+    assert len(served) == 3
+    tilechol.torch.uninstall()
+    assert_close(ours, evaluate())
+
+
 def test_the_rest_is_passed_on(device, served):
     a, b = (t.detach() for t in tensors(device))
     torch.linalg.cholesky(a[:3, :3])
-    solve_triangular(a, b, upper=True, unitriangular=True)
+    torch.linalg.cholesky(a.to("meta"))
     torch.func.jvp(torch.linalg.cholesky, (a,), (a,))
     with pytest.raises(RuntimeError, match="square"):
         torch.linalg.cholesky(a[:, :3])

@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike
 
 from . import _linalg, _tuning, _warnings
 from ._arrays import require_square
+from ._backends.registry import as_arrays
 from ._factor import Factor
+from ._operations import triangular
 
 __all__ = ["cho_factor", "cho_solve", "cholesky", "solve", "solve_triangular"]
 
@@ -127,14 +129,17 @@ def solve_triangular(
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', and is {trans!r}")
     triangle, right = _array(a, check_finite, 2), _array(b, check_finite, 1)
     require_square("a", triangle)
-    if unit_diagonal:
-        triangle, places = triangle.copy("K"), numpy.arange(triangle.shape[-1])
-        triangle[..., places, places] = 1
-    if len(zeros := numpy.argwhere(triangle.diagonal(0, -2, -1) == 0)):
+    if not unit_diagonal and len(zeros := numpy.argwhere(triangle.diagonal(0, -2, -1) == 0)):
         raise numpy.linalg.LinAlgError(
             f"singular matrix: resolution failed at diagonal {zeros[0, -1]}"
         )
-    f, adjoint = Factor(triangle if lower else triangle.mT), (trans not in (0, "N")) == bool(lower)
-    return _conjugated(
-        adjoint != (trans in (2, "C")), lambda x: f.whiten(x, adjoint=adjoint), right
+    backend, arrays = as_arrays(triangle, right)
+    x: NDArray = triangular.solve_triangular(
+        backend,
+        *arrays,
+        lower=bool(lower),
+        transposed=trans not in (0, "N"),
+        conjugate=trans in (2, "C"),
+        unit=bool(unit_diagonal),
     )
+    return x

@@ -1,5 +1,6 @@
 """Operations that use a factor L: solves, products, the inverse and the determinant."""
 
+from .._arrays import RightHandSides
 from .._backends.base import Array, Arrays, Backend, ResultSpec
 from .base import (
     Context,
@@ -44,20 +45,23 @@ class Potrs(OnRightHandSides):
 
 
 class Trsm(OnRightHandSides):
-    """X = L^-1 B, or with `adjoint` L^-H B."""
+    """X = L^-1 B, or with `adjoint` L^-H B. With `unit`, L's diagonal counts as all ones."""
 
-    name = "trsm"
+    def __init__(self, name: str, unit: bool) -> None:
+        super().__init__()
+        self.name, self.unit = name, unit
 
     def compute(self, backend: Backend, lower: Array, b: Array, *, adjoint: bool) -> Arrays:
-        return backend.run("trsm", (lower, b), self.specs(lower, b), adjoint=adjoint)
+        specs = self.specs(lower, b)
+        return backend.run("trsm", (lower, b), specs, adjoint=adjoint, unit=self.unit)
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
         (lower, x), adjoint = ctx.saved, ctx.options["adjoint"]
-        grad_b = TRSM(backend, lower, ctx.grads[0], adjoint=not adjoint)
+        grad_b = self(backend, lower, ctx.grads[0], adjoint=not adjoint)
+        if not ctx.needed[0]:
+            return None, grad_b
         u, v = (x, grad_b) if adjoint else (grad_b, x)
-        return backend.tril(backend.matmul(-u, backend.adjoint(v))) if ctx.needed[
-            0
-        ] else None, grad_b
+        return backend.tril(backend.matmul(-u, backend.adjoint(v)), -self.unit), grad_b
 
 
 class Trmm(OnRightHandSides):
@@ -99,4 +103,23 @@ class Potri(Operation):
         return (-backend.tril(backend.matmul(inverse, backend.adjoint(solved))),)
 
 
-POTRS, TRSM, TRMM, POTRI = Potrs(), Trsm(), Trmm(), Potri()
+POTRS, TRMM, POTRI = Potrs(), Trmm(), Potri()
+TRSM, UNIT_TRSM = Trsm("trsm", unit=False), Trsm("unit_trsm", unit=True)
+
+
+def solve_triangular(
+    backend: Backend,
+    a: Array,
+    b: Array,
+    *,
+    lower: bool,
+    transposed: bool,
+    conjugate: bool,
+    unit: bool,
+) -> Array:
+    """Returns T^-1 B for the triangle of `a`, which may be transposed and conjugated first."""
+    # An upper triangle is the conjugate of the adjoint of a lower one.
+    triangle, adjoint = a if lower else backend.transpose(a), lower == transposed
+    rhs = RightHandSides(backend, triangle, b.conj() if conjugate != adjoint else b)
+    x = rhs.restore((UNIT_TRSM if unit else TRSM)(backend, triangle, rhs.array, adjoint=adjoint))
+    return x.conj() if conjugate != adjoint else x

@@ -26,6 +26,8 @@ from ._backend import DTYPES, is_transformed
 _TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
 Rule = Callable[[Array, Array], bool]
+# Under inference_mode a call skips autograd, but every call has this key, just above the devices.
+_LAST_KEY = torch.DispatchKey.BackendSelect
 _TAG = "+tilechol-"
 _library: Any = None
 _limits: Any = None  # what decides which calls are served
@@ -77,19 +79,24 @@ def _users_tag() -> str:
 
 
 def _kernel(
-    served: Callable[..., Any], matrix: int, other: int, gains: Rule, original: Any
+    served: Callable[..., Any],
+    matrix: int,
+    other: int,
+    rules: dict[str, Rule],
+    pass_on: Callable[..., Any],
 ) -> Callable[..., Any]:
-    """Returns a dispatcher kernel that calls `served` where tile gains, and else `original`."""
+    """Returns a dispatcher kernel that calls `served` where tile gains, and else `pass_on`."""
 
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
         a, b = arguments[matrix], arguments[other]
         if isinstance(a, FakeTensor):
             _mark_compiled_code()
-        if gains(a, b) and _is_covered(a, b, -2 if keywords.get("left", True) else -1):
+        gains = rules.get("CUDA" if a.is_cuda else "CPU" if a.is_cpu else "")
+        if gains and gains(a, b) and _is_covered(a, b, -2 if keywords.get("left", True) else -1):
             result = served(*arguments, **keywords)
             if result is not None:
                 return result
-        return original.call_boxed(keys, *arguments, **keywords)
+        return pass_on(keys.remove(_LAST_KEY), *arguments, **keywords)
 
     return kernel
 
@@ -118,14 +125,16 @@ def install(*, min_n: int | None = None) -> None:
     uninstall()
     rules: dict[str, Rule] = {}
     if has_cuda:
-        rules["AutogradCUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
+        rules["CUDA"] = _from_order(min_n) if min_n else _gains_on_gpu
     if min_n or _settings.devices():
-        rules["AutogradCPU"] = _from_order(min_n or _tuning.MIN_ORDER_ON_CPU)
+        rules["CPU"] = _from_order(min_n or _tuning.MIN_ORDER_ON_CPU)
     _library, _limits = torch.library.Library("aten", "IMPL"), (min_n, *rules)
     for name, route in _ROUTES.items():
-        for key, gains in rules.items():
-            original = torch.library.get_kernel(f"aten::{name}", key)
-            _library.impl(name, _kernel(*route, gains, original), key, with_keyset=True)
+        others = {_LAST_KEY.name: getattr(torch.ops.aten, name).default.redispatch} if rules else {}
+        for key in (f"Autograd{device}" for device in rules):
+            others[key] = torch.library.get_kernel(f"aten::{name}", key).call_boxed
+        for key, pass_on in others.items():
+            _library.impl(name, _kernel(*route, rules, pass_on), key, with_keyset=True)
 
 
 def uninstall() -> None:

@@ -10,8 +10,9 @@ import torch
 
 from .._arrays import RightHandSides
 from .._backends.base import Array, ResultSpec
+from .._operations import triangular
 from .._operations.factorization import POTRF_PARTIAL, POTRF_PARTIAL_BY_ROWS, gains_from_waiting
-from .._operations.triangular import POTRI, POTRS, TRSM
+from .._operations.triangular import POTRI, POTRS
 from ._backend import PyTorch, empty, strides_of
 
 
@@ -68,34 +69,34 @@ def cholesky_inverse(factor: Array, upper: bool = False) -> Any:
     return _Transposed.apply(inverse)
 
 
-def _solution(a: Array, b: Array, upper: bool, left: bool) -> Array:
-    # X A = B is A^T X^T = B^T, and an upper triangle is the adjoint of a lower one.
-    a, b, upper = (a, b, upper) if left else (a.mT, b.mT, not upper)
-    backend, lower = PyTorch(), a.mT if upper else a
-    conjugate = lower.is_conj() != upper
-    lower = lower.conj() if lower.is_conj() else lower
-    rhs = RightHandSides(backend, lower, b.conj() if conjugate else b)
-    x = rhs.restore(TRSM(backend, lower, rhs.array, adjoint=upper))
-    x = x.conj() if conjugate else x
-    return x if left else x.mT
+def _solution(a: Array, b: Array, upper: bool, transposed: bool, unit: bool) -> Array:
+    stored = a.conj() if a.is_conj() else a
+    return triangular.solve_triangular(
+        PyTorch(),
+        stored,
+        b,
+        lower=not upper,
+        transposed=transposed,
+        conjugate=a.is_conj(),
+        unit=unit,
+    )
 
 
 def solve_triangular(
     a: Array, b: Array, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Any:
-    if unitriangular:
-        return None
     # PyTorch's own result is row-major for a lazily conjugated, column-major triangle.
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if a.is_conj() else None
     row_major = batch is not None and a.expand(*batch, -1, -1).mT.is_contiguous()
-    return _in_layout(_solution(a, b, upper, left), row_major=row_major)
+    x = _solution(
+        a, b if left else b.mT, upper, not left, unitriangular
+    )  # X A = B is A^T X^T = B^T
+    return _in_layout(x if left else x.mT, row_major=row_major)
 
 
 def triangular_solve(
     b: Array, a: Array, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> Any:
-    if unitriangular:
-        return None
-    x = _in_layout(_solution(a.mT if transpose else a, b, upper != transpose, True))
+    x = _in_layout(_solution(a, b, upper, transpose, unitriangular))
     # This older function also returns a copy of the matrix.
     return x, _in_layout(a.expand(*x.shape[:-2], -1, -1))
