@@ -25,7 +25,12 @@ def test_first_and_second_derivatives(name):
     def loss(t):
         return ((FUNCTIONS[name](a + t * da, b + t * db) * (1 + 2j)) ** 2).real.sum()
 
-    first, second = jax.jit(jax.value_and_grad(jax.grad(loss)))(0.0)
+    def derivatives(t):
+        modes = jax.jacfwd, jax.jacrev
+        return [d(loss)(t) for d in modes], [d(e(loss))(t) for d in modes for e in modes]
+
+    (first, *firsts), (second, *seconds) = jax.jit(derivatives)(0.0)
+    numpy.testing.assert_allclose([*firsts, *seconds], [first, second, second, second], rtol=1e-11)
     h = 1e-4
     assert first == pytest.approx((loss(h) - loss(-h)) / (2 * h), rel=1e-5)
     assert second == pytest.approx((loss(h) - 2 * loss(0) + loss(-h)) / h**2, rel=1e-4)
@@ -87,9 +92,7 @@ def test_scan_and_checkpoint():
 
 
 def test_missing_derivatives_are_refused():
-    a, b = arrays()
-    with pytest.raises(TypeError, match="forward-mode"):
-        jax.hessian(tilechol.gaussian_logpdf)(b[:, 0], a)
+    a, _ = arrays()
     with pytest.raises(NotImplementedError, match="no derivative"):
         jax.grad(lambda a: tilechol.pivoted_cholesky(a).lower.sum())(a)
 

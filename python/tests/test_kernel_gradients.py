@@ -266,3 +266,23 @@ def test_jax_gradients_reach_what_a_function_closes_over(on_jax_device, use):
     expected = jax_gradients(dense, use, matern, N)
     for transform in (jax.jit, lambda f: f):
         assert_all_close(jax_gradients(closing, use, matern, N, transform), expected)
+
+
+def test_a_hessian_goes_through_the_dense_matrix(device):
+    torch = pytest.importorskip("torch")
+    x = torch.linspace(0, 1, 9, dtype=torch.float64, device=device)
+
+    def loss(p, form=tilechol.KernelMatrix.dense):
+        cov = tilechol.KernelMatrix(
+            lambda a, b: (-p[0] * (a[:, None] - b) ** 2).exp(), x, noise=p[1] * (1 + x)
+        )
+        return tilechol.gaussian_logpdf(x.sin(), form(cov))
+
+    def gradient(p):
+        return torch.autograd.grad(loss(p.requires_grad_(), lambda cov: cov), p)[0]
+
+    p, steps = x.new_tensor([3.0, 0.1]), 1e-6 * torch.eye(2).to(x)
+    expected = torch.stack([gradient(p + h) - gradient(p - h) for h in steps]) / (2 * steps[0, 0])
+    torch.testing.assert_close(torch.func.hessian(loss)(p), expected, rtol=1e-6, atol=0)
+    with pytest.raises(NotImplementedError, match="dense"):
+        torch.func.hessian(loss)(p, lambda cov: cov)

@@ -195,12 +195,39 @@ def test_grad_of_vmap(device):
     assert_close(torch.autograd.grad(ours, (a, b)), torch.autograd.grad(theirs, (a, b)))
 
 
-def test_forward_mode_is_refused(device):
-    a, b = (t.detach() for t in tensors(device))
-    with pytest.raises(NotImplementedError, match="jvp"):
-        torch.func.hessian(tilechol.gaussian_logpdf)(b[:, 0], a)
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        tilechol.cholesky(torch.autograd.forward_ad.make_dual(a, a))
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(("batch", "dtype"), [((), "complex128"), ((4,), "float64")])
+def test_forward_mode(device, name, batch, dtype):
+    def function(a, b):
+        return FUNCTIONS[name](hermitian(a), b)
+
+    given = tensors(device, *batch, dtype=dtype)
+    forward = {"fast_mode": True, "check_batched_grad": False}
+    assert torch.autograd.gradcheck(
+        function, given, check_forward_ad=True, check_backward_ad=False, **forward
+    )
+    assert torch.autograd.gradgradcheck(
+        function,
+        given,
+        check_fwd_over_rev=True,
+        check_rev_over_rev=False,
+        check_undefined_grad=False,
+        **forward,
+    )
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_hessian_is_the_same_in_every_order_of_the_modes(device, name):
+    a, b = (t.detach() for t in tensors(device, dtype="complex128"))
+
+    def loss(p):
+        result = FUNCTIONS[name](p[0] * a + p[1] ** 2 * (b @ b.mH), p[1] * b)
+        return ((result * (1 + 2j)) ** 2).real.sum()
+
+    p, forward, reverse = a.real.new_tensor([1.5, 0.5]), torch.func.jacfwd, torch.func.jacrev
+    expected = reverse(reverse(loss))(p)
+    for outer, inner in ((forward, reverse), (reverse, forward), (forward, forward)):
+        assert_close(outer(inner(loss))(p), expected)
 
 
 def test_missing_derivatives_are_refused(device):

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 import numpy
 
@@ -64,6 +64,12 @@ class KernelMatrix(Generic[A]):
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.x), len(self.x)
+
+    def dense(self) -> A:
+        """Returns the whole matrix as an ordinary array, for forward mode and second derivatives."""
+        backend, values = backend_of(self.x), self.kernel(self.x, self.x, *self.params)
+        noise = backend.cast(backend.convert(values.real, self.noise)[1], values.real.dtype)
+        return cast(A, values + noise * backend.identity(values))
 
     def __repr__(self) -> str:
         return f"KernelMatrix(shape={self.shape}, kernel={self.kernel!r})"

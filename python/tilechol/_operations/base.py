@@ -31,7 +31,7 @@ class Operation(ABC):
 
     name: str
     outputs: tuple[str, ...]
-    saves: tuple[str, ...] = ()  # the inputs and outputs that the gradient needs
+    saves: tuple[str, ...] = ()  # the inputs and outputs that the derivatives need
     by_column: tuple[str, ...] = ()  # the outputs with a column for each of the second input's
     waits_if: tuple[str, ...] = ()  # the options that, when set, make it wait for the GPU
     always_waits = False
@@ -64,6 +64,11 @@ class Operation(ABC):
 
         It calls operations, and not their `compute`, so that it can be differentiated in turn.
         """
+        raise NotImplementedError(f"tilechol has no derivative of {self.name}")
+
+    def tangent(self, *arguments: Any, **options: Any) -> Arrays:
+        """Takes the back end, the saved arrays, each input's tangent and the options. Returns each
+        output's tangent, or None for a constant. It calls operations, as `gradient` does."""
         raise NotImplementedError(f"tilechol has no derivative of {self.name}")
 
     def expected_shapes(self, first: Array, *others: Array) -> list[tuple[int, ...]]:
@@ -116,6 +121,10 @@ def real_for(a: Array) -> ResultSpec:
 
 def diagonal(a: Array) -> Array:
     return a.diagonal(0, -2, -1)
+
+
+def hermitian_part(backend: Backend, a: Array) -> Array:
+    return (a + backend.adjoint(a)) / 2
 
 
 def pivot_row(a: Array) -> Suspects:

@@ -4,7 +4,16 @@ import math
 
 from .. import _tuning
 from .._backends.base import Array, Arrays, Backend, ResultSpec
-from .base import Context, Operation, info_for, is_many_small, matrix_like, pivot_row, real_for
+from .base import (
+    Context,
+    Operation,
+    hermitian_part,
+    info_for,
+    is_many_small,
+    matrix_like,
+    pivot_row,
+    real_for,
+)
 from .triangular import TRMM, TRSM
 
 JITTER_TRIES = 6  # the nugget grows tenfold each time
@@ -42,6 +51,9 @@ class Factorization(Operation):
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
         return (None if ctx.grads[0] is None else ADJOINT(backend, ctx.saved[0], ctx.grads[0]),)
+
+    def tangent(self, backend: Backend, lower: Array, d_a: Array, **options: float) -> Arrays:
+        return factor_tangent(backend, lower, d_a), *(None for _ in self.outputs[1:])
 
 
 class Potrf(Factorization):
@@ -142,19 +154,41 @@ class Adjoint(Operation):
         product = backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
         (half,) = TRSM.compute(backend, lower, _half_triangle(backend, product), adjoint=True)
         (half,) = TRSM.compute(backend, lower, backend.adjoint(half), adjoint=True)
-        return (backend.with_layout((half + backend.adjoint(half)) / 2, *specs),)
+        return (backend.with_layout(hermitian_part(backend, half), *specs),)
 
     def gradient(self, backend: Backend, ctx: Context) -> Arrays:
         (lower, grad_lower, grad_a), (grad,) = ctx.saved, ctx.grads
         # With S the Hermitian part of the output's gradient, `half` is Phi(L^-1 S L^-H).
-        hermitian = (grad + backend.adjoint(grad)) / 2
-        right = backend.adjoint(TRSM(backend, lower, hermitian, adjoint=False))
+        right = backend.adjoint(TRSM(backend, lower, hermitian_part(backend, grad), adjoint=False))
         half = _half_triangle(backend, TRSM(backend, lower, right, adjoint=False))
         through_product = backend.matmul(backend.tril(grad_lower), backend.adjoint(half))
         through_solves = -2 * backend.matmul(grad_a, right)
         return backend.tril(through_product + through_solves), TRMM(
             backend, lower, half, adjoint=False
         )
+
+    def tangent(
+        self,
+        backend: Backend,
+        lower: Array,
+        grad_lower: Array,
+        grad_a: Array,
+        d_lower: Array,
+        d_grad: Array,
+    ) -> Arrays:
+        product = TRMM(backend, d_lower, backend.tril(grad_lower), adjoint=True)
+        middle = hermitian_part(backend, _half_triangle(backend, product))
+        half = backend.adjoint(TRSM(backend, lower, middle, adjoint=True))
+        half = half - 2 * TRMM(backend, d_lower, grad_a, adjoint=True)
+        by_lower = hermitian_part(backend, TRSM(backend, lower, half, adjoint=True))
+        return (by_lower + ADJOINT(backend, lower, d_grad),)
+
+
+def factor_tangent(backend: Backend, lower: Array, d_a: Array) -> Array:
+    """Returns L Phi(L^-1 S L^-H), where S is the Hermitian part of A's tangent."""
+    right = backend.adjoint(TRSM(backend, lower, hermitian_part(backend, d_a), adjoint=False))
+    half = _half_triangle(backend, TRSM(backend, lower, right, adjoint=False))
+    return TRMM(backend, lower, half, adjoint=False)
 
 
 def _half_triangle(backend: Backend, a: Array) -> Array:

@@ -10,6 +10,7 @@ from .base import (
     Context,
     Operation,
     diagonal,
+    hermitian_part,
     is_many_small,
     joined_factors,
     matrix_like,
@@ -17,7 +18,7 @@ from .base import (
     real_for,
     sum_of_products,
 )
-from .factorization import ADJOINT, POTRF, POTRF_WITH_JITTER
+from .factorization import ADJOINT, POTRF, POTRF_WITH_JITTER, factor_tangent
 from .triangular import POTRI, POTRS
 
 
@@ -50,6 +51,12 @@ class Posv(Operation):
         (x, lower), (grad_x, grad_lower) = ctx.saved, ctx.grads
         grad_b = backend.xp.zeros_like(x) if grad_x is None else POTRS(backend, lower, grad_x)
         return _grad_a(backend, ctx, grad_b / -2, grad_lower) if ctx.needed[0] else None, grad_b
+
+    def tangent(
+        self, backend: Backend, x: Array, lower: Array, d_a: Array, d_b: Array, **options: float
+    ) -> Arrays:
+        residual = d_b - backend.matmul(hermitian_part(backend, d_a), x)
+        return POTRS(backend, lower, residual), factor_tangent(backend, lower, d_a)
 
 
 class Logpdf(Posv):
@@ -86,6 +93,15 @@ class Logpdf(Posv):
             backend.add_product(inverse, *joined_factors(backend, (half, x), (x, half)))
             return inverse, grad_b
         return backend.add_scaled(_grad_a(backend, ctx, half, grad_lower), scale, inverse), grad_b
+
+    def tangent(
+        self, backend: Backend, x: Array, lower: Array, d_a: Array, d_b: Array, **options: float
+    ) -> Arrays:
+        d_x, d_lower = super().tangent(backend, x, lower, d_a, d_b)
+        d_forms = quadratic_forms(x, 2 * d_b - backend.matmul(d_a, x))
+        d_logdet = 2 * (diagonal(d_lower).real / diagonal(lower).real).sum(-1)
+        d_density = -(d_forms + d_logdet[..., None])[..., None, :]
+        return d_x, d_lower, d_density if backend.is_complex(x) else d_density / 2
 
 
 def _grad_a(backend: Backend, ctx: Context, half: Array, grad_lower: Array) -> Array:

@@ -6,6 +6,7 @@ from .base import (
     Context,
     Operation,
     diagonal,
+    hermitian_part,
     info_for,
     is_many_small,
     matrix_like,
@@ -43,6 +44,13 @@ class Potrs(OnRightHandSides):
         right = TRMM(backend, lower, backend.join_columns((x, grad_b)), adjoint=True)
         return backend.tril(sum_of_products(backend, (grad_b, x), (-right,))), grad_b
 
+    def tangent(
+        self, backend: Backend, lower: Array, x: Array, d_lower: Array, d_b: Array
+    ) -> Arrays:
+        for left, right in ((d_lower, lower), (lower, d_lower)):
+            d_b = d_b - TRMM(backend, left, TRMM(backend, right, x, adjoint=True), adjoint=False)
+        return (POTRS(backend, lower, d_b),)
+
 
 class Trsm(OnRightHandSides):
     """X = L^-1 B, or with `adjoint` L^-H B. With `unit`, L's diagonal counts as all ones."""
@@ -62,6 +70,14 @@ class Trsm(OnRightHandSides):
             return None, grad_b
         u, v = (x, grad_b) if adjoint else (grad_b, x)
         return backend.tril(backend.matmul(-u, backend.adjoint(v)), -self.unit), grad_b
+
+    def tangent(
+        self, backend: Backend, lower: Array, x: Array, d_lower: Array, d_b: Array, *, adjoint: bool
+    ) -> Arrays:
+        change = TRMM(
+            backend, backend.tril(d_lower, -1) if self.unit else d_lower, x, adjoint=adjoint
+        )
+        return (self(backend, lower, d_b - change, adjoint=adjoint),)
 
 
 class Trmm(OnRightHandSides):
@@ -84,6 +100,13 @@ class Trmm(OnRightHandSides):
             TRMM(backend, lower, grad_x, adjoint=not adjoint) if ctx.needed[1] else None,
         )
 
+    def tangent(
+        self, backend: Backend, lower: Array, b: Array, d_lower: Array, d_b: Array, *, adjoint: bool
+    ) -> Arrays:
+        return (
+            TRMM(backend, d_lower, b, adjoint=adjoint) + TRMM(backend, lower, d_b, adjoint=adjoint),
+        )
+
 
 class Potri(Operation):
     """A^-1. A zero on the factor's diagonal gives NaN."""
@@ -101,6 +124,10 @@ class Potri(Operation):
         # -A^-1 (G + G^H) A^-1 L, where A^-1 L = L^-H
         solved = TRSM(backend, lower, grad + backend.adjoint(grad), adjoint=False)
         return (-backend.tril(backend.matmul(inverse, backend.adjoint(solved))),)
+
+    def tangent(self, backend: Backend, lower: Array, inverse: Array, d_lower: Array) -> Arrays:
+        half = TRSM(backend, lower, TRMM(backend, d_lower, inverse, adjoint=True), adjoint=True)
+        return -2 * hermitian_part(backend, half), None
 
 
 POTRS, TRMM, POTRI = Potrs(), Trmm(), Potri()

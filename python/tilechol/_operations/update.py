@@ -2,7 +2,7 @@
 
 from .._backends.base import Array, Arrays, Backend, ResultSpec
 from .base import Context, Operation, info_for, matrix_like, pivot_row
-from .factorization import ADJOINT
+from .factorization import ADJOINT, factor_tangent
 from .triangular import TRMM, TRSM
 
 
@@ -47,6 +47,28 @@ class Extend(Operation):
             grad_lower = backend.tril(grad[..., :n, :n] - backend.matmul(grad_cross, l21))
         return grad_lower, grad_cross, grad_block
 
+    def tangent(
+        self,
+        backend: Backend,
+        lower: Array,
+        extended: Array,
+        d_lower: Array,
+        d_cross: Array,
+        d_block: Array,
+        *,
+        check: bool,
+    ) -> Arrays:
+        n = lower.shape[-1]
+        right = backend.adjoint(extended[..., n:, :n])  # L21^H
+        (d_right,) = TRSM.tangent(backend, lower, right, d_lower, d_cross, adjoint=False)
+        d_schur = d_block - 2 * backend.matmul(backend.adjoint(d_right), right)
+        d_l22 = factor_tangent(backend, extended[..., n:, n:], d_schur)
+        top = backend.join_columns((backend.tril(d_lower), backend.xp.zeros_like(d_cross)))
+        bottom = backend.join_columns((backend.adjoint(d_right), d_l22))
+        return backend.transpose(
+            backend.join_columns(tuple(map(backend.transpose, (top, bottom))))
+        ), None
+
 
 class Update(Operation):
     """The factor of A + sign X X^H. With a positive sign, only a NaN or Inf makes it fail."""
@@ -80,6 +102,21 @@ class Update(Operation):
                 backend.adjoint(TRMM(backend, lower, grad_a, adjoint=True))
             )
         return grad_lower, 2 * self.sign * backend.matmul(grad_a, x)
+
+    def tangent(
+        self,
+        backend: Backend,
+        lower: Array,
+        x: Array,
+        updated: Array,
+        d_lower: Array,
+        d_x: Array,
+        *,
+        check: bool,
+    ) -> Arrays:
+        half = TRMM(backend, lower, backend.adjoint(backend.tril(d_lower)), adjoint=False)
+        half = half + self.sign * backend.matmul(x, backend.adjoint(d_x))
+        return factor_tangent(backend, updated, 2 * half), None
 
 
 EXTEND, UPDATE, DOWNDATE = Extend(), Update("update", 1), Update("downdate", -1)

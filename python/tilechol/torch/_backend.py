@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from .._kernel.evaluator import Evaluator
 
 DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
-# _operators.py fills these: operators by name and by whether they wait, and autograd.Functions.
+# _operators.py fills these: operators by name and by whether they wait, and autograd.Functions
+# by name and by whether they have forward mode.
 OPERATORS: dict[tuple[str, bool], Any] = {}
-FUNCTIONS: dict[str, Any] = {}
+FUNCTIONS: dict[tuple[str, bool], Any] = {}
 
 
 def is_transformed() -> bool:
@@ -133,7 +134,8 @@ class PyTorch(Backend):
         # torch.func refuses a custom operator's gradient, and forward mode would drop its tangent.
         if is_transformed():
             values = [options[name] for name in operation.options]
-            return tuple(FUNCTIONS[operation.name].apply(*arrays, *values, self.settings))
+            function = FUNCTIONS[operation.name, torch.autograd.forward_ad._current_level >= 0]
+            return tuple(function.apply(*arrays, *values, self.settings))
         if _needs_dispatcher(arrays):
             return self.call_operator(operation, arrays, options)
         return operation.compute(self, *arrays, **options)

@@ -16,6 +16,7 @@ from .._kernel.evaluator import Evaluator
 from .._kernel.factor import KernelFactor
 from .._kernel.matrix import KernelMatrix
 from .._kernel.rules import Gradient, Solve
+from ._backend import is_transformed
 from ._interrupts import interruptible
 
 _SAME = 1e-5  # two evaluations of a block may differ by this much, through rounding
@@ -70,6 +71,10 @@ class TorchEvaluator(Evaluator):
 
     @classmethod
     def bind(cls, backend: Backend, cov: KernelMatrix[Any]) -> tuple[Self, Arrays]:
+        if is_transformed():
+            raise NotImplementedError(
+                "under torch.func or forward mode, pass a KernelMatrix's dense()"
+            )
         self, inputs = super().bind(backend, cov)
         return self, inputs if torch.is_grad_enabled() else tuple(
             _as_leaf(v, False) for v in inputs

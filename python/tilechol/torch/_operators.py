@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from .._backends.base import Array, Arrays, Options
 from .._operations.base import OPERATIONS, Axes, Context, Operation
@@ -70,6 +71,28 @@ def _backward(operation: Operation, ctx: Any, *grads: Array) -> Arrays:
     return *grad_inputs, *(None for _ in needed[len(grad_inputs) :])
 
 
+def _save_for_both_modes(operation: Operation, ctx: Any, inputs: Arrays, output: Arrays) -> None:
+    _save(operation, ctx, inputs, output)
+    arrays = inputs[: len(operation.inputs)]
+    ctx.save_for_forward(*operation.saved(arrays, output))
+    ctx.input_shapes, ctx.specs = [a.shape for a in arrays], operation.specs(*arrays)
+
+
+def _jvp(operation: Operation, ctx: Any, *given: Array) -> Arrays:
+    # PyTorch turns forward mode off in here, which would make an outer tangent silently zero.
+    with forward_ad._set_fwd_grad_enabled(True):
+        saved = [forward_ad.unpack_dual(a).primal for a in ctx.saved_tensors]
+        tangents = [
+            saved[0].new_zeros(shape) if t is None else t
+            for t, shape in zip(given, ctx.input_shapes)
+        ]
+        results = operation.tangent(PyTorch(ctx.settings), *saved, *tangents, **ctx.options)
+        return tuple(
+            saved[0].real.new_zeros(spec.shape) if t is None and spec.kind == "real" else t
+            for t, spec in zip(results, ctx.specs, strict=True)
+        )
+
+
 def _vmap(operation: Operation, info: Any, axes: Axes, *given: Any) -> Any:
     backend, arrays, options = _split(operation, given)
     return operation.vmap(backend, arrays, axes[: len(arrays)], options)
@@ -96,7 +119,7 @@ def _define(library: Any, operation: Operation, overload: str, waits: bool) -> N
 
 
 def _register(library: Any, operation: Operation) -> None:
-    """Defines the operation's operator, and the autograd.Function that torch.func needs."""
+    """Defines the operation's operator, and the autograd.Functions for torch.func and forward mode."""
     _define(library, operation, "default", operation.always_waits or bool(operation.waits_if))
     if operation.waits_if:
         _define(library, operation, "unchecked", False)
@@ -106,11 +129,16 @@ def _register(library: Any, operation: Operation) -> None:
         "backward": functools.partial(_backward, operation),
         "vmap": functools.partial(_vmap, operation),
     }
-    FUNCTIONS[operation.name] = type(
-        f"tilechol_{operation.name}",
-        (torch.autograd.Function,),
-        {name: staticmethod(method) for name, method in methods.items()},
-    )
+    forward_mode = {
+        "setup_context": functools.partial(_save_for_both_modes, operation),
+        "jvp": functools.partial(_jvp, operation),
+    }
+    for has_jvp, more in ((False, {}), (True, forward_mode)):  # torch.compile refuses a jvp
+        FUNCTIONS[operation.name, has_jvp] = type(
+            f"tilechol_{operation.name}",
+            (torch.autograd.Function,),
+            {name: staticmethod(method) for name, method in (methods | more).items()},
+        )
 
 
 _library = torch.library.Library("tilechol", "DEF")
