@@ -96,9 +96,9 @@ def run_code(code, *arguments, **variables):
 
 
 @contextlib.contextmanager
-def installed(min_n):
-    tilechol.torch.install(min_n=min_n)
+def installed(min_n, framework="torch"):
+    getattr(tilechol, framework).install(min_n=min_n)
     try:
         yield
     finally:
-        tilechol.torch.uninstall()
+        getattr(tilechol, framework).uninstall()

@@ -16,7 +16,10 @@ NORM_STEPS = 3
 # through Python. A backward pass makes more such calls, and for many small matrices saves little.
 MIN_ENTRIES, MIN_ENTRIES_WITH_GRADIENT, MIN_SMALL_ENTRIES_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
 
-# install() takes a tensor on the CPU from this order, where the gain outweighs the trip to a GPU.
+# JAX's install() takes a batch on a GPU from this many entries. Compiled code has no such call.
+MIN_JAX_ENTRIES = 128**2
+
+# install() takes an array on the CPU from this order, where the gain outweighs the trip to a GPU.
 MIN_ORDER_ON_CPU = 2048
 
 # From this order, a factorization in double precision whose info is awaited anyway takes the waiting

@@ -8,7 +8,9 @@ import jax
 from .._factor import Factor
 from .._kernel.factor import KernelFactor
 from .._kernel.matrix import KernelMatrix
-from . import _backend  # noqa: F401
+from ._install import install, is_installed, uninstall
+
+__all__ = ["install", "is_installed", "uninstall"]
 
 
 def _register(kind: type, arrays: Sequence[str], constants: Sequence[str] = ()) -> None:
