@@ -13,7 +13,7 @@
 #define TILE_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
-#include <complex>
+#include "tile/complex.h"
 typedef std::complex<float> tile_complex_float;
 typedef std::complex<double> tile_complex_double;
 extern "C" {
@@ -225,19 +225,6 @@ TILE_API int tile_matrix_sygst(tile_matrix *matrix, int itype, tile_matrix *b);
 #ifdef __cplusplus
 }
 
-inline int tile_potrf(int layout, char uplo, int64_t n, float *a, int64_t lda) {
-    return tile_spotrf(layout, uplo, n, a, lda);
-}
-inline int tile_potrf(int layout, char uplo, int64_t n, double *a, int64_t lda) {
-    return tile_dpotrf(layout, uplo, n, a, lda);
-}
-inline int tile_potrf(int layout, char uplo, int64_t n, tile_complex_float *a, int64_t lda) {
-    return tile_cpotrf(layout, uplo, n, a, lda);
-}
-inline int tile_potrf(int layout, char uplo, int64_t n, tile_complex_double *a, int64_t lda) {
-    return tile_zpotrf(layout, uplo, n, a, lda);
-}
-
 /* The one of four functions that suits the type of an entry. */
 template <typename S, typename D, typename C, typename Z>
 S tile_choose(const float *, S chosen, D, C, Z) {
@@ -247,17 +234,29 @@ template <typename S, typename D, typename C, typename Z>
 D tile_choose(const double *, S, D chosen, C, Z) {
     return chosen;
 }
-template <typename S, typename D, typename C, typename Z>
-C tile_choose(const tile_complex_float *, S, D, C chosen, Z) {
+template <typename T, typename S, typename D, typename C, typename Z, tile_if_complex<T, float> = 0>
+C tile_choose(const T *, S, D, C chosen, Z) {
     return chosen;
 }
-template <typename S, typename D, typename C, typename Z>
-Z tile_choose(const tile_complex_double *, S, D, C, Z chosen) {
+template <typename T, typename S, typename D, typename C, typename Z,
+          tile_if_complex<T, double> = 0>
+Z tile_choose(const T *, S, D, C, Z chosen) {
     return chosen;
 }
 #define TILE_FOR_KIND(a, symmetric, hermitian)                                                     \
-    tile_choose(decltype(+(a))(), tile_s##symmetric, tile_d##symmetric, tile_c##hermitian,         \
-                tile_z##hermitian)
+    tile_any_complex(tile_choose(decltype(+(a))(), tile_s##symmetric, tile_d##symmetric,           \
+                                 tile_c##hermitian, tile_z##hermitian))
+
+inline int tile_potrf(int layout, char uplo, int64_t n, float *a, int64_t lda) {
+    return tile_spotrf(layout, uplo, n, a, lda);
+}
+inline int tile_potrf(int layout, char uplo, int64_t n, double *a, int64_t lda) {
+    return tile_dpotrf(layout, uplo, n, a, lda);
+}
+template <typename T, typename = typename tile_complex_part<T>::type>
+int tile_potrf(int layout, char uplo, int64_t n, T *a, int64_t lda) {
+    return TILE_FOR_KIND(a, potrf, potrf)(layout, uplo, n, a, lda);
+}
 #else
 /* clang-format off */
 #define TILE_FOR_KIND(a, symmetric, hermitian) \

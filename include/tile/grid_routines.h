@@ -120,3 +120,16 @@ TILE_API int tile_pclogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb,
                            const tile_complex_float *a, int64_t lda, double *logdet);
 TILE_API int tile_pzlogdet(tile_grid *grid, char uplo, int64_t n, int64_t nb,
                            const tile_complex_double *a, int64_t lda, double *logdet);
+
+#ifdef __cplusplus /* see tile/complex.h */
+#define tile_pcpotrf(...) tile_any_complex(tile_pcpotrf)(__VA_ARGS__)
+#define tile_pzpotrf(...) tile_any_complex(tile_pzpotrf)(__VA_ARGS__)
+#define tile_pcpotrs(...) tile_any_complex(tile_pcpotrs)(__VA_ARGS__)
+#define tile_pzpotrs(...) tile_any_complex(tile_pzpotrs)(__VA_ARGS__)
+#define tile_pcposv(...) tile_any_complex(tile_pcposv)(__VA_ARGS__)
+#define tile_pzposv(...) tile_any_complex(tile_pzposv)(__VA_ARGS__)
+#define tile_pcpotri(...) tile_any_complex(tile_pcpotri)(__VA_ARGS__)
+#define tile_pzpotri(...) tile_any_complex(tile_pzpotri)(__VA_ARGS__)
+#define tile_pclogdet(...) tile_any_complex(tile_pclogdet)(__VA_ARGS__)
+#define tile_pzlogdet(...) tile_any_complex(tile_pzlogdet)(__VA_ARGS__)
+#endif

@@ -51,6 +51,14 @@ def _generic_names(routine: Routine) -> str:
     return text + "".join(f"#define tile_{other} tile_{names[0]}\n" for other in names[1:])
 
 
+def _complex_macros(routines: list[Routine], suffix: str = "") -> str:
+    names = [f"tile_{r.names[p]}{suffix}" for r in routines for p in "cz" if p in r.names]
+    macros = "".join(
+        f"#define {name}(...) tile_any_complex({name})(__VA_ARGS__)\n" for name in names
+    )
+    return f"#ifdef __cplusplus /* see tile/complex.h */\n{macros}#endif\n"
+
+
 def _header(parent: str, parts: list[str]) -> str:
     guard = parent.upper().replace(".", "_")
     return (
@@ -117,11 +125,16 @@ def files(routines: list[Routine]) -> dict[str, str]:
     ]
     return {
         "include/tile/routines.h": _header(
-            "tile.h", [_comment(r) + _declarations(r, True) + _generic_names(r) for r in local]
+            "tile.h",
+            [_comment(r) + _declarations(r, True) + _generic_names(r) for r in local]
+            + [_complex_macros(local)],
         ),
-        "include/tile/async_routines.h": _header("tile_cuda.h", in_order),
+        "include/tile/async_routines.h": _header(
+            "tile_cuda.h", [*in_order, _complex_macros([r for r in local if r.has_async], "_async")]
+        ),
         "include/tile/grid_routines.h": _header(
-            "tile_mpi.h", [_comment(r) + _declarations(r, True) for r in on_grid]
+            "tile_mpi.h",
+            [_comment(r) + _declarations(r, True) for r in on_grid] + [_complex_macros(on_grid)],
         ),
         "src/api/generated/entries.h": TOP
         + "/* The functions behind the public routines. `order` is NULL in a call that waits. */\n"
