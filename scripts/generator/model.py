@@ -100,3 +100,11 @@ def call(start: str, items: list[str], end: str, continuation: str = "") -> str:
         else:
             lines[-1] += ", " + item
     return "\n".join(lines) + end + "\n"
+
+
+def subroutine(name: str, arguments: list[str], bound: bool) -> str:
+    """The start of a Fortran interface. If `bound`, it names the C function for default integers."""
+    start = call(f"        subroutine {name}(", arguments, ") &" if bound else ")", " &")
+    # An interface body cannot see a constant of its module in bind(c), so each repeats this.
+    suffix = "merge('_64_', '_   ', bit_size(0) == 64)"
+    return start + f"                bind(c, name='{name}' // {suffix})\n" * bound

@@ -46,6 +46,10 @@ program test_fortran
     call solves_and_inverses()
     call work_with_a_factor()
     call batches()
+    call vectors()
+    call contexts()
+    call resident_matrices()
+    call in_a_stream()
 contains
     ! The inverse of min(i, j) is tridiagonal, and its determinant is 1.
     subroutine solves_and_inverses()
@@ -160,9 +164,113 @@ contains
         call expect(info == 0 .and. all(abs(b(1, 1, :) - [1, 2]) < 1d-14), 'mixed sizes')
     end subroutine
 
+    subroutine vectors()
+        complex :: b(n)
+
+        d = reshape([((min(i, j), i = 1, lda), j = 1, n)], [lda, n])
+        c = cmplx(d * phase)
+        b = c(:n, 5)
+        call tile_posv('L', n, 1, c, lda, b, n, info)
+        call expect(info == 0 .and. abs(b(5) - 1) + abs(b(6)) < 1e-3, 'posv with a vector')
+        call tile_trmm('L', 'L', 'N', 'N', n, 1, (1., 0.), c, lda, b, n, info)
+        call expect(info == 0 .and. all(abs(b(5:) - c(5:n, 5)) < 1e-3), 'trmm with a vector')
+        call tile_potrs('L', n, 1, c, lda, b, n - 1, info)
+        call expect(info == -7, 'the ldb of a vector')
+    end subroutine
+
+    subroutine contexts()
+        use, intrinsic :: iso_c_binding, only: c_associated, c_size_t
+        type(tile_context) :: own, current, replaced
+        integer(c_size_t) :: available, total
+        integer :: devices
+
+        call tile_context_create(own, info)
+        call tile_context_set(own, 'TILE_DEVICES ', 'host', info)
+        call tile_device_count(own, devices)
+        call expect(info == 0 .and. devices == 0, 'a context with no device')
+        call tile_context_get(current, 'TILE_NB', message, info)
+        call expect(info == 0 .and. message == '8', 'a setting of the current context')
+        call tile_device_name(own, TILE_DEVICE_HOST, message, info)
+        call tile_device_memory(current, 1, available, total, info)
+        call expect(info == 0 .and. message == 'host' .and. total > 0, 'names and memory')
+        call tile_context_use(own, replaced)
+        call tile_lauum('L', n, s, lda, info)
+        call tile_last_run(message)
+        call expect(index(message, 'slauum n=50 devices=host') == 1, 'a call in a context')
+        call tile_context_use(replaced, current)
+        call expect(c_associated(current%handle, own%handle), 'the replaced context')
+        call tile_context_destroy(own)
+        call expect(.not. c_associated(own%handle), 'a destroyed context')
+    end subroutine
+
+    subroutine resident_matrices()
+        external :: fill_with_minima, refuse_to_fill
+        type(tile_matrix) :: m
+        double precision :: b(n), x(n, 1), corner(2, 2), logdet
+        integer :: order, iter
+
+        call tile_matrix_create(m, 'd', 'L', -1, info)
+        call expect(info == -4, 'the order of a tile_matrix')
+        call tile_matrix_create_reserved(m, 'd', 'L', n - 1, n, info)
+        call tile_matrix_fill(m, refuse_to_fill, info)
+        call expect(info == TILE_ERROR_CALLBACK, 'a fill that fails')
+        call tile_matrix_fill(m, fill_with_minima, info)
+        call tile_matrix_read_block(m, 9, 3, 2, 2, corner, 2, info)
+        call expect(info == 0 .and. all(nint(corner(2, :)) == [3, 4]), 'blocks count from 1')
+        call tile_matrix_extend(m, 1, [(dble(j), j = 1, n)], 1, info)
+        call tile_matrix_order(m, order)
+        call expect(info == 0 .and. order == n, 'extend')
+        b = [(min(i, 7), i = 1, n)]
+        iter = -1
+        call tile_matrix_posv_mixed(m, 1, b, n, x, n, iter, info)
+        call expect(info == 0 .and. iter >= 0 .and. abs(x(7, 1) - 1) < 1d-11, 'posv_mixed')
+        call tile_matrix_potrs(m, 1, b, n, info)
+        call expect(info == TILE_ERROR_STATE, 'a solve with no factor')
+        call tile_matrix_potrf(m, info)
+        call tile_matrix_trsm(m, 'L', 'N', 1, b, n, info)
+        call tile_matrix_logdet(m, logdet, info)
+        call expect(info == 0 .and. abs(logdet) + abs(b(7) - 1) + abs(b(8)) < 1d-11, 'a resident factor')
+        call tile_matrix_destroy(m)
+    end subroutine
+
+    ! The example device_arrays.f90 shows such calls on a GPU.
+    subroutine in_a_stream()
+        use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t
+        integer(c_intptr_t), parameter :: stream = 0
+        integer(c_int) :: result
+        double precision :: b(n)
+
+        call tile_posv_async('L', n, 1, d, lda, b, n, result, stream, info)
+        call tile_error_message(message)
+        call expect(info == -4 .and. index(message, 'device') > 0, 'a host array in a stream')
+        call tile_dpotrf_async('L', 0, d, lda, result, stream, info)
+        call expect(info == -5, 'a result in host memory')
+    end subroutine
+
     subroutine expect(holds, what)
         logical, intent(in) :: holds
         character(*), intent(in) :: what
         if (.not. holds) error stop what
     end subroutine
 end program
+
+subroutine fill_with_minima(row, col, rows, cols, block, ld, info)
+    implicit none
+    integer, intent(in) :: row, col, rows, cols, ld
+    double precision, intent(out) :: block(ld, cols)
+    integer, intent(out) :: info
+    integer :: i, j
+
+    block(:rows, :) = reshape([((min(i, j), i = row, row + rows - 1), j = col, col + cols - 1)], [rows, cols])
+    info = 0
+end subroutine
+
+subroutine refuse_to_fill(row, col, rows, cols, block, ld, info)
+    implicit none
+    integer, intent(in) :: row, col, rows, cols, ld
+    double precision, intent(out) :: block(ld, cols)
+    integer, intent(out) :: info
+
+    call fill_with_minima(row, col, rows, cols, block, ld, info)
+    info = 3
+end subroutine

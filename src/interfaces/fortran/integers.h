@@ -26,7 +26,13 @@ static inline int tl_nearest_int(int64_t value) {
     return (int)min64(max64(value, INT_MIN), INT_MAX);
 }
 
-/* Converts a result to Fortran's info, whose arguments count one lower for lack of `layout`. */
+/* Converts a result to Fortran's info. Fortran lacks one argument, so later ones count one lower.
+ */
+static inline int tl_info_without(int argument, int result) {
+    return result <= -argument && result > TILE_ERROR_SETTING ? result + 1 : result;
+}
+
+/* The same for a routine, whose first argument is `layout`. */
 static inline int tl_fortran_info(int result) {
-    return result < 0 && result > TILE_ERROR_SETTING ? result + 1 : result;
+    return tl_info_without(1, result);
 }

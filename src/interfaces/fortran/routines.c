@@ -4,165 +4,444 @@
  * The hidden lengths of letters are never read, since C callers often leave them out. */
 #include "interfaces/fortran/integers.h"
 
+#include <tile_cuda.h>
+
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* tile.f90 declares them */
 
 TILE_API void tile_spotrf_(const char *uplo, const int *n, float *a, const int *lda, int *info) {
-    int result = tile_spotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_64_(const char *uplo, const int64_t *n, float *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_spotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info) {
-    int result = tile_dpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_64_(const char *uplo, const int64_t *n, double *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_dpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_(const char *uplo, const int *n, tile_complex_float *a, const int *lda,
                            int *info) {
-    int result = tile_cpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_cpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_(const char *uplo, const int *n, tile_complex_double *a, const int *lda,
                            int *info) {
-    int result = tile_zpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_zpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_async_(const char *uplo, const int *n, float *a, const int *lda,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_async_64_(const char *uplo, const int64_t *n, float *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_spotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_async_(const char *uplo, const int *n, double *a, const int *lda,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_async_64_(const char *uplo, const int64_t *n, double *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_dpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_async_(const char *uplo, const int *n, tile_complex_float *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_cpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_async_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_cpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_async_(const char *uplo, const int *n, tile_complex_double *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_zpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_async_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_zpotrf_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_(const char *uplo, const int *n, const int *nrhs, const float *a,
                            const int *lda, float *b, const int *ldb, int *info) {
-    int result = tile_spotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                               const float *a, const int64_t *lda, float *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_spotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_spotrs_) tile_spotrs_vector_
+    __attribute__((alias("tile_spotrs_")));
+
+TILE_API __typeof__(tile_spotrs_64_) tile_spotrs_vector_64_
+    __attribute__((alias("tile_spotrs_64_")));
 
 TILE_API void tile_dpotrs_(const char *uplo, const int *n, const int *nrhs, const double *a,
                            const int *lda, double *b, const int *ldb, int *info) {
-    int result = tile_dpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                               const double *a, const int64_t *lda, double *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_dpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dpotrs_) tile_dpotrs_vector_
+    __attribute__((alias("tile_dpotrs_")));
+
+TILE_API __typeof__(tile_dpotrs_64_) tile_dpotrs_vector_64_
+    __attribute__((alias("tile_dpotrs_64_")));
 
 TILE_API void tile_cpotrs_(const char *uplo, const int *n, const int *nrhs,
                            const tile_complex_float *a, const int *lda, tile_complex_float *b,
                            const int *ldb, int *info) {
-    int result = tile_cpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                               const tile_complex_float *a, const int64_t *lda,
                               tile_complex_float *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_cpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_cpotrs_) tile_cpotrs_vector_
+    __attribute__((alias("tile_cpotrs_")));
+
+TILE_API __typeof__(tile_cpotrs_64_) tile_cpotrs_vector_64_
+    __attribute__((alias("tile_cpotrs_64_")));
 
 TILE_API void tile_zpotrs_(const char *uplo, const int *n, const int *nrhs,
                            const tile_complex_double *a, const int *lda, tile_complex_double *b,
                            const int *ldb, int *info) {
-    int result = tile_zpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                               const tile_complex_double *a, const int64_t *lda,
                               tile_complex_double *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_zpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrs(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_zpotrs_) tile_zpotrs_vector_
+    __attribute__((alias("tile_zpotrs_")));
+
+TILE_API __typeof__(tile_zpotrs_64_) tile_zpotrs_vector_64_
+    __attribute__((alias("tile_zpotrs_64_")));
+
+TILE_API void tile_spotrs_async_(const char *uplo, const int *n, const int *nrhs, const float *a,
+                                 const int *lda, float *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_spotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                    const float *a, const int64_t *lda, float *b,
+                                    const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spotrs_async_) tile_spotrs_async_vector_
+    __attribute__((alias("tile_spotrs_async_")));
+
+TILE_API __typeof__(tile_spotrs_async_64_) tile_spotrs_async_vector_64_
+    __attribute__((alias("tile_spotrs_async_64_")));
+
+TILE_API void tile_dpotrs_async_(const char *uplo, const int *n, const int *nrhs, const double *a,
+                                 const int *lda, double *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                    const double *a, const int64_t *lda, double *b,
+                                    const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpotrs_async_) tile_dpotrs_async_vector_
+    __attribute__((alias("tile_dpotrs_async_")));
+
+TILE_API __typeof__(tile_dpotrs_async_64_) tile_dpotrs_async_vector_64_
+    __attribute__((alias("tile_dpotrs_async_64_")));
+
+TILE_API void tile_cpotrs_async_(const char *uplo, const int *n, const int *nrhs,
+                                 const tile_complex_float *a, const int *lda, tile_complex_float *b,
+                                 const int *ldb, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                    const tile_complex_float *a, const int64_t *lda,
+                                    tile_complex_float *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpotrs_async_) tile_cpotrs_async_vector_
+    __attribute__((alias("tile_cpotrs_async_")));
+
+TILE_API __typeof__(tile_cpotrs_async_64_) tile_cpotrs_async_vector_64_
+    __attribute__((alias("tile_cpotrs_async_64_")));
+
+TILE_API void tile_zpotrs_async_(const char *uplo, const int *n, const int *nrhs,
+                                 const tile_complex_double *a, const int *lda,
+                                 tile_complex_double *b, const int *ldb, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_zpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                    const tile_complex_double *a, const int64_t *lda,
+                                    tile_complex_double *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrs_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpotrs_async_) tile_zpotrs_async_vector_
+    __attribute__((alias("tile_zpotrs_async_")));
+
+TILE_API __typeof__(tile_zpotrs_async_64_) tile_zpotrs_async_vector_64_
+    __attribute__((alias("tile_zpotrs_async_64_")));
 
 TILE_API void tile_sposv_(const char *uplo, const int *n, const int *nrhs, float *a, const int *lda,
                           float *b, const int *ldb, int *info) {
-    int result = tile_sposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_sposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_sposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs, float *a,
                              const int64_t *lda, float *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_sposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_sposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_sposv_) tile_sposv_vector_
+    __attribute__((alias("tile_sposv_")));
+
+TILE_API __typeof__(tile_sposv_64_) tile_sposv_vector_64_
+    __attribute__((alias("tile_sposv_64_")));
 
 TILE_API void tile_dposv_(const char *uplo, const int *n, const int *nrhs, double *a,
                           const int *lda, double *b, const int *ldb, int *info) {
-    int result = tile_dposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs, double *a,
                              const int64_t *lda, double *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_dposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dposv_) tile_dposv_vector_
+    __attribute__((alias("tile_dposv_")));
+
+TILE_API __typeof__(tile_dposv_64_) tile_dposv_vector_64_
+    __attribute__((alias("tile_dposv_64_")));
 
 TILE_API void tile_cposv_(const char *uplo, const int *n, const int *nrhs, tile_complex_float *a,
                           const int *lda, tile_complex_float *b, const int *ldb, int *info) {
-    int result = tile_cposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                              tile_complex_float *a, const int64_t *lda, tile_complex_float *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_cposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_cposv_) tile_cposv_vector_
+    __attribute__((alias("tile_cposv_")));
+
+TILE_API __typeof__(tile_cposv_64_) tile_cposv_vector_64_
+    __attribute__((alias("tile_cposv_64_")));
 
 TILE_API void tile_zposv_(const char *uplo, const int *n, const int *nrhs, tile_complex_double *a,
                           const int *lda, tile_complex_double *b, const int *ldb, int *info) {
-    int result = tile_zposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                              tile_complex_double *a, const int64_t *lda, tile_complex_double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_zposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_zposv_) tile_zposv_vector_
+    __attribute__((alias("tile_zposv_")));
+
+TILE_API __typeof__(tile_zposv_64_) tile_zposv_vector_64_
+    __attribute__((alias("tile_zposv_64_")));
+
+TILE_API void tile_sposv_async_(const char *uplo, const int *n, const int *nrhs, float *a,
+                                const int *lda, float *b, const int *ldb, int *result,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_sposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_sposv_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                   float *a, const int64_t *lda, float *b, const int64_t *ldb,
+                                   int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_sposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_sposv_async_) tile_sposv_async_vector_
+    __attribute__((alias("tile_sposv_async_")));
+
+TILE_API __typeof__(tile_sposv_async_64_) tile_sposv_async_vector_64_
+    __attribute__((alias("tile_sposv_async_64_")));
+
+TILE_API void tile_dposv_async_(const char *uplo, const int *n, const int *nrhs, double *a,
+                                const int *lda, double *b, const int *ldb, int *result,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_dposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dposv_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                   double *a, const int64_t *lda, double *b, const int64_t *ldb,
+                                   int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dposv_async_) tile_dposv_async_vector_
+    __attribute__((alias("tile_dposv_async_")));
+
+TILE_API __typeof__(tile_dposv_async_64_) tile_dposv_async_vector_64_
+    __attribute__((alias("tile_dposv_async_64_")));
+
+TILE_API void tile_cposv_async_(const char *uplo, const int *n, const int *nrhs,
+                                tile_complex_float *a, const int *lda, tile_complex_float *b,
+                                const int *ldb, int *result, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_cposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cposv_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                   tile_complex_float *a, const int64_t *lda, tile_complex_float *b,
+                                   const int64_t *ldb, int *result, const cudaStream_t *stream,
+                                   int64_t *info) {
+    int status = tile_cposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cposv_async_) tile_cposv_async_vector_
+    __attribute__((alias("tile_cposv_async_")));
+
+TILE_API __typeof__(tile_cposv_async_64_) tile_cposv_async_vector_64_
+    __attribute__((alias("tile_cposv_async_64_")));
+
+TILE_API void tile_zposv_async_(const char *uplo, const int *n, const int *nrhs,
+                                tile_complex_double *a, const int *lda, tile_complex_double *b,
+                                const int *ldb, int *result, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_zposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zposv_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                   tile_complex_double *a, const int64_t *lda,
+                                   tile_complex_double *b, const int64_t *ldb, int *result,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zposv_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zposv_async_) tile_zposv_async_vector_
+    __attribute__((alias("tile_zposv_async_")));
+
+TILE_API __typeof__(tile_zposv_async_64_) tile_zposv_async_vector_64_
+    __attribute__((alias("tile_zposv_async_64_")));
 
 TILE_API void tile_dsposv_(const char *uplo, const int *n, const int *nrhs, double *a,
                            const int *lda, const double *b, const int *ldb, double *x,
                            const int *ldx, void *work, void *swork, int *iter, int *info) {
     (void)work;
     (void)swork;
-    int result = tile_dsposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter);
-    *info = tl_fortran_info(result);
+    int status = tile_dsposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dsposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs, double *a,
@@ -172,9 +451,9 @@ TILE_API void tile_dsposv_64_(const char *uplo, const int64_t *n, const int64_t 
     (void)work;
     (void)swork;
     converted_arrays arrays = {0};
-    int result = tile_dsposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx,
+    int status = tile_dsposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx,
                              tl_narrow_results(&arrays, iter, 1));
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zcposv_(const char *uplo, const int *n, const int *nrhs, tile_complex_double *a,
@@ -184,8 +463,8 @@ TILE_API void tile_zcposv_(const char *uplo, const int *n, const int *nrhs, tile
     (void)work;
     (void)swork;
     (void)rwork;
-    int result = tile_zcposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter);
-    *info = tl_fortran_info(result);
+    int status = tile_zcposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx, iter);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zcposv_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
@@ -197,240 +476,464 @@ TILE_API void tile_zcposv_64_(const char *uplo, const int64_t *n, const int64_t 
     (void)swork;
     (void)rwork;
     converted_arrays arrays = {0};
-    int result = tile_zcposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx,
+    int status = tile_zcposv(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, x, *ldx,
                              tl_narrow_results(&arrays, iter, 1));
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_spotri_(const char *uplo, const int *n, float *a, const int *lda, int *info) {
-    int result = tile_spotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotri_64_(const char *uplo, const int64_t *n, float *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_spotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotri_(const char *uplo, const int *n, double *a, const int *lda, int *info) {
-    int result = tile_dpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotri_64_(const char *uplo, const int64_t *n, double *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_dpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotri_(const char *uplo, const int *n, tile_complex_float *a, const int *lda,
                            int *info) {
-    int result = tile_cpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotri_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_cpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotri_(const char *uplo, const int *n, tile_complex_double *a, const int *lda,
                            int *info) {
-    int result = tile_zpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotri_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_zpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotri(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_async_(const char *uplo, const int *n, float *a, const int *lda,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_spotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_async_64_(const char *uplo, const int64_t *n, float *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_spotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_async_(const char *uplo, const int *n, double *a, const int *lda,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_async_64_(const char *uplo, const int64_t *n, double *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_dpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_async_(const char *uplo, const int *n, tile_complex_float *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_cpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_async_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_cpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_async_(const char *uplo, const int *n, tile_complex_double *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_zpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_async_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_zpotri_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strtri_(const char *uplo, const char *diag, const int *n, float *a,
                            const int *lda, int *info) {
-    int result = tile_strtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_strtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strtri_64_(const char *uplo, const char *diag, const int64_t *n, float *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_strtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_strtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrtri_(const char *uplo, const char *diag, const int *n, double *a,
                            const int *lda, int *info) {
-    int result = tile_dtrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dtrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrtri_64_(const char *uplo, const char *diag, const int64_t *n, double *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_dtrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dtrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrtri_(const char *uplo, const char *diag, const int *n, tile_complex_float *a,
                            const int *lda, int *info) {
-    int result = tile_ctrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_ctrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrtri_64_(const char *uplo, const char *diag, const int64_t *n,
                               tile_complex_float *a, const int64_t *lda, int64_t *info) {
-    int result = tile_ctrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_ctrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrtri_(const char *uplo, const char *diag, const int *n, tile_complex_double *a,
                            const int *lda, int *info) {
-    int result = tile_ztrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_ztrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrtri_64_(const char *uplo, const char *diag, const int64_t *n,
                               tile_complex_double *a, const int64_t *lda, int64_t *info) {
-    int result = tile_ztrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_ztrtri(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strtri_async_(const char *uplo, const char *diag, const int *n, float *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_strtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strtri_async_64_(const char *uplo, const char *diag, const int64_t *n, float *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_strtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrtri_async_(const char *uplo, const char *diag, const int *n, double *a,
+                                 const int *lda, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_dtrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrtri_async_64_(const char *uplo, const char *diag, const int64_t *n, double *a,
+                                    const int64_t *lda, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_dtrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrtri_async_(const char *uplo, const char *diag, const int *n,
+                                 tile_complex_float *a, const int *lda, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_ctrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrtri_async_64_(const char *uplo, const char *diag, const int64_t *n,
+                                    tile_complex_float *a, const int64_t *lda, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrtri_async_(const char *uplo, const char *diag, const int *n,
+                                 tile_complex_double *a, const int *lda, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_ztrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrtri_async_64_(const char *uplo, const char *diag, const int64_t *n,
+                                    tile_complex_double *a, const int64_t *lda, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztrtri_async(TILE_COL_MAJOR, *uplo, *diag, *n, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slauum_(const char *uplo, const int *n, float *a, const int *lda, int *info) {
-    int result = tile_slauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_slauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slauum_64_(const char *uplo, const int64_t *n, float *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_slauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_slauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlauum_(const char *uplo, const int *n, double *a, const int *lda, int *info) {
-    int result = tile_dlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlauum_64_(const char *uplo, const int64_t *n, double *a, const int64_t *lda,
                               int64_t *info) {
-    int result = tile_dlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clauum_(const char *uplo, const int *n, tile_complex_float *a, const int *lda,
                            int *info) {
-    int result = tile_clauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_clauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clauum_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_clauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_clauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlauum_(const char *uplo, const int *n, tile_complex_double *a, const int *lda,
                            int *info) {
-    int result = tile_zlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlauum_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
                               const int64_t *lda, int64_t *info) {
-    int result = tile_zlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zlauum(TILE_COL_MAJOR, *uplo, *n, a, *lda);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slauum_async_(const char *uplo, const int *n, float *a, const int *lda,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_slauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slauum_async_64_(const char *uplo, const int64_t *n, float *a,
+                                    const int64_t *lda, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_slauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlauum_async_(const char *uplo, const int *n, double *a, const int *lda,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_dlauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlauum_async_64_(const char *uplo, const int64_t *n, double *a,
+                                    const int64_t *lda, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dlauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clauum_async_(const char *uplo, const int *n, tile_complex_float *a,
+                                 const int *lda, const cudaStream_t *stream, int *info) {
+    int status = tile_clauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clauum_async_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
+                                    const int64_t *lda, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_clauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlauum_async_(const char *uplo, const int *n, tile_complex_double *a,
+                                 const int *lda, const cudaStream_t *stream, int *info) {
+    int status = tile_zlauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlauum_async_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
+                                    const int64_t *lda, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zlauum_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_(const char *uplo, const int *n, const float *a, const int *lda,
                             double *logdet, int *info) {
-    int result = tile_slogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_slogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_64_(const char *uplo, const int64_t *n, const float *a,
                                const int64_t *lda, double *logdet, int64_t *info) {
-    int result = tile_slogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_slogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_(const char *uplo, const int *n, const double *a, const int *lda,
                             double *logdet, int *info) {
-    int result = tile_dlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_dlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_64_(const char *uplo, const int64_t *n, const double *a,
                                const int64_t *lda, double *logdet, int64_t *info) {
-    int result = tile_dlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_dlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_(const char *uplo, const int *n, const tile_complex_float *a,
                             const int *lda, double *logdet, int *info) {
-    int result = tile_clogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_clogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_64_(const char *uplo, const int64_t *n, const tile_complex_float *a,
                                const int64_t *lda, double *logdet, int64_t *info) {
-    int result = tile_clogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_clogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_(const char *uplo, const int *n, const tile_complex_double *a,
                             const int *lda, double *logdet, int *info) {
-    int result = tile_zlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_zlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_64_(const char *uplo, const int64_t *n, const tile_complex_double *a,
                                const int64_t *lda, double *logdet, int64_t *info) {
-    int result = tile_zlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
-    *info = tl_fortran_info(result);
+    int status = tile_zlogdet(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_async_(const char *uplo, const int *n, const float *a, const int *lda,
+                                  double *logdet, const cudaStream_t *stream, int *info) {
+    int status = tile_slogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_async_64_(const char *uplo, const int64_t *n, const float *a,
+                                     const int64_t *lda, double *logdet, const cudaStream_t *stream,
+                                     int64_t *info) {
+    int status = tile_slogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_async_(const char *uplo, const int *n, const double *a, const int *lda,
+                                  double *logdet, const cudaStream_t *stream, int *info) {
+    int status = tile_dlogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_async_64_(const char *uplo, const int64_t *n, const double *a,
+                                     const int64_t *lda, double *logdet, const cudaStream_t *stream,
+                                     int64_t *info) {
+    int status = tile_dlogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_async_(const char *uplo, const int *n, const tile_complex_float *a,
+                                  const int *lda, double *logdet, const cudaStream_t *stream,
+                                  int *info) {
+    int status = tile_clogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_async_64_(const char *uplo, const int64_t *n,
+                                     const tile_complex_float *a, const int64_t *lda,
+                                     double *logdet, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_clogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_async_(const char *uplo, const int *n, const tile_complex_double *a,
+                                  const int *lda, double *logdet, const cudaStream_t *stream,
+                                  int *info) {
+    int status = tile_zlogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_async_64_(const char *uplo, const int64_t *n,
+                                     const tile_complex_double *a, const int64_t *lda,
+                                     double *logdet, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zlogdet_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdet, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const float *alpha, const float *a,
                           const int *lda, float *b, const int *ldb, int *info) {
-    int result = tile_strsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_strsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_64_(const char *side, const char *uplo, const char *trans,
                              const char *diag, const int64_t *m, const int64_t *n,
                              const float *alpha, const float *a, const int64_t *lda, float *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_strsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_strsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_strsm_) tile_strsm_vector_
+    __attribute__((alias("tile_strsm_")));
+
+TILE_API __typeof__(tile_strsm_64_) tile_strsm_vector_64_
+    __attribute__((alias("tile_strsm_64_")));
 
 TILE_API void tile_dtrsm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const double *alpha, const double *a,
                           const int *lda, double *b, const int *ldb, int *info) {
-    int result = tile_dtrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_dtrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrsm_64_(const char *side, const char *uplo, const char *trans,
                              const char *diag, const int64_t *m, const int64_t *n,
                              const double *alpha, const double *a, const int64_t *lda, double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_dtrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_dtrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dtrsm_) tile_dtrsm_vector_
+    __attribute__((alias("tile_dtrsm_")));
+
+TILE_API __typeof__(tile_dtrsm_64_) tile_dtrsm_vector_64_
+    __attribute__((alias("tile_dtrsm_64_")));
 
 TILE_API void tile_ctrsm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const tile_complex_float *alpha,
                           const tile_complex_float *a, const int *lda, tile_complex_float *b,
                           const int *ldb, int *info) {
-    int result = tile_ctrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ctrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrsm_64_(const char *side, const char *uplo, const char *trans,
@@ -438,18 +941,24 @@ TILE_API void tile_ctrsm_64_(const char *side, const char *uplo, const char *tra
                              const tile_complex_float *alpha, const tile_complex_float *a,
                              const int64_t *lda, tile_complex_float *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ctrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ctrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ctrsm_) tile_ctrsm_vector_
+    __attribute__((alias("tile_ctrsm_")));
+
+TILE_API __typeof__(tile_ctrsm_64_) tile_ctrsm_vector_64_
+    __attribute__((alias("tile_ctrsm_64_")));
 
 TILE_API void tile_ztrsm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const tile_complex_double *alpha,
                           const tile_complex_double *a, const int *lda, tile_complex_double *b,
                           const int *ldb, int *info) {
-    int result = tile_ztrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ztrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrsm_64_(const char *side, const char *uplo, const char *trans,
@@ -457,52 +966,171 @@ TILE_API void tile_ztrsm_64_(const char *side, const char *uplo, const char *tra
                              const tile_complex_double *alpha, const tile_complex_double *a,
                              const int64_t *lda, tile_complex_double *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ztrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ztrsm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ztrsm_) tile_ztrsm_vector_
+    __attribute__((alias("tile_ztrsm_")));
+
+TILE_API __typeof__(tile_ztrsm_64_) tile_ztrsm_vector_64_
+    __attribute__((alias("tile_ztrsm_64_")));
+
+TILE_API void tile_strsm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n, const float *alpha,
+                                const float *a, const int *lda, float *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_strsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const float *alpha, const float *a, const int64_t *lda, float *b,
+                                   const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_strsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_strsm_async_) tile_strsm_async_vector_
+    __attribute__((alias("tile_strsm_async_")));
+
+TILE_API __typeof__(tile_strsm_async_64_) tile_strsm_async_vector_64_
+    __attribute__((alias("tile_strsm_async_64_")));
+
+TILE_API void tile_dtrsm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n, const double *alpha,
+                                const double *a, const int *lda, double *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_dtrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const double *alpha, const double *a, const int64_t *lda,
+                                   double *b, const int64_t *ldb, const cudaStream_t *stream,
+                                   int64_t *info) {
+    int status = tile_dtrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtrsm_async_) tile_dtrsm_async_vector_
+    __attribute__((alias("tile_dtrsm_async_")));
+
+TILE_API __typeof__(tile_dtrsm_async_64_) tile_dtrsm_async_vector_64_
+    __attribute__((alias("tile_dtrsm_async_64_")));
+
+TILE_API void tile_ctrsm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n,
+                                const tile_complex_float *alpha, const tile_complex_float *a,
+                                const int *lda, tile_complex_float *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_ctrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const tile_complex_float *alpha, const tile_complex_float *a,
+                                   const int64_t *lda, tile_complex_float *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctrsm_async_) tile_ctrsm_async_vector_
+    __attribute__((alias("tile_ctrsm_async_")));
+
+TILE_API __typeof__(tile_ctrsm_async_64_) tile_ctrsm_async_vector_64_
+    __attribute__((alias("tile_ctrsm_async_64_")));
+
+TILE_API void tile_ztrsm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n,
+                                const tile_complex_double *alpha, const tile_complex_double *a,
+                                const int *lda, tile_complex_double *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_ztrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const tile_complex_double *alpha, const tile_complex_double *a,
+                                   const int64_t *lda, tile_complex_double *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztrsm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztrsm_async_) tile_ztrsm_async_vector_
+    __attribute__((alias("tile_ztrsm_async_")));
+
+TILE_API __typeof__(tile_ztrsm_async_64_) tile_ztrsm_async_vector_64_
+    __attribute__((alias("tile_ztrsm_async_64_")));
 
 TILE_API void tile_strmm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const float *alpha, const float *a,
                           const int *lda, float *b, const int *ldb, int *info) {
-    int result = tile_strmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_strmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strmm_64_(const char *side, const char *uplo, const char *trans,
                              const char *diag, const int64_t *m, const int64_t *n,
                              const float *alpha, const float *a, const int64_t *lda, float *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_strmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_strmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_strmm_) tile_strmm_vector_
+    __attribute__((alias("tile_strmm_")));
+
+TILE_API __typeof__(tile_strmm_64_) tile_strmm_vector_64_
+    __attribute__((alias("tile_strmm_64_")));
 
 TILE_API void tile_dtrmm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const double *alpha, const double *a,
                           const int *lda, double *b, const int *ldb, int *info) {
-    int result = tile_dtrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_dtrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrmm_64_(const char *side, const char *uplo, const char *trans,
                              const char *diag, const int64_t *m, const int64_t *n,
                              const double *alpha, const double *a, const int64_t *lda, double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_dtrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_dtrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dtrmm_) tile_dtrmm_vector_
+    __attribute__((alias("tile_dtrmm_")));
+
+TILE_API __typeof__(tile_dtrmm_64_) tile_dtrmm_vector_64_
+    __attribute__((alias("tile_dtrmm_64_")));
 
 TILE_API void tile_ctrmm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const tile_complex_float *alpha,
                           const tile_complex_float *a, const int *lda, tile_complex_float *b,
                           const int *ldb, int *info) {
-    int result = tile_ctrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ctrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrmm_64_(const char *side, const char *uplo, const char *trans,
@@ -510,18 +1138,24 @@ TILE_API void tile_ctrmm_64_(const char *side, const char *uplo, const char *tra
                              const tile_complex_float *alpha, const tile_complex_float *a,
                              const int64_t *lda, tile_complex_float *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ctrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ctrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ctrmm_) tile_ctrmm_vector_
+    __attribute__((alias("tile_ctrmm_")));
+
+TILE_API __typeof__(tile_ctrmm_64_) tile_ctrmm_vector_64_
+    __attribute__((alias("tile_ctrmm_64_")));
 
 TILE_API void tile_ztrmm_(const char *side, const char *uplo, const char *trans, const char *diag,
                           const int *m, const int *n, const tile_complex_double *alpha,
                           const tile_complex_double *a, const int *lda, tile_complex_double *b,
                           const int *ldb, int *info) {
-    int result = tile_ztrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ztrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrmm_64_(const char *side, const char *uplo, const char *trans,
@@ -529,391 +1163,1048 @@ TILE_API void tile_ztrmm_64_(const char *side, const char *uplo, const char *tra
                              const tile_complex_double *alpha, const tile_complex_double *a,
                              const int64_t *lda, tile_complex_double *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ztrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
+    int status = tile_ztrmm(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a, *lda, b,
                             *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ztrmm_) tile_ztrmm_vector_
+    __attribute__((alias("tile_ztrmm_")));
+
+TILE_API __typeof__(tile_ztrmm_64_) tile_ztrmm_vector_64_
+    __attribute__((alias("tile_ztrmm_64_")));
+
+TILE_API void tile_strmm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n, const float *alpha,
+                                const float *a, const int *lda, float *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_strmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strmm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const float *alpha, const float *a, const int64_t *lda, float *b,
+                                   const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_strmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_strmm_async_) tile_strmm_async_vector_
+    __attribute__((alias("tile_strmm_async_")));
+
+TILE_API __typeof__(tile_strmm_async_64_) tile_strmm_async_vector_64_
+    __attribute__((alias("tile_strmm_async_64_")));
+
+TILE_API void tile_dtrmm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n, const double *alpha,
+                                const double *a, const int *lda, double *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_dtrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrmm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const double *alpha, const double *a, const int64_t *lda,
+                                   double *b, const int64_t *ldb, const cudaStream_t *stream,
+                                   int64_t *info) {
+    int status = tile_dtrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtrmm_async_) tile_dtrmm_async_vector_
+    __attribute__((alias("tile_dtrmm_async_")));
+
+TILE_API __typeof__(tile_dtrmm_async_64_) tile_dtrmm_async_vector_64_
+    __attribute__((alias("tile_dtrmm_async_64_")));
+
+TILE_API void tile_ctrmm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n,
+                                const tile_complex_float *alpha, const tile_complex_float *a,
+                                const int *lda, tile_complex_float *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_ctrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrmm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const tile_complex_float *alpha, const tile_complex_float *a,
+                                   const int64_t *lda, tile_complex_float *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctrmm_async_) tile_ctrmm_async_vector_
+    __attribute__((alias("tile_ctrmm_async_")));
+
+TILE_API __typeof__(tile_ctrmm_async_64_) tile_ctrmm_async_vector_64_
+    __attribute__((alias("tile_ctrmm_async_64_")));
+
+TILE_API void tile_ztrmm_async_(const char *side, const char *uplo, const char *trans,
+                                const char *diag, const int *m, const int *n,
+                                const tile_complex_double *alpha, const tile_complex_double *a,
+                                const int *lda, tile_complex_double *b, const int *ldb,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_ztrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrmm_async_64_(const char *side, const char *uplo, const char *trans,
+                                   const char *diag, const int64_t *m, const int64_t *n,
+                                   const tile_complex_double *alpha, const tile_complex_double *a,
+                                   const int64_t *lda, tile_complex_double *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztrmm_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+                                  *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztrmm_async_) tile_ztrmm_async_vector_
+    __attribute__((alias("tile_ztrmm_async_")));
+
+TILE_API __typeof__(tile_ztrmm_async_64_) tile_ztrmm_async_vector_64_
+    __attribute__((alias("tile_ztrmm_async_64_")));
 
 TILE_API void tile_strtrs_(const char *uplo, const char *trans, const char *diag, const int *n,
                            const int *nrhs, const float *a, const int *lda, float *b,
                            const int *ldb, int *info) {
-    int result = tile_strtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_strtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strtrs_64_(const char *uplo, const char *trans, const char *diag,
                               const int64_t *n, const int64_t *nrhs, const float *a,
                               const int64_t *lda, float *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_strtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_strtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_strtrs_) tile_strtrs_vector_
+    __attribute__((alias("tile_strtrs_")));
+
+TILE_API __typeof__(tile_strtrs_64_) tile_strtrs_vector_64_
+    __attribute__((alias("tile_strtrs_64_")));
 
 TILE_API void tile_dtrtrs_(const char *uplo, const char *trans, const char *diag, const int *n,
                            const int *nrhs, const double *a, const int *lda, double *b,
                            const int *ldb, int *info) {
-    int result = tile_dtrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dtrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrtrs_64_(const char *uplo, const char *trans, const char *diag,
                               const int64_t *n, const int64_t *nrhs, const double *a,
                               const int64_t *lda, double *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_dtrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dtrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dtrtrs_) tile_dtrtrs_vector_
+    __attribute__((alias("tile_dtrtrs_")));
+
+TILE_API __typeof__(tile_dtrtrs_64_) tile_dtrtrs_vector_64_
+    __attribute__((alias("tile_dtrtrs_64_")));
 
 TILE_API void tile_ctrtrs_(const char *uplo, const char *trans, const char *diag, const int *n,
                            const int *nrhs, const tile_complex_float *a, const int *lda,
                            tile_complex_float *b, const int *ldb, int *info) {
-    int result = tile_ctrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ctrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrtrs_64_(const char *uplo, const char *trans, const char *diag,
                               const int64_t *n, const int64_t *nrhs, const tile_complex_float *a,
                               const int64_t *lda, tile_complex_float *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_ctrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ctrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ctrtrs_) tile_ctrtrs_vector_
+    __attribute__((alias("tile_ctrtrs_")));
+
+TILE_API __typeof__(tile_ctrtrs_64_) tile_ctrtrs_vector_64_
+    __attribute__((alias("tile_ctrtrs_64_")));
 
 TILE_API void tile_ztrtrs_(const char *uplo, const char *trans, const char *diag, const int *n,
                            const int *nrhs, const tile_complex_double *a, const int *lda,
                            tile_complex_double *b, const int *ldb, int *info) {
-    int result = tile_ztrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ztrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrtrs_64_(const char *uplo, const char *trans, const char *diag,
                               const int64_t *n, const int64_t *nrhs, const tile_complex_double *a,
                               const int64_t *lda, tile_complex_double *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_ztrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ztrtrs(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ztrtrs_) tile_ztrtrs_vector_
+    __attribute__((alias("tile_ztrtrs_")));
+
+TILE_API __typeof__(tile_ztrtrs_64_) tile_ztrtrs_vector_64_
+    __attribute__((alias("tile_ztrtrs_64_")));
+
+TILE_API void tile_strtrs_async_(const char *uplo, const char *trans, const char *diag,
+                                 const int *n, const int *nrhs, const float *a, const int *lda,
+                                 float *b, const int *ldb, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_strtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strtrs_async_64_(const char *uplo, const char *trans, const char *diag,
+                                    const int64_t *n, const int64_t *nrhs, const float *a,
+                                    const int64_t *lda, float *b, const int64_t *ldb, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_strtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_strtrs_async_) tile_strtrs_async_vector_
+    __attribute__((alias("tile_strtrs_async_")));
+
+TILE_API __typeof__(tile_strtrs_async_64_) tile_strtrs_async_vector_64_
+    __attribute__((alias("tile_strtrs_async_64_")));
+
+TILE_API void tile_dtrtrs_async_(const char *uplo, const char *trans, const char *diag,
+                                 const int *n, const int *nrhs, const double *a, const int *lda,
+                                 double *b, const int *ldb, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_dtrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrtrs_async_64_(const char *uplo, const char *trans, const char *diag,
+                                    const int64_t *n, const int64_t *nrhs, const double *a,
+                                    const int64_t *lda, double *b, const int64_t *ldb, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dtrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtrtrs_async_) tile_dtrtrs_async_vector_
+    __attribute__((alias("tile_dtrtrs_async_")));
+
+TILE_API __typeof__(tile_dtrtrs_async_64_) tile_dtrtrs_async_vector_64_
+    __attribute__((alias("tile_dtrtrs_async_64_")));
+
+TILE_API void tile_ctrtrs_async_(const char *uplo, const char *trans, const char *diag,
+                                 const int *n, const int *nrhs, const tile_complex_float *a,
+                                 const int *lda, tile_complex_float *b, const int *ldb, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_ctrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrtrs_async_64_(const char *uplo, const char *trans, const char *diag,
+                                    const int64_t *n, const int64_t *nrhs,
+                                    const tile_complex_float *a, const int64_t *lda,
+                                    tile_complex_float *b, const int64_t *ldb, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctrtrs_async_) tile_ctrtrs_async_vector_
+    __attribute__((alias("tile_ctrtrs_async_")));
+
+TILE_API __typeof__(tile_ctrtrs_async_64_) tile_ctrtrs_async_vector_64_
+    __attribute__((alias("tile_ctrtrs_async_64_")));
+
+TILE_API void tile_ztrtrs_async_(const char *uplo, const char *trans, const char *diag,
+                                 const int *n, const int *nrhs, const tile_complex_double *a,
+                                 const int *lda, tile_complex_double *b, const int *ldb,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_ztrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrtrs_async_64_(const char *uplo, const char *trans, const char *diag,
+                                    const int64_t *n, const int64_t *nrhs,
+                                    const tile_complex_double *a, const int64_t *lda,
+                                    tile_complex_double *b, const int64_t *ldb, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztrtrs_async(TILE_COL_MAJOR, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b,
+                                   *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztrtrs_async_) tile_ztrtrs_async_vector_
+    __attribute__((alias("tile_ztrtrs_async_")));
+
+TILE_API __typeof__(tile_ztrtrs_async_64_) tile_ztrtrs_async_vector_64_
+    __attribute__((alias("tile_ztrtrs_async_64_")));
 
 TILE_API void tile_ssyrk_(const char *uplo, const char *trans, const int *n, const int *k,
                           const float *alpha, const float *a, const int *lda, const float *beta,
                           float *c, const int *ldc, int *info) {
-    int result = tile_ssyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_ssyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ssyrk_64_(const char *uplo, const char *trans, const int64_t *n,
                              const int64_t *k, const float *alpha, const float *a,
                              const int64_t *lda, const float *beta, float *c, const int64_t *ldc,
                              int64_t *info) {
-    int result = tile_ssyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_ssyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dsyrk_(const char *uplo, const char *trans, const int *n, const int *k,
                           const double *alpha, const double *a, const int *lda, const double *beta,
                           double *c, const int *ldc, int *info) {
-    int result = tile_dsyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_dsyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dsyrk_64_(const char *uplo, const char *trans, const int64_t *n,
                              const int64_t *k, const double *alpha, const double *a,
                              const int64_t *lda, const double *beta, double *c, const int64_t *ldc,
                              int64_t *info) {
-    int result = tile_dsyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_dsyrk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cherk_(const char *uplo, const char *trans, const int *n, const int *k,
                           const float *alpha, const tile_complex_float *a, const int *lda,
                           const float *beta, tile_complex_float *c, const int *ldc, int *info) {
-    int result = tile_cherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_cherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cherk_64_(const char *uplo, const char *trans, const int64_t *n,
                              const int64_t *k, const float *alpha, const tile_complex_float *a,
                              const int64_t *lda, const float *beta, tile_complex_float *c,
                              const int64_t *ldc, int64_t *info) {
-    int result = tile_cherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_cherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zherk_(const char *uplo, const char *trans, const int *n, const int *k,
                           const double *alpha, const tile_complex_double *a, const int *lda,
                           const double *beta, tile_complex_double *c, const int *ldc, int *info) {
-    int result = tile_zherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_zherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zherk_64_(const char *uplo, const char *trans, const int64_t *n,
                              const int64_t *k, const double *alpha, const tile_complex_double *a,
                              const int64_t *lda, const double *beta, tile_complex_double *c,
                              const int64_t *ldc, int64_t *info) {
-    int result = tile_zherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
-    *info = tl_fortran_info(result);
+    int status = tile_zherk(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c, *ldc);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ssyrk_async_(const char *uplo, const char *trans, const int *n, const int *k,
+                                const float *alpha, const float *a, const int *lda,
+                                const float *beta, float *c, const int *ldc,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_ssyrk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ssyrk_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *k, const float *alpha, const float *a,
+                                   const int64_t *lda, const float *beta, float *c,
+                                   const int64_t *ldc, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ssyrk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dsyrk_async_(const char *uplo, const char *trans, const int *n, const int *k,
+                                const double *alpha, const double *a, const int *lda,
+                                const double *beta, double *c, const int *ldc,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_dsyrk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dsyrk_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *k, const double *alpha, const double *a,
+                                   const int64_t *lda, const double *beta, double *c,
+                                   const int64_t *ldc, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dsyrk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cherk_async_(const char *uplo, const char *trans, const int *n, const int *k,
+                                const float *alpha, const tile_complex_float *a, const int *lda,
+                                const float *beta, tile_complex_float *c, const int *ldc,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_cherk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cherk_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *k, const float *alpha,
+                                   const tile_complex_float *a, const int64_t *lda,
+                                   const float *beta, tile_complex_float *c, const int64_t *ldc,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cherk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zherk_async_(const char *uplo, const char *trans, const int *n, const int *k,
+                                const double *alpha, const tile_complex_double *a, const int *lda,
+                                const double *beta, tile_complex_double *c, const int *ldc,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_zherk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zherk_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *k, const double *alpha,
+                                   const tile_complex_double *a, const int64_t *lda,
+                                   const double *beta, tile_complex_double *c, const int64_t *ldc,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zherk_async(TILE_COL_MAJOR, *uplo, *trans, *n, *k, *alpha, a, *lda, *beta, c,
+                                  *ldc, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_adjoint_(const char *uplo, const int *n, const float *a, const int *lda,
                                    float *g, const int *ldg, int *info) {
-    int result = tile_spotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_adjoint_64_(const char *uplo, const int64_t *n, const float *a,
                                       const int64_t *lda, float *g, const int64_t *ldg,
                                       int64_t *info) {
-    int result = tile_spotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_adjoint_(const char *uplo, const int *n, const double *a, const int *lda,
                                    double *g, const int *ldg, int *info) {
-    int result = tile_dpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_adjoint_64_(const char *uplo, const int64_t *n, const double *a,
                                       const int64_t *lda, double *g, const int64_t *ldg,
                                       int64_t *info) {
-    int result = tile_dpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_adjoint_(const char *uplo, const int *n, const tile_complex_float *a,
                                    const int *lda, tile_complex_float *g, const int *ldg,
                                    int *info) {
-    int result = tile_cpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_adjoint_64_(const char *uplo, const int64_t *n,
                                       const tile_complex_float *a, const int64_t *lda,
                                       tile_complex_float *g, const int64_t *ldg, int64_t *info) {
-    int result = tile_cpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_adjoint_(const char *uplo, const int *n, const tile_complex_double *a,
                                    const int *lda, tile_complex_double *g, const int *ldg,
                                    int *info) {
-    int result = tile_zpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_adjoint_64_(const char *uplo, const int64_t *n,
                                       const tile_complex_double *a, const int64_t *lda,
                                       tile_complex_double *g, const int64_t *ldg, int64_t *info) {
-    int result = tile_zpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_adjoint(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_adjoint_async_(const char *uplo, const int *n, const float *a,
+                                         const int *lda, float *g, const int *ldg,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_adjoint_async_64_(const char *uplo, const int64_t *n, const float *a,
+                                            const int64_t *lda, float *g, const int64_t *ldg,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_async_(const char *uplo, const int *n, const double *a,
+                                         const int *lda, double *g, const int *ldg,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_async_64_(const char *uplo, const int64_t *n, const double *a,
+                                            const int64_t *lda, double *g, const int64_t *ldg,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_async_(const char *uplo, const int *n,
+                                         const tile_complex_float *a, const int *lda,
+                                         tile_complex_float *g, const int *ldg,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_async_64_(const char *uplo, const int64_t *n,
+                                            const tile_complex_float *a, const int64_t *lda,
+                                            tile_complex_float *g, const int64_t *ldg,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_async_(const char *uplo, const int *n,
+                                         const tile_complex_double *a, const int *lda,
+                                         tile_complex_double *g, const int *ldg,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_async_64_(const char *uplo, const int64_t *n,
+                                            const tile_complex_double *a, const int64_t *lda,
+                                            tile_complex_double *g, const int64_t *ldg,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, g, *ldg, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_extend_(const char *uplo, const int *n, const int *k, float *a,
                                   const int *lda, int *info) {
-    int result = tile_spotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_extend_64_(const char *uplo, const int64_t *n, const int64_t *k, float *a,
                                      const int64_t *lda, int64_t *info) {
-    int result = tile_spotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_extend_(const char *uplo, const int *n, const int *k, double *a,
                                   const int *lda, int *info) {
-    int result = tile_dpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_extend_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      double *a, const int64_t *lda, int64_t *info) {
-    int result = tile_dpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_extend_(const char *uplo, const int *n, const int *k,
                                   tile_complex_float *a, const int *lda, int *info) {
-    int result = tile_cpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_extend_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      tile_complex_float *a, const int64_t *lda, int64_t *info) {
-    int result = tile_cpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_extend_(const char *uplo, const int *n, const int *k,
                                   tile_complex_double *a, const int *lda, int *info) {
-    int result = tile_zpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_extend_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      tile_complex_double *a, const int64_t *lda, int64_t *info) {
-    int result = tile_zpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_extend(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_extend_async_(const char *uplo, const int *n, const int *k, float *a,
+                                        const int *lda, int *result, const cudaStream_t *stream,
+                                        int *info) {
+    int status = tile_spotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_extend_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           float *a, const int64_t *lda, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_extend_async_(const char *uplo, const int *n, const int *k, double *a,
+                                        const int *lda, int *result, const cudaStream_t *stream,
+                                        int *info) {
+    int status = tile_dpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_extend_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           double *a, const int64_t *lda, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_extend_async_(const char *uplo, const int *n, const int *k,
+                                        tile_complex_float *a, const int *lda, int *result,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_extend_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           tile_complex_float *a, const int64_t *lda, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_extend_async_(const char *uplo, const int *n, const int *k,
+                                        tile_complex_double *a, const int *lda, int *result,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_extend_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           tile_complex_double *a, const int64_t *lda, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_extend_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, result, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_update_(const char *uplo, const int *n, const int *k, float *a,
                                   const int *lda, const float *x, const int *ldx, int *info) {
-    int result = tile_spotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_update_64_(const char *uplo, const int64_t *n, const int64_t *k, float *a,
                                      const int64_t *lda, const float *x, const int64_t *ldx,
                                      int64_t *info) {
-    int result = tile_spotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_spotrf_update_) tile_spotrf_update_vector_
+    __attribute__((alias("tile_spotrf_update_")));
+
+TILE_API __typeof__(tile_spotrf_update_64_) tile_spotrf_update_vector_64_
+    __attribute__((alias("tile_spotrf_update_64_")));
 
 TILE_API void tile_dpotrf_update_(const char *uplo, const int *n, const int *k, double *a,
                                   const int *lda, const double *x, const int *ldx, int *info) {
-    int result = tile_dpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_update_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      double *a, const int64_t *lda, const double *x,
                                      const int64_t *ldx, int64_t *info) {
-    int result = tile_dpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dpotrf_update_) tile_dpotrf_update_vector_
+    __attribute__((alias("tile_dpotrf_update_")));
+
+TILE_API __typeof__(tile_dpotrf_update_64_) tile_dpotrf_update_vector_64_
+    __attribute__((alias("tile_dpotrf_update_64_")));
 
 TILE_API void tile_cpotrf_update_(const char *uplo, const int *n, const int *k,
                                   tile_complex_float *a, const int *lda,
                                   const tile_complex_float *x, const int *ldx, int *info) {
-    int result = tile_cpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_update_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      tile_complex_float *a, const int64_t *lda,
                                      const tile_complex_float *x, const int64_t *ldx,
                                      int64_t *info) {
-    int result = tile_cpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_cpotrf_update_) tile_cpotrf_update_vector_
+    __attribute__((alias("tile_cpotrf_update_")));
+
+TILE_API __typeof__(tile_cpotrf_update_64_) tile_cpotrf_update_vector_64_
+    __attribute__((alias("tile_cpotrf_update_64_")));
 
 TILE_API void tile_zpotrf_update_(const char *uplo, const int *n, const int *k,
                                   tile_complex_double *a, const int *lda,
                                   const tile_complex_double *x, const int *ldx, int *info) {
-    int result = tile_zpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_update_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                      tile_complex_double *a, const int64_t *lda,
                                      const tile_complex_double *x, const int64_t *ldx,
                                      int64_t *info) {
-    int result = tile_zpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_update(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_zpotrf_update_) tile_zpotrf_update_vector_
+    __attribute__((alias("tile_zpotrf_update_")));
+
+TILE_API __typeof__(tile_zpotrf_update_64_) tile_zpotrf_update_vector_64_
+    __attribute__((alias("tile_zpotrf_update_64_")));
+
+TILE_API void tile_spotrf_update_async_(const char *uplo, const int *n, const int *k, float *a,
+                                        const int *lda, const float *x, const int *ldx, int *result,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_update_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           float *a, const int64_t *lda, const float *x,
+                                           const int64_t *ldx, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spotrf_update_async_) tile_spotrf_update_async_vector_
+    __attribute__((alias("tile_spotrf_update_async_")));
+
+TILE_API __typeof__(tile_spotrf_update_async_64_) tile_spotrf_update_async_vector_64_
+    __attribute__((alias("tile_spotrf_update_async_64_")));
+
+TILE_API void tile_dpotrf_update_async_(const char *uplo, const int *n, const int *k, double *a,
+                                        const int *lda, const double *x, const int *ldx,
+                                        int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_update_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           double *a, const int64_t *lda, const double *x,
+                                           const int64_t *ldx, int *result,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpotrf_update_async_) tile_dpotrf_update_async_vector_
+    __attribute__((alias("tile_dpotrf_update_async_")));
+
+TILE_API __typeof__(tile_dpotrf_update_async_64_) tile_dpotrf_update_async_vector_64_
+    __attribute__((alias("tile_dpotrf_update_async_64_")));
+
+TILE_API void tile_cpotrf_update_async_(const char *uplo, const int *n, const int *k,
+                                        tile_complex_float *a, const int *lda,
+                                        const tile_complex_float *x, const int *ldx, int *result,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_update_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           tile_complex_float *a, const int64_t *lda,
+                                           const tile_complex_float *x, const int64_t *ldx,
+                                           int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpotrf_update_async_) tile_cpotrf_update_async_vector_
+    __attribute__((alias("tile_cpotrf_update_async_")));
+
+TILE_API __typeof__(tile_cpotrf_update_async_64_) tile_cpotrf_update_async_vector_64_
+    __attribute__((alias("tile_cpotrf_update_async_64_")));
+
+TILE_API void tile_zpotrf_update_async_(const char *uplo, const int *n, const int *k,
+                                        tile_complex_double *a, const int *lda,
+                                        const tile_complex_double *x, const int *ldx, int *result,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_update_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                           tile_complex_double *a, const int64_t *lda,
+                                           const tile_complex_double *x, const int64_t *ldx,
+                                           int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_update_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                          *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpotrf_update_async_) tile_zpotrf_update_async_vector_
+    __attribute__((alias("tile_zpotrf_update_async_")));
+
+TILE_API __typeof__(tile_zpotrf_update_async_64_) tile_zpotrf_update_async_vector_64_
+    __attribute__((alias("tile_zpotrf_update_async_64_")));
 
 TILE_API void tile_spotrf_downdate_(const char *uplo, const int *n, const int *k, float *a,
                                     const int *lda, const float *x, const int *ldx, int *info) {
-    int result = tile_spotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_downdate_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                        float *a, const int64_t *lda, const float *x,
                                        const int64_t *ldx, int64_t *info) {
-    int result = tile_spotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_spotrf_downdate_) tile_spotrf_downdate_vector_
+    __attribute__((alias("tile_spotrf_downdate_")));
+
+TILE_API __typeof__(tile_spotrf_downdate_64_) tile_spotrf_downdate_vector_64_
+    __attribute__((alias("tile_spotrf_downdate_64_")));
 
 TILE_API void tile_dpotrf_downdate_(const char *uplo, const int *n, const int *k, double *a,
                                     const int *lda, const double *x, const int *ldx, int *info) {
-    int result = tile_dpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_downdate_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                        double *a, const int64_t *lda, const double *x,
                                        const int64_t *ldx, int64_t *info) {
-    int result = tile_dpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dpotrf_downdate_) tile_dpotrf_downdate_vector_
+    __attribute__((alias("tile_dpotrf_downdate_")));
+
+TILE_API __typeof__(tile_dpotrf_downdate_64_) tile_dpotrf_downdate_vector_64_
+    __attribute__((alias("tile_dpotrf_downdate_64_")));
 
 TILE_API void tile_cpotrf_downdate_(const char *uplo, const int *n, const int *k,
                                     tile_complex_float *a, const int *lda,
                                     const tile_complex_float *x, const int *ldx, int *info) {
-    int result = tile_cpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_downdate_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                        tile_complex_float *a, const int64_t *lda,
                                        const tile_complex_float *x, const int64_t *ldx,
                                        int64_t *info) {
-    int result = tile_cpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_cpotrf_downdate_) tile_cpotrf_downdate_vector_
+    __attribute__((alias("tile_cpotrf_downdate_")));
+
+TILE_API __typeof__(tile_cpotrf_downdate_64_) tile_cpotrf_downdate_vector_64_
+    __attribute__((alias("tile_cpotrf_downdate_64_")));
 
 TILE_API void tile_zpotrf_downdate_(const char *uplo, const int *n, const int *k,
                                     tile_complex_double *a, const int *lda,
                                     const tile_complex_double *x, const int *ldx, int *info) {
-    int result = tile_zpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_downdate_64_(const char *uplo, const int64_t *n, const int64_t *k,
                                        tile_complex_double *a, const int64_t *lda,
                                        const tile_complex_double *x, const int64_t *ldx,
                                        int64_t *info) {
-    int result = tile_zpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_downdate(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_zpotrf_downdate_) tile_zpotrf_downdate_vector_
+    __attribute__((alias("tile_zpotrf_downdate_")));
+
+TILE_API __typeof__(tile_zpotrf_downdate_64_) tile_zpotrf_downdate_vector_64_
+    __attribute__((alias("tile_zpotrf_downdate_64_")));
+
+TILE_API void tile_spotrf_downdate_async_(const char *uplo, const int *n, const int *k, float *a,
+                                          const int *lda, const float *x, const int *ldx,
+                                          int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_downdate_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                             float *a, const int64_t *lda, const float *x,
+                                             const int64_t *ldx, int *result,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spotrf_downdate_async_) tile_spotrf_downdate_async_vector_
+    __attribute__((alias("tile_spotrf_downdate_async_")));
+
+TILE_API __typeof__(tile_spotrf_downdate_async_64_) tile_spotrf_downdate_async_vector_64_
+    __attribute__((alias("tile_spotrf_downdate_async_64_")));
+
+TILE_API void tile_dpotrf_downdate_async_(const char *uplo, const int *n, const int *k, double *a,
+                                          const int *lda, const double *x, const int *ldx,
+                                          int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_downdate_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                             double *a, const int64_t *lda, const double *x,
+                                             const int64_t *ldx, int *result,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpotrf_downdate_async_) tile_dpotrf_downdate_async_vector_
+    __attribute__((alias("tile_dpotrf_downdate_async_")));
+
+TILE_API __typeof__(tile_dpotrf_downdate_async_64_) tile_dpotrf_downdate_async_vector_64_
+    __attribute__((alias("tile_dpotrf_downdate_async_64_")));
+
+TILE_API void tile_cpotrf_downdate_async_(const char *uplo, const int *n, const int *k,
+                                          tile_complex_float *a, const int *lda,
+                                          const tile_complex_float *x, const int *ldx, int *result,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_downdate_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                             tile_complex_float *a, const int64_t *lda,
+                                             const tile_complex_float *x, const int64_t *ldx,
+                                             int *result, const cudaStream_t *stream,
+                                             int64_t *info) {
+    int status = tile_cpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpotrf_downdate_async_) tile_cpotrf_downdate_async_vector_
+    __attribute__((alias("tile_cpotrf_downdate_async_")));
+
+TILE_API __typeof__(tile_cpotrf_downdate_async_64_) tile_cpotrf_downdate_async_vector_64_
+    __attribute__((alias("tile_cpotrf_downdate_async_64_")));
+
+TILE_API void tile_zpotrf_downdate_async_(const char *uplo, const int *n, const int *k,
+                                          tile_complex_double *a, const int *lda,
+                                          const tile_complex_double *x, const int *ldx, int *result,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_downdate_async_64_(const char *uplo, const int64_t *n, const int64_t *k,
+                                             tile_complex_double *a, const int64_t *lda,
+                                             const tile_complex_double *x, const int64_t *ldx,
+                                             int *result, const cudaStream_t *stream,
+                                             int64_t *info) {
+    int status = tile_zpotrf_downdate_async(TILE_COL_MAJOR, *uplo, *n, *k, a, *lda, x, *ldx, result,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpotrf_downdate_async_) tile_zpotrf_downdate_async_vector_
+    __attribute__((alias("tile_zpotrf_downdate_async_")));
+
+TILE_API __typeof__(tile_zpotrf_downdate_async_64_) tile_zpotrf_downdate_async_vector_64_
+    __attribute__((alias("tile_zpotrf_downdate_async_64_")));
 
 TILE_API void tile_slansy_(const char *norm, const char *uplo, const int *n, const float *a,
                            const int *lda, float *value, int *info) {
-    int result = tile_slansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_slansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slansy_64_(const char *norm, const char *uplo, const int64_t *n, const float *a,
                               const int64_t *lda, float *value, int64_t *info) {
-    int result = tile_slansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_slansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlansy_(const char *norm, const char *uplo, const int *n, const double *a,
                            const int *lda, double *value, int *info) {
-    int result = tile_dlansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_dlansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlansy_64_(const char *norm, const char *uplo, const int64_t *n, const double *a,
                               const int64_t *lda, double *value, int64_t *info) {
-    int result = tile_dlansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_dlansy(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clanhe_(const char *norm, const char *uplo, const int *n,
                            const tile_complex_float *a, const int *lda, float *value, int *info) {
-    int result = tile_clanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_clanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clanhe_64_(const char *norm, const char *uplo, const int64_t *n,
                               const tile_complex_float *a, const int64_t *lda, float *value,
                               int64_t *info) {
-    int result = tile_clanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_clanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlanhe_(const char *norm, const char *uplo, const int *n,
                            const tile_complex_double *a, const int *lda, double *value, int *info) {
-    int result = tile_zlanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_zlanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlanhe_64_(const char *norm, const char *uplo, const int64_t *n,
                               const tile_complex_double *a, const int64_t *lda, double *value,
                               int64_t *info) {
-    int result = tile_zlanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
-    *info = tl_fortran_info(result);
+    int status = tile_zlanhe(TILE_COL_MAJOR, *norm, *uplo, *n, a, *lda, value);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spocon_(const char *uplo, const int *n, const float *a, const int *lda,
@@ -921,8 +2212,8 @@ TILE_API void tile_spocon_(const char *uplo, const int *n, const float *a, const
                            int *info) {
     (void)work;
     (void)more_work;
-    int result = tile_spocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_spocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spocon_64_(const char *uplo, const int64_t *n, const float *a,
@@ -930,8 +2221,8 @@ TILE_API void tile_spocon_64_(const char *uplo, const int64_t *n, const float *a
                               void *more_work, int64_t *info) {
     (void)work;
     (void)more_work;
-    int result = tile_spocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_spocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpocon_(const char *uplo, const int *n, const double *a, const int *lda,
@@ -939,8 +2230,8 @@ TILE_API void tile_dpocon_(const char *uplo, const int *n, const double *a, cons
                            int *info) {
     (void)work;
     (void)more_work;
-    int result = tile_dpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_dpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpocon_64_(const char *uplo, const int64_t *n, const double *a,
@@ -948,8 +2239,8 @@ TILE_API void tile_dpocon_64_(const char *uplo, const int64_t *n, const double *
                               void *more_work, int64_t *info) {
     (void)work;
     (void)more_work;
-    int result = tile_dpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_dpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpocon_(const char *uplo, const int *n, const tile_complex_float *a,
@@ -957,8 +2248,8 @@ TILE_API void tile_cpocon_(const char *uplo, const int *n, const tile_complex_fl
                            void *more_work, int *info) {
     (void)work;
     (void)more_work;
-    int result = tile_cpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_cpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpocon_64_(const char *uplo, const int64_t *n, const tile_complex_float *a,
@@ -966,8 +2257,8 @@ TILE_API void tile_cpocon_64_(const char *uplo, const int64_t *n, const tile_com
                               void *more_work, int64_t *info) {
     (void)work;
     (void)more_work;
-    int result = tile_cpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_cpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpocon_(const char *uplo, const int *n, const tile_complex_double *a,
@@ -975,8 +2266,8 @@ TILE_API void tile_zpocon_(const char *uplo, const int *n, const tile_complex_do
                            void *more_work, int *info) {
     (void)work;
     (void)more_work;
-    int result = tile_zpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_zpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpocon_64_(const char *uplo, const int64_t *n, const tile_complex_double *a,
@@ -984,15 +2275,15 @@ TILE_API void tile_zpocon_64_(const char *uplo, const int64_t *n, const tile_com
                               void *more_work, int64_t *info) {
     (void)work;
     (void)more_work;
-    int result = tile_zpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
-    *info = tl_fortran_info(result);
+    int status = tile_zpocon(TILE_COL_MAJOR, *uplo, *n, a, *lda, *anorm, rcond);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spstrf_(const char *uplo, const int *n, float *a, const int *lda, int *piv,
                            int *rank, const float *tol, void *work, int *info) {
     (void)work;
-    int result = tile_spstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
-    *info = tl_fortran_info(result);
+    int status = tile_spstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spstrf_64_(const char *uplo, const int64_t *n, float *a, const int64_t *lda,
@@ -1000,17 +2291,17 @@ TILE_API void tile_spstrf_64_(const char *uplo, const int64_t *n, float *a, cons
                               int64_t *info) {
     (void)work;
     converted_arrays arrays = {0};
-    int result = tile_spstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_spstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                              tl_narrow_results(&arrays, piv, *n),
                              tl_narrow_results(&arrays, rank, 1), *tol);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpstrf_(const char *uplo, const int *n, double *a, const int *lda, int *piv,
                            int *rank, const double *tol, void *work, int *info) {
     (void)work;
-    int result = tile_dpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
-    *info = tl_fortran_info(result);
+    int status = tile_dpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpstrf_64_(const char *uplo, const int64_t *n, double *a, const int64_t *lda,
@@ -1018,17 +2309,17 @@ TILE_API void tile_dpstrf_64_(const char *uplo, const int64_t *n, double *a, con
                               int64_t *info) {
     (void)work;
     converted_arrays arrays = {0};
-    int result = tile_dpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_dpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                              tl_narrow_results(&arrays, piv, *n),
                              tl_narrow_results(&arrays, rank, 1), *tol);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpstrf_(const char *uplo, const int *n, tile_complex_float *a, const int *lda,
                            int *piv, int *rank, const float *tol, void *work, int *info) {
     (void)work;
-    int result = tile_cpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
-    *info = tl_fortran_info(result);
+    int status = tile_cpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpstrf_64_(const char *uplo, const int64_t *n, tile_complex_float *a,
@@ -1036,17 +2327,17 @@ TILE_API void tile_cpstrf_64_(const char *uplo, const int64_t *n, tile_complex_f
                               void *work, int64_t *info) {
     (void)work;
     converted_arrays arrays = {0};
-    int result = tile_cpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_cpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                              tl_narrow_results(&arrays, piv, *n),
                              tl_narrow_results(&arrays, rank, 1), *tol);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpstrf_(const char *uplo, const int *n, tile_complex_double *a, const int *lda,
                            int *piv, int *rank, const double *tol, void *work, int *info) {
     (void)work;
-    int result = tile_zpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
-    *info = tl_fortran_info(result);
+    int status = tile_zpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda, piv, rank, *tol);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpstrf_64_(const char *uplo, const int64_t *n, tile_complex_double *a,
@@ -1054,256 +2345,409 @@ TILE_API void tile_zpstrf_64_(const char *uplo, const int64_t *n, tile_complex_d
                               void *work, int64_t *info) {
     (void)work;
     converted_arrays arrays = {0};
-    int result = tile_zpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_zpstrf(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                              tl_narrow_results(&arrays, piv, *n),
                              tl_narrow_results(&arrays, rank, 1), *tol);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_ssygst_(const int *itype, const char *uplo, const int *n, float *a,
                            const int *lda, const float *b, const int *ldb, int *info) {
-    int result = tile_ssygst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ssygst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ssygst_64_(const int64_t *itype, const char *uplo, const int64_t *n, float *a,
                               const int64_t *lda, const float *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_ssygst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_ssygst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dsygst_(const int *itype, const char *uplo, const int *n, double *a,
                            const int *lda, const double *b, const int *ldb, int *info) {
-    int result = tile_dsygst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dsygst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dsygst_64_(const int64_t *itype, const char *uplo, const int64_t *n, double *a,
                               const int64_t *lda, const double *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_dsygst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dsygst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_chegst_(const int *itype, const char *uplo, const int *n, tile_complex_float *a,
                            const int *lda, const tile_complex_float *b, const int *ldb, int *info) {
-    int result = tile_chegst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_chegst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_chegst_64_(const int64_t *itype, const char *uplo, const int64_t *n,
                               tile_complex_float *a, const int64_t *lda,
                               const tile_complex_float *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_chegst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_chegst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zhegst_(const int *itype, const char *uplo, const int *n, tile_complex_double *a,
                            const int *lda, const tile_complex_double *b, const int *ldb,
                            int *info) {
-    int result = tile_zhegst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zhegst(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zhegst_64_(const int64_t *itype, const char *uplo, const int64_t *n,
                               tile_complex_double *a, const int64_t *lda,
                               const tile_complex_double *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_zhegst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zhegst(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ssygst_async_(const int *itype, const char *uplo, const int *n, float *a,
+                                 const int *lda, const float *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_ssygst_async(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ssygst_async_64_(const int64_t *itype, const char *uplo, const int64_t *n,
+                                    float *a, const int64_t *lda, const float *b,
+                                    const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ssygst_async(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b,
+                                   *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dsygst_async_(const int *itype, const char *uplo, const int *n, double *a,
+                                 const int *lda, const double *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_dsygst_async(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dsygst_async_64_(const int64_t *itype, const char *uplo, const int64_t *n,
+                                    double *a, const int64_t *lda, const double *b,
+                                    const int64_t *ldb, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dsygst_async(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b,
+                                   *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_chegst_async_(const int *itype, const char *uplo, const int *n,
+                                 tile_complex_float *a, const int *lda, const tile_complex_float *b,
+                                 const int *ldb, const cudaStream_t *stream, int *info) {
+    int status = tile_chegst_async(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_chegst_async_64_(const int64_t *itype, const char *uplo, const int64_t *n,
+                                    tile_complex_float *a, const int64_t *lda,
+                                    const tile_complex_float *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_chegst_async(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b,
+                                   *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zhegst_async_(const int *itype, const char *uplo, const int *n,
+                                 tile_complex_double *a, const int *lda,
+                                 const tile_complex_double *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_zhegst_async(TILE_COL_MAJOR, *itype, *uplo, *n, a, *lda, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zhegst_async_64_(const int64_t *itype, const char *uplo, const int64_t *n,
+                                    tile_complex_double *a, const int64_t *lda,
+                                    const tile_complex_double *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zhegst_async(TILE_COL_MAJOR, tl_nearest_int(*itype), *uplo, *n, a, *lda, b,
+                                   *ldb, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spftrf_(const char *transr, const char *uplo, const int *n, float *a,
                            int *info) {
-    int result = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spftrf_64_(const char *transr, const char *uplo, const int64_t *n, float *a,
                               int64_t *info) {
-    int result = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_spftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpftrf_(const char *transr, const char *uplo, const int *n, double *a,
                            int *info) {
-    int result = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpftrf_64_(const char *transr, const char *uplo, const int64_t *n, double *a,
                               int64_t *info) {
-    int result = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpftrf_(const char *transr, const char *uplo, const int *n,
                            tile_complex_float *a, int *info) {
-    int result = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpftrf_64_(const char *transr, const char *uplo, const int64_t *n,
                               tile_complex_float *a, int64_t *info) {
-    int result = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpftrf_(const char *transr, const char *uplo, const int *n,
                            tile_complex_double *a, int *info) {
-    int result = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpftrf_64_(const char *transr, const char *uplo, const int64_t *n,
                               tile_complex_double *a, int64_t *info) {
-    int result = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftrf(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
                            const float *a, float *b, const int *ldb, int *info) {
-    int result = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spftrs_64_(const char *transr, const char *uplo, const int64_t *n,
                               const int64_t *nrhs, const float *a, float *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_spftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_spftrs_) tile_spftrs_vector_
+    __attribute__((alias("tile_spftrs_")));
+
+TILE_API __typeof__(tile_spftrs_64_) tile_spftrs_vector_64_
+    __attribute__((alias("tile_spftrs_64_")));
 
 TILE_API void tile_dpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
                            const double *a, double *b, const int *ldb, int *info) {
-    int result = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
                               const int64_t *nrhs, const double *a, double *b, const int64_t *ldb,
                               int64_t *info) {
-    int result = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dpftrs_) tile_dpftrs_vector_
+    __attribute__((alias("tile_dpftrs_")));
+
+TILE_API __typeof__(tile_dpftrs_64_) tile_dpftrs_vector_64_
+    __attribute__((alias("tile_dpftrs_64_")));
 
 TILE_API void tile_cpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
                            const tile_complex_float *a, tile_complex_float *b, const int *ldb,
                            int *info) {
-    int result = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
                               const int64_t *nrhs, const tile_complex_float *a,
                               tile_complex_float *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_cpftrs_) tile_cpftrs_vector_
+    __attribute__((alias("tile_cpftrs_")));
+
+TILE_API __typeof__(tile_cpftrs_64_) tile_cpftrs_vector_64_
+    __attribute__((alias("tile_cpftrs_64_")));
 
 TILE_API void tile_zpftrs_(const char *transr, const char *uplo, const int *n, const int *nrhs,
                            const tile_complex_double *a, tile_complex_double *b, const int *ldb,
                            int *info) {
-    int result = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpftrs_64_(const char *transr, const char *uplo, const int64_t *n,
                               const int64_t *nrhs, const tile_complex_double *a,
                               tile_complex_double *b, const int64_t *ldb, int64_t *info) {
-    int result = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftrs(TILE_COL_MAJOR, *transr, *uplo, *n, *nrhs, a, b, *ldb);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_zpftrs_) tile_zpftrs_vector_
+    __attribute__((alias("tile_zpftrs_")));
+
+TILE_API __typeof__(tile_zpftrs_64_) tile_zpftrs_vector_64_
+    __attribute__((alias("tile_zpftrs_64_")));
 
 TILE_API void tile_spftri_(const char *transr, const char *uplo, const int *n, float *a,
                            int *info) {
-    int result = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spftri_64_(const char *transr, const char *uplo, const int64_t *n, float *a,
                               int64_t *info) {
-    int result = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_spftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpftri_(const char *transr, const char *uplo, const int *n, double *a,
                            int *info) {
-    int result = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpftri_64_(const char *transr, const char *uplo, const int64_t *n, double *a,
                               int64_t *info) {
-    int result = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_dpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpftri_(const char *transr, const char *uplo, const int *n,
                            tile_complex_float *a, int *info) {
-    int result = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpftri_64_(const char *transr, const char *uplo, const int64_t *n,
                               tile_complex_float *a, int64_t *info) {
-    int result = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_cpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpftri_(const char *transr, const char *uplo, const int *n,
                            tile_complex_double *a, int *info) {
-    int result = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpftri_64_(const char *transr, const char *uplo, const int64_t *n,
                               tile_complex_double *a, int64_t *info) {
-    int result = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
-    *info = tl_fortran_info(result);
+    int status = tile_zpftri(TILE_COL_MAJOR, *transr, *uplo, *n, a);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spftri_async_(const char *transr, const char *uplo, const int *n, float *a,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_spftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spftri_async_64_(const char *transr, const char *uplo, const int64_t *n,
+                                    float *a, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_spftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpftri_async_(const char *transr, const char *uplo, const int *n, double *a,
+                                 int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpftri_async_64_(const char *transr, const char *uplo, const int64_t *n,
+                                    double *a, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_dpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpftri_async_(const char *transr, const char *uplo, const int *n,
+                                 tile_complex_float *a, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_cpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpftri_async_64_(const char *transr, const char *uplo, const int64_t *n,
+                                    tile_complex_float *a, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_cpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpftri_async_(const char *transr, const char *uplo, const int *n,
+                                 tile_complex_double *a, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_zpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpftri_async_64_(const char *transr, const char *uplo, const int64_t *n,
+                                    tile_complex_double *a, int *result, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_zpftri_async(TILE_COL_MAJOR, *transr, *uplo, *n, a, result, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_stfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n, const float *alpha,
                           const float *a, float *b, const int *ldb, int *info) {
-    int result = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_stfsm_64_(const char *transr, const char *side, const char *uplo,
                              const char *trans, const char *diag, const int64_t *m,
                              const int64_t *n, const float *alpha, const float *a, float *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_stfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_stfsm_) tile_stfsm_vector_
+    __attribute__((alias("tile_stfsm_")));
+
+TILE_API __typeof__(tile_stfsm_64_) tile_stfsm_vector_64_
+    __attribute__((alias("tile_stfsm_64_")));
 
 TILE_API void tile_dtfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n, const double *alpha,
                           const double *a, double *b, const int *ldb, int *info) {
-    int result = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtfsm_64_(const char *transr, const char *side, const char *uplo,
                              const char *trans, const char *diag, const int64_t *m,
                              const int64_t *n, const double *alpha, const double *a, double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dtfsm_) tile_dtfsm_vector_
+    __attribute__((alias("tile_dtfsm_")));
+
+TILE_API __typeof__(tile_dtfsm_64_) tile_dtfsm_vector_64_
+    __attribute__((alias("tile_dtfsm_64_")));
 
 TILE_API void tile_ctfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n,
                           const tile_complex_float *alpha, const tile_complex_float *a,
                           tile_complex_float *b, const int *ldb, int *info) {
-    int result = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctfsm_64_(const char *transr, const char *side, const char *uplo,
@@ -1311,18 +2755,24 @@ TILE_API void tile_ctfsm_64_(const char *transr, const char *side, const char *u
                              const int64_t *n, const tile_complex_float *alpha,
                              const tile_complex_float *a, tile_complex_float *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ctfsm_) tile_ctfsm_vector_
+    __attribute__((alias("tile_ctfsm_")));
+
+TILE_API __typeof__(tile_ctfsm_64_) tile_ctfsm_vector_64_
+    __attribute__((alias("tile_ctfsm_64_")));
 
 TILE_API void tile_ztfsm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n,
                           const tile_complex_double *alpha, const tile_complex_double *a,
                           tile_complex_double *b, const int *ldb, int *info) {
-    int result = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztfsm_64_(const char *transr, const char *side, const char *uplo,
@@ -1330,52 +2780,70 @@ TILE_API void tile_ztfsm_64_(const char *transr, const char *side, const char *u
                              const int64_t *n, const tile_complex_double *alpha,
                              const tile_complex_double *a, tile_complex_double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztfsm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ztfsm_) tile_ztfsm_vector_
+    __attribute__((alias("tile_ztfsm_")));
+
+TILE_API __typeof__(tile_ztfsm_64_) tile_ztfsm_vector_64_
+    __attribute__((alias("tile_ztfsm_64_")));
 
 TILE_API void tile_stfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n, const float *alpha,
                           const float *a, float *b, const int *ldb, int *info) {
-    int result = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_stfmm_64_(const char *transr, const char *side, const char *uplo,
                              const char *trans, const char *diag, const int64_t *m,
                              const int64_t *n, const float *alpha, const float *a, float *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_stfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_stfmm_) tile_stfmm_vector_
+    __attribute__((alias("tile_stfmm_")));
+
+TILE_API __typeof__(tile_stfmm_64_) tile_stfmm_vector_64_
+    __attribute__((alias("tile_stfmm_64_")));
 
 TILE_API void tile_dtfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n, const double *alpha,
                           const double *a, double *b, const int *ldb, int *info) {
-    int result = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtfmm_64_(const char *transr, const char *side, const char *uplo,
                              const char *trans, const char *diag, const int64_t *m,
                              const int64_t *n, const double *alpha, const double *a, double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_dtfmm_) tile_dtfmm_vector_
+    __attribute__((alias("tile_dtfmm_")));
+
+TILE_API __typeof__(tile_dtfmm_64_) tile_dtfmm_vector_64_
+    __attribute__((alias("tile_dtfmm_64_")));
 
 TILE_API void tile_ctfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n,
                           const tile_complex_float *alpha, const tile_complex_float *a,
                           tile_complex_float *b, const int *ldb, int *info) {
-    int result = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctfmm_64_(const char *transr, const char *side, const char *uplo,
@@ -1383,18 +2851,24 @@ TILE_API void tile_ctfmm_64_(const char *transr, const char *side, const char *u
                              const int64_t *n, const tile_complex_float *alpha,
                              const tile_complex_float *a, tile_complex_float *b, const int64_t *ldb,
                              int64_t *info) {
-    int result = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ctfmm_) tile_ctfmm_vector_
+    __attribute__((alias("tile_ctfmm_")));
+
+TILE_API __typeof__(tile_ctfmm_64_) tile_ctfmm_vector_64_
+    __attribute__((alias("tile_ctfmm_64_")));
 
 TILE_API void tile_ztfmm_(const char *transr, const char *side, const char *uplo, const char *trans,
                           const char *diag, const int *m, const int *n,
                           const tile_complex_double *alpha, const tile_complex_double *a,
                           tile_complex_double *b, const int *ldb, int *info) {
-    int result = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztfmm_64_(const char *transr, const char *side, const char *uplo,
@@ -1402,111 +2876,183 @@ TILE_API void tile_ztfmm_64_(const char *transr, const char *side, const char *u
                              const int64_t *n, const tile_complex_double *alpha,
                              const tile_complex_double *a, tile_complex_double *b,
                              const int64_t *ldb, int64_t *info) {
-    int result = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztfmm(TILE_COL_MAJOR, *transr, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                             b, *ldb);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
+
+TILE_API __typeof__(tile_ztfmm_) tile_ztfmm_vector_
+    __attribute__((alias("tile_ztfmm_")));
+
+TILE_API __typeof__(tile_ztfmm_64_) tile_ztfmm_vector_64_
+    __attribute__((alias("tile_ztfmm_64_")));
 
 TILE_API void tile_spotrf_batched_(const char *uplo, const int *n, float *const a[], const int *lda,
                                    int *infos, const int *count, int *info) {
-    int result = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_batched_64_(const char *uplo, const int64_t *n, float *const a[],
                                       const int64_t *lda, int64_t *infos, const int64_t *count,
                                       int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotrf_batched_(const char *uplo, const int *n, double *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_dpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_batched_64_(const char *uplo, const int64_t *n, double *const a[],
                                       const int64_t *lda, int64_t *infos, const int64_t *count,
                                       int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_dpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotrf_batched_(const char *uplo, const int *n, tile_complex_float *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_cpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_batched_64_(const char *uplo, const int64_t *n,
                                       tile_complex_float *const a[], const int64_t *lda,
                                       int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_cpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotrf_batched_(const char *uplo, const int *n, tile_complex_double *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_zpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_batched_64_(const char *uplo, const int64_t *n,
                                       tile_complex_double *const a[], const int64_t *lda,
                                       int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_zpotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
+}
+
+TILE_API void tile_spotrf_batched_async_(const char *uplo, const int *n, float *const a[],
+                                         const int *lda, int *infos, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_batched_async_64_(const char *uplo, const int64_t *n, float *const a[],
+                                            const int64_t *lda, int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_batched_async_(const char *uplo, const int *n, double *const a[],
+                                         const int *lda, int *infos, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_batched_async_64_(const char *uplo, const int64_t *n, double *const a[],
+                                            const int64_t *lda, int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_batched_async_(const char *uplo, const int *n,
+                                         tile_complex_float *const a[], const int *lda, int *infos,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_batched_async_64_(const char *uplo, const int64_t *n,
+                                            tile_complex_float *const a[], const int64_t *lda,
+                                            int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_batched_async_(const char *uplo, const int *n,
+                                         tile_complex_double *const a[], const int *lda, int *infos,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_batched_async_64_(const char *uplo, const int64_t *n,
+                                            tile_complex_double *const a[], const int64_t *lda,
+                                            int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_strided_batched_(const char *uplo, const int *n, float *a, const int *lda,
                                            const int *stride, int *infos, const int *count,
                                            int *info) {
-    int result = tile_spotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_spotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_strided_batched_64_(const char *uplo, const int64_t *n, float *a,
                                               const int64_t *lda, const int64_t *stride,
                                               int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_spotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotrf_strided_batched_(const char *uplo, const int *n, double *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_dpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_dpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrf_strided_batched_64_(const char *uplo, const int64_t *n, double *a,
                                               const int64_t *lda, const int64_t *stride,
                                               int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_dpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotrf_strided_batched_(const char *uplo, const int *n, tile_complex_float *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_cpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_cpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrf_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1514,17 +3060,17 @@ TILE_API void tile_cpotrf_strided_batched_64_(const char *uplo, const int64_t *n
                                               const int64_t *stride, int64_t *infos,
                                               const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_cpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotrf_strided_batched_(const char *uplo, const int *n, tile_complex_double *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_zpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_zpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrf_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1532,146 +3078,363 @@ TILE_API void tile_zpotrf_strided_batched_64_(const char *uplo, const int64_t *n
                                               const int64_t *stride, int64_t *infos,
                                               const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_zpotrf_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
+}
+
+TILE_API void tile_spotrf_strided_batched_async_(const char *uplo, const int *n, float *a,
+                                                 const int *lda, const int *stride, int *infos,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_spotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_strided_batched_async_64_(const char *uplo, const int64_t *n, float *a,
+                                                    const int64_t *lda, const int64_t *stride,
+                                                    int *infos, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_strided_batched_async_(const char *uplo, const int *n, double *a,
+                                                 const int *lda, const int *stride, int *infos,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_dpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_strided_batched_async_64_(const char *uplo, const int64_t *n, double *a,
+                                                    const int64_t *lda, const int64_t *stride,
+                                                    int *infos, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_strided_batched_async_(const char *uplo, const int *n,
+                                                 tile_complex_float *a, const int *lda,
+                                                 const int *stride, int *infos, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    tile_complex_float *a, const int64_t *lda,
+                                                    const int64_t *stride, int *infos,
+                                                    const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_strided_batched_async_(const char *uplo, const int *n,
+                                                 tile_complex_double *a, const int *lda,
+                                                 const int *stride, int *infos, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    tile_complex_double *a, const int64_t *lda,
+                                                    const int64_t *stride, int *infos,
+                                                    const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrf_vbatched_(const char *uplo, const int n[], float *const a[],
                                     const int lda[], int *infos, const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
+    int status = tile_spotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
                                       tl_widen_sizes(&arrays, lda, *count), infos, *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_spotrf_vbatched_64_(const char *uplo, const int64_t n[], float *const a[],
                                        const int64_t lda[], int64_t *infos, const int64_t *count,
                                        int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
+    int status = tile_spotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
                                       tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotrf_vbatched_(const char *uplo, const int n[], double *const a[],
                                     const int lda[], int *infos, const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
+    int status = tile_dpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
                                       tl_widen_sizes(&arrays, lda, *count), infos, *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotrf_vbatched_64_(const char *uplo, const int64_t n[], double *const a[],
                                        const int64_t lda[], int64_t *infos, const int64_t *count,
                                        int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
+    int status = tile_dpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
                                       tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotrf_vbatched_(const char *uplo, const int n[], tile_complex_float *const a[],
                                     const int lda[], int *infos, const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
+    int status = tile_cpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
                                       tl_widen_sizes(&arrays, lda, *count), infos, *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotrf_vbatched_64_(const char *uplo, const int64_t n[],
                                        tile_complex_float *const a[], const int64_t lda[],
                                        int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
+    int status = tile_cpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
                                       tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotrf_vbatched_(const char *uplo, const int n[], tile_complex_double *const a[],
                                     const int lda[], int *infos, const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
+    int status = tile_zpotrf_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count), a,
                                       tl_widen_sizes(&arrays, lda, *count), infos, *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotrf_vbatched_64_(const char *uplo, const int64_t n[],
                                        tile_complex_double *const a[], const int64_t lda[],
                                        int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
+    int status = tile_zpotrf_vbatched(TILE_COL_MAJOR, *uplo, n, a, lda,
                                       tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
+}
+
+TILE_API void tile_spotrf_vbatched_async_(const char *uplo, const int64_t n[], float *const a[],
+                                          const int64_t lda[], int *infos, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_vbatched_async_64_(const char *uplo, const int64_t n[], float *const a[],
+                                             const int64_t lda[], int *infos, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_vbatched_async_(const char *uplo, const int64_t n[], double *const a[],
+                                          const int64_t lda[], int *infos, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_vbatched_async_64_(const char *uplo, const int64_t n[], double *const a[],
+                                             const int64_t lda[], int *infos, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_vbatched_async_(const char *uplo, const int64_t n[],
+                                          tile_complex_float *const a[], const int64_t lda[],
+                                          int *infos, const int *count, const cudaStream_t *stream,
+                                          int *info) {
+    int status = tile_cpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             tile_complex_float *const a[], const int64_t lda[],
+                                             int *infos, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_vbatched_async_(const char *uplo, const int64_t n[],
+                                          tile_complex_double *const a[], const int64_t lda[],
+                                          int *infos, const int *count, const cudaStream_t *stream,
+                                          int *info) {
+    int status = tile_zpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             tile_complex_double *const a[], const int64_t lda[],
+                                             int *infos, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_vbatched_async(TILE_COL_MAJOR, *uplo, n, a, lda, infos, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_batched_(const char *uplo, const int *n, const int *nrhs,
                                    float *const a[], const int *lda, float *const b[],
                                    const int *ldb, const int *count, int *info) {
-    int result = tile_spotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_batched_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                                       float *const a[], const int64_t *lda, float *const b[],
                                       const int64_t *ldb, const int64_t *count, int64_t *info) {
-    int result = tile_spotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_batched_(const char *uplo, const int *n, const int *nrhs,
                                    double *const a[], const int *lda, double *const b[],
                                    const int *ldb, const int *count, int *info) {
-    int result = tile_dpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_batched_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                                       double *const a[], const int64_t *lda, double *const b[],
                                       const int64_t *ldb, const int64_t *count, int64_t *info) {
-    int result = tile_dpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_batched_(const char *uplo, const int *n, const int *nrhs,
                                    tile_complex_float *const a[], const int *lda,
                                    tile_complex_float *const b[], const int *ldb, const int *count,
                                    int *info) {
-    int result = tile_cpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_batched_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                                       tile_complex_float *const a[], const int64_t *lda,
                                       tile_complex_float *const b[], const int64_t *ldb,
                                       const int64_t *count, int64_t *info) {
-    int result = tile_cpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_batched_(const char *uplo, const int *n, const int *nrhs,
                                    tile_complex_double *const a[], const int *lda,
                                    tile_complex_double *const b[], const int *ldb, const int *count,
                                    int *info) {
-    int result = tile_zpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_batched_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
                                       tile_complex_double *const a[], const int64_t *lda,
                                       tile_complex_double *const b[], const int64_t *ldb,
                                       const int64_t *count, int64_t *info) {
-    int result = tile_zpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrs_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb, *count);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                         float *const a[], const int *lda, float *const b[],
+                                         const int *ldb, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_spotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_batched_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                            float *const a[], const int64_t *lda, float *const b[],
+                                            const int64_t *ldb, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                         double *const a[], const int *lda, double *const b[],
+                                         const int *ldb, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_batched_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                            double *const a[], const int64_t *lda,
+                                            double *const b[], const int64_t *ldb,
+                                            const int64_t *count, const cudaStream_t *stream,
+                                            int64_t *info) {
+    int status = tile_dpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                         tile_complex_float *const a[], const int *lda,
+                                         tile_complex_float *const b[], const int *ldb,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_batched_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                            tile_complex_float *const a[], const int64_t *lda,
+                                            tile_complex_float *const b[], const int64_t *ldb,
+                                            const int64_t *count, const cudaStream_t *stream,
+                                            int64_t *info) {
+    int status = tile_cpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                         tile_complex_double *const a[], const int *lda,
+                                         tile_complex_double *const b[], const int *ldb,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_batched_async_64_(const char *uplo, const int64_t *n, const int64_t *nrhs,
+                                            tile_complex_double *const a[], const int64_t *lda,
+                                            tile_complex_double *const b[], const int64_t *ldb,
+                                            const int64_t *count, const cudaStream_t *stream,
+                                            int64_t *info) {
+    int status = tile_zpotrs_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, b, *ldb,
+                                           *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_strided_batched_(const char *uplo, const int *n, const int *nrhs,
                                            const float *a, const int *lda, const int *stride_a,
                                            float *b, const int *ldb, const int *stride_b,
                                            const int *count, int *info) {
-    int result = tile_spotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_spotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1679,18 +3442,18 @@ TILE_API void tile_spotrs_strided_batched_64_(const char *uplo, const int64_t *n
                                               const int64_t *lda, const int64_t *stride_a, float *b,
                                               const int64_t *ldb, const int64_t *stride_b,
                                               const int64_t *count, int64_t *info) {
-    int result = tile_spotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_spotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_strided_batched_(const char *uplo, const int *n, const int *nrhs,
                                            const double *a, const int *lda, const int *stride_a,
                                            double *b, const int *ldb, const int *stride_b,
                                            const int *count, int *info) {
-    int result = tile_dpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_dpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1699,9 +3462,9 @@ TILE_API void tile_dpotrs_strided_batched_64_(const char *uplo, const int64_t *n
                                               double *b, const int64_t *ldb,
                                               const int64_t *stride_b, const int64_t *count,
                                               int64_t *info) {
-    int result = tile_dpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_dpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_strided_batched_(const char *uplo, const int *n, const int *nrhs,
@@ -1709,9 +3472,9 @@ TILE_API void tile_cpotrs_strided_batched_(const char *uplo, const int *n, const
                                            const int *stride_a, tile_complex_float *b,
                                            const int *ldb, const int *stride_b, const int *count,
                                            int *info) {
-    int result = tile_cpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_cpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1720,9 +3483,9 @@ TILE_API void tile_cpotrs_strided_batched_64_(const char *uplo, const int64_t *n
                                               tile_complex_float *b, const int64_t *ldb,
                                               const int64_t *stride_b, const int64_t *count,
                                               int64_t *info) {
-    int result = tile_cpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_cpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_strided_batched_(const char *uplo, const int *n, const int *nrhs,
@@ -1730,9 +3493,9 @@ TILE_API void tile_zpotrs_strided_batched_(const char *uplo, const int *n, const
                                            const int *stride_a, tile_complex_double *b,
                                            const int *ldb, const int *stride_b, const int *count,
                                            int *info) {
-    int result = tile_zpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_zpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1741,43 +3504,131 @@ TILE_API void tile_zpotrs_strided_batched_64_(const char *uplo, const int64_t *n
                                               tile_complex_double *b, const int64_t *ldb,
                                               const int64_t *stride_b, const int64_t *count,
                                               int64_t *info) {
-    int result = tile_zpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
+    int status = tile_zpotrs_strided_batched(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda, *stride_a,
                                              b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_strided_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                                 const float *a, const int *lda,
+                                                 const int *stride_a, float *b, const int *ldb,
+                                                 const int *stride_b, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_spotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    const int64_t *nrhs, const float *a,
+                                                    const int64_t *lda, const int64_t *stride_a,
+                                                    float *b, const int64_t *ldb,
+                                                    const int64_t *stride_b, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_strided_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                                 const double *a, const int *lda,
+                                                 const int *stride_a, double *b, const int *ldb,
+                                                 const int *stride_b, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    const int64_t *nrhs, const double *a,
+                                                    const int64_t *lda, const int64_t *stride_a,
+                                                    double *b, const int64_t *ldb,
+                                                    const int64_t *stride_b, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_strided_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                                 const tile_complex_float *a, const int *lda,
+                                                 const int *stride_a, tile_complex_float *b,
+                                                 const int *ldb, const int *stride_b,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_cpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    const int64_t *nrhs,
+                                                    const tile_complex_float *a, const int64_t *lda,
+                                                    const int64_t *stride_a, tile_complex_float *b,
+                                                    const int64_t *ldb, const int64_t *stride_b,
+                                                    const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_strided_batched_async_(const char *uplo, const int *n, const int *nrhs,
+                                                 const tile_complex_double *a, const int *lda,
+                                                 const int *stride_a, tile_complex_double *b,
+                                                 const int *ldb, const int *stride_b,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_zpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    const int64_t *nrhs,
+                                                    const tile_complex_double *a,
+                                                    const int64_t *lda, const int64_t *stride_a,
+                                                    tile_complex_double *b, const int64_t *ldb,
+                                                    const int64_t *stride_b, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrs_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, *nrhs, a, *lda,
+                                                   *stride_a, b, *ldb, *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotrs_vbatched_(const char *uplo, const int n[], const int *nrhs,
                                     float *const a[], const int lda[], float *const b[],
                                     const int ldb[], const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
+    int status = tile_spotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
                                       *nrhs, a, tl_widen_sizes(&arrays, lda, *count), b,
                                       tl_widen_sizes(&arrays, ldb, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_spotrs_vbatched_64_(const char *uplo, const int64_t n[], const int64_t *nrhs,
                                        float *const a[], const int64_t lda[], float *const b[],
                                        const int64_t ldb[], const int64_t *count, int64_t *info) {
-    int result = tile_spotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_spotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotrs_vbatched_(const char *uplo, const int n[], const int *nrhs,
                                     double *const a[], const int lda[], double *const b[],
                                     const int ldb[], const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
+    int status = tile_dpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
                                       *nrhs, a, tl_widen_sizes(&arrays, lda, *count), b,
                                       tl_widen_sizes(&arrays, ldb, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotrs_vbatched_64_(const char *uplo, const int64_t n[], const int64_t *nrhs,
                                        double *const a[], const int64_t lda[], double *const b[],
                                        const int64_t ldb[], const int64_t *count, int64_t *info) {
-    int result = tile_dpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotrs_vbatched_(const char *uplo, const int n[], const int *nrhs,
@@ -1785,18 +3636,18 @@ TILE_API void tile_cpotrs_vbatched_(const char *uplo, const int n[], const int *
                                     tile_complex_float *const b[], const int ldb[],
                                     const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
+    int status = tile_cpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
                                       *nrhs, a, tl_widen_sizes(&arrays, lda, *count), b,
                                       tl_widen_sizes(&arrays, ldb, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotrs_vbatched_64_(const char *uplo, const int64_t n[], const int64_t *nrhs,
                                        tile_complex_float *const a[], const int64_t lda[],
                                        tile_complex_float *const b[], const int64_t ldb[],
                                        const int64_t *count, int64_t *info) {
-    int result = tile_cpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotrs_vbatched_(const char *uplo, const int n[], const int *nrhs,
@@ -1804,120 +3655,262 @@ TILE_API void tile_zpotrs_vbatched_(const char *uplo, const int n[], const int *
                                     tile_complex_double *const b[], const int ldb[],
                                     const int *count, int *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
+    int status = tile_zpotrs_vbatched(TILE_COL_MAJOR, *uplo, tl_widen_sizes(&arrays, n, *count),
                                       *nrhs, a, tl_widen_sizes(&arrays, lda, *count), b,
                                       tl_widen_sizes(&arrays, ldb, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotrs_vbatched_64_(const char *uplo, const int64_t n[], const int64_t *nrhs,
                                        tile_complex_double *const a[], const int64_t lda[],
                                        tile_complex_double *const b[], const int64_t ldb[],
                                        const int64_t *count, int64_t *info) {
-    int result = tile_zpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotrs_vbatched(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_vbatched_async_(const char *uplo, const int64_t n[], const int *nrhs,
+                                          float *const a[], const int64_t lda[], float *const b[],
+                                          const int64_t ldb[], const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_spotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             const int64_t *nrhs, float *const a[],
+                                             const int64_t lda[], float *const b[],
+                                             const int64_t ldb[], const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_vbatched_async_(const char *uplo, const int64_t n[], const int *nrhs,
+                                          double *const a[], const int64_t lda[], double *const b[],
+                                          const int64_t ldb[], const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             const int64_t *nrhs, double *const a[],
+                                             const int64_t lda[], double *const b[],
+                                             const int64_t ldb[], const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_vbatched_async_(const char *uplo, const int64_t n[], const int *nrhs,
+                                          tile_complex_float *const a[], const int64_t lda[],
+                                          tile_complex_float *const b[], const int64_t ldb[],
+                                          const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             const int64_t *nrhs, tile_complex_float *const a[],
+                                             const int64_t lda[], tile_complex_float *const b[],
+                                             const int64_t ldb[], const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_vbatched_async_(const char *uplo, const int64_t n[], const int *nrhs,
+                                          tile_complex_double *const a[], const int64_t lda[],
+                                          tile_complex_double *const b[], const int64_t ldb[],
+                                          const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_vbatched_async_64_(const char *uplo, const int64_t n[],
+                                             const int64_t *nrhs, tile_complex_double *const a[],
+                                             const int64_t lda[], tile_complex_double *const b[],
+                                             const int64_t ldb[], const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrs_vbatched_async(TILE_COL_MAJOR, *uplo, n, *nrhs, a, lda, b, ldb, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotri_batched_(const char *uplo, const int *n, float *const a[], const int *lda,
                                    int *infos, const int *count, int *info) {
-    int result = tile_spotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_spotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotri_batched_64_(const char *uplo, const int64_t *n, float *const a[],
                                       const int64_t *lda, int64_t *infos, const int64_t *count,
                                       int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_spotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotri_batched_(const char *uplo, const int *n, double *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_dpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotri_batched_64_(const char *uplo, const int64_t *n, double *const a[],
                                       const int64_t *lda, int64_t *infos, const int64_t *count,
                                       int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_dpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotri_batched_(const char *uplo, const int *n, tile_complex_float *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_cpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_cpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotri_batched_64_(const char *uplo, const int64_t *n,
                                       tile_complex_float *const a[], const int64_t *lda,
                                       int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_cpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotri_batched_(const char *uplo, const int *n, tile_complex_double *const a[],
                                    const int *lda, int *infos, const int *count, int *info) {
-    int result = tile_zpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotri_batched_64_(const char *uplo, const int64_t *n,
                                       tile_complex_double *const a[], const int64_t *lda,
                                       int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
+    int status = tile_zpotri_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda,
                                      tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
+}
+
+TILE_API void tile_spotri_batched_async_(const char *uplo, const int *n, float *const a[],
+                                         const int *lda, int *infos, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_spotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_batched_async_64_(const char *uplo, const int64_t *n, float *const a[],
+                                            const int64_t *lda, int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_batched_async_(const char *uplo, const int *n, double *const a[],
+                                         const int *lda, int *infos, const int *count,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_dpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_batched_async_64_(const char *uplo, const int64_t *n, double *const a[],
+                                            const int64_t *lda, int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_batched_async_(const char *uplo, const int *n,
+                                         tile_complex_float *const a[], const int *lda, int *infos,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_batched_async_64_(const char *uplo, const int64_t *n,
+                                            tile_complex_float *const a[], const int64_t *lda,
+                                            int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_batched_async_(const char *uplo, const int *n,
+                                         tile_complex_double *const a[], const int *lda, int *infos,
+                                         const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_zpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_batched_async_64_(const char *uplo, const int64_t *n,
+                                            tile_complex_double *const a[], const int64_t *lda,
+                                            int *infos, const int64_t *count,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotri_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count,
+                                           *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotri_strided_batched_(const char *uplo, const int *n, float *a, const int *lda,
                                            const int *stride, int *infos, const int *count,
                                            int *info) {
-    int result = tile_spotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_spotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_spotri_strided_batched_64_(const char *uplo, const int64_t *n, float *a,
                                               const int64_t *lda, const int64_t *stride,
                                               int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_spotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_spotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_dpotri_strided_batched_(const char *uplo, const int *n, double *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_dpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_dpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dpotri_strided_batched_64_(const char *uplo, const int64_t *n, double *a,
                                               const int64_t *lda, const int64_t *stride,
                                               int64_t *infos, const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_dpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_dpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_cpotri_strided_batched_(const char *uplo, const int *n, tile_complex_float *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_cpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_cpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_cpotri_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1925,17 +3918,17 @@ TILE_API void tile_cpotri_strided_batched_64_(const char *uplo, const int64_t *n
                                               const int64_t *stride, int64_t *infos,
                                               const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_cpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_cpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
 }
 
 TILE_API void tile_zpotri_strided_batched_(const char *uplo, const int *n, tile_complex_double *a,
                                            const int *lda, const int *stride, int *infos,
                                            const int *count, int *info) {
-    int result = tile_zpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
+    int status = tile_zpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, infos,
                                              *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zpotri_strided_batched_64_(const char *uplo, const int64_t *n,
@@ -1943,140 +3936,362 @@ TILE_API void tile_zpotri_strided_batched_64_(const char *uplo, const int64_t *n
                                               const int64_t *stride, int64_t *infos,
                                               const int64_t *count, int64_t *info) {
     converted_arrays arrays = {0};
-    int result = tile_zpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+    int status = tile_zpotri_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
                                              tl_narrow_results(&arrays, infos, *count), *count);
-    *info = tl_fortran_info(tl_finish_arrays(&arrays, result));
+    *info = tl_fortran_info(tl_finish_arrays(&arrays, status));
+}
+
+TILE_API void tile_spotri_strided_batched_async_(const char *uplo, const int *n, float *a,
+                                                 const int *lda, const int *stride, int *infos,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_spotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_strided_batched_async_64_(const char *uplo, const int64_t *n, float *a,
+                                                    const int64_t *lda, const int64_t *stride,
+                                                    int *infos, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_strided_batched_async_(const char *uplo, const int *n, double *a,
+                                                 const int *lda, const int *stride, int *infos,
+                                                 const int *count, const cudaStream_t *stream,
+                                                 int *info) {
+    int status = tile_dpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_strided_batched_async_64_(const char *uplo, const int64_t *n, double *a,
+                                                    const int64_t *lda, const int64_t *stride,
+                                                    int *infos, const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_strided_batched_async_(const char *uplo, const int *n,
+                                                 tile_complex_float *a, const int *lda,
+                                                 const int *stride, int *infos, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_cpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    tile_complex_float *a, const int64_t *lda,
+                                                    const int64_t *stride, int *infos,
+                                                    const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_strided_batched_async_(const char *uplo, const int *n,
+                                                 tile_complex_double *a, const int *lda,
+                                                 const int *stride, int *infos, const int *count,
+                                                 const cudaStream_t *stream, int *info) {
+    int status = tile_zpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                    tile_complex_double *a, const int64_t *lda,
+                                                    const int64_t *stride, int *infos,
+                                                    const int64_t *count,
+                                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotri_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                   infos, *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_batched_(const char *uplo, const int *n, float *const a[],
                                     const int *lda, double *logdets, const int *count, int *info) {
-    int result = tile_slogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_slogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_batched_64_(const char *uplo, const int64_t *n, float *const a[],
                                        const int64_t *lda, double *logdets, const int64_t *count,
                                        int64_t *info) {
-    int result = tile_slogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_slogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_batched_(const char *uplo, const int *n, double *const a[],
                                     const int *lda, double *logdets, const int *count, int *info) {
-    int result = tile_dlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_batched_64_(const char *uplo, const int64_t *n, double *const a[],
                                        const int64_t *lda, double *logdets, const int64_t *count,
                                        int64_t *info) {
-    int result = tile_dlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_dlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_batched_(const char *uplo, const int *n, tile_complex_float *const a[],
                                     const int *lda, double *logdets, const int *count, int *info) {
-    int result = tile_clogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_clogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_batched_64_(const char *uplo, const int64_t *n,
                                        tile_complex_float *const a[], const int64_t *lda,
                                        double *logdets, const int64_t *count, int64_t *info) {
-    int result = tile_clogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_clogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_batched_(const char *uplo, const int *n, tile_complex_double *const a[],
                                     const int *lda, double *logdets, const int *count, int *info) {
-    int result = tile_zlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_batched_64_(const char *uplo, const int64_t *n,
                                        tile_complex_double *const a[], const int64_t *lda,
                                        double *logdets, const int64_t *count, int64_t *info) {
-    int result = tile_zlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
-    *info = tl_fortran_info(result);
+    int status = tile_zlogdet_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_batched_async_(const char *uplo, const int *n, float *const a[],
+                                          const int *lda, double *logdets, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_slogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_batched_async_64_(const char *uplo, const int64_t *n, float *const a[],
+                                             const int64_t *lda, double *logdets,
+                                             const int64_t *count, const cudaStream_t *stream,
+                                             int64_t *info) {
+    int status = tile_slogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_batched_async_(const char *uplo, const int *n, double *const a[],
+                                          const int *lda, double *logdets, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_dlogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_batched_async_64_(const char *uplo, const int64_t *n, double *const a[],
+                                             const int64_t *lda, double *logdets,
+                                             const int64_t *count, const cudaStream_t *stream,
+                                             int64_t *info) {
+    int status = tile_dlogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_batched_async_(const char *uplo, const int *n,
+                                          tile_complex_float *const a[], const int *lda,
+                                          double *logdets, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_clogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_batched_async_64_(const char *uplo, const int64_t *n,
+                                             tile_complex_float *const a[], const int64_t *lda,
+                                             double *logdets, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_clogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_batched_async_(const char *uplo, const int *n,
+                                          tile_complex_double *const a[], const int *lda,
+                                          double *logdets, const int *count,
+                                          const cudaStream_t *stream, int *info) {
+    int status = tile_zlogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_batched_async_64_(const char *uplo, const int64_t *n,
+                                             tile_complex_double *const a[], const int64_t *lda,
+                                             double *logdets, const int64_t *count,
+                                             const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zlogdet_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, logdets, *count,
+                                            *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_strided_batched_(const char *uplo, const int *n, const float *a,
                                             const int *lda, const int *stride, double *logdets,
                                             const int *count, int *info) {
-    int result = tile_slogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_slogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_slogdet_strided_batched_64_(const char *uplo, const int64_t *n, const float *a,
                                                const int64_t *lda, const int64_t *stride,
                                                double *logdets, const int64_t *count,
                                                int64_t *info) {
-    int result = tile_slogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_slogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_strided_batched_(const char *uplo, const int *n, const double *a,
                                             const int *lda, const int *stride, double *logdets,
                                             const int *count, int *info) {
-    int result = tile_dlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_dlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dlogdet_strided_batched_64_(const char *uplo, const int64_t *n, const double *a,
                                                const int64_t *lda, const int64_t *stride,
                                                double *logdets, const int64_t *count,
                                                int64_t *info) {
-    int result = tile_dlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_dlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_strided_batched_(const char *uplo, const int *n,
                                             const tile_complex_float *a, const int *lda,
                                             const int *stride, double *logdets, const int *count,
                                             int *info) {
-    int result = tile_clogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_clogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_clogdet_strided_batched_64_(const char *uplo, const int64_t *n,
                                                const tile_complex_float *a, const int64_t *lda,
                                                const int64_t *stride, double *logdets,
                                                const int64_t *count, int64_t *info) {
-    int result = tile_clogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_clogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_strided_batched_(const char *uplo, const int *n,
                                             const tile_complex_double *a, const int *lda,
                                             const int *stride, double *logdets, const int *count,
                                             int *info) {
-    int result = tile_zlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_zlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_zlogdet_strided_batched_64_(const char *uplo, const int64_t *n,
                                                const tile_complex_double *a, const int64_t *lda,
                                                const int64_t *stride, double *logdets,
                                                const int64_t *count, int64_t *info) {
-    int result = tile_zlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
+    int status = tile_zlogdet_strided_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride, logdets,
                                               *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_strided_batched_async_(const char *uplo, const int *n, const float *a,
+                                                  const int *lda, const int *stride,
+                                                  double *logdets, const int *count,
+                                                  const cudaStream_t *stream, int *info) {
+    int status = tile_slogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                     const float *a, const int64_t *lda,
+                                                     const int64_t *stride, double *logdets,
+                                                     const int64_t *count,
+                                                     const cudaStream_t *stream, int64_t *info) {
+    int status = tile_slogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_strided_batched_async_(const char *uplo, const int *n, const double *a,
+                                                  const int *lda, const int *stride,
+                                                  double *logdets, const int *count,
+                                                  const cudaStream_t *stream, int *info) {
+    int status = tile_dlogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                     const double *a, const int64_t *lda,
+                                                     const int64_t *stride, double *logdets,
+                                                     const int64_t *count,
+                                                     const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dlogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_strided_batched_async_(const char *uplo, const int *n,
+                                                  const tile_complex_float *a, const int *lda,
+                                                  const int *stride, double *logdets,
+                                                  const int *count, const cudaStream_t *stream,
+                                                  int *info) {
+    int status = tile_clogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                     const tile_complex_float *a,
+                                                     const int64_t *lda, const int64_t *stride,
+                                                     double *logdets, const int64_t *count,
+                                                     const cudaStream_t *stream, int64_t *info) {
+    int status = tile_clogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_strided_batched_async_(const char *uplo, const int *n,
+                                                  const tile_complex_double *a, const int *lda,
+                                                  const int *stride, double *logdets,
+                                                  const int *count, const cudaStream_t *stream,
+                                                  int *info) {
+    int status = tile_zlogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_strided_batched_async_64_(const char *uplo, const int64_t *n,
+                                                     const tile_complex_double *a,
+                                                     const int64_t *lda, const int64_t *stride,
+                                                     double *logdets, const int64_t *count,
+                                                     const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zlogdet_strided_batched_async(TILE_COL_MAJOR, *uplo, *n, a, *lda, *stride,
+                                                    logdets, *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_batched_(const char *side, const char *uplo, const char *trans,
                                   const char *diag, const int *m, const int *n, const float *alpha,
                                   float *const a[], const int *lda, float *const b[],
                                   const int *ldb, const int *count, int *info) {
-    int result = tile_strsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_strsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2084,18 +4299,18 @@ TILE_API void tile_strsm_batched_64_(const char *side, const char *uplo, const c
                                      const float *alpha, float *const a[], const int64_t *lda,
                                      float *const b[], const int64_t *ldb, const int64_t *count,
                                      int64_t *info) {
-    int result = tile_strsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_strsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrsm_batched_(const char *side, const char *uplo, const char *trans,
                                   const char *diag, const int *m, const int *n, const double *alpha,
                                   double *const a[], const int *lda, double *const b[],
                                   const int *ldb, const int *count, int *info) {
-    int result = tile_dtrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrsm_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2103,9 +4318,9 @@ TILE_API void tile_dtrsm_batched_64_(const char *side, const char *uplo, const c
                                      const double *alpha, double *const a[], const int64_t *lda,
                                      double *const b[], const int64_t *ldb, const int64_t *count,
                                      int64_t *info) {
-    int result = tile_dtrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_dtrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrsm_batched_(const char *side, const char *uplo, const char *trans,
@@ -2113,9 +4328,9 @@ TILE_API void tile_ctrsm_batched_(const char *side, const char *uplo, const char
                                   const tile_complex_float *alpha, tile_complex_float *const a[],
                                   const int *lda, tile_complex_float *const b[], const int *ldb,
                                   const int *count, int *info) {
-    int result = tile_ctrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrsm_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2123,9 +4338,9 @@ TILE_API void tile_ctrsm_batched_64_(const char *side, const char *uplo, const c
                                      const tile_complex_float *alpha, tile_complex_float *const a[],
                                      const int64_t *lda, tile_complex_float *const b[],
                                      const int64_t *ldb, const int64_t *count, int64_t *info) {
-    int result = tile_ctrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ctrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrsm_batched_(const char *side, const char *uplo, const char *trans,
@@ -2133,9 +4348,9 @@ TILE_API void tile_ztrsm_batched_(const char *side, const char *uplo, const char
                                   const tile_complex_double *alpha, tile_complex_double *const a[],
                                   const int *lda, tile_complex_double *const b[], const int *ldb,
                                   const int *count, int *info) {
-    int result = tile_ztrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrsm_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2144,9 +4359,97 @@ TILE_API void tile_ztrsm_batched_64_(const char *side, const char *uplo, const c
                                      tile_complex_double *const a[], const int64_t *lda,
                                      tile_complex_double *const b[], const int64_t *ldb,
                                      const int64_t *count, int64_t *info) {
-    int result = tile_ztrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
+    int status = tile_ztrsm_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n, *alpha, a,
                                     *lda, b, *ldb, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_batched_async_(const char *side, const char *uplo, const char *trans,
+                                        const char *diag, const int *m, const int *n,
+                                        const float *alpha, float *const a[], const int *lda,
+                                        float *const b[], const int *ldb, const int *count,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_strsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_batched_async_64_(const char *side, const char *uplo, const char *trans,
+                                           const char *diag, const int64_t *m, const int64_t *n,
+                                           const float *alpha, float *const a[], const int64_t *lda,
+                                           float *const b[], const int64_t *ldb,
+                                           const int64_t *count, const cudaStream_t *stream,
+                                           int64_t *info) {
+    int status = tile_strsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_batched_async_(const char *side, const char *uplo, const char *trans,
+                                        const char *diag, const int *m, const int *n,
+                                        const double *alpha, double *const a[], const int *lda,
+                                        double *const b[], const int *ldb, const int *count,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_dtrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_batched_async_64_(const char *side, const char *uplo, const char *trans,
+                                           const char *diag, const int64_t *m, const int64_t *n,
+                                           const double *alpha, double *const a[],
+                                           const int64_t *lda, double *const b[],
+                                           const int64_t *ldb, const int64_t *count,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dtrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_batched_async_(const char *side, const char *uplo, const char *trans,
+                                        const char *diag, const int *m, const int *n,
+                                        const tile_complex_float *alpha,
+                                        tile_complex_float *const a[], const int *lda,
+                                        tile_complex_float *const b[], const int *ldb,
+                                        const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_ctrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_batched_async_64_(const char *side, const char *uplo, const char *trans,
+                                           const char *diag, const int64_t *m, const int64_t *n,
+                                           const tile_complex_float *alpha,
+                                           tile_complex_float *const a[], const int64_t *lda,
+                                           tile_complex_float *const b[], const int64_t *ldb,
+                                           const int64_t *count, const cudaStream_t *stream,
+                                           int64_t *info) {
+    int status = tile_ctrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_batched_async_(const char *side, const char *uplo, const char *trans,
+                                        const char *diag, const int *m, const int *n,
+                                        const tile_complex_double *alpha,
+                                        tile_complex_double *const a[], const int *lda,
+                                        tile_complex_double *const b[], const int *ldb,
+                                        const int *count, const cudaStream_t *stream, int *info) {
+    int status = tile_ztrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_batched_async_64_(const char *side, const char *uplo, const char *trans,
+                                           const char *diag, const int64_t *m, const int64_t *n,
+                                           const tile_complex_double *alpha,
+                                           tile_complex_double *const a[], const int64_t *lda,
+                                           tile_complex_double *const b[], const int64_t *ldb,
+                                           const int64_t *count, const cudaStream_t *stream,
+                                           int64_t *info) {
+    int status = tile_ztrsm_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+                                          *alpha, a, *lda, b, *ldb, *count, *stream);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_strided_batched_(const char *side, const char *uplo, const char *trans,
@@ -2154,9 +4457,9 @@ TILE_API void tile_strsm_strided_batched_(const char *side, const char *uplo, co
                                           const float *alpha, const float *a, const int *lda,
                                           const int *stride_a, float *b, const int *ldb,
                                           const int *stride_b, const int *count, int *info) {
-    int result = tile_strsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_strsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_strsm_strided_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2165,9 +4468,9 @@ TILE_API void tile_strsm_strided_batched_64_(const char *side, const char *uplo,
                                              const int64_t *stride_a, float *b, const int64_t *ldb,
                                              const int64_t *stride_b, const int64_t *count,
                                              int64_t *info) {
-    int result = tile_strsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_strsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrsm_strided_batched_(const char *side, const char *uplo, const char *trans,
@@ -2175,9 +4478,9 @@ TILE_API void tile_dtrsm_strided_batched_(const char *side, const char *uplo, co
                                           const double *alpha, const double *a, const int *lda,
                                           const int *stride_a, double *b, const int *ldb,
                                           const int *stride_b, const int *count, int *info) {
-    int result = tile_dtrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_dtrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_dtrsm_strided_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2186,9 +4489,9 @@ TILE_API void tile_dtrsm_strided_batched_64_(const char *side, const char *uplo,
                                              const int64_t *lda, const int64_t *stride_a, double *b,
                                              const int64_t *ldb, const int64_t *stride_b,
                                              const int64_t *count, int64_t *info) {
-    int result = tile_dtrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_dtrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrsm_strided_batched_(const char *side, const char *uplo, const char *trans,
@@ -2198,9 +4501,9 @@ TILE_API void tile_ctrsm_strided_batched_(const char *side, const char *uplo, co
                                           const int *stride_a, tile_complex_float *b,
                                           const int *ldb, const int *stride_b, const int *count,
                                           int *info) {
-    int result = tile_ctrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_ctrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ctrsm_strided_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2210,9 +4513,9 @@ TILE_API void tile_ctrsm_strided_batched_64_(const char *side, const char *uplo,
                                              const int64_t *stride_a, tile_complex_float *b,
                                              const int64_t *ldb, const int64_t *stride_b,
                                              const int64_t *count, int64_t *info) {
-    int result = tile_ctrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_ctrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrsm_strided_batched_(const char *side, const char *uplo, const char *trans,
@@ -2222,9 +4525,9 @@ TILE_API void tile_ztrsm_strided_batched_(const char *side, const char *uplo, co
                                           const int *stride_a, tile_complex_double *b,
                                           const int *ldb, const int *stride_b, const int *count,
                                           int *info) {
-    int result = tile_ztrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_ztrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
 }
 
 TILE_API void tile_ztrsm_strided_batched_64_(const char *side, const char *uplo, const char *trans,
@@ -2234,7 +4537,119 @@ TILE_API void tile_ztrsm_strided_batched_64_(const char *side, const char *uplo,
                                              const int64_t *stride_a, tile_complex_double *b,
                                              const int64_t *ldb, const int64_t *stride_b,
                                              const int64_t *count, int64_t *info) {
-    int result = tile_ztrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
+    int status = tile_ztrsm_strided_batched(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m, *n,
                                             *alpha, a, *lda, *stride_a, b, *ldb, *stride_b, *count);
-    *info = tl_fortran_info(result);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_strided_batched_async_(const char *side, const char *uplo,
+                                                const char *trans, const char *diag, const int *m,
+                                                const int *n, const float *alpha, const float *a,
+                                                const int *lda, const int *stride_a, float *b,
+                                                const int *ldb, const int *stride_b,
+                                                const int *count, const cudaStream_t *stream,
+                                                int *info) {
+    int status = tile_strsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_strided_batched_async_64_(const char *side, const char *uplo,
+                                                   const char *trans, const char *diag,
+                                                   const int64_t *m, const int64_t *n,
+                                                   const float *alpha, const float *a,
+                                                   const int64_t *lda, const int64_t *stride_a,
+                                                   float *b, const int64_t *ldb,
+                                                   const int64_t *stride_b, const int64_t *count,
+                                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_strsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_strided_batched_async_(const char *side, const char *uplo,
+                                                const char *trans, const char *diag, const int *m,
+                                                const int *n, const double *alpha, const double *a,
+                                                const int *lda, const int *stride_a, double *b,
+                                                const int *ldb, const int *stride_b,
+                                                const int *count, const cudaStream_t *stream,
+                                                int *info) {
+    int status = tile_dtrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_strided_batched_async_64_(const char *side, const char *uplo,
+                                                   const char *trans, const char *diag,
+                                                   const int64_t *m, const int64_t *n,
+                                                   const double *alpha, const double *a,
+                                                   const int64_t *lda, const int64_t *stride_a,
+                                                   double *b, const int64_t *ldb,
+                                                   const int64_t *stride_b, const int64_t *count,
+                                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dtrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_strided_batched_async_(const char *side, const char *uplo,
+                                                const char *trans, const char *diag, const int *m,
+                                                const int *n, const tile_complex_float *alpha,
+                                                const tile_complex_float *a, const int *lda,
+                                                const int *stride_a, tile_complex_float *b,
+                                                const int *ldb, const int *stride_b,
+                                                const int *count, const cudaStream_t *stream,
+                                                int *info) {
+    int status = tile_ctrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_strided_batched_async_64_(const char *side, const char *uplo,
+                                                   const char *trans, const char *diag,
+                                                   const int64_t *m, const int64_t *n,
+                                                   const tile_complex_float *alpha,
+                                                   const tile_complex_float *a, const int64_t *lda,
+                                                   const int64_t *stride_a, tile_complex_float *b,
+                                                   const int64_t *ldb, const int64_t *stride_b,
+                                                   const int64_t *count, const cudaStream_t *stream,
+                                                   int64_t *info) {
+    int status = tile_ctrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_strided_batched_async_(const char *side, const char *uplo,
+                                                const char *trans, const char *diag, const int *m,
+                                                const int *n, const tile_complex_double *alpha,
+                                                const tile_complex_double *a, const int *lda,
+                                                const int *stride_a, tile_complex_double *b,
+                                                const int *ldb, const int *stride_b,
+                                                const int *count, const cudaStream_t *stream,
+                                                int *info) {
+    int status = tile_ztrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_strided_batched_async_64_(const char *side, const char *uplo,
+                                                   const char *trans, const char *diag,
+                                                   const int64_t *m, const int64_t *n,
+                                                   const tile_complex_double *alpha,
+                                                   const tile_complex_double *a, const int64_t *lda,
+                                                   const int64_t *stride_a, tile_complex_double *b,
+                                                   const int64_t *ldb, const int64_t *stride_b,
+                                                   const int64_t *count, const cudaStream_t *stream,
+                                                   int64_t *info) {
+    int status = tile_ztrsm_strided_batched_async(TILE_COL_MAJOR, *side, *uplo, *trans, *diag, *m,
+                                                  *n, *alpha, a, *lda, *stride_a, b, *ldb,
+                                                  *stride_b, *count, *stream);
+    *info = tl_fortran_info(status);
 }

@@ -2,9 +2,9 @@
 ! Interfaces to tile. The routines are in libtile, so this module has no code to link, and a program
 ! built with another Fortran compiler needs only to compile this file.
 module tile
-    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_int, c_int64_t, c_ptr
+    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_int, c_int64_t, c_intptr_t, c_null_ptr, c_ptr, c_size_t
     implicit none
-    private :: c_char, c_double, c_float, c_int, c_int64_t, c_ptr
+    private :: c_char, c_double, c_float, c_int, c_int64_t, c_intptr_t, c_null_ptr, c_ptr, c_size_t
 
     ! Integers are of the default kind. Where that has 64 bits, as under -fdefault-integer-8 or -i8,
     ! each name is bound to the routine's form that ends in _64.
@@ -16,6 +16,15 @@ module tile
     integer, parameter :: TILE_ERROR_STATE = -1103
     integer, parameter :: TILE_ERROR_CALLBACK = -1104
     integer, parameter :: TILE_ERROR_COMMUNICATION = -1105
+    integer, parameter :: TILE_DEVICE_HOST = -2
+
+    ! A context that has not been created stands for this thread's current one.
+    type, bind(c) :: tile_context
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+    type, bind(c) :: tile_matrix
+        type(c_ptr) :: handle = c_null_ptr
+    end type
 
     ! potrf
     interface tile_potrf
@@ -57,6 +66,54 @@ module tile
         end subroutine
     end interface
 
+    ! potrf_async
+    interface tile_potrf_async
+        subroutine tile_spotrf_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_spotrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_dpotrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_cpotrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_zpotrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrs
     interface tile_potrs
         subroutine tile_spotrs(uplo, n, nrhs, a, lda, b, ldb, info) &
@@ -71,6 +128,18 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_spotrs_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_spotrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dpotrs(uplo, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_dpotrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -81,6 +150,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             real(c_double), intent(in) :: a(lda, *)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_dpotrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_cpotrs(uplo, n, nrhs, a, lda, b, ldb, info) &
@@ -95,6 +176,18 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_cpotrs_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_cpotrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_zpotrs(uplo, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_zpotrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -105,6 +198,126 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(in) :: a(lda, *)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_zpotrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrs_async
+    interface tile_potrs_async
+        subroutine tile_spotrs_async(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_spotrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spotrs_async_vector(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_spotrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_async(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_dpotrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_async_vector(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_dpotrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_async(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_cpotrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_async_vector(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_cpotrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_async(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_zpotrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_async_vector(uplo, n, nrhs, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_zpotrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -123,6 +336,18 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_sposv_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_sposv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dposv(uplo, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_dposv' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -133,6 +358,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             real(c_double), intent(inout) :: a(lda, *)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_dposv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_cposv(uplo, n, nrhs, a, lda, b, ldb, info) &
@@ -147,6 +384,18 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_cposv_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_cposv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_zposv(uplo, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_zposv' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -157,6 +406,134 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(inout) :: a(lda, *)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_vector(uplo, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_zposv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! posv_async
+    interface tile_posv_async
+        subroutine tile_sposv_async(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_sposv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_sposv_async_vector(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_sposv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_async(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_dposv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_async_vector(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_dposv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_async(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_cposv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_async_vector(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_cposv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_async(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_zposv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_async_vector(uplo, n, nrhs, a, lda, b, ldb, result, stream, info) &
+                bind(c, name='tile_zposv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -241,6 +618,54 @@ module tile
         end subroutine
     end interface
 
+    ! potri_async
+    interface tile_potri_async
+        subroutine tile_spotri_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_spotri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotri_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_dpotri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotri_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_cpotri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotri_async(uplo, n, a, lda, result, stream, info) &
+                bind(c, name='tile_zpotri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! trtri
     interface tile_trtri
         subroutine tile_strtri(uplo, diag, n, a, lda, info) &
@@ -285,6 +710,58 @@ module tile
         end subroutine
     end interface
 
+    ! trtri_async
+    interface tile_trtri_async
+        subroutine tile_strtri_async(uplo, diag, n, a, lda, result, stream, info) &
+                bind(c, name='tile_strtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrtri_async(uplo, diag, n, a, lda, result, stream, info) &
+                bind(c, name='tile_dtrtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrtri_async(uplo, diag, n, a, lda, result, stream, info) &
+                bind(c, name='tile_ctrtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrtri_async(uplo, diag, n, a, lda, result, stream, info) &
+                bind(c, name='tile_ztrtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! lauum
     interface tile_lauum
         subroutine tile_slauum(uplo, n, a, lda, info) &
@@ -321,6 +798,50 @@ module tile
             integer(ik), intent(in) :: lda
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(inout) :: a(lda, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! lauum_async
+    interface tile_lauum_async
+        subroutine tile_slauum_async(uplo, n, a, lda, stream, info) &
+                bind(c, name='tile_slauum_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlauum_async(uplo, n, a, lda, stream, info) &
+                bind(c, name='tile_dlauum_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clauum_async(uplo, n, a, lda, stream, info) &
+                bind(c, name='tile_clauum_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlauum_async(uplo, n, a, lda, stream, info) &
+                bind(c, name='tile_zlauum_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -369,6 +890,54 @@ module tile
         end subroutine
     end interface
 
+    ! logdet_async
+    interface tile_logdet_async
+        subroutine tile_slogdet_async(uplo, n, a, lda, logdet, stream, info) &
+                bind(c, name='tile_slogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlogdet_async(uplo, n, a, lda, logdet, stream, info) &
+                bind(c, name='tile_dlogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clogdet_async(uplo, n, a, lda, logdet, stream, info) &
+                bind(c, name='tile_clogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlogdet_async(uplo, n, a, lda, logdet, stream, info) &
+                bind(c, name='tile_zlogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! trsm
     interface tile_trsm
         subroutine tile_strsm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
@@ -387,6 +956,22 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_strsm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_strsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dtrsm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
                 bind(c, name='tile_dtrsm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -401,6 +986,22 @@ module tile
             real(c_double), intent(in) :: alpha
             real(c_double), intent(in) :: a(lda, *)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_dtrsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_ctrsm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
@@ -419,6 +1020,22 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_ctrsm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_ctrsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_ztrsm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
                 bind(c, name='tile_ztrsm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -433,6 +1050,170 @@ module tile
             complex(c_double), intent(in) :: alpha
             complex(c_double), intent(in) :: a(lda, *)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_ztrsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trsm_async
+    interface tile_trsm_async
+        subroutine tile_strsm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_strsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_strsm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_strsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_dtrsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_dtrsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_ctrsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_ctrsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_ztrsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_ztrsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -455,6 +1236,22 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_strmm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_strmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dtrmm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
                 bind(c, name='tile_dtrmm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -469,6 +1266,22 @@ module tile
             real(c_double), intent(in) :: alpha
             real(c_double), intent(in) :: a(lda, *)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrmm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_dtrmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_ctrmm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
@@ -487,6 +1300,22 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_ctrmm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_ctrmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_ztrmm(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
                 bind(c, name='tile_ztrmm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -501,6 +1330,170 @@ module tile
             complex(c_double), intent(in) :: alpha
             complex(c_double), intent(in) :: a(lda, *)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrmm_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, info) &
+                bind(c, name='tile_ztrmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trmm_async
+    interface tile_trmm_async
+        subroutine tile_strmm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_strmm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_strmm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_strmm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrmm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_dtrmm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrmm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_dtrmm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrmm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_ctrmm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrmm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_ctrmm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrmm_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, stream, &
+                                    info) &
+                bind(c, name='tile_ztrmm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrmm_async_vector(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                           stream, info) &
+                bind(c, name='tile_ztrmm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -521,6 +1514,20 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_strtrs_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_strtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dtrtrs(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_dtrtrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -533,6 +1540,20 @@ module tile
             character(kind=c_char), intent(in) :: diag
             real(c_double), intent(in) :: a(lda, *)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrtrs_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_dtrtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_ctrtrs(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
@@ -549,6 +1570,20 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_ctrtrs_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_ctrtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_ztrtrs(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
                 bind(c, name='tile_ztrtrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -561,6 +1596,160 @@ module tile
             character(kind=c_char), intent(in) :: diag
             complex(c_double), intent(in) :: a(lda, *)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrtrs_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info) &
+                bind(c, name='tile_ztrtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trtrs_async
+    interface tile_trtrs_async
+        subroutine tile_strtrs_async(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, stream, &
+                                     info) &
+                bind(c, name='tile_strtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_strtrs_async_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, &
+                                            stream, info) &
+                bind(c, name='tile_strtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrtrs_async(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, stream, &
+                                     info) &
+                bind(c, name='tile_dtrtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrtrs_async_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, &
+                                            stream, info) &
+                bind(c, name='tile_dtrtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrtrs_async(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, stream, &
+                                     info) &
+                bind(c, name='tile_ctrtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrtrs_async_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, &
+                                            stream, info) &
+                bind(c, name='tile_ctrtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrtrs_async(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, stream, &
+                                     info) &
+                bind(c, name='tile_ztrtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrtrs_async_vector(uplo, trans, diag, n, nrhs, a, lda, b, ldb, result, &
+                                            stream, info) &
+                bind(c, name='tile_ztrtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -632,6 +1821,77 @@ module tile
         procedure tile_ssyrk, tile_dsyrk, tile_cherk, tile_zherk
     end interface
 
+    ! syrk_async
+    interface tile_syrk_async
+        subroutine tile_ssyrk_async(uplo, trans, n, k, alpha, a, lda, beta, c, ldc, stream, info) &
+                bind(c, name='tile_ssyrk_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldc
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(in) :: beta
+            real(c_float), intent(inout) :: c(ldc, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dsyrk_async(uplo, trans, n, k, alpha, a, lda, beta, c, ldc, stream, info) &
+                bind(c, name='tile_dsyrk_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldc
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(in) :: beta
+            real(c_double), intent(inout) :: c(ldc, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cherk_async(uplo, trans, n, k, alpha, a, lda, beta, c, ldc, stream, info) &
+                bind(c, name='tile_cherk_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldc
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(in) :: beta
+            complex(c_float), intent(inout) :: c(ldc, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zherk_async(uplo, trans, n, k, alpha, a, lda, beta, c, ldc, stream, info) &
+                bind(c, name='tile_zherk_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldc
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(in) :: beta
+            complex(c_double), intent(inout) :: c(ldc, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_herk_async
+        procedure tile_ssyrk_async, tile_dsyrk_async, tile_cherk_async, tile_zherk_async
+    end interface
+
     ! potrf_adjoint
     interface tile_potrf_adjoint
         subroutine tile_spotrf_adjoint(uplo, n, a, lda, g, ldg, info) &
@@ -680,6 +1940,58 @@ module tile
         end subroutine
     end interface
 
+    ! potrf_adjoint_async
+    interface tile_potrf_adjoint_async
+        subroutine tile_spotrf_adjoint_async(uplo, n, a, lda, g, ldg, stream, info) &
+                bind(c, name='tile_spotrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldg
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, *)
+            real(c_float), intent(inout) :: g(ldg, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_adjoint_async(uplo, n, a, lda, g, ldg, stream, info) &
+                bind(c, name='tile_dpotrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldg
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, *)
+            real(c_double), intent(inout) :: g(ldg, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_adjoint_async(uplo, n, a, lda, g, ldg, stream, info) &
+                bind(c, name='tile_cpotrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldg
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, *)
+            complex(c_float), intent(inout) :: g(ldg, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_adjoint_async(uplo, n, a, lda, g, ldg, stream, info) &
+                bind(c, name='tile_zpotrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldg
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, *)
+            complex(c_double), intent(inout) :: g(ldg, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrf_extend
     interface tile_potrf_extend
         subroutine tile_spotrf_extend(uplo, n, k, a, lda, info) &
@@ -724,6 +2036,58 @@ module tile
         end subroutine
     end interface
 
+    ! potrf_extend_async
+    interface tile_potrf_extend_async
+        subroutine tile_spotrf_extend_async(uplo, n, k, a, lda, result, stream, info) &
+                bind(c, name='tile_spotrf_extend_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_extend_async(uplo, n, k, a, lda, result, stream, info) &
+                bind(c, name='tile_dpotrf_extend_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_extend_async(uplo, n, k, a, lda, result, stream, info) &
+                bind(c, name='tile_cpotrf_extend_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_extend_async(uplo, n, k, a, lda, result, stream, info) &
+                bind(c, name='tile_zpotrf_extend_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrf_update
     interface tile_potrf_update
         subroutine tile_spotrf_update(uplo, n, k, a, lda, x, ldx, info) &
@@ -738,6 +2102,18 @@ module tile
             real(c_float), intent(in) :: x(ldx, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_spotrf_update_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_spotrf_update_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dpotrf_update(uplo, n, k, a, lda, x, ldx, info) &
                 bind(c, name='tile_dpotrf_update' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -748,6 +2124,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             real(c_double), intent(inout) :: a(lda, *)
             real(c_double), intent(in) :: x(ldx, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_update_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_dpotrf_update_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_cpotrf_update(uplo, n, k, a, lda, x, ldx, info) &
@@ -762,6 +2150,18 @@ module tile
             complex(c_float), intent(in) :: x(ldx, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_cpotrf_update_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_cpotrf_update_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_zpotrf_update(uplo, n, k, a, lda, x, ldx, info) &
                 bind(c, name='tile_zpotrf_update' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -772,6 +2172,138 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(inout) :: a(lda, *)
             complex(c_double), intent(in) :: x(ldx, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_update_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_zpotrf_update_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_update_async
+    interface tile_potrf_update_async
+        subroutine tile_spotrf_update_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_spotrf_update_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spotrf_update_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                   info) &
+                bind(c, name='tile_spotrf_update_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_update_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_dpotrf_update_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_update_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                   info) &
+                bind(c, name='tile_dpotrf_update_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_update_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_cpotrf_update_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_update_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                   info) &
+                bind(c, name='tile_cpotrf_update_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_update_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_zpotrf_update_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_update_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                   info) &
+                bind(c, name='tile_zpotrf_update_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -790,6 +2322,18 @@ module tile
             real(c_float), intent(in) :: x(ldx, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_spotrf_downdate_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_spotrf_downdate_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dpotrf_downdate(uplo, n, k, a, lda, x, ldx, info) &
                 bind(c, name='tile_dpotrf_downdate' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -800,6 +2344,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             real(c_double), intent(inout) :: a(lda, *)
             real(c_double), intent(in) :: x(ldx, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_downdate_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_dpotrf_downdate_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_cpotrf_downdate(uplo, n, k, a, lda, x, ldx, info) &
@@ -814,6 +2370,18 @@ module tile
             complex(c_float), intent(in) :: x(ldx, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_cpotrf_downdate_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_cpotrf_downdate_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_zpotrf_downdate(uplo, n, k, a, lda, x, ldx, info) &
                 bind(c, name='tile_zpotrf_downdate' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -824,6 +2392,138 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(inout) :: a(lda, *)
             complex(c_double), intent(in) :: x(ldx, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_downdate_vector(uplo, n, k, a, lda, x, ldx, info) &
+                bind(c, name='tile_zpotrf_downdate_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_downdate_async
+    interface tile_potrf_downdate_async
+        subroutine tile_spotrf_downdate_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_spotrf_downdate_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spotrf_downdate_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                     info) &
+                bind(c, name='tile_spotrf_downdate_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_downdate_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_dpotrf_downdate_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_downdate_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                     info) &
+                bind(c, name='tile_dpotrf_downdate_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_downdate_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_cpotrf_downdate_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_downdate_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                     info) &
+                bind(c, name='tile_cpotrf_downdate_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_downdate_async(uplo, n, k, a, lda, x, ldx, result, stream, info) &
+                bind(c, name='tile_zpotrf_downdate_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(ldx, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_downdate_async_vector(uplo, n, k, a, lda, x, ldx, result, stream, &
+                                                     info) &
+                bind(c, name='tile_zpotrf_downdate_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: k
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldx
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: x(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1046,6 +2746,65 @@ module tile
         procedure tile_ssygst, tile_dsygst, tile_chegst, tile_zhegst
     end interface
 
+    ! sygst_async
+    interface tile_sygst_async
+        subroutine tile_ssygst_async(itype, uplo, n, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_ssygst_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: itype
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, *)
+            real(c_float), intent(in) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dsygst_async(itype, uplo, n, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_dsygst_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: itype
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, *)
+            real(c_double), intent(in) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_chegst_async(itype, uplo, n, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_chegst_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: itype
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, *)
+            complex(c_float), intent(in) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zhegst_async(itype, uplo, n, a, lda, b, ldb, stream, info) &
+                bind(c, name='tile_zhegst_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: itype
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, *)
+            complex(c_double), intent(in) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_hegst_async
+        procedure tile_ssygst_async, tile_dsygst_async, tile_chegst_async, tile_zhegst_async
+    end interface
+
     ! pftrf
     interface tile_pftrf
         subroutine tile_spftrf(transr, uplo, n, a, info) &
@@ -1100,6 +2859,18 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_spftrs_vector(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_spftrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
                 bind(c, name='tile_dpftrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1110,6 +2881,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             real(c_double), intent(in) :: a(*)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpftrs_vector(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_dpftrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_cpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
@@ -1124,6 +2907,18 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_cpftrs_vector(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_cpftrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_zpftrs(transr, uplo, n, nrhs, a, b, ldb, info) &
                 bind(c, name='tile_zpftrs' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1134,6 +2929,18 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(in) :: a(*)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpftrs_vector(transr, uplo, n, nrhs, a, b, ldb, info) &
+                bind(c, name='tile_zpftrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1178,6 +2985,54 @@ module tile
         end subroutine
     end interface
 
+    ! pftri_async
+    interface tile_pftri_async
+        subroutine tile_spftri_async(transr, uplo, n, a, result, stream, info) &
+                bind(c, name='tile_spftri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpftri_async(transr, uplo, n, a, result, stream, info) &
+                bind(c, name='tile_dpftri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpftri_async(transr, uplo, n, a, result, stream, info) &
+                bind(c, name='tile_cpftri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpftri_async(transr, uplo, n, a, result, stream, info) &
+                bind(c, name='tile_zpftri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! tfsm
     interface tile_tfsm
         subroutine tile_stfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
@@ -1196,6 +3051,23 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_stfsm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_stfsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dtfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
                 bind(c, name='tile_dtfsm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1210,6 +3082,23 @@ module tile
             real(c_double), intent(in) :: alpha
             real(c_double), intent(in) :: a(*)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtfsm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_dtfsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_ctfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
@@ -1228,6 +3117,23 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_ctfsm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_ctfsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_ztfsm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
                 bind(c, name='tile_ztfsm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1242,6 +3148,23 @@ module tile
             complex(c_double), intent(in) :: alpha
             complex(c_double), intent(in) :: a(*)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztfsm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_ztfsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1264,6 +3187,23 @@ module tile
             real(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_stfmm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_stfmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(*)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_dtfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
                 bind(c, name='tile_dtfmm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1278,6 +3218,23 @@ module tile
             real(c_double), intent(in) :: alpha
             real(c_double), intent(in) :: a(*)
             real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtfmm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_dtfmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
         subroutine tile_ctfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
@@ -1296,6 +3253,23 @@ module tile
             complex(c_float), intent(inout) :: b(ldb, *)
             integer(ik), intent(out) :: info
         end subroutine
+        subroutine tile_ctfmm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_ctfmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(*)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
         subroutine tile_ztfmm(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, info) &
                 bind(c, name='tile_ztfmm' // merge('_64_', '_   ', bit_size(0) == 64))
             import
@@ -1310,6 +3284,23 @@ module tile
             complex(c_double), intent(in) :: alpha
             complex(c_double), intent(in) :: a(*)
             complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztfmm_vector(transr, side, uplo, trans, diag, m, n, alpha, a, b, ldb, &
+                                     info) &
+                bind(c, name='tile_ztfmm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: transr
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(*)
+            complex(c_double), intent(inout) :: b(*)
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1358,6 +3349,58 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             type(c_ptr), intent(in) :: a(*)
             integer(ik), intent(out) :: infos(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_batched_async
+    interface
+        subroutine tile_spotrf_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_spotrf_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_dpotrf_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_cpotrf_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_zpotrf_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1414,6 +3457,66 @@ module tile
         end subroutine
     end interface
 
+    ! potrf_strided_batched_async
+    interface tile_potrf_strided_batched_async
+        subroutine tile_spotrf_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_spotrf_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_dpotrf_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_cpotrf_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_zpotrf_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrf_vbatched
     interface
         subroutine tile_spotrf_vbatched(uplo, n, a, lda, infos, count, info) &
@@ -1458,6 +3561,58 @@ module tile
             type(c_ptr), intent(in) :: a(*)
             integer(ik), intent(in) :: lda(*)
             integer(ik), intent(out) :: infos(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_vbatched_async
+    interface
+        subroutine tile_spotrf_vbatched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_spotrf_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_vbatched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_dpotrf_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_vbatched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_cpotrf_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_vbatched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_zpotrf_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1514,6 +3669,66 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             type(c_ptr), intent(in) :: a(*)
             type(c_ptr), intent(in) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrs_batched_async
+    interface
+        subroutine tile_spotrs_batched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_spotrs_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_batched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_dpotrs_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_batched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_cpotrs_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_batched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_zpotrs_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1586,6 +3801,78 @@ module tile
         end subroutine
     end interface
 
+    ! potrs_strided_batched_async
+    interface tile_potrs_strided_batched_async
+        subroutine tile_spotrs_strided_batched_async(uplo, n, nrhs, a, lda, stride_a, b, ldb, &
+                                                     stride_b, count, stream, info) &
+                bind(c, name='tile_spotrs_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, n, *)
+            real(c_float), intent(inout) :: b(ldb, nrhs, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_strided_batched_async(uplo, n, nrhs, a, lda, stride_a, b, ldb, &
+                                                     stride_b, count, stream, info) &
+                bind(c, name='tile_dpotrs_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, n, *)
+            real(c_double), intent(inout) :: b(ldb, nrhs, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_strided_batched_async(uplo, n, nrhs, a, lda, stride_a, b, ldb, &
+                                                     stride_b, count, stream, info) &
+                bind(c, name='tile_cpotrs_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, n, *)
+            complex(c_float), intent(inout) :: b(ldb, nrhs, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_strided_batched_async(uplo, n, nrhs, a, lda, stride_a, b, ldb, &
+                                                     stride_b, count, stream, info) &
+                bind(c, name='tile_zpotrs_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, n, *)
+            complex(c_double), intent(inout) :: b(ldb, nrhs, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrs_vbatched
     interface
         subroutine tile_spotrs_vbatched(uplo, n, nrhs, a, lda, b, ldb, count, info) &
@@ -1642,6 +3929,66 @@ module tile
         end subroutine
     end interface
 
+    ! potrs_vbatched_async
+    interface
+        subroutine tile_spotrs_vbatched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_spotrs_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_int64_t), intent(in) :: ldb(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_vbatched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_dpotrs_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_int64_t), intent(in) :: ldb(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_vbatched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_cpotrs_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_int64_t), intent(in) :: ldb(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_vbatched_async(uplo, n, nrhs, a, lda, b, ldb, count, stream, info) &
+                bind(c, name='tile_zpotrs_vbatched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n(*)
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int64_t), intent(in) :: lda(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_int64_t), intent(in) :: ldb(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potri_batched
     interface
         subroutine tile_spotri_batched(uplo, n, a, lda, infos, count, info) &
@@ -1686,6 +4033,58 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             type(c_ptr), intent(in) :: a(*)
             integer(ik), intent(out) :: infos(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potri_batched_async
+    interface
+        subroutine tile_spotri_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_spotri_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotri_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_dpotri_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotri_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_cpotri_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotri_batched_async(uplo, n, a, lda, infos, count, stream, info) &
+                bind(c, name='tile_zpotri_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1742,6 +4141,66 @@ module tile
         end subroutine
     end interface
 
+    ! potri_strided_batched_async
+    interface tile_potri_strided_batched_async
+        subroutine tile_spotri_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_spotri_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotri_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_dpotri_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotri_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_cpotri_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotri_strided_batched_async(uplo, n, a, lda, stride, infos, count, &
+                                                     stream, info) &
+                bind(c, name='tile_zpotri_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, n, *)
+            integer(c_int), intent(inout) :: infos(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! logdet_batched
     interface
         subroutine tile_slogdet_batched(uplo, n, a, lda, logdets, count, info) &
@@ -1786,6 +4245,58 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             type(c_ptr), intent(in) :: a(*)
             real(c_double), intent(out) :: logdets(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! logdet_batched_async
+    interface
+        subroutine tile_slogdet_batched_async(uplo, n, a, lda, logdets, count, stream, info) &
+                bind(c, name='tile_slogdet_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlogdet_batched_async(uplo, n, a, lda, logdets, count, stream, info) &
+                bind(c, name='tile_dlogdet_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clogdet_batched_async(uplo, n, a, lda, logdets, count, stream, info) &
+                bind(c, name='tile_clogdet_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlogdet_batched_async(uplo, n, a, lda, logdets, count, stream, info) &
+                bind(c, name='tile_zlogdet_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            type(c_ptr), intent(in) :: a(*)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1838,6 +4349,66 @@ module tile
             character(kind=c_char), intent(in) :: uplo
             complex(c_double), intent(in) :: a(lda, n, *)
             real(c_double), intent(out) :: logdets(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! logdet_strided_batched_async
+    interface tile_logdet_strided_batched_async
+        subroutine tile_slogdet_strided_batched_async(uplo, n, a, lda, stride, logdets, count, &
+                                                      stream, info) &
+                bind(c, name='tile_slogdet_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, n, *)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlogdet_strided_batched_async(uplo, n, a, lda, stride, logdets, count, &
+                                                      stream, info) &
+                bind(c, name='tile_dlogdet_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, n, *)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clogdet_strided_batched_async(uplo, n, a, lda, stride, logdets, count, &
+                                                      stream, info) &
+                bind(c, name='tile_clogdet_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, n, *)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlogdet_strided_batched_async(uplo, n, a, lda, stride, logdets, count, &
+                                                      stream, info) &
+                bind(c, name='tile_zlogdet_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, n, *)
+            real(c_double), intent(out) :: logdets(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1914,6 +4485,86 @@ module tile
             complex(c_double), intent(in) :: alpha
             type(c_ptr), intent(in) :: a(*)
             type(c_ptr), intent(in) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trsm_batched_async
+    interface tile_trsm_batched_async
+        subroutine tile_strsm_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                            count, stream, info) &
+                bind(c, name='tile_strsm_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                            count, stream, info) &
+                bind(c, name='tile_dtrsm_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                            count, stream, info) &
+                bind(c, name='tile_ctrsm_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, &
+                                            count, stream, info) &
+                bind(c, name='tile_ztrsm_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            type(c_ptr), intent(in) :: a(*)
+            type(c_ptr), intent(in) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
             integer(ik), intent(out) :: info
         end subroutine
     end interface
@@ -1999,6 +4650,661 @@ module tile
             complex(c_double), intent(in) :: a(lda, lda, *)
             complex(c_double), intent(inout) :: b(ldb, n, *)
             integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trsm_strided_batched_async
+    interface tile_trsm_strided_batched_async
+        subroutine tile_strsm_strided_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, &
+                                                    stride_a, b, ldb, stride_b, count, stream, &
+                                                    info) &
+                bind(c, name='tile_strsm_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_float), intent(in) :: alpha
+            real(c_float), intent(in) :: a(lda, lda, *)
+            real(c_float), intent(inout) :: b(ldb, n, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_strided_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, &
+                                                    stride_a, b, ldb, stride_b, count, stream, &
+                                                    info) &
+                bind(c, name='tile_dtrsm_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            real(c_double), intent(in) :: alpha
+            real(c_double), intent(in) :: a(lda, lda, *)
+            real(c_double), intent(inout) :: b(ldb, n, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_strided_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, &
+                                                    stride_a, b, ldb, stride_b, count, stream, &
+                                                    info) &
+                bind(c, name='tile_ctrsm_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_float), intent(in) :: alpha
+            complex(c_float), intent(in) :: a(lda, lda, *)
+            complex(c_float), intent(inout) :: b(ldb, n, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_strided_batched_async(side, uplo, trans, diag, m, n, alpha, a, lda, &
+                                                    stride_a, b, ldb, stride_b, count, stream, &
+                                                    info) &
+                bind(c, name='tile_ztrsm_strided_batched_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: stride_a
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(in) :: stride_b
+            integer(ik), intent(in) :: count
+            character(kind=c_char), intent(in) :: side
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            character(kind=c_char), intent(in) :: diag
+            complex(c_double), intent(in) :: alpha
+            complex(c_double), intent(in) :: a(lda, lda, *)
+            complex(c_double), intent(inout) :: b(ldb, n, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    interface tile_version
+        subroutine tile_version(version)
+            import
+            character(*), intent(out) :: version
+        end subroutine
+    end interface
+    interface tile_last_run
+        subroutine tile_last_run(line)
+            import
+            character(*), intent(out) :: line
+        end subroutine
+    end interface
+    interface tile_context_create
+        subroutine tile_context_create(context, info)
+            import
+            type(tile_context), intent(out) :: context
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_context_create_64(context, info)
+            import
+            type(tile_context), intent(out) :: context
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_context_destroy
+        subroutine tile_context_destroy(context)
+            import
+            type(tile_context), intent(inout) :: context
+        end subroutine
+    end interface
+    interface tile_context_use
+        subroutine tile_context_use(context, replaced)
+            import
+            type(tile_context), intent(in) :: context
+            type(tile_context), intent(out) :: replaced
+        end subroutine
+    end interface
+    interface tile_context_set
+        subroutine tile_context_set(context, name, value, info)
+            import
+            type(tile_context), intent(in) :: context
+            character(*), intent(in) :: name
+            character(*), intent(in) :: value
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_context_set_64(context, name, value, info)
+            import
+            type(tile_context), intent(in) :: context
+            character(*), intent(in) :: name
+            character(*), intent(in) :: value
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_context_get
+        subroutine tile_context_get(context, name, value, info)
+            import
+            type(tile_context), intent(in) :: context
+            character(*), intent(in) :: name
+            character(*), intent(out) :: value
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_context_get_64(context, name, value, info)
+            import
+            type(tile_context), intent(in) :: context
+            character(*), intent(in) :: name
+            character(*), intent(out) :: value
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_context_release
+        subroutine tile_context_release(context, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_context_release_64(context, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_device_count
+        subroutine tile_device_count(context, count)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int), intent(out) :: count
+        end subroutine
+        subroutine tile_device_count_64(context, count)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int64_t), intent(out) :: count
+        end subroutine
+    end interface
+    interface tile_device_name
+        subroutine tile_device_name(context, device, name, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int), intent(in) :: device
+            character(*), intent(out) :: name
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_device_name_64(context, device, name, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int64_t), intent(in) :: device
+            character(*), intent(out) :: name
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_device_memory
+        subroutine tile_device_memory(context, device, available, total, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int), intent(in) :: device
+            integer(c_size_t), intent(out) :: available
+            integer(c_size_t), intent(out) :: total
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_device_memory_64(context, device, available, total, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_int64_t), intent(in) :: device
+            integer(c_size_t), intent(out) :: available
+            integer(c_size_t), intent(out) :: total
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_create
+        subroutine tile_matrix_create(matrix, precision, uplo, n, info)
+            import
+            type(tile_matrix), intent(out) :: matrix
+            character, intent(in) :: precision
+            character, intent(in) :: uplo
+            integer(c_int), intent(in) :: n
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_create_64(matrix, precision, uplo, n, info)
+            import
+            type(tile_matrix), intent(out) :: matrix
+            character, intent(in) :: precision
+            character, intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_create_reserved
+        subroutine tile_matrix_create_reserved(matrix, precision, uplo, n, reserved, info)
+            import
+            type(tile_matrix), intent(out) :: matrix
+            character, intent(in) :: precision
+            character, intent(in) :: uplo
+            integer(c_int), intent(in) :: n
+            integer(c_int), intent(in) :: reserved
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_create_reserved_64(matrix, precision, uplo, n, reserved, info)
+            import
+            type(tile_matrix), intent(out) :: matrix
+            character, intent(in) :: precision
+            character, intent(in) :: uplo
+            integer(c_int64_t), intent(in) :: n
+            integer(c_int64_t), intent(in) :: reserved
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_order
+        subroutine tile_matrix_order(matrix, n)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int), intent(out) :: n
+        end subroutine
+        subroutine tile_matrix_order_64(matrix, n)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int64_t), intent(out) :: n
+        end subroutine
+    end interface
+    interface tile_matrix_destroy
+        subroutine tile_matrix_destroy(matrix)
+            import
+            type(tile_matrix), intent(inout) :: matrix
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_load(matrix, a, lda, info) &
+                bind(c, name='tile_matrix_load' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            type(*), intent(in) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_load_factor(matrix, a, lda, info) &
+                bind(c, name='tile_matrix_load_factor' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            type(*), intent(in) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_fill
+        subroutine tile_matrix_fill(matrix, fill, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            external :: fill
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_fill_64(matrix, fill, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            external :: fill
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_read(matrix, a, lda, info) &
+                bind(c, name='tile_matrix_read' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            type(*), intent(inout) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_load_block(matrix, row, col, rows, cols, a, lda, info) &
+                bind(c, name='tile_matrix_load_block' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: row
+            integer(ik), intent(in) :: col
+            integer(ik), intent(in) :: rows
+            integer(ik), intent(in) :: cols
+            type(*), intent(in) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_read_block(matrix, row, col, rows, cols, a, lda, info) &
+                bind(c, name='tile_matrix_read_block' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: row
+            integer(ik), intent(in) :: col
+            integer(ik), intent(in) :: rows
+            integer(ik), intent(in) :: cols
+            type(*), intent(inout) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_visit
+        subroutine tile_matrix_visit(matrix, visit, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            external :: visit
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_visit_64(matrix, visit, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            external :: visit
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_copy
+        subroutine tile_matrix_copy(to, from, info)
+            import
+            type(tile_matrix), intent(in) :: to
+            type(tile_matrix), intent(in) :: from
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_copy_64(to, from, info)
+            import
+            type(tile_matrix), intent(in) :: to
+            type(tile_matrix), intent(in) :: from
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_shift
+        subroutine tile_matrix_shift(matrix, shift, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(in) :: shift
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_shift_64(matrix, shift, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(in) :: shift
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_current_device
+        subroutine tile_current_device(device)
+            import
+            integer(c_int), intent(out) :: device
+        end subroutine
+        subroutine tile_current_device_64(device)
+            import
+            integer(c_int64_t), intent(out) :: device
+        end subroutine
+    end interface
+    interface tile_matrix_potrf
+        subroutine tile_matrix_potrf(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_potrf_64(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_posv(matrix, nrhs, b, ldb, info) &
+                bind(c, name='tile_matrix_posv' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: nrhs
+            type(*), intent(inout) :: b(*)
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_potrs(matrix, nrhs, b, ldb, info) &
+                bind(c, name='tile_matrix_potrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: nrhs
+            type(*), intent(inout) :: b(*)
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_logdet
+        subroutine tile_matrix_logdet(matrix, logdet, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(out) :: logdet
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_logdet_64(matrix, logdet, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(out) :: logdet
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_posv_mixed(matrix, nrhs, b, ldb, x, ldx, iter, info) &
+                bind(c, name='tile_matrix_posv_mixed' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: nrhs
+            type(*), intent(in) :: b(*)
+            integer(ik), intent(in) :: ldb
+            type(*), intent(inout) :: x(*)
+            integer(ik), intent(in) :: ldx
+            integer(ik), intent(out) :: iter
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_trtri
+        subroutine tile_matrix_trtri(matrix, diag, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: diag
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_trtri_64(matrix, diag, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: diag
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_lauum
+        subroutine tile_matrix_lauum(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_lauum_64(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_potri
+        subroutine tile_matrix_potri(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_potri_64(matrix, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_trsm(matrix, side, trans, k, b, ldb, info) &
+                bind(c, name='tile_matrix_trsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: side
+            character, intent(in) :: trans
+            integer(ik), intent(in) :: k
+            type(*), intent(inout) :: b(*)
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_trmm(matrix, side, trans, k, b, ldb, info) &
+                bind(c, name='tile_matrix_trmm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: side
+            character, intent(in) :: trans
+            integer(ik), intent(in) :: k
+            type(*), intent(inout) :: b(*)
+            integer(ik), intent(in) :: ldb
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_syrk(matrix, trans, k, alpha, a, lda, beta, info) &
+                bind(c, name='tile_matrix_syrk' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: trans
+            integer(ik), intent(in) :: k
+            real(c_double), intent(in) :: alpha
+            type(*), intent(in) :: a(*)
+            integer(ik), intent(in) :: lda
+            real(c_double), intent(in) :: beta
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_potrf_adjoint
+        subroutine tile_matrix_potrf_adjoint(matrix, g, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            type(tile_matrix), intent(in) :: g
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_potrf_adjoint_64(matrix, g, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            type(tile_matrix), intent(in) :: g
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_extend(matrix, k, a, lda, info) &
+                bind(c, name='tile_matrix_extend' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: k
+            type(*), intent(in) :: a(*)
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_update(matrix, k, x, ldx, info) &
+                bind(c, name='tile_matrix_update' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: k
+            type(*), intent(in) :: x(*)
+            integer(ik), intent(in) :: ldx
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface
+        subroutine tile_matrix_downdate(matrix, k, x, ldx, info) &
+                bind(c, name='tile_matrix_downdate' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(ik), intent(in) :: k
+            type(*), intent(in) :: x(*)
+            integer(ik), intent(in) :: ldx
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_lansy
+        subroutine tile_matrix_lansy(matrix, norm, value, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: norm
+            real(c_double), intent(out) :: value
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_lansy_64(matrix, norm, value, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            character, intent(in) :: norm
+            real(c_double), intent(out) :: value
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_pocon
+        subroutine tile_matrix_pocon(matrix, anorm, rcond, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(in) :: anorm
+            real(c_double), intent(out) :: rcond
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_pocon_64(matrix, anorm, rcond, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            real(c_double), intent(in) :: anorm
+            real(c_double), intent(out) :: rcond
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_matrix_sygst
+        subroutine tile_matrix_sygst(matrix, itype, b, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int), intent(in) :: itype
+            type(tile_matrix), intent(in) :: b
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_matrix_sygst_64(matrix, itype, b, info)
+            import
+            type(tile_matrix), intent(in) :: matrix
+            integer(c_int64_t), intent(in) :: itype
+            type(tile_matrix), intent(in) :: b
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_context_copy_stream_attributes
+        subroutine tile_context_copy_stream_attributes(context, stream, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_intptr_t), intent(in) :: stream
+            integer(c_int), intent(out) :: info
+        end subroutine
+        subroutine tile_context_copy_stream_attributes_64(context, stream, info)
+            import
+            type(tile_context), intent(in) :: context
+            integer(c_intptr_t), intent(in) :: stream
+            integer(c_int64_t), intent(out) :: info
+        end subroutine
+    end interface
+    interface tile_current_stream
+        subroutine tile_current_stream(stream)
+            import
+            integer(c_intptr_t), intent(out) :: stream
         end subroutine
     end interface
 
