@@ -17,10 +17,25 @@ if(TILE_HAS_CUDA)
   set(cuda_major ${CUDAToolkit_VERSION_MAJOR})
   # The package depends on NVIDIA's wheels of CUDA 13. Any other CUDA is taken from its wheels if
   # they are installed, and otherwise from where it was found.
-  if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
+  if(CUDAToolkit_VERSION_MAJOR EQUAL 13)
+    set_target_properties(tile PROPERTIES INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib" INSTALL_RPATH_USE_LINK_PATH OFF)
+  else()
     set_target_properties(tilechol_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   endif()
 endif()
+
+# tile-run, with the drop-ins and the libtile that they open. A wheel has no links, so each library
+# takes the name that it is opened by.
+set_target_properties(tile_run PROPERTIES INSTALL_RPATH "$ORIGIN")
+install(TARGETS tile_run DESTINATION tilechol COMPONENT python)
+install(FILES _tile_run.py DESTINATION . COMPONENT python)
+foreach(library tile tile_lapack tile_cusolver)
+  if(TARGET ${library})
+    set_target_properties(${library} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+    install(PROGRAMS $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
+      DESTINATION tilechol COMPONENT python)
+  endif()
+endforeach()
 
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cuda_version "${cuda_major}")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cuda_version DESTINATION tilechol COMPONENT python)

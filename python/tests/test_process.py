@@ -3,6 +3,8 @@
 import subprocess
 from pathlib import Path
 
+import sys
+
 import pytest
 from support import run_code
 
@@ -68,3 +70,11 @@ def test_a_build_for_cuda_12_takes_the_frameworks_libraries(tmp_path):
     """
     mapped = run_code(code).stdout
     assert all(str(path) in mapped for path in paths)
+
+
+def test_the_package_brings_tile_run():
+    code = "import numpy; assert numpy.linalg.cholesky(4 * numpy.eye(300))[-1, -1] == 2"
+    done = run_code(
+        "import _tile_run; _tile_run.main()", sys.executable, "-c", code, TILE_DEVICES="sim"
+    )
+    assert "tile took 1 of 1 call" in done.stderr

@@ -11,11 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* What a build of OpenBLAS puts before its names, as the Python wheel's does. */
-#ifndef TILE_OPENBLAS_PREFIX
-#define TILE_OPENBLAS_PREFIX ""
-#endif
-
 /* OpenBLAS has max(50, 2 MAX_THREADS) work buffers, one for each of its threads and each caller,
  * and may end the program when they run out. Its threads take at most half. */
 enum { FEWEST_CALLERS = 25, BUFFER_MIB = 129 };

@@ -16,8 +16,8 @@ void *tl_open_libtile(void) {
     void *libtile = dlopen(TILE_SONAME, RTLD_NOW | RTLD_LOCAL);
     void *ours = libtile && !already_loaded ? loaded_openblas() : NULL;
     if (ours) {
-        *(void **)&get_threads = dlsym(ours, "openblas_get_num_threads");
-        *(void **)&set_threads = dlsym(ours, "openblas_set_num_threads");
+        *(void **)&get_threads = dlsym(ours, TILE_OPENBLAS_PREFIX "openblas_get_num_threads");
+        *(void **)&set_threads = dlsym(ours, TILE_OPENBLAS_PREFIX "openblas_set_num_threads");
     }
     return libtile;
 }
