@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times tilechol beside each unchanged framework on a GPU, in double precision.
+"""Times tilechol beside each unchanged framework on a GPU, mostly in double precision.
 
 A training step builds a Gaussian kernel matrix from three hyperparameters and the squared
 distances, and takes the likelihood and its gradient. Every result must agree with the framework's.
@@ -7,6 +7,7 @@ distances, and takes the likelihood and its gradient. Every result must agree wi
 
 import argparse
 import contextlib
+import functools
 import math
 import statistics
 import time
@@ -53,22 +54,24 @@ def measure(call: Callable[[], Any], warm_up: bool = True) -> tuple[float, Any]:
     return statistics.median(seconds), result
 
 
-def report(case: str, theirs: tuple[float, Any], ours: tuple[float, Any]) -> None:
+def report(
+    case: str, theirs: tuple[float, Any], ours: tuple[float, Any], within: float = 1e-8
+) -> None:
     difference = float(abs(ours[1] - theirs[1]).max() / abs(theirs[1]).max())
     print(
         f"| {case} | {theirs[0] * 1e3:.3f} | {ours[0] * 1e3:.3f} | {theirs[0] / ours[0]:.2f} "
         f"| {difference:.0e} |",
         flush=True,
     )
-    if not difference < 1e-8:
+    if not difference < within:
         wrong.append(case)
 
 
 @contextlib.contextmanager
-def installed() -> Iterator[None]:
-    tilechol.torch.install()
+def installed(framework: str = "torch") -> Iterator[None]:
+    getattr(tilechol, framework).install()
     yield
-    tilechol.torch.uninstall()
+    getattr(tilechol, framework).uninstall()
 
 
 def pytorch_step(n: int) -> None:
@@ -158,6 +161,11 @@ def jax_step(n: int) -> None:
     def by_linalg(y: Any, cov: Any) -> Any:
         return jax.scipy.stats.multivariate_normal.logpdf(y, jnp.zeros(n), cov)
 
+    def by_cho_factor(y: Any, cov: Any) -> Any:
+        factor = jax.scipy.linalg.cho_factor(cov)
+        form = y @ jax.scipy.linalg.cho_solve(factor, y)
+        return -0.5 * (form + n * math.log(2 * math.pi)) - jnp.log(factor[0].diagonal()).sum()
+
     def time_step(logpdf: Callable[[Any, Any], Any]) -> tuple[float, Any]:
         def loss(theta: Any, squares: Any, y: Any) -> Any:
             return logpdf(y, covariance(jnp, theta, squares, jnp.eye(n)))
@@ -166,6 +174,72 @@ def jax_step(n: int) -> None:
         return measure(lambda: numpy.hstack(jax.device_get(step(*arguments))))
 
     report(f"JAX step, jit, n = {n}", time_step(by_linalg), time_step(tilechol.gaussian_logpdf))
+    theirs = time_step(by_cho_factor)
+    with installed("jax"):
+        report(f"JAX step by cho_factor, install(), n = {n}", theirs, time_step(by_cho_factor))
+
+
+def numpyro_nuts(n: int) -> None:
+    """Ten draws from one key, after the compilation. The results are the draws."""
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    from numpyro import distributions, infer
+
+    jax.config.update("jax_enable_x64", True)
+    x, y = map(jnp.asarray, observations(n))
+
+    def model(x: Any, y: Any) -> None:
+        prior = distributions.LogNormal(jnp.log(jnp.array(HYPERPARAMETERS)), 1).to_event()
+        cov = covariance(jnp, numpyro.sample("theta", prior), squared_distances(x), jnp.eye(n))
+        numpyro.sample("y", distributions.MultivariateNormal(covariance_matrix=cov), obs=y)
+
+    def time_draws() -> tuple[float, Any]:
+        nuts = infer.NUTS(
+            model, step_size=0.01, max_tree_depth=4, init_strategy=infer.init_to_median
+        )
+        first = nuts.init(jax.random.key(0), 0, None, (x, y), {})
+        draw, states = jax.jit(lambda state, *data: nuts.sample(state, data, {})), range(10)
+        return measure(
+            lambda: numpy.asarray(
+                functools.reduce(lambda s, _: draw(s, x, y), states, first).z["theta"]
+            )
+        )
+
+    theirs = time_draws()
+    with installed("jax"):
+        report(f"NumPyro's NUTS, install(), n = {n}", theirs, time_draws(), within=1e-6)
+
+
+def quantization(n: int) -> None:
+    """The three calls of GPTQ, in single precision, on a damped Gram matrix of ReLU features."""
+    import torch
+
+    torch.manual_seed(0)
+    x = torch.randn(2 * n, n, device="cuda").relu()
+    h = x.T @ x / len(x)
+    h.diagonal().add_(0.01 * h.diagonal().mean())
+
+    @torch.inference_mode()  # type: ignore[misc,untyped-decorator,unused-ignore]
+    def factor_of_inverse() -> Any:
+        return torch.linalg.cholesky(
+            torch.cholesky_inverse(torch.linalg.cholesky(h.clone())), upper=True
+        )
+
+    theirs = measure(factor_of_inverse)
+    with installed():
+        report(
+            f"GPTQ's factor, install(), n = {n}", theirs, measure(factor_of_inverse), within=1e-2
+        )
+
+
+def scipy_solve(n: int) -> None:
+    import scipy.linalg
+
+    a, b = brownian_motion(n), numpy.random.default_rng(1).standard_normal(n)
+    ours = measure(lambda: tilechol.scipy.solve(a, b, assume_a="pos"))
+    theirs = measure(lambda: scipy.linalg.solve(a, b, assume_a="pos"), warm_up=False)
+    report(f"SciPy solve, {n}", theirs, ours)
 
 
 def kernel_matrices(xp: Any, x: Any) -> Any:
@@ -228,17 +302,31 @@ def cupy_alone() -> None:
     cupy.get_default_memory_pool().free_all_blocks()
 
 
-def numpy_alone(n: int) -> None:
-    """The covariance of Brownian motion, which is quick to make on the host."""
+def brownian_motion(n: int) -> Any:
+    """A covariance that is quick to make on the host."""
     times = numpy.random.default_rng(0).uniform(0.5, 1.5, n).cumsum()
-    a = numpy.minimum.outer(times, times)
+    return numpy.minimum.outer(times, times)
+
+
+def numpy_alone(n: int) -> None:
+    a = brownian_motion(n)
     ours = measure(lambda: tilechol.cholesky(a))
     theirs = measure(lambda: numpy.linalg.cholesky(a), warm_up=False)
     report(f"NumPy cholesky, {n}", (theirs[0], theirs[1][-99:]), (ours[0], ours[1][-99:]))
 
 
 AT_ORDERS = {
-    f.__name__: f for f in (pytorch_step, gpytorch_step, botorch_fit, jax_step, numpy_alone)
+    f.__name__: f
+    for f in (
+        pytorch_step,
+        gpytorch_step,
+        botorch_fit,
+        jax_step,
+        numpyro_nuts,
+        quantization,
+        scipy_solve,
+        numpy_alone,
+    )
 }
 AT_SHAPES = {f.__name__: f for f in (pytorch_alone, jax_alone, cupy_alone)}
 

@@ -1,10 +1,13 @@
-"""install() on PyTorch's own samples of each operator, beside PyTorch itself."""
+"""install() and the cuSOLVER drop-in on PyTorch's own samples of each operator, beside PyTorch itself."""
 
 import functools
 import itertools
+import re
+import sys
+import textwrap
 
 import pytest
-from support import installed
+from support import installed, run_code
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("expecttest")  # the samples' module imports it
@@ -124,3 +127,27 @@ def test_errors(device, name):
             assert ours == theirs
         elif name == "linalg.cholesky_ex":
             assert torch.equal(ours[1], theirs[1])
+
+
+def test_the_samples_pass_through_the_cusolver_drop_in(gpu):
+    code = f"""
+        import torch
+        from torch.testing._internal.common_methods_invocations import op_db
+
+        for op in (op for op in op_db if op.name in {NAMES}):
+            for dtype in (torch.float32, torch.float64, torch.complex64, torch.complex128):
+                torch.manual_seed(0)
+                for sample in op.sample_inputs("cuda", dtype):
+                    given = sample.input, *sample.args
+                    on_host = [a.cpu() if torch.is_tensor(a) else a for a in given]
+                    results = [op(*arguments, **sample.kwargs) for arguments in (given, on_host)]
+                    for found, expected in zip(*(r if isinstance(r, tuple) else (r,) for r in results)):
+                        size = float(expected.abs().max()) if expected.numel() else 0
+                        bound = size * torch.finfo(dtype).eps ** 0.5
+                        torch.testing.assert_close(found.cpu(), expected, rtol=0, atol=bound)
+    """
+    command = sys.executable, "-c", textwrap.dedent(code)
+    said = run_code("import _tile_run; _tile_run.main()", *command, TILE_MIN_N="0").stderr
+    served = set(re.findall(r"cusolverDn.(\w+) .*  tile$", said, re.MULTILINE))
+    assert served >= {"potrf", "potrs", "potrfBatched"}, said
+    assert "cuSOLVER, because" not in said, said
