@@ -13,7 +13,7 @@ from typing import Any
 
 SHAPES = [(1, n) for n in (16, 32, 64, 128, 256, 1024, 4096, 16384)]
 SHAPES += [(4, 16), (100000, 16), (16, 64), (10000, 64), (100, 512), (4, 4096)]
-TURNS = 5
+TURNS = 21
 
 
 def serve(framework: str) -> None:
@@ -27,7 +27,7 @@ def serve(framework: str) -> None:
         x = xp.sin(xp.arange(count * n, dtype=xp.float64) ** 2).reshape((count, n, 1)[count == 1 :])
         a = xp.exp(-10 * abs(x - x.swapaxes(-1, -2))) + 0.01 * xp.eye(n, dtype=xp.float64)
         total = float(xp.linalg.cholesky(a).sum())
-        repeat = 101 if count * n * n < 2**21 else 3
+        repeat = 51 if count * n * n < 2**21 else 3
         times = timeit.repeat(lambda a=a: (xp.linalg.cholesky(a), wait()), number=1, repeat=repeat)  # type: ignore[misc]
         print(statistics.median(times), total, flush=True)
 
@@ -46,7 +46,10 @@ def compare(framework: str, tile_run: str) -> None:
         subprocess.Popen([tile_run, *command], **pipes) as served,
     ):
         for shape in SHAPES:
-            turns = [ask(plain, shape) + ask(served, shape) for _ in range(TURNS)]
+            turns = [
+                ask(plain, shape) + ask(served, shape)
+                for _ in range(TURNS if shape[1] < 4096 else 3)
+            ]
             theirs, expected, ours, found = map(statistics.median, zip(*turns, strict=True))
             if not abs(found - expected) <= 1e-10 * expected:
                 raise SystemExit(f"The factors differ for {shape}")

@@ -222,7 +222,7 @@ TEST_IN_ROUNDS(a_call_is_captured_with_no_warm_up, 2 * ROUTINES + 1, 5) {
     if (calls_by(BY_TILE, "") > before)
         assert_right(&p.f);
     else /* cuSOLVER's batches work in the other triangle */
-        assert_true(equation_error_of(&p.f.given, &p.f.result) <= 1);
+        assert_true(ratio_of(&p.f.given, &p.f.result) < PASSING_RATIO);
     assert_cuda(cudaGraphExecDestroy(runnable));
     assert_cuda(cudaGraphDestroy(graph));
 }

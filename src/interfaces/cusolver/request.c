@@ -12,10 +12,11 @@ enum { NAME_SIZE = 32 };
 static const char *const names[SOLVER_ROUTINES] = {
     "potrf", "potrs", "potri", "lauum", "trtri", "potrf_batched", "potrs_batched"};
 
-/* Below these orders a call is all latency, and tile would gain under 5 us or lose. Batches and
- * inverses gain at any order. */
+/* Below these orders a call is all latency, and tile would gain under 5 us or lose. Inverses gain
+ * at any order, and so does a batch of many matrices. */
 static const int64_t smallest_gaining[SOLVER_ROUTINES] = {
-    [POTRF] = 32, [POTRS] = 64, [LAUUM] = 256};
+    [POTRF] = 96, [POTRS] = 64, [LAUUM] = 256, [POTRF_BATCHED] = 32, [POTRS_BATCHED] = 16};
+enum { MANY_MATRICES = 256 };
 
 static any_function *routines[SOLVER_ROUTINES][PRECISIONS];
 static __typeof__(tile_workspace_size) *workspace_size;
@@ -42,7 +43,9 @@ const char *tl_why_cusolver(const solver_request *r) {
         return "an argument is bad, or the problem is empty";
     if (tl_smallest_order_is_set())
         return r->n < tl_smallest_order(0) ? "n is below TILE_MIN_N" : NULL;
-    return r->n < smallest_gaining[r->routine] ? "it is as fast at this size" : NULL;
+    return r->n < smallest_gaining[r->routine] && r->count < MANY_MATRICES
+               ? "it is as fast at this size"
+               : NULL;
 }
 
 bool tl_takes_workspace(const solver_request *r) {
