@@ -59,8 +59,10 @@ def test_vmap_and_grad_in_either_order(axes):
 
 
 def test_each_gradient_takes_its_cheapest_route():
+    shapes = [jax.ShapeDtypeStruct((600, k), "float64") for k in (600, 2)]
+
     def operations(function):
-        text = jax.jit(jax.grad(lambda a, b: function(a, b).sum())).lower(*arrays()).as_text()
+        text = jax.jit(jax.grad(lambda a, b: function(a, b).sum())).lower(*shapes).as_text()
         return [name for name in ("potri", "adjoint") if f'routine = "{name}"' in text]
 
     assert operations(FUNCTIONS["logpdf"]) == ["potri"]

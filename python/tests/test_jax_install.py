@@ -103,7 +103,7 @@ def test_a_hessian_on_an_ill_conditioned_kernel_is_as_exact_as_jaxs():
 
 
 def test_the_gradient_takes_the_adjoint_and_uninstall_restores_jax():
-    a, b = definite(4), random(4, 2)
+    a, b = definite(600), random(600, 2)
     gradient = jax.grad(lambda a: CALLS["cho_solve"](a, b).sum())
     with installed(4, "jax"):
         assert tilechol.jax.is_installed()

@@ -17,7 +17,7 @@ NORM_STEPS = 3
 MIN_ENTRIES, MIN_ENTRIES_WITH_GRADIENT, MIN_SMALL_ENTRIES_WITH_GRADIENT = 1024**2, 2048**2, 4096**2
 
 # JAX's install() takes a batch on a GPU from this many entries. Compiled code has no such call.
-MIN_JAX_ENTRIES = 128**2
+MIN_JAX_ENTRIES = 256**2
 
 # install() takes an array on the CPU from this order, where the gain outweighs the trip to a GPU.
 MIN_ORDER_ON_CPU = 2048

@@ -149,7 +149,9 @@ class Adjoint(Operation):
 
     def compute(self, backend: Backend, lower: Array, grad_lower: Array) -> Arrays:
         specs = self.specs(lower, grad_lower)
-        if not is_many_small(lower):
+        # In compiled code these few steps beat the native recursion on one small matrix too.
+        is_small = backend.fuses() and lower.shape[-1] <= _tuning.MAX_SMALL_ORDER
+        if not (is_small or is_many_small(lower)):
             return backend.run("adjoint", (lower, grad_lower), specs)
         product = backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
         (half,) = TRSM.compute(backend, lower, _half_triangle(backend, product), adjoint=True)
