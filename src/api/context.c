@@ -34,7 +34,8 @@ static void initialize(tile_context *context) {
     pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutex_init(&context->busy, &checked);
     pthread_mutexattr_destroy(&checked);
-    pthread_mutex_init(&context->stream_sets_lock, NULL);
+    for (int d = 0; d < MAX_DEVICES; d++)
+        pthread_mutex_init(&context->stream_sets[d].lock, NULL);
     context->references = 1;
     tl_lock_settings();
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
@@ -82,7 +83,8 @@ void tl_context_unreference(tile_context *context) {
         free(context->setting_errors[setting]);
     }
     pthread_mutex_destroy(&context->busy);
-    pthread_mutex_destroy(&context->stream_sets_lock);
+    for (int d = 0; d < MAX_DEVICES; d++)
+        pthread_mutex_destroy(&context->stream_sets[d].lock);
     free(context);
 }
 

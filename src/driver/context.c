@@ -126,12 +126,15 @@ int tl_release(tile_context *context) {
     if (status)
         return status;
     tl_close_devices(&l);
-    pthread_mutex_lock(&l.context->stream_sets_lock);
-    for (stream_set *set; (set = l.context->stream_sets); free(set)) {
-        l.context->stream_sets = set->next;
-        tl_worker_close(&set->worker, &l.selection);
+    for (stream_sets *sets = context->stream_sets; sets < context->stream_sets + MAX_DEVICES;
+         sets++) {
+        pthread_mutex_lock(&sets->lock);
+        for (stream_set *set; (set = sets->first); free(set)) {
+            sets->first = set->next;
+            tl_worker_close(&set->worker, &l.selection);
+        }
+        pthread_mutex_unlock(&sets->lock);
     }
-    pthread_mutex_unlock(&l.context->stream_sets_lock);
     tl_unlock(&l);
     return 0;
 }

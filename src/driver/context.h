@@ -25,6 +25,14 @@ typedef struct stream_set {
     int64_t last_use;
 } stream_set;
 
+/* One GPU's. Each GPU has its own lock, which is held while CUDA starts or waits there. One for all
+ * would deadlock when that wait is for a collective that another thread has yet to join. */
+typedef struct {
+    pthread_mutex_t lock;
+    stream_set *first;
+    int64_t calls;
+} stream_sets;
+
 struct tile_context {
     /* Guarded by the settings lock. A bad variable leaves its error until it is set anew. */
     settings settings;
@@ -38,9 +46,7 @@ struct tile_context {
     double cards_measured;         /* the time of the last measurement */
     int64_t reserved_for_matrices; /* the workspace that the largest needs, on each device */
 
-    pthread_mutex_t stream_sets_lock;
-    stream_set *stream_sets;
-    int64_t async_calls;
+    stream_sets stream_sets[MAX_DEVICES]; /* by the remainder of the GPU's ordinal */
 
     counters counts[HOST_COUNTERS + 1];
     atomic_int references, matrices;

@@ -10,11 +10,10 @@ static bool is_captured(const stream_set *set) {
 }
 
 /* Finds the stream's own set, or makes one, or takes the longest unused that no capture holds. */
-static int choose_stream_set(tile_context *context, location place, void *queue,
-                             stream_set **chosen) {
+static int choose_stream_set(stream_sets *sets, location place, void *queue, stream_set **chosen) {
     int count = 0;
     *chosen = NULL;
-    for (stream_set *set = context->stream_sets; set; set = set->next) {
+    for (stream_set *set = sets->first; set; set = set->next) {
         if (set->worker.backend != place.backend || set->worker.ordinal != place.ordinal)
             continue;
         /* The handle of the per-thread stream is the same in every thread. */
@@ -35,8 +34,8 @@ static int choose_stream_set(tile_context *context, location place, void *queue,
     if (!(*chosen = calloc(1, sizeof **chosen)))
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a stream's state");
     tl_worker_assign(&(*chosen)->worker, place.backend, place.ordinal);
-    (*chosen)->next = context->stream_sets;
-    context->stream_sets = *chosen;
+    (*chosen)->next = sets->first;
+    sets->first = *chosen;
     return 0;
 }
 
@@ -50,25 +49,26 @@ static void claim(tile_context *context, stream_set *set, const settings *s, loc
     w->counts = &context->counts[w->label];
     set->stream = queue;
     set->thread = pthread_self();
-    set->last_use = ++context->async_calls;
 }
 
 static int submit(call *c, const request *r, job *j) {
     fenv_t callers_arithmetic;
     selection current = {0};
     stream_set *set = NULL;
-    pthread_mutex_lock(&c->context->stream_sets_lock);
+    stream_sets *sets = &c->context->stream_sets[c->device.ordinal % MAX_DEVICES];
+    pthread_mutex_lock(&sets->lock);
     feholdexcept(&callers_arithmetic);
     int status = tl_select(&current, c->device.backend, c->device.ordinal);
     if (!status)
-        status = choose_stream_set(c->context, c->device, c->order->queue, &set);
+        status = choose_stream_set(sets, c->device, c->order->queue, &set);
     if (set) {
+        set->last_use = ++sets->calls;
         claim(c->context, set, &c->settings, c->device, c->order->queue);
         status = tl_run_on_devices(c, r, (device_set){{&set->worker}, .count = 1}, &current, j);
     }
     tl_selection_restore(&current);
     fesetenv(&callers_arithmetic);
-    pthread_mutex_unlock(&c->context->stream_sets_lock);
+    pthread_mutex_unlock(&sets->lock);
     return status;
 }
 

@@ -2,6 +2,10 @@
  * it found them, and never starts device 0, which the devices under test do not include. */
 #include "fixture.h"
 
+#include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
+
 #include "sim/device.h"
 
 #include <fenv.h>
@@ -101,5 +105,60 @@ TEST(nothing_traps_where_lapack_does_not) {
         assert_true(solved == 0 && iter >= 0 && x[0] == 1 && x[N - 1] == 0);
         assert_int_equal(info, 2);
         assert_true(measured == 0 && logdet == -(double)INFINITY);
+    }
+}
+
+/* The allocator holds up one thread's call, as CUDA would behind a collective, until the other
+ * thread has made its call on another GPU. */
+typedef struct {
+    routine_call call;
+    void *workspace;
+    sem_t entered, released;
+} held_call;
+
+static void *allocate_once_released(size_t bytes, int gpu, void *stream, void *user) {
+    held_call *calls = user;
+    (void)bytes, (void)stream;
+    if (gpu == 1) {
+        sem_post(&calls->entered);
+        if (sem_timedwait(&calls->released, &(struct timespec){time(NULL) + 20, 0}))
+            return NULL;
+    }
+    return calls[gpu - 1].workspace;
+}
+
+static void keep_workspace(void *address, size_t bytes, int gpu, void *stream, void *user) {
+    (void)address, (void)bytes, (void)gpu, (void)stream, (void)user;
+}
+
+static void *make_call(void *argument) {
+    tile_context_use(test_context);
+    run_tile(&((held_call *)argument)->call);
+    return NULL;
+}
+
+TEST(an_asynchronous_call_does_not_wait_for_one_on_another_gpu) {
+    held_call calls[2];
+    pthread_t thread;
+    for (int i = 0; i < 2; i++) {
+        ask_for_device(i + 1);
+        const fixture f = fixture_create(in_queue((recipe){"potrf", ELEMENT_D, .n = 8}));
+        fixture_send(&f);
+        calls[i] = (held_call){f.placed, .workspace = owned_memory(MEMORY_DEVICE, 4 << 20)};
+        assert_false(
+            tested_backend()->queue_create(&(queue_style){0}, false, &calls[i].call.stream));
+    }
+    sem_init(&calls->entered, 0, 0);
+    sem_init(&calls->released, 0, 0);
+    tile_context_set_allocator(NULL, allocate_once_released, keep_workspace, calls);
+    assert_false(pthread_create(&thread, NULL, make_call, calls));
+    sem_wait(&calls->entered);
+    make_call(&calls[1]);
+    sem_post(&calls->released);
+    pthread_join(thread, NULL);
+    assert_int_equal(tile_context_release(NULL), 0);
+    for (int i = 0; i < 2; i++) {
+        tested_backend()->queue_destroy(calls[i].call.stream);
+        assert_int_equal(calls[i].call.status | *calls[i].call.info, 0);
     }
 }
