@@ -42,8 +42,7 @@ void tl_call_open(call *c, int earlier, element type, int layout, const stream_o
     c->argument = earlier + 1;
     c->layout = layout;
     c->order = order;
-    c->node_rank = 0;
-    c->node_size = 1;
+    c->on_grid = (node_place){0};
     c->reported = c->written = false;
     c->device = (location){0};
     c->context = tl_context(NULL);

@@ -51,8 +51,7 @@ static operand take_local(call *c, const char *name, const void *data, int64_t l
 static void take_arguments(grid_call *g, grid_link *link, const grid_request *r) {
     call *c = &g->call;
     tl_call_start(c, 0, r->type, TILE_COL_MAJOR, r->uplo, NULL);
-    c->node_rank = link->node_rank;
-    c->node_size = link->node_size;
+    c->on_grid = (node_place){link->node_rank, link->node_size};
     tl_take_order(c, r->n);
     if (has_rhs(r))
         tl_take_count(c, "nrhs", r->nrhs);

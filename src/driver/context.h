@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "driver/launcher.h"
 #include "runtime/allocation.h"
 #include "runtime/staging.h"
 
@@ -38,6 +39,7 @@ struct tile_context {
     settings settings;
     char *texts[SETTING_COUNT], *setting_errors[SETTING_COUNT];
     char why_no_gpu[MESSAGE_SIZE];
+    node_place launched;
 
     /* Held through each call that waits for devices: one call can fill them. */
     pthread_mutex_t busy;

@@ -22,11 +22,31 @@ static void measure_cards(tile_context *context, int count) {
     context->cards_measured = seconds_now();
 }
 
-device_set tl_all_devices(const context_lock *l) {
+static device_set listed_devices(const context_lock *l) {
     device_set all = {.count = l->settings.devices.count};
     for (int d = 0; d < all.count; d++)
         all.workers[d] = &l->context->workers[d];
     return all;
+}
+
+/* Ranks take the cards in turn. The one at `kept` is added, if that is not NO_DEVICE. */
+static device_set share_of(device_set all, node_place place, int kept) {
+    device_set share = {0};
+    for (int d = 0; d < all.count; d++)
+        if (d == kept || d % place.ranks == place.rank % all.count)
+            share.workers[share.count++] = all.workers[d];
+    return share;
+}
+
+/* Devices that are named are the process's own, unless it is on a grid. */
+static node_place place_on_node(const context_lock *l, node_place on_grid) {
+    return on_grid.ranks > 1           ? on_grid
+           : l->settings.devices.named ? (node_place){0, 1}
+                                       : l->context->launched;
+}
+
+device_set tl_all_devices(const context_lock *l) {
+    return share_of(listed_devices(l), place_on_node(l, (node_place){0}), NO_DEVICE);
 }
 
 int tl_holder(const device_set *t, location place) {
@@ -36,13 +56,14 @@ int tl_holder(const device_set *t, location place) {
     return NO_DEVICE;
 }
 
-device_set tl_devices_for(context_lock *l, view shape, location place) {
-    const device_set all = tl_all_devices(l);
+device_set tl_devices_for(context_lock *l, view shape, location place, node_place on_grid) {
+    const device_set listed = listed_devices(l);
+    const device_set all = share_of(listed, place_on_node(l, on_grid), tl_holder(&listed, place));
     demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named};
     if (is_on_device(place) && d.leader == NO_DEVICE)
         return (device_set){{tl_unlisted_worker(l, place)}, .count = 1};
     if (!d.every_card && all.count > 1)
-        measure_cards(l->context, all.count);
+        measure_cards(l->context, listed.count);
     card cards[MAX_DEVICES];
     for (int i = 0; i < all.count; i++)
         cards[i] = all.workers[i]->card;
@@ -51,13 +72,6 @@ device_set tl_devices_for(context_lock *l, view shape, location place) {
     for (int i = 0; i < preferred.count; i++)
         preferred.workers[i] = all.workers[chosen.places[i]];
     return preferred;
-}
-
-device_set tl_share_of_node(const context_lock *l, device_set preferred, int rank, int ranks) {
-    device_set all = tl_all_devices(l), share = {.flops = preferred.flops};
-    for (int d = rank % all.count; d < all.count && share.count < preferred.count; d += ranks)
-        share.workers[share.count++] = all.workers[d];
-    return share;
 }
 
 /* Devices that are named, or a TILE_MIN_N that is set, decide alone. */

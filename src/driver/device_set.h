@@ -10,10 +10,8 @@ typedef struct {
 } device_set;
 
 /* Chooses the devices that speed up work on a matrix at `place`. One that holds it comes first. */
-device_set tl_devices_for(context_lock *l, view shape, location place);
+device_set tl_devices_for(context_lock *l, view shape, location place, node_place on_grid);
 device_set tl_all_devices(const context_lock *l);
-/* The devices of one of a node's `ranks` ranks: at most as many as `preferred` has. */
-device_set tl_share_of_node(const context_lock *l, device_set preferred, int rank, int ranks);
 /* Why a host array is better left to the host than to these devices, or NULL. */
 const char *tl_why_host_is_faster(const settings *s, const device_set *t, view shape);
 /* The member that holds the place, or NO_DEVICE. */

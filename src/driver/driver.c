@@ -43,12 +43,13 @@ static device_set choose_devices(const call *c, const request *r, context_lock *
         return leader->storage->devices;
     view size = r->every_device ? view_packed(NULL, leader->array.type, INT32_MAX, INT32_MAX)
                                 : leader->array;
-    device_set t = tl_devices_for(l, size, leader->place);
+    device_set t = tl_devices_for(l, size, leader->place,
+                                  is_on_device(leader->place) ? (node_place){0} : c->on_grid);
     if (is_on_device(leader->place))
         return t;
     if (!r->any_size)
         *why_host = tl_host_is_faster(tl_why_host_is_faster(&l->settings, &t, leader->array));
-    return c->node_size > 1 ? tl_share_of_node(l, t, c->node_rank, c->node_size) : t;
+    return t;
 }
 
 /* Runs the request on devices and returns the status, or sets `why_host` if none is to be tried. */

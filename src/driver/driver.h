@@ -21,10 +21,10 @@ typedef struct {
     tile_context *context;
     settings settings;
     const stream_order *order;
-    location device;          /* of an asynchronous call */
-    int node_rank, node_size; /* on a grid, among the ranks that share this node's devices */
-    bool reported;            /* it is a routine, and so is counted and described */
-    bool written; /* an array holds part of the result, so the call must be seen through */
+    location device;    /* of an asynchronous call */
+    node_place on_grid; /* among the ranks that share this node's devices */
+    bool reported;      /* it is a routine, and so is counted and described */
+    bool written;       /* an array holds part of the result, so the call must be seen through */
 } call;
 
 enum { MOST_OPERANDS = 4 };

@@ -81,7 +81,7 @@ static int allocate_on_devices(tile_context *context, storage *s, view shape,
     if (status)
         return status;
     if (shape.rows && !l.why_no_device.kind) {
-        const device_set candidates[] = {tl_devices_for(&l, shape, (location){0}),
+        const device_set candidates[] = {tl_devices_for(&l, shape, (location){0}, (node_place){0}),
                                          tl_all_devices(&l)};
         for (int i = 0; i <= (candidates[1].count > candidates[0].count) && !s->devices.count;
              i++) {

@@ -206,6 +206,32 @@ TEST_WITHOUT_CONTEXT(calls_follow_the_choice) {
                 "cores are faster");
 }
 
+static void assert_launched(const char *const variables[][2], const char *report) {
+    for (int i = 0; variables[i][0]; i++)
+        setenv(variables[i][0], variables[i][1], 1);
+    assert_runs(a100, tl_h100, (recipe){"potrf", ELEMENT_D, .n = 300}, "native", report);
+    for (int i = 0; variables[i][0]; i++)
+        unsetenv(variables[i][0]);
+}
+
+#define LAUNCHED(report, ...) assert_launched((const char *const[][2]){__VA_ARGS__, {NULL}}, report)
+
+/* Every rank would otherwise take the faster card, which is the second. */
+TEST_WITHOUT_CONTEXT(under_a_launcher_a_rank_keeps_to_its_own_cards) {
+    LAUNCHED("devices=sim:0 ", {"OMPI_COMM_WORLD_LOCAL_RANK", "0"},
+             {"OMPI_COMM_WORLD_LOCAL_SIZE", "2"}, {"SLURM_LOCALID", "0"}, {"SLURM_NODEID", "0"},
+             {"SLURM_STEP_TASKS_PER_NODE", "1"});
+    LAUNCHED("devices=sim:0 ", {"MPI_LOCALRANKID", "2"}, {"MPI_LOCALNRANKS", "4"});
+    LAUNCHED("devices=sim:1 ", {"MPI_LOCALRANKID", "3"}, {"MPI_LOCALNRANKS", "4"});
+    LAUNCHED("devices=sim:0 ", {"SLURM_LOCALID", "0"}, {"SLURM_NODEID", "2"},
+             {"SLURM_STEP_TASKS_PER_NODE", "1(x2),2"});
+    LAUNCHED("devices=sim:1 ", {"SLURM_LOCALID", "0"}, {"SLURM_NODEID", "1"},
+             {"SLURM_STEP_TASKS_PER_NODE", "1(x2),2"});
+    LAUNCHED("devices=sim:1 ", {"SLURM_LOCALID", "0"}, {"SLURM_NODEID", "5"},
+             {"SLURM_STEP_TASKS_PER_NODE", "2(x"});
+    LAUNCHED("devices=sim:1 ", {"LOCAL_RANK", "2"}, {"LOCAL_WORLD_SIZE", "many"});
+}
+
 TEST_WITHOUT_CONTEXT(emulated_switches_on_where_the_card_gains) {
     const recipe r = {"potrf", ELEMENT_D, .n = 2048};
     assert_runs(l40s, l40s, r, "emulated", "math=emulated");
