@@ -69,6 +69,9 @@ int tl_cuda_multiply_pairs(const cuda_library *library, cudaStream_t stream,
 int tl_cuda_queue_attributes(void *queue, queue_style *style);
 int tl_cuda_queue_create(const queue_style *style, bool urgent, void **queue);
 
+/* partitions.c: a stream of the current GPU, whose kernels keep to some of its multiprocessors. */
+int tl_cuda_partition_queue(range partition, int priority, void **queue);
+
 /* dispatch.c: each launches the kernel that cuda/select picks. */
 cudaError_t tl_cuda_tiles(const tuning *t, const task *work, scratch space, cudaStream_t stream);
 cudaError_t tl_cuda_solve(const tuning *t, const solve_args *work, scratch space,

@@ -11,7 +11,8 @@ typedef struct {
     cudaLaunchMemSyncDomain domain;
 } stream_style;
 
-_Static_assert(sizeof(stream_style) <= sizeof(queue_style), "a style must fit its opaque form");
+_Static_assert(sizeof(stream_style) <= sizeof(queue_style){0}.words,
+               "a style must fit its opaque form");
 
 int tl_cuda_queue_attributes(void *queue, queue_style *style) {
     stream_style copy;
@@ -62,6 +63,8 @@ int tl_cuda_queue_create(const queue_style *opaque_style, bool urgent, void **qu
     cudaError_t error = cudaDeviceGetStreamPriorityRange(&least, &greatest);
     /* Lower numbers go first. The bulk work steps down if it must, to leave a rank above it. */
     int bulk = style.priority > greatest ? style.priority : greatest + 1;
+    if (!error && range_length(opaque_style->partition))
+        return tl_cuda_partition_queue(opaque_style->partition, bulk - urgent, queue);
     if (!error)
         error = cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, bulk - urgent);
     if (!error && style.copied)

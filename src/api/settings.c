@@ -94,6 +94,17 @@ static bool accept_simulated(const char **text, int64_t *ordinal) {
            (!accept(text, ":") || (accept_number(text, ordinal) && *ordinal < MAX_DEVICES));
 }
 
+/* Steps over any "/16". */
+static bool accept_partition(const char **text, int *multiprocessors) {
+    int64_t count = 0;
+    if (!accept(text, "/"))
+        return true;
+    if (!accept_number(text, &count) || !count || count % PARTITION_STEP || count > INT16_MAX)
+        return false;
+    *multiprocessors = (int)count;
+    return true;
+}
+
 static bool parse_devices(const char *text, void *field) {
     device_list list = {.named = true};
     if (is_word(text, "auto") || is_word(text, "host")) {
@@ -105,7 +116,7 @@ static bool parse_devices(const char *text, void *field) {
         int64_t ordinal = list.count;
         if (list.count == MAX_DEVICES ||
             !(simulated ? accept_simulated(&text, &ordinal) : accept_number(&text, &ordinal)) ||
-            ordinal > INT32_MAX)
+            ordinal > INT32_MAX || !accept_partition(&text, &list.multiprocessors[list.count]))
             return false;
         list.ordinals[list.count++] = (int)ordinal;
     } while (accept(&text, ","));
@@ -190,7 +201,7 @@ static const struct {
 } table[SETTING_COUNT] = {
     {"TILE_DEVICES", "auto",
      "auto, host, up to 16 CUDA ordinals such as 0,1, or up to 16 simulated devices such as "
-     "sim,sim",
+     "sim,sim. One that ends in /16, or another multiple of 8, takes so many multiprocessors",
      parse_devices, .field = offsetof(settings, devices)},
     {"TILE_NB", "auto", "auto or a whole number from 1", parse_nb, .field = offsetof(settings, nb)},
     {"TILE_MIN_N", "auto", "auto or a whole number from 0", parse_min_n,

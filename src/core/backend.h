@@ -10,11 +10,15 @@ enum { MAX_DEVICES = 16, NO_DEVICE = -1 };
 
 typedef enum { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
 
+/* Partitions are made of so many multiprocessors at a time. */
+enum { PARTITION_STEP = 8 };
+
 enum { EVENT_BLOCKING = 1, EVENT_TIMED = 2 };
 
-/* Attributes for new queues, in a form that the back end alone reads. All zeros is the default. */
+/* Attributes for new queues. All zeros is the default. */
 typedef struct {
-    uint64_t words[16];
+    uint64_t words[16]; /* which the back end alone reads */
+    range partition;    /* the multiprocessors that its kernels keep to, or none for all of them */
 } queue_style;
 
 /* Device memory that belongs to one queue, for a kernel's own use while it runs. */

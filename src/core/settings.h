@@ -47,7 +47,8 @@ typedef struct {
     const backend *backend; /* NULL for the host */
     int count;              /* AUTOMATIC until the visible GPUs have been listed */
     int ordinals[MAX_DEVICES];
-    bool named; /* by the user, who then gets all of them on every problem */
+    int multiprocessors[MAX_DEVICES]; /* of a partition, or 0 for a whole card */
+    bool named;                       /* by the user, who then gets all of them on every problem */
 } device_list;
 
 /* The caller's source of device memory. All zeros stands for the back end's. */

@@ -77,15 +77,24 @@ void tl_close_devices(context_lock *l) {
     }
 }
 
-static void assign(context_lock *l, int index, const backend *b, int ordinal) {
+static void assign(context_lock *l, int index, const backend *b, int ordinal, range partition) {
     worker *w = &l->context->workers[index];
-    if (w->backend == b && w->ordinal == ordinal)
+    if (w->backend == b && w->ordinal == ordinal && w->partition.begin == partition.begin &&
+        w->partition.end == partition.end)
         return;
     if (w->library)
         tl_close_devices(l);
-    tl_worker_assign(w, b, ordinal);
+    tl_worker_assign(w, b, ordinal, partition);
     w->label = index;
     w->counts = &l->context->counts[index];
+}
+
+/* A card's partitions follow each other in the order of the list. */
+static range partition_of(const device_list *list, int index) {
+    int first = 0;
+    for (int d = 0; d < index && list->multiprocessors[index]; d++)
+        first += list->ordinals[d] == list->ordinals[index] ? list->multiprocessors[d] : 0;
+    return (range){first, first + list->multiprocessors[index]};
 }
 
 int tl_lock(context_lock *l, tile_context *context) {
@@ -102,7 +111,8 @@ int tl_lock(context_lock *l, tile_context *context) {
     if (list->count)
         tl_note_devices_started();
     for (int d = 0; d < MAX_DEVICES; d++)
-        assign(l, d, d < list->count ? list->backend : NULL, list->ordinals[d]);
+        assign(l, d, d < list->count ? list->backend : NULL, list->ordinals[d],
+               partition_of(list, d));
     return 0;
 }
 
@@ -114,7 +124,7 @@ void tl_unlock(context_lock *l) {
 
 worker *tl_unlisted_worker(context_lock *l, location place) {
     tl_note_devices_started();
-    assign(l, UNLISTED, place.backend, place.ordinal);
+    assign(l, UNLISTED, place.backend, place.ordinal, (range){0});
     return &l->context->workers[UNLISTED];
 }
 

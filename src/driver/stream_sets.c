@@ -33,7 +33,7 @@ static int choose_stream_set(stream_sets *sets, location place, void *queue, str
                              "a context serves at most %d graph captures at once on a GPU", count);
     if (!(*chosen = calloc(1, sizeof **chosen)))
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a stream's state");
-    tl_worker_assign(&(*chosen)->worker, place.backend, place.ordinal);
+    tl_worker_assign(&(*chosen)->worker, place.backend, place.ordinal, (range){0});
     (*chosen)->next = sets->first;
     sets->first = *chosen;
     return 0;

@@ -45,12 +45,15 @@ static void destroy_queues(worker *w, selection *s) {
     }
 }
 
-void tl_worker_assign(worker *w, const backend *b, int ordinal) {
+void tl_worker_assign(worker *w, const backend *b, int ordinal, range partition) {
+    w->partition = partition;
     w->backend = b;
     w->ordinal = ordinal;
     w->card = tl_h100;
     if (b)
         b->describe(ordinal, &w->card);
+    if (range_length(partition))
+        w->card.multiprocessors = (int)range_length(partition);
     w->tuning = tl_tuning_for(&w->card);
 }
 
@@ -64,8 +67,10 @@ int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_
     int status = tl_select(s, w->backend, w->ordinal);
     if (!status && !w->library)
         status = w->backend->library_open(&w->library);
+    queue_style own = *style;
+    own.partition = w->partition;
     for (int q = 0; q < QUEUE_COUNT && !status; q++)
-        status = w->backend->queue_create(style, q < QUEUE_BULK, &w->queues[q]);
+        status = w->backend->queue_create(&own, q < QUEUE_BULK, &w->queues[q]);
     if (status)
         destroy_queues(w, s);
     return status;

@@ -55,6 +55,7 @@ typedef struct {
     int ordinal;
     int label; /* its place in the context's list */
     counters *counts;
+    range partition; /* of its card's multiprocessors, or none */
     card card;
     tuning tuning;
 
@@ -73,7 +74,7 @@ int tl_select(selection *s, const backend *b, int ordinal);
 void tl_selection_restore(selection *s);
 
 /* Gives the worker its device, without starting it. */
-void tl_worker_assign(worker *w, const backend *b, int ordinal);
+void tl_worker_assign(worker *w, const backend *b, int ordinal, range partition);
 /* Opens the worker, unless it is open with this style and these events already. */
 int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_flags);
 void tl_worker_drain(worker *w, selection *s);
