@@ -46,7 +46,7 @@ static int64_t distribute(storage *s, const context_lock *l, view shape, const a
     user->plan(&j, &unstaged, NULL, unlimited);
     s->devices.count = j.plan.devices;
     s->entries = in_strips(&l->settings, shape, j.plan.devices, j.plan.block,
-                           tl_budget_under_cap(&s->devices, &l->settings));
+                           min64(j.card->memory, tl_budget_under_cap(&s->devices, &l->settings)));
     s->entries.place =
         (location){MEMORY_DEVICE, s->devices.workers[0]->backend, s->devices.workers[0]->ordinal};
     s->entries.owner = OF_TILE_MATRIX;

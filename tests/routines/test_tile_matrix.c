@@ -117,6 +117,17 @@ TEST_IN_ROUNDS(holds_little_more_than_one_triangle, 4, 300) {
     tile_matrix_destroy(m);
 }
 
+/* Nothing writes it, so simulated memory costs nothing. */
+TEST(a_matrix_that_fills_much_of_the_card_is_a_triangle_by_default) {
+    require_devices();
+    const int64_t n = is_on_gpu() ? 40000 : 12000, square = n * n * (int64_t)sizeof(double);
+    tile_matrix *m = NULL;
+    assert_int_equal(tile_context_release(NULL), 0);
+    assert_int_equal(tile_matrix_create(&m, 'd', TILE_COL_MAJOR, 'L', n), 0);
+    assert_in_range(count_of(TILE_COUNT_BYTES_HELD, TILE_DEVICE_ALL), square / 2, square * 2 / 3);
+    tile_matrix_destroy(m);
+}
+
 /* Blocks of any size, in any order, that reach over the diagonal or lie wholly beyond it. */
 TEST_IN_ROUNDS(is_loaded_by_blocks, 12, 400) {
     set("TILE_NB", "16");
