@@ -4,9 +4,10 @@
  * thread's message. */
 #pragma once
 
+#include "core/deal.h"
 #include "core/task.h"
 
-enum { MAX_DEVICES = 16, NO_DEVICE = -1 };
+enum { NO_DEVICE = -1 };
 
 typedef enum { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
 

@@ -125,7 +125,8 @@ card_choice tl_choose_cards(const card cards[], int count, demand d) {
     double n = (double)d.shape.rows, slowest = HUGE_VAL;
     for (int i = 0; i < count; i++) {
         const card *next = &cards[chosen.places[i]];
-        slowest = fmin(slowest, flops_for(next, d));
+        chosen.rates[i] = flops_for(next, d);
+        slowest = fmin(slowest, chosen.rates[i]);
         bool earned =
             n * n * n / 3 >= (i + 1) * seconds_for_each_card * native_flops(next, d.shape.type);
         bool helps = (i + 1) * slowest > chosen.flops &&

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     int count, places[MAX_DEVICES];
-    double flops; /* a second, at their peak */
+    double flops, rates[MAX_DEVICES]; /* a second, at their peak: together, and each */
 } card_choice;
 
 /* Chooses the cards that should serve, best first. It depends on nothing but its arguments. */

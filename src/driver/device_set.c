@@ -69,8 +69,10 @@ device_set tl_devices_for(context_lock *l, view shape, location place, node_plac
         cards[i] = all.workers[i]->card;
     card_choice chosen = tl_choose_cards(cards, all.count, d);
     device_set preferred = {.count = chosen.count, .flops = chosen.flops};
-    for (int i = 0; i < preferred.count; i++)
+    for (int i = 0; i < preferred.count; i++) {
         preferred.workers[i] = all.workers[chosen.places[i]];
+        preferred.rates[i] = chosen.rates[i];
+    }
     return preferred;
 }
 

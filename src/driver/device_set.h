@@ -6,7 +6,8 @@
 typedef struct {
     worker *workers[MAX_DEVICES];
     int count;
-    double flops; /* a second, at their peak, if they were chosen by it */
+    /* Peak flops a second, of all and of each, if they were chosen by it. Else shares are equal. */
+    double flops, rates[MAX_DEVICES];
 } device_set;
 
 /* Chooses the devices that speed up work on a matrix at `place`. One that holds it comes first. */

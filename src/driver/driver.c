@@ -156,7 +156,8 @@ static int on_devices_or_host(call *c, const request *r, job *j) {
 
 static bool is_distributed_alike(const storage *a, const storage *b) {
     bool alike = a->devices.count == b->devices.count &&
-                 (a->devices.count == 1 || a->entries.block == b->entries.block);
+                 (a->devices.count == 1 || (a->entries.block == b->entries.block &&
+                                            deals_are_equal(&a->entries.deal, &b->entries.deal)));
     for (int d = 0; alike && d < a->devices.count; d++)
         alike = a->devices.workers[d] == b->devices.workers[d];
     return alike;

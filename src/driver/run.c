@@ -197,7 +197,8 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     *j = (job){.settings = &c->settings,
                .card = &t.workers[0]->card,
                .tuning = &t.workers[0]->tuning,
-               .slot_bytes = t.workers[0]->backend->slot_bytes};
+               .slot_bytes = t.workers[0]->backend->slot_bytes,
+               .rates = r.devices.rates};
     graph *g = &j->graph;
     g->selection = current;
     g->asynchronous = c->order != NULL;

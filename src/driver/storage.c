@@ -25,15 +25,15 @@ void tl_free_storage(storage *s) {
 
 /* Describes the triangle in strips. Half of each strip's top square goes unused, so they are narrow
  * unless that is a trifle beside `memory`. Wide ones make larger products. */
-static matrix in_strips(const settings *asked, view shape, int parts, int64_t block,
-                        int64_t memory) {
-    const int64_t n = max64(1, shape.rows);
+static matrix in_strips(const settings *asked, matrix square, int64_t memory) {
+    const view shape = square.shape;
+    const int64_t n = max64(1, shape.rows), block = square.block;
     const int64_t trifling =
         asked->nb == AUTOMATIC ? 2 * (memory / UNUSED_SHARE) / n / element_size(shape.type) : 0;
     const int64_t width =
         trifling >= n ? n : max64(ceil_div(n, MOST_STRIPS), min64(trifling, AMPLE_STRIP));
     const int64_t step = width >= STRIP_STEP && STRIP_STEP % block == 0 ? STRIP_STEP : block;
-    return tl_in_strips(tl_distributed(shape, parts, block, 0), round_up(width, step));
+    return tl_in_strips(square, round_up(width, step));
 }
 
 /* Plans how the matrix is distributed, and returns the least workspace that it then needs. */
@@ -41,12 +41,14 @@ static int64_t distribute(storage *s, const context_lock *l, view shape, const a
     job j = {.settings = &l->settings,
              .card = &s->devices.workers[0]->card,
              .tuning = &s->devices.workers[0]->tuning,
+             .rates = s->devices.rates,
              .plan.devices = s->devices.count};
     matrix unstaged = tl_array(shape, (location){MEMORY_PINNED, NULL, 0});
     user->plan(&j, &unstaged, NULL, unlimited);
     s->devices.count = j.plan.devices;
-    s->entries = in_strips(&l->settings, shape, j.plan.devices, j.plan.block,
-                           min64(j.card->memory, tl_budget_under_cap(&s->devices, &l->settings)));
+    s->entries =
+        in_strips(&l->settings, tl_distributed(shape, j.plan.devices, j.plan.deal, j.plan.block, 0),
+                  min64(j.card->memory, tl_budget_under_cap(&s->devices, &l->settings)));
     s->entries.place =
         (location){MEMORY_DEVICE, s->devices.workers[0]->backend, s->devices.workers[0]->ordinal};
     s->entries.owner = OF_TILE_MATRIX;
@@ -81,10 +83,10 @@ static int allocate_on_devices(tile_context *context, storage *s, view shape,
     if (status)
         return status;
     if (shape.rows && !l.why_no_device.kind) {
+        /* All the devices, in equal shares, hold the most. */
         const device_set candidates[] = {tl_devices_for(&l, shape, (location){0}, (node_place){0}),
                                          tl_all_devices(&l)};
-        for (int i = 0; i <= (candidates[1].count > candidates[0].count) && !s->devices.count;
-             i++) {
+        for (int i = 0; i <= (candidates[1].count > 1) && !s->devices.count; i++) {
             s->devices = candidates[i];
             allocate_on(s, &l, distribute(s, &l, shape, user));
         }
@@ -96,7 +98,7 @@ static int allocate_on_devices(tile_context *context, storage *s, view shape,
 static int allocate_on_host(storage *s, const settings *asked, view shape) {
     const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     const int64_t block = asked->nb == AUTOMATIC ? STRIP_STEP : min64(asked->nb, WIDEST_TILE);
-    const matrix shaped = in_strips(asked, shape, 1, block, memory);
+    const matrix shaped = in_strips(asked, tl_undistributed(shape, block), memory);
     const int64_t bytes = tl_part_bytes(shaped);
     view entries = shaped.shape;
     entries.data = bytes < memory ? malloc((size_t)max64(1, bytes)) : NULL;

@@ -16,8 +16,8 @@ matrix tl_held_by(view entries, int device) {
 static int64_t held_by(const matrix *m, int part, int64_t count) {
     if (m->parts == 1)
         return count;
-    return cyclic_count(m->first + count, m->block, part, m->parts) -
-           cyclic_count(m->first, m->block, part, m->parts);
+    return deal_count(&m->deal, m->first + count, m->block, part) -
+           deal_count(&m->deal, m->first, m->block, part);
 }
 
 static int64_t tallest_part(const matrix *m) {
@@ -27,12 +27,16 @@ static int64_t tallest_part(const matrix *m) {
     return rows;
 }
 
-matrix tl_distributed(view shape, int parts, int64_t block, int64_t first) {
-    matrix m = {shape, .parts = parts, .block = block, .first = first};
+matrix tl_distributed(view shape, int parts, deal dealt, int64_t block, int64_t first) {
+    matrix m = {shape, .parts = parts, .block = block, .first = first, .deal = dealt};
     m.place.kind = MEMORY_DEVICE;
     m.shape.data = NULL;
     m.shape.ld = round_up(max64(1, shape.row_major ? shape.cols : tallest_part(&m)), LINE_STEP);
     return m;
+}
+
+matrix tl_undistributed(view shape, int64_t block) {
+    return tl_distributed(shape, 1, (deal){0}, block, 0);
 }
 
 static int64_t rectangle_bytes(const matrix *m) {
@@ -45,7 +49,7 @@ static matrix strip_at(const matrix *m, int64_t col) {
     view shape = m->strips.transposed ? view_transpose(m->shape) : m->shape;
     shape.rows = m->strips.order - col;
     shape.cols = min64(shape.rows, m->strips.width);
-    return tl_distributed(shape, m->parts, m->block, col);
+    return tl_distributed(shape, m->parts, m->deal, m->block, col);
 }
 
 static int64_t bytes_before(const matrix *m, int64_t col) {
@@ -166,7 +170,9 @@ range tl_diagonal_run(matrix m, int64_t index) {
 
 int tl_sole_part(matrix m) {
     int64_t extent = m.by_columns ? m.shape.cols : m.shape.rows;
-    return run_from(&m, true, 0, extent).end < extent ? -1 : (int)(m.first / m.block % m.parts);
+    if (m.parts == 1)
+        return 0;
+    return run_from(&m, true, 0, extent).end < extent ? -1 : deal_owner(&m.deal, m.first / m.block);
 }
 
 int tl_sole_device(matrix m) {
@@ -177,6 +183,7 @@ int tl_sole_device(matrix m) {
 bool tl_rows_aligned(matrix a, matrix b) {
     if (tl_sole_device(b) != NO_DEVICE)
         return tl_sole_device(a) == tl_sole_device(b);
-    return a.device != NO_DEVICE && a.parts == b.parts && a.block == b.block && !a.by_columns &&
-           !b.by_columns && (a.first - b.first) % (a.block * a.parts) == 0;
+    return a.device != NO_DEVICE && a.parts > 1 && a.parts == b.parts && a.block == b.block &&
+           !a.by_columns && !b.by_columns && deals_are_equal(&a.deal, &b.deal) &&
+           (a.first - b.first) % (a.block * a.deal.period) == 0;
 }

@@ -1,9 +1,9 @@
 /* One descriptor for a matrix in any memory, whole or distributed over devices. A distributed one
- * is cut into block rows, which go to the parts in turn. Each part packs its rows together:
+ * is cut into block rows, which core/deal.h deals to the parts. Each part packs its rows together:
  *
  *     rows       0 .. b   b .. 2b   2b .. 3b   3b .. 4b
- *     part 0     [ 0 ]              [ 2 ]                  stored as [ 0 | 2 ]
- *     part 1              [ 1 ]                [ 3 ]       stored as [ 1 | 3 ]
+ *     part 0     [ 0 ]                         [ 3 ]       stored as [ 0 | 3 ]
+ *     part 1              [ 1 ]     [ 2 ]                  stored as [ 1 | 2 ]
  *
  * Its transpose is distributed by columns.
  *
@@ -40,6 +40,7 @@ typedef struct {
     char *data[MAX_DEVICES];
     int parts;
     int64_t block, first; /* the matrix starts at index `first` of the distribution */
+    deal deal;
     bool by_columns;
     location place; /* of the first part */
     int device;     /* part p is on a job's device `device` + p. NO_DEVICE for host memory. */
@@ -54,7 +55,9 @@ matrix tl_array(view entries, location place);
 /* Describes entries in the workspace of a job's device. */
 matrix tl_held_by(view entries, int device);
 /* Describes a distributed matrix with no data yet. Its leading dimension suits every part. */
-matrix tl_distributed(view shape, int parts, int64_t block, int64_t first);
+matrix tl_distributed(view shape, int parts, deal dealt, int64_t block, int64_t first);
+/* Describes one part with no data yet. */
+matrix tl_undistributed(view shape, int64_t block);
 /* The bytes that each part of a tl_distributed matrix takes. */
 int64_t tl_part_bytes(matrix m);
 /* Describes such a square's lower triangle in strips, unless one is wide enough for all of it. */

@@ -27,6 +27,7 @@ void tl_distribute(job *j, matrix a, int64_t nb) {
     plan *p = &j->plan;
     int64_t n = max64(1, a.shape.rows);
     p->block = p->nb = a.parts > 1 ? a.block : dividing_strips(a, max64(1, min64(nb, n)), 1);
+    p->deal = a.deal;
     if (a.parts > 1 || !p->devices)
         return;
     /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
@@ -34,6 +35,7 @@ void tl_distribute(job *j, matrix a, int64_t nb) {
     if (is_staged(a))
         p->block = dividing_strips(a, max64(p->nb, round_down(tallest, p->nb)), p->nb);
     p->devices = (int)min64(p->devices, ceil_div(n, p->block));
+    p->deal = tl_deal(p->devices, j->rates, ceil_div(n, p->block));
 }
 
 static matrix placed(const job *j, int64_t offset, matrix m, int device) {
@@ -48,7 +50,8 @@ static matrix placed(const job *j, int64_t offset, matrix m, int device) {
 }
 
 static matrix spread(const job *j, view shape, int64_t first) {
-    return tl_distributed(shape, (int)max64(1, j->plan.devices), max64(1, j->plan.block), first);
+    return tl_distributed(shape, (int)max64(1, j->plan.devices), j->plan.deal,
+                          max64(1, j->plan.block), first);
 }
 
 matrix tl_distributed_at(const job *j, int64_t offset, view shape, int64_t first) {
@@ -56,7 +59,7 @@ matrix tl_distributed_at(const job *j, int64_t offset, view shape, int64_t first
 }
 
 matrix tl_on_device_at(const job *j, int64_t offset, view shape, int device) {
-    return placed(j, offset, tl_distributed(shape, 1, INT32_MAX, 0), device);
+    return placed(j, offset, tl_undistributed(shape, INT32_MAX), device);
 }
 
 int64_t tl_distributed_bytes(const job *j, view shape) {
@@ -76,16 +79,17 @@ bool tl_fits_window(const job *j, matrix m) {
 }
 
 /* The most columns that fit the window, evened out so that the last window is not narrow. */
-static int64_t window_width(const job *j, matrix m) {
-    range widths = {1, m.shape.cols};
+static int64_t window_width(const job *j, view shape, int64_t first) {
+    range widths = {1, shape.cols};
     while (widths.begin < widths.end) {
         int64_t middle = widths.end - range_length(widths) / 2;
-        if (tl_fits_window(j, tl_columns(m, (range){0, middle})))
+        if (tl_part_bytes(spread(j, view_cols(shape, 0, middle), first)) <=
+            j->plan.transient.window)
             widths.begin = middle;
         else
             widths.end = middle - 1;
     }
-    return ceil_div(m.shape.cols, ceil_div(m.shape.cols, widths.begin));
+    return ceil_div(shape.cols, ceil_div(shape.cols, widths.begin));
 }
 
 static matrix columns_from(matrix out, int64_t first, int flags) {
@@ -118,9 +122,9 @@ static void pass_through_window(job *j, matrix out, const step *s) {
     int64_t offset = tl_reserve(j, j->plan.transient.window);
     for (int64_t first = 0; first < out.shape.cols && !j->graph.status;) {
         matrix rest = columns_from(out, first, flags);
-        matrix part = tl_columns(rest, (range){0, window_width(j, rest)});
-        matrix window =
-            tl_distributed_at(j, offset, part.shape, flags & IN_WINDOW ? part.first : 0);
+        const int64_t top = flags & IN_WINDOW ? rest.first : 0;
+        matrix part = tl_columns(rest, (range){0, window_width(j, rest.shape, top)});
+        matrix window = tl_distributed_at(j, offset, part.shape, top);
         window.unit = part.unit;
         if (flags & READS_RESULT)
             tl_copy(j, window, part, flags & LOWER_RESULT);

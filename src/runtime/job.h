@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
     int devices;
     int64_t nb, block; /* the tile size, and the height of a distributed matrix's block rows */
+    deal deal;         /* of those rows */
     arithmetic arithmetic;
     panel_plan panels;
     bool copies_input;          /* the devices hold a copy of the operand that is only read */
@@ -94,7 +95,8 @@ typedef struct {
     /* The first device's. */
     const card *card;
     const tuning *tuning;
-    int64_t slot_bytes; /* of a staged copy */
+    int64_t slot_bytes;  /* of a staged copy */
+    const double *rates; /* of each device, for its share */
     plan plan;
 
     char *workspace[MAX_DEVICES];

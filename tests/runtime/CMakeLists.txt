@@ -27,3 +27,4 @@ set_runs("^(faults|schedule):" COST 20)
 set_runs("^(cards|host_calls):" LABELS unsanitized)
 # These fill the card's memory, or depend on timing.
 set_runs("^(gpu_memory|memory|sharing|streams):0" RUN_SERIAL ON)
+add_suite(deal host)

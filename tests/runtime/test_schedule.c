@@ -144,16 +144,23 @@ TEST(the_device_changes_only_for_a_task_on_another) {
  * those gets them from the first, unless they go through the host. */
 TEST(each_tile_is_sent_once_to_each_device_that_needs_it) {
     enum { DEVICES = 4, TILES = 10, NB = 16, TILE_BYTES = sizeof(double) * NB * NB };
+    const char owners[TILES + 1] = "1001233210";
     int64_t sent[DEVICES] = {0}, received[DEVICES] = {0};
     use_devices(DEVICES);
     set_number("TILE_NB", NB);
     for (int calls = 1; calls <= 2; calls++) {
-        for (int j = 0; j < TILES; j++)
-            for (int below = j + 1; below < TILES && below < j + DEVICES; below++) {
-                sent[(j + (calls == 1 && below == j + 3)) % DEVICES] +=
+        for (int j = 0; j < TILES; j++) {
+            int receivers[DEVICES], count = 0;
+            for (int later = 1; later < DEVICES; later++) {
+                const int d = (owners[j] - '0' + later) % DEVICES;
+                if (!strchr(owners + j, '0' + d))
+                    continue;
+                receivers[count++] = d;
+                sent[calls == 1 && count == 3 ? receivers[0] : owners[j] - '0'] +=
                     (int64_t)(j + 1) * TILE_BYTES;
-                received[below % DEVICES] += (int64_t)(j + 1) * TILE_BYTES;
+                received[d] += (int64_t)(j + 1) * TILE_BYTES;
             }
+        }
         set("TILE_PEER_COPIES", calls == 1 ? "1" : "0");
         watch((mischief){0});
         assert_works((recipe){"potrf", ELEMENT_D, .n = (int64_t)TILES * NB});

@@ -166,7 +166,7 @@ static int64_t plan_in(job *j, math_mode math, matrix a, int64_t width, int64_t 
     /* cuBLAS's fastest kernels need lines that start on 16 bytes, which is worth a copy. */
     bool realigns = !view_is_aligned(a.shape) && a.shape.rows >= j->tuning->smallest_realigned &&
                     !j->graph.asynchronous;
-    bool off_the_blocks = a.parts > 1 && a.first % (a.block * a.parts);
+    bool off_the_blocks = a.parts > 1 && a.first % (a.block * a.deal.period);
     if (on_host || spreads || realigns || off_the_blocks) {
         int64_t bytes = plan_for(
             j, p, &(problem){a, true, !realigns || on_host || spreads, math, width, budget});
