@@ -2,6 +2,7 @@
 
 #include "core/arena.h"
 #include "core/tuning.h"
+#include "runtime/peers.h"
 
 /* A rectangle that one part holds. Starts as all zeros. */
 typedef struct {

@@ -1,5 +1,4 @@
-/* Copies that pass through small pinned buffers: to and from pageable memory, and between devices
- * that cannot reach each other. */
+/* Copies that pass through small pinned buffers: to and from pageable memory. */
 #pragma once
 
 #include "host/copy.h"
@@ -15,6 +14,9 @@ typedef struct {
 
 /* The staging buffers in each direction. */
 enum { SLOTS = 3 };
+
+/* A buffer for copies between devices is this share of a slot. */
+enum { RELAYS_PER_SLOT = 4 };
 
 enum { MOST_NEIGHBOURS = 31 };
 
@@ -36,6 +38,8 @@ bool tl_host_buffer_ready(host_buffer *buffer, graph *g, int64_t bytes);
 
 /* The most columns that may be staged or sent at once. */
 int64_t tl_widest_copy(const backend *b, element type);
+/* The height of the equal pieces, of at most `bytes`, that a view is cut into. */
+int64_t tl_rows_in_piece(view v, int64_t bytes);
 /* How many rows of `v` to stage next. */
 int64_t tl_slot_rows(const graph *g, view v);
 
@@ -59,8 +63,3 @@ bool tl_download_finish(staging *s, graph *g, const download *d);
 /* Returns a slot for a caller that fills or empties it itself, or NULL after a failure. The first
  * SLOTS are those of tl_upload, and the rest those of tl_download_slot. */
 char *tl_slot(staging *s, graph *g, int64_t slot);
-
-/* Copies `from`, on `source`, to each device whose entry in `to` is not empty. Sets
- * `senders` to the device that each gets it from. */
-void tl_send(staging *s, graph *g, int source, view from, const view to[], queue_id queue,
-             bool peer_copies, int senders[MAX_DEVICES]);
