@@ -6,15 +6,18 @@ find_package(Python3 3.9 REQUIRED)
 set(slots_of_a_gpu_test 4)
 
 # Builds test_<suite>.c of the calling folder, and runs it once for each further argument. That is a
-# value of TILE_DEVICES, and may end in -via-host to forbid copies between devices.
+# value of TILE_DEVICES, and may end in -via-host to forbid copies between devices, or in -as-peers
+# to force the call that they take between two GPUs.
 function(add_suite suite)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE tile_fixture)
   foreach(devices IN LISTS ARGN)
     set(environment TILE_MATRICES=${TILE_MATRICES} OPENBLAS_NUM_THREADS=1)
-    string(REPLACE "-via-host" "" argument ${devices})
-    if(NOT argument STREQUAL devices)
+    string(REGEX REPLACE "-.*" "" argument ${devices})
+    if(devices MATCHES "-via-host")
       list(APPEND environment TILE_PEER_COPIES=0)
+    elseif(devices MATCHES "-as-peers")
+      list(APPEND environment TILE_PEER_COPIES=always)
     endif()
     add_test(NAME ${suite}:${devices} COMMAND test_${suite} ${argument})
     if(devices MATCHES "^0")

@@ -35,21 +35,6 @@ static int name_of(int ordinal, char *name, size_t size) {
     return status;
 }
 
-static bool enable_peer(int ordinal, int peer) {
-    int possible = 0;
-    cudaError_t error = cudaDeviceCanAccessPeer(&possible, ordinal, peer);
-    if (!error && possible)
-        error = cudaDeviceEnablePeerAccess(peer, 0);
-    if (error)
-        cudaGetLastError();
-    return possible && (!error || error == cudaErrorPeerAccessAlreadyEnabled);
-}
-
-static bool reach(int peer) {
-    int ordinal = 0;
-    return !tl_cuda_selected(&ordinal) && (ordinal == peer || enable_peer(ordinal, peer));
-}
-
 static int memory(size_t *available, size_t *total) {
     return tl_cuda_check(cudaMemGetInfo(available, total), "asking for free memory");
 }
@@ -196,10 +181,12 @@ const backend *tl_cuda_backend(void) {
         .locate = tl_cuda_locate,
         .selected = tl_cuda_selected,
         .select = tl_cuda_select,
-        .reach = reach,
+        .reach = tl_cuda_reach,
         .memory = memory,
         .allocate = allocate,
         .release = release,
+        .allocate_mapped = tl_cuda_allocate_mapped,
+        .release_mapped = tl_cuda_release_mapped,
         .pin = pin,
         .unpin = unpin,
         .allocate_in_order = allocate_in_order,

@@ -42,6 +42,11 @@ int tl_cuda_map_planes(CUtensorMap *map, view first, int64_t plane, int planes);
 void tl_cuda_describe(int ordinal, card *description);
 void tl_cuda_measure_available(int ordinal, int64_t *bytes);
 
+/* peers.c */
+bool tl_cuda_reach(int peer);
+int tl_cuda_allocate_mapped(int64_t bytes, void **address);
+void tl_cuda_release_mapped(void *address);
+
 /* tasks.c */
 int tl_cuda_library_open(void **library);
 void tl_cuda_library_close(void *library);

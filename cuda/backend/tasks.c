@@ -64,8 +64,8 @@ void tl_cuda_library_close(void *library) {
 }
 
 /* Copies a rectangle, between GPUs as a peer copy. A plain one needs both ends mapped on one GPU,
- * which peer access does for cudaMalloc's memory, but not for pools or virtual memory. */
-static cudaError_t copy_lines(view to, view from, cudaStream_t stream) {
+ * and a caller's array is not. */
+static cudaError_t copy_lines(view to, view from, bool as_peers, cudaStream_t stream) {
     size_t width = (size_t)view_line_bytes(to), lines = (size_t)view_lines(to);
     struct cudaMemcpy3DPeerParms peers = {
         .srcPtr = {from.data, (size_t)view_pitch(from), width, lines},
@@ -73,26 +73,26 @@ static cudaError_t copy_lines(view to, view from, cudaStream_t stream) {
         .extent = {width, lines, 1}};
     if (tl_cuda_locate(from.data, &peers.srcDevice) == MEMORY_DEVICE &&
         tl_cuda_locate(to.data, &peers.dstDevice) == MEMORY_DEVICE &&
-        peers.srcDevice != peers.dstDevice)
+        (as_peers || peers.srcDevice != peers.dstDevice))
         return cudaMemcpy3DPeerAsync(&peers, stream);
     return cudaMemcpy2DAsync(to.data, peers.dstPtr.pitch, from.data, peers.srcPtr.pitch, width,
                              lines, cudaMemcpyDefault, stream);
 }
 
-static cudaError_t copy(view to, view from, cudaStream_t stream) {
+static cudaError_t copy(view to, view from, bool as_peers, cudaStream_t stream) {
     /* A 2D copy takes no pitch past 2^31 - 1, so those go line by line. */
     if (max64(view_pitch(to), view_pitch(from)) <= INT_MAX)
-        return copy_lines(to, from, stream);
+        return copy_lines(to, from, as_peers, stream);
     cudaError_t error = cudaSuccess;
     for (int64_t line = 0; line < view_lines(to) && !error; line++)
         error = copy_lines(view_of_bytes(to.data + line * view_pitch(to), view_line_bytes(to)),
                            view_of_bytes(from.data + line * view_pitch(from), view_line_bytes(to)),
-                           stream);
+                           as_peers, stream);
     return error;
 }
 
 int tl_cuda_copy_now(view to, view from) {
-    cudaError_t error = copy(to, from, cudaStreamLegacy);
+    cudaError_t error = copy(to, from, false, cudaStreamLegacy);
     return tl_cuda_check(error ? error : cudaStreamSynchronize(cudaStreamLegacy), "copying");
 }
 
@@ -122,11 +122,13 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
         space.bytes = min64(space.bytes, LARGEST_SCRATCH);
     switch (t->kernel) {
     case KERNEL_COPY:
-        return checked(copy(t->copy.to, t->copy.from, stream));
+        return checked(copy(t->copy.to, t->copy.from, t->copy.as_peers, stream));
     case KERNEL_COPY_LOWER:
         return checked(tl_launch_copy_lower(&t->copy_lower, stream));
     case KERNEL_COPY_RUNS:
         return checked(tl_launch_copy_runs(&t->copy_runs, stream));
+    case KERNEL_GATHER:
+        return checked(tl_launch_gather(&t->gather, stream));
     case KERNEL_ZERO:
         return checked(zero(t->zero, stream));
     case KERNEL_ADD:

@@ -73,6 +73,7 @@ cudaError_t tl_launch_pivoted(const pivoted_args *work, scratch space, cudaStrea
 cudaError_t tl_launch_diagonal(const diagonal_args *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_lower(const copy_args *work, cudaStream_t stream);
 cudaError_t tl_launch_copy_runs(const copy_runs_args *work, cudaStream_t stream);
+cudaError_t tl_launch_gather(const gather_args *work, cudaStream_t stream);
 cudaError_t tl_launch_split(const split_args *work, cudaStream_t stream);
 cudaError_t tl_launch_row_scales(const row_scales_args *work, cudaStream_t stream);
 cudaError_t tl_launch_sample(const sample_args *work, cudaStream_t stream);

@@ -68,6 +68,15 @@ static bool parse_switch(const char *text, void *field) {
     return found >= 0;
 }
 
+static bool parse_peer_copies(const char *text, void *field) {
+    bool allowed = false;
+    const bool always = is_word(text, "always");
+    if (!always && !parse_switch(text, &allowed))
+        return false;
+    *(peer_policy *)field = always ? PEERS_ALWAYS : allowed ? PEERS_IF_SOUND : PEERS_NEVER;
+    return true;
+}
+
 static bool gpus_exist(const device_list *list) {
     if (tl_in_forked_child())
         return true;
@@ -214,7 +223,8 @@ static const struct {
      parse_tolerance, .field = offsetof(settings, tolerance)},
     {"TILE_SYNC", "auto", "auto, spin, yield or block", NULL, offsetof(settings, sync), sync_names},
     {"TILE_FALLBACK", "1", switches, parse_switch, .field = offsetof(settings, fallback)},
-    {"TILE_PEER_COPIES", "1", switches, parse_switch, .field = offsetof(settings, peer_copies)},
+    {"TILE_PEER_COPIES", "1", "0 or 1, off or on, false or true, no or yes, or always",
+     parse_peer_copies, .field = offsetof(settings, peer_copies)},
     {"TILE_PORTABLE", "0", switches, parse_switch, .field = offsetof(settings, portable)},
     {"TILE_VERBOSE", "0", switches, parse_switch, .field = offsetof(settings, verbose)},
     {"TILE_TRACE", "", "the path of a file that can be written, under 1024 bytes long", parse_trace,

@@ -4,7 +4,6 @@
  * thread's message. */
 #pragma once
 
-#include "core/deal.h"
 #include "core/task.h"
 
 enum { NO_DEVICE = -1 };
@@ -59,12 +58,16 @@ typedef struct {
      * below that finds none selected starts device 0, which the program may not want. */
     int (*selected)(int *ordinal);
     int (*select)(int ordinal);
-    /* Whether copies between the selected device and `peer` can go directly. */
+    /* Lets the selected device read and write `peer`'s mapped memory, and returns if it can. */
     bool (*reach)(int peer);
 
     int (*memory)(size_t *available, size_t *total);
     int (*allocate)(memory_kind kind, int64_t bytes, void **address);
     void (*release)(memory_kind kind, void *address);
+    /* Device memory that is mapped on the devices that reach this one. No task may be using it when
+     * it is released. */
+    int (*allocate_mapped)(int64_t bytes, void **address);
+    void (*release_mapped)(void *address);
     /* Pins page-aligned host memory that is already allocated. */
     int (*pin)(void *address, int64_t bytes);
     void (*unpin)(void *address);

@@ -25,6 +25,8 @@ static inline bool math_is_forced(math_mode math) {
     return math == MATH_AUTO_ALWAYS || math == MATH_EMULATED_ALWAYS;
 }
 
+/* With the last, all that moves between devices takes the call for peers, even within one card. */
+typedef enum { PEERS_NEVER, PEERS_IF_SOUND, PEERS_ALWAYS } peer_policy;
 typedef enum { SYNC_AUTO, SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } sync_policy;
 typedef enum {
     TRANSPORT_AUTO,
@@ -66,7 +68,8 @@ typedef struct {
     sync_policy sync;
     transport transport;
     int64_t timeout; /* in seconds, or 0 */
-    bool fallback, peer_copies, portable, verbose;
+    peer_policy peer_copies;
+    bool fallback, portable, verbose;
     char trace[TRACE_PATH_SIZE];
     queue_style style;
     allocator allocator;

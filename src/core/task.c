@@ -32,6 +32,13 @@ static footprint of_product(const char *name, const emulate_args *e) {
                         e->b.values, e->guard}};
 }
 
+static footprint of_gather(const gather_args *work) {
+    footprint uses = {"gather", .written = {work->to}};
+    for (int part = 0; part < MAX_DEVICES; part++)
+        uses.read[part] = tl_gathered_part(work, part);
+    return uses;
+}
+
 /* A batch shows only its first matrix, and residues only their first plane. */
 footprint tl_footprint(const task *t) {
     switch (t->kernel) {
@@ -41,6 +48,8 @@ footprint tl_footprint(const task *t) {
         return (footprint){"copy lower", {t->copy_lower.to}, {t->copy_lower.from}};
     case KERNEL_COPY_RUNS:
         return (footprint){"copy runs", {t->copy_runs.to}, {t->copy_runs.from}};
+    case KERNEL_GATHER:
+        return of_gather(&t->gather);
     case KERNEL_ZERO:
         return (footprint){"zero", .written = {t->zero}};
     case KERNEL_ADD:

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/batch.h"
+#include "core/deal.h"
 
 #include <tile.h>
 
@@ -21,8 +22,39 @@ typedef enum {
 /* COPY: to = from, between any two memories. COPY_LOWER: the lower triangle, within one device. */
 typedef struct {
     view to, from;
-    view after; /* if set, the copy also waits until this has been written */
+    view after;    /* if set, the copy also waits until this has been written */
+    bool as_peers; /* it takes the call for two GPUs, even within one */
 } copy_args;
+
+/* to = rows that are dealt to several devices, read straight from their mapped memory. */
+typedef struct {
+    view to;
+    char *from[MAX_DEVICES];  /* each device's first row of them, in `to`'s layout */
+    int64_t ld, block, first; /* they start at index `first` of the deal */
+    deal deal;
+} gather_args;
+
+static inline int64_t gathered_before(const gather_args *work, int64_t row, int part) {
+    return deal_count(&work->deal, work->first + row, work->block, part) -
+           deal_count(&work->deal, work->first, work->block, part);
+}
+
+/* The rows that one device gives. */
+static inline view tl_gathered_part(const gather_args *work, int part) {
+    view rows = work->to;
+    rows.data = work->from[part];
+    rows.rows = rows.data ? gathered_before(work, work->to.rows, part) : 0;
+    rows.ld = work->ld;
+    return rows;
+}
+
+/* The rows from `row` to the end of its block. */
+static inline view tl_gathered_block(const gather_args *work, int64_t row) {
+    const int64_t index = work->first + row;
+    const int owner = deal_owner(&work->deal, index / work->block);
+    return view_rows(tl_gathered_part(work, owner), gathered_before(work, row, owner),
+                     min64(work->to.rows - row, work->block - index % work->block));
+}
 
 /* `count` rows or columns of a block-cyclic matrix, in runs of nb of which the first lacks
  * `skipped`. Runs start a fixed step apart in the two views, and in the whole matrix. */
@@ -248,6 +280,7 @@ typedef enum {
     KERNEL_COPY,
     KERNEL_COPY_LOWER,
     KERNEL_COPY_RUNS,
+    KERNEL_GATHER,
     KERNEL_ZERO,
     KERNEL_ADD,
     KERNEL_POTRF,
@@ -282,6 +315,7 @@ typedef struct {
     union {
         copy_args copy, copy_lower;
         copy_runs_args copy_runs;
+        gather_args gather;
         view zero;
         add_args add;
         potrf_args potrf;
@@ -308,7 +342,7 @@ typedef struct {
     };
 } task;
 
-enum { MOST_WRITTEN = 3, MOST_READ = 7 };
+enum { MOST_WRITTEN = 3, MOST_READ = MAX_DEVICES };
 
 /* All that the task graph knows of a task: its name, and the memory that it touches. */
 typedef struct {

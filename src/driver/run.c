@@ -3,6 +3,7 @@
 #include "blas/arithmetic.h"
 #include "core/tuning.h"
 #include "driver/report.h"
+#include "runtime/peers.h"
 
 #include <inttypes.h>
 
@@ -37,10 +38,17 @@ static int open_devices(job *j, const device_set *t) {
     return status;
 }
 
+static bool maps_workspace(const job *j) {
+    return j->plan.devices > 1 && !j->plan.exported && !j->settings->allocator.allocate;
+}
+
 static bool kept_workspace_serves(const job *j, const device_set *t, int64_t room) {
-    for (int d = 0; d < t->count; d++)
-        if (t->workers[d]->workspace.bytes < j->plan.bytes || t->workers[d]->workspace.bytes > room)
+    for (int d = 0; d < t->count; d++) {
+        const allocation *kept = &t->workers[d]->workspace;
+        if (kept->bytes < j->plan.bytes || kept->bytes > room ||
+            (kept->mapped ? j->plan.exported : maps_workspace(j)))
             return false;
+    }
     return !j->settings->allocator.allocate;
 }
 
@@ -59,7 +67,7 @@ static bool offer_pool(const job *j, const device_set *t) {
 
 static int allocate_workspace(job *j, const device_set *t, bool pooled) {
     for (int d = 0; d < t->count && j->plan.bytes; d++) {
-        allocation block = {NULL, j->plan.bytes, j->settings->allocator, pooled};
+        allocation block = {NULL, j->plan.bytes, j->settings->allocator, pooled, maps_workspace(j)};
         int status = tl_allocate(t->workers[d], j->graph.selection, &block);
         if (status)
             return status;
@@ -202,6 +210,7 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     graph *g = &j->graph;
     g->selection = current;
     g->asynchronous = c->order != NULL;
+    g->peer_copies = c->settings.peer_copies;
     if (c->order && c->order->size)
         return size_ordered_workspace(j, &r, c->order->size);
     if (c->order) {
@@ -222,6 +231,9 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
     if (!g->status) {
         tl_restart_workspace(j);
         tl_graph_start(g);
+        j->mapped = maps_workspace(j);
+        if (g->devices > 1 && g->peer_copies && j->plan.bytes >= PEER_CHECK_BYTES)
+            tl_check_peers(j->staging, g, j->workspace, j->mapped);
         follow_caller(c, j, &r);
     }
     if (!g->status)

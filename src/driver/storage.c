@@ -52,6 +52,7 @@ static int64_t distribute(storage *s, const context_lock *l, view shape, const a
     s->entries.place =
         (location){MEMORY_DEVICE, s->devices.workers[0]->backend, s->devices.workers[0]->ordinal};
     s->entries.owner = OF_TILE_MATRIX;
+    s->entries.mapped = s->devices.count > 1 && !l->settings.allocator.allocate;
     int64_t bytes = ALIGNMENT;
     while (user->plan(&j, &s->entries, NULL, bytes) > bytes)
         bytes += bytes / 4;
@@ -65,7 +66,8 @@ static void allocate_on(storage *s, context_lock *l, int64_t needed) {
     bool fits = !tl_budget_on_cards(&s->devices, &l->selection, &l->settings, &room) &&
                 room - bytes >= needed;
     for (int d = 0; d < s->devices.count && fits; d++) {
-        s->blocks[d] = (allocation){.bytes = bytes, .source = l->settings.allocator};
+        s->blocks[d] = (allocation){
+            .bytes = bytes, .source = l->settings.allocator, .mapped = s->entries.mapped};
         fits = !tl_allocate(s->devices.workers[d], &l->selection, &s->blocks[d]);
         s->entries.data[d] = s->blocks[d].data;
     }

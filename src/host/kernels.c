@@ -54,6 +54,14 @@ static void run_batch(const batch_args *b) {
     }
 }
 
+static void gather(const gather_args *work) {
+    for (int64_t row = 0; row < work->to.rows;) {
+        const view block = tl_gathered_block(work, row);
+        tl_host_copy(NULL, view_rows(work->to, row, block.rows), block, block.cols);
+        row += block.rows;
+    }
+}
+
 void tl_host_run(const task *t) {
     switch (t->kernel) {
     case KERNEL_COPY:
@@ -64,6 +72,9 @@ void tl_host_run(const task *t) {
         break;
     case KERNEL_COPY_RUNS:
         tl_host_copy_runs(&t->copy_runs);
+        break;
+    case KERNEL_GATHER:
+        gather(&t->gather);
         break;
     case KERNEL_ZERO:
         zero(t->zero);

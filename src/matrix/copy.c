@@ -60,7 +60,18 @@ static void upload(job *j, int device, view to, matrix from, int64_t diagonal) {
         count_arrival(j, NO_DEVICE, device, to, QUEUE_LOAD);
 }
 
-static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
+static void gather(job *j, int device, view to, matrix from, queue_id queue) {
+    task work = {KERNEL_GATHER,
+                 .gather = {from.by_columns ? view_transpose(to) : to, .ld = from.shape.ld,
+                            .block = from.block, .first = from.first, .deal = from.deal}};
+    for (int part = 0; part < from.parts; part++) {
+        work.gather.from[part] = from.data[part];
+        count_arrival(j, part, device, tl_part(from, part), queue);
+    }
+    tl_submit(&j->graph, device, queue, &work);
+}
+
+static void send_blocks(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
     int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
     if (from.place.kind == MEMORY_PAGEABLE && !from.shape.row_major)
         widest = min64(
@@ -78,11 +89,28 @@ static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queu
         if (source == NO_DEVICE)
             continue;
         int senders[MAX_DEVICES];
-        tl_send(j->staging, &j->graph, source, tl_view(b.entries), targets, queue,
-                j->settings->peer_copies, senders);
+        tl_send(j->staging, &j->graph, source, tl_view(b.entries), targets, queue, senders);
         for (int d = 0; d < j->graph.devices; d++)
             count_arrival(j, senders[d], d, targets[d], queue);
     }
+}
+
+/* A device reads several blocks in one launch if it can, and is otherwise sent each. */
+static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
+    const bool gathers = from.mapped && !tl_is_in_strips(from) && tl_sole_part(from) < 0;
+    view others[MAX_DEVICES] = {0};
+    bool any = false;
+    for (int d = 0; d < j->graph.devices; d++) {
+        if (view_is_empty(to[d]))
+            continue;
+        if (gathers && tl_may_gather(&j->graph, d))
+            gather(j, d, to[d], from, queue);
+        else
+            others[d] = to[d];
+        any |= !view_is_empty(others[d]);
+    }
+    if (any)
+        send_blocks(j, others, from, diagonal, queue);
 }
 
 void tl_replicate(job *j, const view to[MAX_DEVICES], matrix from, queue_id queue) {

@@ -42,6 +42,7 @@ typedef struct {
     int64_t block, first; /* the matrix starts at index `first` of the distribution */
     deal deal;
     bool by_columns;
+    bool mapped;    /* each part can be read by the devices that reach its own */
     location place; /* of the first part */
     int device;     /* part p is on a job's device `device` + p. NO_DEVICE for host memory. */
     ownership owner;

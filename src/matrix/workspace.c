@@ -41,6 +41,7 @@ void tl_distribute(job *j, matrix a, int64_t nb) {
 static matrix placed(const job *j, int64_t offset, matrix m, int device) {
     m.device = device;
     m.owner = OF_JOB;
+    m.mapped = j->mapped;
     for (int part = 0; part < m.parts; part++)
         m.data[part] = tl_workspace_at(j, device + part, offset);
     m.shape.data = m.data[0];

@@ -35,8 +35,10 @@ int tl_allocate(worker *w, selection *s, allocation *block) {
     } else if (!status && block->pooled) {
         status = tl_allocate_in_order(w, s, w->queues[QUEUE_FACTOR], block);
         b->queue_drain(w->queues[QUEUE_FACTOR]);
-    } else if (!status && !(status = b->allocate(MEMORY_DEVICE, block->bytes, &address))) {
-        block->data = address;
+    } else if (!status) {
+        status = block->mapped ? b->allocate_mapped(block->bytes, &address)
+                               : b->allocate(MEMORY_DEVICE, block->bytes, &address);
+        block->data = status ? NULL : address;
     }
     if (status)
         return status;
@@ -64,6 +66,8 @@ void tl_free(worker *w, selection *s, allocation *block) {
         give_to_caller(w, NULL, block);
     else if (block->pooled)
         w->backend->release_in_order(w->queues[QUEUE_FACTOR], block->data);
+    else if (block->mapped)
+        w->backend->release_mapped(block->data);
     else
         w->backend->release(MEMORY_DEVICE, block->data);
     if (block->pooled)

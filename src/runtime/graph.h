@@ -19,6 +19,7 @@ typedef struct {
     selection *selection;
     scratch scratch[MAX_DEVICES][COMPUTE_QUEUES];
     sync_policy sync;
+    peer_policy peer_copies;
     trace *trace;
     bool asynchronous; /* the host never waits */
     void *only_queue;  /* if set, a queue of the caller's that takes every task of the one device */

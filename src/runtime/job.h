@@ -100,6 +100,7 @@ typedef struct {
     plan plan;
 
     char *workspace[MAX_DEVICES];
+    bool mapped;      /* each device's workspace can be read by those that reach it */
     int64_t reserved; /* the same on each device, as a stack */
     void *host_blocks;
 

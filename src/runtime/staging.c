@@ -21,6 +21,7 @@ void tl_staging_restart(staging *s) {
 void tl_staging_release(staging *s) {
     release(&s->slots);
     release(&s->relays);
+    release(&s->patterns);
     release(&s->words);
     release(&s->lists);
     release(&s->messages);

@@ -22,7 +22,7 @@ enum { MOST_NEIGHBOURS = 31 };
 
 /* A context's host buffers. It starts as all zeros, and allocates each on first use. */
 typedef struct {
-    host_buffer slots, relays, words, lists, messages;
+    host_buffer slots, relays, patterns, words, lists, messages;
     shared_block outbox, outboxes_of_others[MOST_NEIGHBOURS];
     ticket uploads[SLOTS];
     unsigned next_upload, next_download, next_relay[QUEUE_COUNT];

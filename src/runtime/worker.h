@@ -29,7 +29,8 @@ enum {
     EVENT_COUNT
 };
 
-enum { ROUTE_UNKNOWN, ROUTE_DIRECT, ROUTE_THROUGH_HOST };
+/* How one device reads another's memory. Each of the last two has passed a check. */
+enum { ROUTE_UNKNOWN, ROUTE_THROUGH_HOST, ROUTE_BY_COPIES, ROUTE_BY_KERNELS_TOO };
 enum { COUNTERS = TILE_COUNT_BYTES_HELD_AT_MOST + 1 };
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct {
     int64_t bytes;
     allocator source;
     bool pooled; /* from the back end's pool, though not in a caller's order */
+    bool mapped; /* other devices can read it */
 } allocation;
 
 /* Tracks the thread's current device through one call. Starts as all zeros. */

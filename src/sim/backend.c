@@ -111,6 +111,14 @@ static void release(memory_kind kind, void *address) {
     release_block(address);
 }
 
+static int allocate_mapped(int64_t bytes, void **address) {
+    return allocate(MEMORY_DEVICE, bytes, address);
+}
+
+static void release_mapped(void *address) {
+    release(MEMORY_DEVICE, address);
+}
+
 static int pin(void *address, int64_t bytes) {
     (void)address, (void)bytes;
     tl_sim_current();
@@ -175,6 +183,8 @@ const backend *tl_sim_backend(void) {
         .memory = memory,
         .allocate = allocate,
         .release = release,
+        .allocate_mapped = allocate_mapped,
+        .release_mapped = release_mapped,
         .pin = pin,
         .unpin = unpin,
         .allocate_in_order = allocate_in_order,

@@ -52,18 +52,20 @@ cudaError_t __wrap_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-TEST_WITHOUT_CONTEXT(just_copies_between_two_gpus_are_peer_copies) {
-    for (int pair = 0; pair < PLACES * PLACES; pair++) {
-        int source = pair / PLACES, target = pair % PLACES;
+TEST_WITHOUT_CONTEXT(copies_between_two_gpus_are_peer_copies_and_within_one_if_forced) {
+    for (int pair = 0; pair < 2 * PLACES * PLACES; pair++) {
+        const int source = pair / PLACES % PLACES, target = pair % PLACES;
+        const bool forced = pair >= PLACES * PLACES;
         memset(memories, '.', sizeof memories);
         strcpy(memories[source], "ab--cd--ef");
         view from = {memories[source], 2, 3, 4, ELEMENT_BYTE, false, false}, to = from;
         to.data = memories[target] + BYTES / 2;
         to.ld = 3;
         peer_copies = 0;
-        task copy = {KERNEL_COPY, .copy = {to, .from = from}};
+        task copy = {KERNEL_COPY, .copy = {to, .from = from, .as_peers = forced}};
         assert_int_equal(tl_cuda_launch(NULL, NULL, &copy, (scratch){0}), 0);
         assert_memory_equal(to.data, "ab.cd.ef.", 9);
-        assert_int_equal(peer_copies, source != target && source != HOST && target != HOST);
+        assert_int_equal(peer_copies,
+                         (forced || source != target) && source != HOST && target != HOST);
     }
 }

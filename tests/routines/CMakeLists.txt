@@ -1,4 +1,4 @@
-add_suite(agreement host sim sim,sim,sim sim,sim-via-host 0 0,0 0,0,0,0-via-host)
+add_suite(agreement host sim sim,sim,sim sim,sim-via-host 0 0,0,0 0,0-as-peers 0,0,0,0-via-host)
 add_suite(large_problems host sim sim,sim,sim-via-host 0 0,0 0,0,0,0-via-host)
 add_suite(placement sim sim,sim,sim sim,sim-via-host ${gpus})
 add_suite(arguments host sim,sim 0)

@@ -174,6 +174,14 @@ TEST(each_tile_is_sent_once_to_each_device_that_needs_it) {
                      TILES * (TILES + 1) * TILE_BYTES);
 }
 
+TEST_IN_ROUNDS(a_link_that_loses_data_is_not_used, 6, 1) {
+    set("TILE_NB", "16");
+    use_devices(2 + round % 2);
+    const recipe r = in_memory(random_recipe(seed, "potri", 150), MEMORY_DEVICE);
+    assert_works_in_order(r, (mischief){.loses = 1 + round / 2});
+    assert_true(!ran_with("host"));
+}
+
 /* The matrix arrives and leaves by copies in that queue. Tiles of 2 make far more tasks than the
  * runtime remembers. */
 TEST(an_asynchronous_call_is_ordered_by_its_queue_alone) {
