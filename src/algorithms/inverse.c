@@ -28,6 +28,8 @@ static void trtri(job *j, matrix l) {
         return;
     if (tl_is_one_tile(j, l))
         tl_tile_trtri(j, l);
+    else if (tl_inverts_by_replicas(j, l))
+        tl_trtri_by_replicas(j, l);
     else
         trtri_by_halves(j, tl_halves(j, l, l));
 }
@@ -38,6 +40,8 @@ static void lauum(job *j, matrix l) {
         return;
     if (tl_is_one_tile(j, l))
         tl_tile_lauum(j, l);
+    else if (tl_inverts_by_replicas(j, l))
+        tl_lauum_by_replicas(j, l, lauum);
     else
         lauum_by_halves(j, tl_halves(j, l, l));
 }

@@ -18,7 +18,7 @@ static void solve(job *j, matrix b, int64_t first, const void *argument) {
 }
 
 void tl_potrs(job *j, matrix l, matrix b) {
-    tl_by_windows(j, b, READS_RESULT, solve, &(factor){l, NULL});
+    tl_by_windows(j, b, READS_RESULT | tl_sweep_flags(l), solve, &(factor){l, NULL});
 }
 
 static const char *why_host(const settings *s, const matrix m[]) {
@@ -35,7 +35,7 @@ static void run_potrs(job *j, const matrix m[], void *arguments) {
     factor f = {m[0], NULL};
     if (j->plan.copies_input && j->graph.devices)
         f = (factor){tl_reserve_matrix(j, m[0].shape), &m[0]};
-    tl_by_windows(j, m[1], READS_RESULT, solve, &f);
+    tl_by_windows(j, m[1], READS_RESULT | tl_sweep_flags(f.l), solve, &f);
 }
 
 const algorithm tl_potrs_algorithm = {plan_potrs, run_potrs, why_host};

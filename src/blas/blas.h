@@ -29,6 +29,11 @@ void tl_shift_diagonal(job *j, double shift, matrix a);
 /* b = l^-1 b, while l is being copied from `source`. The devices must hold b. */
 void tl_trsm_while_loading(job *j, matrix l, matrix source, matrix b);
 
+/* The flag for a window that `t` sweeps over. A host array is not sent to every device. */
+static inline int tl_sweep_flags(matrix t) {
+    return t.device == NO_DEVICE ? 0 : COLUMNS_APART;
+}
+
 static const number ONE = {1, 0}, MINUS_ONE = {-1, 0};
 
 /* Plans. Each fills in j->plan for one kind of work, above whatever the job has reserved, and
@@ -80,15 +85,23 @@ typedef struct {
     matrix top, corner, bottom; /* A11, A21 and A22 */
 } halves;
 
+typedef void triangle_step(job *j, matrix a);
+
 /* If the devices do not hold `a` but could, these copy it to the window, run `step` on the copy and
  * return true. They also return true if there is nothing to do, as after a failure. `l` is a second
  * triangle, which is only read, and `flags` are added to those for tl_by_windows. */
-bool tl_runs_in_window(job *j, void (*step)(job *j, matrix a), matrix a);
+bool tl_runs_in_window(job *j, triangle_step *step, matrix a);
 bool tl_pair_runs_in_window(job *j, void (*step)(job *j, matrix a, matrix l), matrix a, matrix l,
                             int flags);
 bool tl_is_one_tile(const job *j, matrix a);
 /* Cuts `m` at the row where `like` is best cut. */
 halves tl_halves(const job *j, matrix m, matrix like);
+
+/* l = l^-1 and l = l^H l for a distributed triangle, if the first allows it. `lauum` does a block.
+ */
+bool tl_inverts_by_replicas(const job *j, matrix l);
+void tl_trtri_by_replicas(job *j, matrix l);
+void tl_lauum_by_replicas(job *j, matrix l, triangle_step *lauum);
 
 /* Steps on one diagonal tile. */
 

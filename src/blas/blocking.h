@@ -40,8 +40,7 @@ static inline bool tl_halves_are_emulated(const job *j, view b) {
     return tl_emulates(j, b.rows / 2, b.cols, b.rows / 2);
 }
 
-/* m = alpha m, for an m that the devices hold, and that is not transposed. With an alpha of 0 it
- * is not read. */
+/* m = alpha m, for an m that the devices hold. With an alpha of 0 it is not read. */
 void tl_scale(job *j, matrix m, number alpha, bool lower);
 /* Whether a trsm or trmm is one short chain of tasks on one device. */
 bool tl_sweeps_serially(const job *j, bool solving, matrix t, matrix b);

@@ -1,6 +1,7 @@
 /* The tiles, the workspace and the arithmetic that the operations get from a budget of memory. */
 #include "blas/blocking.h"
 
+#include "blas/replica.h"
 #include "core/arena.h"
 
 /* Sizes the window, in what the rest leaves of the budget. */
@@ -9,7 +10,7 @@ static void plan_window(job *j, view widest, view narrowest, int64_t budget) {
     t->window = 0;
     int64_t room = round_down(budget - j->reserved - tl_transient_bytes(*t), ALIGNMENT);
     t->window = max64(max64(tl_distributed_bytes(j, narrowest), t->tile),
-                      min64(tl_distributed_bytes(j, widest), room));
+                      min64(tl_window_bytes(j, widest), room));
 }
 
 static int64_t plan_with_tiles(job *j, matrix out, int64_t depth, int needs, int64_t budget) {
@@ -165,6 +166,8 @@ int64_t tl_plan_recursion_in_place(job *j, matrix a, int64_t budget) {
                 a.parts < j->plan.devices;
     }
     j->plan.serial = are_on_the_one_device(j, a, a) && n <= j->plan.nb;
+    j->plan.replica_width = j->plan.devices ? tl_replica_width(j, a.shape, budget - bytes) : 0;
+    bytes += tl_replica_bytes(a.shape, j->plan.replica_width);
     return end_recursion_plan(j, a.shape, bytes, budget);
 }
 

@@ -25,7 +25,7 @@ static bool runs_in_window(job *j, const recursion *r, matrix a, int flags) {
     return moves || j->graph.status || !a.shape.rows;
 }
 
-bool tl_runs_in_window(job *j, void (*step)(job *j, matrix a), matrix a) {
+bool tl_runs_in_window(job *j, triangle_step *step, matrix a) {
     return runs_in_window(j, &(recursion){.on_one = step}, a, 0);
 }
 

@@ -2,6 +2,7 @@
 #include "blas/blocking.h"
 
 void tl_scale(job *j, matrix m, number alpha, bool lower) {
+    m = m.by_columns ? tl_transpose(m) : m;
     for (range rows = {0}; rows.end < m.shape.rows;) {
         rows = tl_row_run(m, rows.end);
         int64_t left = lower ? min64(rows.begin, m.shape.cols) : m.shape.cols;

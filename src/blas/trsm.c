@@ -190,8 +190,9 @@ static void scale_and_sweep(job *j, matrix b, int64_t first, const void *argumen
 /* A product from the right is one from the left, transposed. */
 static void from_side(job *j, blas_side from, sweep s, matrix b) {
     s.t = from == RIGHT ? tl_transpose(s.t) : s.t;
-    tl_by_windows(j, from == RIGHT ? tl_transpose(b) : b, number_is(s.alpha, 0) ? 0 : READS_RESULT,
-                  scale_and_sweep, &s);
+    tl_by_windows(j, from == RIGHT ? tl_transpose(b) : b,
+                  (number_is(s.alpha, 0) ? 0 : READS_RESULT) | tl_sweep_flags(s.t), scale_and_sweep,
+                  &s);
 }
 
 void tl_trsm(job *j, blas_side from, number alpha, matrix t, matrix b) {

@@ -16,7 +16,7 @@ const tuning tl_hopper_tuning = {
     .largest_medium               = 2048,
     .tile_of_large                = 512,
     .wide_tile                    = 1024,
-    .smallest_wide_distributed    = 16384,   /* wide tiles between devices from this order */
+    .smallest_wide_distributed    = 65536,   /* wide tiles between devices from this order */
     .largest_wide_in_core         = 12288,   /* and up to this one in place, where launches count */
     .largest_wide_paired          = 12288,   /* the same, with products of real pairs */
     .pivoted_panel                = 64,      /* fewer trailing updates  / shorter sums for each pivot */
@@ -38,6 +38,8 @@ const tuning tl_hopper_tuning = {
     .largest_square_by_gram       = 256,     /* of lauum: a launch less / cuBLAS's products */
 
     /* Overlap */
+    .widest_replica               = 2048,    /* deeper products         / a shorter critical path */
+    .fewest_replicas              = 8,       /* the same, the other way round */
     .trailing_columns             = 2048,    /* of an emulated update: less traffic / two queues */
     .fewest_shared_tiles          = 4,       /* larger products         / two queues filling gaps */
     .solve_step_tiles             = 4,       /* deeper products         / less solving that nothing hides */

@@ -18,7 +18,8 @@ typedef struct {
         largest_single_pinned_copy, wide_last_panel, emulated_last_panel, emulated_last_tf32_panel,
         solve_few_columns, solve_some_columns, solve_tall_tile, solve_many_columns,
         largest_square_by_gram;
-    int64_t trailing_columns, fewest_shared_tiles, solve_step_tiles, fewest_solve_steps;
+    int64_t widest_replica, fewest_replicas, trailing_columns, fewest_shared_tiles,
+        solve_step_tiles, fewest_solve_steps;
     int64_t smallest_split_order, smallest_emulated_double, smallest_emulated_single,
         smallest_emulated_complex, smallest_emulated_product, emulated_window,
         widest_emulated_window, fewest_emulated_windows, narrowest_emulated_window,
@@ -95,6 +96,9 @@ enum {
     PANELS_AHEAD                   = 4,        /* busier queues           / a sooner stop at a bad pivot */
     LOADING_STEP                   = 2048,     /* larger products         / solving while a factor loads */
     SMALLEST_CHUNK_BYTES           = 1 << 20,  /* of a batch: fewer calls / copies under arithmetic */
+
+    /* Several devices */
+    MOST_REPLICATED_BLOCKS         = 4,        /* fewer launches          / a shorter critical path */
 
     /* Copies */
     SPREAD_COLUMNS_SHARE           = 2,        /* of n: one GPU's rate    / copies of device arrays */

@@ -32,7 +32,9 @@ static matrix in_strips(const settings *asked, matrix square, int64_t memory) {
         asked->nb == AUTOMATIC ? 2 * (memory / UNUSED_SHARE) / n / element_size(shape.type) : 0;
     const int64_t width =
         trifling >= n ? n : max64(ceil_div(n, MOST_STRIPS), min64(trifling, AMPLE_STRIP));
-    const int64_t step = width >= STRIP_STEP && STRIP_STEP % block == 0 ? STRIP_STEP : block;
+    const int64_t step = square.parts > 1 ? MOST_REPLICATED_BLOCKS * block
+                         : width >= STRIP_STEP && STRIP_STEP % block == 0 ? STRIP_STEP
+                                                                          : block;
     return tl_in_strips(square, round_up(width, step));
 }
 

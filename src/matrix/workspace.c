@@ -1,5 +1,6 @@
 #include "matrix/workspace.h"
 
+#include "core/arena.h"
 #include "matrix/copy.h"
 
 static bool is_staged(matrix a) {
@@ -79,6 +80,31 @@ bool tl_fits_window(const job *j, matrix m) {
     return tl_distributed_bytes(j, m.shape) <= j->plan.transient.window;
 }
 
+/* Whether to deal columns. No device then waits for another, but each reads all of the operand. */
+static bool is_wide(const job *j, view shape) {
+    return j->plan.devices > 1 && shape.cols >= shape.rows / SPREAD_COLUMNS_SHARE &&
+           shape.cols >= j->plan.devices * j->plan.nb;
+}
+
+/* The transpose of such a result, in one round of the deal. */
+static matrix dealt_columns(const job *j, view shape) {
+    const plan *p = &j->plan;
+    return tl_distributed(view_transpose(shape), p->devices, p->deal,
+                          round_up(ceil_div(shape.cols, p->deal.period), LINE_STEP), 0);
+}
+
+int64_t tl_window_bytes(const job *j, view shape) {
+    return max64(tl_distributed_bytes(j, shape),
+                 is_wide(j, shape) ? tl_part_bytes(dealt_columns(j, shape)) : 0);
+}
+
+static matrix window_for(const job *j, int64_t offset, view shape, int64_t first, int flags) {
+    if (flags & COLUMNS_APART && is_wide(j, shape) &&
+        tl_window_bytes(j, shape) <= j->plan.transient.window)
+        return tl_transpose(placed(j, offset, dealt_columns(j, shape), 0));
+    return tl_distributed_at(j, offset, shape, first);
+}
+
 /* The most columns that fit the window, evened out so that the last window is not narrow. */
 static int64_t window_width(const job *j, view shape, int64_t first) {
     range widths = {1, shape.cols};
@@ -125,7 +151,7 @@ static void pass_through_window(job *j, matrix out, const step *s) {
         matrix rest = columns_from(out, first, flags);
         const int64_t top = flags & IN_WINDOW ? rest.first : 0;
         matrix part = tl_columns(rest, (range){0, window_width(j, rest.shape, top)});
-        matrix window = tl_distributed_at(j, offset, part.shape, top);
+        matrix window = window_for(j, offset, part.shape, top, flags);
         window.unit = part.unit;
         if (flags & READS_RESULT)
             tl_copy(j, window, part, flags & LOWER_RESULT);

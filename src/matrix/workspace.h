@@ -21,6 +21,8 @@ matrix tl_reserve_matrix(job *j, view shape);
 /* Whether the job's devices can work on the matrix where it is. */
 bool tl_is_resident(const job *j, matrix m);
 bool tl_fits_window(const job *j, matrix m);
+/* The bytes of a window that holds such a result whole, however it is dealt. */
+int64_t tl_window_bytes(const job *j, view shape);
 
 /* Notes that tasks will write `m` where it is. If it is the caller's, the host can then no longer
  * take over from a device that fails. */
@@ -39,10 +41,11 @@ typedef void operation(job *j, matrix out, int64_t first, const void *arguments)
 
 enum {
     READS_RESULT = 1,
-    LOWER_RESULT = 2,  /* `out` starts on the diagonal */
-    NOT_RESUMABLE = 4, /* later columns need what earlier ones held before */
-    KEEPS_RESULT = 8,  /* `out` is left as it is: nothing goes back from the window */
-    IN_WINDOW = 16     /* even if `out` is resident, and then on the devices that hold its rows */
+    LOWER_RESULT = 2,   /* `out` starts on the diagonal */
+    NOT_RESUMABLE = 4,  /* later columns need what earlier ones held before */
+    KEEPS_RESULT = 8,   /* `out` is left as it is: nothing goes back from the window */
+    COLUMNS_APART = 32, /* each is a problem of its own, so a wide window is dealt by columns */
+    IN_WINDOW = 16      /* even if `out` is resident, and then on the devices that hold its rows */
 };
 
 /* Runs an operation on columns from left to right, a strip at a time. If the result is not

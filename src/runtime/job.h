@@ -55,6 +55,7 @@ typedef struct {
     int windows;
     int64_t window_rows, window_cols; /* of a window that starts at the first row */
     int64_t buffer;
+    int64_t replica_width; /* if set, windows that are not packed are replicated */
 } panel_plan;
 
 /* How a job runs. It depends on nothing but the problem and the memory allowed, so results repeat
@@ -65,6 +66,7 @@ typedef struct {
     deal deal;         /* of those rows */
     arithmetic arithmetic;
     panel_plan panels;
+    int64_t replica_width;      /* of an inverse, or 0 if it has no replicas */
     bool copies_input;          /* the devices hold a copy of the operand that is only read */
     bool by_tiles;              /* a solve's kernels take one tile at a time, whatever its width */
     bool out_of_core, one_tile; /* for the report */

@@ -35,7 +35,9 @@ void tl_clear_info(panels *f) {
 
 void tl_panel_potrf(panels *f, range panel) {
     job *j = f->job;
-    matrix tile = tl_values(&f->window, panel, panel);
+    if (tl_replicates(f))
+        tl_collect_square(f);
+    matrix tile = tl_replicates(f) ? tl_square_to_factor(f) : tl_values(&f->window, panel, panel);
     int device = tl_sole_device(tile);
     int *info = j->async_info;
     if (!info)

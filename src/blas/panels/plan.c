@@ -1,6 +1,7 @@
 /* The tiles, the arithmetic and the windows that a loop over panels gets from a budget. */
 #include "blas/panels.h"
 
+#include "blas/replica.h"
 #include "core/arena.h"
 #include "core/error.h"
 
@@ -110,6 +111,13 @@ static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, a
     if ((streamed || p->packs) && !(streamed ? plan_windows : plan_packed_window)(
                                       &f, p, q->budget - bytes_for(&f), narrowest))
         return impossible;
+    /* A host array is factored while it loads, which only a left-looking loop can do. */
+    if (!streamed && q->a.device != NO_DEVICE && how.tf32 != TF32_LOSSY && j->plan.devices > 1) {
+        const int64_t room = q->budget - bytes_for(&f);
+        p->replica_width = tl_replica_width(j, a,
+                                            p->packs ? how.packed.planes * f.window_packed[0].plane
+                                                     : round_down(room, ALIGNMENT));
+    }
     return bytes_for(&f);
 }
 

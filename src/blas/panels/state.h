@@ -42,7 +42,7 @@ typedef struct {
     /* In the workspace. `whole` is `a` itself unless that is copied, and is empty if streamed. */
     columns whole;
     matrix scales;
-    int64_t info_words, window_values[MOST_WINDOWS];
+    int64_t info_words, window_values[MOST_WINDOWS], replicas;
     packed_storage window_packed[MOST_WINDOWS];
 
     columns window, previous, fetched;
@@ -81,6 +81,10 @@ static inline const columns *tl_holder_of(const panels *f, int64_t col) {
     return !f->plan->streamed ? &f->whole : col < f->window.cols.begin ? &f->previous : &f->window;
 }
 
+static inline bool tl_replicates(const panels *f) {
+    return f->plan->replica_width && !f->plan->packs;
+}
+
 /* The panel that starts at `col`. It is empty at the end of the window. */
 static inline range tl_panel_at(const panels *f, int64_t col) {
     bool last = tl_order(f) - col <= f->plan->last_panel;
@@ -116,7 +120,18 @@ void tl_flush_stores(panels *f, int64_t col);
 
 /* Reserves the matrix's copy, the info words, the scales and the windows. */
 void tl_reserve_panels(panels *f);
-/* Makes the first window the only one, if the matrix is in core, once nothing is to be packed. */
+/* Once nothing is to be packed, makes the first window of a matrix in core the only one, or if it
+ * is to be replicated ends it with its first panel. */
 void tl_unpack_windows(panels *f);
 /* Brings back finished columns, as many of `cols` as fit, in place of f->previous. */
 const columns *tl_fetch_columns(panels *f, range cols);
+
+/* replicated.c: the steps, if tl_replicates. */
+
+/* Where the window's diagonal square is factored, and the copy that brings it there. */
+matrix tl_square_to_factor(const panels *f);
+void tl_collect_square(panels *f);
+/* Returns the factored square to its holders, and solves the rows below it. */
+void tl_solve_by_replica(panels *f);
+/* Subtracts the window from all later columns. */
+void tl_subtract_replica(panels *f);

@@ -90,7 +90,7 @@ void tl_panel_herk(panels *f, range panel) {
     update(f, (range){panel.begin, end_row}, panel, &f->window, f->newest, QUEUE_SOLVE);
 }
 
-void tl_panel_trsm(panels *f, range panel) {
+static void solve_and_pack(panels *f, range panel) {
     const bool guards = !panel.begin && f->job->plan.arithmetic.packed.guarded;
     const range urgent = {panel.end, guards ? tl_order(f) : end_of_urgent_rows(f)};
     solve(f, urgent, panel, QUEUE_SOLVE);
@@ -99,6 +99,13 @@ void tl_panel_trsm(panels *f, range panel) {
     /* The critical path reads these columns as they are, and does not wait for them to be split. */
     pack(f, urgent, panel, QUEUE_DIAGONAL);
     finish_rows_below(f, panel, (range){urgent.end, tl_order(f)});
+}
+
+void tl_panel_trsm(panels *f, range panel) {
+    if (tl_replicates(f))
+        tl_solve_by_replica(f);
+    else
+        solve_and_pack(f, panel);
     tl_throttle_lookahead(f);
     f->newest = panel;
 }
@@ -116,6 +123,10 @@ void tl_herk_from_earlier_windows(panels *f) {
 
 /* Wide updates read the window least often, but one device must hold their top square. */
 void tl_herk_to_later_windows(panels *f) {
+    if (tl_replicates(f)) {
+        tl_subtract_replica(f);
+        return;
+    }
     const int64_t nb = f->job->plan.nb;
     const int64_t width =
         f->job->graph.devices > 1 ? nb : round_up(f->job->tuning->trailing_columns, nb);

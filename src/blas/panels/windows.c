@@ -1,5 +1,6 @@
 /* The windows of columns that are on the devices: their memory, their widths and their order. */
 #include "blas/panels.h"
+#include "blas/replica.h"
 #include "core/arena.h"
 
 void tl_reserve_panels(panels *f) {
@@ -10,6 +11,8 @@ void tl_reserve_panels(panels *f) {
                                     : tl_reserve_matrix(j, f->a.shape);
     f->info_words = tl_reserve(j, PENDING_PANELS * sizeof(int));
     f->scales = tl_reserve_matrix(j, tl_scales_shape(j, tl_order(f)));
+    /* If a guard refuses, replicas take the place of what was to be packed. */
+    f->replicas = tl_reserve(j, p->packs ? 0 : tl_replica_bytes(f->a.shape, p->replica_width));
     for (int w = 0; w < p->windows; w++) {
         int64_t entries = p->streamed ? p->window_rows * p->window_cols : 0;
         f->window_values[w] = tl_reserve(j, entries * element_size(f->a.shape.type));
@@ -56,6 +59,8 @@ static int64_t width_in_core(const panels *f, int64_t first_row) {
 }
 
 static int64_t window_width(const panels *f, int64_t first_row) {
+    if (tl_replicates(f))
+        return range_length(tl_replicated_columns(f->a, f->plan->replica_width, first_row));
     if (!f->plan->streamed)
         return width_in_core(f, first_row);
     int64_t taken = has_only_window(f) ? 2 * fetch_width(f, first_row) : 0;
@@ -98,11 +103,14 @@ void tl_unpack_windows(panels *f) {
         return;
     p->packs = false;
     p->last_panel = min64(p->last_panel, f->job->tuning->wide_last_panel);
-    place(f, &f->window, (range){0, tl_order(f)}, 0, 0, 0, 0);
+    const int64_t width = tl_replicates(f) ? f->job->plan.nb : tl_order(f);
+    place(f, &f->window, (range){0, width}, 0, 0, 0, 0);
 }
 
 bool tl_next_panel(panels *f, range *panel) {
     *panel = tl_panel_at(f, max64(panel->end, f->window.cols.begin));
+    if (tl_replicates(f))
+        panel->end = f->window.cols.end;
     if (!range_length(*panel) || !tl_job_ok(f->job))
         return false;
     tl_load(f, *panel);
