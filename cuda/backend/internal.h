@@ -48,7 +48,7 @@ int tl_cuda_allocate_mapped(int64_t bytes, void **address);
 void tl_cuda_release_mapped(void *address);
 
 /* tasks.c */
-int tl_cuda_library_open(void **library);
+int tl_cuda_library_open(int multiprocessors, void **library);
 void tl_cuda_library_close(void *library);
 int tl_cuda_launch(void *library, void *queue, const task *work, scratch space);
 int tl_cuda_copy_now(view to, view from);

@@ -41,11 +41,15 @@ static int prepare_kernels(cuda_library *library) {
     return tl_cuda_check(error, "loading the kernels");
 }
 
-int tl_cuda_library_open(void **library) {
+int tl_cuda_library_open(int multiprocessors, void **library) {
     cuda_library *opened = calloc(1, sizeof *opened);
     if (!opened)
         return tl_fail(TILE_ERROR_MEMORY, "no host memory for a device's state");
     int status = prepare_kernels(opened);
+    if (multiprocessors) { /* a partition is cut with no regard to clusters of more than a pair */
+        opened->multiprocessors = multiprocessors;
+        opened->largest_cluster = (int)min64(opened->largest_cluster, PRODUCT_PAIR);
+    }
     if (!status)
         status = tl_cublas_check(cublasCreate(&opened->cublas), "starting");
     if (status)

@@ -79,8 +79,9 @@ typedef struct {
     /* A blocking copy that needs no queue and no memory. */
     int (*copy_now)(view to, view from);
 
-    /* `library` is whatever state the kernels need, such as a cuBLAS handle. */
-    int (*library_open)(void **library);
+    /* `library` is whatever state the kernels need, such as a cuBLAS handle. Its queues have so
+     * many multiprocessors, or with 0 all of them. */
+    int (*library_open)(int multiprocessors, void **library);
     void (*library_close)(void *library);
     int (*launch)(void *library, void *queue, const task *work, scratch space);
 

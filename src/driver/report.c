@@ -23,7 +23,7 @@ static _Thread_local struct {
     double flops[TILE_ARITHMETICS];
     int64_t nb;
     const char *math;
-    bool asynchronous, singular, nan_pivot, data_lost, coarse;
+    bool asynchronous, singular, nan_pivot, data_lost, coarse, relayed;
     uint32_t counted; /* a bit for each worker's label */
     char why_host[MESSAGE_SIZE];
 
@@ -49,7 +49,7 @@ void tl_report_begin(const char *routine, view a, bool asynchronous) {
     run.where.host_reason = TILE_HOST_UNUSED;
     run.why_host[0] = '\0';
     run.singular = run.nan_pivot = run.data_lost = false;
-    run.coarse = false;
+    run.coarse = run.relayed = false;
     run.counted = 0;
 }
 
@@ -69,6 +69,7 @@ void tl_report_job(const job *j) {
         run.flops[i] += j->graph.flops[i];
     run.math = tl_arithmetic_name(j);
     run.coarse |= j->plan.arithmetic.coarse;
+    run.relayed |= j->graph.relayed;
     run.why_slower = tl_why_slower(j);
     run.where.out_of_core = j->plan.out_of_core;
 }
@@ -167,6 +168,8 @@ const char *tile_last_run(void) {
         (int64_t)(run.seconds * 1e6), run.result);
     if (run.where.out_of_core)
         say(" (out of core)");
+    if (run.relayed)
+        say(" (some devices have no direct link)");
     if (run.coarse)
         say(" (to TILE_TOLERANCE)");
     say_arithmetic(tile_last_report());

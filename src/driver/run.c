@@ -218,7 +218,6 @@ int tl_run_on_devices(const call *c, const request *asked, device_set t, selecti
         j->info_offset = asked->info_offset;
     } else {
         j->staging = &c->context->staging;
-        tl_staging_restart(j->staging);
         g->sync = c->settings.sync;
         g->trace = tl_trace_start(c->settings.trace);
     }

@@ -47,16 +47,35 @@ static void count_arrival(const job *j, int source, int target, view moved, queu
     }
 }
 
-static void upload(job *j, int device, view to, matrix from, int64_t diagonal) {
-    if (from.place.kind == MEMORY_PINNED)
-        tl_submit_copy(&j->graph, device, QUEUE_LOAD, to, from.shape);
-    for (int64_t row = 0, rows = 0;
-         from.place.kind == MEMORY_PAGEABLE && row < to.rows && !j->graph.status; row += rows) {
-        rows = tl_slot_rows(&j->graph, view_rows(to, row, to.rows - row));
-        tl_upload(j->staging, &j->graph, device, view_rows(to, row, rows),
-                  view_rows(from.shape, row, rows), diagonal + row);
+/* A piece of a pageable array, in its slot. It may go to several devices, so that all their links
+ * work at once. Starts as all zeros. */
+typedef struct {
+    range rows, cols;
+    view slot;
+} staged_piece;
+
+static bool stage_next(job *j, matrix from, int64_t diagonal, staged_piece *p) {
+    if (!range_length(p->cols) || p->rows.end == from.shape.rows) {
+        int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
+        if (!from.shape.row_major) /* or a slot's lines would be short */
+            widest = min64(widest, max64(WIDEST_STAGED_PIECE, j->plan.nb));
+        p->cols =
+            (range){p->cols.end, min64(tl_strip_end(from, p->cols.end), p->cols.end + widest)};
+        p->rows.end = 0;
     }
-    if (from.owner != OF_JOB || from.place.kind == MEMORY_PAGEABLE)
+    p->rows = tl_row_run(from, p->rows.end);
+    const view rest = tl_submatrix(from, p->rows, p->cols).shape;
+    if (view_is_empty(rest) || j->graph.status)
+        return false;
+    p->rows.end = p->rows.begin + tl_slot_rows(&j->graph, rest);
+    p->slot = tl_stage_in(j->staging, &j->graph, view_rows(rest, 0, range_length(p->rows)),
+                          diagonal + p->rows.begin - p->cols.begin);
+    return !j->graph.status;
+}
+
+static void upload(job *j, int device, view to, view from, bool counted) {
+    tl_submit_copy(&j->graph, device, QUEUE_LOAD, to, from);
+    if (counted)
         count_arrival(j, NO_DEVICE, device, to, QUEUE_LOAD);
 }
 
@@ -71,11 +90,8 @@ static void gather(job *j, int device, view to, matrix from, queue_id queue) {
     tl_submit(&j->graph, device, queue, &work);
 }
 
-static void send_blocks(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
-    int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
-    if (from.place.kind == MEMORY_PAGEABLE && !from.shape.row_major)
-        widest = min64(
-            widest, max64(WIDEST_STAGED_PIECE, j->plan.nb)); /* or a slot's lines would be short */
+static void send_blocks(job *j, const view to[], matrix from, queue_id queue) {
+    const int64_t widest = tl_widest_copy(j->graph.workers[0]->backend, from.shape.type);
     for (block b = {0}; !j->graph.status && next_block(from, widest, &b);) {
         int source = tl_sole_device(b.entries);
         view targets[MAX_DEVICES] = {0};
@@ -84,7 +100,7 @@ static void send_blocks(job *j, const view to[], matrix from, int64_t diagonal, 
                 continue;
             targets[d] = view_part(to[d], b.rows, b.cols);
             if (source == NO_DEVICE)
-                upload(j, d, targets[d], b.entries, diagonal + b.rows.begin - b.cols.begin);
+                upload(j, d, targets[d], b.entries.shape, from.owner != OF_JOB);
         }
         if (source == NO_DEVICE)
             continue;
@@ -96,7 +112,7 @@ static void send_blocks(job *j, const view to[], matrix from, int64_t diagonal, 
 }
 
 /* A device reads several blocks in one launch if it can, and is otherwise sent each. */
-static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queue_id queue) {
+static void deliver(job *j, const view to[], matrix from, queue_id queue) {
     const bool gathers = from.mapped && !tl_is_in_strips(from) && tl_sole_part(from) < 0;
     view others[MAX_DEVICES] = {0};
     bool any = false;
@@ -110,19 +126,32 @@ static void deliver(job *j, const view to[], matrix from, int64_t diagonal, queu
         any |= !view_is_empty(others[d]);
     }
     if (any)
-        send_blocks(j, others, from, diagonal, queue);
+        send_blocks(j, others, from, queue);
 }
 
 void tl_replicate(job *j, const view to[MAX_DEVICES], matrix from, queue_id queue) {
-    deliver(j, to, from, from.shape.cols, queue);
+    if (from.place.kind != MEMORY_PAGEABLE) {
+        deliver(j, to, from, queue);
+        return;
+    }
+    for (staged_piece p = {0}; stage_next(j, from, from.shape.cols, &p);)
+        for (int d = 0; d < j->graph.devices; d++)
+            if (!view_is_empty(to[d]))
+                upload(j, d, view_part(to[d], p.rows, p.cols), p.slot, true);
 }
 
-static void to_devices(job *j, matrix to, matrix from, int64_t diagonal, queue_id queue) {
+static void stage_to_devices(job *j, matrix to, matrix from, int64_t diagonal) {
+    for (staged_piece p = {0}; stage_next(j, from, diagonal, &p);)
+        for (block b = {0}; next_block(tl_submatrix(to, p.rows, p.cols), INT32_MAX, &b);)
+            upload(j, tl_sole_device(b.entries), tl_view(b.entries),
+                   view_part(p.slot, b.rows, b.cols), true);
+}
+
+static void to_devices(job *j, matrix to, matrix from, queue_id queue) {
     for (block b = {0}; next_block(to, INT32_MAX, &b);) {
         view targets[MAX_DEVICES] = {0};
         targets[tl_sole_device(b.entries)] = tl_view(b.entries);
-        deliver(j, targets, tl_submatrix(from, b.rows, b.cols),
-                diagonal + b.rows.begin - b.cols.begin, queue);
+        deliver(j, targets, tl_submatrix(from, b.rows, b.cols), queue);
     }
 }
 
@@ -181,8 +210,10 @@ download tl_copy_piece(job *j, matrix to, matrix from, int64_t diagonal, queue_i
         to_host(j, to.shape, from, to.owner != OF_JOB);
     else if (keeps_other_triangle(to, diagonal))
         to_device_triangle(j, to, from);
+    else if (from.place.kind == MEMORY_PAGEABLE)
+        stage_to_devices(j, to, from, diagonal);
     else
-        to_devices(j, to, from, diagonal, queue);
+        to_devices(j, to, from, queue);
     return (download){0};
 }
 

@@ -30,6 +30,7 @@ typedef struct {
 
     int status;
     bool started;                   /* a device may have been given a task */
+    bool relayed;                   /* a copy between devices has gone through the host */
     double flops[TILE_ARITHMETICS]; /* that the devices have been given */
     in_flight_task *in_flight;
     ticket oldest, next;

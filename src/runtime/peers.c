@@ -157,6 +157,7 @@ void tl_send(staging *s, graph *g, int source, view from, const view to[], queue
             any_relayed = true;
         }
     }
+    g->relayed |= any_relayed;
     if (any_relayed)
         relay(s, g, source, from, relayed, queue);
 }

@@ -13,11 +13,6 @@ static void release(host_buffer *buffer) {
     *buffer = (host_buffer){0};
 }
 
-void tl_staging_restart(staging *s) {
-    for (int slot = 0; slot < SLOTS; slot++)
-        s->uploads[slot] = 0;
-}
-
 void tl_staging_release(staging *s) {
     release(&s->slots);
     release(&s->relays);
@@ -78,10 +73,6 @@ int64_t tl_slot_rows(const graph *g, view v) {
     return tl_rows_in_piece(v, slot_bytes(g));
 }
 
-static view slot_for(const staging *s, const graph *g, int64_t slot, view like) {
-    return view_over(s->slots.data + slot * slot_bytes(g), like, 1);
-}
-
 static void copy_on_host(staging *s, graph *g, const char *name, view to, view from,
                          int64_t diagonal) {
     double begin = seconds_now();
@@ -90,17 +81,21 @@ static void copy_on_host(staging *s, graph *g, const char *name, view to, view f
                   seconds_now());
 }
 
-bool tl_upload_would_wait(const staging *s, graph *g) {
-    return !tl_finished(g, s->uploads[s->next_upload]);
+static view next_upload_slot(staging *s, graph *g) {
+    char *slot = tl_slot(s, g, s->next_upload);
+    return view_of_bytes(slot, slot ? slot_bytes(g) : 0);
 }
 
-void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal) {
-    if (!slots_ready(s, g) || !tl_await(g, s->uploads[s->next_upload]))
-        return;
-    view slot = slot_for(s, g, s->next_upload, to);
-    copy_on_host(s, g, "stage in", slot, from, diagonal);
-    s->uploads[s->next_upload] = tl_submit_copy(g, device, QUEUE_LOAD, to, slot);
+bool tl_upload_would_wait(staging *s, graph *g) {
+    return s->slots.data && !tl_view_is_free(g, next_upload_slot(s, g));
+}
+
+view tl_stage_in(staging *s, graph *g, view from, int64_t diagonal) {
+    const view bytes = next_upload_slot(s, g), slot = view_over(bytes.data, from, 1);
+    if (tl_await_view(g, bytes))
+        copy_on_host(s, g, "stage in", slot, from, diagonal);
     s->next_upload = (s->next_upload + 1) % SLOTS;
+    return slot;
 }
 
 view tl_download_slot(staging *s, graph *g, view like) {

@@ -24,13 +24,10 @@ enum { MOST_NEIGHBOURS = 31 };
 typedef struct {
     host_buffer slots, relays, patterns, words, lists, messages;
     shared_block outbox, outboxes_of_others[MOST_NEIGHBOURS];
-    ticket uploads[SLOTS];
     unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
     copier *copier;
 } staging;
 
-/* Forgets the tickets of an earlier graph. */
-void tl_staging_restart(staging *s);
 void tl_staging_release(staging *s);
 
 /* Allocates the buffer anew if it is too small. Returns false if the graph has failed. */
@@ -43,10 +40,11 @@ int64_t tl_rows_in_piece(view v, int64_t bytes);
 /* How many rows of `v` to stage next. */
 int64_t tl_slot_rows(const graph *g, view v);
 
-/* Copies host memory to a device through a slot. Uploads and downloads must fit one slot. They move
- * the entries (i, j) with j <= i + diagonal, and touch no others of the host's. */
-void tl_upload(staging *s, graph *g, int device, view to, view from, int64_t diagonal);
-bool tl_upload_would_wait(const staging *s, graph *g);
+/* Copies host memory to the next slot, and returns that for devices to read. What is staged in or
+ * out must fit one slot. It is the entries (i, j) with j <= i + diagonal, and no others of the
+ * host's. */
+view tl_stage_in(staging *s, graph *g, view from, int64_t diagonal);
+bool tl_upload_would_wait(staging *s, graph *g);
 
 typedef struct {
     ticket first, arrival; /* its copies */
@@ -61,5 +59,5 @@ view tl_download_slot(staging *s, graph *g, view like);
 bool tl_download_finish(staging *s, graph *g, const download *d);
 
 /* Returns a slot for a caller that fills or empties it itself, or NULL after a failure. The first
- * SLOTS are those of tl_upload, and the rest those of tl_download_slot. */
+ * SLOTS are those of tl_stage_in, and the rest those of tl_download_slot. */
 char *tl_slot(staging *s, graph *g, int64_t slot);

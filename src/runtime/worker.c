@@ -66,7 +66,7 @@ int tl_worker_open(worker *w, selection *s, const queue_style *style, int event_
         return 0;
     int status = tl_select(s, w->backend, w->ordinal);
     if (!status && !w->library)
-        status = w->backend->library_open(&w->library);
+        status = w->backend->library_open((int)range_length(w->partition), &w->library);
     queue_style own = *style;
     own.partition = w->partition;
     for (int q = 0; q < QUEUE_COUNT && !status; q++)

@@ -149,7 +149,8 @@ static int copy_now(view to, view from) {
     return 0;
 }
 
-static int library_open(void **library) {
+static int library_open(int multiprocessors, void **library) {
+    (void)multiprocessors;
     tl_sim_current();
     *library = malloc(1);
     return *library ? 0 : tl_fail(TILE_ERROR_MEMORY, "no host memory for a simulated device");

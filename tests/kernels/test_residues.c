@@ -28,7 +28,8 @@ static void emulate_product(view c, view a, product_case p) {
     const backend *b = tested_backend();
     const int64_t part = 8 << 20, planes = (int64_t)p.moduli * planes_of_modulus(p.type);
     void *library = NULL, *queue = NULL, *memory = NULL;
-    assert_false(b->library_open(&library) || b->queue_create(&(queue_style){0}, false, &queue) ||
+    assert_false(b->library_open(0, &library) ||
+                 b->queue_create(&(queue_style){0}, false, &queue) ||
                  b->allocate(MEMORY_DEVICE, 5 * part, &memory));
     double roots[ROWS];
     for (int i = 0; i < ROWS; i++)

@@ -179,7 +179,7 @@ TEST_IN_ROUNDS(a_link_that_loses_data_is_not_used, 6, 1) {
     use_devices(2 + round % 2);
     const recipe r = in_memory(random_recipe(seed, "potri", 150), MEMORY_DEVICE);
     assert_works_in_order(r, (mischief){.loses = 1 + round / 2});
-    assert_true(!ran_with("host"));
+    assert_true(ran_with("no direct link") && !ran_with("host"));
 }
 
 /* The matrix arrives and leaves by copies in that queue. Tiles of 2 make far more tasks than the

@@ -2,10 +2,9 @@
  * the time that the host would spend waiting, and move only what is known to be good. */
 #include "blas/panels.h"
 
-/* Copies the next piece of `rows` that one device holds, and ends `rows` with it. */
+/* Copies the next piece of `rows`, and ends `rows` with it. */
 static download copy_piece(panels *f, const columns *held, range *rows, range cols,
                            queue_id queue) {
-    rows->end = rows->begin + tl_row_run(tl_values(held, *rows, cols), 0).end;
     matrix ends[2] = {tl_submatrix(f->a, *rows, cols), tl_values(held, *rows, cols)};
     matrix to = ends[queue == QUEUE_LOAD], from = ends[queue != QUEUE_LOAD];
     int64_t diagonal = rows->begin - cols.begin;
