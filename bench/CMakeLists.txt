@@ -15,6 +15,22 @@ set_target_properties(bench_potrf PROPERTIES
   INSTALL_RPATH "$ORIGIN/${lib_from_bin}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS bench_potrf)
 
+add_executable(bench_devices devices/bench_devices.c)
+target_include_directories(bench_devices PRIVATE .)
+target_link_libraries(bench_devices PRIVATE bench_shared)
+find_library(TILE_CUSOLVER_MG_LIBRARY cusolverMg HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(TILE_HAS_CUDA AND TARGET CUDA::cusolver AND TILE_CUSOLVER_MG_LIBRARY)
+  target_sources(bench_devices PRIVATE devices/cusolver_mg.c)
+  target_link_libraries(bench_devices PRIVATE ${TILE_CUSOLVER_MG_LIBRARY} CUDA::cudart)
+else()
+  target_sources(bench_devices PRIVATE devices/cusolver_mg_absent.c)
+endif()
+
+add_executable(bench_replay replay/bench_replay.c replay/clocked.c replay/costs.c replay/timeline.c)
+target_link_libraries(bench_replay PRIVATE tile_testing tile::tile_static)
+target_link_options(bench_replay PRIVATE LINKER:--wrap=tl_sim_backend)
+set_target_properties(bench_devices bench_replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 foreach(program bench_drop_in bench_callers)
   add_executable(${program} ${program}.c)
   target_compile_definitions(${program} PRIVATE VERSION="${PROJECT_VERSION}")
