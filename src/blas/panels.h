@@ -33,7 +33,7 @@ bool tl_next_window(panels *f);
 bool tl_next_panel(panels *f, range *panel);
 
 /* A(j:, j) -= L(j:, k) L(j, k)^H, for each panel j of the window and the columns k of earlier
- * windows. Only a streamed matrix has that left to do. */
+ * windows. Only a host array can have that left to do. */
 void tl_herk_from_earlier_windows(panels *f);
 /* That update for one panel j, and the earlier columns k of its own window. */
 void tl_panel_herk(panels *f, range panel);

@@ -17,6 +17,7 @@ const tuning tl_hopper_tuning = {
     .tile_of_large                = 512,
     .wide_tile                    = 1024,
     .smallest_wide_distributed    = 65536,   /* wide tiles between devices from this order */
+    .smallest_wide_shared         = 16384,   /* or from this one, if they are staged or packed */
     .largest_wide_in_core         = 12288,   /* and up to this one in place, where launches count */
     .largest_wide_paired          = 12288,   /* the same, with products of real pairs */
     .pivoted_panel                = 64,      /* fewer trailing updates  / shorter sums for each pivot */

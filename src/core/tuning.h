@@ -12,8 +12,8 @@ typedef struct {
     bool hopper_kernels;   /* those that use wgmma and clusters */
 
     int64_t tile_of_small, largest_small, tile_of_medium, largest_medium, tile_of_large, wide_tile,
-        smallest_wide_distributed, largest_wide_in_core, pivoted_panel, trial_panel,
-        smallest_realigned;
+        smallest_wide_distributed, smallest_wide_shared, largest_wide_in_core, pivoted_panel,
+        trial_panel, smallest_realigned;
     int64_t largest_single_panel, largest_single_z_panel, largest_single_copy,
         largest_single_pinned_copy, wide_last_panel, emulated_last_panel, emulated_last_tf32_panel,
         solve_few_columns, solve_some_columns, solve_tall_tile, solve_many_columns,
@@ -102,8 +102,6 @@ enum {
 
     /* Copies */
     SPREAD_COLUMNS_SHARE           = 2,        /* of n: one GPU's rate    / copies of device arrays */
-    TALLEST_STAGED_BLOCK           = 4096,     /* longer lines to stage   / balance between devices */
-    FEWEST_STAGED_CYCLES           = 4,        /* balance                 / longer lines */
     GATHERED_LIST_BYTES            = 1 << 20,  /* of a batch: one copy    / pinned memory */
     WIDEST_STAGED_PIECE            = 1024,     /* fewer copies            / longer lines in a slot */
     COPIED_PANEL                   = 512,      /* fewer copies            / less of the other triangle */

@@ -48,9 +48,9 @@ static int64_t distribute(storage *s, const context_lock *l, view shape, const a
     matrix unstaged = tl_array(shape, (location){MEMORY_PINNED, NULL, 0});
     user->plan(&j, &unstaged, NULL, unlimited);
     s->devices.count = j.plan.devices;
-    s->entries =
-        in_strips(&l->settings, tl_distributed(shape, j.plan.devices, j.plan.deal, j.plan.block, 0),
-                  min64(j.card->memory, tl_budget_under_cap(&s->devices, &l->settings)));
+    s->entries = in_strips(
+        &l->settings, tl_distributed(shape, j.plan.devices, j.plan.deal, j.plan.block, 0),
+        s->devices.count * min64(j.card->memory, tl_budget_under_cap(&s->devices, &l->settings)));
     s->entries.place =
         (location){MEMORY_DEVICE, s->devices.workers[0]->backend, s->devices.workers[0]->ordinal};
     s->entries.owner = OF_TILE_MATRIX;

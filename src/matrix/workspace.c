@@ -3,38 +3,32 @@
 #include "core/arena.h"
 #include "matrix/copy.h"
 
-static bool is_staged(matrix a) {
-    return a.place.kind == MEMORY_PAGEABLE;
-}
-
 int64_t tl_tile_size(const job *j, matrix a) {
     int64_t n = a.shape.rows;
     if (j->settings->nb != AUTOMATIC)
         return min64(j->settings->nb, WIDEST_TILE);
     if (n < j->tuning->largest_medium)
         return n < j->tuning->largest_small ? j->tuning->tile_of_small : j->tuning->tile_of_medium;
-    bool wide = j->plan.devices > 1 && !is_staged(a) && n >= j->tuning->smallest_wide_distributed;
+    bool wide = j->plan.devices > 1 &&
+                n >= (a.place.kind == MEMORY_PAGEABLE ? j->tuning->smallest_wide_shared
+                                                      : j->tuning->smallest_wide_distributed);
     return wide ? j->tuning->wide_tile : j->tuning->tile_of_large;
 }
 
-/* The largest multiple of `step`, up to `most`, that leaves no block across two strips. */
-static int64_t dividing_strips(matrix a, int64_t most, int64_t step) {
-    while (most > step && a.strips.width % most)
-        most -= step;
+/* The largest size up to `most` that leaves no block across two strips. */
+static int64_t dividing_strips(matrix a, int64_t most) {
+    while (a.strips.width % most)
+        most--;
     return most;
 }
 
 void tl_distribute(job *j, matrix a, int64_t nb) {
     plan *p = &j->plan;
     int64_t n = max64(1, a.shape.rows);
-    p->block = p->nb = a.parts > 1 ? a.block : dividing_strips(a, max64(1, min64(nb, n)), 1);
+    p->block = p->nb = a.parts > 1 ? a.block : dividing_strips(a, max64(1, min64(nb, n)));
     p->deal = a.deal;
     if (a.parts > 1 || !p->devices)
         return;
-    /* Staging sets the pace for a pageable array, and short block rows make slow copies. */
-    int64_t tallest = min64(TALLEST_STAGED_BLOCK, n / FEWEST_STAGED_CYCLES / p->devices);
-    if (is_staged(a))
-        p->block = dividing_strips(a, max64(p->nb, round_down(tallest, p->nb)), p->nb);
     p->devices = (int)min64(p->devices, ceil_div(n, p->block));
     p->deal = tl_deal(p->devices, j->rates, ceil_div(n, p->block));
 }

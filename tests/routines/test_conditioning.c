@@ -47,6 +47,13 @@ TEST(on_several_tiles) {
     assert_exact_on((path){160, .nrhs = 20}, 1);
 }
 
+/* Several devices then take four tiles at a step, and deal the right-hand sides by columns. */
+TEST(on_many_tiles) {
+    require_devices();
+    set("TILE_NB", "5");
+    assert_exact_on((path){163, .nrhs = 90}, tile_device_count(NULL) > 1 ? 3 : ROUNDS);
+}
+
 /* Only a GPU has the time for an order with several of those. */
 TEST(on_the_default_tiles) {
     assert_exact_on((path){200, .nrhs = 2}, 5);

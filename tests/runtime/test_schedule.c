@@ -140,14 +140,16 @@ TEST(the_device_changes_only_for_a_task_on_another) {
     b->select(0);
 }
 
-/* Block row j has j + 1 tiles, and each device with a row below needs them all. The third of
- * those gets them from the first, unless they go through the host. */
+/* Block row j has j + 1 tiles, and each other device with a row below needs them all. Under a cap
+ * there is no room for replicas, and they are sent as needed: the third of those devices gets them
+ * from the first, unless they go through the host. */
 TEST(each_tile_is_sent_once_to_each_device_that_needs_it) {
     enum { DEVICES = 4, TILES = 10, NB = 16, TILE_BYTES = sizeof(double) * NB * NB };
     const char owners[TILES + 1] = "1001233210";
     int64_t sent[DEVICES] = {0}, received[DEVICES] = {0};
     use_devices(DEVICES);
     set_number("TILE_NB", NB);
+    set("TILE_DEVICE_MEMORY", "100K");
     for (int calls = 1; calls <= 2; calls++) {
         for (int j = 0; j < TILES; j++) {
             int receivers[DEVICES], count = 0;
@@ -180,6 +182,27 @@ TEST_IN_ROUNDS(a_link_that_loses_data_is_not_used, 6, 1) {
     const recipe r = in_memory(random_recipe(seed, "potri", 150), MEMORY_DEVICE);
     assert_works_in_order(r, (mischief){.loses = 1 + round / 2});
     assert_true(ran_with("no direct link") && !ran_with("host"));
+}
+
+/* A small matrix takes every kind of step, since its tiles are smaller still. */
+TEST_IN_ROUNDS(replicas_are_gathered_without_races, 24, 1) {
+    enum { BLOCKS = 33 };
+    const char *const routines[] = {"potrf", "potri", "trsm"};
+    recipe r = random_recipe(seed, routines[round % 3], 8 * BLOCKS - round % 8);
+    r.k = r.n;
+    const int64_t devices = round % 7 + 2;
+    use_devices((int)devices);
+    set("TILE_NB", "8");
+    set("TILE_MATH", round % 2 ? "native" : "auto");
+    fixture f = fixture_create(in_memory(r, round % 4 ? MEMORY_DEVICE : MEMORY_PAGEABLE));
+    fixture_send(&f);
+    watch((mischief){.delay_seed = *seed});
+    fixture_finish(&f, run_tile(&f.placed));
+    assert_orderly();
+    assert_right(&f);
+    assert_true(observed().peer_gathers > devices * (devices - 1)); /* which check the links */
+    watch((mischief){0});
+    assert_int_equal(tile_context_release(NULL), 0);
 }
 
 /* The matrix arrives and leaves by copies in that queue. Tiles of 2 make far more tasks than the

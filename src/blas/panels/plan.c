@@ -111,8 +111,7 @@ static int64_t attempt(job *j, panel_plan *p, const problem *q, bool streamed, a
     if ((streamed || p->packs) && !(streamed ? plan_windows : plan_packed_window)(
                                       &f, p, q->budget - bytes_for(&f), narrowest))
         return impossible;
-    /* A host array is factored while it loads, which only a left-looking loop can do. */
-    if (!streamed && q->a.device != NO_DEVICE && how.tf32 != TF32_LOSSY && j->plan.devices > 1) {
+    if (!streamed && how.tf32 != TF32_LOSSY && j->plan.devices > 1) {
         const int64_t room = q->budget - bytes_for(&f);
         p->replica_width = tl_replica_width(j, a,
                                             p->packs ? how.packed.planes * f.window_packed[0].plane
@@ -150,8 +149,10 @@ static int64_t tile_size(const job *j, const problem *q, arithmetic best) {
             : !tl_packs(best) && a.rows > j->tuning->largest_single_panel &&
                   ((!q->may_stream && a.rows < j->tuning->largest_wide_in_core) ||
                    (a.type == ELEMENT_S && q->math != MATH_TF32));
-    const bool wide = gains && j->settings->nb == AUTOMATIC &&
-                      (j->plan.devices == 1 || q->a.place.kind == MEMORY_PAGEABLE);
+    const bool wide =
+        j->settings->nb == AUTOMATIC &&
+        (j->plan.devices == 1 ? gains
+                              : tl_packs(best) && a.rows >= j->tuning->smallest_wide_shared);
     return round_up(wide ? j->tuning->wide_tile : tl_tile_size(j, q->a), tl_tile_step(best));
 }
 

@@ -1,14 +1,25 @@
-/* The steps for a matrix that several devices hold. A left-looking step gives some devices a block
- * row more than others, and all wait for those. So here a window is one wide panel, which is
- * replicated and at once subtracted from all that follows, where the shares are even. */
+/* The steps for a matrix that several devices hold. A window is one wide panel, which takes few
+ * launches, and each device gets a replica of what it needs from the others.
+ *
+ * A left-looking step gives some devices a block row more than others, and all wait for those. So a
+ * finished window is at once subtracted from all that follows, where the shares are even. Only a
+ * host array looks left: copies set its pace, and that way it is factored while it loads. */
 #include "blas/panels.h"
 #include "blas/replica.h"
 
-/* Part of the window's replica, indexed as in the whole matrix. */
+static bool looks_left(const panels *f) {
+    return f->a.device == NO_DEVICE;
+}
+
+/* Part of the replica, indexed as in the whole matrix. It has the window's columns, or if the loop
+ * looks left the window's rows. */
 static matrix replica_of(const panels *f, range rows, range cols) {
+    const int64_t origin = f->window.cols.begin;
     const matrix replica =
-        tl_replica_at(f->job, f->replicas, f->a.shape, f->plan->replica_width, f->windows_opened);
-    return tl_submatrix(replica, rows, tl_relative(cols, f->window.cols.begin));
+        tl_replica_at(f->job, f->replicas, looks_left(f) ? view_transpose(f->a.shape) : f->a.shape,
+                      f->plan->replica_width, f->windows_opened);
+    return looks_left(f) ? tl_submatrix(tl_transpose(replica), tl_relative(rows, origin), cols)
+                         : tl_submatrix(replica, rows, tl_relative(cols, origin));
 }
 
 /* The devices take turns at the window's square. */
@@ -47,11 +58,11 @@ void tl_solve_by_replica(panels *f) {
     }
 }
 
-/* A(j:, j) -= L(j:, k) L(j, k)^H, for the columns j of `cols` and those k of the window. */
-static void subtract(panels *f, range cols, queue_id queue) {
+/* A(j:, j) -= L(j:, k) L(j, k)^H, for the columns j of `cols` and k of `sum`. */
+static void subtract(panels *f, range cols, range sum, queue_id queue) {
     const range below = {cols.end, tl_order(f)};
-    for (range k = {0, f->window.cols.begin}; k.end < f->window.cols.end;) {
-        k = (range){k.end, tl_end_of_sum((range){k.end, f->window.cols.end}, FIRST_SUM)};
+    for (range k = {0, sum.begin}; k.end < sum.end;) {
+        k = (range){k.end, tl_end_of_sum((range){k.end, sum.end}, FIRST_SUM)};
         const matrix top = replica_of(f, cols, k);
         product p = {tl_values(&f->whole, cols, cols),
                      top,
@@ -67,26 +78,46 @@ static void subtract(panels *f, range cols, queue_id queue) {
     }
 }
 
-static void replicate_and_load(panels *f, range rows, queue_id queue) {
-    const range cols = f->window.cols;
+/* Replicates L(rows, cols) on each device that has rows from there on. */
+static void replicate(panels *f, range rows, range cols, queue_id queue) {
     tl_fill_replica(f->job, replica_of(f, rows, cols), tl_values(&f->whole, rows, cols),
-                    tl_values(&f->whole, (range){rows.begin, tl_order(f)}, cols), queue);
-    for (range next = {0, rows.begin}; next.end < rows.end;) {
-        next = tl_replicated_columns(f->a, f->plan->replica_width, next.end);
-        tl_load(f, next);
+                    tl_values(&f->whole, (range){rows.begin, tl_order(f)}, f->window.cols), queue);
+}
+
+/* A host array goes a tile's width at a time, so that little of its other triangle is copied. */
+static void load(panels *f, range cols) {
+    const int64_t width = looks_left(f) ? f->job->plan.nb : f->plan->replica_width;
+    for (range part = {0, cols.begin}; part.end < cols.end;) {
+        part = tl_replicated_columns(f->a, width, part.end);
+        tl_load(f, part);
     }
 }
 
-void tl_subtract_replica(panels *f) {
-    const int64_t n = tl_order(f);
-    if (f->window.cols.end == n || !tl_job_ok(f->job))
+/* All but the newest window can be subtracted while that one is still being factored. */
+void tl_subtract_earlier_by_replica(panels *f) {
+    const range cols = f->window.cols, newest = f->previous.cols, older = {0, newest.begin};
+    load(f, cols);
+    if (!looks_left(f))
         return;
-    range cols = tl_replicated_columns(f->a, f->plan->replica_width, f->window.cols.end);
-    replicate_and_load(f, cols, QUEUE_SOLVE);
-    subtract(f, cols, QUEUE_SOLVE);
-    replicate_and_load(f, (range){cols.end, n}, QUEUE_STORE);
+    replicate(f, cols, older, tl_bulk(f->windows_opened));
+    subtract(f, cols, older, tl_bulk(f->windows_opened));
+    replicate(f, cols, newest, QUEUE_SOLVE);
+    subtract(f, cols, newest, QUEUE_SOLVE);
+}
+
+void tl_subtract_from_later_by_replica(panels *f) {
+    const range window = f->window.cols;
+    const int64_t n = tl_order(f);
+    if (looks_left(f) || window.end == n || !tl_job_ok(f->job))
+        return;
+    range cols = tl_replicated_columns(f->a, f->plan->replica_width, window.end);
+    replicate(f, cols, window, QUEUE_SOLVE);
+    load(f, cols);
+    subtract(f, cols, window, QUEUE_SOLVE);
+    replicate(f, (range){cols.end, n}, window, QUEUE_STORE);
+    load(f, (range){cols.end, n});
     for (int64_t turn = 0; cols.end < n && tl_job_ok(f->job); turn++) {
         cols = (range){cols.end, tl_strip_end(f->a, cols.end)};
-        subtract(f, cols, tl_bulk(turn));
+        subtract(f, cols, window, tl_bulk(turn));
     }
 }

@@ -133,5 +133,7 @@ matrix tl_square_to_factor(const panels *f);
 void tl_collect_square(panels *f);
 /* Returns the factored square to its holders, and solves the rows below it. */
 void tl_solve_by_replica(panels *f);
-/* Subtracts the window from all later columns. */
-void tl_subtract_replica(panels *f);
+/* Subtract earlier columns from the window, and the window from later ones. One of them does
+ * nothing. */
+void tl_subtract_earlier_by_replica(panels *f);
+void tl_subtract_from_later_by_replica(panels *f);

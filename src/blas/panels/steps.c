@@ -111,6 +111,8 @@ void tl_panel_trsm(panels *f, range panel) {
 }
 
 void tl_herk_from_earlier_windows(panels *f) {
+    if (tl_replicates(f))
+        tl_subtract_earlier_by_replica(f);
     if (!f->plan->streamed)
         return;
     subtract_from_window(f, &f->previous);
@@ -124,7 +126,7 @@ void tl_herk_from_earlier_windows(panels *f) {
 /* Wide updates read the window least often, but one device must hold their top square. */
 void tl_herk_to_later_windows(panels *f) {
     if (tl_replicates(f)) {
-        tl_subtract_replica(f);
+        tl_subtract_from_later_by_replica(f);
         return;
     }
     const int64_t nb = f->job->plan.nb;
