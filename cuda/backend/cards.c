@@ -4,6 +4,23 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+/* CUDA does not name a link, but only NVLink has atomics of its own. */
+static link_kind slowest_link(int ordinal) {
+    link_kind slowest = LINK_NVLINK;
+    int count = 0;
+    cudaGetDeviceCount(&count);
+    for (int peer = 0; peer < count && slowest; peer++) {
+        int direct = 0, atomics = 0;
+        if (peer == ordinal)
+            continue;
+        if (cudaDeviceGetP2PAttribute(&direct, cudaDevP2PAttrAccessSupported, ordinal, peer) ||
+            cudaDeviceGetP2PAttribute(&atomics, cudaDevP2PAttrNativeAtomicSupported, ordinal, peer))
+            cudaGetLastError();
+        slowest = !direct ? LINK_THROUGH_HOST : !atomics ? LINK_PCIE : slowest;
+    }
+    return slowest;
+}
+
 void tl_cuda_describe(int ordinal, card *description) {
     struct cudaDeviceProp properties;
     int clock_khz = 0, ratio = 0;
@@ -21,7 +38,8 @@ void tl_cuda_describe(int ordinal, card *description) {
                           clock_khz,
                           ratio,
                           bytes,
-                          bytes};
+                          bytes,
+                          slowest_link(ordinal)};
 }
 
 /* What is needed of NVML, whose header is not in every toolkit. Its calls return 0 on success. */

@@ -30,11 +30,14 @@ typedef struct {
 /* An EMULATE task's scratch has this much beyond its products. With less, cuBLAS may fail. */
 enum { LEAST_BLAS_WORKSPACE = 16 << 10 };
 
+typedef enum { LINK_THROUGH_HOST, LINK_PCIE, LINK_NVLINK } link_kind;
+
 typedef struct {
     int major, minor; /* compute capability */
     int multiprocessors, clock_khz;
     int single_to_double; /* the ratio of the two rates, without tensor cores */
     int64_t memory, available;
+    link_kind link; /* the slowest to another card */
 } card;
 
 typedef struct {

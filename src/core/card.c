@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 30};
+const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 30, LINK_NVLINK};
 
 enum { EMULATED_ORDER_STEP = 2048 };
 
@@ -118,22 +118,46 @@ static card_choice in_order_of_merit(const card cards[], int count, demand d) {
     return ranked;
 }
 
-/* Adds cards while they help. Shares are equal, so the slowest card sets the pace of all. */
+/* Estimates a factorization's time on so many cards. Its arithmetic, the links, the host's launches
+ * and its copies of a host array all overlap, so the slowest of them decides. */
+static double seconds_on(int count, double flops, link_kind link, demand d) {
+    const double n = (double)d.shape.rows,
+                 triangle = n * n / 2 * (double)element_size(d.shape.type);
+    const double arithmetic = n * n * n / 3 * (element_is_complex(d.shape.type) ? 4 : 1) / flops /
+                              (math_is_auto(d.math) ? guarded_gain : 1);
+    const double copies = d.memory == MEMORY_PAGEABLE ? 2 * triangle / hiding_pageable_bytes
+                          : d.memory == MEMORY_PINNED ? 2 * triangle / hiding_pinned_bytes / count
+                                                      : 0;
+    if (count == 1)
+        return fmax(arithmetic, copies);
+    /* Each card receives the others' rows. One that holds the array also deals and collects them.
+     * Through the host, all cards share one path. */
+    const double traffic = triangle * (count - 1) / count * (d.leader == NO_DEVICE ? 1 : 3) *
+                           (link == LINK_THROUGH_HOST ? count : 1) / link_bytes[link];
+    const double launches = n * count * launch_seconds_for_each_column;
+    return fmax(fmax(arithmetic * (1 + count * loss_for_each_card), copies + launches), traffic) +
+           seconds_for_sharing + count * seconds_for_each_card;
+}
+
+/* Takes the first so many cards, by merit, that make the call clearly shorter than fewer would. */
 card_choice tl_choose_cards(const card cards[], int count, demand d) {
     card_choice chosen = in_order_of_merit(cards, count, d);
     const card *first = &cards[chosen.places[0]];
-    double n = (double)d.shape.rows, slowest = HUGE_VAL;
+    const int64_t blocks = d.shape.rows / tl_tuning_for(first).tile_of_large;
+    link_kind link = LINK_NVLINK;
+    double shortest = HUGE_VAL;
     for (int i = 0; i < count; i++) {
         const card *next = &cards[chosen.places[i]];
+        if (!d.every_card && is_busy(next, d.shape) && !is_busy(first, d.shape))
+            break;
         chosen.rates[i] = flops_for(next, d);
-        slowest = fmin(slowest, chosen.rates[i]);
-        bool earned =
-            n * n * n / 3 >= (i + 1) * seconds_for_each_card * native_flops(next, d.shape.type);
-        bool helps = (i + 1) * slowest > chosen.flops &&
-                     (!is_busy(next, d.shape) || is_busy(first, d.shape));
-        if (!i || d.every_card || (earned && helps)) {
+        link = next->link < link ? next->link : link;
+        const double flops = tl_dealt_rate(i + 1, chosen.rates, blocks);
+        const double seconds = seconds_on(i + 1, flops, link, d);
+        if (!i || d.every_card || seconds * least_gain_from_cards < shortest) {
             chosen.count = i + 1;
-            chosen.flops = (i + 1) * slowest;
+            chosen.flops = flops;
+            shortest = seconds;
         }
     }
     return chosen;

@@ -22,6 +22,7 @@ typedef struct {
     math_mode math;
     int leader; /* the card that holds the array, or NO_DEVICE */
     bool every_card;
+    memory_kind memory; /* of the array */
 } demand;
 
 typedef struct {

@@ -132,8 +132,14 @@ static const double host_core_flops = 19e9, host_solve_flops = 300e9, host_bytes
 static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
 /* While a host array's copies at these rates outlast native arithmetic, emulation gains nothing. */
 static const double hiding_pageable_bytes = 55e9, hiding_pinned_bytes = 85e9;
-/* The share of the INT8 peak that emulation reaches, and the work that earns a card its place. */
-static const double emulated_share = 2.0 / 3, seconds_for_each_card = 0.0374;
+/* The share of the INT8 peak that emulation reaches, and what the default gains if it is let. */
+static const double emulated_share = 2.0 / 3, guarded_gain = 1.6;
+/* For the choice of cards. The links' rates are by link_kind, and are estimates from data sheets.
+ * The seconds for sharing also keep a small gain from starting another GPU. */
+static const double link_bytes[] = {18e9, 18e9, 250e9};
+static const double loss_for_each_card = 0.035, launch_seconds_for_each_column = 0.13e-6;
+static const double seconds_for_sharing = 8e-3, seconds_for_each_card = 1e-3,
+                    least_gain_from_cards = 1.1;
 /* How much larger a product must be to repay a guard that the host waits for, or to try it again.
  */
 static const double guarded_size_ratio = 1.25;

@@ -59,7 +59,8 @@ int tl_holder(const device_set *t, location place) {
 device_set tl_devices_for(context_lock *l, view shape, location place, node_place on_grid) {
     const device_set listed = listed_devices(l);
     const device_set all = share_of(listed, place_on_node(l, on_grid), tl_holder(&listed, place));
-    demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named};
+    demand d = {shape, l->settings.math, tl_holder(&all, place), l->settings.devices.named,
+                place.kind};
     if (is_on_device(place) && d.leader == NO_DEVICE)
         return (device_set){{tl_unlisted_worker(l, place)}, .count = 1};
     if (!d.every_card && all.count > 1)

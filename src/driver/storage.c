@@ -88,8 +88,9 @@ static int allocate_on_devices(tile_context *context, storage *s, view shape,
         return status;
     if (shape.rows && !l.why_no_device.kind) {
         /* All the devices, in equal shares, hold the most. */
-        const device_set candidates[] = {tl_devices_for(&l, shape, (location){0}, (node_place){0}),
-                                         tl_all_devices(&l)};
+        const device_set candidates[] = {
+            tl_devices_for(&l, shape, (location){.kind = MEMORY_PINNED}, (node_place){0}),
+            tl_all_devices(&l)};
         for (int i = 0; i <= (candidates[1].count > 1) && !s->devices.count; i++) {
             s->devices = candidates[i];
             allocate_on(s, &l, distribute(s, &l, shape, user));

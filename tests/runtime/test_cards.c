@@ -9,14 +9,14 @@
 
 #define GIB (INT64_C(1) << 30)
 
-static const card a100 = {8, 0, 108, 1410000, 2, 80 * GIB, 79 * GIB};
-static const card l40s = {8, 9, 142, 2520000, 64, 48 * GIB, 47 * GIB};
-static const card rtx_4090 = {8, 9, 128, 2520000, 64, 24 * GIB, 23 * GIB};
-static const card b200 = {10, 0, 148, 1965000, 2, 180 * GIB, 179 * GIB};
-static const card b300 = {10, 3, 148, 2032000, 64, 270 * GIB, 269 * GIB};
+static const card a100 = {8, 0, 108, 1410000, 2, 80 * GIB, 79 * GIB, LINK_NVLINK};
+static const card l40s = {8, 9, 142, 2520000, 64, 48 * GIB, 47 * GIB, LINK_PCIE};
+static const card rtx_4090 = {8, 9, 128, 2520000, 64, 24 * GIB, 23 * GIB, LINK_THROUGH_HOST};
+static const card b200 = {10, 0, 148, 1965000, 2, 180 * GIB, 179 * GIB, LINK_NVLINK};
+static const card b300 = {10, 3, 148, 2032000, 64, 270 * GIB, 269 * GIB, LINK_NVLINK};
 
 static demand of_order(element type, int64_t n) {
-    return (demand){view_packed(NULL, type, n, n), MATH_NATIVE, NO_DEVICE, false};
+    return (demand){view_packed(NULL, type, n, n), MATH_NATIVE, NO_DEVICE, false, MEMORY_PINNED};
 }
 
 TEST_WITHOUT_CONTEXT(rates_are_the_data_sheets) {
@@ -94,11 +94,32 @@ static void assert_choice(const card cards[], int count, demand d, const char *p
 
 TEST_WITHOUT_CONTEXT(equal_cards_join_as_the_work_grows) {
     const card node[] = {tl_h100, tl_h100, tl_h100}, desk[] = {rtx_4090, rtx_4090};
-    assert_choice(node, 3, of_order(ELEMENT_D, 24600), "0");
-    assert_choice(node, 3, of_order(ELEMENT_D, 24700), "01");
+    assert_choice(node, 3, of_order(ELEMENT_D, 15000), "0");
+    assert_choice(node, 3, of_order(ELEMENT_D, 17500), "01");
     assert_choice(node, 3, of_order(ELEMENT_D, 40000), "012");
     assert_choice(desk, 2, of_order(ELEMENT_D, 8000), "01");
     assert_choice(desk, 2, of_order(ELEMENT_S, 8000), "0");
+}
+
+TEST_WITHOUT_CONTEXT(a_card_stays_out_if_copies_or_links_set_the_time) {
+    card node[] = {tl_h100, tl_h100, tl_h100, tl_h100};
+    demand d = of_order(ELEMENT_D, 32768);
+    d.memory = MEMORY_PAGEABLE;
+    assert_choice(node, 4, d, "0");
+    d.memory = MEMORY_DEVICE;
+    d.leader = 0;
+    assert_choice(node, 4, d, "0123");
+    node[2].link = LINK_PCIE;
+    assert_choice(node, 4, d, "01");
+    node[0].link = LINK_PCIE;
+    assert_choice(node, 4, d, "0");
+}
+
+TEST_WITHOUT_CONTEXT(a_slower_card_joins_with_a_smaller_share) {
+    const card pair[] = {a100, tl_h100};
+    const card_choice chosen = tl_choose_cards(pair, 2, of_order(ELEMENT_D, 60000));
+    assert_choice(pair, 2, of_order(ELEMENT_D, 60000), "10");
+    assert_true(chosen.rates[0] > 3 * chosen.rates[1] && chosen.flops > 1.2 * chosen.rates[0]);
 }
 
 TEST_WITHOUT_CONTEXT(a_mixed_pair_uses_the_card_that_suits_the_precision) {
@@ -121,7 +142,7 @@ TEST_WITHOUT_CONTEXT(a_busy_card_is_passed_over) {
     card node[] = {a100, a100, a100};
     node[0].available = 2 * GIB;
     assert_choice(node, 3, of_order(ELEMENT_D, 1000), "0");
-    assert_choice(node, 3, of_order(ELEMENT_D, 15000), "1");
+    assert_choice(node, 3, of_order(ELEMENT_D, 15000), "12");
     assert_choice(node, 3, of_order(ELEMENT_D, 60000), "12");
     node[1].available = node[2].available = 2 * GIB;
     assert_choice(node, 3, of_order(ELEMENT_D, 60000), "012");
