@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A model of Cholesky's time on a grid of ranks, or on the GPUs of one process.
+"""A model of Cholesky's time on a grid of ranks. bench_replay predicts the GPUs of one process.
 
 It measures nothing: see docs/performance.md for its checks.
 """
@@ -119,34 +119,6 @@ def predict_grid(given: argparse.Namespace, n: int, rows: int, cols: int) -> Pre
     return result
 
 
-def busiest_share(n: int, width: int, devices: int) -> float:
-    """The largest part of the flops that a device gets. Block row i goes to device i mod `devices`."""
-    costs = [min(n, row + width) ** 3 - row**3 for row in range(0, n, width)]
-    return max(sum(costs[device::devices]) for device in range(devices)) / n**3
-
-
-def predict_process(given: argparse.Namespace, n: int, devices: int) -> Prediction:
-    """Left-looking on block rows, with the matrix on the devices. Launches count as free."""
-    excess = devices * busiest_share(n, given.width, devices)
-    gemm, trsm = (excess * each for each in seconds_for_each_operation(given, devices))
-    result = Prediction()
-    for col in range(0, n, given.width):
-        wide = min(given.width, n - col)
-        below = n - col - wide
-        # The devices that have a tile row pass it on, and so double in each round.
-        rounds = min(devices - 1, ceil(below / given.width)).bit_length()
-        tile = Step(rounds * wide * wide * ENTRY, rounds).seconds(given)
-        row = Step(rounds * wide * col * ENTRY, rounds).seconds(given)
-        products, solve = 2 * (below + wide / 2) * wide * col * gemm, below * wide**2 * trsm
-        potrf, newest = given.potrf * 1e-3 * wide / 1024, 2 * below * wide**2 * gemm
-        chain = solve + tile + max(potrf, newest)
-        # A queue fetches and multiplies in turn, and two queues take every other panel.
-        result.seconds += max(products + solve, chain, (products + row) / 2)
-        result.arithmetic += (products + solve) / excess
-        result.received += wide * (col + wide) * ENTRY * (devices - 1) / devices
-    return result
-
-
 def positive(text: str) -> float:
     if not float(text) > 0:
         raise ValueError(text)
@@ -155,16 +127,15 @@ def positive(text: str) -> float:
 
 def case(text: str) -> tuple[int, list[int]]:
     shape, order = text.split(":")
-    return int(positive(order)), [int(positive(side)) for side in shape.split("x", 1)]
+    rows, cols = (int(positive(side)) for side in shape.split("x"))
+    return int(positive(order)), [rows, cols]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument(
-        "cases", type=case, nargs="+", metavar="CASE", help="ROWSxCOLS:N, or GPUS:N for one process"
-    )
+    parser.add_argument("cases", type=case, nargs="+", metavar="CASE", help="ROWSxCOLS:N")
     for name, default, meaning in (
         ("bandwidth", 50, "GB/s into each rank"),
         ("latency", 5, "microseconds for each message"),
@@ -181,7 +152,7 @@ def main() -> None:
     print("A model, not a measurement.")
     print("   GPUs         n   seconds  TFLOP/s  of GEMM  waiting  received, bytes  their seconds")
     for n, shape in given.cases:
-        p = predict_grid(given, n, *shape) if len(shape) > 1 else predict_process(given, n, *shape)
+        p = predict_grid(given, n, *shape)
         rate = n**3 / 3e12 / p.seconds
         share = rate / given.gemm / (prod(shape) / given.ranks_per_gpu)
         print(
