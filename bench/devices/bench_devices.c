@@ -12,6 +12,7 @@
 
 static const char usage[] =
     "Usage: bench_devices N CASES SETTINGS...\n"
+    "       bench_devices --list, which prints the GPUs' numbers\n"
     "Times CASES in double precision at order N, once for each SETTINGS, and checks the results.\n"
     "\n"
     "  CASES     some of these, with commas between:\n"
@@ -188,7 +189,8 @@ static bool run_case(struct bench_case *c, const char *settings) {
         return true;
     }
     if (c->run)
-        snprintf(ran, sizeof ran, "%s", strstr(tile_last_run(), "nb="));
+        snprintf(ran, sizeof ran, "on %d, %s", tile_last_report()->device_count,
+                 strstr(tile_last_run(), "nb="));
     if (c->fetch)
         c->fetch();
     const bool right = passes(c->judge);
@@ -228,6 +230,11 @@ static void make_arrays(void) {
 }
 
 int main(int count, char **arguments) {
+    if (count == 2 && !strcmp(arguments[1], "--list")) {
+        for (int d = 0; d < tile_device_count(NULL); d++)
+            printf("%d ", d);
+        return 0;
+    }
     if (count < 4)
         return puts(usage), count == 2 && !strcmp(arguments[1], "--help") ? 0 : 2;
     /* By default a card's streams share 8 queues, where its logical devices hold each other up. */

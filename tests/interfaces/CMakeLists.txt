@@ -3,7 +3,8 @@ add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/
   $<TARGET_FILE:bench_potrf> $<TARGET_FILE:example_c> $<TARGET_FILE:bench_drop_in>
   ${PROJECT_VERSION})
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(install PROPERTIES LABELS unsanitized)
+add_test(NAME devices COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_devices.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(install devices PROPERTIES LABELS unsanitized)
 
 if(TILE_HAS_FORTRAN)
   add_executable(test_fortran test_fortran.f90 without_module.F90)
