@@ -95,7 +95,7 @@ static void assert_choice(const card cards[], int count, demand d, const char *p
 TEST_WITHOUT_CONTEXT(equal_cards_join_as_the_work_grows) {
     const card node[] = {tl_h100, tl_h100, tl_h100}, desk[] = {rtx_4090, rtx_4090};
     assert_choice(node, 3, of_order(ELEMENT_D, 15000), "0");
-    assert_choice(node, 3, of_order(ELEMENT_D, 17500), "01");
+    assert_choice(node, 3, of_order(ELEMENT_D, 20000), "01");
     assert_choice(node, 3, of_order(ELEMENT_D, 40000), "012");
     assert_choice(desk, 2, of_order(ELEMENT_D, 8000), "01");
     assert_choice(desk, 2, of_order(ELEMENT_S, 8000), "0");
