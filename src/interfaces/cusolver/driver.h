@@ -5,15 +5,15 @@
 #include <stdbool.h>
 
 /* The header renames some of these, and the members and the symbols follow it. */
-#define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuCtxGetCurrent)                                                                             \
-    X(cuCtxGetDevice)                                                                              \
-    X(cuCtxGetId) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxGetState)                            \
-        X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuEventCreate)                  \
-            X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) X(cuMemAllocFromPoolAsync)      \
-                X(cuMemFreeAsync) X(cuMemGetInfo) X(cuMemPoolCreate) X(cuMemPoolSetAttribute)      \
-                    X(cuMemsetD32Async) X(cuStreamIsCapturing)                                     \
-                        X(cuThreadExchangeStreamCaptureMode)
+/* clang-format off */
+#define DRIVER_FUNCTIONS(X) \
+    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuDeviceGetAttribute) \
+    X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
+    X(cuEventCreate) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) \
+    X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemGetInfo) X(cuMemPoolCreate) \
+    X(cuMemPoolSetAttribute) X(cuMemsetD32Async) X(cuStreamIsCapturing) \
+    X(cuThreadExchangeStreamCaptureMode)
+/* clang-format on */
 
 #define DRIVER_MEMBER(function) __typeof__(function) *(function);
 typedef struct {
