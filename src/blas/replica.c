@@ -60,16 +60,25 @@ void tl_product_by_replica(job *j, product p) {
     }
 }
 
+static void add_block(job *j, product p, range rows, range cols) {
+    const matrix c = tl_submatrix(p.c, rows, cols);
+    const int d = tl_sole_device(c);
+    tl_product(j, (product){c, tl_replica_on(j, tl_rows(p.a, rows), d),
+                            tl_replica_on(j, tl_columns(p.b, cols), d), p.alpha,
+                            .hermitian = p.herk, .herk = p.herk, .native = p.native,
+                            .queue = p.queue < QUEUE_BULK ? p.queue : tl_bulk(c.first / c.block)});
+}
+
+/* A complex GEMM mixes the parts of an entry, which would spoil a pivot that is infinite or has a
+ * stray imaginary part. So those diagonal blocks go to HERK. */
 void tl_lower_product_of_replicas(job *j, product p) {
-    product own = p;
+    const bool apart = p.herk && element_is_complex(p.c.shape.type);
     for (range rows = {0}; rows.end < p.c.shape.rows && !j->graph.status;) {
         rows = tl_row_run(p.c, rows.end);
-        const range cols = {0, min64(rows.end, p.c.shape.cols)};
-        own.c = tl_submatrix(p.c, rows, cols);
-        const int d = tl_sole_device(own.c);
-        own.a = tl_replica_on(j, tl_rows(p.a, rows), d);
-        own.b = tl_replica_on(j, tl_columns(p.b, cols), d);
-        own.queue = p.queue < QUEUE_BULK ? p.queue : tl_bulk(own.c.first / own.c.block);
-        tl_product(j, own);
+        p.herk = false;
+        add_block(j, p, rows, (range){0, min64(apart ? rows.begin : rows.end, p.c.shape.cols)});
+        p.herk = true;
+        if (apart)
+            add_block(j, p, rows, rows);
     }
 }

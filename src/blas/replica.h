@@ -26,5 +26,6 @@ void tl_fill_replica(job *j, matrix replica, matrix from, matrix beside, queue_i
 /* Does a product whose b is a replica. Each device takes its own rows of c and of a. */
 void tl_product_by_replica(job *j, product p);
 /* The same where a is a replica too, and c starts on the diagonal. Block rows end with their
- * diagonal block. If p.queue is for bulk work, they take those queues in turn. */
+ * diagonal block, and with p.herk, c is a square. If p.queue is for bulk work, they take those
+ * queues in turn. */
 void tl_lower_product_of_replicas(job *j, product p);

@@ -71,6 +71,7 @@ static void subtract(panels *f, range cols, range sum, queue_id queue) {
                      .queue = queue,
                      .native = true};
         tl_lower_product_of_replicas(f->job, p);
+        p.herk = false;
         p.c = tl_values(&f->whole, below, cols);
         p.a = tl_values(&f->whole, below, k);
         p.queue = queue < QUEUE_BULK ? QUEUE_DIAGONAL : queue;
