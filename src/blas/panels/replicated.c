@@ -53,7 +53,7 @@ void tl_solve_by_replica(panels *f) {
         rows = tl_row_run(all, rows.end);
         const matrix block = tl_submatrix(all, rows, (range){0, rows.end});
         const int d = tl_sole_device(block);
-        tl_submit_copy(&j->graph, d, QUEUE_STORE, tl_view(block),
+        tl_submit_copy(&j->graph, d, QUEUE_SOLVE, tl_view(block),
                        view_part(squares[d], rows, (range){0, rows.end}));
     }
 }
@@ -115,10 +115,12 @@ void tl_subtract_from_later_by_replica(panels *f) {
     replicate(f, cols, window, QUEUE_SOLVE);
     load(f, cols);
     subtract(f, cols, window, QUEUE_SOLVE);
-    replicate(f, (range){cols.end, n}, window, QUEUE_STORE);
+    replicate(f, (range){cols.end, n}, window, QUEUE_FACTOR);
     load(f, (range){cols.end, n});
     for (int64_t turn = 0; cols.end < n && tl_job_ok(f->job); turn++) {
-        cols = (range){cols.end, tl_strip_end(f->a, cols.end)};
+        /* The window after the next goes apart, so that it need not wait for all the rest. */
+        cols = turn ? (range){cols.end, tl_strip_end(f->a, cols.end)}
+                    : tl_replicated_columns(f->a, f->plan->replica_width, cols.end);
         subtract(f, cols, window, tl_bulk(turn));
     }
 }
