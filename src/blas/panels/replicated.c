@@ -68,6 +68,7 @@ static void subtract(panels *f, range cols, range sum, queue_id queue) {
                      top,
                      tl_adjoint(top),
                      -1,
+                     .herk = true,
                      .queue = queue,
                      .native = true};
         tl_lower_product_of_replicas(f->job, p);
