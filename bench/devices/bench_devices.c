@@ -242,8 +242,7 @@ int main(int count, char **arguments) {
     n = parse_number("N", arguments[1], 1);
     struct bench_case *chosen[sizeof cases / sizeof *cases];
     size_t wanted = 0;
-    for (char *name;
-         wanted < sizeof chosen / sizeof *chosen && (name = strsep(&arguments[2], ","));)
+    for (char *name; wanted < sizeof cases / sizeof *cases && (name = strsep(&arguments[2], ","));)
         chosen[wanted++] = case_named(name);
     make_arrays();
     printf("%-10s %9s %8s %8s  result\n", "case", "ms", "TFLOP/s", "speed-up");

@@ -15,9 +15,9 @@ typedef struct {
 
 /* A queue, and the state of the task at its head. */
 typedef struct {
-    lane where;
     task_id head, last;
     entry coming; /* it collects the waits */
+    lane where;
     bool started;
     double start, left, speed; /* the share of its work that is left, and that it does a second */
 } queue_state;

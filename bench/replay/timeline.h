@@ -17,7 +17,7 @@ typedef struct {
 typedef int64_t task_id;
 typedef int queue_number;
 
-void timeline_start(link_model links);
+void timeline_start(link_model given);
 queue_number timeline_queue(lane where);
 /* Makes the queue's next task wait for `other`. */
 void timeline_wait(queue_number queue, task_id other);

@@ -37,9 +37,9 @@ void tl_cuda_describe(int ordinal, card *description) {
                           properties.multiProcessorCount,
                           clock_khz,
                           ratio,
+                          slowest_link(ordinal),
                           bytes,
-                          bytes,
-                          slowest_link(ordinal)};
+                          bytes};
 }
 
 /* What is needed of NVML, whose header is not in every toolkit. Its calls return 0 on success. */

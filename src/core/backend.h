@@ -36,8 +36,8 @@ typedef struct {
     int major, minor; /* compute capability */
     int multiprocessors, clock_khz;
     int single_to_double; /* the ratio of the two rates, without tensor cores */
+    link_kind link;       /* the slowest to another card */
     int64_t memory, available;
-    link_kind link; /* the slowest to another card */
 } card;
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-const card tl_h100 = {9, 0, 132, 1980000, 2, INT64_C(80) << 30, INT64_C(80) << 30, LINK_NVLINK};
+const card tl_h100 = {9, 0, 132, 1980000, 2, LINK_NVLINK, INT64_C(80) << 30, INT64_C(80) << 30};
 
 enum { EMULATED_ORDER_STEP = 2048 };
 

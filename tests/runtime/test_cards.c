@@ -9,11 +9,11 @@
 
 #define GIB (INT64_C(1) << 30)
 
-static const card a100 = {8, 0, 108, 1410000, 2, 80 * GIB, 79 * GIB, LINK_NVLINK};
-static const card l40s = {8, 9, 142, 2520000, 64, 48 * GIB, 47 * GIB, LINK_PCIE};
-static const card rtx_4090 = {8, 9, 128, 2520000, 64, 24 * GIB, 23 * GIB, LINK_THROUGH_HOST};
-static const card b200 = {10, 0, 148, 1965000, 2, 180 * GIB, 179 * GIB, LINK_NVLINK};
-static const card b300 = {10, 3, 148, 2032000, 64, 270 * GIB, 269 * GIB, LINK_NVLINK};
+static const card a100 = {8, 0, 108, 1410000, 2, LINK_NVLINK, 80 * GIB, 79 * GIB};
+static const card l40s = {8, 9, 142, 2520000, 64, LINK_PCIE, 48 * GIB, 47 * GIB};
+static const card rtx_4090 = {8, 9, 128, 2520000, 64, LINK_THROUGH_HOST, 24 * GIB, 23 * GIB};
+static const card b200 = {10, 0, 148, 1965000, 2, LINK_NVLINK, 180 * GIB, 179 * GIB};
+static const card b300 = {10, 3, 148, 2032000, 64, LINK_NVLINK, 270 * GIB, 269 * GIB};
 
 static demand of_order(element type, int64_t n) {
     return (demand){view_packed(NULL, type, n, n), MATH_NATIVE, NO_DEVICE, false, MEMORY_PINNED};
