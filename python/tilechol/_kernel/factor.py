@@ -131,9 +131,7 @@ class KernelFactor(Factor[A]):
             )
             mean = backend.matmul(backend.adjoint(cross), weights.reshape((len(x), -1)))
             variance = prior - self.apply(Forms(), cross)[0]
-            return mean.reshape((len(points), *weights.shape[1:])), backend.xp.where(
-                variance < 0, 0, variance
-            )
+            return mean.reshape((len(points), *weights.shape[1:])), variance.clip(0)
 
         mean, variance = evaluator.map_rows(
             predict_some, x_new, min(_tuning.PREDICTED_POINTS, max(64, len(x) // 8))
