@@ -48,10 +48,11 @@ def test_workspace_comes_from_the_pool(cupy):
 def test_a_graph_owns_the_memory_that_it_uses(cupy, name):
     function = FUNCTIONS.get(name, lambda a, b: tilechol.cholesky_ex(a)[0])
     pool = cupy.get_default_memory_pool()
-    # These two would capture a temporary of the test's own.
+    # These would capture a temporary of the test's own.
     function = {
         "extend": lambda a, b: tilechol.factor(a).extend(b, a[:2, :2]).lower,
         "downdate": lambda a, b: tilechol.factor(a).downdate(b).lower,
+        "gram": lambda a, b: tilechol.gram(b),
     }.get(name, function)
     with cupy.cuda.Stream(non_blocking=True) as stream:
         a, b = cupy.array(definite(700)), cupy.array(random(700, 2) / 99)
