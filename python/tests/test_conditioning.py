@@ -34,13 +34,16 @@ def ways_to_the_likelihood(xp, solve_triangular):
         return lambda a, y: by_whitening(xp, (f := factor(a)).lower, f.whiten(y))
 
     def extended(a):
-        return tilechol.factor(a[:-30, :-30]).extend(a[:-30, -30:], a[-30:, -30:])
+        return tilechol.factor(a[..., :-30, :-30]).extend(a[..., :-30, -30:], a[..., -30:, -30:])
 
     return by_cholesky(xp.linalg.cholesky), {
         "cholesky": by_cholesky(tilechol.cholesky),
         "batch": by_cholesky(lambda a: tilechol.cholesky(xp.stack([a] * 4))[1]),
         "whiten": by_factor(tilechol.factor),
         "extend": by_factor(extended),
+        "extended batch": by_factor(
+            lambda a: tilechol.Factor(extended(xp.stack([a] * 4)).lower[1])
+        ),
         "update": by_factor(lambda a: tilechol.factor(a).update(0 * a[0])),
         "logpdf": lambda a, y: -tilechol.gaussian_logpdf(y, a),
     }

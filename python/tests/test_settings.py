@@ -165,8 +165,9 @@ def test_pytorchs_backward_follows_its_forward(tmp_path, compiled, routed):
         assert adjoints_traced(trace)
 
 
-def test_jax_keeps_no_blocks_settings_in_its_caches(tmp_path):
+def test_jax_keeps_no_blocks_settings_in_its_caches(tmp_path, monkeypatch):
     jax = pytest.importorskip("jax")
+    monkeypatch.setattr("tilechol._tuning.MAX_SMALL_ORDER", 0)  # so that it takes tile's adjoint
     a, trace = jax.device_put(A, jax.devices("cpu")[0]), tmp_path / "trace.json"
     function = jax.jit(tilechol.cholesky)
     for _ in range(2):

@@ -154,7 +154,9 @@ class Adjoint(Operation):
         if not (is_small or is_many_small(lower)):
             return backend.run("adjoint", (lower, grad_lower), specs)
         product = backend.matmul(backend.adjoint(backend.tril(lower)), backend.tril(grad_lower))
-        (half,) = TRSM.compute(backend, lower, _half_triangle(backend, product), adjoint=True)
+        # The solves can make the skew part far larger than the result, so it goes before them.
+        middle = hermitian_part(backend, _half_triangle(backend, product))
+        (half,) = TRSM.compute(backend, lower, middle, adjoint=True)
         (half,) = TRSM.compute(backend, lower, backend.adjoint(half), adjoint=True)
         return (backend.with_layout(hermitian_part(backend, half), *specs),)
 
