@@ -150,4 +150,5 @@ def test_the_samples_pass_through_the_cusolver_drop_in(gpu):
     said = run_code("import _tile_run; _tile_run.main()", *command, TILE_MIN_N="0").stderr
     served = set(re.findall(r"cusolverDn.(\w+) .*  tile$", said, re.MULTILINE))
     assert served >= {"potrf", "potrs", "potrfBatched"}, said
-    assert "cuSOLVER, because" not in said, said
+    passed_on = re.findall(r"(\d+) +[\d.]+  cuSOLVER, because", said)
+    assert set(passed_on) <= {"0"}, said  # the largest order: only empty problems
