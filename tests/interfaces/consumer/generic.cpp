@@ -50,10 +50,11 @@ static bool takes() {
 // The other precision, a real array and a const one are still refused.
 template <typename T>
 using fits = std::is_convertible<T *, tile_parameter<tile_complex_double *>>;
-static_assert(fits<in_parts<double>>::value && !fits<in_parts<float>>::value &&
-                  !fits<double>::value && !fits<const in_parts<double>>::value &&
-                  !fits<in_parts<long>>::value,
-              "");
+static_assert(fits<in_parts<double>>::value, "");
+static_assert(!fits<in_parts<float>>::value, "");
+static_assert(!fits<double>::value, "");
+static_assert(!fits<const in_parts<double>>::value, "");
+static_assert(!fits<in_parts<long>>::value, "");
 
 static bool names_work_as_in_c() {
     int (*pointer)(int, char, int64_t, std::complex<double> *, int64_t) = tile_zpotrf;
