@@ -37,7 +37,7 @@ static void initialize(tile_context *context) {
     for (int d = 0; d < MAX_DEVICES; d++)
         pthread_mutex_init(&context->stream_sets[d].lock, NULL);
     context->references = 1;
-    context->launched = tl_launched_place();
+    context->launched = tl_place_from_launcher();
     tl_lock_settings();
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
         apply(context, setting, NULL);

@@ -28,7 +28,7 @@ static int slurm_tasks_here(void) {
 }
 
 /* An inner launcher comes before Slurm, whose variables it inherits. */
-node_place tl_launched_place(void) {
+node_place tl_place_from_launcher(void) {
     static const char *const names[][2] = {
         {"LOCAL_RANK", "LOCAL_WORLD_SIZE"}, /* torchrun */
         {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},

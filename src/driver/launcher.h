@@ -6,4 +6,4 @@ typedef struct {
 } node_place;
 
 /* Reads the environment. With no launcher, the process is rank 0 of 1. */
-node_place tl_launched_place(void);
+node_place tl_place_from_launcher(void);
