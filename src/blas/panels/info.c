@@ -33,11 +33,8 @@ void tl_clear_info(panels *f) {
         zero_on(j, d, view_of_bytes(words_on(f, d), words_bytes));
 }
 
-void tl_panel_potrf(panels *f, range panel) {
+void tl_factor_square(panels *f, range panel, matrix tile) {
     job *j = f->job;
-    if (tl_replicates(f))
-        tl_collect_square(f);
-    matrix tile = tl_replicates(f) ? tl_square_to_factor(f) : tl_values(&f->window, panel, panel);
     int device = tl_sole_device(tile);
     int *info = j->async_info;
     if (!info)

@@ -100,6 +100,8 @@ static inline int64_t tl_tallest_part(const panels *f, int64_t first_row) {
 /* info.c: learning which panels are good. */
 
 void tl_clear_info(panels *f);
+/* Factors the panel's diagonal square, which lies at `tile`. */
+void tl_factor_square(panels *f, range panel, matrix tile);
 bool tl_oldest_is_factored(panels *f);
 /* Waits for the oldest panel's info. */
 void tl_confirm_oldest(panels *f);

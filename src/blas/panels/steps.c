@@ -90,6 +90,13 @@ void tl_panel_herk(panels *f, range panel) {
     update(f, (range){panel.begin, end_row}, panel, &f->window, f->newest, QUEUE_SOLVE);
 }
 
+void tl_panel_potrf(panels *f, range panel) {
+    if (tl_replicates(f))
+        tl_collect_square(f);
+    tl_factor_square(
+        f, panel, tl_replicates(f) ? tl_square_to_factor(f) : tl_values(&f->window, panel, panel));
+}
+
 static void solve_and_pack(panels *f, range panel) {
     const bool guards = !panel.begin && f->job->plan.arithmetic.packed.guarded;
     const range urgent = {panel.end, guards ? tl_order(f) : end_of_urgent_rows(f)};
