@@ -26,7 +26,7 @@ static matrix replica_of(const panels *f, range rows, range cols) {
 matrix tl_square_to_factor(const panels *f) {
     const range cols = f->window.cols;
     return tl_replica_on(f->job, replica_of(f, cols, cols),
-                         (int)(f->windows_opened % f->job->graph.devices));
+                         (int)((f->windows_opened - 1) % f->job->graph.devices));
 }
 
 void tl_collect_square(panels *f) {
