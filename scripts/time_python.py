@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
-import scipy.linalg  # type: ignore[import-not-found]
+import scipy.linalg
 
 
 def main() -> None:
