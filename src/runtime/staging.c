@@ -90,11 +90,17 @@ bool tl_upload_would_wait(staging *s, graph *g) {
     return s->slots.data && !tl_view_is_free(g, next_upload_slot(s, g));
 }
 
-view tl_stage_in(staging *s, graph *g, view from, int64_t diagonal) {
-    const view bytes = next_upload_slot(s, g), slot = view_over(bytes.data, from, 1);
-    if (tl_await_view(g, bytes))
-        copy_on_host(s, g, "stage in", slot, from, diagonal);
+char *tl_upload_slot(staging *s, graph *g) {
+    const view bytes = next_upload_slot(s, g);
+    tl_await_view(g, bytes);
     s->next_upload = (s->next_upload + 1) % SLOTS;
+    return bytes.data;
+}
+
+view tl_stage_in(staging *s, graph *g, view from, int64_t diagonal) {
+    const view slot = view_over(tl_upload_slot(s, g), from, 1);
+    if (!g->status)
+        copy_on_host(s, g, "stage in", slot, from, diagonal);
     return slot;
 }
 

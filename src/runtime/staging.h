@@ -44,6 +44,9 @@ int64_t tl_slot_rows(const graph *g, view v);
  * out must fit one slot. It is the entries (i, j) with j <= i + diagonal, and no others of the
  * host's. */
 view tl_stage_in(staging *s, graph *g, view from, int64_t diagonal);
+/* Waits for the next slot and returns it, for a caller that fills it unless the graph has failed.
+ */
+char *tl_upload_slot(staging *s, graph *g);
 bool tl_upload_would_wait(staging *s, graph *g);
 
 typedef struct {
