@@ -3,8 +3,8 @@
 
 /* G's last columns depend on the last of G and L alone, so the host can take over after any. */
 /* NOLINTNEXTLINE(misc-no-recursion): each call halves the order. */
-static void adjoint(job *j, matrix gradient, matrix factor) {
-    if (tl_pair_runs_in_window(j, adjoint, gradient, factor, 0))
+void tl_potrf_adjoint(job *j, matrix gradient, matrix factor) {
+    if (tl_pair_runs_in_window(j, tl_potrf_adjoint, gradient, factor, 0))
         return;
     const matrix like = tl_is_in_strips(factor) ? factor : gradient;
     if (tl_is_one_tile(j, like)) {
@@ -17,11 +17,11 @@ static void adjoint(job *j, matrix gradient, matrix factor) {
     /* G21 = (G21 / 2 - G22 L21) L11^-1, and G11 -= 2 G21^H L21 */
     const halves g = tl_halves(j, gradient, like), l = tl_halves(j, factor, like);
     tl_scal(j, (number){0.5, 0}, g.corner);
-    adjoint(j, g.bottom, l.bottom);
+    tl_potrf_adjoint(j, g.bottom, l.bottom);
     tl_hemm(j, LEFT, -1, g.bottom, l.corner, g.corner);
     tl_trsm(j, RIGHT, ONE, l.top, g.corner);
     tl_gemmt(j, -2, tl_adjoint(g.corner), l.corner, g.top);
-    adjoint(j, g.top, l.top);
+    tl_potrf_adjoint(j, g.top, l.top);
 }
 
 static int64_t plan_adjoint(job *j, const matrix m[], void *arguments, int64_t budget) {
@@ -31,7 +31,7 @@ static int64_t plan_adjoint(job *j, const matrix m[], void *arguments, int64_t b
 
 static void run_adjoint(job *j, const matrix m[], void *arguments) {
     (void)arguments;
-    adjoint(j, m[1], tl_factor_input(j, m[0]));
+    tl_potrf_adjoint(j, m[1], tl_factor_input(j, m[0]));
 }
 
 const algorithm tl_adjoint_algorithm = {plan_adjoint, run_adjoint, NULL};

@@ -26,6 +26,7 @@ void tl_potrs(job *j, matrix l, matrix b);
 /* trtri: L = L^-1. lauum: L = L^H L. potri: one after the other. Each takes L, and trtri also a
  * bool for a unit diagonal. In a job that waits, L must not be singular. */
 extern const algorithm tl_trtri_algorithm, tl_lauum_algorithm, tl_potri_algorithm;
+void tl_potri(job *j, matrix l);
 
 typedef struct {
     bool transposed, unit;
@@ -52,6 +53,7 @@ extern const algorithm tl_packed_sweep_algorithm;
 
 /* Turns the gradient by L into the Hermitian gradient by A. Takes L and G. */
 extern const algorithm tl_adjoint_algorithm;
+void tl_potrf_adjoint(job *j, matrix gradient, matrix factor);
 /* A = L^-1 A L^-H for an itype of 1, and otherwise L^H A L. Takes A, L and that int. */
 extern const algorithm tl_sygst_algorithm;
 /* L L^H + X X^H, or with a false bool L L^H - X X^H, as a factor in L. Takes L, which is conjugate
