@@ -215,6 +215,260 @@ TILE_API int tile_cpftri_async(int layout, char transr, char uplo, int64_t n, ti
 TILE_API int tile_zpftri_async(int layout, char transr, char uplo, int64_t n,
                                tile_complex_double *a, int *info, cudaStream_t stream);
 
+/* pbtrf in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spbtrf_async(int layout, char uplo, int64_t n, int64_t kd, float *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_dpbtrf_async(int layout, char uplo, int64_t n, int64_t kd, double *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_cpbtrf_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_zpbtrf_async(int layout, char uplo, int64_t n, int64_t kd,
+                               tile_complex_double *ab, int64_t ldab, int *info,
+                               cudaStream_t stream);
+
+/* pbtrs in the order of `stream`. */
+TILE_API int tile_spbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                               const float *ab, int64_t ldab, float *b, int64_t ldb,
+                               cudaStream_t stream);
+TILE_API int tile_dpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                               const double *ab, int64_t ldab, double *b, int64_t ldb,
+                               cudaStream_t stream);
+TILE_API int tile_cpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                               const tile_complex_float *ab, int64_t ldab, tile_complex_float *b,
+                               int64_t ldb, cudaStream_t stream);
+TILE_API int tile_zpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                               const tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                               int64_t ldb, cudaStream_t stream);
+
+/* pbsv in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, float *ab,
+                              int64_t ldab, float *b, int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_dpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                              double *ab, int64_t ldab, double *b, int64_t ldb, int *info,
+                              cudaStream_t stream);
+TILE_API int tile_cpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                              tile_complex_float *ab, int64_t ldab, tile_complex_float *b,
+                              int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_zpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                              tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                              int64_t ldb, int *info, cudaStream_t stream);
+
+/* pbtri in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spbtri_async(int layout, char uplo, int64_t n, int64_t kd, float *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_dpbtri_async(int layout, char uplo, int64_t n, int64_t kd, double *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_cpbtri_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                               int64_t ldab, int *info, cudaStream_t stream);
+TILE_API int tile_zpbtri_async(int layout, char uplo, int64_t n, int64_t kd,
+                               tile_complex_double *ab, int64_t ldab, int *info,
+                               cudaStream_t stream);
+
+/* pblogdet in the order of `stream`. */
+TILE_API int tile_spblogdet_async(int layout, char uplo, int64_t n, int64_t kd, const float *ab,
+                                  int64_t ldab, double *logdet, cudaStream_t stream);
+TILE_API int tile_dpblogdet_async(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                                  int64_t ldab, double *logdet, cudaStream_t stream);
+TILE_API int tile_cpblogdet_async(int layout, char uplo, int64_t n, int64_t kd,
+                                  const tile_complex_float *ab, int64_t ldab, double *logdet,
+                                  cudaStream_t stream);
+TILE_API int tile_zpblogdet_async(int layout, char uplo, int64_t n, int64_t kd,
+                                  const tile_complex_double *ab, int64_t ldab, double *logdet,
+                                  cudaStream_t stream);
+
+/* tbsm in the order of `stream`. */
+TILE_API int tile_stbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd,
+                              int64_t nrhs, const float *ab, int64_t ldab, float *b, int64_t ldb,
+                              cudaStream_t stream);
+TILE_API int tile_dtbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd,
+                              int64_t nrhs, const double *ab, int64_t ldab, double *b, int64_t ldb,
+                              cudaStream_t stream);
+TILE_API int tile_ctbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd,
+                              int64_t nrhs, const tile_complex_float *ab, int64_t ldab,
+                              tile_complex_float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ztbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd,
+                              int64_t nrhs, const tile_complex_double *ab, int64_t ldab,
+                              tile_complex_double *b, int64_t ldb, cudaStream_t stream);
+
+/* pbtrf_adjoint in the order of `stream`. */
+TILE_API int tile_spbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                                       const float *ab, int64_t ldab, float *gb, int64_t ldgb,
+                                       cudaStream_t stream);
+TILE_API int tile_dpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                                       const double *ab, int64_t ldab, double *gb, int64_t ldgb,
+                                       cudaStream_t stream);
+TILE_API int tile_cpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                                       const tile_complex_float *ab, int64_t ldab,
+                                       tile_complex_float *gb, int64_t ldgb, cudaStream_t stream);
+TILE_API int tile_zpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                                       const tile_complex_double *ab, int64_t ldab,
+                                       tile_complex_double *gb, int64_t ldgb, cudaStream_t stream);
+
+/* potrf_arrow in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     float *a, int64_t lda, float *e, int64_t lde, float *f,
+                                     int64_t ldf, float *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_dpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     double *a, int64_t lda, double *e, int64_t lde, double *f,
+                                     int64_t ldf, double *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_cpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     tile_complex_float *a, int64_t lda, tile_complex_float *e,
+                                     int64_t lde, tile_complex_float *f, int64_t ldf,
+                                     tile_complex_float *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_zpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                                     int64_t lde, tile_complex_double *f, int64_t ldf,
+                                     tile_complex_double *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+
+/* potrs_arrow in the order of `stream`. */
+TILE_API int tile_spotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     int64_t nrhs, const float *a, int64_t lda, const float *e,
+                                     int64_t lde, const float *f, int64_t ldf, const float *t,
+                                     int64_t ldt, float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_dpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     int64_t nrhs, const double *a, int64_t lda, const double *e,
+                                     int64_t lde, const double *f, int64_t ldf, const double *t,
+                                     int64_t ldt, double *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_cpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                                     const tile_complex_float *e, int64_t lde,
+                                     const tile_complex_float *f, int64_t ldf,
+                                     const tile_complex_float *t, int64_t ldt,
+                                     tile_complex_float *b, int64_t ldb, cudaStream_t stream);
+TILE_API int tile_zpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                                     const tile_complex_double *e, int64_t lde,
+                                     const tile_complex_double *f, int64_t ldf,
+                                     const tile_complex_double *t, int64_t ldt,
+                                     tile_complex_double *b, int64_t ldb, cudaStream_t stream);
+
+/* posv_arrow in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_sposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    int64_t nrhs, float *a, int64_t lda, float *e, int64_t lde,
+                                    float *f, int64_t ldf, float *t, int64_t ldt, float *b,
+                                    int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_dposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    int64_t nrhs, double *a, int64_t lda, double *e, int64_t lde,
+                                    double *f, int64_t ldf, double *t, int64_t ldt, double *b,
+                                    int64_t ldb, int *info, cudaStream_t stream);
+TILE_API int tile_cposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    int64_t nrhs, tile_complex_float *a, int64_t lda,
+                                    tile_complex_float *e, int64_t lde, tile_complex_float *f,
+                                    int64_t ldf, tile_complex_float *t, int64_t ldt,
+                                    tile_complex_float *b, int64_t ldb, int *info,
+                                    cudaStream_t stream);
+TILE_API int tile_zposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    int64_t nrhs, tile_complex_double *a, int64_t lda,
+                                    tile_complex_double *e, int64_t lde, tile_complex_double *f,
+                                    int64_t ldf, tile_complex_double *t, int64_t ldt,
+                                    tile_complex_double *b, int64_t ldb, int *info,
+                                    cudaStream_t stream);
+
+/* potri_arrow in the order of `stream`, with its positive result or 0 written to `info`. */
+TILE_API int tile_spotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     float *a, int64_t lda, float *e, int64_t lde, float *f,
+                                     int64_t ldf, float *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_dpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     double *a, int64_t lda, double *e, int64_t lde, double *f,
+                                     int64_t ldf, double *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_cpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     tile_complex_float *a, int64_t lda, tile_complex_float *e,
+                                     int64_t lde, tile_complex_float *f, int64_t ldf,
+                                     tile_complex_float *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+TILE_API int tile_zpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                     tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                                     int64_t lde, tile_complex_double *f, int64_t ldf,
+                                     tile_complex_double *t, int64_t ldt, int *info,
+                                     cudaStream_t stream);
+
+/* logdet_arrow in the order of `stream`. */
+TILE_API int tile_slogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                      const float *a, int64_t lda, const float *e, int64_t lde,
+                                      const float *f, int64_t ldf, const float *t, int64_t ldt,
+                                      double *logdet, cudaStream_t stream);
+TILE_API int tile_dlogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                      const double *a, int64_t lda, const double *e, int64_t lde,
+                                      const double *f, int64_t ldf, const double *t, int64_t ldt,
+                                      double *logdet, cudaStream_t stream);
+TILE_API int tile_clogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                      const tile_complex_float *a, int64_t lda,
+                                      const tile_complex_float *e, int64_t lde,
+                                      const tile_complex_float *f, int64_t ldf,
+                                      const tile_complex_float *t, int64_t ldt, double *logdet,
+                                      cudaStream_t stream);
+TILE_API int tile_zlogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                      const tile_complex_double *a, int64_t lda,
+                                      const tile_complex_double *e, int64_t lde,
+                                      const tile_complex_double *f, int64_t ldf,
+                                      const tile_complex_double *t, int64_t ldt, double *logdet,
+                                      cudaStream_t stream);
+
+/* trsm_arrow in the order of `stream`. */
+TILE_API int tile_strsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                                    int64_t m, int64_t nrhs, const float *a, int64_t lda,
+                                    const float *e, int64_t lde, const float *f, int64_t ldf,
+                                    const float *t, int64_t ldt, float *b, int64_t ldb,
+                                    cudaStream_t stream);
+TILE_API int tile_dtrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                                    int64_t m, int64_t nrhs, const double *a, int64_t lda,
+                                    const double *e, int64_t lde, const double *f, int64_t ldf,
+                                    const double *t, int64_t ldt, double *b, int64_t ldb,
+                                    cudaStream_t stream);
+TILE_API int tile_ctrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                                    int64_t m, int64_t nrhs, const tile_complex_float *a,
+                                    int64_t lda, const tile_complex_float *e, int64_t lde,
+                                    const tile_complex_float *f, int64_t ldf,
+                                    const tile_complex_float *t, int64_t ldt, tile_complex_float *b,
+                                    int64_t ldb, cudaStream_t stream);
+TILE_API int tile_ztrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                                    int64_t m, int64_t nrhs, const tile_complex_double *a,
+                                    int64_t lda, const tile_complex_double *e, int64_t lde,
+                                    const tile_complex_double *f, int64_t ldf,
+                                    const tile_complex_double *t, int64_t ldt,
+                                    tile_complex_double *b, int64_t ldb, cudaStream_t stream);
+
+/* potrf_adjoint_arrow in the order of `stream`. */
+TILE_API int tile_spotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb,
+                                             int64_t m, const float *a, int64_t lda, const float *e,
+                                             int64_t lde, const float *f, int64_t ldf,
+                                             const float *t, int64_t ldt, float *ga, int64_t ldga,
+                                             float *ge, int64_t ldge, float *gf, int64_t ldgf,
+                                             float *gt, int64_t ldgt, cudaStream_t stream);
+TILE_API int tile_dpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb,
+                                             int64_t m, const double *a, int64_t lda,
+                                             const double *e, int64_t lde, const double *f,
+                                             int64_t ldf, const double *t, int64_t ldt, double *ga,
+                                             int64_t ldga, double *ge, int64_t ldge, double *gf,
+                                             int64_t ldgf, double *gt, int64_t ldgt,
+                                             cudaStream_t stream);
+TILE_API int tile_cpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb,
+                                             int64_t m, const tile_complex_float *a, int64_t lda,
+                                             const tile_complex_float *e, int64_t lde,
+                                             const tile_complex_float *f, int64_t ldf,
+                                             const tile_complex_float *t, int64_t ldt,
+                                             tile_complex_float *ga, int64_t ldga,
+                                             tile_complex_float *ge, int64_t ldge,
+                                             tile_complex_float *gf, int64_t ldgf,
+                                             tile_complex_float *gt, int64_t ldgt,
+                                             cudaStream_t stream);
+TILE_API int tile_zpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb,
+                                             int64_t m, const tile_complex_double *a, int64_t lda,
+                                             const tile_complex_double *e, int64_t lde,
+                                             const tile_complex_double *f, int64_t ldf,
+                                             const tile_complex_double *t, int64_t ldt,
+                                             tile_complex_double *ga, int64_t ldga,
+                                             tile_complex_double *ge, int64_t ldge,
+                                             tile_complex_double *gf, int64_t ldgf,
+                                             tile_complex_double *gt, int64_t ldgt,
+                                             cudaStream_t stream);
+
 /* potrf_batched in the order of `stream`. */
 TILE_API int tile_spotrf_batched_async(int layout, char uplo, int64_t n, float *const a[],
                                        int64_t lda, int *infos, int64_t count, cudaStream_t stream);
@@ -442,6 +696,34 @@ TILE_API int tile_ztrsm_strided_batched_async(int layout, char side, char uplo, 
 #define tile_zhegst_async(...) tile_any_complex(tile_zhegst_async)(__VA_ARGS__)
 #define tile_cpftri_async(...) tile_any_complex(tile_cpftri_async)(__VA_ARGS__)
 #define tile_zpftri_async(...) tile_any_complex(tile_zpftri_async)(__VA_ARGS__)
+#define tile_cpbtrf_async(...) tile_any_complex(tile_cpbtrf_async)(__VA_ARGS__)
+#define tile_zpbtrf_async(...) tile_any_complex(tile_zpbtrf_async)(__VA_ARGS__)
+#define tile_cpbtrs_async(...) tile_any_complex(tile_cpbtrs_async)(__VA_ARGS__)
+#define tile_zpbtrs_async(...) tile_any_complex(tile_zpbtrs_async)(__VA_ARGS__)
+#define tile_cpbsv_async(...) tile_any_complex(tile_cpbsv_async)(__VA_ARGS__)
+#define tile_zpbsv_async(...) tile_any_complex(tile_zpbsv_async)(__VA_ARGS__)
+#define tile_cpbtri_async(...) tile_any_complex(tile_cpbtri_async)(__VA_ARGS__)
+#define tile_zpbtri_async(...) tile_any_complex(tile_zpbtri_async)(__VA_ARGS__)
+#define tile_cpblogdet_async(...) tile_any_complex(tile_cpblogdet_async)(__VA_ARGS__)
+#define tile_zpblogdet_async(...) tile_any_complex(tile_zpblogdet_async)(__VA_ARGS__)
+#define tile_ctbsm_async(...) tile_any_complex(tile_ctbsm_async)(__VA_ARGS__)
+#define tile_ztbsm_async(...) tile_any_complex(tile_ztbsm_async)(__VA_ARGS__)
+#define tile_cpbtrf_adjoint_async(...) tile_any_complex(tile_cpbtrf_adjoint_async)(__VA_ARGS__)
+#define tile_zpbtrf_adjoint_async(...) tile_any_complex(tile_zpbtrf_adjoint_async)(__VA_ARGS__)
+#define tile_cpotrf_arrow_async(...) tile_any_complex(tile_cpotrf_arrow_async)(__VA_ARGS__)
+#define tile_zpotrf_arrow_async(...) tile_any_complex(tile_zpotrf_arrow_async)(__VA_ARGS__)
+#define tile_cpotrs_arrow_async(...) tile_any_complex(tile_cpotrs_arrow_async)(__VA_ARGS__)
+#define tile_zpotrs_arrow_async(...) tile_any_complex(tile_zpotrs_arrow_async)(__VA_ARGS__)
+#define tile_cposv_arrow_async(...) tile_any_complex(tile_cposv_arrow_async)(__VA_ARGS__)
+#define tile_zposv_arrow_async(...) tile_any_complex(tile_zposv_arrow_async)(__VA_ARGS__)
+#define tile_cpotri_arrow_async(...) tile_any_complex(tile_cpotri_arrow_async)(__VA_ARGS__)
+#define tile_zpotri_arrow_async(...) tile_any_complex(tile_zpotri_arrow_async)(__VA_ARGS__)
+#define tile_clogdet_arrow_async(...) tile_any_complex(tile_clogdet_arrow_async)(__VA_ARGS__)
+#define tile_zlogdet_arrow_async(...) tile_any_complex(tile_zlogdet_arrow_async)(__VA_ARGS__)
+#define tile_ctrsm_arrow_async(...) tile_any_complex(tile_ctrsm_arrow_async)(__VA_ARGS__)
+#define tile_ztrsm_arrow_async(...) tile_any_complex(tile_ztrsm_arrow_async)(__VA_ARGS__)
+#define tile_cpotrf_adjoint_arrow_async(...) tile_any_complex(tile_cpotrf_adjoint_arrow_async)(__VA_ARGS__)
+#define tile_zpotrf_adjoint_arrow_async(...) tile_any_complex(tile_zpotrf_adjoint_arrow_async)(__VA_ARGS__)
 #define tile_cpotrf_batched_async(...) tile_any_complex(tile_cpotrf_batched_async)(__VA_ARGS__)
 #define tile_zpotrf_batched_async(...) tile_any_complex(tile_zpotrf_batched_async)(__VA_ARGS__)
 #define tile_cpotrf_strided_batched_async(...) tile_any_complex(tile_cpotrf_strided_batched_async)(__VA_ARGS__)

@@ -637,6 +637,490 @@ TILE_API int tile_ztfmm(int layout, char transr, char side, char uplo, char tran
 #define tile_tfmm(layout, transr, side, uplo, trans, diag, m, n, alpha, a, ...) \
     TILE_FOR_TYPE(a, tfmm)(layout, transr, side, uplo, trans, diag, m, n, alpha, a, __VA_ARGS__)
 
+/* Factors a band matrix, as LAPACK's pbtrf does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   ab       inout  A's triangle in band storage, which is (kd + 1) x n. The factor replaces it.
+ *   ldab     in     The leading dimension of `ab`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * The leading minor of order i is not positive definite, as in potrf.
+ */
+TILE_API int tile_spbtrf(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab);
+TILE_API int tile_dpbtrf(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab);
+TILE_API int tile_cpbtrf(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                         int64_t ldab);
+TILE_API int tile_zpbtrf(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                         int64_t ldab);
+#define tile_pbtrf(layout, uplo, n, kd, ab, ...) \
+    TILE_FOR_TYPE(ab, pbtrf)(layout, uplo, n, kd, ab, __VA_ARGS__)
+
+/* Solves A X = B with a band's factor, as LAPACK's pbtrs does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   nrhs     in     The number of right-hand sides.
+ *   ab       in     The factor from pbtrf, in band storage.
+ *   ldab     in     The leading dimension of `ab`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                         const float *ab, int64_t ldab, float *b, int64_t ldb);
+TILE_API int tile_dpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                         const double *ab, int64_t ldab, double *b, int64_t ldb);
+TILE_API int tile_cpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                         const tile_complex_float *ab, int64_t ldab, tile_complex_float *b,
+                         int64_t ldb);
+TILE_API int tile_zpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                         const tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                         int64_t ldb);
+#define tile_pbtrs(layout, uplo, n, kd, nrhs, ab, ...) \
+    TILE_FOR_TYPE(ab, pbtrs)(layout, uplo, n, kd, nrhs, ab, __VA_ARGS__)
+
+/* Factors a band matrix and solves A X = B, as LAPACK's pbsv does.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   nrhs     in     The number of right-hand sides.
+ *   ab       inout  A's triangle in band storage, which is (kd + 1) x n. The factor replaces it.
+ *   ldab     in     The leading dimension of `ab`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * The factorization failed at pivot i, as in potrf. A call that waits leaves `b` alone.
+ */
+TILE_API int tile_spbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, float *ab,
+                        int64_t ldab, float *b, int64_t ldb);
+TILE_API int tile_dpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, double *ab,
+                        int64_t ldab, double *b, int64_t ldb);
+TILE_API int tile_cpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                        tile_complex_float *ab, int64_t ldab, tile_complex_float *b, int64_t ldb);
+TILE_API int tile_zpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                        tile_complex_double *ab, int64_t ldab, tile_complex_double *b, int64_t ldb);
+#define tile_pbsv(layout, uplo, n, kd, nrhs, ab, ...) \
+    TILE_FOR_TYPE(ab, pbsv)(layout, uplo, n, kd, nrhs, ab, __VA_ARGS__)
+
+/* Computes the entries of A^-1 within A's band, from its factor. This selected inverse is also the
+ * gradient of ln det A.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   ab       inout  The factor from pbtrf, in band storage. Those entries of A^-1 replace it.
+ *   ldab     in     The leading dimension of `ab`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * Diagonal entry i is zero. A call that waits leaves `ab` alone.
+ */
+TILE_API int tile_spbtri(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab);
+TILE_API int tile_dpbtri(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab);
+TILE_API int tile_cpbtri(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                         int64_t ldab);
+TILE_API int tile_zpbtri(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                         int64_t ldab);
+#define tile_pbtri(layout, uplo, n, kd, ab, ...) \
+    TILE_FOR_TYPE(ab, pbtri)(layout, uplo, n, kd, ab, __VA_ARGS__)
+
+/* Computes ln det A from a band's factor.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   ab       in     The factor from pbtrf, in band storage.
+ *   ldab     in     The leading dimension of `ab`.
+ *   logdet   out    The result, which is a double in every precision.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spblogdet(int layout, char uplo, int64_t n, int64_t kd, const float *ab,
+                            int64_t ldab, double *logdet);
+TILE_API int tile_dpblogdet(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                            int64_t ldab, double *logdet);
+TILE_API int tile_cpblogdet(int layout, char uplo, int64_t n, int64_t kd,
+                            const tile_complex_float *ab, int64_t ldab, double *logdet);
+TILE_API int tile_zpblogdet(int layout, char uplo, int64_t n, int64_t kd,
+                            const tile_complex_double *ab, int64_t ldab, double *logdet);
+#define tile_pblogdet(layout, uplo, n, kd, ab, ...) \
+    TILE_FOR_TYPE(ab, pblogdet)(layout, uplo, n, kd, ab, __VA_ARGS__)
+
+/* Computes B = op(T)^-1 B for a triangular band T, which is one half of pbtrs. It divides by a zero
+ * on the diagonal.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   trans    in     op(T) is T for 'N', and its conjugate transpose for 'C', or in a real precision
+ *                   'T'.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   nrhs     in     The number of right-hand sides.
+ *   ab       in     T, in band storage.
+ *   ldab     in     The leading dimension of `ab`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_stbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                        const float *ab, int64_t ldab, float *b, int64_t ldb);
+TILE_API int tile_dtbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                        const double *ab, int64_t ldab, double *b, int64_t ldb);
+TILE_API int tile_ctbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                        const tile_complex_float *ab, int64_t ldab, tile_complex_float *b,
+                        int64_t ldb);
+TILE_API int tile_ztbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                        const tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                        int64_t ldb);
+#define tile_tbsm(layout, uplo, trans, n, kd, nrhs, ab, ...) \
+    TILE_FOR_TYPE(ab, tbsm)(layout, uplo, trans, n, kd, nrhs, ab, __VA_ARGS__)
+
+/* Does potrf_adjoint within a band.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   n        in     The order of the matrix.
+ *   kd       in     The number of diagonals on each side of the main one.
+ *   ab       in     The factor from pbtrf, in band storage.
+ *   ldab     in     The leading dimension of `ab`.
+ *   gb       inout  The gradient by the factor, in band storage and in the same memory as `ab`. It
+ *                   gets that band of the Hermitian G with df = Re tr(G^H dA).
+ *   ldgb     in     The leading dimension of `gb`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const float *ab,
+                                 int64_t ldab, float *gb, int64_t ldgb);
+TILE_API int tile_dpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                                 int64_t ldab, double *gb, int64_t ldgb);
+TILE_API int tile_cpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd,
+                                 const tile_complex_float *ab, int64_t ldab, tile_complex_float *gb,
+                                 int64_t ldgb);
+TILE_API int tile_zpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd,
+                                 const tile_complex_double *ab, int64_t ldab,
+                                 tile_complex_double *gb, int64_t ldgb);
+#define tile_pbtrf_adjoint(layout, uplo, n, kd, ab, ...) \
+    TILE_FOR_TYPE(ab, pbtrf_adjoint)(layout, uplo, n, kd, ab, __VA_ARGS__)
+
+/* Factors a block-tridiagonal matrix with a dense border, whose order is n = blocks x nb + m.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border, which may be 0.
+ *   a        inout  The triangles of the diagonal blocks, one after another. The result replaces
+ *                   this array and the next three.
+ *   lda      in     The leading dimension of `a`.
+ *   e        inout  The blocks - 1 blocks next to those: below them for 'L', and to their right for
+ *                   'U'.
+ *   lde      in     The leading dimension of `e`.
+ *   f        inout  The border's blocks, each m x nb for 'L' and nb x m for 'U'.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        inout  The triangle of the tip, which is the last m x m block.
+ *   ldt      in     The leading dimension of `t`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * The leading minor of order i is not positive definite, as in potrf.
+ */
+TILE_API int tile_spotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               float *a, int64_t lda, float *e, int64_t lde, float *f, int64_t ldf,
+                               float *t, int64_t ldt);
+TILE_API int tile_dpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               double *a, int64_t lda, double *e, int64_t lde, double *f,
+                               int64_t ldf, double *t, int64_t ldt);
+TILE_API int tile_cpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               tile_complex_float *a, int64_t lda, tile_complex_float *e,
+                               int64_t lde, tile_complex_float *f, int64_t ldf,
+                               tile_complex_float *t, int64_t ldt);
+TILE_API int tile_zpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                               int64_t lde, tile_complex_double *f, int64_t ldf,
+                               tile_complex_double *t, int64_t ldt);
+#define tile_potrf_arrow(layout, uplo, blocks, nb, m, a, ...) \
+    TILE_FOR_TYPE(a, potrf_arrow)(layout, uplo, blocks, nb, m, a, __VA_ARGS__)
+
+/* Solves A X = B with the factor from potrf_arrow.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border.
+ *   nrhs     in     The number of right-hand sides.
+ *   a        in     The factor's diagonal blocks.
+ *   lda      in     The leading dimension of `a`.
+ *   e        in     The blocks next to those.
+ *   lde      in     The leading dimension of `e`.
+ *   f        in     The blocks of its border.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        in     Its tip.
+ *   ldt      in     The leading dimension of `t`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               int64_t nrhs, const float *a, int64_t lda, const float *e,
+                               int64_t lde, const float *f, int64_t ldf, const float *t,
+                               int64_t ldt, float *b, int64_t ldb);
+TILE_API int tile_dpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               int64_t nrhs, const double *a, int64_t lda, const double *e,
+                               int64_t lde, const double *f, int64_t ldf, const double *t,
+                               int64_t ldt, double *b, int64_t ldb);
+TILE_API int tile_cpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                               const tile_complex_float *e, int64_t lde,
+                               const tile_complex_float *f, int64_t ldf,
+                               const tile_complex_float *t, int64_t ldt, tile_complex_float *b,
+                               int64_t ldb);
+TILE_API int tile_zpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                               const tile_complex_double *e, int64_t lde,
+                               const tile_complex_double *f, int64_t ldf,
+                               const tile_complex_double *t, int64_t ldt, tile_complex_double *b,
+                               int64_t ldb);
+#define tile_potrs_arrow(layout, uplo, blocks, nb, m, nrhs, a, ...) \
+    TILE_FOR_TYPE(a, potrs_arrow)(layout, uplo, blocks, nb, m, nrhs, a, __VA_ARGS__)
+
+/* Does potrf_arrow and then potrs_arrow.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border, which may be 0.
+ *   nrhs     in     The number of right-hand sides.
+ *   a        inout  The triangles of the diagonal blocks, one after another. The result replaces
+ *                   this array and the next three.
+ *   lda      in     The leading dimension of `a`.
+ *   e        inout  The blocks - 1 blocks next to those: below them for 'L', and to their right for
+ *                   'U'.
+ *   lde      in     The leading dimension of `e`.
+ *   f        inout  The border's blocks, each m x nb for 'L' and nb x m for 'U'.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        inout  The triangle of the tip, which is the last m x m block.
+ *   ldt      in     The leading dimension of `t`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * The factorization failed at pivot i, as in potrf. A call that waits leaves `b` alone.
+ */
+TILE_API int tile_sposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              int64_t nrhs, float *a, int64_t lda, float *e, int64_t lde, float *f,
+                              int64_t ldf, float *t, int64_t ldt, float *b, int64_t ldb);
+TILE_API int tile_dposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              int64_t nrhs, double *a, int64_t lda, double *e, int64_t lde,
+                              double *f, int64_t ldf, double *t, int64_t ldt, double *b,
+                              int64_t ldb);
+TILE_API int tile_cposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              int64_t nrhs, tile_complex_float *a, int64_t lda,
+                              tile_complex_float *e, int64_t lde, tile_complex_float *f,
+                              int64_t ldf, tile_complex_float *t, int64_t ldt,
+                              tile_complex_float *b, int64_t ldb);
+TILE_API int tile_zposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              int64_t nrhs, tile_complex_double *a, int64_t lda,
+                              tile_complex_double *e, int64_t lde, tile_complex_double *f,
+                              int64_t ldf, tile_complex_double *t, int64_t ldt,
+                              tile_complex_double *b, int64_t ldb);
+#define tile_posv_arrow(layout, uplo, blocks, nb, m, nrhs, a, ...) \
+    TILE_FOR_TYPE(a, posv_arrow)(layout, uplo, blocks, nb, m, nrhs, a, __VA_ARGS__)
+
+/* Replaces the factor from potrf_arrow by the entries of A^-1 in the same blocks. This selected
+ * inverse is also the gradient of ln det A.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border, which may be 0.
+ *   a        inout  The triangles of the diagonal blocks, one after another. The result replaces
+ *                   this array and the next three.
+ *   lda      in     The leading dimension of `a`.
+ *   e        inout  The blocks - 1 blocks next to those: below them for 'L', and to their right for
+ *                   'U'.
+ *   lde      in     The leading dimension of `e`.
+ *   f        inout  The border's blocks, each m x nb for 'L' and nb x m for 'U'.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        inout  The triangle of the tip, which is the last m x m block.
+ *   ldt      in     The leading dimension of `t`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code. A result of i > 0:
+ * Diagonal entry i is zero. A call that waits leaves the arrays alone.
+ */
+TILE_API int tile_spotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               float *a, int64_t lda, float *e, int64_t lde, float *f, int64_t ldf,
+                               float *t, int64_t ldt);
+TILE_API int tile_dpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               double *a, int64_t lda, double *e, int64_t lde, double *f,
+                               int64_t ldf, double *t, int64_t ldt);
+TILE_API int tile_cpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               tile_complex_float *a, int64_t lda, tile_complex_float *e,
+                               int64_t lde, tile_complex_float *f, int64_t ldf,
+                               tile_complex_float *t, int64_t ldt);
+TILE_API int tile_zpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                               tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                               int64_t lde, tile_complex_double *f, int64_t ldf,
+                               tile_complex_double *t, int64_t ldt);
+#define tile_potri_arrow(layout, uplo, blocks, nb, m, a, ...) \
+    TILE_FOR_TYPE(a, potri_arrow)(layout, uplo, blocks, nb, m, a, __VA_ARGS__)
+
+/* Computes ln det A from the factor from potrf_arrow.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border.
+ *   a        in     The factor's diagonal blocks.
+ *   lda      in     The leading dimension of `a`.
+ *   e        in     The blocks next to those.
+ *   lde      in     The leading dimension of `e`.
+ *   f        in     The blocks of its border.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        in     Its tip.
+ *   ldt      in     The leading dimension of `t`.
+ *   logdet   out    The result, which is a double in every precision.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_slogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                const float *a, int64_t lda, const float *e, int64_t lde,
+                                const float *f, int64_t ldf, const float *t, int64_t ldt,
+                                double *logdet);
+TILE_API int tile_dlogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                const double *a, int64_t lda, const double *e, int64_t lde,
+                                const double *f, int64_t ldf, const double *t, int64_t ldt,
+                                double *logdet);
+TILE_API int tile_clogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                const tile_complex_float *a, int64_t lda,
+                                const tile_complex_float *e, int64_t lde,
+                                const tile_complex_float *f, int64_t ldf,
+                                const tile_complex_float *t, int64_t ldt, double *logdet);
+TILE_API int tile_zlogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                const tile_complex_double *a, int64_t lda,
+                                const tile_complex_double *e, int64_t lde,
+                                const tile_complex_double *f, int64_t ldf,
+                                const tile_complex_double *t, int64_t ldt, double *logdet);
+#define tile_logdet_arrow(layout, uplo, blocks, nb, m, a, ...) \
+    TILE_FOR_TYPE(a, logdet_arrow)(layout, uplo, blocks, nb, m, a, __VA_ARGS__)
+
+/* Computes B = op(T)^-1 B for a triangle T in such blocks, which is one half of potrs_arrow. It
+ * divides by a zero on the diagonal.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   trans    in     op(T) is T for 'N', and its conjugate transpose for 'C', or in a real precision
+ *                   'T'.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border.
+ *   nrhs     in     The number of right-hand sides.
+ *   a        in     The factor's diagonal blocks.
+ *   lda      in     The leading dimension of `a`.
+ *   e        in     The blocks next to those.
+ *   lde      in     The leading dimension of `e`.
+ *   f        in     The blocks of its border.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        in     Its tip.
+ *   ldt      in     The leading dimension of `t`.
+ *   b        inout  B, which is n x nrhs. X replaces it.
+ *   ldb      in     The leading dimension of `b`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_strsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                              int64_t m, int64_t nrhs, const float *a, int64_t lda, const float *e,
+                              int64_t lde, const float *f, int64_t ldf, const float *t, int64_t ldt,
+                              float *b, int64_t ldb);
+TILE_API int tile_dtrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                              int64_t m, int64_t nrhs, const double *a, int64_t lda,
+                              const double *e, int64_t lde, const double *f, int64_t ldf,
+                              const double *t, int64_t ldt, double *b, int64_t ldb);
+TILE_API int tile_ctrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                              int64_t m, int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                              const tile_complex_float *e, int64_t lde, const tile_complex_float *f,
+                              int64_t ldf, const tile_complex_float *t, int64_t ldt,
+                              tile_complex_float *b, int64_t ldb);
+TILE_API int tile_ztrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                              int64_t m, int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                              const tile_complex_double *e, int64_t lde,
+                              const tile_complex_double *f, int64_t ldf,
+                              const tile_complex_double *t, int64_t ldt, tile_complex_double *b,
+                              int64_t ldb);
+#define tile_trsm_arrow(layout, uplo, trans, blocks, nb, m, nrhs, a, ...) \
+    TILE_FOR_TYPE(a, trsm_arrow)(layout, uplo, trans, blocks, nb, m, nrhs, a, __VA_ARGS__)
+
+/* Does potrf_adjoint within the blocks of potrf_arrow.
+ *
+ *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
+ *   uplo     in     'L' or 'U', for the triangle that is stored.
+ *   blocks   in     The number of blocks on the diagonal.
+ *   nb       in     The order of each block.
+ *   m        in     The number of rows in the border.
+ *   a        in     The factor's diagonal blocks.
+ *   lda      in     The leading dimension of `a`.
+ *   e        in     The blocks next to those.
+ *   lde      in     The leading dimension of `e`.
+ *   f        in     The blocks of its border.
+ *   ldf      in     The leading dimension of `f`.
+ *   t        in     Its tip.
+ *   ldt      in     The leading dimension of `t`.
+ *   ga       inout  The gradient by `a`. This array and the next three, in the factor's memory, get
+ *                   those blocks of the Hermitian G with df = Re tr(G^H dA).
+ *   ldga     in     The leading dimension of `ga`.
+ *   ge       inout  The gradient by `e`.
+ *   ldge     in     The leading dimension of `ge`.
+ *   gf       inout  The gradient by `f`.
+ *   ldgf     in     The leading dimension of `gf`.
+ *   gt       inout  The gradient by `t`.
+ *   ldgt     in     The leading dimension of `gt`.
+ *
+ * It waits for its work, and returns 0, -i for bad argument i, or an error code.
+ */
+TILE_API int tile_spotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                       const float *a, int64_t lda, const float *e, int64_t lde,
+                                       const float *f, int64_t ldf, const float *t, int64_t ldt,
+                                       float *ga, int64_t ldga, float *ge, int64_t ldge, float *gf,
+                                       int64_t ldgf, float *gt, int64_t ldgt);
+TILE_API int tile_dpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                       const double *a, int64_t lda, const double *e, int64_t lde,
+                                       const double *f, int64_t ldf, const double *t, int64_t ldt,
+                                       double *ga, int64_t ldga, double *ge, int64_t ldge,
+                                       double *gf, int64_t ldgf, double *gt, int64_t ldgt);
+TILE_API int tile_cpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                       const tile_complex_float *a, int64_t lda,
+                                       const tile_complex_float *e, int64_t lde,
+                                       const tile_complex_float *f, int64_t ldf,
+                                       const tile_complex_float *t, int64_t ldt,
+                                       tile_complex_float *ga, int64_t ldga, tile_complex_float *ge,
+                                       int64_t ldge, tile_complex_float *gf, int64_t ldgf,
+                                       tile_complex_float *gt, int64_t ldgt);
+TILE_API int tile_zpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                       const tile_complex_double *a, int64_t lda,
+                                       const tile_complex_double *e, int64_t lde,
+                                       const tile_complex_double *f, int64_t ldf,
+                                       const tile_complex_double *t, int64_t ldt,
+                                       tile_complex_double *ga, int64_t ldga,
+                                       tile_complex_double *ge, int64_t ldge,
+                                       tile_complex_double *gf, int64_t ldgf,
+                                       tile_complex_double *gt, int64_t ldgt);
+#define tile_potrf_adjoint_arrow(layout, uplo, blocks, nb, m, a, ...) \
+    TILE_FOR_TYPE(a, potrf_adjoint_arrow)(layout, uplo, blocks, nb, m, a, __VA_ARGS__)
+
 /* Runs potrf on each matrix of a list.
  *
  *   layout   in     TILE_COL_MAJOR or TILE_ROW_MAJOR, for all the matrices.
@@ -1026,6 +1510,34 @@ TILE_API int tile_ztrsm_strided_batched(int layout, char side, char uplo, char t
 #define tile_ztfsm(...) tile_any_complex(tile_ztfsm)(__VA_ARGS__)
 #define tile_ctfmm(...) tile_any_complex(tile_ctfmm)(__VA_ARGS__)
 #define tile_ztfmm(...) tile_any_complex(tile_ztfmm)(__VA_ARGS__)
+#define tile_cpbtrf(...) tile_any_complex(tile_cpbtrf)(__VA_ARGS__)
+#define tile_zpbtrf(...) tile_any_complex(tile_zpbtrf)(__VA_ARGS__)
+#define tile_cpbtrs(...) tile_any_complex(tile_cpbtrs)(__VA_ARGS__)
+#define tile_zpbtrs(...) tile_any_complex(tile_zpbtrs)(__VA_ARGS__)
+#define tile_cpbsv(...) tile_any_complex(tile_cpbsv)(__VA_ARGS__)
+#define tile_zpbsv(...) tile_any_complex(tile_zpbsv)(__VA_ARGS__)
+#define tile_cpbtri(...) tile_any_complex(tile_cpbtri)(__VA_ARGS__)
+#define tile_zpbtri(...) tile_any_complex(tile_zpbtri)(__VA_ARGS__)
+#define tile_cpblogdet(...) tile_any_complex(tile_cpblogdet)(__VA_ARGS__)
+#define tile_zpblogdet(...) tile_any_complex(tile_zpblogdet)(__VA_ARGS__)
+#define tile_ctbsm(...) tile_any_complex(tile_ctbsm)(__VA_ARGS__)
+#define tile_ztbsm(...) tile_any_complex(tile_ztbsm)(__VA_ARGS__)
+#define tile_cpbtrf_adjoint(...) tile_any_complex(tile_cpbtrf_adjoint)(__VA_ARGS__)
+#define tile_zpbtrf_adjoint(...) tile_any_complex(tile_zpbtrf_adjoint)(__VA_ARGS__)
+#define tile_cpotrf_arrow(...) tile_any_complex(tile_cpotrf_arrow)(__VA_ARGS__)
+#define tile_zpotrf_arrow(...) tile_any_complex(tile_zpotrf_arrow)(__VA_ARGS__)
+#define tile_cpotrs_arrow(...) tile_any_complex(tile_cpotrs_arrow)(__VA_ARGS__)
+#define tile_zpotrs_arrow(...) tile_any_complex(tile_zpotrs_arrow)(__VA_ARGS__)
+#define tile_cposv_arrow(...) tile_any_complex(tile_cposv_arrow)(__VA_ARGS__)
+#define tile_zposv_arrow(...) tile_any_complex(tile_zposv_arrow)(__VA_ARGS__)
+#define tile_cpotri_arrow(...) tile_any_complex(tile_cpotri_arrow)(__VA_ARGS__)
+#define tile_zpotri_arrow(...) tile_any_complex(tile_zpotri_arrow)(__VA_ARGS__)
+#define tile_clogdet_arrow(...) tile_any_complex(tile_clogdet_arrow)(__VA_ARGS__)
+#define tile_zlogdet_arrow(...) tile_any_complex(tile_zlogdet_arrow)(__VA_ARGS__)
+#define tile_ctrsm_arrow(...) tile_any_complex(tile_ctrsm_arrow)(__VA_ARGS__)
+#define tile_ztrsm_arrow(...) tile_any_complex(tile_ztrsm_arrow)(__VA_ARGS__)
+#define tile_cpotrf_adjoint_arrow(...) tile_any_complex(tile_cpotrf_adjoint_arrow)(__VA_ARGS__)
+#define tile_zpotrf_adjoint_arrow(...) tile_any_complex(tile_zpotrf_adjoint_arrow)(__VA_ARGS__)
 #define tile_cpotrf_batched(...) tile_any_complex(tile_cpotrf_batched)(__VA_ARGS__)
 #define tile_zpotrf_batched(...) tile_any_complex(tile_zpotrf_batched)(__VA_ARGS__)
 #define tile_cpotrf_strided_batched(...) tile_any_complex(tile_cpotrf_strided_batched)(__VA_ARGS__)

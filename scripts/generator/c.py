@@ -40,9 +40,9 @@ def _declarations(routine: Routine, waits: bool) -> str:
 def _generic_names(routine: Routine) -> str:
     if not (names := routine.generic_names()):
         return ""
-    last = [a.name for a in routine.arguments].index("a")
+    last = next(i for i, a in enumerate(routine.arguments) if a.name in ("a", "ab"))
     given = ", ".join(a.name for a in routine.arguments[: last + 1])
-    entry = "*(a)" if routine.arguments[last].kind == "list" else "a"
+    entry = "*(a)" if routine.arguments[last].kind == "list" else routine.arguments[last].name
     text = f"#define tile_{names[0]}({given}, ...) \\\n"
     choice = f"TILE_FOR_{'KIND' if names[1:] else 'TYPE'}({entry}, {', '.join(names)})"
     text += f"    {choice}({given}, __VA_ARGS__)\n"
@@ -73,7 +73,13 @@ def _entry(routine: Routine) -> tuple[str, list[tuple[str, str]]]:
     pairs = [("element type", "{type}"), *re.findall(r"(\w+ \w+) = (\w+)", constants)]
     grouped = set()
     for a in routine.arguments:
-        if a.kind == "strided" or (a.kind == "list" and routine.after(a).kind == "size"):
+        if a.name in grouped:
+            continue
+        if a.kind == "blocks":  # the first of a block-tridiagonal matrix's four arrays
+            parts = [routine.after(a, i).name for i in range(8)]
+            grouped.update(parts)
+            pairs.append((f"arrow_argument {a.name}", f"arrow({', '.join(parts)})"))
+        elif a.kind == "strided" or (a.kind == "list" and routine.after(a).kind == "size"):
             parts = [routine.after(a, i).name for i in range(2 if a.kind == "list" else 3)]
             grouped.update(parts)
             maker = "listed" if a.kind == "list" else "strided"
@@ -86,7 +92,7 @@ def _entry(routine: Routine) -> tuple[str, list[tuple[str, str]]]:
             pairs.append(("void *results", a.name))
         elif a.kind == "real" and a.intent == "out":
             pairs.append((f"void *{a.name}", a.name))
-        elif a.name not in grouped:
+        else:
             pairs.append((a.in_c("d"), a.name))
     return name, pairs + [("const stream_order *order", "{order}")] * routine.has_async
 
@@ -138,7 +144,7 @@ def files(routines: list[Routine]) -> dict[str, str]:
         ),
         "src/api/generated/entries.h": TOP
         + "/* The functions behind the public routines. `order` is NULL in a call that waits. */\n"
-        + '#pragma once\n\n#include "api/batch_arguments.h"\n#include "api/routines.h"\n\n'
+        + '#pragma once\n\n#include "api/arrow.h"\n#include "api/batch_arguments.h"\n#include "api/routines.h"\n\n'
         + "".join(dict.fromkeys(entries)),
         "src/api/generated/routines.c": _definitions(
             '#include "api/generated/entries.h"\n#include "core/number.h"\n\n'

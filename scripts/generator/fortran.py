@@ -78,7 +78,7 @@ def _declaration(form: Form, a: Argument) -> str:
     shape = "(*)" if a.kind in ("ints", "sizes", "doubles", "list", "packed") else ""
     if form.vector and _is_vector(routine, a):
         shape = "(*)"
-    elif a.kind in ("matrix", "strided"):
+    elif a.kind in ("matrix", "strided", "blocks"):
         shape = f"({routine.after(a).name}, {a.extent + ', ' if a.extent else ''}*)"
     intent = "in" if a.kind == "list" else a.intent
     return f"{KINDS[a.kind][1].format(T=entry, R=real)}, intent({intent}) :: {a.name}{shape}"

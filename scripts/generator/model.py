@@ -26,6 +26,7 @@ KINDS = {
     "matrix": ("{const}{T} *{name}", "{T}"),  # its leading dimension follows
     "packed": ("{const}{T} *{name}", "{T}"),  # a triangle with no leading dimension
     "strided": ("{const}{T} *{name}", "{T}"),  # and then its stride. Its extent is its columns.
+    "blocks": ("{const}{T} *{name}", "{T}"),  # one after another. Its extent is a block's columns.
     "list": ("{T} *const {name}[]", "type(c_ptr)"),  # its leading dimension follows
     "work": ("void *{name}", ""),  # LAPACK's workspace, in Fortran alone. Its extent is its type.
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "blas/blas.h"
+#include "core/envelope.h"
 
 /* `m` are a routine's operands, in the order of the request, and `arguments` are its others. */
 typedef struct {
@@ -50,6 +51,20 @@ typedef struct {
 /* Solves or multiplies alpha B by such an L, or by L^H, or by one and then the other. Takes L11, B,
  * L21, L22 and packed_sweep_args. */
 extern const algorithm tl_packed_sweep_algorithm;
+
+typedef struct {
+    envelope a, gradient;
+    bool by_lower, by_adjoint; /* the solves to do */
+    bool upper;                /* `a` holds the conjugate of L */
+    double *logdet;            /* as for tl_logdet_algorithm */
+    int *first_zero;           /* wanted in its place, in the same memory */
+} envelope_args;
+
+/* The routines on a band or a block-tridiagonal matrix. Each takes envelope_args, and an operand
+ * with no data that has the envelope's place, its order in rows, and its mean height in columns.
+ * The solve also takes B. The scan of the diagonal gives the log-determinant or the first zero. */
+extern const algorithm tl_envelope_factor_algorithm, tl_envelope_solve_algorithm,
+    tl_envelope_inverse_algorithm, tl_envelope_adjoint_algorithm, tl_envelope_scan_algorithm;
 
 /* Turns the gradient by L into the Hermitian gradient by A. Takes L and G. */
 extern const algorithm tl_adjoint_algorithm;

@@ -1,5 +1,6 @@
-/* The log-determinant, from the diagonal of the factor. */
+/* The log-determinant, from the diagonal of a dense factor or of an envelope. */
 #include "algorithms/algorithms.h"
+#include "blas/front.h"
 #include "host/kernels.h"
 
 static int64_t plan_logdet(job *j, const matrix m[], void *arguments, int64_t budget) {
@@ -28,3 +29,16 @@ static void run_logdet(job *j, const matrix m[], void *logdet) {
 }
 
 const algorithm tl_logdet_algorithm = {plan_logdet, run_logdet, why_host};
+
+static int64_t plan_scan(job *j, const matrix m[], void *arguments, int64_t budget) {
+    (void)m, (void)budget;
+    return tl_plan_front_scan(j, &((envelope_args *)arguments)->a);
+}
+
+static void run_scan(job *j, const matrix m[], void *arguments) {
+    const envelope_args *wanted = arguments;
+    (void)m;
+    tl_scan_envelope(j, &wanted->a, wanted->logdet, wanted->first_zero);
+}
+
+const algorithm tl_envelope_scan_algorithm = {plan_scan, run_scan, why_host};

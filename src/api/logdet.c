@@ -1,20 +1,26 @@
 /* logdet. */
 #include "api/generated/entries.h"
 
-/* Computes the result. A call that waits may want it on any device, so it is copied afterwards. */
-static int logdet_of(call *c, operand a, operand result) {
-    double logdet = 0;
-    int status =
-        tl_run(c, &(request){&tl_logdet_algorithm, c->order ? (void *)result.array.data : &logdet,
-                             .operands = {a}});
+operand tl_take_logdet(call *c, double *logdet) {
+    return (operand){view_packed(logdet, ELEMENT_D, 1, 1),
+                     .place = tl_take_result(c, "logdet", logdet, sizeof *logdet)};
+}
+
+int tl_deliver_logdet(const call *c, int status, operand result, double *found) {
     return status || c->order
                ? status
-               : tl_copy_now(result, (operand){.array = view_packed(&logdet, ELEMENT_D, 1, 1)});
+               : tl_copy_now(result, (operand){.array = view_packed(found, ELEMENT_D, 1, 1)});
+}
+
+static int logdet_of(call *c, operand a, operand result) {
+    double logdet = 0;
+    const request asked = {&tl_logdet_algorithm, c->order ? (void *)result.array.data : &logdet,
+                           .operands = {a}};
+    return tl_deliver_logdet(c, tl_run(c, &asked), result, &logdet);
 }
 
 int tl_finish_logdet(call *c, operand a, double *logdet) {
-    operand result = {view_packed(logdet, ELEMENT_D, 1, 1),
-                      .place = tl_take_result(c, "logdet", logdet, sizeof *logdet)};
+    const operand result = tl_take_logdet(c, logdet);
     return TL_CALL(c, "logdet", logdet_of(c, a, result));
 }
 

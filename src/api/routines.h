@@ -14,6 +14,9 @@ int tl_solve_mixed(call *c, operand a, operand b, operand x, int *iter);
 /* Takes (b, ldb, x, ldx, iter), and begins the call. */
 bool tl_begin_mixed(call *c, operand b_and_x[2], int64_t nrhs, const void *b, int64_t ldb,
                     const void *x, int64_t ldx, const int *iter);
+operand tl_take_logdet(call *c, double *logdet);
+/* Returns `status`, or copies what a call that waits has found to the result, on any device. */
+int tl_deliver_logdet(const call *c, int status, operand result, double *found);
 /* Takes `logdet`, and does the rest of the call. */
 int tl_finish_logdet(call *c, operand a, double *logdet);
 

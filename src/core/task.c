@@ -8,6 +8,15 @@ static view of_info(int *info) {
     return view_of_array(info, 1, sizeof *info);
 }
 
+/* The same entries, with lines that run towards higher addresses. */
+static view ascending(view v) {
+    if (v.ld < 0) {
+        v.data += (view_lines(v) - 1) * view_pitch(v);
+        v.ld = -v.ld;
+    }
+    return v;
+}
+
 static footprint of_batch(const batch_args *b) {
     static const char *const names[] = {"potrf batch", "potrs batch", "trsm batch", "potri batch",
                                         "logdet batch"};
@@ -53,7 +62,9 @@ footprint tl_footprint(const task *t) {
     case KERNEL_ZERO:
         return (footprint){"zero", .written = {t->zero}};
     case KERNEL_ADD:
-        return (footprint){"add", {t->add.to}, {t->add.from, t->add.row_scales, t->add.col_scales}};
+        return (footprint){"add",
+                           {ascending(t->add.to)},
+                           {ascending(t->add.from), t->add.row_scales, t->add.col_scales}};
     case KERNEL_POTRF:
         return (footprint){"potrf", .written = {t->potrf.a, of_info(t->potrf.info)}};
     case KERNEL_TRSM:

@@ -79,7 +79,8 @@ typedef enum {
     TAKE_UPSIDE_DOWN /* the same, with its rows in reverse order */
 } portion;
 
-/* to += alpha diag(row_scales) from diag(col_scales), in any layouts and precisions. */
+/* to += alpha diag(row_scales) from diag(col_scales), in any layouts and precisions. A leading
+ * dimension may be negative. */
 typedef struct {
     view to, from; /* an empty `from` counts as zeros */
     number alpha;

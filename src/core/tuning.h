@@ -13,7 +13,7 @@ typedef struct {
 
     int64_t tile_of_small, largest_small, tile_of_medium, largest_medium, tile_of_large, wide_tile,
         smallest_wide_distributed, smallest_wide_shared, largest_wide_in_core, pivoted_panel,
-        trial_panel, smallest_realigned;
+        panel_of_short_front, shortest_tall_front, trial_panel, smallest_realigned;
     int64_t largest_single_panel, largest_single_z_panel, largest_single_copy,
         largest_single_pinned_copy, wide_last_panel, emulated_last_panel, emulated_last_tf32_panel,
         solve_few_columns, solve_some_columns, solve_tall_tile, solve_many_columns,
@@ -66,6 +66,13 @@ enum {
     AMPLE_STRIP                    = 4096,     /* larger products         / less memory unused */
     UNUSED_SHARE                   = 128,      /* of all memory: the same, the other way round */
     STRIP_STEP                     = 1024,     /* any tile divides it     / less memory unused */
+
+    /* Bands and blocks */
+    FRONT_HEIGHTS                  = 4,        /* of columns: fewer moves / workspace */
+    WIDEST_UNBLOCKED_BAND          = 16,       /* on the host: no copies  / BLAS's rates */
+    HOST_FRONT_SHARE               = 4,        /* of kd: fewer zeros      / deeper products */
+    NARROWEST_HOST_FRONT           = 32,
+    WIDEST_HOST_FRONT              = 256,
 
     /* Panels on the host and on a grid */
     NARROWEST_SHRUNK_TILE          = 16,       /* going to the host       / tiles that the host beats */
@@ -130,6 +137,9 @@ enum {
 /* Rates, a second, that decide between the host and the devices. */
 static const double host_core_flops = 19e9, host_solve_flops = 300e9, host_bytes = 10e9;
 static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
+/* A band's chain of kernels, however narrow it is. Both are estimates from the dense kernels'. */
+static const double front_seconds_for_each_column = 0.2e-6,
+                    front_seconds_for_each_solved_row = 0.08e-6;
 /* While a host array's copies at these rates outlast native arithmetic, emulation gains nothing. */
 static const double hiding_pageable_bytes = 55e9, hiding_pinned_bytes = 85e9;
 /* The share of the INT8 peak that emulation reaches, and what the default gains if it is let. */

@@ -58,6 +58,11 @@ typedef struct {
     int64_t replica_width; /* if set, windows that are not packed are replicated */
 } panel_plan;
 
+/* How many columns of an envelope are worked on, held, and copied at once. */
+typedef struct {
+    int64_t width, capacity, chunk;
+} front_plan;
+
 /* How a job runs. It depends on nothing but the problem and the memory allowed, so results repeat
  * bit for bit. */
 typedef struct {
@@ -66,6 +71,7 @@ typedef struct {
     deal deal;         /* of those rows */
     arithmetic arithmetic;
     panel_plan panels;
+    front_plan front;
     int64_t replica_width;      /* of an inverse, or 0 if it has no replicas */
     bool copies_input;          /* the devices hold a copy of the operand that is only read */
     bool by_tiles;              /* a solve's kernels take one tile at a time, whatever its width */

@@ -3,6 +3,7 @@
 /* The functions behind the public routines. `order` is NULL in a call that waits. */
 #pragma once
 
+#include "api/arrow.h"
 #include "api/batch_arguments.h"
 #include "api/routines.h"
 
@@ -51,6 +52,32 @@ int tl_pftri_entry(element type, int layout, char transr, char uplo, int64_t n, 
 int tl_tfsm_entry(element type, bool solving, int layout, char transr, char side, char uplo,
                   char trans, char diag, int64_t m, int64_t n, number alpha, const void *a,
                   const void *b, int64_t ldb);
+int tl_band_entry(element type, bool inverting, int layout, char uplo, int64_t n, int64_t kd,
+                  const void *ab, int64_t ldab, const stream_order *order);
+int tl_band_solve_entry(element type, bool factoring, int layout, char uplo, int64_t n, int64_t kd,
+                        int64_t nrhs, const void *ab, int64_t ldab, const void *b, int64_t ldb,
+                        const stream_order *order);
+int tl_band_logdet_entry(element type, int layout, char uplo, int64_t n, int64_t kd, const void *ab,
+                         int64_t ldab, double *logdet, const stream_order *order);
+int tl_tbsm_entry(element type, int layout, char uplo, char trans, int64_t n, int64_t kd,
+                  int64_t nrhs, const void *ab, int64_t ldab, const void *b, int64_t ldb,
+                  const stream_order *order);
+int tl_band_adjoint_entry(element type, int layout, char uplo, int64_t n, int64_t kd,
+                          const void *ab, int64_t ldab, const void *gb, int64_t ldgb,
+                          const stream_order *order);
+int tl_arrow_entry(element type, bool inverting, int layout, char uplo, int64_t blocks, int64_t nb,
+                   int64_t m, arrow_argument a, const stream_order *order);
+int tl_arrow_solve_entry(element type, bool factoring, int layout, char uplo, int64_t blocks,
+                         int64_t nb, int64_t m, int64_t nrhs, arrow_argument a, const void *b,
+                         int64_t ldb, const stream_order *order);
+int tl_arrow_logdet_entry(element type, int layout, char uplo, int64_t blocks, int64_t nb,
+                          int64_t m, arrow_argument a, double *logdet, const stream_order *order);
+int tl_arrow_trsm_entry(element type, int layout, char uplo, char trans, int64_t blocks, int64_t nb,
+                        int64_t m, int64_t nrhs, arrow_argument a, const void *b, int64_t ldb,
+                        const stream_order *order);
+int tl_arrow_adjoint_entry(element type, int layout, char uplo, int64_t blocks, int64_t nb,
+                           int64_t m, arrow_argument a, arrow_argument ga,
+                           const stream_order *order);
 int tl_triangles_entry(element type, batch_routine routine, int layout, char uplo, int64_t n,
                        batch_argument a, void *results, int64_t count, const stream_order *order);
 int tl_potrf_vbatched_entry(element type, int layout, char uplo, const int64_t n[], const void *a,

@@ -934,6 +934,817 @@ int tile_ztfmm(int layout, char transr, char side, char uplo, char trans, char d
                          read_number(ELEMENT_Z, &alpha), a, b, ldb);
 }
 
+int tile_spbtrf(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab) {
+    return tl_band_entry(ELEMENT_S, false, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_dpbtrf(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab) {
+    return tl_band_entry(ELEMENT_D, false, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_cpbtrf(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                int64_t ldab) {
+    return tl_band_entry(ELEMENT_C, false, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_zpbtrf(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                int64_t ldab) {
+    return tl_band_entry(ELEMENT_Z, false, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_spbtrf_async(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab,
+                      int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_S, false, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_dpbtrf_async(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab,
+                      int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_D, false, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_cpbtrf_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                      int64_t ldab, int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_C, false, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_zpbtrf_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                      int64_t ldab, int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_Z, false, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_spbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, const float *ab,
+                int64_t ldab, float *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_S, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_dpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, const double *ab,
+                int64_t ldab, double *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_D, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_cpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                const tile_complex_float *ab, int64_t ldab, tile_complex_float *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_C, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_zpbtrs(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                const tile_complex_double *ab, int64_t ldab, tile_complex_double *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_Z, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_spbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, const float *ab,
+                      int64_t ldab, float *b, int64_t ldb, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_S, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_dpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, const double *ab,
+                      int64_t ldab, double *b, int64_t ldb, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_D, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_cpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                      const tile_complex_float *ab, int64_t ldab, tile_complex_float *b,
+                      int64_t ldb, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_C, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_zpbtrs_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                      const tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                      int64_t ldb, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_Z, false, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_spbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, float *ab, int64_t ldab,
+               float *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_S, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_dpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, double *ab, int64_t ldab,
+               double *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_D, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_cpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, tile_complex_float *ab,
+               int64_t ldab, tile_complex_float *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_C, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_zpbsv(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, tile_complex_double *ab,
+               int64_t ldab, tile_complex_double *b, int64_t ldb) {
+    return tl_band_solve_entry(ELEMENT_Z, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_spbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, float *ab,
+                     int64_t ldab, float *b, int64_t ldb, int *info, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_S, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = info});
+}
+
+int tile_dpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs, double *ab,
+                     int64_t ldab, double *b, int64_t ldb, int *info, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_D, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = info});
+}
+
+int tile_cpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                     tile_complex_float *ab, int64_t ldab, tile_complex_float *b, int64_t ldb,
+                     int *info, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_C, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = info});
+}
+
+int tile_zpbsv_async(int layout, char uplo, int64_t n, int64_t kd, int64_t nrhs,
+                     tile_complex_double *ab, int64_t ldab, tile_complex_double *b, int64_t ldb,
+                     int *info, cudaStream_t stream) {
+    return tl_band_solve_entry(ELEMENT_Z, true, layout, uplo, n, kd, nrhs, ab, ldab, b, ldb,
+                               &(stream_order){stream, .info = info});
+}
+
+int tile_spbtri(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab) {
+    return tl_band_entry(ELEMENT_S, true, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_dpbtri(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab) {
+    return tl_band_entry(ELEMENT_D, true, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_cpbtri(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                int64_t ldab) {
+    return tl_band_entry(ELEMENT_C, true, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_zpbtri(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                int64_t ldab) {
+    return tl_band_entry(ELEMENT_Z, true, layout, uplo, n, kd, ab, ldab, NULL);
+}
+
+int tile_spbtri_async(int layout, char uplo, int64_t n, int64_t kd, float *ab, int64_t ldab,
+                      int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_S, true, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_dpbtri_async(int layout, char uplo, int64_t n, int64_t kd, double *ab, int64_t ldab,
+                      int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_D, true, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_cpbtri_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_float *ab,
+                      int64_t ldab, int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_C, true, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_zpbtri_async(int layout, char uplo, int64_t n, int64_t kd, tile_complex_double *ab,
+                      int64_t ldab, int *info, cudaStream_t stream) {
+    return tl_band_entry(ELEMENT_Z, true, layout, uplo, n, kd, ab, ldab,
+                         &(stream_order){stream, .info = info});
+}
+
+int tile_spblogdet(int layout, char uplo, int64_t n, int64_t kd, const float *ab, int64_t ldab,
+                   double *logdet) {
+    return tl_band_logdet_entry(ELEMENT_S, layout, uplo, n, kd, ab, ldab, logdet, NULL);
+}
+
+int tile_dpblogdet(int layout, char uplo, int64_t n, int64_t kd, const double *ab, int64_t ldab,
+                   double *logdet) {
+    return tl_band_logdet_entry(ELEMENT_D, layout, uplo, n, kd, ab, ldab, logdet, NULL);
+}
+
+int tile_cpblogdet(int layout, char uplo, int64_t n, int64_t kd, const tile_complex_float *ab,
+                   int64_t ldab, double *logdet) {
+    return tl_band_logdet_entry(ELEMENT_C, layout, uplo, n, kd, ab, ldab, logdet, NULL);
+}
+
+int tile_zpblogdet(int layout, char uplo, int64_t n, int64_t kd, const tile_complex_double *ab,
+                   int64_t ldab, double *logdet) {
+    return tl_band_logdet_entry(ELEMENT_Z, layout, uplo, n, kd, ab, ldab, logdet, NULL);
+}
+
+int tile_spblogdet_async(int layout, char uplo, int64_t n, int64_t kd, const float *ab,
+                         int64_t ldab, double *logdet, cudaStream_t stream) {
+    return tl_band_logdet_entry(ELEMENT_S, layout, uplo, n, kd, ab, ldab, logdet,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_dpblogdet_async(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                         int64_t ldab, double *logdet, cudaStream_t stream) {
+    return tl_band_logdet_entry(ELEMENT_D, layout, uplo, n, kd, ab, ldab, logdet,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_cpblogdet_async(int layout, char uplo, int64_t n, int64_t kd, const tile_complex_float *ab,
+                         int64_t ldab, double *logdet, cudaStream_t stream) {
+    return tl_band_logdet_entry(ELEMENT_C, layout, uplo, n, kd, ab, ldab, logdet,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_zpblogdet_async(int layout, char uplo, int64_t n, int64_t kd,
+                         const tile_complex_double *ab, int64_t ldab, double *logdet,
+                         cudaStream_t stream) {
+    return tl_band_logdet_entry(ELEMENT_Z, layout, uplo, n, kd, ab, ldab, logdet,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_stbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+               const float *ab, int64_t ldab, float *b, int64_t ldb) {
+    return tl_tbsm_entry(ELEMENT_S, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_dtbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+               const double *ab, int64_t ldab, double *b, int64_t ldb) {
+    return tl_tbsm_entry(ELEMENT_D, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_ctbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+               const tile_complex_float *ab, int64_t ldab, tile_complex_float *b, int64_t ldb) {
+    return tl_tbsm_entry(ELEMENT_C, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_ztbsm(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+               const tile_complex_double *ab, int64_t ldab, tile_complex_double *b, int64_t ldb) {
+    return tl_tbsm_entry(ELEMENT_Z, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, NULL);
+}
+
+int tile_stbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                     const float *ab, int64_t ldab, float *b, int64_t ldb, cudaStream_t stream) {
+    return tl_tbsm_entry(ELEMENT_S, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb,
+                         &(stream_order){stream, .info = NULL});
+}
+
+int tile_dtbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                     const double *ab, int64_t ldab, double *b, int64_t ldb, cudaStream_t stream) {
+    return tl_tbsm_entry(ELEMENT_D, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb,
+                         &(stream_order){stream, .info = NULL});
+}
+
+int tile_ctbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                     const tile_complex_float *ab, int64_t ldab, tile_complex_float *b, int64_t ldb,
+                     cudaStream_t stream) {
+    return tl_tbsm_entry(ELEMENT_C, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb,
+                         &(stream_order){stream, .info = NULL});
+}
+
+int tile_ztbsm_async(int layout, char uplo, char trans, int64_t n, int64_t kd, int64_t nrhs,
+                     const tile_complex_double *ab, int64_t ldab, tile_complex_double *b,
+                     int64_t ldb, cudaStream_t stream) {
+    return tl_tbsm_entry(ELEMENT_Z, layout, uplo, trans, n, kd, nrhs, ab, ldab, b, ldb,
+                         &(stream_order){stream, .info = NULL});
+}
+
+int tile_spbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const float *ab, int64_t ldab,
+                        float *gb, int64_t ldgb) {
+    return tl_band_adjoint_entry(ELEMENT_S, layout, uplo, n, kd, ab, ldab, gb, ldgb, NULL);
+}
+
+int tile_dpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                        int64_t ldab, double *gb, int64_t ldgb) {
+    return tl_band_adjoint_entry(ELEMENT_D, layout, uplo, n, kd, ab, ldab, gb, ldgb, NULL);
+}
+
+int tile_cpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const tile_complex_float *ab,
+                        int64_t ldab, tile_complex_float *gb, int64_t ldgb) {
+    return tl_band_adjoint_entry(ELEMENT_C, layout, uplo, n, kd, ab, ldab, gb, ldgb, NULL);
+}
+
+int tile_zpbtrf_adjoint(int layout, char uplo, int64_t n, int64_t kd, const tile_complex_double *ab,
+                        int64_t ldab, tile_complex_double *gb, int64_t ldgb) {
+    return tl_band_adjoint_entry(ELEMENT_Z, layout, uplo, n, kd, ab, ldab, gb, ldgb, NULL);
+}
+
+int tile_spbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd, const float *ab,
+                              int64_t ldab, float *gb, int64_t ldgb, cudaStream_t stream) {
+    return tl_band_adjoint_entry(ELEMENT_S, layout, uplo, n, kd, ab, ldab, gb, ldgb,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_dpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd, const double *ab,
+                              int64_t ldab, double *gb, int64_t ldgb, cudaStream_t stream) {
+    return tl_band_adjoint_entry(ELEMENT_D, layout, uplo, n, kd, ab, ldab, gb, ldgb,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_cpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                              const tile_complex_float *ab, int64_t ldab, tile_complex_float *gb,
+                              int64_t ldgb, cudaStream_t stream) {
+    return tl_band_adjoint_entry(ELEMENT_C, layout, uplo, n, kd, ab, ldab, gb, ldgb,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_zpbtrf_adjoint_async(int layout, char uplo, int64_t n, int64_t kd,
+                              const tile_complex_double *ab, int64_t ldab, tile_complex_double *gb,
+                              int64_t ldgb, cudaStream_t stream) {
+    return tl_band_adjoint_entry(ELEMENT_Z, layout, uplo, n, kd, ab, ldab, gb, ldgb,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_spotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, float *a,
+                      int64_t lda, float *e, int64_t lde, float *f, int64_t ldf, float *t,
+                      int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_S, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_dpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, double *a,
+                      int64_t lda, double *e, int64_t lde, double *f, int64_t ldf, double *t,
+                      int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_D, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_cpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                      tile_complex_float *a, int64_t lda, tile_complex_float *e, int64_t lde,
+                      tile_complex_float *f, int64_t ldf, tile_complex_float *t, int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_C, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_zpotrf_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                      tile_complex_double *a, int64_t lda, tile_complex_double *e, int64_t lde,
+                      tile_complex_double *f, int64_t ldf, tile_complex_double *t, int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_Z, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_spotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, float *a,
+                            int64_t lda, float *e, int64_t lde, float *f, int64_t ldf, float *t,
+                            int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_S, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_dpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, double *a,
+                            int64_t lda, double *e, int64_t lde, double *f, int64_t ldf, double *t,
+                            int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_D, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_cpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            tile_complex_float *a, int64_t lda, tile_complex_float *e, int64_t lde,
+                            tile_complex_float *f, int64_t ldf, tile_complex_float *t, int64_t ldt,
+                            int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_C, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_zpotrf_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                            int64_t lde, tile_complex_double *f, int64_t ldf,
+                            tile_complex_double *t, int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_Z, false, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_spotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                      const float *a, int64_t lda, const float *e, int64_t lde, const float *f,
+                      int64_t ldf, const float *t, int64_t ldt, float *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_S, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_dpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                      const double *a, int64_t lda, const double *e, int64_t lde, const double *f,
+                      int64_t ldf, const double *t, int64_t ldt, double *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_D, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_cpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                      const tile_complex_float *a, int64_t lda, const tile_complex_float *e,
+                      int64_t lde, const tile_complex_float *f, int64_t ldf,
+                      const tile_complex_float *t, int64_t ldt, tile_complex_float *b,
+                      int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_C, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_zpotrs_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                      const tile_complex_double *a, int64_t lda, const tile_complex_double *e,
+                      int64_t lde, const tile_complex_double *f, int64_t ldf,
+                      const tile_complex_double *t, int64_t ldt, tile_complex_double *b,
+                      int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_Z, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_spotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            int64_t nrhs, const float *a, int64_t lda, const float *e, int64_t lde,
+                            const float *f, int64_t ldf, const float *t, int64_t ldt, float *b,
+                            int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_S, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_dpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            int64_t nrhs, const double *a, int64_t lda, const double *e,
+                            int64_t lde, const double *f, int64_t ldf, const double *t, int64_t ldt,
+                            double *b, int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_D, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_cpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                            const tile_complex_float *e, int64_t lde, const tile_complex_float *f,
+                            int64_t ldf, const tile_complex_float *t, int64_t ldt,
+                            tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_C, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_zpotrs_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                            const tile_complex_double *e, int64_t lde, const tile_complex_double *f,
+                            int64_t ldf, const tile_complex_double *t, int64_t ldt,
+                            tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_Z, false, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = NULL});
+}
+
+int tile_sposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                     float *a, int64_t lda, float *e, int64_t lde, float *f, int64_t ldf, float *t,
+                     int64_t ldt, float *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_S, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_dposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                     double *a, int64_t lda, double *e, int64_t lde, double *f, int64_t ldf,
+                     double *t, int64_t ldt, double *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_D, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_cposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                     tile_complex_float *a, int64_t lda, tile_complex_float *e, int64_t lde,
+                     tile_complex_float *f, int64_t ldf, tile_complex_float *t, int64_t ldt,
+                     tile_complex_float *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_C, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_zposv_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, int64_t nrhs,
+                     tile_complex_double *a, int64_t lda, tile_complex_double *e, int64_t lde,
+                     tile_complex_double *f, int64_t ldf, tile_complex_double *t, int64_t ldt,
+                     tile_complex_double *b, int64_t ldb) {
+    return tl_arrow_solve_entry(ELEMENT_Z, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_sposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, float *a, int64_t lda, float *e, int64_t lde, float *f,
+                           int64_t ldf, float *t, int64_t ldt, float *b, int64_t ldb, int *info,
+                           cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_S, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = info});
+}
+
+int tile_dposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, double *a, int64_t lda, double *e, int64_t lde, double *f,
+                           int64_t ldf, double *t, int64_t ldt, double *b, int64_t ldb, int *info,
+                           cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_D, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = info});
+}
+
+int tile_cposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, tile_complex_float *a, int64_t lda, tile_complex_float *e,
+                           int64_t lde, tile_complex_float *f, int64_t ldf, tile_complex_float *t,
+                           int64_t ldt, tile_complex_float *b, int64_t ldb, int *info,
+                           cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_C, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = info});
+}
+
+int tile_zposv_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, tile_complex_double *a, int64_t lda,
+                           tile_complex_double *e, int64_t lde, tile_complex_double *f, int64_t ldf,
+                           tile_complex_double *t, int64_t ldt, tile_complex_double *b, int64_t ldb,
+                           int *info, cudaStream_t stream) {
+    return tl_arrow_solve_entry(ELEMENT_Z, true, layout, uplo, blocks, nb, m, nrhs,
+                                arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                                &(stream_order){stream, .info = info});
+}
+
+int tile_spotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, float *a,
+                      int64_t lda, float *e, int64_t lde, float *f, int64_t ldf, float *t,
+                      int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_S, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_dpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, double *a,
+                      int64_t lda, double *e, int64_t lde, double *f, int64_t ldf, double *t,
+                      int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_D, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_cpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                      tile_complex_float *a, int64_t lda, tile_complex_float *e, int64_t lde,
+                      tile_complex_float *f, int64_t ldf, tile_complex_float *t, int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_C, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_zpotri_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                      tile_complex_double *a, int64_t lda, tile_complex_double *e, int64_t lde,
+                      tile_complex_double *f, int64_t ldf, tile_complex_double *t, int64_t ldt) {
+    return tl_arrow_entry(ELEMENT_Z, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt), NULL);
+}
+
+int tile_spotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, float *a,
+                            int64_t lda, float *e, int64_t lde, float *f, int64_t ldf, float *t,
+                            int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_S, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_dpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, double *a,
+                            int64_t lda, double *e, int64_t lde, double *f, int64_t ldf, double *t,
+                            int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_D, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_cpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            tile_complex_float *a, int64_t lda, tile_complex_float *e, int64_t lde,
+                            tile_complex_float *f, int64_t ldf, tile_complex_float *t, int64_t ldt,
+                            int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_C, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_zpotri_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                            tile_complex_double *a, int64_t lda, tile_complex_double *e,
+                            int64_t lde, tile_complex_double *f, int64_t ldf,
+                            tile_complex_double *t, int64_t ldt, int *info, cudaStream_t stream) {
+    return tl_arrow_entry(ELEMENT_Z, true, layout, uplo, blocks, nb, m,
+                          arrow(a, lda, e, lde, f, ldf, t, ldt),
+                          &(stream_order){stream, .info = info});
+}
+
+int tile_slogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m, const float *a,
+                       int64_t lda, const float *e, int64_t lde, const float *f, int64_t ldf,
+                       const float *t, int64_t ldt, double *logdet) {
+    return tl_arrow_logdet_entry(ELEMENT_S, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet, NULL);
+}
+
+int tile_dlogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                       const double *a, int64_t lda, const double *e, int64_t lde, const double *f,
+                       int64_t ldf, const double *t, int64_t ldt, double *logdet) {
+    return tl_arrow_logdet_entry(ELEMENT_D, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet, NULL);
+}
+
+int tile_clogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                       const tile_complex_float *a, int64_t lda, const tile_complex_float *e,
+                       int64_t lde, const tile_complex_float *f, int64_t ldf,
+                       const tile_complex_float *t, int64_t ldt, double *logdet) {
+    return tl_arrow_logdet_entry(ELEMENT_C, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet, NULL);
+}
+
+int tile_zlogdet_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                       const tile_complex_double *a, int64_t lda, const tile_complex_double *e,
+                       int64_t lde, const tile_complex_double *f, int64_t ldf,
+                       const tile_complex_double *t, int64_t ldt, double *logdet) {
+    return tl_arrow_logdet_entry(ELEMENT_Z, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet, NULL);
+}
+
+int tile_slogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                             const float *a, int64_t lda, const float *e, int64_t lde,
+                             const float *f, int64_t ldf, const float *t, int64_t ldt,
+                             double *logdet, cudaStream_t stream) {
+    return tl_arrow_logdet_entry(ELEMENT_S, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_dlogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                             const double *a, int64_t lda, const double *e, int64_t lde,
+                             const double *f, int64_t ldf, const double *t, int64_t ldt,
+                             double *logdet, cudaStream_t stream) {
+    return tl_arrow_logdet_entry(ELEMENT_D, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_clogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                             const tile_complex_float *a, int64_t lda, const tile_complex_float *e,
+                             int64_t lde, const tile_complex_float *f, int64_t ldf,
+                             const tile_complex_float *t, int64_t ldt, double *logdet,
+                             cudaStream_t stream) {
+    return tl_arrow_logdet_entry(ELEMENT_C, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_zlogdet_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                             const tile_complex_double *a, int64_t lda,
+                             const tile_complex_double *e, int64_t lde,
+                             const tile_complex_double *f, int64_t ldf,
+                             const tile_complex_double *t, int64_t ldt, double *logdet,
+                             cudaStream_t stream) {
+    return tl_arrow_logdet_entry(ELEMENT_Z, layout, uplo, blocks, nb, m,
+                                 arrow(a, lda, e, lde, f, ldf, t, ldt), logdet,
+                                 &(stream_order){stream, .info = NULL});
+}
+
+int tile_strsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                     int64_t nrhs, const float *a, int64_t lda, const float *e, int64_t lde,
+                     const float *f, int64_t ldf, const float *t, int64_t ldt, float *b,
+                     int64_t ldb) {
+    return tl_arrow_trsm_entry(ELEMENT_S, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_dtrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                     int64_t nrhs, const double *a, int64_t lda, const double *e, int64_t lde,
+                     const double *f, int64_t ldf, const double *t, int64_t ldt, double *b,
+                     int64_t ldb) {
+    return tl_arrow_trsm_entry(ELEMENT_D, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_ctrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                     int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                     const tile_complex_float *e, int64_t lde, const tile_complex_float *f,
+                     int64_t ldf, const tile_complex_float *t, int64_t ldt, tile_complex_float *b,
+                     int64_t ldb) {
+    return tl_arrow_trsm_entry(ELEMENT_C, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_ztrsm_arrow(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                     int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                     const tile_complex_double *e, int64_t lde, const tile_complex_double *f,
+                     int64_t ldf, const tile_complex_double *t, int64_t ldt, tile_complex_double *b,
+                     int64_t ldb) {
+    return tl_arrow_trsm_entry(ELEMENT_Z, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb, NULL);
+}
+
+int tile_strsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, const float *a, int64_t lda, const float *e, int64_t lde,
+                           const float *f, int64_t ldf, const float *t, int64_t ldt, float *b,
+                           int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_trsm_entry(ELEMENT_S, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_dtrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, const double *a, int64_t lda, const double *e, int64_t lde,
+                           const double *f, int64_t ldf, const double *t, int64_t ldt, double *b,
+                           int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_trsm_entry(ELEMENT_D, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_ctrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, const tile_complex_float *a, int64_t lda,
+                           const tile_complex_float *e, int64_t lde, const tile_complex_float *f,
+                           int64_t ldf, const tile_complex_float *t, int64_t ldt,
+                           tile_complex_float *b, int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_trsm_entry(ELEMENT_C, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_ztrsm_arrow_async(int layout, char uplo, char trans, int64_t blocks, int64_t nb, int64_t m,
+                           int64_t nrhs, const tile_complex_double *a, int64_t lda,
+                           const tile_complex_double *e, int64_t lde, const tile_complex_double *f,
+                           int64_t ldf, const tile_complex_double *t, int64_t ldt,
+                           tile_complex_double *b, int64_t ldb, cudaStream_t stream) {
+    return tl_arrow_trsm_entry(ELEMENT_Z, layout, uplo, trans, blocks, nb, m, nrhs,
+                               arrow(a, lda, e, lde, f, ldf, t, ldt), b, ldb,
+                               &(stream_order){stream, .info = NULL});
+}
+
+int tile_spotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              const float *a, int64_t lda, const float *e, int64_t lde,
+                              const float *f, int64_t ldf, const float *t, int64_t ldt, float *ga,
+                              int64_t ldga, float *ge, int64_t ldge, float *gf, int64_t ldgf,
+                              float *gt, int64_t ldgt) {
+    return tl_arrow_adjoint_entry(ELEMENT_S, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt), NULL);
+}
+
+int tile_dpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              const double *a, int64_t lda, const double *e, int64_t lde,
+                              const double *f, int64_t ldf, const double *t, int64_t ldt,
+                              double *ga, int64_t ldga, double *ge, int64_t ldge, double *gf,
+                              int64_t ldgf, double *gt, int64_t ldgt) {
+    return tl_arrow_adjoint_entry(ELEMENT_D, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt), NULL);
+}
+
+int tile_cpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              const tile_complex_float *a, int64_t lda, const tile_complex_float *e,
+                              int64_t lde, const tile_complex_float *f, int64_t ldf,
+                              const tile_complex_float *t, int64_t ldt, tile_complex_float *ga,
+                              int64_t ldga, tile_complex_float *ge, int64_t ldge,
+                              tile_complex_float *gf, int64_t ldgf, tile_complex_float *gt,
+                              int64_t ldgt) {
+    return tl_arrow_adjoint_entry(ELEMENT_C, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt), NULL);
+}
+
+int tile_zpotrf_adjoint_arrow(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                              const tile_complex_double *a, int64_t lda,
+                              const tile_complex_double *e, int64_t lde,
+                              const tile_complex_double *f, int64_t ldf,
+                              const tile_complex_double *t, int64_t ldt, tile_complex_double *ga,
+                              int64_t ldga, tile_complex_double *ge, int64_t ldge,
+                              tile_complex_double *gf, int64_t ldgf, tile_complex_double *gt,
+                              int64_t ldgt) {
+    return tl_arrow_adjoint_entry(ELEMENT_Z, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt), NULL);
+}
+
+int tile_spotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    const float *a, int64_t lda, const float *e, int64_t lde,
+                                    const float *f, int64_t ldf, const float *t, int64_t ldt,
+                                    float *ga, int64_t ldga, float *ge, int64_t ldge, float *gf,
+                                    int64_t ldgf, float *gt, int64_t ldgt, cudaStream_t stream) {
+    return tl_arrow_adjoint_entry(ELEMENT_S, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt),
+                                  &(stream_order){stream, .info = NULL});
+}
+
+int tile_dpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    const double *a, int64_t lda, const double *e, int64_t lde,
+                                    const double *f, int64_t ldf, const double *t, int64_t ldt,
+                                    double *ga, int64_t ldga, double *ge, int64_t ldge, double *gf,
+                                    int64_t ldgf, double *gt, int64_t ldgt, cudaStream_t stream) {
+    return tl_arrow_adjoint_entry(ELEMENT_D, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt),
+                                  &(stream_order){stream, .info = NULL});
+}
+
+int tile_cpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    const tile_complex_float *a, int64_t lda,
+                                    const tile_complex_float *e, int64_t lde,
+                                    const tile_complex_float *f, int64_t ldf,
+                                    const tile_complex_float *t, int64_t ldt,
+                                    tile_complex_float *ga, int64_t ldga, tile_complex_float *ge,
+                                    int64_t ldge, tile_complex_float *gf, int64_t ldgf,
+                                    tile_complex_float *gt, int64_t ldgt, cudaStream_t stream) {
+    return tl_arrow_adjoint_entry(ELEMENT_C, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt),
+                                  &(stream_order){stream, .info = NULL});
+}
+
+int tile_zpotrf_adjoint_arrow_async(int layout, char uplo, int64_t blocks, int64_t nb, int64_t m,
+                                    const tile_complex_double *a, int64_t lda,
+                                    const tile_complex_double *e, int64_t lde,
+                                    const tile_complex_double *f, int64_t ldf,
+                                    const tile_complex_double *t, int64_t ldt,
+                                    tile_complex_double *ga, int64_t ldga, tile_complex_double *ge,
+                                    int64_t ldge, tile_complex_double *gf, int64_t ldgf,
+                                    tile_complex_double *gt, int64_t ldgt, cudaStream_t stream) {
+    return tl_arrow_adjoint_entry(ELEMENT_Z, layout, uplo, blocks, nb, m,
+                                  arrow(a, lda, e, lde, f, ldf, t, ldt),
+                                  arrow(ga, ldga, ge, ldge, gf, ldgf, gt, ldgt),
+                                  &(stream_order){stream, .info = NULL});
+}
+
 int tile_spotrf_batched(int layout, char uplo, int64_t n, float *const a[], int64_t lda, int *infos,
                         int64_t count) {
     return tl_triangles_entry(ELEMENT_S, BATCH_POTRF, layout, uplo, n, listed(a, lda), infos, count,

@@ -2887,6 +2887,2395 @@ TILE_API __typeof__(tile_ztfmm_) tile_ztfmm_vector_
 TILE_API __typeof__(tile_ztfmm_64_) tile_ztfmm_vector_64_
     __attribute__((alias("tile_ztfmm_64_")));
 
+TILE_API void tile_spbtrf_(const char *uplo, const int *n, const int *kd, float *ab,
+                           const int *ldab, int *info) {
+    int status = tile_spbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_64_(const char *uplo, const int64_t *n, const int64_t *kd, float *ab,
+                              const int64_t *ldab, int64_t *info) {
+    int status = tile_spbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_(const char *uplo, const int *n, const int *kd, double *ab,
+                           const int *ldab, int *info) {
+    int status = tile_dpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_64_(const char *uplo, const int64_t *n, const int64_t *kd, double *ab,
+                              const int64_t *ldab, int64_t *info) {
+    int status = tile_dpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_(const char *uplo, const int *n, const int *kd, tile_complex_float *ab,
+                           const int *ldab, int *info) {
+    int status = tile_cpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              tile_complex_float *ab, const int64_t *ldab, int64_t *info) {
+    int status = tile_cpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_(const char *uplo, const int *n, const int *kd, tile_complex_double *ab,
+                           const int *ldab, int *info) {
+    int status = tile_zpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              tile_complex_double *ab, const int64_t *ldab, int64_t *info) {
+    int status = tile_zpbtrf(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_async_(const char *uplo, const int *n, const int *kd, float *ab,
+                                 const int *ldab, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_spbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    float *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_async_(const char *uplo, const int *n, const int *kd, double *ab,
+                                 const int *ldab, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_dpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    double *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_async_(const char *uplo, const int *n, const int *kd,
+                                 tile_complex_float *ab, const int *ldab, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_cpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    tile_complex_float *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_async_(const char *uplo, const int *n, const int *kd,
+                                 tile_complex_double *ab, const int *ldab, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_zpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    tile_complex_double *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpbtrf_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrs_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                           const float *ab, const int *ldab, float *b, const int *ldb, int *info) {
+    int status = tile_spbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrs_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              const int64_t *nrhs, const float *ab, const int64_t *ldab, float *b,
+                              const int64_t *ldb, int64_t *info) {
+    int status = tile_spbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spbtrs_) tile_spbtrs_vector_
+    __attribute__((alias("tile_spbtrs_")));
+
+TILE_API __typeof__(tile_spbtrs_64_) tile_spbtrs_vector_64_
+    __attribute__((alias("tile_spbtrs_64_")));
+
+TILE_API void tile_dpbtrs_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                           const double *ab, const int *ldab, double *b, const int *ldb,
+                           int *info) {
+    int status = tile_dpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrs_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              const int64_t *nrhs, const double *ab, const int64_t *ldab, double *b,
+                              const int64_t *ldb, int64_t *info) {
+    int status = tile_dpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpbtrs_) tile_dpbtrs_vector_
+    __attribute__((alias("tile_dpbtrs_")));
+
+TILE_API __typeof__(tile_dpbtrs_64_) tile_dpbtrs_vector_64_
+    __attribute__((alias("tile_dpbtrs_64_")));
+
+TILE_API void tile_cpbtrs_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                           const tile_complex_float *ab, const int *ldab, tile_complex_float *b,
+                           const int *ldb, int *info) {
+    int status = tile_cpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrs_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              const int64_t *nrhs, const tile_complex_float *ab,
+                              const int64_t *ldab, tile_complex_float *b, const int64_t *ldb,
+                              int64_t *info) {
+    int status = tile_cpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpbtrs_) tile_cpbtrs_vector_
+    __attribute__((alias("tile_cpbtrs_")));
+
+TILE_API __typeof__(tile_cpbtrs_64_) tile_cpbtrs_vector_64_
+    __attribute__((alias("tile_cpbtrs_64_")));
+
+TILE_API void tile_zpbtrs_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                           const tile_complex_double *ab, const int *ldab, tile_complex_double *b,
+                           const int *ldb, int *info) {
+    int status = tile_zpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrs_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              const int64_t *nrhs, const tile_complex_double *ab,
+                              const int64_t *ldab, tile_complex_double *b, const int64_t *ldb,
+                              int64_t *info) {
+    int status = tile_zpbtrs(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpbtrs_) tile_zpbtrs_vector_
+    __attribute__((alias("tile_zpbtrs_")));
+
+TILE_API __typeof__(tile_zpbtrs_64_) tile_zpbtrs_vector_64_
+    __attribute__((alias("tile_zpbtrs_64_")));
+
+TILE_API void tile_spbtrs_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                 const float *ab, const int *ldab, float *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_spbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrs_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    const int64_t *nrhs, const float *ab, const int64_t *ldab,
+                                    float *b, const int64_t *ldb, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_spbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spbtrs_async_) tile_spbtrs_async_vector_
+    __attribute__((alias("tile_spbtrs_async_")));
+
+TILE_API __typeof__(tile_spbtrs_async_64_) tile_spbtrs_async_vector_64_
+    __attribute__((alias("tile_spbtrs_async_64_")));
+
+TILE_API void tile_dpbtrs_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                 const double *ab, const int *ldab, double *b, const int *ldb,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_dpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrs_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    const int64_t *nrhs, const double *ab, const int64_t *ldab,
+                                    double *b, const int64_t *ldb, const cudaStream_t *stream,
+                                    int64_t *info) {
+    int status = tile_dpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpbtrs_async_) tile_dpbtrs_async_vector_
+    __attribute__((alias("tile_dpbtrs_async_")));
+
+TILE_API __typeof__(tile_dpbtrs_async_64_) tile_dpbtrs_async_vector_64_
+    __attribute__((alias("tile_dpbtrs_async_64_")));
+
+TILE_API void tile_cpbtrs_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                 const tile_complex_float *ab, const int *ldab,
+                                 tile_complex_float *b, const int *ldb, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_cpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrs_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    const int64_t *nrhs, const tile_complex_float *ab,
+                                    const int64_t *ldab, tile_complex_float *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpbtrs_async_) tile_cpbtrs_async_vector_
+    __attribute__((alias("tile_cpbtrs_async_")));
+
+TILE_API __typeof__(tile_cpbtrs_async_64_) tile_cpbtrs_async_vector_64_
+    __attribute__((alias("tile_cpbtrs_async_64_")));
+
+TILE_API void tile_zpbtrs_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                 const tile_complex_double *ab, const int *ldab,
+                                 tile_complex_double *b, const int *ldb, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_zpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrs_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    const int64_t *nrhs, const tile_complex_double *ab,
+                                    const int64_t *ldab, tile_complex_double *b, const int64_t *ldb,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpbtrs_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                   *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpbtrs_async_) tile_zpbtrs_async_vector_
+    __attribute__((alias("tile_zpbtrs_async_")));
+
+TILE_API __typeof__(tile_zpbtrs_async_64_) tile_zpbtrs_async_vector_64_
+    __attribute__((alias("tile_zpbtrs_async_64_")));
+
+TILE_API void tile_spbsv_(const char *uplo, const int *n, const int *kd, const int *nrhs, float *ab,
+                          const int *ldab, float *b, const int *ldb, int *info) {
+    int status = tile_spbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbsv_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                             const int64_t *nrhs, float *ab, const int64_t *ldab, float *b,
+                             const int64_t *ldb, int64_t *info) {
+    int status = tile_spbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spbsv_) tile_spbsv_vector_
+    __attribute__((alias("tile_spbsv_")));
+
+TILE_API __typeof__(tile_spbsv_64_) tile_spbsv_vector_64_
+    __attribute__((alias("tile_spbsv_64_")));
+
+TILE_API void tile_dpbsv_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                          double *ab, const int *ldab, double *b, const int *ldb, int *info) {
+    int status = tile_dpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbsv_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                             const int64_t *nrhs, double *ab, const int64_t *ldab, double *b,
+                             const int64_t *ldb, int64_t *info) {
+    int status = tile_dpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpbsv_) tile_dpbsv_vector_
+    __attribute__((alias("tile_dpbsv_")));
+
+TILE_API __typeof__(tile_dpbsv_64_) tile_dpbsv_vector_64_
+    __attribute__((alias("tile_dpbsv_64_")));
+
+TILE_API void tile_cpbsv_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                          tile_complex_float *ab, const int *ldab, tile_complex_float *b,
+                          const int *ldb, int *info) {
+    int status = tile_cpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbsv_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                             const int64_t *nrhs, tile_complex_float *ab, const int64_t *ldab,
+                             tile_complex_float *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_cpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpbsv_) tile_cpbsv_vector_
+    __attribute__((alias("tile_cpbsv_")));
+
+TILE_API __typeof__(tile_cpbsv_64_) tile_cpbsv_vector_64_
+    __attribute__((alias("tile_cpbsv_64_")));
+
+TILE_API void tile_zpbsv_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                          tile_complex_double *ab, const int *ldab, tile_complex_double *b,
+                          const int *ldb, int *info) {
+    int status = tile_zpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbsv_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                             const int64_t *nrhs, tile_complex_double *ab, const int64_t *ldab,
+                             tile_complex_double *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_zpbsv(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpbsv_) tile_zpbsv_vector_
+    __attribute__((alias("tile_zpbsv_")));
+
+TILE_API __typeof__(tile_zpbsv_64_) tile_zpbsv_vector_64_
+    __attribute__((alias("tile_zpbsv_64_")));
+
+TILE_API void tile_spbsv_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                float *ab, const int *ldab, float *b, const int *ldb, int *result,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_spbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbsv_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                   const int64_t *nrhs, float *ab, const int64_t *ldab, float *b,
+                                   const int64_t *ldb, int *result, const cudaStream_t *stream,
+                                   int64_t *info) {
+    int status = tile_spbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spbsv_async_) tile_spbsv_async_vector_
+    __attribute__((alias("tile_spbsv_async_")));
+
+TILE_API __typeof__(tile_spbsv_async_64_) tile_spbsv_async_vector_64_
+    __attribute__((alias("tile_spbsv_async_64_")));
+
+TILE_API void tile_dpbsv_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                double *ab, const int *ldab, double *b, const int *ldb, int *result,
+                                const cudaStream_t *stream, int *info) {
+    int status = tile_dpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbsv_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                   const int64_t *nrhs, double *ab, const int64_t *ldab, double *b,
+                                   const int64_t *ldb, int *result, const cudaStream_t *stream,
+                                   int64_t *info) {
+    int status = tile_dpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpbsv_async_) tile_dpbsv_async_vector_
+    __attribute__((alias("tile_dpbsv_async_")));
+
+TILE_API __typeof__(tile_dpbsv_async_64_) tile_dpbsv_async_vector_64_
+    __attribute__((alias("tile_dpbsv_async_64_")));
+
+TILE_API void tile_cpbsv_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                tile_complex_float *ab, const int *ldab, tile_complex_float *b,
+                                const int *ldb, int *result, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_cpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbsv_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                   const int64_t *nrhs, tile_complex_float *ab, const int64_t *ldab,
+                                   tile_complex_float *b, const int64_t *ldb, int *result,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpbsv_async_) tile_cpbsv_async_vector_
+    __attribute__((alias("tile_cpbsv_async_")));
+
+TILE_API __typeof__(tile_cpbsv_async_64_) tile_cpbsv_async_vector_64_
+    __attribute__((alias("tile_cpbsv_async_64_")));
+
+TILE_API void tile_zpbsv_async_(const char *uplo, const int *n, const int *kd, const int *nrhs,
+                                tile_complex_double *ab, const int *ldab, tile_complex_double *b,
+                                const int *ldb, int *result, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_zpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbsv_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                   const int64_t *nrhs, tile_complex_double *ab,
+                                   const int64_t *ldab, tile_complex_double *b, const int64_t *ldb,
+                                   int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpbsv_async(TILE_COL_MAJOR, *uplo, *n, *kd, *nrhs, ab, *ldab, b, *ldb, result,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpbsv_async_) tile_zpbsv_async_vector_
+    __attribute__((alias("tile_zpbsv_async_")));
+
+TILE_API __typeof__(tile_zpbsv_async_64_) tile_zpbsv_async_vector_64_
+    __attribute__((alias("tile_zpbsv_async_64_")));
+
+TILE_API void tile_spbtri_(const char *uplo, const int *n, const int *kd, float *ab,
+                           const int *ldab, int *info) {
+    int status = tile_spbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtri_64_(const char *uplo, const int64_t *n, const int64_t *kd, float *ab,
+                              const int64_t *ldab, int64_t *info) {
+    int status = tile_spbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtri_(const char *uplo, const int *n, const int *kd, double *ab,
+                           const int *ldab, int *info) {
+    int status = tile_dpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtri_64_(const char *uplo, const int64_t *n, const int64_t *kd, double *ab,
+                              const int64_t *ldab, int64_t *info) {
+    int status = tile_dpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtri_(const char *uplo, const int *n, const int *kd, tile_complex_float *ab,
+                           const int *ldab, int *info) {
+    int status = tile_cpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtri_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              tile_complex_float *ab, const int64_t *ldab, int64_t *info) {
+    int status = tile_cpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtri_(const char *uplo, const int *n, const int *kd, tile_complex_double *ab,
+                           const int *ldab, int *info) {
+    int status = tile_zpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtri_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                              tile_complex_double *ab, const int64_t *ldab, int64_t *info) {
+    int status = tile_zpbtri(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtri_async_(const char *uplo, const int *n, const int *kd, float *ab,
+                                 const int *ldab, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_spbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtri_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    float *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtri_async_(const char *uplo, const int *n, const int *kd, double *ab,
+                                 const int *ldab, int *result, const cudaStream_t *stream,
+                                 int *info) {
+    int status = tile_dpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtri_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    double *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtri_async_(const char *uplo, const int *n, const int *kd,
+                                 tile_complex_float *ab, const int *ldab, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_cpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtri_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    tile_complex_float *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtri_async_(const char *uplo, const int *n, const int *kd,
+                                 tile_complex_double *ab, const int *ldab, int *result,
+                                 const cudaStream_t *stream, int *info) {
+    int status = tile_zpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtri_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                    tile_complex_double *ab, const int64_t *ldab, int *result,
+                                    const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpbtri_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spblogdet_(const char *uplo, const int *n, const int *kd, const float *ab,
+                              const int *ldab, double *logdet, int *info) {
+    int status = tile_spblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spblogdet_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                 const float *ab, const int64_t *ldab, double *logdet,
+                                 int64_t *info) {
+    int status = tile_spblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpblogdet_(const char *uplo, const int *n, const int *kd, const double *ab,
+                              const int *ldab, double *logdet, int *info) {
+    int status = tile_dpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpblogdet_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                 const double *ab, const int64_t *ldab, double *logdet,
+                                 int64_t *info) {
+    int status = tile_dpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpblogdet_(const char *uplo, const int *n, const int *kd,
+                              const tile_complex_float *ab, const int *ldab, double *logdet,
+                              int *info) {
+    int status = tile_cpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpblogdet_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                 const tile_complex_float *ab, const int64_t *ldab, double *logdet,
+                                 int64_t *info) {
+    int status = tile_cpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpblogdet_(const char *uplo, const int *n, const int *kd,
+                              const tile_complex_double *ab, const int *ldab, double *logdet,
+                              int *info) {
+    int status = tile_zpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpblogdet_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                 const tile_complex_double *ab, const int64_t *ldab, double *logdet,
+                                 int64_t *info) {
+    int status = tile_zpblogdet(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spblogdet_async_(const char *uplo, const int *n, const int *kd, const float *ab,
+                                    const int *ldab, double *logdet, const cudaStream_t *stream,
+                                    int *info) {
+    int status = tile_spblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spblogdet_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                       const float *ab, const int64_t *ldab, double *logdet,
+                                       const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpblogdet_async_(const char *uplo, const int *n, const int *kd, const double *ab,
+                                    const int *ldab, double *logdet, const cudaStream_t *stream,
+                                    int *info) {
+    int status = tile_dpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpblogdet_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                       const double *ab, const int64_t *ldab, double *logdet,
+                                       const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpblogdet_async_(const char *uplo, const int *n, const int *kd,
+                                    const tile_complex_float *ab, const int *ldab, double *logdet,
+                                    const cudaStream_t *stream, int *info) {
+    int status = tile_cpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpblogdet_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                       const tile_complex_float *ab, const int64_t *ldab,
+                                       double *logdet, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpblogdet_async_(const char *uplo, const int *n, const int *kd,
+                                    const tile_complex_double *ab, const int *ldab, double *logdet,
+                                    const cudaStream_t *stream, int *info) {
+    int status = tile_zpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpblogdet_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                       const tile_complex_double *ab, const int64_t *ldab,
+                                       double *logdet, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpblogdet_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_stbsm_(const char *uplo, const char *trans, const int *n, const int *kd,
+                          const int *nrhs, const float *ab, const int *ldab, float *b,
+                          const int *ldb, int *info) {
+    int status = tile_stbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_stbsm_64_(const char *uplo, const char *trans, const int64_t *n,
+                             const int64_t *kd, const int64_t *nrhs, const float *ab,
+                             const int64_t *ldab, float *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_stbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_stbsm_) tile_stbsm_vector_
+    __attribute__((alias("tile_stbsm_")));
+
+TILE_API __typeof__(tile_stbsm_64_) tile_stbsm_vector_64_
+    __attribute__((alias("tile_stbsm_64_")));
+
+TILE_API void tile_dtbsm_(const char *uplo, const char *trans, const int *n, const int *kd,
+                          const int *nrhs, const double *ab, const int *ldab, double *b,
+                          const int *ldb, int *info) {
+    int status = tile_dtbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtbsm_64_(const char *uplo, const char *trans, const int64_t *n,
+                             const int64_t *kd, const int64_t *nrhs, const double *ab,
+                             const int64_t *ldab, double *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_dtbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtbsm_) tile_dtbsm_vector_
+    __attribute__((alias("tile_dtbsm_")));
+
+TILE_API __typeof__(tile_dtbsm_64_) tile_dtbsm_vector_64_
+    __attribute__((alias("tile_dtbsm_64_")));
+
+TILE_API void tile_ctbsm_(const char *uplo, const char *trans, const int *n, const int *kd,
+                          const int *nrhs, const tile_complex_float *ab, const int *ldab,
+                          tile_complex_float *b, const int *ldb, int *info) {
+    int status = tile_ctbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctbsm_64_(const char *uplo, const char *trans, const int64_t *n,
+                             const int64_t *kd, const int64_t *nrhs, const tile_complex_float *ab,
+                             const int64_t *ldab, tile_complex_float *b, const int64_t *ldb,
+                             int64_t *info) {
+    int status = tile_ctbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctbsm_) tile_ctbsm_vector_
+    __attribute__((alias("tile_ctbsm_")));
+
+TILE_API __typeof__(tile_ctbsm_64_) tile_ctbsm_vector_64_
+    __attribute__((alias("tile_ctbsm_64_")));
+
+TILE_API void tile_ztbsm_(const char *uplo, const char *trans, const int *n, const int *kd,
+                          const int *nrhs, const tile_complex_double *ab, const int *ldab,
+                          tile_complex_double *b, const int *ldb, int *info) {
+    int status = tile_ztbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztbsm_64_(const char *uplo, const char *trans, const int64_t *n,
+                             const int64_t *kd, const int64_t *nrhs, const tile_complex_double *ab,
+                             const int64_t *ldab, tile_complex_double *b, const int64_t *ldb,
+                             int64_t *info) {
+    int status = tile_ztbsm(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztbsm_) tile_ztbsm_vector_
+    __attribute__((alias("tile_ztbsm_")));
+
+TILE_API __typeof__(tile_ztbsm_64_) tile_ztbsm_vector_64_
+    __attribute__((alias("tile_ztbsm_64_")));
+
+TILE_API void tile_stbsm_async_(const char *uplo, const char *trans, const int *n, const int *kd,
+                                const int *nrhs, const float *ab, const int *ldab, float *b,
+                                const int *ldb, const cudaStream_t *stream, int *info) {
+    int status = tile_stbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_stbsm_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *kd, const int64_t *nrhs, const float *ab,
+                                   const int64_t *ldab, float *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_stbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_stbsm_async_) tile_stbsm_async_vector_
+    __attribute__((alias("tile_stbsm_async_")));
+
+TILE_API __typeof__(tile_stbsm_async_64_) tile_stbsm_async_vector_64_
+    __attribute__((alias("tile_stbsm_async_64_")));
+
+TILE_API void tile_dtbsm_async_(const char *uplo, const char *trans, const int *n, const int *kd,
+                                const int *nrhs, const double *ab, const int *ldab, double *b,
+                                const int *ldb, const cudaStream_t *stream, int *info) {
+    int status = tile_dtbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtbsm_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *kd, const int64_t *nrhs, const double *ab,
+                                   const int64_t *ldab, double *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dtbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtbsm_async_) tile_dtbsm_async_vector_
+    __attribute__((alias("tile_dtbsm_async_")));
+
+TILE_API __typeof__(tile_dtbsm_async_64_) tile_dtbsm_async_vector_64_
+    __attribute__((alias("tile_dtbsm_async_64_")));
+
+TILE_API void tile_ctbsm_async_(const char *uplo, const char *trans, const int *n, const int *kd,
+                                const int *nrhs, const tile_complex_float *ab, const int *ldab,
+                                tile_complex_float *b, const int *ldb, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_ctbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctbsm_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *kd, const int64_t *nrhs,
+                                   const tile_complex_float *ab, const int64_t *ldab,
+                                   tile_complex_float *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctbsm_async_) tile_ctbsm_async_vector_
+    __attribute__((alias("tile_ctbsm_async_")));
+
+TILE_API __typeof__(tile_ctbsm_async_64_) tile_ctbsm_async_vector_64_
+    __attribute__((alias("tile_ctbsm_async_64_")));
+
+TILE_API void tile_ztbsm_async_(const char *uplo, const char *trans, const int *n, const int *kd,
+                                const int *nrhs, const tile_complex_double *ab, const int *ldab,
+                                tile_complex_double *b, const int *ldb, const cudaStream_t *stream,
+                                int *info) {
+    int status = tile_ztbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztbsm_async_64_(const char *uplo, const char *trans, const int64_t *n,
+                                   const int64_t *kd, const int64_t *nrhs,
+                                   const tile_complex_double *ab, const int64_t *ldab,
+                                   tile_complex_double *b, const int64_t *ldb,
+                                   const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztbsm_async(TILE_COL_MAJOR, *uplo, *trans, *n, *kd, *nrhs, ab, *ldab, b, *ldb,
+                                  *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztbsm_async_) tile_ztbsm_async_vector_
+    __attribute__((alias("tile_ztbsm_async_")));
+
+TILE_API __typeof__(tile_ztbsm_async_64_) tile_ztbsm_async_vector_64_
+    __attribute__((alias("tile_ztbsm_async_64_")));
+
+TILE_API void tile_spbtrf_adjoint_(const char *uplo, const int *n, const int *kd, const float *ab,
+                                   const int *ldab, float *gb, const int *ldgb, int *info) {
+    int status = tile_spbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_adjoint_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                      const float *ab, const int64_t *ldab, float *gb,
+                                      const int64_t *ldgb, int64_t *info) {
+    int status = tile_spbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_adjoint_(const char *uplo, const int *n, const int *kd, const double *ab,
+                                   const int *ldab, double *gb, const int *ldgb, int *info) {
+    int status = tile_dpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_adjoint_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                      const double *ab, const int64_t *ldab, double *gb,
+                                      const int64_t *ldgb, int64_t *info) {
+    int status = tile_dpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_adjoint_(const char *uplo, const int *n, const int *kd,
+                                   const tile_complex_float *ab, const int *ldab,
+                                   tile_complex_float *gb, const int *ldgb, int *info) {
+    int status = tile_cpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_adjoint_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                      const tile_complex_float *ab, const int64_t *ldab,
+                                      tile_complex_float *gb, const int64_t *ldgb, int64_t *info) {
+    int status = tile_cpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_adjoint_(const char *uplo, const int *n, const int *kd,
+                                   const tile_complex_double *ab, const int *ldab,
+                                   tile_complex_double *gb, const int *ldgb, int *info) {
+    int status = tile_zpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_adjoint_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                      const tile_complex_double *ab, const int64_t *ldab,
+                                      tile_complex_double *gb, const int64_t *ldgb, int64_t *info) {
+    int status = tile_zpbtrf_adjoint(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_adjoint_async_(const char *uplo, const int *n, const int *kd,
+                                         const float *ab, const int *ldab, float *gb,
+                                         const int *ldgb, const cudaStream_t *stream, int *info) {
+    int status = tile_spbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spbtrf_adjoint_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                            const float *ab, const int64_t *ldab, float *gb,
+                                            const int64_t *ldgb, const cudaStream_t *stream,
+                                            int64_t *info) {
+    int status = tile_spbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_adjoint_async_(const char *uplo, const int *n, const int *kd,
+                                         const double *ab, const int *ldab, double *gb,
+                                         const int *ldgb, const cudaStream_t *stream, int *info) {
+    int status = tile_dpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpbtrf_adjoint_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                            const double *ab, const int64_t *ldab, double *gb,
+                                            const int64_t *ldgb, const cudaStream_t *stream,
+                                            int64_t *info) {
+    int status = tile_dpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_adjoint_async_(const char *uplo, const int *n, const int *kd,
+                                         const tile_complex_float *ab, const int *ldab,
+                                         tile_complex_float *gb, const int *ldgb,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_cpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpbtrf_adjoint_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                            const tile_complex_float *ab, const int64_t *ldab,
+                                            tile_complex_float *gb, const int64_t *ldgb,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_adjoint_async_(const char *uplo, const int *n, const int *kd,
+                                         const tile_complex_double *ab, const int *ldab,
+                                         tile_complex_double *gb, const int *ldgb,
+                                         const cudaStream_t *stream, int *info) {
+    int status = tile_zpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpbtrf_adjoint_async_64_(const char *uplo, const int64_t *n, const int64_t *kd,
+                                            const tile_complex_double *ab, const int64_t *ldab,
+                                            tile_complex_double *gb, const int64_t *ldgb,
+                                            const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpbtrf_adjoint_async(TILE_COL_MAJOR, *uplo, *n, *kd, ab, *ldab, gb, *ldgb,
+                                           *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 float *a, const int *lda, float *e, const int *lde, float *f,
+                                 const int *ldf, float *t, const int *ldt, int *info) {
+    int status = tile_spotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, float *a, const int64_t *lda, float *e,
+                                    const int64_t *lde, float *f, const int64_t *ldf, float *t,
+                                    const int64_t *ldt, int64_t *info) {
+    int status = tile_spotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 double *a, const int *lda, double *e, const int *lde, double *f,
+                                 const int *ldf, double *t, const int *ldt, int *info) {
+    int status = tile_dpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, double *a, const int64_t *lda, double *e,
+                                    const int64_t *lde, double *f, const int64_t *ldf, double *t,
+                                    const int64_t *ldt, int64_t *info) {
+    int status = tile_dpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 tile_complex_float *a, const int *lda, tile_complex_float *e,
+                                 const int *lde, tile_complex_float *f, const int *ldf,
+                                 tile_complex_float *t, const int *ldt, int *info) {
+    int status = tile_cpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, tile_complex_float *a, const int64_t *lda,
+                                    tile_complex_float *e, const int64_t *lde,
+                                    tile_complex_float *f, const int64_t *ldf,
+                                    tile_complex_float *t, const int64_t *ldt, int64_t *info) {
+    int status = tile_cpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 tile_complex_double *a, const int *lda, tile_complex_double *e,
+                                 const int *lde, tile_complex_double *f, const int *ldf,
+                                 tile_complex_double *t, const int *ldt, int *info) {
+    int status = tile_zpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, tile_complex_double *a, const int64_t *lda,
+                                    tile_complex_double *e, const int64_t *lde,
+                                    tile_complex_double *f, const int64_t *ldf,
+                                    tile_complex_double *t, const int64_t *ldt, int64_t *info) {
+    int status = tile_zpotrf_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, float *a, const int *lda, float *e,
+                                       const int *lde, float *f, const int *ldf, float *t,
+                                       const int *ldt, int *result, const cudaStream_t *stream,
+                                       int *info) {
+    int status = tile_spotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, float *a,
+                                          const int64_t *lda, float *e, const int64_t *lde,
+                                          float *f, const int64_t *ldf, float *t,
+                                          const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, double *a, const int *lda, double *e,
+                                       const int *lde, double *f, const int *ldf, double *t,
+                                       const int *ldt, int *result, const cudaStream_t *stream,
+                                       int *info) {
+    int status = tile_dpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, double *a,
+                                          const int64_t *lda, double *e, const int64_t *lde,
+                                          double *f, const int64_t *ldf, double *t,
+                                          const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, tile_complex_float *a, const int *lda,
+                                       tile_complex_float *e, const int *lde, tile_complex_float *f,
+                                       const int *ldf, tile_complex_float *t, const int *ldt,
+                                       int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m,
+                                          tile_complex_float *a, const int64_t *lda,
+                                          tile_complex_float *e, const int64_t *lde,
+                                          tile_complex_float *f, const int64_t *ldf,
+                                          tile_complex_float *t, const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, tile_complex_double *a, const int *lda,
+                                       tile_complex_double *e, const int *lde,
+                                       tile_complex_double *f, const int *ldf,
+                                       tile_complex_double *t, const int *ldt, int *result,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m,
+                                          tile_complex_double *a, const int64_t *lda,
+                                          tile_complex_double *e, const int64_t *lde,
+                                          tile_complex_double *f, const int64_t *ldf,
+                                          tile_complex_double *t, const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 const int *nrhs, const float *a, const int *lda, const float *e,
+                                 const int *lde, const float *f, const int *ldf, const float *t,
+                                 const int *ldt, float *b, const int *ldb, int *info) {
+    int status = tile_spotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, const int64_t *nrhs, const float *a,
+                                    const int64_t *lda, const float *e, const int64_t *lde,
+                                    const float *f, const int64_t *ldf, const float *t,
+                                    const int64_t *ldt, float *b, const int64_t *ldb,
+                                    int64_t *info) {
+    int status = tile_spotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spotrs_arrow_) tile_spotrs_arrow_vector_
+    __attribute__((alias("tile_spotrs_arrow_")));
+
+TILE_API __typeof__(tile_spotrs_arrow_64_) tile_spotrs_arrow_vector_64_
+    __attribute__((alias("tile_spotrs_arrow_64_")));
+
+TILE_API void tile_dpotrs_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 const int *nrhs, const double *a, const int *lda, const double *e,
+                                 const int *lde, const double *f, const int *ldf, const double *t,
+                                 const int *ldt, double *b, const int *ldb, int *info) {
+    int status = tile_dpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, const int64_t *nrhs, const double *a,
+                                    const int64_t *lda, const double *e, const int64_t *lde,
+                                    const double *f, const int64_t *ldf, const double *t,
+                                    const int64_t *ldt, double *b, const int64_t *ldb,
+                                    int64_t *info) {
+    int status = tile_dpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpotrs_arrow_) tile_dpotrs_arrow_vector_
+    __attribute__((alias("tile_dpotrs_arrow_")));
+
+TILE_API __typeof__(tile_dpotrs_arrow_64_) tile_dpotrs_arrow_vector_64_
+    __attribute__((alias("tile_dpotrs_arrow_64_")));
+
+TILE_API void tile_cpotrs_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 const int *nrhs, const tile_complex_float *a, const int *lda,
+                                 const tile_complex_float *e, const int *lde,
+                                 const tile_complex_float *f, const int *ldf,
+                                 const tile_complex_float *t, const int *ldt, tile_complex_float *b,
+                                 const int *ldb, int *info) {
+    int status = tile_cpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, const int64_t *nrhs,
+                                    const tile_complex_float *a, const int64_t *lda,
+                                    const tile_complex_float *e, const int64_t *lde,
+                                    const tile_complex_float *f, const int64_t *ldf,
+                                    const tile_complex_float *t, const int64_t *ldt,
+                                    tile_complex_float *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_cpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpotrs_arrow_) tile_cpotrs_arrow_vector_
+    __attribute__((alias("tile_cpotrs_arrow_")));
+
+TILE_API __typeof__(tile_cpotrs_arrow_64_) tile_cpotrs_arrow_vector_64_
+    __attribute__((alias("tile_cpotrs_arrow_64_")));
+
+TILE_API void tile_zpotrs_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 const int *nrhs, const tile_complex_double *a, const int *lda,
+                                 const tile_complex_double *e, const int *lde,
+                                 const tile_complex_double *f, const int *ldf,
+                                 const tile_complex_double *t, const int *ldt,
+                                 tile_complex_double *b, const int *ldb, int *info) {
+    int status = tile_zpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, const int64_t *nrhs,
+                                    const tile_complex_double *a, const int64_t *lda,
+                                    const tile_complex_double *e, const int64_t *lde,
+                                    const tile_complex_double *f, const int64_t *ldf,
+                                    const tile_complex_double *t, const int64_t *ldt,
+                                    tile_complex_double *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_zpotrs_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                   f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpotrs_arrow_) tile_zpotrs_arrow_vector_
+    __attribute__((alias("tile_zpotrs_arrow_")));
+
+TILE_API __typeof__(tile_zpotrs_arrow_64_) tile_zpotrs_arrow_vector_64_
+    __attribute__((alias("tile_zpotrs_arrow_64_")));
+
+TILE_API void tile_spotrs_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, const int *nrhs, const float *a,
+                                       const int *lda, const float *e, const int *lde,
+                                       const float *f, const int *ldf, const float *t,
+                                       const int *ldt, float *b, const int *ldb,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_spotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrs_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                          const float *a, const int64_t *lda, const float *e,
+                                          const int64_t *lde, const float *f, const int64_t *ldf,
+                                          const float *t, const int64_t *ldt, float *b,
+                                          const int64_t *ldb, const cudaStream_t *stream,
+                                          int64_t *info) {
+    int status = tile_spotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_spotrs_arrow_async_) tile_spotrs_arrow_async_vector_
+    __attribute__((alias("tile_spotrs_arrow_async_")));
+
+TILE_API __typeof__(tile_spotrs_arrow_async_64_) tile_spotrs_arrow_async_vector_64_
+    __attribute__((alias("tile_spotrs_arrow_async_64_")));
+
+TILE_API void tile_dpotrs_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, const int *nrhs, const double *a,
+                                       const int *lda, const double *e, const int *lde,
+                                       const double *f, const int *ldf, const double *t,
+                                       const int *ldt, double *b, const int *ldb,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrs_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                          const double *a, const int64_t *lda, const double *e,
+                                          const int64_t *lde, const double *f, const int64_t *ldf,
+                                          const double *t, const int64_t *ldt, double *b,
+                                          const int64_t *ldb, const cudaStream_t *stream,
+                                          int64_t *info) {
+    int status = tile_dpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dpotrs_arrow_async_) tile_dpotrs_arrow_async_vector_
+    __attribute__((alias("tile_dpotrs_arrow_async_")));
+
+TILE_API __typeof__(tile_dpotrs_arrow_async_64_) tile_dpotrs_arrow_async_vector_64_
+    __attribute__((alias("tile_dpotrs_arrow_async_64_")));
+
+TILE_API void tile_cpotrs_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, const int *nrhs, const tile_complex_float *a,
+                                       const int *lda, const tile_complex_float *e, const int *lde,
+                                       const tile_complex_float *f, const int *ldf,
+                                       const tile_complex_float *t, const int *ldt,
+                                       tile_complex_float *b, const int *ldb,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_cpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrs_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                          const tile_complex_float *a, const int64_t *lda,
+                                          const tile_complex_float *e, const int64_t *lde,
+                                          const tile_complex_float *f, const int64_t *ldf,
+                                          const tile_complex_float *t, const int64_t *ldt,
+                                          tile_complex_float *b, const int64_t *ldb,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cpotrs_arrow_async_) tile_cpotrs_arrow_async_vector_
+    __attribute__((alias("tile_cpotrs_arrow_async_")));
+
+TILE_API __typeof__(tile_cpotrs_arrow_async_64_) tile_cpotrs_arrow_async_vector_64_
+    __attribute__((alias("tile_cpotrs_arrow_async_64_")));
+
+TILE_API void tile_zpotrs_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, const int *nrhs, const tile_complex_double *a,
+                                       const int *lda, const tile_complex_double *e, const int *lde,
+                                       const tile_complex_double *f, const int *ldf,
+                                       const tile_complex_double *t, const int *ldt,
+                                       tile_complex_double *b, const int *ldb,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_zpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrs_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                          const tile_complex_double *a, const int64_t *lda,
+                                          const tile_complex_double *e, const int64_t *lde,
+                                          const tile_complex_double *f, const int64_t *ldf,
+                                          const tile_complex_double *t, const int64_t *ldt,
+                                          tile_complex_double *b, const int64_t *ldb,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrs_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                         *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zpotrs_arrow_async_) tile_zpotrs_arrow_async_vector_
+    __attribute__((alias("tile_zpotrs_arrow_async_")));
+
+TILE_API __typeof__(tile_zpotrs_arrow_async_64_) tile_zpotrs_arrow_async_vector_64_
+    __attribute__((alias("tile_zpotrs_arrow_async_64_")));
+
+TILE_API void tile_sposv_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                const int *nrhs, float *a, const int *lda, float *e, const int *lde,
+                                float *f, const int *ldf, float *t, const int *ldt, float *b,
+                                const int *ldb, int *info) {
+    int status = tile_sposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_sposv_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                   const int64_t *m, const int64_t *nrhs, float *a,
+                                   const int64_t *lda, float *e, const int64_t *lde, float *f,
+                                   const int64_t *ldf, float *t, const int64_t *ldt, float *b,
+                                   const int64_t *ldb, int64_t *info) {
+    int status = tile_sposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_sposv_arrow_) tile_sposv_arrow_vector_
+    __attribute__((alias("tile_sposv_arrow_")));
+
+TILE_API __typeof__(tile_sposv_arrow_64_) tile_sposv_arrow_vector_64_
+    __attribute__((alias("tile_sposv_arrow_64_")));
+
+TILE_API void tile_dposv_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                const int *nrhs, double *a, const int *lda, double *e,
+                                const int *lde, double *f, const int *ldf, double *t,
+                                const int *ldt, double *b, const int *ldb, int *info) {
+    int status = tile_dposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dposv_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                   const int64_t *m, const int64_t *nrhs, double *a,
+                                   const int64_t *lda, double *e, const int64_t *lde, double *f,
+                                   const int64_t *ldf, double *t, const int64_t *ldt, double *b,
+                                   const int64_t *ldb, int64_t *info) {
+    int status = tile_dposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dposv_arrow_) tile_dposv_arrow_vector_
+    __attribute__((alias("tile_dposv_arrow_")));
+
+TILE_API __typeof__(tile_dposv_arrow_64_) tile_dposv_arrow_vector_64_
+    __attribute__((alias("tile_dposv_arrow_64_")));
+
+TILE_API void tile_cposv_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                const int *nrhs, tile_complex_float *a, const int *lda,
+                                tile_complex_float *e, const int *lde, tile_complex_float *f,
+                                const int *ldf, tile_complex_float *t, const int *ldt,
+                                tile_complex_float *b, const int *ldb, int *info) {
+    int status = tile_cposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cposv_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                   const int64_t *m, const int64_t *nrhs, tile_complex_float *a,
+                                   const int64_t *lda, tile_complex_float *e, const int64_t *lde,
+                                   tile_complex_float *f, const int64_t *ldf, tile_complex_float *t,
+                                   const int64_t *ldt, tile_complex_float *b, const int64_t *ldb,
+                                   int64_t *info) {
+    int status = tile_cposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cposv_arrow_) tile_cposv_arrow_vector_
+    __attribute__((alias("tile_cposv_arrow_")));
+
+TILE_API __typeof__(tile_cposv_arrow_64_) tile_cposv_arrow_vector_64_
+    __attribute__((alias("tile_cposv_arrow_64_")));
+
+TILE_API void tile_zposv_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                const int *nrhs, tile_complex_double *a, const int *lda,
+                                tile_complex_double *e, const int *lde, tile_complex_double *f,
+                                const int *ldf, tile_complex_double *t, const int *ldt,
+                                tile_complex_double *b, const int *ldb, int *info) {
+    int status = tile_zposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zposv_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                   const int64_t *m, const int64_t *nrhs, tile_complex_double *a,
+                                   const int64_t *lda, tile_complex_double *e, const int64_t *lde,
+                                   tile_complex_double *f, const int64_t *ldf,
+                                   tile_complex_double *t, const int64_t *ldt,
+                                   tile_complex_double *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_zposv_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e, *lde,
+                                  f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zposv_arrow_) tile_zposv_arrow_vector_
+    __attribute__((alias("tile_zposv_arrow_")));
+
+TILE_API __typeof__(tile_zposv_arrow_64_) tile_zposv_arrow_vector_64_
+    __attribute__((alias("tile_zposv_arrow_64_")));
+
+TILE_API void tile_sposv_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                      const int *m, const int *nrhs, float *a, const int *lda,
+                                      float *e, const int *lde, float *f, const int *ldf, float *t,
+                                      const int *ldt, float *b, const int *ldb, int *result,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_sposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_sposv_arrow_async_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                         const int64_t *m, const int64_t *nrhs, float *a,
+                                         const int64_t *lda, float *e, const int64_t *lde, float *f,
+                                         const int64_t *ldf, float *t, const int64_t *ldt, float *b,
+                                         const int64_t *ldb, int *result,
+                                         const cudaStream_t *stream, int64_t *info) {
+    int status = tile_sposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_sposv_arrow_async_) tile_sposv_arrow_async_vector_
+    __attribute__((alias("tile_sposv_arrow_async_")));
+
+TILE_API __typeof__(tile_sposv_arrow_async_64_) tile_sposv_arrow_async_vector_64_
+    __attribute__((alias("tile_sposv_arrow_async_64_")));
+
+TILE_API void tile_dposv_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                      const int *m, const int *nrhs, double *a, const int *lda,
+                                      double *e, const int *lde, double *f, const int *ldf,
+                                      double *t, const int *ldt, double *b, const int *ldb,
+                                      int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_dposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dposv_arrow_async_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                         const int64_t *m, const int64_t *nrhs, double *a,
+                                         const int64_t *lda, double *e, const int64_t *lde,
+                                         double *f, const int64_t *ldf, double *t,
+                                         const int64_t *ldt, double *b, const int64_t *ldb,
+                                         int *result, const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dposv_arrow_async_) tile_dposv_arrow_async_vector_
+    __attribute__((alias("tile_dposv_arrow_async_")));
+
+TILE_API __typeof__(tile_dposv_arrow_async_64_) tile_dposv_arrow_async_vector_64_
+    __attribute__((alias("tile_dposv_arrow_async_64_")));
+
+TILE_API void tile_cposv_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                      const int *m, const int *nrhs, tile_complex_float *a,
+                                      const int *lda, tile_complex_float *e, const int *lde,
+                                      tile_complex_float *f, const int *ldf, tile_complex_float *t,
+                                      const int *ldt, tile_complex_float *b, const int *ldb,
+                                      int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_cposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cposv_arrow_async_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                         const int64_t *m, const int64_t *nrhs,
+                                         tile_complex_float *a, const int64_t *lda,
+                                         tile_complex_float *e, const int64_t *lde,
+                                         tile_complex_float *f, const int64_t *ldf,
+                                         tile_complex_float *t, const int64_t *ldt,
+                                         tile_complex_float *b, const int64_t *ldb, int *result,
+                                         const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_cposv_arrow_async_) tile_cposv_arrow_async_vector_
+    __attribute__((alias("tile_cposv_arrow_async_")));
+
+TILE_API __typeof__(tile_cposv_arrow_async_64_) tile_cposv_arrow_async_vector_64_
+    __attribute__((alias("tile_cposv_arrow_async_64_")));
+
+TILE_API void tile_zposv_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                      const int *m, const int *nrhs, tile_complex_double *a,
+                                      const int *lda, tile_complex_double *e, const int *lde,
+                                      tile_complex_double *f, const int *ldf,
+                                      tile_complex_double *t, const int *ldt,
+                                      tile_complex_double *b, const int *ldb, int *result,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_zposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zposv_arrow_async_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                         const int64_t *m, const int64_t *nrhs,
+                                         tile_complex_double *a, const int64_t *lda,
+                                         tile_complex_double *e, const int64_t *lde,
+                                         tile_complex_double *f, const int64_t *ldf,
+                                         tile_complex_double *t, const int64_t *ldt,
+                                         tile_complex_double *b, const int64_t *ldb, int *result,
+                                         const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zposv_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, *nrhs, a, *lda, e,
+                                        *lde, f, *ldf, t, *ldt, b, *ldb, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_zposv_arrow_async_) tile_zposv_arrow_async_vector_
+    __attribute__((alias("tile_zposv_arrow_async_")));
+
+TILE_API __typeof__(tile_zposv_arrow_async_64_) tile_zposv_arrow_async_vector_64_
+    __attribute__((alias("tile_zposv_arrow_async_64_")));
+
+TILE_API void tile_spotri_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 float *a, const int *lda, float *e, const int *lde, float *f,
+                                 const int *ldf, float *t, const int *ldt, int *info) {
+    int status = tile_spotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, float *a, const int64_t *lda, float *e,
+                                    const int64_t *lde, float *f, const int64_t *ldf, float *t,
+                                    const int64_t *ldt, int64_t *info) {
+    int status = tile_spotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 double *a, const int *lda, double *e, const int *lde, double *f,
+                                 const int *ldf, double *t, const int *ldt, int *info) {
+    int status = tile_dpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, double *a, const int64_t *lda, double *e,
+                                    const int64_t *lde, double *f, const int64_t *ldf, double *t,
+                                    const int64_t *ldt, int64_t *info) {
+    int status = tile_dpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 tile_complex_float *a, const int *lda, tile_complex_float *e,
+                                 const int *lde, tile_complex_float *f, const int *ldf,
+                                 tile_complex_float *t, const int *ldt, int *info) {
+    int status = tile_cpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, tile_complex_float *a, const int64_t *lda,
+                                    tile_complex_float *e, const int64_t *lde,
+                                    tile_complex_float *f, const int64_t *ldf,
+                                    tile_complex_float *t, const int64_t *ldt, int64_t *info) {
+    int status = tile_cpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                 tile_complex_double *a, const int *lda, tile_complex_double *e,
+                                 const int *lde, tile_complex_double *f, const int *ldf,
+                                 tile_complex_double *t, const int *ldt, int *info) {
+    int status = tile_zpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                    const int64_t *m, tile_complex_double *a, const int64_t *lda,
+                                    tile_complex_double *e, const int64_t *lde,
+                                    tile_complex_double *f, const int64_t *ldf,
+                                    tile_complex_double *t, const int64_t *ldt, int64_t *info) {
+    int status = tile_zpotri_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                   *ldf, t, *ldt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, float *a, const int *lda, float *e,
+                                       const int *lde, float *f, const int *ldf, float *t,
+                                       const int *ldt, int *result, const cudaStream_t *stream,
+                                       int *info) {
+    int status = tile_spotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotri_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, float *a,
+                                          const int64_t *lda, float *e, const int64_t *lde,
+                                          float *f, const int64_t *ldf, float *t,
+                                          const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_spotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, double *a, const int *lda, double *e,
+                                       const int *lde, double *f, const int *ldf, double *t,
+                                       const int *ldt, int *result, const cudaStream_t *stream,
+                                       int *info) {
+    int status = tile_dpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotri_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m, double *a,
+                                          const int64_t *lda, double *e, const int64_t *lde,
+                                          double *f, const int64_t *ldf, double *t,
+                                          const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, tile_complex_float *a, const int *lda,
+                                       tile_complex_float *e, const int *lde, tile_complex_float *f,
+                                       const int *ldf, tile_complex_float *t, const int *ldt,
+                                       int *result, const cudaStream_t *stream, int *info) {
+    int status = tile_cpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotri_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m,
+                                          tile_complex_float *a, const int64_t *lda,
+                                          tile_complex_float *e, const int64_t *lde,
+                                          tile_complex_float *f, const int64_t *ldf,
+                                          tile_complex_float *t, const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                       const int *m, tile_complex_double *a, const int *lda,
+                                       tile_complex_double *e, const int *lde,
+                                       tile_complex_double *f, const int *ldf,
+                                       tile_complex_double *t, const int *ldt, int *result,
+                                       const cudaStream_t *stream, int *info) {
+    int status = tile_zpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotri_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                          const int64_t *nb, const int64_t *m,
+                                          tile_complex_double *a, const int64_t *lda,
+                                          tile_complex_double *e, const int64_t *lde,
+                                          tile_complex_double *f, const int64_t *ldf,
+                                          tile_complex_double *t, const int64_t *ldt, int *result,
+                                          const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotri_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                         f, *ldf, t, *ldt, result, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                  const float *a, const int *lda, const float *e, const int *lde,
+                                  const float *f, const int *ldf, const float *t, const int *ldt,
+                                  double *logdet, int *info) {
+    int status = tile_slogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                     const int64_t *m, const float *a, const int64_t *lda,
+                                     const float *e, const int64_t *lde, const float *f,
+                                     const int64_t *ldf, const float *t, const int64_t *ldt,
+                                     double *logdet, int64_t *info) {
+    int status = tile_slogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                  const double *a, const int *lda, const double *e, const int *lde,
+                                  const double *f, const int *ldf, const double *t, const int *ldt,
+                                  double *logdet, int *info) {
+    int status = tile_dlogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                     const int64_t *m, const double *a, const int64_t *lda,
+                                     const double *e, const int64_t *lde, const double *f,
+                                     const int64_t *ldf, const double *t, const int64_t *ldt,
+                                     double *logdet, int64_t *info) {
+    int status = tile_dlogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                  const tile_complex_float *a, const int *lda,
+                                  const tile_complex_float *e, const int *lde,
+                                  const tile_complex_float *f, const int *ldf,
+                                  const tile_complex_float *t, const int *ldt, double *logdet,
+                                  int *info) {
+    int status = tile_clogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                     const int64_t *m, const tile_complex_float *a,
+                                     const int64_t *lda, const tile_complex_float *e,
+                                     const int64_t *lde, const tile_complex_float *f,
+                                     const int64_t *ldf, const tile_complex_float *t,
+                                     const int64_t *ldt, double *logdet, int64_t *info) {
+    int status = tile_clogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_arrow_(const char *uplo, const int *blocks, const int *nb, const int *m,
+                                  const tile_complex_double *a, const int *lda,
+                                  const tile_complex_double *e, const int *lde,
+                                  const tile_complex_double *f, const int *ldf,
+                                  const tile_complex_double *t, const int *ldt, double *logdet,
+                                  int *info) {
+    int status = tile_zlogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_arrow_64_(const char *uplo, const int64_t *blocks, const int64_t *nb,
+                                     const int64_t *m, const tile_complex_double *a,
+                                     const int64_t *lda, const tile_complex_double *e,
+                                     const int64_t *lde, const tile_complex_double *f,
+                                     const int64_t *ldf, const tile_complex_double *t,
+                                     const int64_t *ldt, double *logdet, int64_t *info) {
+    int status = tile_zlogdet_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde, f,
+                                    *ldf, t, *ldt, logdet);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                        const int *m, const float *a, const int *lda,
+                                        const float *e, const int *lde, const float *f,
+                                        const int *ldf, const float *t, const int *ldt,
+                                        double *logdet, const cudaStream_t *stream, int *info) {
+    int status = tile_slogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_slogdet_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                           const int64_t *nb, const int64_t *m, const float *a,
+                                           const int64_t *lda, const float *e, const int64_t *lde,
+                                           const float *f, const int64_t *ldf, const float *t,
+                                           const int64_t *ldt, double *logdet,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_slogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                        const int *m, const double *a, const int *lda,
+                                        const double *e, const int *lde, const double *f,
+                                        const int *ldf, const double *t, const int *ldt,
+                                        double *logdet, const cudaStream_t *stream, int *info) {
+    int status = tile_dlogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dlogdet_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                           const int64_t *nb, const int64_t *m, const double *a,
+                                           const int64_t *lda, const double *e, const int64_t *lde,
+                                           const double *f, const int64_t *ldf, const double *t,
+                                           const int64_t *ldt, double *logdet,
+                                           const cudaStream_t *stream, int64_t *info) {
+    int status = tile_dlogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                        const int *m, const tile_complex_float *a, const int *lda,
+                                        const tile_complex_float *e, const int *lde,
+                                        const tile_complex_float *f, const int *ldf,
+                                        const tile_complex_float *t, const int *ldt, double *logdet,
+                                        const cudaStream_t *stream, int *info) {
+    int status = tile_clogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_clogdet_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                           const int64_t *nb, const int64_t *m,
+                                           const tile_complex_float *a, const int64_t *lda,
+                                           const tile_complex_float *e, const int64_t *lde,
+                                           const tile_complex_float *f, const int64_t *ldf,
+                                           const tile_complex_float *t, const int64_t *ldt,
+                                           double *logdet, const cudaStream_t *stream,
+                                           int64_t *info) {
+    int status = tile_clogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                        const int *m, const tile_complex_double *a, const int *lda,
+                                        const tile_complex_double *e, const int *lde,
+                                        const tile_complex_double *f, const int *ldf,
+                                        const tile_complex_double *t, const int *ldt,
+                                        double *logdet, const cudaStream_t *stream, int *info) {
+    int status = tile_zlogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zlogdet_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                           const int64_t *nb, const int64_t *m,
+                                           const tile_complex_double *a, const int64_t *lda,
+                                           const tile_complex_double *e, const int64_t *lde,
+                                           const tile_complex_double *f, const int64_t *ldf,
+                                           const tile_complex_double *t, const int64_t *ldt,
+                                           double *logdet, const cudaStream_t *stream,
+                                           int64_t *info) {
+    int status = tile_zlogdet_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e, *lde,
+                                          f, *ldf, t, *ldt, logdet, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_arrow_(const char *uplo, const char *trans, const int *blocks,
+                                const int *nb, const int *m, const int *nrhs, const float *a,
+                                const int *lda, const float *e, const int *lde, const float *f,
+                                const int *ldf, const float *t, const int *ldt, float *b,
+                                const int *ldb, int *info) {
+    int status = tile_strsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_arrow_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                   const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                   const float *a, const int64_t *lda, const float *e,
+                                   const int64_t *lde, const float *f, const int64_t *ldf,
+                                   const float *t, const int64_t *ldt, float *b, const int64_t *ldb,
+                                   int64_t *info) {
+    int status = tile_strsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_strsm_arrow_) tile_strsm_arrow_vector_
+    __attribute__((alias("tile_strsm_arrow_")));
+
+TILE_API __typeof__(tile_strsm_arrow_64_) tile_strsm_arrow_vector_64_
+    __attribute__((alias("tile_strsm_arrow_64_")));
+
+TILE_API void tile_dtrsm_arrow_(const char *uplo, const char *trans, const int *blocks,
+                                const int *nb, const int *m, const int *nrhs, const double *a,
+                                const int *lda, const double *e, const int *lde, const double *f,
+                                const int *ldf, const double *t, const int *ldt, double *b,
+                                const int *ldb, int *info) {
+    int status = tile_dtrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_arrow_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                   const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                   const double *a, const int64_t *lda, const double *e,
+                                   const int64_t *lde, const double *f, const int64_t *ldf,
+                                   const double *t, const int64_t *ldt, double *b,
+                                   const int64_t *ldb, int64_t *info) {
+    int status = tile_dtrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtrsm_arrow_) tile_dtrsm_arrow_vector_
+    __attribute__((alias("tile_dtrsm_arrow_")));
+
+TILE_API __typeof__(tile_dtrsm_arrow_64_) tile_dtrsm_arrow_vector_64_
+    __attribute__((alias("tile_dtrsm_arrow_64_")));
+
+TILE_API void tile_ctrsm_arrow_(const char *uplo, const char *trans, const int *blocks,
+                                const int *nb, const int *m, const int *nrhs,
+                                const tile_complex_float *a, const int *lda,
+                                const tile_complex_float *e, const int *lde,
+                                const tile_complex_float *f, const int *ldf,
+                                const tile_complex_float *t, const int *ldt, tile_complex_float *b,
+                                const int *ldb, int *info) {
+    int status = tile_ctrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_arrow_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                   const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                   const tile_complex_float *a, const int64_t *lda,
+                                   const tile_complex_float *e, const int64_t *lde,
+                                   const tile_complex_float *f, const int64_t *ldf,
+                                   const tile_complex_float *t, const int64_t *ldt,
+                                   tile_complex_float *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_ctrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctrsm_arrow_) tile_ctrsm_arrow_vector_
+    __attribute__((alias("tile_ctrsm_arrow_")));
+
+TILE_API __typeof__(tile_ctrsm_arrow_64_) tile_ctrsm_arrow_vector_64_
+    __attribute__((alias("tile_ctrsm_arrow_64_")));
+
+TILE_API void tile_ztrsm_arrow_(const char *uplo, const char *trans, const int *blocks,
+                                const int *nb, const int *m, const int *nrhs,
+                                const tile_complex_double *a, const int *lda,
+                                const tile_complex_double *e, const int *lde,
+                                const tile_complex_double *f, const int *ldf,
+                                const tile_complex_double *t, const int *ldt,
+                                tile_complex_double *b, const int *ldb, int *info) {
+    int status = tile_ztrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_arrow_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                   const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                   const tile_complex_double *a, const int64_t *lda,
+                                   const tile_complex_double *e, const int64_t *lde,
+                                   const tile_complex_double *f, const int64_t *ldf,
+                                   const tile_complex_double *t, const int64_t *ldt,
+                                   tile_complex_double *b, const int64_t *ldb, int64_t *info) {
+    int status = tile_ztrsm_arrow(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a, *lda,
+                                  e, *lde, f, *ldf, t, *ldt, b, *ldb);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztrsm_arrow_) tile_ztrsm_arrow_vector_
+    __attribute__((alias("tile_ztrsm_arrow_")));
+
+TILE_API __typeof__(tile_ztrsm_arrow_64_) tile_ztrsm_arrow_vector_64_
+    __attribute__((alias("tile_ztrsm_arrow_64_")));
+
+TILE_API void tile_strsm_arrow_async_(const char *uplo, const char *trans, const int *blocks,
+                                      const int *nb, const int *m, const int *nrhs, const float *a,
+                                      const int *lda, const float *e, const int *lde,
+                                      const float *f, const int *ldf, const float *t,
+                                      const int *ldt, float *b, const int *ldb,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_strsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_strsm_arrow_async_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                         const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                         const float *a, const int64_t *lda, const float *e,
+                                         const int64_t *lde, const float *f, const int64_t *ldf,
+                                         const float *t, const int64_t *ldt, float *b,
+                                         const int64_t *ldb, const cudaStream_t *stream,
+                                         int64_t *info) {
+    int status = tile_strsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_strsm_arrow_async_) tile_strsm_arrow_async_vector_
+    __attribute__((alias("tile_strsm_arrow_async_")));
+
+TILE_API __typeof__(tile_strsm_arrow_async_64_) tile_strsm_arrow_async_vector_64_
+    __attribute__((alias("tile_strsm_arrow_async_64_")));
+
+TILE_API void tile_dtrsm_arrow_async_(const char *uplo, const char *trans, const int *blocks,
+                                      const int *nb, const int *m, const int *nrhs, const double *a,
+                                      const int *lda, const double *e, const int *lde,
+                                      const double *f, const int *ldf, const double *t,
+                                      const int *ldt, double *b, const int *ldb,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_dtrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dtrsm_arrow_async_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                         const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                         const double *a, const int64_t *lda, const double *e,
+                                         const int64_t *lde, const double *f, const int64_t *ldf,
+                                         const double *t, const int64_t *ldt, double *b,
+                                         const int64_t *ldb, const cudaStream_t *stream,
+                                         int64_t *info) {
+    int status = tile_dtrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_dtrsm_arrow_async_) tile_dtrsm_arrow_async_vector_
+    __attribute__((alias("tile_dtrsm_arrow_async_")));
+
+TILE_API __typeof__(tile_dtrsm_arrow_async_64_) tile_dtrsm_arrow_async_vector_64_
+    __attribute__((alias("tile_dtrsm_arrow_async_64_")));
+
+TILE_API void tile_ctrsm_arrow_async_(const char *uplo, const char *trans, const int *blocks,
+                                      const int *nb, const int *m, const int *nrhs,
+                                      const tile_complex_float *a, const int *lda,
+                                      const tile_complex_float *e, const int *lde,
+                                      const tile_complex_float *f, const int *ldf,
+                                      const tile_complex_float *t, const int *ldt,
+                                      tile_complex_float *b, const int *ldb,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_ctrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ctrsm_arrow_async_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                         const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                         const tile_complex_float *a, const int64_t *lda,
+                                         const tile_complex_float *e, const int64_t *lde,
+                                         const tile_complex_float *f, const int64_t *ldf,
+                                         const tile_complex_float *t, const int64_t *ldt,
+                                         tile_complex_float *b, const int64_t *ldb,
+                                         const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ctrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ctrsm_arrow_async_) tile_ctrsm_arrow_async_vector_
+    __attribute__((alias("tile_ctrsm_arrow_async_")));
+
+TILE_API __typeof__(tile_ctrsm_arrow_async_64_) tile_ctrsm_arrow_async_vector_64_
+    __attribute__((alias("tile_ctrsm_arrow_async_64_")));
+
+TILE_API void tile_ztrsm_arrow_async_(const char *uplo, const char *trans, const int *blocks,
+                                      const int *nb, const int *m, const int *nrhs,
+                                      const tile_complex_double *a, const int *lda,
+                                      const tile_complex_double *e, const int *lde,
+                                      const tile_complex_double *f, const int *ldf,
+                                      const tile_complex_double *t, const int *ldt,
+                                      tile_complex_double *b, const int *ldb,
+                                      const cudaStream_t *stream, int *info) {
+    int status = tile_ztrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_ztrsm_arrow_async_64_(const char *uplo, const char *trans, const int64_t *blocks,
+                                         const int64_t *nb, const int64_t *m, const int64_t *nrhs,
+                                         const tile_complex_double *a, const int64_t *lda,
+                                         const tile_complex_double *e, const int64_t *lde,
+                                         const tile_complex_double *f, const int64_t *ldf,
+                                         const tile_complex_double *t, const int64_t *ldt,
+                                         tile_complex_double *b, const int64_t *ldb,
+                                         const cudaStream_t *stream, int64_t *info) {
+    int status = tile_ztrsm_arrow_async(TILE_COL_MAJOR, *uplo, *trans, *blocks, *nb, *m, *nrhs, a,
+                                        *lda, e, *lde, f, *ldf, t, *ldt, b, *ldb, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API __typeof__(tile_ztrsm_arrow_async_) tile_ztrsm_arrow_async_vector_
+    __attribute__((alias("tile_ztrsm_arrow_async_")));
+
+TILE_API __typeof__(tile_ztrsm_arrow_async_64_) tile_ztrsm_arrow_async_vector_64_
+    __attribute__((alias("tile_ztrsm_arrow_async_64_")));
+
+TILE_API void tile_spotrf_adjoint_arrow_(const char *uplo, const int *blocks, const int *nb,
+                                         const int *m, const float *a, const int *lda,
+                                         const float *e, const int *lde, const float *f,
+                                         const int *ldf, const float *t, const int *ldt, float *ga,
+                                         const int *ldga, float *ge, const int *ldge, float *gf,
+                                         const int *ldgf, float *gt, const int *ldgt, int *info) {
+    int status = tile_spotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_adjoint_arrow_64_(const char *uplo, const int64_t *blocks,
+                                            const int64_t *nb, const int64_t *m, const float *a,
+                                            const int64_t *lda, const float *e, const int64_t *lde,
+                                            const float *f, const int64_t *ldf, const float *t,
+                                            const int64_t *ldt, float *ga, const int64_t *ldga,
+                                            float *ge, const int64_t *ldge, float *gf,
+                                            const int64_t *ldgf, float *gt, const int64_t *ldgt,
+                                            int64_t *info) {
+    int status = tile_spotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_arrow_(const char *uplo, const int *blocks, const int *nb,
+                                         const int *m, const double *a, const int *lda,
+                                         const double *e, const int *lde, const double *f,
+                                         const int *ldf, const double *t, const int *ldt,
+                                         double *ga, const int *ldga, double *ge, const int *ldge,
+                                         double *gf, const int *ldgf, double *gt, const int *ldgt,
+                                         int *info) {
+    int status = tile_dpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_arrow_64_(const char *uplo, const int64_t *blocks,
+                                            const int64_t *nb, const int64_t *m, const double *a,
+                                            const int64_t *lda, const double *e, const int64_t *lde,
+                                            const double *f, const int64_t *ldf, const double *t,
+                                            const int64_t *ldt, double *ga, const int64_t *ldga,
+                                            double *ge, const int64_t *ldge, double *gf,
+                                            const int64_t *ldgf, double *gt, const int64_t *ldgt,
+                                            int64_t *info) {
+    int status = tile_dpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_arrow_(const char *uplo, const int *blocks, const int *nb,
+                                         const int *m, const tile_complex_float *a, const int *lda,
+                                         const tile_complex_float *e, const int *lde,
+                                         const tile_complex_float *f, const int *ldf,
+                                         const tile_complex_float *t, const int *ldt,
+                                         tile_complex_float *ga, const int *ldga,
+                                         tile_complex_float *ge, const int *ldge,
+                                         tile_complex_float *gf, const int *ldgf,
+                                         tile_complex_float *gt, const int *ldgt, int *info) {
+    int status = tile_cpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_arrow_64_(const char *uplo, const int64_t *blocks,
+                                            const int64_t *nb, const int64_t *m,
+                                            const tile_complex_float *a, const int64_t *lda,
+                                            const tile_complex_float *e, const int64_t *lde,
+                                            const tile_complex_float *f, const int64_t *ldf,
+                                            const tile_complex_float *t, const int64_t *ldt,
+                                            tile_complex_float *ga, const int64_t *ldga,
+                                            tile_complex_float *ge, const int64_t *ldge,
+                                            tile_complex_float *gf, const int64_t *ldgf,
+                                            tile_complex_float *gt, const int64_t *ldgt,
+                                            int64_t *info) {
+    int status = tile_cpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_arrow_(const char *uplo, const int *blocks, const int *nb,
+                                         const int *m, const tile_complex_double *a, const int *lda,
+                                         const tile_complex_double *e, const int *lde,
+                                         const tile_complex_double *f, const int *ldf,
+                                         const tile_complex_double *t, const int *ldt,
+                                         tile_complex_double *ga, const int *ldga,
+                                         tile_complex_double *ge, const int *ldge,
+                                         tile_complex_double *gf, const int *ldgf,
+                                         tile_complex_double *gt, const int *ldgt, int *info) {
+    int status = tile_zpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_arrow_64_(const char *uplo, const int64_t *blocks,
+                                            const int64_t *nb, const int64_t *m,
+                                            const tile_complex_double *a, const int64_t *lda,
+                                            const tile_complex_double *e, const int64_t *lde,
+                                            const tile_complex_double *f, const int64_t *ldf,
+                                            const tile_complex_double *t, const int64_t *ldt,
+                                            tile_complex_double *ga, const int64_t *ldga,
+                                            tile_complex_double *ge, const int64_t *ldge,
+                                            tile_complex_double *gf, const int64_t *ldgf,
+                                            tile_complex_double *gt, const int64_t *ldgt,
+                                            int64_t *info) {
+    int status = tile_zpotrf_adjoint_arrow(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda, e,
+                                           *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge, gf, *ldgf,
+                                           gt, *ldgt);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_adjoint_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                               const int *m, const float *a, const int *lda,
+                                               const float *e, const int *lde, const float *f,
+                                               const int *ldf, const float *t, const int *ldt,
+                                               float *ga, const int *ldga, float *ge,
+                                               const int *ldge, float *gf, const int *ldgf,
+                                               float *gt, const int *ldgt,
+                                               const cudaStream_t *stream, int *info) {
+    int status = tile_spotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_spotrf_adjoint_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                                  const int64_t *nb, const int64_t *m,
+                                                  const float *a, const int64_t *lda,
+                                                  const float *e, const int64_t *lde,
+                                                  const float *f, const int64_t *ldf,
+                                                  const float *t, const int64_t *ldt, float *ga,
+                                                  const int64_t *ldga, float *ge,
+                                                  const int64_t *ldge, float *gf,
+                                                  const int64_t *ldgf, float *gt,
+                                                  const int64_t *ldgt, const cudaStream_t *stream,
+                                                  int64_t *info) {
+    int status = tile_spotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                               const int *m, const double *a, const int *lda,
+                                               const double *e, const int *lde, const double *f,
+                                               const int *ldf, const double *t, const int *ldt,
+                                               double *ga, const int *ldga, double *ge,
+                                               const int *ldge, double *gf, const int *ldgf,
+                                               double *gt, const int *ldgt,
+                                               const cudaStream_t *stream, int *info) {
+    int status = tile_dpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_dpotrf_adjoint_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                                  const int64_t *nb, const int64_t *m,
+                                                  const double *a, const int64_t *lda,
+                                                  const double *e, const int64_t *lde,
+                                                  const double *f, const int64_t *ldf,
+                                                  const double *t, const int64_t *ldt, double *ga,
+                                                  const int64_t *ldga, double *ge,
+                                                  const int64_t *ldge, double *gf,
+                                                  const int64_t *ldgf, double *gt,
+                                                  const int64_t *ldgt, const cudaStream_t *stream,
+                                                  int64_t *info) {
+    int status = tile_dpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                               const int *m, const tile_complex_float *a,
+                                               const int *lda, const tile_complex_float *e,
+                                               const int *lde, const tile_complex_float *f,
+                                               const int *ldf, const tile_complex_float *t,
+                                               const int *ldt, tile_complex_float *ga,
+                                               const int *ldga, tile_complex_float *ge,
+                                               const int *ldge, tile_complex_float *gf,
+                                               const int *ldgf, tile_complex_float *gt,
+                                               const int *ldgt, const cudaStream_t *stream,
+                                               int *info) {
+    int status = tile_cpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_cpotrf_adjoint_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                                  const int64_t *nb, const int64_t *m,
+                                                  const tile_complex_float *a, const int64_t *lda,
+                                                  const tile_complex_float *e, const int64_t *lde,
+                                                  const tile_complex_float *f, const int64_t *ldf,
+                                                  const tile_complex_float *t, const int64_t *ldt,
+                                                  tile_complex_float *ga, const int64_t *ldga,
+                                                  tile_complex_float *ge, const int64_t *ldge,
+                                                  tile_complex_float *gf, const int64_t *ldgf,
+                                                  tile_complex_float *gt, const int64_t *ldgt,
+                                                  const cudaStream_t *stream, int64_t *info) {
+    int status = tile_cpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_arrow_async_(const char *uplo, const int *blocks, const int *nb,
+                                               const int *m, const tile_complex_double *a,
+                                               const int *lda, const tile_complex_double *e,
+                                               const int *lde, const tile_complex_double *f,
+                                               const int *ldf, const tile_complex_double *t,
+                                               const int *ldt, tile_complex_double *ga,
+                                               const int *ldga, tile_complex_double *ge,
+                                               const int *ldge, tile_complex_double *gf,
+                                               const int *ldgf, tile_complex_double *gt,
+                                               const int *ldgt, const cudaStream_t *stream,
+                                               int *info) {
+    int status = tile_zpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
+TILE_API void tile_zpotrf_adjoint_arrow_async_64_(const char *uplo, const int64_t *blocks,
+                                                  const int64_t *nb, const int64_t *m,
+                                                  const tile_complex_double *a, const int64_t *lda,
+                                                  const tile_complex_double *e, const int64_t *lde,
+                                                  const tile_complex_double *f, const int64_t *ldf,
+                                                  const tile_complex_double *t, const int64_t *ldt,
+                                                  tile_complex_double *ga, const int64_t *ldga,
+                                                  tile_complex_double *ge, const int64_t *ldge,
+                                                  tile_complex_double *gf, const int64_t *ldgf,
+                                                  tile_complex_double *gt, const int64_t *ldgt,
+                                                  const cudaStream_t *stream, int64_t *info) {
+    int status = tile_zpotrf_adjoint_arrow_async(TILE_COL_MAJOR, *uplo, *blocks, *nb, *m, a, *lda,
+                                                 e, *lde, f, *ldf, t, *ldt, ga, *ldga, ge, *ldge,
+                                                 gf, *ldgf, gt, *ldgt, *stream);
+    *info = tl_fortran_info(status);
+}
+
 TILE_API void tile_spotrf_batched_(const char *uplo, const int *n, float *const a[], const int *lda,
                                    int *infos, const int *count, int *info) {
     int status = tile_spotrf_batched(TILE_COL_MAJOR, *uplo, *n, a, *lda, infos, *count);

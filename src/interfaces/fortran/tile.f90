@@ -3305,6 +3305,2890 @@ module tile
         end subroutine
     end interface
 
+    ! pbtrf
+    interface tile_pbtrf
+        subroutine tile_spbtrf(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_spbtrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrf(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_dpbtrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrf(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_cpbtrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrf(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_zpbtrf' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtrf_async
+    interface tile_pbtrf_async
+        subroutine tile_spbtrf_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_spbtrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrf_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_dpbtrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrf_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_cpbtrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrf_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_zpbtrf_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtrs
+    interface tile_pbtrs
+        subroutine tile_spbtrs(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_spbtrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spbtrs_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_spbtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrs(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dpbtrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrs_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dpbtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrs(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_cpbtrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrs_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_cpbtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrs(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_zpbtrs' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrs_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_zpbtrs_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtrs_async
+    interface tile_pbtrs_async
+        subroutine tile_spbtrs_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_spbtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spbtrs_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_spbtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrs_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_dpbtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrs_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_dpbtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrs_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_cpbtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrs_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_cpbtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrs_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_zpbtrs_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrs_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_zpbtrs_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbsv
+    interface tile_pbsv
+        subroutine tile_spbsv(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_spbsv' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spbsv_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_spbsv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbsv(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dpbsv' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbsv_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dpbsv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbsv(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_cpbsv' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbsv_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_cpbsv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbsv(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_zpbsv' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbsv_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_zpbsv_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbsv_async
+    interface tile_pbsv_async
+        subroutine tile_spbsv_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, info) &
+                bind(c, name='tile_spbsv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spbsv_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, &
+                                           info) &
+                bind(c, name='tile_spbsv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbsv_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, info) &
+                bind(c, name='tile_dpbsv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbsv_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, &
+                                           info) &
+                bind(c, name='tile_dpbsv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbsv_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, info) &
+                bind(c, name='tile_cpbsv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbsv_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, &
+                                           info) &
+                bind(c, name='tile_cpbsv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbsv_async(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, info) &
+                bind(c, name='tile_zpbsv_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbsv_async_vector(uplo, n, kd, nrhs, ab, ldab, b, ldb, result, stream, &
+                                           info) &
+                bind(c, name='tile_zpbsv_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtri
+    interface tile_pbtri
+        subroutine tile_spbtri(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_spbtri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtri(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_dpbtri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtri(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_cpbtri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtri(uplo, n, kd, ab, ldab, info) &
+                bind(c, name='tile_zpbtri' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtri_async
+    interface tile_pbtri_async
+        subroutine tile_spbtri_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_spbtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtri_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_dpbtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtri_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_cpbtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtri_async(uplo, n, kd, ab, ldab, result, stream, info) &
+                bind(c, name='tile_zpbtri_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: ab(ldab, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pblogdet
+    interface tile_pblogdet
+        subroutine tile_spblogdet(uplo, n, kd, ab, ldab, logdet, info) &
+                bind(c, name='tile_spblogdet' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpblogdet(uplo, n, kd, ab, ldab, logdet, info) &
+                bind(c, name='tile_dpblogdet' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpblogdet(uplo, n, kd, ab, ldab, logdet, info) &
+                bind(c, name='tile_cpblogdet' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpblogdet(uplo, n, kd, ab, ldab, logdet, info) &
+                bind(c, name='tile_zpblogdet' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pblogdet_async
+    interface tile_pblogdet_async
+        subroutine tile_spblogdet_async(uplo, n, kd, ab, ldab, logdet, stream, info) &
+                bind(c, name='tile_spblogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpblogdet_async(uplo, n, kd, ab, ldab, logdet, stream, info) &
+                bind(c, name='tile_dpblogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpblogdet_async(uplo, n, kd, ab, ldab, logdet, stream, info) &
+                bind(c, name='tile_cpblogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpblogdet_async(uplo, n, kd, ab, ldab, logdet, stream, info) &
+                bind(c, name='tile_zpblogdet_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! tbsm
+    interface tile_tbsm
+        subroutine tile_stbsm(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_stbsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_stbsm_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_stbsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtbsm(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dtbsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtbsm_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_dtbsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctbsm(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_ctbsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctbsm_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_ctbsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztbsm(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_ztbsm' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztbsm_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, info) &
+                bind(c, name='tile_ztbsm_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! tbsm_async
+    interface tile_tbsm_async
+        subroutine tile_stbsm_async(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_stbsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_stbsm_async_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, &
+                                           info) &
+                bind(c, name='tile_stbsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtbsm_async(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_dtbsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtbsm_async_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, &
+                                           info) &
+                bind(c, name='tile_dtbsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctbsm_async(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_ctbsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctbsm_async_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, &
+                                           info) &
+                bind(c, name='tile_ctbsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztbsm_async(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, info) &
+                bind(c, name='tile_ztbsm_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztbsm_async_vector(uplo, trans, n, kd, nrhs, ab, ldab, b, ldb, stream, &
+                                           info) &
+                bind(c, name='tile_ztbsm_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtrf_adjoint
+    interface tile_pbtrf_adjoint
+        subroutine tile_spbtrf_adjoint(uplo, n, kd, ab, ldab, gb, ldgb, info) &
+                bind(c, name='tile_spbtrf_adjoint' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: gb(ldgb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrf_adjoint(uplo, n, kd, ab, ldab, gb, ldgb, info) &
+                bind(c, name='tile_dpbtrf_adjoint' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: gb(ldgb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrf_adjoint(uplo, n, kd, ab, ldab, gb, ldgb, info) &
+                bind(c, name='tile_cpbtrf_adjoint' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: gb(ldgb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrf_adjoint(uplo, n, kd, ab, ldab, gb, ldgb, info) &
+                bind(c, name='tile_zpbtrf_adjoint' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: gb(ldgb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! pbtrf_adjoint_async
+    interface tile_pbtrf_adjoint_async
+        subroutine tile_spbtrf_adjoint_async(uplo, n, kd, ab, ldab, gb, ldgb, stream, info) &
+                bind(c, name='tile_spbtrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: ab(ldab, *)
+            real(c_float), intent(inout) :: gb(ldgb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpbtrf_adjoint_async(uplo, n, kd, ab, ldab, gb, ldgb, stream, info) &
+                bind(c, name='tile_dpbtrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: ab(ldab, *)
+            real(c_double), intent(inout) :: gb(ldgb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpbtrf_adjoint_async(uplo, n, kd, ab, ldab, gb, ldgb, stream, info) &
+                bind(c, name='tile_cpbtrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: ab(ldab, *)
+            complex(c_float), intent(inout) :: gb(ldgb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpbtrf_adjoint_async(uplo, n, kd, ab, ldab, gb, ldgb, stream, info) &
+                bind(c, name='tile_zpbtrf_adjoint_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: n
+            integer(ik), intent(in) :: kd
+            integer(ik), intent(in) :: ldab
+            integer(ik), intent(in) :: ldgb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: ab(ldab, *)
+            complex(c_double), intent(inout) :: gb(ldgb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_arrow
+    interface tile_potrf_arrow
+        subroutine tile_spotrf_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_spotrf_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_dpotrf_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_cpotrf_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_zpotrf_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_arrow_async
+    interface tile_potrf_arrow_async
+        subroutine tile_spotrf_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_spotrf_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_dpotrf_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_cpotrf_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_zpotrf_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrs_arrow
+    interface tile_potrs_arrow
+        subroutine tile_spotrs_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                     ldb, info) &
+                bind(c, name='tile_spotrs_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spotrs_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                            ldt, b, ldb, info) &
+                bind(c, name='tile_spotrs_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                     ldb, info) &
+                bind(c, name='tile_dpotrs_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                            ldt, b, ldb, info) &
+                bind(c, name='tile_dpotrs_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                     ldb, info) &
+                bind(c, name='tile_cpotrs_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                            ldt, b, ldb, info) &
+                bind(c, name='tile_cpotrs_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                     ldb, info) &
+                bind(c, name='tile_zpotrs_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                            ldt, b, ldb, info) &
+                bind(c, name='tile_zpotrs_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrs_arrow_async
+    interface tile_potrs_arrow_async
+        subroutine tile_spotrs_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, stream, info) &
+                bind(c, name='tile_spotrs_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_spotrs_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                  ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_spotrs_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, stream, info) &
+                bind(c, name='tile_dpotrs_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrs_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                  ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_dpotrs_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, stream, info) &
+                bind(c, name='tile_cpotrs_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrs_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                  ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_cpotrs_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, stream, info) &
+                bind(c, name='tile_zpotrs_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrs_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                  ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_zpotrs_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! posv_arrow
+    interface tile_posv_arrow
+        subroutine tile_sposv_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                    ldb, info) &
+                bind(c, name='tile_sposv_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_sposv_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, info) &
+                bind(c, name='tile_sposv_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                    ldb, info) &
+                bind(c, name='tile_dposv_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, info) &
+                bind(c, name='tile_dposv_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                    ldb, info) &
+                bind(c, name='tile_cposv_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, info) &
+                bind(c, name='tile_cposv_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_arrow(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, ldt, b, &
+                                    ldb, info) &
+                bind(c, name='tile_zposv_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_arrow_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                           ldt, b, ldb, info) &
+                bind(c, name='tile_zposv_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! posv_arrow_async
+    interface tile_posv_arrow_async
+        subroutine tile_sposv_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                          ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_sposv_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_sposv_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                 ldf, t, ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_sposv_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                          ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_dposv_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dposv_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                 ldf, t, ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_dposv_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                          ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_cposv_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cposv_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                 ldf, t, ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_cposv_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_arrow_async(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                          ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_zposv_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zposv_arrow_async_vector(uplo, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                                 ldf, t, ldt, b, ldb, result, stream, info) &
+                bind(c, name='tile_zposv_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potri_arrow
+    interface tile_potri_arrow
+        subroutine tile_spotri_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_spotri_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotri_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_dpotri_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotri_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_cpotri_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotri_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, info) &
+                bind(c, name='tile_zpotri_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potri_arrow_async
+    interface tile_potri_arrow_async
+        subroutine tile_spotri_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_spotri_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(inout) :: a(lda, nb, *)
+            real(c_float), intent(inout) :: e(lde, nb, *)
+            real(c_float), intent(inout) :: f(ldf, nb, *)
+            real(c_float), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotri_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_dpotri_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(inout) :: a(lda, nb, *)
+            real(c_double), intent(inout) :: e(lde, nb, *)
+            real(c_double), intent(inout) :: f(ldf, nb, *)
+            real(c_double), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotri_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_cpotri_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(inout) :: a(lda, nb, *)
+            complex(c_float), intent(inout) :: e(lde, nb, *)
+            complex(c_float), intent(inout) :: f(ldf, nb, *)
+            complex(c_float), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotri_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                           result, stream, info) &
+                bind(c, name='tile_zpotri_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(inout) :: a(lda, nb, *)
+            complex(c_double), intent(inout) :: e(lde, nb, *)
+            complex(c_double), intent(inout) :: f(ldf, nb, *)
+            complex(c_double), intent(inout) :: t(ldt, *)
+            integer(c_int), intent(inout) :: result
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! logdet_arrow
+    interface tile_logdet_arrow
+        subroutine tile_slogdet_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, logdet, &
+                                      info) &
+                bind(c, name='tile_slogdet_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlogdet_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, logdet, &
+                                      info) &
+                bind(c, name='tile_dlogdet_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clogdet_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, logdet, &
+                                      info) &
+                bind(c, name='tile_clogdet_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlogdet_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, logdet, &
+                                      info) &
+                bind(c, name='tile_zlogdet_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! logdet_arrow_async
+    interface tile_logdet_arrow_async
+        subroutine tile_slogdet_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                            logdet, stream, info) &
+                bind(c, name='tile_slogdet_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dlogdet_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                            logdet, stream, info) &
+                bind(c, name='tile_dlogdet_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_clogdet_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                            logdet, stream, info) &
+                bind(c, name='tile_clogdet_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zlogdet_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                            logdet, stream, info) &
+                bind(c, name='tile_zlogdet_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(out) :: logdet
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trsm_arrow
+    interface tile_trsm_arrow
+        subroutine tile_strsm_arrow(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                    ldt, b, ldb, info) &
+                bind(c, name='tile_strsm_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_strsm_arrow_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                           ldf, t, ldt, b, ldb, info) &
+                bind(c, name='tile_strsm_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_arrow(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                    ldt, b, ldb, info) &
+                bind(c, name='tile_dtrsm_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_arrow_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                           ldf, t, ldt, b, ldb, info) &
+                bind(c, name='tile_dtrsm_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_arrow(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                    ldt, b, ldb, info) &
+                bind(c, name='tile_ctrsm_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_arrow_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                           ldf, t, ldt, b, ldb, info) &
+                bind(c, name='tile_ctrsm_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_arrow(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, ldf, t, &
+                                    ldt, b, ldb, info) &
+                bind(c, name='tile_ztrsm_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_arrow_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                           ldf, t, ldt, b, ldb, info) &
+                bind(c, name='tile_ztrsm_arrow_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! trsm_arrow_async
+    interface tile_trsm_arrow_async
+        subroutine tile_strsm_arrow_async(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                          ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_strsm_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_strsm_arrow_async_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, &
+                                                 f, ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_strsm_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_arrow_async(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                          ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_dtrsm_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dtrsm_arrow_async_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, &
+                                                 f, ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_dtrsm_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_arrow_async(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                          ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_ctrsm_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ctrsm_arrow_async_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, &
+                                                 f, ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_ctrsm_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_arrow_async(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, f, &
+                                          ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_ztrsm_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(ldb, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_ztrsm_arrow_async_vector(uplo, trans, blocks, nb, m, nrhs, a, lda, e, lde, &
+                                                 f, ldf, t, ldt, b, ldb, stream, info) &
+                bind(c, name='tile_ztrsm_arrow_async_vector' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: nrhs
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldb
+            character(kind=c_char), intent(in) :: uplo
+            character(kind=c_char), intent(in) :: trans
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: b(*)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_adjoint_arrow
+    interface tile_potrf_adjoint_arrow
+        subroutine tile_spotrf_adjoint_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                             ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, info) &
+                bind(c, name='tile_spotrf_adjoint_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: ga(ldga, nb, *)
+            real(c_float), intent(inout) :: ge(ldge, nb, *)
+            real(c_float), intent(inout) :: gf(ldgf, nb, *)
+            real(c_float), intent(inout) :: gt(ldgt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_adjoint_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                             ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, info) &
+                bind(c, name='tile_dpotrf_adjoint_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: ga(ldga, nb, *)
+            real(c_double), intent(inout) :: ge(ldge, nb, *)
+            real(c_double), intent(inout) :: gf(ldgf, nb, *)
+            real(c_double), intent(inout) :: gt(ldgt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_adjoint_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                             ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, info) &
+                bind(c, name='tile_cpotrf_adjoint_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: ga(ldga, nb, *)
+            complex(c_float), intent(inout) :: ge(ldge, nb, *)
+            complex(c_float), intent(inout) :: gf(ldgf, nb, *)
+            complex(c_float), intent(inout) :: gt(ldgt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_adjoint_arrow(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, ldt, &
+                                             ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, info) &
+                bind(c, name='tile_zpotrf_adjoint_arrow' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: ga(ldga, nb, *)
+            complex(c_double), intent(inout) :: ge(ldge, nb, *)
+            complex(c_double), intent(inout) :: gf(ldgf, nb, *)
+            complex(c_double), intent(inout) :: gt(ldgt, *)
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
+    ! potrf_adjoint_arrow_async
+    interface tile_potrf_adjoint_arrow_async
+        subroutine tile_spotrf_adjoint_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, &
+                                                   ldt, ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, &
+                                                   stream, info) &
+                bind(c, name='tile_spotrf_adjoint_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_float), intent(in) :: a(lda, nb, *)
+            real(c_float), intent(in) :: e(lde, nb, *)
+            real(c_float), intent(in) :: f(ldf, nb, *)
+            real(c_float), intent(in) :: t(ldt, *)
+            real(c_float), intent(inout) :: ga(ldga, nb, *)
+            real(c_float), intent(inout) :: ge(ldge, nb, *)
+            real(c_float), intent(inout) :: gf(ldgf, nb, *)
+            real(c_float), intent(inout) :: gt(ldgt, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_dpotrf_adjoint_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, &
+                                                   ldt, ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, &
+                                                   stream, info) &
+                bind(c, name='tile_dpotrf_adjoint_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            real(c_double), intent(in) :: a(lda, nb, *)
+            real(c_double), intent(in) :: e(lde, nb, *)
+            real(c_double), intent(in) :: f(ldf, nb, *)
+            real(c_double), intent(in) :: t(ldt, *)
+            real(c_double), intent(inout) :: ga(ldga, nb, *)
+            real(c_double), intent(inout) :: ge(ldge, nb, *)
+            real(c_double), intent(inout) :: gf(ldgf, nb, *)
+            real(c_double), intent(inout) :: gt(ldgt, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_cpotrf_adjoint_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, &
+                                                   ldt, ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, &
+                                                   stream, info) &
+                bind(c, name='tile_cpotrf_adjoint_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_float), intent(in) :: a(lda, nb, *)
+            complex(c_float), intent(in) :: e(lde, nb, *)
+            complex(c_float), intent(in) :: f(ldf, nb, *)
+            complex(c_float), intent(in) :: t(ldt, *)
+            complex(c_float), intent(inout) :: ga(ldga, nb, *)
+            complex(c_float), intent(inout) :: ge(ldge, nb, *)
+            complex(c_float), intent(inout) :: gf(ldgf, nb, *)
+            complex(c_float), intent(inout) :: gt(ldgt, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+        subroutine tile_zpotrf_adjoint_arrow_async(uplo, blocks, nb, m, a, lda, e, lde, f, ldf, t, &
+                                                   ldt, ga, ldga, ge, ldge, gf, ldgf, gt, ldgt, &
+                                                   stream, info) &
+                bind(c, name='tile_zpotrf_adjoint_arrow_async' // merge('_64_', '_   ', bit_size(0) == 64))
+            import
+            integer(ik), intent(in) :: blocks
+            integer(ik), intent(in) :: nb
+            integer(ik), intent(in) :: m
+            integer(ik), intent(in) :: lda
+            integer(ik), intent(in) :: lde
+            integer(ik), intent(in) :: ldf
+            integer(ik), intent(in) :: ldt
+            integer(ik), intent(in) :: ldga
+            integer(ik), intent(in) :: ldge
+            integer(ik), intent(in) :: ldgf
+            integer(ik), intent(in) :: ldgt
+            character(kind=c_char), intent(in) :: uplo
+            complex(c_double), intent(in) :: a(lda, nb, *)
+            complex(c_double), intent(in) :: e(lde, nb, *)
+            complex(c_double), intent(in) :: f(ldf, nb, *)
+            complex(c_double), intent(in) :: t(ldt, *)
+            complex(c_double), intent(inout) :: ga(ldga, nb, *)
+            complex(c_double), intent(inout) :: ge(ldge, nb, *)
+            complex(c_double), intent(inout) :: gf(ldgf, nb, *)
+            complex(c_double), intent(inout) :: gt(ldgt, *)
+            integer(c_intptr_t), intent(in) :: stream
+            integer(ik), intent(out) :: info
+        end subroutine
+    end interface
+
     ! potrf_batched
     interface
         subroutine tile_spotrf_batched(uplo, n, a, lda, infos, count, info) &

@@ -1,0 +1,95 @@
+/* The selected inverse, and the adjoint of the factorization. Both go from the last panel j to the
+ * first. A panel needs the result Z only in the rows r that it reaches, where Z(r, r) lies within
+ * the envelope. */
+#include "algorithms/algorithms.h"
+#include "blas/front.h"
+#include "host/band.h"
+
+/* Z(r, j) -= Z(r, r) L(r, j) */
+static void subtract_later(job *j, const front *z, const front *l, const front_panel *p) {
+    for (int g = 0; g < ROW_GROUPS; g++)
+        for (int k = 0; k < ROW_GROUPS; k++)
+            tl_urgent_gemm(j, -1, tl_front_block(z, p->below[g], p->below[k]),
+                           tl_front_block(l, p->below[k], p->cols),
+                           tl_front_block(z, p->below[g], p->cols));
+}
+
+/* X(r, j) = X(r, j) L(j, j)^-1 */
+static void divide(job *j, const front *x, const front *l, const front_panel *p) {
+    for (int g = 0; g < ROW_GROUPS; g++)
+        tl_trsm(j, RIGHT, ONE, tl_front_block(l, p->cols, p->cols),
+                tl_front_block(x, p->below[g], p->cols));
+}
+
+/* Z(r, j) = -Z(r, r) L(r, j) L(j, j)^-1, and Z(j, j) = (L(j, j) L(j, j)^H)^-1 - Z(r, j)^H Y, where
+ * Y = L(r, j) L(j, j)^-1. Taking Z(r, j) from Y would save a solve, but is far less exact. */
+static void invert_panel(job *j, front *z, const front *l, const front_panel *p) {
+    tl_clear_panel(z, p);
+    tl_copy_diagonal_block(z, l, p);
+    tl_potri(j, tl_front_block(z, p->cols, p->cols));
+    subtract_later(j, z, l, p);
+    divide(j, z, l, p);
+    divide(j, l, l, p);
+    tl_front_her2k(z, l, p);
+}
+
+/* The steps of algorithms/adjoint.c, with the panel as the top half. */
+static void reverse_panel(job *j, front *z, const front *l, const front_panel *p) {
+    tl_load_panel(z, p, p->below[0]);
+    for (int g = 0; g < ROW_GROUPS; g++)
+        tl_scal(j, (number){0.5, 0}, tl_front_block(z, p->below[g], p->cols));
+    subtract_later(j, z, l, p);
+    divide(j, z, l, p);
+    for (int g = 0; g < ROW_GROUPS; g++)
+        tl_urgent_gemm(j, -2, tl_adjoint(tl_front_block(z, p->below[g], p->cols)),
+                       tl_front_block(l, p->below[g], p->cols),
+                       tl_front_block(z, p->cols, p->cols));
+    tl_potrf_adjoint(j, tl_front_block(z, p->cols, p->cols), tl_front_block(l, p->cols, p->cols));
+}
+
+/* With no `gradient`, the inverse replaces the factor. When the host takes over, it only loads the
+ * panels that are stored. */
+static void sweep(job *j, const envelope *factor, const envelope *gradient) {
+    const int64_t stored = tl_take_over_columns(j), end = pattern_order(&factor->pattern) - stored;
+    if (tl_is_narrow_on_host(j, factor)) {
+        tl_host_pbtrf_adjoint(factor, gradient, end);
+        return;
+    }
+    front z, l;
+    tl_open_front(&z, j, gradient ? gradient : factor, FRONT_OF_HERMITIAN);
+    tl_open_front(&l, j, factor, FRONT_OF_PANELS);
+    z.resumed = stored;
+    for (front_panel p = {0}; tl_previous_front_panel(&z, &p);) {
+        const bool is_new = p.cols.begin < end;
+        tl_load_panel(is_new ? &l : &z, &p, is_new ? (range){0} : p.below[0]);
+        if (is_new)
+            (gradient ? reverse_panel : invert_panel)(j, &z, &l, &p);
+        tl_mirror_panel(&z, &p);
+        if (is_new)
+            tl_store_panel(&z, &p);
+    }
+    tl_close_front(&z);
+}
+
+static int64_t plan_sweep(job *j, const matrix m[], void *arguments, int64_t budget) {
+    (void)m;
+    return tl_plan_front_inverse(j, &((envelope_args *)arguments)->a, budget);
+}
+
+static void run_inverse(job *j, const matrix m[], void *arguments) {
+    (void)m;
+    sweep(j, &((envelope_args *)arguments)->a, NULL);
+}
+
+static void run_adjoint(job *j, const matrix m[], void *arguments) {
+    const envelope_args *given = arguments;
+    (void)m;
+    sweep(j, &given->a, &given->gradient);
+}
+
+static const char *why_host(const settings *s, const matrix m[]) {
+    return tl_why_host_fronts(s, m[0], 2);
+}
+
+const algorithm tl_envelope_inverse_algorithm = {plan_sweep, run_inverse, why_host},
+                tl_envelope_adjoint_algorithm = {plan_sweep, run_adjoint, why_host};

@@ -1,0 +1,127 @@
+/* A front holds the columns of an envelope that are being worked on, as dense blocks in the job's
+ * workspace, and slides along the diagonal. So the kernels never see the caller's storage, and the
+ * workspace does not grow with n. One device does the work, since each panel waits for the last.
+ *
+ * Its columns are a little longer than the envelope's, and each starts one row further down. Any
+ * block near the diagonal is then an ordinary view. */
+#pragma once
+
+#include "blas/blas.h"
+#include "core/envelope.h"
+
+typedef enum {
+    FRONT_OF_PANELS,   /* holds one panel at a time */
+    FRONT_OF_UPDATES,  /* and the later columns that it reaches */
+    FRONT_OF_HERMITIAN /* and those in both triangles, while it slides from right to left */
+} front_kind;
+
+enum { ROW_GROUPS = 2 };
+
+/* Some columns, and their rows below the diagonal block: the nearby ones, and the border's. */
+typedef struct {
+    range cols, below[ROW_GROUPS];
+} front_panel;
+
+/* Columns on their way to a host array. */
+typedef struct {
+    range cols;
+    char *slot;
+    ticket arrival;
+} front_store;
+
+typedef struct {
+    job *job;
+    const envelope *stored;
+    envelope dense;
+    front_plan plan;
+    front_kind kind;
+    bool conjugate; /* it holds the conjugate matrix */
+    bool flips;     /* and its copies take the conjugate, which only those by diagonals can */
+    int64_t ld, border_ld, first; /* it has room for the columns from `first` on */
+    char *band, *border, *tip, *buffers[2];
+    int64_t resumed; /* so many columns were stored before the host took over */
+    int64_t loaded;
+
+    int *infos; /* words that the panels' factorizations take in turn, or NULL */
+    int64_t panels;
+    front_store stores[SLOTS];
+    int64_t stores_started, stores_finished;
+} front;
+
+/* More words than there are stores under way, so that no factorization waits for one. */
+enum { INFO_WORDS = SLOTS + 2 };
+
+/* The current panel's. Only a host array's panels take turns. */
+static inline int *tl_front_info(const front *f) {
+    return f->infos + f->panels % INFO_WORDS;
+}
+
+/* plan.c */
+
+/* Plans a factorization, or an inverse or adjoint, or solves for `b`, or a scan of the diagonal. */
+int64_t tl_plan_front_factor(job *j, const envelope *e, int64_t budget);
+int64_t tl_plan_front_inverse(job *j, const envelope *e, int64_t budget);
+int64_t tl_plan_front_solve(job *j, const envelope *e, matrix b, int64_t budget);
+int64_t tl_plan_front_scan(job *j, const envelope *e);
+/* Why the host does sooner what takes `passes` times a factorization's flops, or NULL. `m` has the
+ * envelope's order in its rows, and its mean height in its columns. */
+const char *tl_why_host_fronts(const settings *s, matrix m, int passes);
+const char *tl_why_host_front_sweeps(const settings *s, matrix m, view b);
+
+/* sliding.c */
+
+/* Reserves a front's workspace. On the host it allocates that, and may fail the job. */
+void tl_open_front(front *f, job *j, const envelope *e, front_kind kind);
+/* The most rows of a panel, with its diagonal block and without the border. */
+int64_t tl_front_height(const pattern *p, int64_t width);
+/* How the host cuts an envelope. */
+front_plan tl_front_plan_of_host(const envelope *e);
+/* Whether the job should leave the envelope to host/band.h, which works where it is. */
+bool tl_is_narrow_on_host(const job *j, const envelope *e);
+/* How many columns have reached the caller's arrays, if the host is taking over. */
+int64_t tl_take_over_columns(job *j);
+
+/* Move to the next panel, or to the one before. They return false when there is none, or after a
+ * failure or a bad pivot. `p` starts as all zeros. */
+bool tl_next_front_panel(const front *f, front_panel *p);
+bool tl_previous_front_panel(const front *f, front_panel *p);
+/* The panel that has this column. */
+front_panel tl_front_panel_at(const front *f, int64_t col);
+/* Slides the front so that it has room for `cols`, and still has the columns `kept` beside them. */
+void tl_slide_front(front *f, range cols, range kept);
+/* A block of what the front holds. Each range lies wholly within the border's indices or before. */
+matrix tl_front_block(const front *f, range rows, range cols);
+
+/* traffic.c */
+
+/* Slides the front as above, and loads a panel. */
+void tl_load_panel(front *f, const front_panel *p, range kept);
+/* Starts to store a finished panel. A bad pivot in it goes to the job once it has been stored. */
+void tl_store_panel(front *f, const front_panel *p);
+/* Ends the stores, and reads the info. */
+void tl_close_front(front *f);
+/* Writes 2 sum ln |e(i,i)|, or the place of the first zero there, where the pointer is not NULL. */
+void tl_scan_envelope(job *j, const envelope *e, double *logdet, int *first_zero);
+
+/* steps.c, for a panel j and the rows r below it. */
+
+/* Clears the info, and loads the tip, which every panel updates. */
+void tl_start_front_factor(front *f);
+/* L(j, j) = chol(A(j, j)) */
+void tl_front_potrf(front *f, const front_panel *p);
+/* L(r, j) = A(r, j) L(j, j)^-H */
+void tl_front_trsm(front *f, const front_panel *p);
+/* A(r, r) -= L(r, j) L(r, j)^H, in the columns that are not stored yet. It loads them first. */
+void tl_front_herk(front *f, const front_panel *p);
+
+/* c += alpha a b, ahead of all other work, since the next panel waits for it. */
+void tl_urgent_gemm(job *j, double alpha, matrix a, matrix b, matrix c);
+/* Slides a Hermitian front to the panel, and sets that to zero. */
+void tl_clear_panel(front *f, const front_panel *p);
+/* to(j, j) = from(j, j), in the lower triangle. */
+void tl_copy_diagonal_block(front *to, const front *from, const front_panel *p);
+/* Z(j, j) -= (T + T^H) / 2, in the lower triangle, where T = Z(r, j)^H Y(r, j) overwrites Y(j, j).
+ */
+void tl_front_her2k(front *z, const front *y, const front_panel *p);
+/* A(j, r) = A(r, j)^H, and the same within A(j, j). */
+void tl_mirror_panel(front *f, const front_panel *p);
