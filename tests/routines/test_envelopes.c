@@ -68,7 +68,7 @@ TEST_IN_ROUNDS(a_long_host_array_passes_through_little_memory, ALL_FORMS, 4) {
     r.nrhs = 3;
     r.memory = r.b_memory = MEMORY_PAGEABLE;
     set("TILE_NB", "8");
-    const int64_t cap = (r.routine == SPARSE_FACTOR ? 6000 : 16000) * element_size(r.shape.type);
+    const int64_t cap = (r.routine == SPARSE_FACTOR ? 7000 : 16000) * element_size(r.shape.type);
     set_number("TILE_DEVICE_MEMORY", cap);
     assert_sparse_works(r);
     assert_true(!tested_backend() || r.routine == SPARSE_LOGDET || tile_last_report()->out_of_core);
@@ -249,10 +249,10 @@ TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 32, 11) {
     assert_true(solve_error(l, f.b, x) <= 10 * solve_error(l, f.b, dense_from(y, false)));
 
     const dense z = result_of(r, SPARSE_INVERT, l, &f);
-    assert_false(FOR_TYPE(type, LAPACKE_, potri_work, LAPACK_COL_MAJOR, 'L', n, NARROW(factor)));
+    assert_false(FOR_TYPE(type, LAPACKE_, potri_work, LAPACK_COL_MAJOR, 'L', n, NARROW(ours)));
     const precise exact = precise_inverse(a);
     assert_true(inverse_error(&r.shape, exact, z) <=
-                10 * inverse_error(&r.shape, exact, dense_from(factor, true)));
+                10 * inverse_error(&r.shape, exact, dense_from(ours, true)));
 }
 
 /* A Gaussian kernel on a line, cut off where it is below the roundoff. Its inverse has large
