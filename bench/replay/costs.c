@@ -41,7 +41,7 @@ demand_of_task demand_of(const task *t) {
         return flops > 0
                    ? (demand_of_task){COST_GEMM, flops,
                                       tiles(out.rows, GEMM_TILE) * tiles(out.cols, GEMM_TILE), 1}
-                   : (demand_of_task){COST_COPY, bytes, ceil(bytes / COPIED_BYTES), 1};
+                   : (demand_of_task){COST_COPY, bytes, fmax(1, ceil(bytes / COPIED_BYTES)), 1};
     }
 }
 
