@@ -1,0 +1,162 @@
+/* Times the routines on bands and on blocks beside their peers, and checks the results. */
+#include "cusolver_loop.h"
+#include "gpu.h"
+#include "models.h"
+
+#include "core/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] =
+    "Usage: bench_bands host|device SHAPE...\n"
+    "Times the factorization, a solve and the selected inverse in double precision, on arrays "
+    "from\n"
+    "malloc or on the GPU. Each time is the median of three calls after a first. The peer is "
+    "LAPACK\n"
+    "on the host for a band, and cuSOLVER and cuBLAS in a loop for blocks on the GPU.\n"
+    "\n"
+    "  SHAPE  N,KD for a band, such as 200000,4000, or BLOCKS,NB,M for blocks, such as 250,4002,6";
+
+enum { RUNS = 4, ROUTINES = 3 };
+
+/* A matrix and a right-hand side, on the host and where they are worked on. */
+typedef struct {
+    sparse_call host, placed;
+    double *sums;
+    bool on_device;
+} problem;
+
+static sparse parse_shape(char *text) {
+    int64_t numbers[4] = {0};
+    int count = 0;
+    for (char *item; count < 4 && (item = strsep(&text, ",")); count++)
+        numbers[count] = parse_number("SHAPE", item, count == 0);
+    if (count < 2 || count > 3 || (count == 3 && !numbers[1]))
+        die("%s", usage);
+    return sparse_shaped((sparse){ELEMENT_D, TILE_COL_MAJOR, 'L', count == 2, numbers[0],
+                                  numbers[1], numbers[0], numbers[1], .m = numbers[2]},
+                         0);
+}
+
+static view *array_at(sparse_call *c, int index) {
+    return index < SPARSE_ARRAYS ? &c->a.arrays[index] : &c->b;
+}
+
+static problem open_problem(sparse shape, bool on_device) {
+    problem p = {{.a = shape, .b = view_packed(NULL, ELEMENT_D, shape.n, 1)},
+                 .on_device = on_device};
+    p.placed = p.host;
+    for (int i = 0; i <= SPARSE_ARRAYS; i++) {
+        const int64_t bytes = view_storage(*array_at(&p.host, i)) + 1;
+        char *data = array_at(&p.host, i)->data = allocate_owned(bytes, 1);
+        if (!(array_at(&p.placed, i)->data = on_device ? gpu()->allocate(IN_DEVICE, bytes) : data))
+            die("the GPU has no room for the matrix");
+    }
+    p.sums = allocate_owned(shape.n, sizeof(double));
+    write_row_sums(&shape, p.sums);
+    return p;
+}
+
+static void move_arrays(const problem *p, sparse_call to, sparse_call from, int first) {
+    for (int i = first; i <= SPARSE_ARRAYS && p->on_device; i++)
+        if (!view_is_empty(*array_at(&to, i)))
+            gpu()->copy(*array_at(&to, i), *array_at(&from, i));
+}
+
+static void restore(const problem *p) {
+    write_model(&p->host.a);
+    memcpy(p->host.b.data, p->sums, (size_t)view_bytes(p->host.b));
+    move_arrays(p, p->placed, p->host, 0);
+}
+
+static void check_solution(const problem *p) {
+    move_arrays(p, p->host, p->placed, SPARSE_ARRAYS);
+    for (int64_t i = 0; i < p->host.b.rows; i++)
+        if (!(fabs(view_real(p->host.b, i, 0) - 1) < 1e-8))
+            die("entry %lld of the solution is wrong", (long long)i);
+}
+
+static int run_cusolver(const sparse_call *c) {
+    if (c->routine != SPARSE_FACTOR)
+        return run_sparse(c); /* which checks that factor */
+    factor_by_cusolver_loop(&c->a);
+    return 0;
+}
+
+/* Runs the first `count` routines in turn, and gives the median seconds of each. */
+static void time_routines(const problem *p, int (*run)(const sparse_call *c), int count,
+                          double medians[ROUTINES]) {
+    static const sparse_routine routines[] = {SPARSE_FACTOR, SPARSE_SOLVE, SPARSE_INVERT};
+    double seconds[ROUTINES][RUNS];
+    sparse_call c = p->placed;
+    for (int round = 0; round < RUNS; round++) {
+        restore(p);
+        for (int i = 0; i < count; i++) {
+            c.routine = routines[i];
+            const double start = seconds_now();
+            const int status = run(&c);
+            seconds[i][round] = seconds_now() - start;
+            if (status)
+                die("a call returned %d: %s", status, tile_last_error());
+        }
+        check_solution(p);
+    }
+    for (int i = 0; i < count; i++)
+        medians[i] = median(seconds[i] + 1, RUNS - 1);
+}
+
+static double flops_of_factor(const sparse *a) {
+    double flops = 0;
+    for (int64_t col = 0; col < a->n; col++)
+        flops += pow((double)(sparse_reach(a, col) - col + (col < a->n - a->m ? a->m : 0)), 2);
+    return flops;
+}
+
+static void measure(const char *name, sparse shape, bool on_device) {
+    static const char *const routines[] = {"factor", "solve", "inverse"};
+    problem p = open_problem(shape, on_device);
+    double ours[ROUTINES], theirs[ROUTINES] = {0};
+    time_routines(&p, run_sparse, ROUTINES, ours);
+    const int64_t held = tile_context_count(NULL, TILE_COUNT_BYTES_HELD_AT_MOST, TILE_DEVICE_ALL);
+    move_arrays(&p, p.host, p.placed, 0);
+    if (!(fabs(trace_with_model(&p.host.a) / (double)shape.n - 1) < 1e-8))
+        die("the selected inverse is wrong");
+    if (shape.is_band) {
+        time_routines(&(problem){p.host, p.host, p.sums, false}, run_sparse_peer, 2, theirs);
+    } else if (on_device) {
+        time_routines(&p, run_cusolver, 2, theirs);
+        theirs[1] = 0;
+    }
+    for (int i = 0; i < ROUTINES; i++) {
+        printf("%-16s %-8s %10.2f %10.3f", name, routines[i], 1e3 * ours[i],
+               1e6 * ours[i] / (double)shape.n);
+        printf(i == 1 ? "          " : " %9.3f",
+               1e-12 * (i ? 2 : 1) * flops_of_factor(&shape) / ours[i]);
+        printf(" %8.0f", 1e-6 * (double)held);
+        printf(theirs[i] > 0 ? " %10.2f %7.2f\n" : "\n", 1e3 * theirs[i], theirs[i] / ours[i]);
+    }
+    for (int i = 0; i <= SPARSE_ARRAYS && on_device; i++)
+        gpu()->release(IN_DEVICE, array_at(&p.placed, i)->data);
+    release_all();
+}
+
+int main(int count, char **arguments) {
+    const bool on_device = count > 1 && !strcmp(arguments[1], "device");
+    if (count < 3 || (!on_device && strcmp(arguments[1], "host") != 0))
+        return puts(usage), count == 2 && !strcmp(arguments[1], "--help") ? 0 : 2;
+    if (on_device && !gpu())
+        die("there is no GPU");
+    printf("%-16s %-8s %10s %10s %9s %8s %10s %7s\n", "shape", "routine", "ms", "us/column",
+           "TFLOP/s", "held, MB", "peer, ms", "gain");
+    for (int i = 2; i < count; i++) {
+        tile_context *context = NULL;
+        if (tile_context_create(&context))
+            die("%s", tile_last_error());
+        tile_context_use(context);
+        measure(arguments[i], parse_shape(own(strdup(arguments[i]), free)), on_device);
+        tile_context_use(NULL);
+        tile_context_destroy(context);
+    }
+    return 0;
+}
