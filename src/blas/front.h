@@ -77,7 +77,8 @@ int64_t tl_front_height(const pattern *p, int64_t width);
 /* How the host cuts an envelope. */
 front_plan tl_front_plan_of_host(const envelope *e);
 /* Whether the job should leave the envelope to host/band.h, which works where it is. */
-bool tl_is_narrow_on_host(const job *j, const envelope *e);
+bool tl_is_unblocked(const job *j, const envelope *e);
+bool tl_solves_unblocked(const job *j, const envelope *e, int64_t nrhs);
 /* How many columns have reached the caller's arrays, if the host is taking over. */
 int64_t tl_take_over_columns(job *j);
 

@@ -69,8 +69,9 @@ enum {
 
     /* Bands and blocks */
     FRONT_HEIGHTS                  = 4,        /* of columns: fewer moves / workspace */
-    WIDEST_UNBLOCKED_BAND          = 16,       /* on the host: no copies  / BLAS's rates */
-    HOST_FRONT_SHARE               = 4,        /* of kd: fewer zeros      / deeper products */
+    WIDEST_UNBLOCKED_BAND          = 20,       /* on the host: no copies  / BLAS's rates */
+    MOST_UNBLOCKED_SOLVES          = 6,        /* right-hand sides: the same, on any band */
+    HOST_FRONT_SHARE               = 16,       /* of kd: fewer zeros      / deeper products */
     NARROWEST_HOST_FRONT           = 32,
     WIDEST_HOST_FRONT              = 256,
 

@@ -2,6 +2,9 @@
 
 #include "core/number.h"
 #include "core/tuning.h"
+#include "host/blas.h"
+
+#include <limits.h>
 
 /* Each loop is inlined for each precision, which takes the choice out of every access. */
 #define SPECIALIZED static inline __attribute__((always_inline))
@@ -83,6 +86,14 @@ SPECIALIZED void substitute(element type, pattern p, lattice l, bool conjugate, 
 
 void tl_host_tbsm(const envelope *l, bool conjugate, bool adjoint, view b) {
     const lattice stored = l->parts[PART_DIAGONAL];
+    const int64_t kd = l->pattern.kd, ldab = stored.row_step + stored.col_step;
+    if (kd > WIDEST_UNBLOCKED_BAND && !is_by_diagonals(l) && ldab <= INT_MAX) {
+        const bool upper = l->layout == BY_ROWS;
+        char *ab = at(l->type, stored, 0, upper ? -kd : 0);
+        tl_host_tbsv(b, (view){ab, kd + 1, b.rows, ldab, l->type, false, false}, upper,
+                     adjoint != upper);
+        return;
+    }
     lattice x = lattice_at(b.data, b.row_major, b.ld, 0, 0);
     if (adjoint)
         x = (lattice){x.data, (b.rows - 1) * x.row_step, -x.row_step, x.col_step, 0};

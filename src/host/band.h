@@ -1,5 +1,4 @@
-/* Unblocked loops on a narrow band in host memory, in any layout. They work where the band is, and
- * sum in double precision. */
+/* Unblocked loops on a band in host memory, in any layout. They work where the band is. */
 #pragma once
 
 #include "core/envelope.h"

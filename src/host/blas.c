@@ -172,6 +172,16 @@ void tl_host_trmm(view b, double alpha, view t, bool upper, bool unit) {
     apply_triangle(false, b, (number){alpha, 0}, t, upper, unit);
 }
 
+void tl_host_tbsv(view b, view t, bool upper, bool adjoint) {
+    const stored s = storage_of(t);
+    const int kd = s.rows - 1, step = 1;
+    const openblas_routines *blas = tl_openblas_enter(b.type);
+    for (int64_t col = 0; col < b.cols; col++)
+        blas->tbsv(upper ? "U" : "L", adjoint ? "C" : "N", "N", &s.cols, &kd, t.data, &s.ld,
+                   view_at(b, 0, col), &step, 1, 1, 1);
+    tl_openblas_leave();
+}
+
 void tl_host_potrs(view b, view l) {
     tl_host_solve(b, one, l, false, false);
     tl_host_solve(b, one, view_adjoint(l), true, false);

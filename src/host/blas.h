@@ -28,6 +28,8 @@ bool tl_host_estimate(estimator *e);
 /* b = alpha t^-1 b, and b = alpha t b */
 void tl_host_solve(view b, number alpha, view t, bool upper, bool unit);
 void tl_host_trmm(view b, double alpha, view t, bool upper, bool unit);
+/* b = op(t)^-1 b, for a triangle in column-major band storage. */
+void tl_host_tbsv(view b, view t, bool upper, bool adjoint);
 void tl_host_potrs(view b, view l);
 void tl_host_trsm(view b, view l);
 /* c = alpha a a^H + beta c */

@@ -71,6 +71,7 @@ static bool bind_routines(void *library) {
               bind_routine(library, type, "trtri", &r->trtri) &&
               bind_routine(library, type, "trsm", &r->trsm) &&
               bind_routine(library, type, "trmm", &r->trmm) &&
+              bind_routine(library, type, "tbsv", &r->tbsv) &&
               bind_routine(library, type, "pstrf", &r->pstrf) &&
               bind_routine(library, type, "lacn2", &r->lacn2) &&
               bind_routine(library, type, is_complex ? "lanhe" : "lansy", &r->lanhe) &&

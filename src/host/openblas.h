@@ -25,6 +25,10 @@ typedef void gemm_routine(const char *transa, const char *transb, const int *m, 
                           const void *b, const int *ldb, const void *beta, void *c, const int *ldc,
                           size_t transa_length, size_t transb_length);
 
+typedef void tbsv_routine(const char *uplo, const char *trans, const char *diag, const int *n,
+                          const int *k, const void *a, const int *lda, void *x, const int *incx,
+                          size_t uplo_length, size_t trans_length, size_t diag_length);
+
 typedef void pstrf_routine(const char *uplo, const int *n, void *a, const int *lda, int *piv,
                            int *rank, const void *tol, void *work, int *info, size_t uplo_length);
 /* These two differ between precisions: in the result's type, and in a list of signs. */
@@ -46,6 +50,7 @@ typedef struct {
     herk_routine *herk;
     gemm_routine *gemm;
     hemm_routine *hemm;
+    tbsv_routine *tbsv;
     pstrf_routine *pstrf;
     union {
         single_norm_routine *in_single;

@@ -56,20 +56,23 @@ TEST_IN_ROUNDS(each_routine_goes_in_a_queue, 2 * ALL_FORMS, 3) {
     assert_sparse_works(r);
 }
 
-/* The host's fronts slide too, if the matrix is long enough. */
+/* A cap leaves headroom, so the second run must do with less than the first. The host's fronts slide
+ * too, since the matrix is long. */
 TEST_IN_ROUNDS(a_long_host_array_passes_through_little_memory, ALL_FORMS, 4) {
     sparse_recipe r = draw_recipe(seed, round, 0);
     r.shape.n = 330;
-    r.shape.kd = draw(seed, 17, 20);
+    r.shape.kd = draw(seed, 21, 24);
     r.shape.nb = draw(seed, 7, 10);
     r.shape.blocks = 330 / r.shape.nb;
     r.shape.m = draw(seed, 0, 3);
     r.shape = sparse_shaped(r.shape, 0);
-    r.nrhs = 3;
+    r.nrhs = 7;
     r.memory = r.b_memory = MEMORY_PAGEABLE;
     set("TILE_NB", "8");
-    const int64_t cap = (r.routine == SPARSE_FACTOR ? 7000 : 16000) * element_size(r.shape.type);
-    set_number("TILE_DEVICE_MEMORY", cap);
+    assert_false(tile_context_release(NULL));
+    set("TILE_DEVICE_MEMORY", "1G");
+    assert_sparse_works(r);
+    set_number("TILE_DEVICE_MEMORY", 1 + count_of(TILE_COUNT_BYTES_HELD, TILE_DEVICE_ALL));
     assert_sparse_works(r);
     assert_true(!tested_backend() || r.routine == SPARSE_LOGDET || tile_last_report()->out_of_core);
 }
@@ -293,12 +296,13 @@ TEST_IN_ROUNDS(so_has_its_adjoint, 24, 12) {
     const view factor = array_of(r.shape.type, l), peer = array_of(r.shape.type, f.b);
     assert_false(FOR_TYPE(r.shape.type, tile_, potrf_adjoint, TILE_COL_MAJOR, 'L', l.rows,
                           ARRAY(factor), ARRAY(peer)));
-    assert_true(distance(found, exact) <= 10 * distance(within(&r.shape, dense_from(peer, true)), exact));
+    assert_true(distance(found, exact) <=
+                10 * distance(within(&r.shape, dense_from(peer, true)), exact));
 }
 
 /* The array starts or ends at a page that may not be touched, with its corner in that page. */
 TEST_IN_ROUNDS(the_unused_corner_is_never_read, 8, 13) {
-    const int64_t page = sysconf(_SC_PAGESIZE), n = 60, kd = round < 4 ? 5 : 25,
+    const int64_t page = sysconf(_SC_PAGESIZE), n = 60, kd = round < 4 ? 5 : 35,
                   size = sizeof(double);
     sparse s = sparse_shaped((sparse){ELEMENT_D, round % 2 ? TILE_ROW_MAJOR : TILE_COL_MAJOR,
                                       round / 2 % 2 ? 'U' : 'L', true, n, .kd = kd},
@@ -320,7 +324,7 @@ TEST_IN_ROUNDS(the_unused_corner_is_never_read, 8, 13) {
 
 /* Only the pages that hold entries are ever touched. */
 TEST_IN_ROUNDS(a_leading_dimension_may_be_huge, 4, 14) {
-    const int64_t ld = INT64_C(1) << 31, kd = round < 2 ? 1 : 20, n = 21;
+    const int64_t ld = INT64_C(1) << 31, kd = round < 2 ? 1 : 30, n = 31;
     sparse s = sparse_shaped(
         (sparse){ELEMENT_S, TILE_COL_MAJOR, round % 2 ? 'U' : 'L', true, n, .kd = kd}, ld);
     const size_t bytes = (size_t)view_storage(s.arrays[0]);

@@ -8,7 +8,7 @@ static void run_factor(job *j, const matrix m[], void *arguments) {
     const envelope *a = &((envelope_args *)arguments)->a;
     const int64_t stored = tl_take_over_columns(j);
     (void)m;
-    if (tl_is_narrow_on_host(j, a)) {
+    if (tl_is_unblocked(j, a)) {
         j->info = tl_host_pbtrf(a, stored);
         return;
     }

@@ -51,7 +51,7 @@ static void reverse_panel(job *j, front *z, const front *l, const front_panel *p
  * panels that are stored. */
 static void sweep(job *j, const envelope *factor, const envelope *gradient) {
     const int64_t stored = tl_take_over_columns(j), end = pattern_order(&factor->pattern) - stored;
-    if (tl_is_narrow_on_host(j, factor)) {
+    if (tl_is_unblocked(j, factor)) {
         tl_host_pbtrf_adjoint(factor, gradient, end);
         return;
     }

@@ -41,7 +41,7 @@ static void solve_columns(job *j, matrix b, int64_t first, const void *argument)
 static void run_solve(job *j, const matrix m[], void *arguments) {
     const envelope_args *how = arguments;
     front l;
-    const sweeps s = {how, tl_is_narrow_on_host(j, &how->a) ? NULL : &l};
+    const sweeps s = {how, tl_solves_unblocked(j, &how->a, m[1].shape.cols) ? NULL : &l};
     if (s.l) {
         tl_open_front(&l, j, &how->a, FRONT_OF_PANELS);
         /* BLAS conjugates a factor only where it also transposes it. */

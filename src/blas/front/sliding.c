@@ -18,9 +18,16 @@ front_plan tl_front_plan_of_host(const envelope *e) {
     return (front_plan){width, FRONT_HEIGHTS * tl_front_height(p, width), width};
 }
 
-bool tl_is_narrow_on_host(const job *j, const envelope *e) {
-    return !j->graph.devices && !is_on_device(e->place) && !e->pattern.block &&
-           e->pattern.kd <= WIDEST_UNBLOCKED_BAND;
+static bool is_hosts_band(const job *j, const envelope *e) {
+    return !j->graph.devices && !is_on_device(e->place) && !e->pattern.block;
+}
+
+bool tl_is_unblocked(const job *j, const envelope *e) {
+    return is_hosts_band(j, e) && e->pattern.kd <= WIDEST_UNBLOCKED_BAND;
+}
+
+bool tl_solves_unblocked(const job *j, const envelope *e, int64_t nrhs) {
+    return tl_is_unblocked(j, e) || (is_hosts_band(j, e) && nrhs <= MOST_UNBLOCKED_SOLVES);
 }
 
 int64_t tl_take_over_columns(job *j) {
