@@ -25,8 +25,8 @@ const tuning tl_hopper_tuning = {
     .smallest_realigned           = 9216,    /* unaligned products      / a copy of the array */
 
     /* Bands and blocks. These two are estimates from the dense kernels' times */
-    .panel_of_short_front         = 2048,    /* a shorter chain         / fewer zeros */
-    .shortest_tall_front          = 1536,    /* kd, or a block's order, from which panels are wide tiles */
+    .widest_front_panel           = 2048,    /* a shorter chain         / fewer zeros */
+    .shortest_tall_front          = 1536,    /* kd, or a block's order, from which it is factored by tiles */
 
     /* One kernel against a sequence of panels: no launches, but slower products */
     .largest_single_panel         = 8192,    /* in place */

@@ -13,14 +13,17 @@ typedef struct {
 
 /* Near a short envelope the device is idle, so its panels are wide, though they are mostly zeros.
  */
-static int64_t best_width(const job *j, const envelope *e) {
-    const pattern *p = &e->pattern;
+static int64_t best_width(const job *j, const problem *q) {
+    const pattern *p = &q->envelope->pattern;
+    const tuning *t = j->tuning;
     if (!j->plan.devices)
-        return tl_front_plan_of_host(e).width;
-    const int64_t wanted = j->settings->nb != AUTOMATIC ? min64(j->settings->nb, WIDEST_TILE)
-                           : p->kd + p->block < j->tuning->shortest_tall_front
-                               ? j->tuning->panel_of_short_front
-                               : j->tuning->wide_tile;
+        return tl_front_plan_of_host(q->envelope).width;
+    const int64_t wanted =
+        j->settings->nb != AUTOMATIC    ? min64(j->settings->nb, WIDEST_TILE)
+        : q->kind == FRONT_OF_HERMITIAN ? t->wide_tile
+        : q->kind == FRONT_OF_UPDATES && p->kd + p->block >= t->shortest_tall_front
+            ? t->tile_of_large
+            : t->widest_front_panel;
     return max64(1, min64(wanted, pattern_order(p)));
 }
 
@@ -57,7 +60,7 @@ static int64_t attempt(job *j, const problem *q, int64_t width, int64_t capacity
 /* Short of memory, a front first slides more often, and then has narrower panels. */
 static int64_t plan_fronts(job *j, const problem *q, int64_t budget) {
     j->plan.devices = j->plan.devices > 0;
-    for (int64_t width = best_width(j, q->envelope);; width /= 2) {
+    for (int64_t width = best_width(j, q);; width /= 2) {
         const int64_t height = tl_front_height(&q->envelope->pattern, width);
         int64_t bytes = attempt(j, q, width, FRONT_HEIGHTS * height, budget);
         if (bytes > budget)
