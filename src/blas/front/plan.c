@@ -3,7 +3,7 @@
 
 #include "blas/blocking.h"
 #include "core/arena.h"
-#include "core/tuning.h"
+#include "core/envelope_costs.h"
 
 typedef struct {
     const envelope *envelope;
@@ -89,30 +89,15 @@ int64_t tl_plan_front_scan(job *j, const envelope *e) {
     return j->reserved;
 }
 
-/* The time of one product of two entries, as a multiple of that in real double precision. */
-static double cost_of_product(element type) {
-    return (double)element_size(type) / sizeof(double) * (element_is_complex(type) ? 2 : 1);
-}
-
-/* Compares the seconds for one column, unless TILE_MIN_N is set and so decides alone. */
-static const char *why_host(const settings *s, view shape, double on_host, double on_device) {
-    return s->min_n == AUTOMATIC &&
-                   on_host < on_device + shortest_device_call / (double)max64(1, shape.rows)
-               ? "the band is too narrow to repay its copies"
-               : NULL;
+/* TILE_MIN_N decides alone, if it is set. */
+static const char *why_host(const settings *s, envelope_seconds t) {
+    return s->min_n == AUTOMATIC && t.on_host < t.on_device ? too_narrow : NULL;
 }
 
 const char *tl_why_host_fronts(const settings *s, matrix m, int passes) {
-    const double height = (double)m.shape.cols, bytes = height * (double)element_size(m.shape.type);
-    return why_host(s, m.shape,
-                    passes * height * height * cost_of_product(m.shape.type) / host_core_flops,
-                    passes * front_seconds_for_each_column + 2 * bytes / staged_bytes);
+    return why_host(s, seconds_to_factor(m.shape, passes));
 }
 
 const char *tl_why_host_front_sweeps(const settings *s, matrix m, view b) {
-    const double height = (double)m.shape.cols, size = (double)element_size(b.type);
-    const double flops = 2 * height * (double)b.cols * cost_of_product(b.type);
-    return why_host(s, m.shape, height * size / host_bytes + flops / host_solve_flops,
-                    front_seconds_for_each_solved_row +
-                        (height + (double)b.cols) * size / staged_bytes);
+    return why_host(s, seconds_to_solve(m.shape, b.cols));
 }
