@@ -49,6 +49,7 @@ program test_fortran
     call vectors()
     call contexts()
     call resident_matrices()
+    call bands_and_blocks()
     call in_a_stream()
 contains
     ! The inverse of min(i, j) is tridiagonal, and its determinant is 1.
@@ -162,6 +163,34 @@ contains
         call tile_dpotrs_vbatched('L', [2, 1], 1, as, [2, 1], [c_loc(b(1, 1, 1)), c_loc(b(1, 1, 2))], &
             [2, 1], 2, info)
         call expect(info == 0 .and. all(abs(b(1, 1, :) - [1, 2]) < 1d-14), 'mixed sizes')
+    end subroutine
+
+    ! This second difference is the inverse of min(i, j), and its determinant is 1.
+    subroutine bands_and_blocks()
+        double precision :: ab(2, n), b(n), logdet, a(1, 1, n - 1), e(1, 1, n - 2), f(1, 1, n - 1), t(1, 1)
+
+        ab(1, :) = 2
+        ab(1, n) = 1
+        ab(2, :) = -1
+        b = 0
+        b(n) = 1
+        call tile_pbsv('L', n, 1, 1, ab, 2, b, n, info)
+        call expect(info == 0 .and. abs(b(7) - 7) < 1d-11, 'pbsv')
+        call tile_dpblogdet('L', n, 1, ab, 2, logdet, info)
+        call expect(info == 0 .and. abs(logdet) < 1d-12, 'pblogdet')
+        call tile_pbtri('L', n, 1, ab, 2, info)
+        call expect(info == 0 .and. all(abs(ab(:, 9) - 9) < 1d-11), 'pbtri')
+        call tile_dpbtrf('L', n, 1, ab, 1, info)
+        call expect(info == -5, 'ldab')
+
+        a = 2
+        e = -1
+        f = 0
+        f(1, 1, n - 1) = -1
+        t = 1
+        call tile_potrf_arrow('L', n - 1, 1, 1, a, 1, e, 1, f, 1, t, 1, info)
+        call tile_potri_arrow('L', n - 1, 1, 1, a, 1, e, 1, f, 1, t, 1, info)
+        call expect(info == 0 .and. abs(f(1, 1, 5) - 5) + abs(t(1, 1) - n) < 1d-10, 'blocks')
     end subroutine
 
     subroutine vectors()
