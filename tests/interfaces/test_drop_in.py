@@ -67,6 +67,18 @@ for p, kind in zip("sdcz", "fdFD"):
     assert info == 8 and (x == a).all()
 """
 
+# This second difference is the inverse of min(i, j). The second band is as wide, but mostly zeros.
+BANDS = """
+import numpy, scipy.linalg
+n = {n}
+for kd in (1, 200):
+    ab = numpy.zeros((kd + 1, n))
+    ab[0], ab[1], ab[0, -1] = 2, -1, 1
+    factor = scipy.linalg.cholesky_banded(ab, lower=True)
+    x = scipy.linalg.cho_solve_banded((factor, True), numpy.eye(n)[-1])
+    assert numpy.allclose(x, numpy.arange(1, n + 1))
+"""
+
 # Each integer is followed by one of all ones, which shows a read or a write of the wrong width.
 EVERY_SPELLING = """
 from ctypes import *
@@ -183,6 +195,12 @@ class DropIn(unittest.TestCase):
         singular = [line.split()[1] for line in said if "info=8" in line]
         self.assertEqual(singular, [p + "trtrs" for p in "sdcz"])
         self.assertEqual(factor(100, WITH_A_FACTOR), (False, []))
+
+    def test_only_a_wide_band_leaves_the_callers_lapack(self):
+        _, said = factor(1000, BANDS)
+        self.assertEqual(
+            [line.split()[1:4] for line in said], [["dpbtrf", "n=1000", "devices=sim:0"]]
+        )
 
     def test_routines_have_every_spelling_and_blas_has_none(self):
         _, said = factor(2, EVERY_SPELLING, TILE_MIN_N="0")

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES [PRECISION]... Runs the PO, PS, TR, RFP and SG paths of
-# Netlib's own test programs, error exits included, through the drop-in on two devices. They exit
-# with 0 whatever happens, so their words decide. NETLIB_TESTS names their folder, if it is not
-# under /usr/lib.
+# Usage: test_netlib.sh LIBTILE_LAPACK DEVICES [PRECISION]... Runs the PO, PS, PB, TR, RFP and SG
+# paths of Netlib's own test programs, error exits included, through the drop-in on two devices.
+# They exit with 0 whatever happens, so their words decide. NETLIB_TESTS names their folder, if it is
+# not under /usr/lib.
 # shellcheck source=tests/interfaces/common.sh
 source "$(dirname "$0")/common.sh"
 library=$1 devices=$2 precisions=("${@:3}")
@@ -44,7 +44,7 @@ one_block_size() {
 
 # TR's types above 10 only test ?latrs, which is not replaced.
 linear_input() {
-    one_block_size "$folder/${1}test.in" | grep -vP '^[SDCZ](?!PO|PS)[A-Z0-9]{2}\b'
+    one_block_size "$folder/${1}test.in" | grep -vP '^[SDCZ](?!PO|PS|PB)[A-Z0-9]{2}\b'
     [ ${#1} = 2 ] || printf '%sTR 10\n1 2 3 4 5 6 7 8 9 10\n' "${1^}"
 }
 
@@ -60,7 +60,7 @@ for p in "${precisions[@]}"; do
     fi
     reduction=sygst
     [[ $p = [sd] ]] || reduction=hegst
-    linear_input "$p" | run "xlintst$p" 8 "$p"{potrf,potrs,posv,potri,pocon,pstrf,trtri,trtrs}
+    linear_input "$p" | run "xlintst$p" 12 "$p"{potrf,potrs,posv,potri,pocon,pstrf,trtri,trtrs,pbtrf,pbtrs,pbsv}
     run "xlintstrf$p" 5 "$p"{pftrf,pftrs,pftri} <"$folder/${p}test_rfp.in"
     eigen_input "$p" | run "xeigtst$p" 1 "$p"{potrf,"$reduction"}
 done

@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum {
-    ROUTINES = PFTRI + 1,
     ORDERS_IN_OCTAVE = 8,
     ORDERS = 12 * ORDERS_IN_OCTAVE, /* so up to 4096 */
     WIDTHS = 4,                     /* up to 8, 64, 512 and 4096 right-hand sides */
@@ -28,18 +27,21 @@ static timings table[ROUTINES][2][2][WIDTHS][ORDERS];
 static _Atomic int64_t queued_nanoseconds;
 static _Atomic double turn_began;
 
+/* A band is filed under the order of a dense matrix with as much work. */
 contest tl_contest_of(const request *r) {
     const double n = (double)max64(1, r->n), nrhs = (double)r->nrhs;
-    const int order = (int)(ORDERS_IN_OCTAVE * log2(n)), width = (int)(log2(fmax(1, nrhs)) / 3);
+    const double height = is_banded(r) ? fmin(n, (double)r->kd + 1) : n;
+    const int order = (int)(ORDERS_IN_OCTAVE * log2(is_banded(r) ? cbrt(n * height * height) : n)),
+              width = (int)(log2(fmax(1, nrhs)) / 3);
     const double size = (r->single ? 4 : 8) * (r->is_complex ? 2 : 1);
-    const double work = n * n * (n / 3 + 2 * nrhs) * (r->is_complex ? 4 : 1);
+    const double work = n * height * (height / 3 + 2 * nrhs) * (r->is_complex ? 4 : 1);
+    const double with_copies =
+        is_banded(r) ? tl_request_seconds(r).on_device
+                     : shortest_device_call + n * (n + 2 * nrhs) * size / staged_bytes;
     return (contest){order < ORDERS && width < WIDTHS
                          ? &table[r->routine][r->single][r->is_complex][width][order]
                          : NULL,
-                     work,
-                     .lone_seconds = shortest_device_call +
-                                     n * (n + 2 * nrhs) * size / staged_bytes +
-                                     work / modest_gpu_flops};
+                     work, .lone_seconds = with_copies + work / modest_gpu_flops};
 }
 
 static double seconds_on_gpu(const contest *c) {

@@ -13,7 +13,8 @@ static const char *const signatures[] = {
     [TRTRS] = "utdnralal",    [POCON] = "unalNc..",
     [PSTRF] = "unalpkT.",     [SYGST] = "Iunalal",
     [PFTRF] = "funP",         [PFTRS] = "funrPal",
-    [PFTRI] = "funP"};
+    [PFTRI] = "funP",         [PBTRF] = "unKaL",
+    [PBTRS] = "unKraLal",     [PBSV] = "unKraLal"};
 
 /* libtile's routines, whatever their precision. */
 typedef int in_place_routine(int layout, char uplo, int64_t n, void *a, int64_t lda);
@@ -62,6 +63,10 @@ static bool take(request *r, char kind, void *argument, int *array) {
         return (r->nrhs = integer_at(r->wide, argument)) >= 0;
     case 'l':
         return (r->leading[(*array)++] = integer_at(r->wide, argument)) >= max64(r->n, 1);
+    case 'K':
+        return (r->kd = integer_at(r->wide, argument)) >= 0;
+    case 'L': /* a band's leading dimension */
+        return (r->leading[(*array)++] = integer_at(r->wide, argument)) > r->kd;
     case 'N': /* a norm */
     case 'T': /* a tolerance */
         r->scalar = r->single ? *(const float *)argument : *(const double *)argument;
@@ -104,8 +109,8 @@ request tl_request_read(routine which, char precision, bool wide, void *const ar
 /* A unit triangle is never singular, and pstrf's `info` 1 comes with a result. */
 bool tl_request_can_fail(const request *r) {
     routine which = r->routine;
-    return which != POTRS && which != PFTRS && which != LAUUM && which != POCON && which != PSTRF &&
-           which != SYGST && r->diag != 'U';
+    return which != POTRS && which != PFTRS && which != PBTRS && which != LAUUM && which != POCON &&
+           which != PSTRF && which != SYGST && r->diag != 'U';
 }
 
 static int run_pocon(const request *r, any_function *function) {
@@ -168,6 +173,12 @@ static int call_tile(const request *r, any_function *function, int *iter) {
     case PFTRS:
         return ((__typeof__(tile_dpftrs) *)function)(layout, r->trans, r->uplo, r->n, r->nrhs, a[0],
                                                      a[1], ld[1]);
+    case PBTRF:
+        return ((__typeof__(tile_dpbtrf) *)function)(layout, r->uplo, r->n, r->kd, a[0], ld[0]);
+    case PBTRS:
+    case PBSV:
+        return ((__typeof__(tile_dpbsv) *)function)(layout, r->uplo, r->n, r->kd, r->nrhs, a[0],
+                                                    ld[0], a[1], ld[1]);
     default:
         return ((in_place_routine *)function)(layout, r->uplo, r->n, a[0], ld[0]);
     }
