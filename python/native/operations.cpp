@@ -1,7 +1,7 @@
 #include "operations.h"
 
 #include "contexts.h"
-#include "routines.h"
+#include "declarations.h"
 
 namespace {
 

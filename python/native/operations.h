@@ -1,5 +1,5 @@
-// Runs one of the routines of routines.h, by name, on whole arrays. Inputs may have any strides and
-// are only read. Results must be contiguous in rows or in columns, and have the shapes that
+// Runs one of the routines of declarations.h, by name, on whole arrays. Inputs may have any strides
+// and are only read. Results must be contiguous in rows or in columns, and have the shapes that
 // tilechol's operations give them.
 #pragma once
 

@@ -1,72 +1,19 @@
-// The routines that Python can call, each on one strided batch. The table at the end declares them.
+// The dense routines that Python can call, each on one strided batch. declarations.h lists them.
 // A factor is lower triangular, and only that triangle is read.
 #pragma once
 
-#include "operations.h"
-
-#if TILECHOL_CUDA
-#include <tile_cuda.h>
-#else
-#include <tile.h>
-#endif
-
-#include <algorithm>
-#include <utility>
-
-#define ROUTINE(name) TILE_FOR_TYPE(static_cast<T *>(nullptr), name)
-// Calls the asynchronous form on a GPU, and the waiting one elsewhere.
-#if TILECHOL_CUDA
-#define CALL(name, ...)                                                                            \
-    place.check(place.on_gpu() ? ROUTINE(name##_async)(__VA_ARGS__, cudaStream_t(place.stream))    \
-                               : ROUTINE(name)(__VA_ARGS__))
-#define CALL_FOR_INFO(info, name, ...)                                                             \
-    place.check(place.on_gpu()                                                                     \
-                    ? ROUTINE(name##_async)(__VA_ARGS__, info, cudaStream_t(place.stream))         \
-                    : *(info) = ROUTINE(name)(__VA_ARGS__))
-#else
-#define CALL(name, ...) place.check(ROUTINE(name)(__VA_ARGS__))
-#define CALL_FOR_INFO(info, name, ...) place.check(*(info) = ROUTINE(name)(__VA_ARGS__))
-#endif
+#include "lapack_forms.h"
 
 template <typename T>
-class Routines {
+class Routines : LapackForms<T> {
+    using Base = LapackForms<T>;
+    using Base::size, Base::place, Base::entries, Base::integers, Base::layout, Base::leading,
+        Base::is_row_major, Base::readable;
     using Real = decltype(std::real(T()));
-    static constexpr int64_t size = sizeof(T);
     static constexpr bool is_complex = sizeof(T) != sizeof(Real);
 
-    Place &place;
-
-    static T *entries(const Matrices &m) {
-        return reinterpret_cast<T *>(m.data);
-    }
-    static int *integers(const Matrices &m) {
-        return reinterpret_cast<int *>(m.data);
-    }
-    static int layout(bool row_major) {
-        return row_major ? TILE_ROW_MAJOR : TILE_COL_MAJOR;
-    }
-    // Returns the leading dimension in that layout, or 0 if `m` does not have it.
-    static int64_t leading(const Matrices &m, bool row_major) {
-        Matrices c = row_major ? m.transposed() : m;
-        if (c.empty() || (c.cols == 1 && (c.rows == 1 || c.row_step == size)))
-            return std::max<int64_t>(1, c.rows);
-        bool fits = (c.rows == 1 || c.row_step == size) && c.col_step >= c.rows * size;
-        return fits && c.col_step % size == 0 ? c.col_step / size : 0;
-    }
     static int64_t order_of(const Matrices &packed) {
         return packed.rows - (packed.rows > 2 * packed.cols);
-    }
-    static bool is_row_major(const Matrices &m) {
-        return !leading(m, false);
-    }
-
-    // Returns `m` itself if LAPACK can read it in that layout, or else a copy.
-    Matrices readable(const Matrices &m, bool row_major, Part part) {
-        if (leading(m, row_major) && m.step >= 0 && m.step % size == 0)
-            return m;
-        Matrices copy = place.temporary(m, row_major);
-        place.copy({copy, m, part});
-        return copy;
     }
     Matrices readable_factor(const Matrices &lower) {
         return readable(lower, is_row_major(lower), Part::triangular);
@@ -109,7 +56,7 @@ class Routines {
     }
 
   public:
-    explicit Routines(Place &where) : place(where) {}
+    explicit Routines(Place &where) : Base{where} {}
 
     // Factors A. A failed factor is NaN with `nan_on_failure`, and otherwise partly computed. With
     // `reject_infinity`, one matrix on a GPU also fails where cuSOLVER would on an infinite pivot.
@@ -336,53 +283,3 @@ class Routines {
         }
     }
 };
-
-template <typename T, typename... Types, size_t... i>
-void call_method(void (Routines<T>::*method)(Types...), Place &place, const Argument *arguments,
-                 std::index_sequence<i...>) {
-    (Routines<T>(place).*method)(std::get<Types>(arguments[i])...);
-}
-
-// A routine's name and parameters, against which each call is checked.
-struct Declaration {
-    std::string_view name;
-    std::vector<std::string_view> parameters; // the arrays, and then the options
-    std::vector<Argument> types;              // a value of each parameter's type
-    std::function<void(Place &, const Argument *)> run;
-
-    // Takes the types from `method`, and does not compile unless each parameter has a name.
-    template <typename T, typename... Types, size_t count>
-    Declaration(const char *routine, void (Routines<T>::*method)(Types...),
-                const char *const (&names)[count])
-        : name(routine), parameters(names, names + count), types{Types()...} {
-        static_assert(count == sizeof...(Types));
-        run = [method](Place &place, const Argument *arguments) {
-            call_method(method, place, arguments, std::index_sequence_for<Types...>());
-        };
-    }
-};
-
-template <typename T>
-const std::vector<Declaration> &declarations() {
-    using R = Routines<T>;
-    // Never destroyed, since XLA's threads may call a routine while the process exits.
-    static const auto &table = *new std::vector<Declaration>{
-        {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity", "wait"}},
-        {"potrs", &R::potrs, {"lower", "b", "x"}},
-        {"trsm", &R::trsm, {"lower", "b", "x", "adjoint", "unit"}},
-        {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
-        {"potri", &R::potri, {"lower", "inverse", "info"}},
-        {"gram", &R::gram, {"x", "gram", "wait"}},
-        {"logdet", &R::logdet, {"lower", "logdet"}},
-        {"adjoint", &R::potrf_adjoint, {"lower", "grad_lower", "grad_a"}},
-        {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},
-        {"update", &R::update, {"lower", "x", "updated", "info", "downdate"}},
-        {"pftrf", &R::pftrf, {"packed", "factor", "info"}},
-        {"pftri", &R::pftri, {"packed", "after", "inverse"}},
-        {"packed_logdet", &R::packed_logdet, {"packed", "logdet"}},
-        {"packed_sweep", &R::packed_sweep, {"packed", "b", "x", "solving", "adjoint"}},
-        {"pocon", &R::pocon, {"lower", "reciprocal"}},
-        {"pstrf", &R::pstrf, {"a", "lower", "pivots", "rank", "tolerance"}},
-    };
-    return table;
-}

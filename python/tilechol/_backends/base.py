@@ -55,7 +55,7 @@ class Backend(ABC):
 
     @abstractmethod
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        """Allocates the results, runs a routine of native/routines.h, and returns them."""
+        """Allocates the results, runs a routine of native/declarations.h, and returns them."""
 
     def apply(self, operation: "Operation", arrays: Arrays, options: Options) -> Arrays:
         """Runs an operation so that the framework's autograd, vmap and compiler see it."""

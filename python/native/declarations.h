@@ -1,0 +1,56 @@
+// The table of the routines that Python can call.
+#pragma once
+
+#include "routines.h"
+
+#include <utility>
+
+template <typename Group, typename... Types, size_t... i>
+void call_method(void (Group::*method)(Types...), Place &place, const Argument *arguments,
+                 std::index_sequence<i...>) {
+    (Group(place).*method)(std::get<Types>(arguments[i])...);
+}
+
+// A routine's name and parameters, against which each call is checked.
+struct Declaration {
+    std::string_view name;
+    std::vector<std::string_view> parameters; // the arrays, and then the options
+    std::vector<Argument> types;              // a value of each parameter's type
+    std::function<void(Place &, const Argument *)> run;
+
+    // Takes the types from `method`, and does not compile unless each parameter has a name.
+    template <typename Group, typename... Types, size_t count>
+    Declaration(const char *routine, void (Group::*method)(Types...),
+                const char *const (&names)[count])
+        : name(routine), parameters(names, names + count), types{Types()...} {
+        static_assert(count == sizeof...(Types));
+        run = [method](Place &place, const Argument *arguments) {
+            call_method(method, place, arguments, std::index_sequence_for<Types...>());
+        };
+    }
+};
+
+template <typename T>
+const std::vector<Declaration> &declarations() {
+    using R = Routines<T>;
+    // Never destroyed, since XLA's threads may call a routine while the process exits.
+    static const auto &table = *new std::vector<Declaration>{
+        {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity", "wait"}},
+        {"potrs", &R::potrs, {"lower", "b", "x"}},
+        {"trsm", &R::trsm, {"lower", "b", "x", "adjoint", "unit"}},
+        {"trmm", &R::trmm, {"lower", "b", "x", "adjoint"}},
+        {"potri", &R::potri, {"lower", "inverse", "info"}},
+        {"gram", &R::gram, {"x", "gram", "wait"}},
+        {"logdet", &R::logdet, {"lower", "logdet"}},
+        {"adjoint", &R::potrf_adjoint, {"lower", "grad_lower", "grad_a"}},
+        {"extend", &R::extend, {"lower", "cross", "block", "extended", "info"}},
+        {"update", &R::update, {"lower", "x", "updated", "info", "downdate"}},
+        {"pftrf", &R::pftrf, {"packed", "factor", "info"}},
+        {"pftri", &R::pftri, {"packed", "after", "inverse"}},
+        {"packed_logdet", &R::packed_logdet, {"packed", "logdet"}},
+        {"packed_sweep", &R::packed_sweep, {"packed", "b", "x", "solving", "adjoint"}},
+        {"pocon", &R::pocon, {"lower", "reciprocal"}},
+        {"pstrf", &R::pstrf, {"a", "lower", "pivots", "rank", "tolerance"}},
+    };
+    return table;
+}
