@@ -36,6 +36,11 @@ class Factor(Generic[A]):
         require_square("lower", self.lower)
         self.info, self.jitter = info, jitter
 
+    @property
+    def _one_array(self) -> Array:
+        """An array that tells which framework the factor is of."""
+        return self.lower
+
     def __repr__(self) -> str:
         return f"Factor(shape={tuple(self.lower.shape)}, dtype={self.lower.dtype})"
 

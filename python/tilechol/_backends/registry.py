@@ -63,7 +63,9 @@ def capturable(function: Callable[_P, _R]) -> Callable[_P, _R]:
         for framework in _frameworks:
             if framework.call_scope is not None and sys.modules.get(framework.module):
                 given = (*arguments, *keywords.values())
-                if any(framework.owns(getattr(a, "lower", a)) for a in given):  # or a Factor
+                if any(
+                    framework.owns(getattr(a, "_one_array", a)) for a in given
+                ):  # as of a Factor
                     with framework.call_scope():
                         return function(*arguments, **keywords)
         return function(*arguments, **keywords)

@@ -42,6 +42,10 @@ class KernelFactor(Factor[A]):
         return column, noise[pivot - 1]
 
     @property
+    def _one_array(self) -> Array:
+        return self._inputs[0]
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self._evaluator.n, self._evaluator.n
 
