@@ -1,6 +1,7 @@
 """The factorization A = L L^H, its variants and its adjoint."""
 
 import math
+from collections.abc import Callable
 
 from .. import _tuning
 from .._backends.base import Array, Arrays, Backend, ResultSpec
@@ -27,6 +28,24 @@ def failed_matrix(jitter: float) -> str:
     """Names the matrix in the error for one that no nugget has helped."""
     largest = jitter * 10 ** (JITTER_TRIES - 1)
     return f"even with jitter {largest:g}, the matrix" if jitter else "the matrix"
+
+
+def retry_with_jitter(
+    backend: Backend, first: Arrays, attempt: Callable[[Array], Arrays], jitter: float
+) -> Arrays:
+    """Calls `attempt` with a growing nugget for each matrix that has failed. Its results, like the
+    `first` ones, are a factor's arrays and then the infos. Returns the last ones, and the nuggets."""
+
+    def should_retry(state: Arrays) -> Array:
+        return state[-2].any() & (state[0] < JITTER_TRIES)
+
+    def retry(state: Arrays) -> Arrays:
+        tries, *_, info, nugget = state
+        nugget = backend.xp.where(info != 0, next_nugget(backend, nugget, jitter), nugget)
+        return (tries + 1, *attempt(nugget), nugget)
+
+    no_nuggets = backend.xp.zeros_like(first[-1], dtype=first[0].real.dtype)
+    return backend.while_loop(should_retry, retry, (0, *first, no_nuggets))[1:]
 
 
 def gains_from_waiting(a: Array) -> bool:
@@ -112,21 +131,12 @@ class PotrfWithJitter(Factorization):
         return [*super().specs(a), real_for(a)]
 
     def compute(self, backend: Backend, a: Array, *, jitter: float, check: bool) -> Arrays:
-        xp = backend.xp
-
-        def should_retry(state: Arrays) -> Array:
-            tries, _, info, _ = state
-            return info.any() & (tries < JITTER_TRIES)
-
-        def retry(state: Arrays) -> Arrays:
-            tries, _, info, nugget = state
-            nugget = xp.where(info != 0, next_nugget(backend, nugget, jitter), nugget)
+        def attempt(nugget: Array) -> Arrays:
             shifted = backend.add_scaled(a, nugget[..., None, None], backend.identity(a))
-            return (tries + 1, *POTRF.unchecked(backend, shifted, awaited=True), nugget)
+            return POTRF.unchecked(backend, shifted, awaited=True)
 
-        lower, info = POTRF.unchecked(backend, a, awaited=True)
-        first = (0, lower, info, xp.zeros_like(info, dtype=a.real.dtype))
-        _, lower, info, nugget = backend.while_loop(should_retry, retry, first)
+        first = POTRF.unchecked(backend, a, awaited=True)
+        lower, info, nugget = retry_with_jitter(backend, first, attempt, jitter)
         if check:
             backend.check_info(info, failed_matrix(jitter), pivot_row(a))
         backend.report_jitter(nugget * (info == 0))
