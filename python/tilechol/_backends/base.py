@@ -1,7 +1,7 @@
 """Backend: what tilechol needs of an array framework."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy
@@ -26,8 +26,13 @@ class ResultSpec(NamedTuple):
     shape: tuple[int, ...]
     # A "matrix" has the back end's favourite layout. A Hermitian one is "row_major", like the
     # arrays that callers combine it with.
-    # An "in_place" result is the first input itself.
+    # An "in_place" result is the input that has its position.
     kind: Literal["matrix", "row_major", "real", "integer", "in_place"]
+
+
+def models(specs: Sequence[ResultSpec], inputs: Arrays) -> Iterator[tuple[ResultSpec, Array]]:
+    """Pairs each result with the input that it is allocated like, or that it is."""
+    return ((s, inputs[i if s.kind == "in_place" else 0]) for i, s in enumerate(specs))
 
 
 def unsupported(dtype: object) -> TypeError:
@@ -118,6 +123,9 @@ class Backend(ABC):
         """Whether `a` can take a result in place, when that depends on the others too."""
         return bool(a.flags.c_contiguous or self.transpose(a).flags.c_contiguous)
 
+    def is_row_major(self, a: Array) -> bool:
+        return bool(a.flags.c_contiguous)
+
     def nan_where(self, bad: Array, result: Array) -> Array:
         """Fills the `bad` matrices with NaN, in a framework whose `check_info` cannot raise."""
         return result
@@ -156,6 +164,12 @@ class Backend(ABC):
 
     def join_columns(self, matrices: Arrays) -> Array:
         return self.xp.concatenate(matrices, -1)
+
+    def pad(self, a: Array, axis: Literal[-1, -2], before: int, after: int) -> Array:
+        """Adds so many zeros at the ends of an axis."""
+        widths = [(0, 0)] * a.ndim
+        widths[axis] = (before, after)
+        return self.xp.pad(a, widths)
 
     def gather(self, vectors: Array, indices: Array) -> Array:
         return self.xp.take_along_axis(vectors, indices, -1)

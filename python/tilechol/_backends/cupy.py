@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .. import _native, _settings
-from .base import Array, Arrays, Backend, ResultSpec
+from .base import Array, Arrays, Backend, ResultSpec, models
 from .numpy import common_dtype, empty
 from .registry import Framework, register
 
@@ -33,7 +33,7 @@ class CuPy(Backend):
         return tuple([a.astype(dtype, copy=False) for a in arrays])
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple([empty(self.xp, spec, inputs[0]) for spec in specs])
+        results = tuple([empty(self.xp, *pair) for pair in models(specs, inputs)])
         arrays = [_export(a) for a in inputs + results]
         gpu, stream = self.xp.cuda.runtime.getDevice(), self.xp.cuda.get_current_stream().ptr
         _native.run(name, arrays, options, self.settings, gpu, stream, self._allocate)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from .. import _native
-from .base import Array, Arrays, Backend, Options, ResultSpec, unsupported
+from .base import Array, Arrays, Backend, Options, ResultSpec, models, unsupported
 
 if TYPE_CHECKING:
     from .._operations.base import Operation
@@ -59,7 +59,7 @@ class NumPy(Backend):
         return a.flags.writeable and super().may_overwrite(a)
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple([empty(numpy, spec, inputs[0]) for spec in specs])
+        results = tuple([empty(numpy, *pair) for pair in models(specs, inputs)])
         _native.run(name, inputs + results, options, self.settings)
         return results
 

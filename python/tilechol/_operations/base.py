@@ -32,15 +32,16 @@ class Operation(ABC):
     name: str
     outputs: tuple[str, ...]
     saves: tuple[str, ...] = ()  # the inputs and outputs that the derivatives need
-    by_column: tuple[str, ...] = ()  # the outputs with a column for each of the second input's
+    by_column: tuple[str, ...] = ()  # the outputs with a column for each of the last input's
     waits_if: tuple[str, ...] = ()  # the options that, when set, make it wait for the GPU
     always_waits = False
     takes_square = True  # as its first input
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: tuple[str, ...] = ()) -> None:
+        """`inputs` names the arrays, if `compute` takes any number of them."""
         _, *parameters = inspect.signature(self.compute).parameters.values()
         self.options = {p.name: p.annotation for p in parameters if p.kind == p.KEYWORD_ONLY}
-        self.inputs = tuple(p.name for p in parameters if p.name not in self.options)
+        self.inputs = inputs or tuple(p.name for p in parameters if p.name not in self.options)
         self.saved_positions = tuple(map((self.inputs + self.outputs).index, self.saves))
         OPERATIONS.append(self)
 
@@ -90,16 +91,16 @@ class Operation(ABC):
         """
         xp, pairs = backend.xp, list(zip(arrays, axes, strict=True))
         size = next(a.shape[axis] for a, axis in pairs if axis is not None)
-        if axes[0] is not None or not self.by_column:
+        if any(axis is not None for axis in axes[:-1]) or not self.by_column:
             batches = tuple(
                 xp.broadcast_to(a, (size, *a.shape)) if axis is None else xp.moveaxis(a, axis, 0)
                 for a, axis in pairs
             )
             return backend.apply(self, batches, options), (0,) * len(self.outputs)
-        a, b = arrays
-        b = xp.moveaxis(b, axes[1], -2)
+        *a, b = arrays
+        b = xp.moveaxis(b, axes[-1], -2)
         nrhs = b.shape[-1]
-        results = list(backend.apply(self, (a, b.reshape((*a.shape[:-1], size * nrhs))), options))
+        results = list(backend.apply(self, (*a, b.reshape((*b.shape[:-2], size * nrhs))), options))
         for i in map(self.outputs.index, self.by_column):
             results[i] = xp.moveaxis(
                 results[i].reshape((*results[i].shape[:-1], size, nrhs)), -2, 0

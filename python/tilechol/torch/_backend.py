@@ -2,13 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native, _settings
-from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, unsupported
+from .._backends.base import Array, Arrays, Backend, Options, ResultSpec, models, unsupported
 from .._operations.base import Operation
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class PyTorch(Backend):
         return tuple([a if a.dtype == dtype else a.to(dtype) for a in arrays])
 
     def run(self, name: str, inputs: Arrays, specs: Sequence[ResultSpec], **options: Any) -> Arrays:
-        results = tuple([empty(spec, inputs[0]) for spec in specs])
+        results = tuple([empty(*pair) for pair in models(specs, inputs)])
         inputs = tuple([a.resolve_conj().resolve_neg() for a in inputs])
         arrays = [*map(_export, inputs), *map(to_dlpack, results)]
         if inputs[0].is_cuda:
@@ -173,6 +173,9 @@ class PyTorch(Backend):
             return False
         return bool(a.is_contiguous() or a.mT.is_contiguous())
 
+    def is_row_major(self, a: Array) -> bool:
+        return bool(a.is_contiguous())
+
     def is_complex(self, a: Array) -> bool:
         return bool(a.is_complex())
 
@@ -187,6 +190,9 @@ class PyTorch(Backend):
 
     def join_columns(self, matrices: Arrays) -> Array:
         return torch.cat(matrices, -1)  # the older vmap has no rule for concatenate
+
+    def pad(self, a: Array, axis: Literal[-1, -2], before: int, after: int) -> Array:
+        return torch.constant_pad_nd(a, (before, after) if axis == -1 else (0, 0, before, after))
 
     def gather(self, vectors: Array, indices: Array) -> Array:
         return vectors.gather(-1, indices.long())
