@@ -26,7 +26,7 @@ def common_batch(*matrices: Array) -> tuple[int, ...]:
         for d in range(-(m.ndim - 2), 0):
             if batch[d] == 1:
                 batch[d] = m.shape[d - 2]
-            elif m.shape[d - 2] not in (1, batch[d]):
+            elif m.shape[d - 2] != 1 and m.shape[d - 2] != batch[d]:  # torch.compile mistakes `in`
                 shapes = " and ".join(str(tuple(each.shape[:-2])) for each in matrices)
                 raise ValueError(f"batches of shapes {shapes} do not broadcast")
     return tuple(batch)
