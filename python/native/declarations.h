@@ -1,6 +1,7 @@
 // The table of the routines that Python can call.
 #pragma once
 
+#include "envelopes.h"
 #include "routines.h"
 
 #include <utility>
@@ -33,6 +34,7 @@ struct Declaration {
 template <typename T>
 const std::vector<Declaration> &declarations() {
     using R = Routines<T>;
+    using E = Envelopes<T>;
     // Never destroyed, since XLA's threads may call a routine while the process exits.
     static const auto &table = *new std::vector<Declaration>{
         {"potrf", &R::potrf, {"a", "lower", "info", "nan_on_failure", "reject_infinity", "wait"}},
@@ -51,6 +53,16 @@ const std::vector<Declaration> &declarations() {
         {"packed_sweep", &R::packed_sweep, {"packed", "b", "x", "solving", "adjoint"}},
         {"pocon", &R::pocon, {"lower", "reciprocal"}},
         {"pstrf", &R::pstrf, {"a", "lower", "pivots", "rank", "tolerance"}},
+        {"band_factor", &E::band_factor, {"a", "lower", "info", "upper"}},
+        {"band_solve", &E::band_solve, {"lower", "b", "x", "by_lower", "by_adjoint", "upper"}},
+        {"band_inverse", &E::band_inverse, {"lower", "inverse", "upper"}},
+        {"band_adjoint", &E::band_adjoint, {"lower", "grad_lower", "grad_a", "upper"}},
+        {"arrow_factor", &E::arrow_factor, {"a", "e", "f", "t", "la", "le", "lf", "lt", "info"}},
+        {"arrow_solve", &E::arrow_solve, {"a", "e", "f", "t", "b", "x", "by_lower", "by_adjoint"}},
+        {"arrow_inverse", &E::arrow_inverse, {"a", "e", "f", "t", "za", "ze", "zf", "zt"}},
+        {"arrow_adjoint",
+         &E::arrow_adjoint,
+         {"a", "e", "f", "t", "ga", "ge", "gf", "gt", "za", "ze", "zf", "zt"}},
     };
     return table;
 }

@@ -25,6 +25,8 @@ def program(a: Vector, t: Tensor) -> None:
     cov = tilechol.KernelMatrix(max, t, 1.0)
     assert_type(tilechol.gaussian_logpdf(t, cov), Tensor)
     assert_type(tilechol.factor(cov).predict(t, t), tuple[Tensor, Tensor])
+    assert_type(tilechol.solve(tilechol.Banded(t), a), Tensor)
+    assert_type(tilechol.factor(tilechol.BlockArrow(t, t)).logdet(), Tensor)
     tilechol.configure(devices=[0, 1], math=None)
     tilechol.settings(math="fast")  # type: ignore[arg-type]
     tilechol.settings(device=0)  # type: ignore[call-arg]

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _nvidia  # noqa: F401 (before the native module, which links to what it loads)
+from ._envelope.matrices import Banded, BlockArrow
 from ._factor import Factor
 from ._kernel.matrix import KernelMatrix
 from ._linalg import (
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from . import torch as torch
 
 __all__ = [
+    "Banded",
+    "BlockArrow",
     "Factor",
     "FallbackWarning",
     "JitterWarning",

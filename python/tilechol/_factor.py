@@ -93,6 +93,13 @@ class Factor(Generic[A]):
         backend, (lower,) = as_arrays(self.lower)
         return cast(A, POTRI(backend, lower)[0])
 
+    def selected_inverse(self) -> Any:
+        """Returns the entries of A^-1 within A's pattern, as a Banded or a BlockArrow like A.
+
+        It needs the factor of one of those, and has no gradient.
+        """
+        raise TypeError("selected_inverse needs the factor of a Banded or a BlockArrow")
+
     def rcond(self, norm: Any = None) -> A:
         """Returns an estimate of 1 / cond(A) in the 1-norm, in shape (...), or 0 for a singular A.
 

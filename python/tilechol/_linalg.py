@@ -5,7 +5,9 @@ from typing import Any, Generic, NamedTuple, cast, overload
 
 from ._arrays import RightHandSides, centred, require_jitter, require_square, with_mean
 from ._backends.base import Array, Arrays
-from ._backends.registry import as_arrays, capturable
+from ._backends.registry import as_arrays, backend_of, capturable
+from ._envelope.factor import EnvelopeFactor
+from ._envelope.matrices import Envelope
 from ._factor import Factor
 from ._kernel.factor import factor_kernel, kernel_logpdf, solve_kernel
 from ._kernel.matrix import KernelMatrix
@@ -71,7 +73,11 @@ def cholesky_ex(a: Any, *, upper: bool = False) -> tuple[Array, Array]:
 
 @overload
 def factor(
-    a: KernelMatrix[A], *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+    a: KernelMatrix[A] | Envelope[A],
+    *,
+    jitter: float = ...,
+    check: bool = ...,
+    overwrite: bool = ...,
 ) -> Factor[A]: ...
 @overload
 def factor(a: A, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...) -> Factor[A]: ...
@@ -83,20 +89,33 @@ def factor(
 def factor(
     a: Any, *, jitter: float = 0.0, check: bool = True, overwrite: bool = False
 ) -> Factor[Any]:
-    """Returns the Factor of `a`, which has shape (..., n, n) or is a KernelMatrix.
+    """Returns the Factor of `a`, which has shape (..., n, n), or is a KernelMatrix, a Banded or a
+    BlockArrow.
 
     The keywords and errors are as in `cholesky`.
     """
     if isinstance(a, KernelMatrix):
         return cast(Factor[Any], factor_kernel(a, require_jitter(jitter), bool(check)))
+    if isinstance(a, Envelope):
+        return EnvelopeFactor(a, require_jitter(jitter), bool(check), overwrite)
     backend, (a,) = as_arrays(a)
     require_square("a", a)
     return Factor(*factorize(backend, a, require_jitter(jitter), bool(check), overwrite))
 
 
+def _with_one_dtype(a: Envelope[Any], *values: Any) -> tuple[Envelope[Any], Arrays]:
+    _, arrays = as_arrays(*values, *a._parts())
+    return a._from_parts(arrays[len(values) :]), arrays[: len(values)]
+
+
 @overload
 def solve(
-    a: KernelMatrix[A], b: object, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...
+    a: KernelMatrix[A] | Envelope[A],
+    b: object,
+    *,
+    jitter: float = ...,
+    check: bool = ...,
+    overwrite: bool = ...,
 ) -> A: ...
 @overload
 def solve(a: A, b: A, *, jitter: float = ..., check: bool = ..., overwrite: bool = ...) -> A: ...
@@ -111,10 +130,14 @@ def solve(
     """Returns A^-1 B, for `a` of shape (..., n, n) and `b` of shape (n,) or (..., n, k).
 
     `jitter`, `check`, `overwrite` and the LinAlgError are as in `cholesky`.
-    `a` may be a KernelMatrix. The gradient costs O(n^2 k).
+    `a` may be a KernelMatrix, a Banded or a BlockArrow. A dense one's gradient costs O(n^2 k).
     """
     if isinstance(a, KernelMatrix):
         return solve_kernel(a, b, require_jitter(jitter), bool(check))
+    if isinstance(a, Envelope):
+        a, (b,) = _with_one_dtype(a, b)
+        RightHandSides(backend_of(b), a, b)  # first, so that a wrong shape costs no matrix
+        return factor(a, jitter=jitter, check=check, overwrite=overwrite).solve(b)
     backend, (a, b) = as_arrays(a, b)
     require_square("a", a)
     rhs = RightHandSides(backend, a, b)  # first, so that a wrong shape costs no matrix
@@ -127,7 +150,7 @@ def solve(
 @overload
 def gaussian_logpdf(
     x: object,
-    cov: KernelMatrix[A],
+    cov: KernelMatrix[A] | Envelope[A],
     *,
     mean: Any = ...,
     jitter: float = ...,
@@ -165,11 +188,15 @@ def gaussian_logpdf(
 
     Args:
         x: The points, of shape (..., n).
-        cov: The covariance matrices, of shape (..., n, n), or a KernelMatrix.
+        cov: The covariance matrices, of shape (..., n, n), or any other that `factor` takes.
         mean: A number, or an array that broadcasts with `x`. The default is zero.
     """
     if isinstance(cov, KernelMatrix):
         return kernel_logpdf(cov, x, mean, require_jitter(jitter), bool(check))
+    if isinstance(cov, Envelope):
+        cov, (x, *_) = _with_one_dtype(cov, *with_mean(mean, x))
+        RightHandSides(backend_of(x), cov, centred(x, None, cov.shape[-1]))
+        return factor(cov, jitter=jitter, check=check, overwrite=overwrite).logpdf(x, mean=mean)
     backend, (x, cov, *given) = as_arrays(*with_mean(mean, x, cov))
     require_square("cov", cov)
     mean = given[0] if given else mean

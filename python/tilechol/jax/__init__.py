@@ -1,10 +1,12 @@
-"""JAX's arrays. Importing this makes pytrees of a Factor and a KernelMatrix."""
+"""JAX's arrays. Importing this makes pytrees of a Factor and of the kinds of matrix."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 
+from .._envelope.factor import EnvelopeFactor
+from .._envelope.matrices import Banded, BlockArrow
 from .._factor import Factor
 from .._kernel.factor import KernelFactor
 from .._kernel.matrix import KernelMatrix
@@ -31,3 +33,6 @@ def _register(kind: type, arrays: Sequence[str], constants: Sequence[str] = ()) 
 _register(Factor, ("lower", "info", "jitter"))
 _register(KernelFactor, ("_entries", "_inputs", "info", "jitter"), ("_evaluator", "_versions"))
 _register(KernelMatrix, ("x", "params", "noise"), ("kernel", "block_size", "progress"))
+_register(EnvelopeFactor, ("_parts", "info", "jitter"), ("_kind",))
+_register(Banded, Banded._fields)
+_register(BlockArrow, BlockArrow._fields)

@@ -1,0 +1,1 @@
+"""Banded and BlockArrow: matrices that are dense only near the diagonal, and their factors."""
