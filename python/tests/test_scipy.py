@@ -4,6 +4,7 @@ import inspect
 
 import numpy
 import pytest
+from envelopes import arrays_of, dense_in
 from support import DTYPES, assert_close, by_columns, definite, random
 
 import tilechol
@@ -110,3 +111,34 @@ def test_everything_else_is_scipys():
     a, b = random(5, 5), random(5)
     assert (ours.solve(a, b) == theirs.solve(a, b)).all()
     assert ours.eigh is theirs.eigh
+
+
+@each_form
+@pytest.mark.parametrize("pattern", [(30, 1), (60, 25)])
+def test_bands(dtype, lower, batch, pattern):
+    a = dense_in(pattern, *batch, dtype=dtype)
+    # Upper storage is the lower storage of the reversed matrix, reversed.
+    (ab,) = arrays_of(pattern, a if lower else a[..., ::-1, ::-1])
+    ab = ab if lower else ab[..., ::-1, ::-1]
+    factor = theirs.cholesky_banded(ab, lower=lower)
+    assert_close(ours.cholesky_banded(ab, lower=lower), factor)
+    for b in (random(pattern[0], dtype=dtype), random(*batch, pattern[0], 3, dtype="complex128")):
+        assert_close(
+            ours.solveh_banded(ab, b, lower=lower), theirs.solveh_banded(ab, b, lower=lower)
+        )
+        assert_close(
+            ours.cho_solve_banded((factor, lower), b), theirs.cho_solve_banded((factor, lower), b)
+        )
+
+
+def test_a_band_has_scipys_errors_and_is_overwritten_on_request():
+    for module in (ours, theirs):
+        with pytest.raises(numpy.linalg.LinAlgError, match="2"):
+            module.cholesky_banded([[0, 1.0], [1, 1]])
+        with pytest.raises(ValueError, match="infs or NaNs"):
+            module.solveh_banded([[numpy.nan, 1]], [1, 1])
+        with pytest.raises(ValueError, match="shape"):
+            module.cho_solve_banded(([[1.0, 1]], True), [1, 1, 1])
+        ab = numpy.asfortranarray([[4.0, 5], [2, 0]])
+        assert numpy.shares_memory(module.cholesky_banded(ab, True, True), ab)
+        assert ab.tolist() == [[2, 2], [1, 0]]

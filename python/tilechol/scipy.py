@@ -13,12 +13,24 @@ import numpy
 from numpy.typing import ArrayLike
 
 from . import _linalg, _tuning, _warnings
-from ._arrays import require_square
+from ._arrays import RightHandSides, require_square
+from ._backends.base import ResultSpec
 from ._backends.registry import as_arrays
+from ._envelope.matrices import Banded
 from ._factor import Factor
 from ._operations import triangular
+from ._operations.base import info_for
 
-__all__ = ["cho_factor", "cho_solve", "cholesky", "solve", "solve_triangular"]
+__all__ = [
+    "cho_factor",
+    "cho_solve",
+    "cho_solve_banded",
+    "cholesky",
+    "cholesky_banded",
+    "solve",
+    "solve_triangular",
+    "solveh_banded",
+]
 
 NDArray: TypeAlias = numpy.typing.NDArray[Any]
 
@@ -143,3 +155,49 @@ def solve_triangular(
         unit=bool(unit_diagonal),
     )
     return x
+
+
+def cholesky_banded(
+    ab: ArrayLike, overwrite_ab: bool = False, lower: bool = False, check_finite: bool = True
+) -> NDArray:
+    """Returns the factor of a band, in the same storage. Its unused corner is zero."""
+    backend, (band,) = as_arrays(Banded(_array(ab, check_finite, 0)).ab.mT)
+    in_place = overwrite_ab and backend.may_overwrite(band) and backend.is_row_major(band)
+    specs = [ResultSpec(band.shape, "in_place" if in_place else "row_major"), info_for(band)]
+    factor, info = backend.run("band_factor", (band,), specs, upper=not lower)
+    pivots = factor[..., 0 if lower else -1]
+    backend.check_info(info, "the matrix", lambda index, pivot: (pivots[index][pivot - 1],))
+    result: NDArray = factor.mT
+    return result
+
+
+def cho_solve_banded(
+    cb_and_lower: tuple[ArrayLike, bool],
+    b: ArrayLike,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> NDArray:
+    """Returns A^-1 B, given A's factor from `cholesky_banded`."""
+    factor = Banded(_array(cb_and_lower[0], check_finite, 0))
+    backend, (band, right) = as_arrays(factor.ab.mT, _array(b, check_finite, 1))
+    rhs = RightHandSides(backend, factor, right)
+    options = {"by_lower": True, "by_adjoint": True, "upper": not cb_and_lower[1]}
+    spec = ResultSpec(rhs.array.shape, "row_major")
+    x: NDArray = rhs.restore(*backend.run("band_solve", (band, rhs.array), [spec], **options))
+    return x
+
+
+def solveh_banded(
+    ab: ArrayLike,
+    b: ArrayLike,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    lower: bool = False,
+    check_finite: bool = True,
+) -> NDArray:
+    """Returns A^-1 B for a positive-definite band."""
+    band, right = _array(ab, check_finite, 0), _array(b, check_finite, 1)
+    backend, (band, _) = as_arrays(band, right.real)
+    RightHandSides(backend, Banded(band), right)  # first, so that a wrong shape costs no matrix
+    factor = cholesky_banded(band, overwrite_ab, lower, check_finite=False)
+    return cho_solve_banded((factor, lower), right, check_finite=False)
