@@ -9,7 +9,7 @@ static void start_afresh(void) {
 }
 
 TEST_IN_ROUNDS(no_race_under_delays, 32 * SPARSE_ROUTINES, 1) {
-    sparse_recipe r = random_sparse_recipe(seed, round, 60);
+    sparse_recipe r = random_sparse_recipe(seed, round, round % 3 ? 60 : 4);
     r.shape.n *= 3;
     r.shape.blocks *= 3;
     r.shape = sparse_shaped(r.shape, draw(seed, 0, 1));
