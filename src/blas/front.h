@@ -56,6 +56,11 @@ static inline int *tl_front_info(const front *f) {
     return f->infos + f->panels % INFO_WORDS;
 }
 
+/* The most rows of a panel, with its diagonal block and without the border. */
+static inline int64_t tl_front_height(const pattern *p, int64_t width) {
+    return p->block ? max64(p->block, round_down(width, p->block)) + p->block : width + p->kd;
+}
+
 /* plan.c */
 
 /* Plans a factorization, or an inverse or adjoint, or solves for `b`, or a scan of the diagonal. */
@@ -68,12 +73,8 @@ int64_t tl_plan_front_scan(job *j, const envelope *e);
 const char *tl_why_host_fronts(const settings *s, matrix m, int passes);
 const char *tl_why_host_front_sweeps(const settings *s, matrix m, view b);
 
-/* sliding.c */
+/* host.c */
 
-/* Reserves a front's workspace. On the host it allocates that, and may fail the job. */
-void tl_open_front(front *f, job *j, const envelope *e, front_kind kind);
-/* The most rows of a panel, with its diagonal block and without the border. */
-int64_t tl_front_height(const pattern *p, int64_t width);
 /* How the host cuts an envelope. */
 front_plan tl_front_plan_of_host(const envelope *e);
 /* Whether the job should leave the envelope to host/band.h, which works where it is. */
@@ -81,6 +82,11 @@ bool tl_is_unblocked(const job *j, const envelope *e);
 bool tl_solves_unblocked(const job *j, const envelope *e, int64_t nrhs);
 /* How many columns have reached the caller's arrays, if the host is taking over. */
 int64_t tl_take_over_columns(job *j);
+
+/* sliding.c */
+
+/* Reserves a front's workspace. On the host it allocates that, and may fail the job. */
+void tl_open_front(front *f, job *j, const envelope *e, front_kind kind);
 
 /* Move to the next panel, or to the one before. They return false when there is none, or after a
  * failure or a bad pivot. `p` starts as all zeros. */
@@ -101,6 +107,11 @@ void tl_load_panel(front *f, const front_panel *p, range kept);
 void tl_store_panel(front *f, const front_panel *p);
 /* Ends the stores, and reads the info. */
 void tl_close_front(front *f);
+/* Copies a few bytes from the workspace, and waits for them. */
+void tl_read_back(job *j, void *to, void *from, int64_t bytes);
+
+/* scan.c */
+
 /* Writes 2 sum ln |e(i,i)|, or the place of the first zero there, where the pointer is not NULL. */
 void tl_scan_envelope(job *j, const envelope *e, double *logdet, int *first_zero);
 

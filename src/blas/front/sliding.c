@@ -7,36 +7,6 @@
 /* The pieces of a wide block keep to the tile kernel's tiles. */
 enum { PANEL_STEP = 64 };
 
-int64_t tl_front_height(const pattern *p, int64_t width) {
-    return p->block ? max64(p->block, round_down(width, p->block)) + p->block : width + p->kd;
-}
-
-front_plan tl_front_plan_of_host(const envelope *e) {
-    const pattern *p = &e->pattern;
-    const int64_t wanted = round_up((p->block + p->kd + p->border) / HOST_FRONT_SHARE, LINE_STEP);
-    const int64_t width = max64(NARROWEST_HOST_FRONT, min64(WIDEST_HOST_FRONT, wanted));
-    return (front_plan){width, FRONT_HEIGHTS * tl_front_height(p, width), width};
-}
-
-static bool is_hosts_band(const job *j, const envelope *e) {
-    return !j->graph.devices && !is_on_device(e->place) && !e->pattern.block;
-}
-
-bool tl_is_unblocked(const job *j, const envelope *e) {
-    return is_hosts_band(j, e) && e->pattern.kd <= WIDEST_UNBLOCKED_BAND;
-}
-
-bool tl_solves_unblocked(const job *j, const envelope *e, int64_t nrhs) {
-    return tl_is_unblocked(j, e) || (is_hosts_band(j, e) && nrhs <= MOST_UNBLOCKED_SOLVES);
-}
-
-int64_t tl_take_over_columns(job *j) {
-    if (j->resuming)
-        j->plan.devices = 0;
-    j->resuming = false;
-    return j->done.columns;
-}
-
 static void place_at(front *f, int64_t first) {
     const pattern *p = &f->dense.pattern;
     const bool row_major = f->dense.layout == BY_ROWS;

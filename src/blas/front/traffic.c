@@ -150,8 +150,7 @@ void tl_store_panel(front *f, const front_panel *p) {
     f->panels += is_staged(f);
 }
 
-/* Copies a few bytes from the workspace, and waits for them. */
-static void read_back(job *j, void *to, void *from, int64_t bytes) {
+void tl_read_back(job *j, void *to, void *from, int64_t bytes) {
     const view arrived = view_of_bytes(tl_host_workspace(j, bytes), bytes);
     tl_submit_copy(&j->graph, 0, QUEUE_STORE, arrived, view_of_bytes(from, bytes));
     if (!j->graph.status && (!j->graph.devices || tl_await_view(&j->graph, arrived)))
@@ -163,23 +162,5 @@ void tl_close_front(front *f) {
     while (f->stores_finished < f->stores_started)
         finish_oldest_store(f);
     if (f->infos && !is_staged(f) && !j->async_info)
-        read_back(j, &j->info, tl_front_info(f), sizeof j->info);
-}
-
-void tl_scan_envelope(job *j, const envelope *e, double *logdet, int *first_zero) {
-    const int64_t n = pattern_order(&e->pattern);
-    const bool waits = !j->graph.asynchronous;
-    void *word = tl_workspace_at(j, 0, tl_reserve(j, sizeof(double)));
-    view entries = {NULL, n, 1, 1, e->type, true, false};
-    entries.data = tl_workspace_at(j, 0, tl_reserve(j, view_bytes(entries)));
-    tl_copy_envelope_diagonal(j, entries, e);
-    /* With a leading dimension of 0, a square's diagonal is its first column. */
-    tl_launch(j, 0,
-              &(task){KERNEL_DIAGONAL, .diagonal = {{entries.data, n, n, 0, e->type, false, false},
-                                                    logdet && waits ? word : logdet,
-                                                    first_zero && waits ? word : first_zero,
-                                                    0}});
-    if (waits)
-        read_back(j, logdet ? (void *)logdet : first_zero, word,
-                  logdet ? sizeof *logdet : sizeof *first_zero);
+        tl_read_back(j, &j->info, tl_front_info(f), sizeof j->info);
 }
