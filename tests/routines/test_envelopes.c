@@ -56,8 +56,8 @@ TEST_IN_ROUNDS(each_routine_goes_in_a_queue, 2 * ALL_FORMS, 3) {
     assert_sparse_works(r);
 }
 
-/* A cap leaves headroom, so the second run must do with less than the first. The host's fronts slide
- * too, since the matrix is long. */
+/* A cap leaves headroom, so the second run must do with less than the first. The host's fronts
+ * slide too, since the matrix is long. */
 TEST_IN_ROUNDS(a_long_host_array_passes_through_little_memory, ALL_FORMS, 4) {
     sparse_recipe r = draw_recipe(seed, round, 0);
     r.shape.n = 330;
