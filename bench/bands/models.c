@@ -43,7 +43,7 @@ static void visit_columns(int part, int parts, void *argument) {
             continue;
         }
         for (int64_t row = col; row < a->n; row = sparse_next_row(a, row, col))
-            if (p->traces)
+            if (p->results)
                 p->results[col] +=
                     (row == col ? 1 : 2) * entry_of(p, row, col) * sparse_get(a, row, col).re;
             else

@@ -141,9 +141,10 @@ TEST_IN_ROUNDS(a_factor_may_have_any_diagonal, 32, 9) {
     sparse_recipe r = draw_for(round / 8 % 2 ? SPARSE_INVERT : SPARSE_SOLVE, seed, round, 80);
     const dense l = sparse_fixture_create(r).a, turns = zeros(l.rows, l.rows);
     for (int64_t i = 0; i < l.rows; i++)
-        *dense_at(turns, i, i) = element_is_complex(r.shape.type) ? cexp(CMPLX(0, (double)i))
-                                 : i % 2                          ? 1
-                                                                  : -1;
+        *dense_at(turns, i, i) = element_is_complex(r.shape.type)
+                                     ? cexp((double)i * (double complex)I)
+                                 : i % 2 ? 1
+                                         : -1;
     const sparse_fixture f = sparse_fixture_of(r, product_of(l, turns));
     assert_int_equal(sparse_run(&f), 0);
     assert_sparse_right(&f);
@@ -156,7 +157,7 @@ TEST_IN_ROUNDS(a_pivots_imaginary_part_is_ignored_and_an_infinite_one_accepted, 
     const dense a = sparse_fixture_create(r).a, l = cholesky_of(a);
     const int64_t last = a.rows - 1;
     for (int64_t i = 0; i < last; i++)
-        *dense_at(a, i, i) += CMPLX(0, 3);
+        *dense_at(a, i, i) += 3 * (double complex)I;
     *dense_at(a, last, last) = (double)INFINITY;
     const sparse_fixture f = sparse_fixture_of(r, a);
     assert_int_equal(sparse_run(&f), 0);
