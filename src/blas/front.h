@@ -56,6 +56,20 @@ static inline int *tl_front_info(const front *f) {
     return f->infos + f->panels % INFO_WORDS;
 }
 
+/* Whether the job works on a device. It holds while the job is planned too. */
+static inline bool tl_fronts_on_device(const job *j) {
+    return j->plan.devices && !j->resuming;
+}
+
+/* Whether an envelope's columns pass through the host's slots, and whether through a buffer. */
+static inline bool tl_is_staged(const job *j, const envelope *e) {
+    return tl_fronts_on_device(j) && !is_on_device(e->place);
+}
+
+static inline bool tl_is_buffered(const job *j, const envelope *e) {
+    return tl_is_staged(j, e) || is_by_diagonals(e);
+}
+
 /* The most rows of a panel, with its diagonal block and without the border. */
 static inline int64_t tl_front_height(const pattern *p, int64_t width) {
     return p->block ? max64(p->block, round_down(width, p->block)) + p->block : width + p->kd;

@@ -39,7 +39,7 @@ static void reserve_fronts(job *j, const problem *q) {
 static int64_t attempt(job *j, const problem *q, int64_t width, int64_t capacity, int64_t budget) {
     const envelope *e = q->envelope;
     const int64_t tallest = max64(tl_front_height(&e->pattern, width), e->pattern.border);
-    const bool staged = j->plan.devices && !is_on_device(e->place);
+    const bool staged = tl_is_staged(j, e);
     const int64_t in_slot = (j->slot_bytes - (int64_t)sizeof(int)) / tl_column_bytes(e);
     const matrix square = tl_held_by(view_packed(NULL, e->type, width, width), 0);
     if (staged && in_slot < 1)

@@ -19,8 +19,7 @@ static void place_at(front *f, int64_t first) {
 
 /* A buffer that a chunk of columns passes through, on its way in or on its way out. */
 static int64_t buffer_bytes(const front *f) {
-    const bool staged = f->job->plan.devices && !is_on_device(f->stored->place);
-    return staged || is_by_diagonals(f->stored) ? f->plan.chunk * tl_column_bytes(f->stored) : 0;
+    return tl_is_buffered(f->job, f->stored) ? f->plan.chunk * tl_column_bytes(f->stored) : 0;
 }
 
 /* Cuts the front's memory from a block, and returns the bytes that it takes. */
@@ -43,7 +42,7 @@ static int64_t lay_out(front *f, char *block) {
 }
 
 void tl_open_front(front *f, job *j, const envelope *e, front_kind kind) {
-    const bool on_host = !j->plan.devices || j->resuming;
+    const bool on_host = !tl_fronts_on_device(j);
     *f = (front){j, e, *e, on_host ? tl_front_plan_of_host(e) : j->plan.front, .kind = kind};
     f->dense.layout = e->layout == BY_ROWS ? BY_ROWS : BY_COLUMNS;
     f->dense.place = (location){on_host ? MEMORY_PAGEABLE : MEMORY_DEVICE, NULL, 0};

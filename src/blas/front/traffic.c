@@ -13,11 +13,11 @@ static const queue_id queues[] = {[IN] = QUEUE_LOAD, [OUT] = QUEUE_STORE};
 static const location on_host = {MEMORY_PAGEABLE, NULL, 0};
 
 static bool is_staged(const front *f) {
-    return f->job->graph.devices && !is_on_device(f->stored->place);
+    return tl_is_staged(f->job, f->stored);
 }
 
 static bool is_buffered(const front *f) {
-    return is_staged(f) || is_by_diagonals(f->stored);
+    return tl_is_buffered(f->job, f->stored);
 }
 
 /* The columns that pass through a buffer together, from `col` to the right, or else up to it. */
