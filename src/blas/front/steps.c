@@ -125,12 +125,8 @@ void tl_front_her2k(front *z, const front *y, const front_panel *p) {
                                              .overwrite = !has_terms}});
         has_terms = true;
     }
-    for (int turn = 0; turn < 2 && has_terms; turn++)
-        submit(z, QUEUE_SOLVE,
-               &(task){KERNEL_ADD, .add = {block(z, p->cols, p->cols),
-                                           turn ? view_adjoint(t) : t,
-                                           {-0.5, 0},
-                                           .take = TAKE_HERMITIAN}});
+    if (has_terms)
+        tl_add_hermitian_part(z->job, 0, QUEUE_SOLVE, -1, t, false, block(z, p->cols, p->cols));
 }
 
 void tl_mirror_panel(front *f, const front_panel *p) {
