@@ -5,11 +5,14 @@
 
 #include "core/tuning.h"
 
-static const char *const too_narrow = "the band is too narrow to repay its copies";
-
 typedef struct {
     double on_host, on_device;
 } envelope_seconds;
+
+/* Why the host is the sooner, or NULL. */
+static inline const char *why_host_is_sooner(envelope_seconds t) {
+    return t.on_host < t.on_device ? "the band is too narrow to repay its copies" : NULL;
+}
 
 /* The time of one product of two entries, as a multiple of that in real double precision. */
 static inline double cost_of_product(element type) {

@@ -91,7 +91,7 @@ int64_t tl_plan_front_scan(job *j, const envelope *e) {
 
 /* TILE_MIN_N decides alone, if it is set. */
 static const char *why_host(const settings *s, envelope_seconds t) {
-    return s->min_n == AUTOMATIC && t.on_host < t.on_device ? too_narrow : NULL;
+    return s->min_n == AUTOMATIC ? why_host_is_sooner(t) : NULL;
 }
 
 const char *tl_why_host_fronts(const settings *s, matrix m, int passes) {

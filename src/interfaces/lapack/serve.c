@@ -123,9 +123,8 @@ static const char *run_with_tile(entry_point *entry, const lapack *own, const re
 static const char *why_lapack_suits(const request *r) {
     if (r->n < tl_smallest_order(CROSSOVER))
         return "n is below TILE_MIN_N";
-    if (is_banded(r) && !tl_smallest_order_is_set() &&
-        tl_request_seconds(r).on_host < tl_request_seconds(r).on_device)
-        return too_narrow;
+    if (is_banded(r))
+        return tl_smallest_order_is_set() ? NULL : why_host_is_sooner(tl_request_seconds(r));
     return r->routine == POCON && !isfinite(r->scalar)
                ? "versions of LAPACK differ on a norm that is not finite"
                : NULL;
