@@ -7,19 +7,15 @@
 #include "blas/panels.h"
 #include "blas/replica.h"
 
-static bool looks_left(const panels *f) {
-    return f->a.device == NO_DEVICE;
-}
-
 /* Part of the replica, indexed as in the whole matrix. It has the window's columns, or if the loop
  * looks left the window's rows. */
 static matrix replica_of(const panels *f, range rows, range cols) {
     const int64_t origin = f->window.cols.begin;
-    const matrix replica =
-        tl_replica_at(f->job, f->replicas, looks_left(f) ? view_transpose(f->a.shape) : f->a.shape,
-                      f->plan->replica_width, f->windows_opened);
-    return looks_left(f) ? tl_submatrix(tl_transpose(replica), tl_relative(rows, origin), cols)
-                         : tl_submatrix(replica, rows, tl_relative(cols, origin));
+    const matrix replica = tl_replica_at(f->job, f->replicas,
+                                         tl_looks_left(f) ? view_transpose(f->a.shape) : f->a.shape,
+                                         f->plan->replica_width, f->windows_opened);
+    return tl_looks_left(f) ? tl_submatrix(tl_transpose(replica), tl_relative(rows, origin), cols)
+                            : tl_submatrix(replica, rows, tl_relative(cols, origin));
 }
 
 /* The devices take turns at the window's square. */
@@ -88,7 +84,7 @@ static void replicate(panels *f, range rows, range cols, queue_id queue) {
 
 /* A host array goes a tile's width at a time, so that little of its other triangle is copied. */
 static void load(panels *f, range cols) {
-    const int64_t width = looks_left(f) ? f->job->plan.nb : f->plan->replica_width;
+    const int64_t width = tl_looks_left(f) ? f->job->plan.nb : f->plan->replica_width;
     for (range part = {0, cols.begin}; part.end < cols.end;) {
         part = tl_replicated_columns(f->a, width, part.end);
         tl_load(f, part);
@@ -99,7 +95,7 @@ static void load(panels *f, range cols) {
 void tl_subtract_earlier_by_replica(panels *f) {
     const range cols = f->window.cols, newest = f->previous.cols, older = {0, newest.begin};
     load(f, cols);
-    if (!looks_left(f))
+    if (!tl_looks_left(f))
         return;
     replicate(f, cols, older, tl_bulk(f->windows_opened));
     subtract(f, cols, older, tl_bulk(f->windows_opened));
@@ -110,7 +106,7 @@ void tl_subtract_earlier_by_replica(panels *f) {
 void tl_subtract_from_later_by_replica(panels *f) {
     const range window = f->window.cols;
     const int64_t n = tl_order(f);
-    if (looks_left(f) || window.end == n || !tl_job_ok(f->job))
+    if (tl_looks_left(f) || window.end == n || !tl_job_ok(f->job))
         return;
     range cols = tl_replicated_columns(f->a, f->plan->replica_width, window.end);
     replicate(f, cols, window, QUEUE_SOLVE);

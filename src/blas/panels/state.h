@@ -85,6 +85,12 @@ static inline bool tl_replicates(const panels *f) {
     return f->plan->replica_width && !f->plan->packs;
 }
 
+/* Whether such a loop subtracts earlier columns from a window, and not the window from later ones.
+ */
+static inline bool tl_looks_left(const panels *f) {
+    return f->a.device == NO_DEVICE;
+}
+
 /* The panel that starts at `col`. It is empty at the end of the window. */
 static inline range tl_panel_at(const panels *f, int64_t col) {
     bool last = tl_order(f) - col <= f->plan->last_panel;

@@ -87,7 +87,7 @@ void tl_reload(panels *f, const columns *to) {
 /* While the devices wait for loads, storing would only starve them further. A replicated window of
  * a host array is several panels already. */
 void tl_throttle_lookahead(panels *f) {
-    const int64_t ahead = tl_replicates(f) && f->a.device == NO_DEVICE ? 1 : PANELS_AHEAD;
+    const int64_t ahead = tl_replicates(f) && tl_looks_left(f) ? 1 : PANELS_AHEAD;
     while (tl_job_ok(f->job) && f->panels_submitted - f->panels_confirmed > ahead)
         if (tl_oldest_is_factored(f) || !store_piece(f))
             tl_confirm_oldest(f);
