@@ -60,12 +60,12 @@ void tl_product_by_replica(job *j, product p) {
     }
 }
 
-static void add_block(job *j, product p, range rows, range cols) {
+static void add_block(job *j, product p, range rows, range cols, bool by_herk) {
     const matrix c = tl_submatrix(p.c, rows, cols);
     const int d = tl_sole_device(c);
     tl_product(j, (product){c, tl_replica_on(j, tl_rows(p.a, rows), d),
                             tl_replica_on(j, tl_columns(p.b, cols), d), p.alpha,
-                            .hermitian = p.herk, .herk = p.herk, .native = p.native,
+                            .hermitian = by_herk, .herk = by_herk, .native = p.native,
                             .queue = p.queue < QUEUE_BULK ? p.queue : tl_bulk(c.first / c.block)});
 }
 
@@ -75,10 +75,9 @@ void tl_lower_product_of_replicas(job *j, product p) {
     const bool apart = p.herk && element_is_complex(p.c.shape.type);
     for (range rows = {0}; rows.end < p.c.shape.rows && !j->graph.status;) {
         rows = tl_row_run(p.c, rows.end);
-        p.herk = false;
-        add_block(j, p, rows, (range){0, min64(apart ? rows.begin : rows.end, p.c.shape.cols)});
-        p.herk = true;
+        add_block(j, p, rows, (range){0, min64(apart ? rows.begin : rows.end, p.c.shape.cols)},
+                  false);
         if (apart)
-            add_block(j, p, rows, rows);
+            add_block(j, p, rows, rows, true);
     }
 }
