@@ -82,7 +82,7 @@ class Factorize(EnvelopeOperation):
     def factorize(
         self, backend: Backend, parts: Arrays, jitter: float, check: bool, in_place: bool
     ) -> Arrays:
-        *specs, for_nugget = self.specs(*parts)
+        specs = self.specs(*parts)[:-1]  # the native routine has no nugget
         if in_place:
             specs[:-1] = [spec._replace(kind="in_place") for spec in specs[:-1]]
 
@@ -128,8 +128,8 @@ class Inverse(EnvelopeOperation):
 
     routine = "inverse"
 
-    def compute(self, backend: Backend, *lower: Array) -> Arrays:
-        return self.run(backend, lower, _like(lower))
+    def compute(self, backend: Backend, *arrays: Array) -> Arrays:
+        return self.run(backend, arrays, self.specs(*arrays))
 
 
 class Adjoint(Inverse):
@@ -139,9 +139,6 @@ class Adjoint(Inverse):
 
     def __init__(self, pattern: Pattern) -> None:
         super().__init__(pattern, tuple(f"grad_{name}" for name in pattern.part_names))
-
-    def compute(self, backend: Backend, *arrays: Array) -> Arrays:
-        return self.run(backend, arrays, self.specs(*arrays))
 
 
 class Logdet(EnvelopeOperation):
