@@ -57,7 +57,7 @@ class EnvelopeOperation(Operation):
     def by_stored(self, backend: Backend, hermitian: Arrays, scale: Array | float = 1.0) -> Arrays:
         """Returns the gradient by the parts, from `scale` times the Hermitian gradient by A. An
         entry counts twice if its mirror image is not stored."""
-        return tuple(2 * scale * part for part in self.pattern.halved(backend, hermitian))
+        return self.pattern.halved(backend, hermitian, 2 * scale)
 
     def through_factor(self, backend: Backend, lower: Arrays, grad_lower: Arrays) -> Arrays:
         return self.by_stored(backend, self.others.adjoint.on_parts(backend, *lower, *grad_lower))

@@ -34,8 +34,8 @@ class Pattern(ABC):
         """Adds each matrix's nugget to its diagonal."""
 
     @abstractmethod
-    def halved(self, backend: Backend, parts: Arrays) -> Arrays:
-        """Returns H with A = H + H^H, from a Hermitian A whose diagonal blocks are whole."""
+    def halved(self, backend: Backend, parts: Arrays, scale: Array | float = 1.0) -> Arrays:
+        """Returns `scale` times H with A = H + H^H, from a Hermitian A whose diagonal blocks are whole."""
 
     @abstractmethod
     def triangle(self, backend: Backend, parts: Arrays) -> Arrays:
@@ -142,9 +142,10 @@ class Band(Pattern):
     def shifted(self, backend: Backend, parts: Arrays, nugget: Array) -> Arrays:
         return (parts[0] + nugget[..., None, None] * self._is_main(backend, parts[0]),)
 
-    def halved(self, backend: Backend, parts: Arrays) -> Arrays:
+    def halved(self, backend: Backend, parts: Arrays, scale: Array | float = 1.0) -> Arrays:
         (band,) = parts
-        return (band * (1 - backend.cast(self._is_main(backend, band), band.real.dtype) / 2),)
+        weights = 1 - backend.cast(self._is_main(backend, band), band.real.dtype) / 2
+        return (band * (scale * weights),)
 
     def triangle(self, backend: Backend, parts: Arrays) -> Arrays:
         (band,), n = parts, self.order(parts)
@@ -196,8 +197,8 @@ class Arrow(Pattern):
         blocks = blocks + nugget[..., None, None, None] * backend.identity(blocks)
         return join_rows(blocks), *parts[1:3], tip + nugget[..., None, None] * backend.identity(tip)
 
-    def halved(self, backend: Backend, parts: Arrays) -> Arrays:
-        return parts[0] / 2, *parts[1:3], parts[3] / 2
+    def halved(self, backend: Backend, parts: Arrays, scale: Array | float = 1.0) -> Arrays:
+        return tuple(part * (scale * w) for part, w in zip(parts, (0.5, 1, 1, 0.5), strict=True))
 
     def triangle(self, backend: Backend, parts: Arrays) -> Arrays:
         blocks, tip = (
