@@ -29,7 +29,7 @@ static const char usage[] =
 enum { RUNS = 3 };
 
 static int64_t n;
-static view given, output;      /* on the host. Above its diagonal, `given` is zero. */
+static view given, output;      /* on the host. `given` has both its triangles. */
 static view given_nearby, work; /* on the first GPU, if there is one */
 static tile_matrix *held;
 
@@ -86,13 +86,12 @@ static double check_inverse(double *x, double *left, double *right) {
     return times_given(x);
 }
 
-/* The right-hand sides are the given triangle. */
+/* The right-hand sides are the given matrix. A triangle's zeros would let the card run faster. */
 static double check_solution(double *x, double *left, double *right) {
     cblas_dgemv(CblasColMajor, CblasNoTrans, (int)n, (int)n, 1, entries(output), (int)n, x, 1, 0,
                 right, 1);
     require(tile_matrix_trmm(held, 'L', 'N', 1, right, n));
-    memcpy(left, x, (size_t)n * sizeof *x);
-    multiply(given, CblasNoTrans, left);
+    multiply_symmetric(given, x, left);
     return times_given(x);
 }
 
@@ -223,6 +222,7 @@ static void make_arrays(void) {
     output = view_packed(allocate(n * n, sizeof(double)), ELEMENT_D, n, n);
     input in = input_generated(MATERN8, ELEMENT_D, n, 1);
     input_write(&in, given, 0, 0);
+    input_write(&in, view_transpose(given), 0, 0);
     input_free(&in);
     given_nearby = gpu() ? square_on_gpu() : given;
     work = gpu() ? square_on_gpu() : output;
