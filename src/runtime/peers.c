@@ -6,17 +6,17 @@
 
 enum { RELAYS_PER_QUEUE = 2 };
 
-/* Copies between devices through host memory. Each queue has buffers of its own, so bulk traffic
- * does not hold up the critical path. */
+/* Copies between devices through host memory. Each queue of each sender has buffers of its own,
+ * so all the links work at once, and bulk traffic does not hold up the critical path. */
 static void relay(staging *s, graph *g, int source, view from, const view to[], queue_id queue) {
     int64_t bytes = g->workers[0]->backend->slot_bytes / RELAYS_PER_SLOT;
-    if (!tl_host_buffer_ready(&s->relays, g, bytes * QUEUE_COUNT * RELAYS_PER_QUEUE))
+    if (!tl_host_buffer_ready(&s->relays[source], g, bytes * QUEUE_COUNT * RELAYS_PER_QUEUE))
         return;
     for (int64_t row = 0, step = tl_rows_in_piece(from, bytes); row < from.rows; row += step) {
         view piece = view_rows(from, row, min64(step, from.rows - row));
         int64_t place =
-            (int64_t)queue * RELAYS_PER_QUEUE + s->next_relay[queue]++ % RELAYS_PER_QUEUE;
-        view buffer = view_over(s->relays.data + place * bytes, piece, 1);
+            (int64_t)queue * RELAYS_PER_QUEUE + s->next_relay[source][queue]++ % RELAYS_PER_QUEUE;
+        view buffer = view_over(s->relays[source].data + place * bytes, piece, 1);
         tl_submit_copy(g, source, queue, buffer, piece);
         for (int d = 0; d < g->devices; d++)
             if (!view_is_empty(to[d]))

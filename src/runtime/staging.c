@@ -15,7 +15,8 @@ static void release(host_buffer *buffer) {
 
 void tl_staging_release(staging *s) {
     release(&s->slots);
-    release(&s->relays);
+    for (int d = 0; d < MAX_DEVICES; d++)
+        release(&s->relays[d]);
     release(&s->patterns);
     release(&s->words);
     release(&s->lists);

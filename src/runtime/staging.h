@@ -22,9 +22,9 @@ enum { MOST_NEIGHBOURS = 31 };
 
 /* A context's host buffers. It starts as all zeros, and allocates each on first use. */
 typedef struct {
-    host_buffer slots, relays, patterns, words, lists, messages;
+    host_buffer slots, relays[MAX_DEVICES], patterns, words, lists, messages;
     shared_block outbox, outboxes_of_others[MOST_NEIGHBOURS];
-    unsigned next_upload, next_download, next_relay[QUEUE_COUNT];
+    unsigned next_upload, next_download, next_relay[MAX_DEVICES][QUEUE_COUNT];
     copier *copier;
 } staging;
 
