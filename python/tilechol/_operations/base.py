@@ -121,7 +121,8 @@ def real_for(a: Array) -> ResultSpec:
 
 
 def diagonal(a: Array) -> Array:
-    return a.diagonal(0, -2, -1)
+    # JAX would put an empty array's diagonal on its default device.
+    return a.sum(-1) if 0 in a.shape else a.diagonal(0, -2, -1)
 
 
 def hermitian_part(backend: Backend, a: Array) -> Array:
