@@ -202,6 +202,8 @@ def test_a_backward_pass_frees_the_triangle(device, use, fails):
     is_backward = True
     with pytest.raises(KeyboardInterrupt) if fails else contextlib.nullcontext():
         loss.backward()
+    # A GPU's thread holds the traceback for a moment, and has dropped it by its next pass.
+    torch.ones(1, device=device, requires_grad=True).sum().backward()
     assert triangles(77) == 0
 
 
