@@ -4,6 +4,7 @@
 #include "blas/emulation/emulation.h"
 #include "core/arena.h"
 #include "core/tuning.h"
+#include "matrix/copy.h"
 
 #include <math.h>
 
@@ -139,6 +140,26 @@ static void multiply_own_rows(job *j, const product *p, matrix c, matrix a, cons
             multiply(j, p, d, tl_local(c, d), tl_local(a, d), b[d]);
 }
 
+/* cuBLAS has its widest kernel in double precision only for a product with a transposed factor. So
+ * a device with many rows of c turns its copy of b, in the buffer that `a` does not need. */
+static void turn_fetched(job *j, const product *p, view b[]) {
+    const view c = p->c.shape;
+    if (c.type != ELEMENT_D || p->c.parts < 2 || tl_sole_device(p->c) != NO_DEVICE ||
+        p->hermitian || p->queue < QUEUE_BULK || p->a.shape.row_major != c.row_major ||
+        p->b.shape.row_major != c.row_major)
+        return;
+    for (int d = 0; d < j->graph.devices; d++) {
+        view shape = b[d];
+        shape.row_major = !c.row_major;
+        if (tl_local(p->c, d).rows < j->tuning->fewest_shared_tiles * j->plan.nb ||
+            shape.cols < j->plan.nb)
+            continue;
+        const matrix turned =
+            tl_on_device_at(j, tl_buffer(j, tl_left_buffer(p->queue, 0)), shape, d);
+        b[d] = tl_copy_as_stored(j, d, p->queue, turned.shape, b[d], 1, TAKE_ALL);
+    }
+}
+
 /* Each device computes its own rows of c. */
 static void multiply_where_c_is(job *j, product p) {
     const view c = p.c.shape;
@@ -159,6 +180,8 @@ static void multiply_where_c_is(job *j, product p) {
                      tl_right_buffer(p.queue, p.hermitian ? 0 : b_fetches++), p.queue);
             if (emulated)
                 tl_emulate(j, &p, k, b);
+            else if (!fetches_a)
+                turn_fetched(j, &p, b);
             for (range rows = {0}; !emulated && rows.end < c.rows;) {
                 rows = step_at(rows.end, s.rows, c.rows);
                 matrix out = tl_submatrix(p.c, rows, cols), a = tl_submatrix(p.a, rows, k);
