@@ -6,9 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* From bench_replay --measure on an H200. */
+/* From bench_replay --measure on an H200. That times a short burst, so gemm's rate is instead what
+ * one partition sustains at the power limit, in bench_devices' trsm. */
 const kernel_cost measured_costs[COSTS] = {
-    {"gemm", 445e9, 14e-6, 14e-6},    {"potrf", 301e9, 11e-6, 12e-6},
+    {"gemm", 403e9, 14e-6, 14e-6},    {"potrf", 301e9, 11e-6, 12e-6},
     {"trsm", 288e9, 9e-6, 8.5e-6},    {"solve", 123e9, 3.1e-6, 11e-6},
     {"gather", 43e9, 6.1e-6, 5.7e-6}, {"copy", 6.3e9, 6.7e-6, 6.4e-6}};
 /* What is left of the time that eight logical devices take with tiles too small to count. */
