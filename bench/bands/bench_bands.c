@@ -10,15 +10,17 @@
 
 static const char usage[] =
     "Usage: bench_bands host|device SHAPE...\n"
-    "Times the factorization, a solve and the selected inverse in double precision, on arrays "
-    "from\n"
-    "malloc or on the GPU. Each time is the median of three calls after a first. The peer is "
-    "LAPACK\n"
-    "on the host for a band, and cuSOLVER and cuBLAS in a loop for blocks on the GPU.\n"
+    "Times the factorization, a solve and the selected inverse in double precision, on\n"
+    "arrays from malloc or on the GPU. Each time is the median of three calls after a\n"
+    "first, or the first's if its factorization takes over 1.5 s. The peer is LAPACK on\n"
+    "the host for a band, and cuSOLVER and cuBLAS in a loop for blocks on the GPU.\n"
     "\n"
     "  SHAPE  N,KD for a band, such as 200000,4000, or BLOCKS,NB,M for blocks, such as 250,4002,6";
 
 enum { RUNS = 4, ROUTINES = 3 };
+
+/* A factorization of over so many seconds is timed only once. */
+static const double long_call = 1.5;
 
 /* A matrix and a right-hand side, on the host and where they are worked on. */
 typedef struct {
@@ -90,7 +92,8 @@ static void time_routines(const problem *p, int (*run)(const sparse_call *c), in
     static const sparse_routine routines[] = {SPARSE_FACTOR, SPARSE_SOLVE, SPARSE_INVERT};
     double seconds[ROUTINES][RUNS];
     sparse_call c = p->placed;
-    for (int round = 0; round < RUNS; round++) {
+    int round = 0;
+    for (; round < RUNS && !(round && seconds[0][0] > long_call); round++) {
         restore(p);
         for (int i = 0; i < count; i++) {
             c.routine = routines[i];
@@ -103,7 +106,7 @@ static void time_routines(const problem *p, int (*run)(const sparse_call *c), in
         check_solution(p);
     }
     for (int i = 0; i < count; i++)
-        medians[i] = median(seconds[i] + 1, RUNS - 1);
+        medians[i] = round == 1 ? seconds[i][0] : median(seconds[i] + 1, RUNS - 1);
 }
 
 static double flops_of_factor(const sparse *a) {
@@ -155,6 +158,7 @@ int main(int count, char **arguments) {
             die("%s", tile_last_error());
         tile_context_use(context);
         measure(arguments[i], parse_shape(own(strdup(arguments[i]), free)), on_device);
+        fflush(stdout);
         tile_context_use(NULL);
         tile_context_destroy(context);
     }
