@@ -140,14 +140,9 @@ void tl_front_trsm(front *f, const front_panel *p);
 /* A(r, r) -= L(r, j) L(r, j)^H, in the columns that are not stored yet. It loads them first. */
 void tl_front_herk(front *f, const front_panel *p);
 
-/* c += alpha a b, ahead of all other work, since the next panel waits for it. */
-void tl_urgent_gemm(job *j, double alpha, matrix a, matrix b, matrix c);
-/* Slides a Hermitian front to the panel, and sets that to zero. */
-void tl_clear_panel(front *f, const front_panel *p);
-/* to(j, j) = from(j, j), in the lower triangle. */
-void tl_copy_diagonal_block(front *to, const front *from, const front_panel *p);
-/* Z(j, j) -= (T + T^H) / 2, in the lower triangle, where T = Z(r, j)^H Y(r, j) overwrites Y(j, j).
- */
-void tl_front_her2k(front *z, const front *y, const front_panel *p);
+/* Slides a Hermitian front to the panel, and sets A(j, j) = I / 2. */
+void tl_start_with_half_identity(front *f, const front_panel *p);
+/* A(j, j) += A(j, j)^H, in the lower triangle. */
+void tl_add_upper_to_lower(front *f, const front_panel *p);
 /* A(j, r) = A(r, j)^H, and the same within A(j, j). */
 void tl_mirror_panel(front *f, const front_panel *p);

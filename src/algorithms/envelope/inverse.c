@@ -3,34 +3,53 @@
  * the envelope. */
 #include "algorithms/algorithms.h"
 #include "blas/front.h"
+#include "blas/product.h"
 #include "host/band.h"
 
-/* Z(r, j) -= Z(r, r) L(r, j) */
-static void subtract_later(job *j, const front *z, const front *l, const front_panel *p) {
-    for (int g = 0; g < ROW_GROUPS; g++)
-        for (int k = 0; k < ROW_GROUPS; k++)
-            tl_urgent_gemm(j, -1, tl_front_block(z, p->below[g], p->below[k]),
-                           tl_front_block(l, p->below[k], p->cols),
-                           tl_front_block(z, p->below[g], p->cols));
+/* Z(r, j) -= Z(r, r) L(r, j), or with `overwrite` Z(r, j) starts as zero. */
+static void subtract_later(job *j, const front *z, const front *l, const front_panel *p,
+                           bool overwrite) {
+    for (int k = 0; k < ROW_GROUPS; k++) {
+        for (int g = 0; g < ROW_GROUPS; g++)
+            tl_product(j, (product){tl_front_block(z, p->below[g], p->cols),
+                                    tl_front_block(z, p->below[g], p->below[k]),
+                                    tl_front_block(l, p->below[k], p->cols), -1, overwrite,
+                                    .queue = QUEUE_BULK});
+        overwrite &= !range_length(p->below[k]);
+    }
 }
 
-/* X(r, j) = X(r, j) L(j, j)^-1 */
-static void divide(job *j, const front *x, const front *l, const front_panel *p) {
+/* Z(i, j) = Z(i, j) L(j, j)^-1, for the panel's rows i from `top` on. */
+static void divide(job *j, const front *z, const front *l, const front_panel *p, int64_t top) {
+    const range rows[ROW_GROUPS] = {{top, p->below[0].end}, p->below[1]};
     for (int g = 0; g < ROW_GROUPS; g++)
         tl_trsm(j, RIGHT, ONE, tl_front_block(l, p->cols, p->cols),
-                tl_front_block(x, p->below[g], p->cols));
+                tl_front_block(z, rows[g], p->cols));
 }
 
-/* Z(r, j) = -Z(r, r) L(r, j) L(j, j)^-1, and Z(j, j) = (L(j, j) L(j, j)^H)^-1 - Z(r, j)^H Y, where
- * Y = L(r, j) L(j, j)^-1. Taking Z(r, j) from Y would save a solve, but is far less exact. */
+/* Z(j, j) -= alpha X(r, j)^H Y(r, j) */
+static void subtract_from_top(job *j, double alpha, const front *z, const front *x, const front *y,
+                              const front_panel *p) {
+    for (int g = 0; g < ROW_GROUPS; g++)
+        tl_gemm(j, -alpha, tl_adjoint(tl_front_block(x, p->below[g], p->cols)),
+                tl_front_block(y, p->below[g], p->cols), tl_front_block(z, p->cols, p->cols));
+}
+
+/* Z L = L^-H and L^H Z = L^-1 give
+ *
+ *     Z(r, j) = -Z(r, r) L(r, j) L(j, j)^-1
+ *     Z(j, j) = L(j, j)^-H (L(j, j)^-1 - L(r, j)^H Z(r, j))
+ *
+ * Each solve follows its product. The other order would shorten the chain, but is far less exact.
+ * So is one triangle of Z(j, j) alone, and so half of it is computed and added to its adjoint. */
 static void invert_panel(job *j, front *z, const front *l, const front_panel *p) {
-    tl_clear_panel(z, p);
-    tl_copy_diagonal_block(z, l, p);
-    tl_potri(j, tl_front_block(z, p->cols, p->cols));
-    subtract_later(j, z, l, p);
-    divide(j, z, l, p);
-    divide(j, l, l, p);
-    tl_front_her2k(z, l, p);
+    tl_start_with_half_identity(z, p);
+    subtract_later(j, z, l, p, true);
+    divide(j, z, l, p, p->cols.begin);
+    subtract_from_top(j, 0.5, z, l, z, p);
+    tl_trsm(j, LEFT, ONE, tl_adjoint(tl_front_block(l, p->cols, p->cols)),
+            tl_front_block(z, p->cols, p->cols));
+    tl_add_upper_to_lower(z, p);
 }
 
 /* The steps of algorithms/adjoint.c, with the panel as the top half. */
@@ -38,12 +57,9 @@ static void reverse_panel(job *j, front *z, const front *l, const front_panel *p
     tl_load_panel(z, p, p->below[0]);
     for (int g = 0; g < ROW_GROUPS; g++)
         tl_scal(j, (number){0.5, 0}, tl_front_block(z, p->below[g], p->cols));
-    subtract_later(j, z, l, p);
-    divide(j, z, l, p);
-    for (int g = 0; g < ROW_GROUPS; g++)
-        tl_urgent_gemm(j, -2, tl_adjoint(tl_front_block(z, p->below[g], p->cols)),
-                       tl_front_block(l, p->below[g], p->cols),
-                       tl_front_block(z, p->cols, p->cols));
+    subtract_later(j, z, l, p, false);
+    divide(j, z, l, p, p->cols.end);
+    subtract_from_top(j, 2, z, z, l, p);
     tl_potrf_adjoint(j, tl_front_block(z, p->cols, p->cols), tl_front_block(l, p->cols, p->cols));
 }
 

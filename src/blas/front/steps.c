@@ -97,43 +97,24 @@ void tl_front_herk(front *f, const front_panel *p) {
     subtract(f, tl_bulk(1), r.border, r.border, p->cols);
 }
 
-void tl_urgent_gemm(job *j, double alpha, matrix a, matrix b, matrix c) {
-    tl_product(j, (product){c, a, b, alpha, .queue = QUEUE_SOLVE});
-}
-
-void tl_clear_panel(front *f, const front_panel *p) {
+void tl_start_with_half_identity(front *f, const front_panel *p) {
     tl_slide_front(f, p->cols, p->below[0]);
-    for (int g = 0; g < ROW_GROUPS; g++)
-        submit(f, QUEUE_LOAD, &(task){KERNEL_ZERO, .zero = block(f, p->below[g], p->cols)});
+    submit(f, QUEUE_LOAD,
+           &(task){KERNEL_ADD, .add = {block(f, p->cols, p->cols), .alpha = {0.5, 0},
+                                       .overwrite = true, .unit = true}});
 }
 
-void tl_copy_diagonal_block(front *to, const front *from, const front_panel *p) {
-    tl_copy_as_stored(to->job, 0, QUEUE_DIAGONAL, block(to, p->cols, p->cols),
-                      block(from, p->cols, p->cols), 1, TAKE_TRIANGLE);
-}
-
-/* T is Hermitian but for rounding errors, and one triangle of those alone would not be stable. */
-void tl_front_her2k(front *z, const front *y, const front_panel *p) {
-    const view t = block(y, p->cols, p->cols);
-    bool has_terms = false;
-    for (int g = 0; g < ROW_GROUPS; g++) {
-        if (!range_length(p->below[g]))
-            continue;
-        submit(z, QUEUE_SOLVE,
-               &(task){KERNEL_GEMM, .gemm = {t, view_adjoint(block(z, p->below[g], p->cols)),
-                                             view_adjoint(block(y, p->below[g], p->cols)), 1,
-                                             .overwrite = !has_terms}});
-        has_terms = true;
-    }
-    if (has_terms)
-        tl_add_hermitian_part(z->job, 0, QUEUE_SOLVE, -1, t, false, block(z, p->cols, p->cols));
+void tl_add_upper_to_lower(front *f, const front_panel *p) {
+    const view square = block(f, p->cols, p->cols);
+    submit(f, QUEUE_BULK,
+           &(task){KERNEL_ADD, .add = {square, view_adjoint(square), ONE, TAKE_HERMITIAN}});
 }
 
 void tl_mirror_panel(front *f, const front_panel *p) {
     const range near = p->below[0];
     submit(
-        f, QUEUE_SOLVE,
+        f, tl_bulk(1),
         &(task){KERNEL_ADD, .add = {block(f, p->cols, near), view_adjoint(block(f, near, p->cols)),
                                     ONE, .overwrite = true}});
-    tl_mirror(f->job, 0, QUEUE_SOLVE, block(f, p->cols, p->cols));
+    tl_mirror(f->job, 0, QUEUE_BULK, block(f, p->cols, p->cols));
 }
