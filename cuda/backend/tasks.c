@@ -23,6 +23,8 @@ static int prepare_kernels(cuda_library *library) {
     if (!error)
         error = tl_prepare_tiles();
     if (!error)
+        error = tl_prepare_envelope();
+    if (!error)
         error = tl_prepare_narrow_solve();
     if (!error)
         error = tl_prepare_wide_solve();
@@ -141,6 +143,9 @@ static int start(cuda_library *library, cudaStream_t stream, const task *t, scra
     case KERNEL_TRSM:
     case KERNEL_HERK:
         return checked(tl_cuda_tiles(&library->tuning, t, space, stream));
+    case KERNEL_PBTRF:
+        return checked(tl_launch_envelope(
+            &t->pbtrf, tl_select_envelope(&library->tuning, &t->pbtrf), space, stream));
     case KERNEL_GRAM:
         return gram(library, stream, &t->gram, space);
     case KERNEL_GEMM:

@@ -24,6 +24,9 @@ typedef struct {
 } tile_args;
 
 cudaError_t tl_launch_tiles(const tile_args *work, scratch space, cudaStream_t stream);
+cudaError_t tl_prepare_envelope(void);
+cudaError_t tl_launch_envelope(const pbtrf_args *work, envelope_choice choice, scratch space,
+                               cudaStream_t stream);
 
 /* Triangular solves, without an alpha. A SOLVE is a batch of one. */
 cudaError_t tl_prepare_wide_solve(void);

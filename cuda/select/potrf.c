@@ -17,6 +17,18 @@ tile_choice tl_select_tiles(const tuning *t, kernel kind, view out, int64_t coun
                                                                          : 2};
 }
 
+envelope_choice tl_select_envelope(const tuning *t, const pbtrf_args *work) {
+    const pattern *p = &work->pattern;
+    const int64_t rows =
+        work->cols.begin < p->n ? p->kd + 3 * p->block / 2 + p->border : p->border / 2;
+    const int64_t height = ceil_div(rows, tl_tile_edge(work->a.type));
+    const bool tall = height > t->envelope.tallest_deep;
+    const int64_t group = !tall ? 1 : height <= t->envelope.tallest_in_pairs ? 2 : 4;
+    const int64_t groups = min64(height, height * height / t->envelope.in_flight + 1);
+    return (envelope_choice){tall, height <= t->envelope.tallest_alone, (int)group,
+                             (int)(group * max64(1, groups))};
+}
+
 /* A matrix gets one warp if the batch fills the GPU, and otherwise one for each strip of rows. */
 int tl_select_warps(const tuning *t, int64_t order, int64_t count) {
     int64_t warps = 1;

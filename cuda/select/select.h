@@ -2,6 +2,7 @@
  * CUDA in them, so they are tested where there is no GPU. */
 #pragma once
 
+#include "core/task.h"
 #include "core/tuning.h"
 
 /* The limits of the kernels. */
@@ -32,6 +33,15 @@ typedef struct {
 
 /* Chooses for `count` results like `out`. `alone` says that the launch is a whole factorization. */
 tile_choice tl_select_tiles(const tuning *t, kernel kind, view out, int64_t count, bool alone);
+
+/* How PBTRF's kernel is launched. */
+typedef struct {
+    bool crowded;
+    int most_blocks;
+    int group, stretch; /* in tiles, as in kernels/potrf/envelope.cu. A stretch is no smaller. */
+} envelope_choice;
+
+envelope_choice tl_select_envelope(const tuning *t, const pbtrf_args *work);
 
 typedef enum {
     POTRF_BY_LANES, /* kernels/batch/small_potrf.cu */

@@ -20,20 +20,21 @@ static pattern take_pattern(call *c, int64_t blocks, int64_t nb, int64_t m) {
 
 /* Takes the four arrays, in the same memory as `beside` unless that is NULL. */
 static envelope take_arrow(call *c, pattern p, arrow_argument given, const envelope *beside) {
-    static const char *const names[][PARTS] = {{"a", "e", "f", "t"}, {"ga", "ge", "gf", "gt"}};
+    static const char *const names[][ENVELOPE_PARTS] = {{"a", "e", "f", "t"},
+                                                        {"ga", "ge", "gf", "gt"}};
     const bool row_major = c->shape.row_major;
     const int64_t nb = p.block, blocks = nb ? p.n / nb : 0;
     const struct {
         int64_t count, rows, cols, first_row, first_col;
-    } shapes[PARTS] = {{blocks, nb, nb, 0, 0},
-                       {max64(0, blocks - 1), nb, nb, nb, 0},
-                       {blocks, p.border, nb, p.n, 0},
-                       {1, p.border, p.border, p.n, p.n}};
+    } shapes[ENVELOPE_PARTS] = {{blocks, nb, nb, 0, 0},
+                                {max64(0, blocks - 1), nb, nb, nb, 0},
+                                {blocks, p.border, nb, p.n, 0},
+                                {1, p.border, p.border, p.n, p.n}};
     envelope e = beside ? *beside
                         : (envelope){{p.n, 0, p.n ? nb : 1, p.border},
                                      .type = c->shape.type,
                                      .layout = row_major ? BY_ROWS : BY_COLUMNS};
-    for (int part = 0; part < PARTS; part++) {
+    for (int part = 0; part < ENVELOPE_PARTS; part++) {
         const int64_t rows = shapes[part].rows, cols = shapes[part].cols,
                       count = shapes[part].count;
         const view stack = {NULL,

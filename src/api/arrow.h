@@ -8,7 +8,7 @@ typedef struct {
     struct {
         const void *data;
         int64_t ld;
-    } parts[PARTS];
+    } parts[ENVELOPE_PARTS];
 } arrow_argument;
 
 static inline arrow_argument arrow(const void *a, int64_t lda, const void *e, int64_t lde,

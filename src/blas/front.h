@@ -1,6 +1,6 @@
 /* A front holds the columns of an envelope that are being worked on, as dense blocks in the job's
- * workspace, and slides along the diagonal. So the kernels never see the caller's storage, and the
- * workspace does not grow with n. One device does the work, since each panel waits for the last.
+ * workspace, and slides along the diagonal. So the workspace does not grow with n. One device does
+ * the work, since each panel waits for the last.
  *
  * Its columns are a little longer than the envelope's, and each starts one row further down. Any
  * block near the diagonal is then an ordinary view. */
@@ -11,8 +11,8 @@
 
 typedef enum {
     FRONT_OF_PANELS,   /* holds one panel at a time */
-    FRONT_OF_UPDATES,  /* and the later columns that it reaches */
-    FRONT_OF_HERMITIAN /* and those in both triangles, while it slides from right to left */
+    FRONT_OF_FACTOR,   /* and the earlier columns that reach it */
+    FRONT_OF_HERMITIAN /* and the later ones that it reaches, in both triangles */
 } front_kind;
 
 enum { ROW_GROUPS = 2 };
@@ -40,7 +40,6 @@ typedef struct {
     int64_t ld, border_ld, first; /* it has room for the columns from `first` on */
     char *band, *border, *tip, *buffers[2];
     int64_t resumed; /* so many columns were stored before the host took over */
-    int64_t loaded;
 
     int *infos; /* words that the panels' factorizations take in turn, or NULL */
     int64_t panels;
@@ -61,13 +60,20 @@ static inline bool tl_fronts_on_device(const job *j) {
     return j->plan.devices && !j->resuming;
 }
 
-/* Whether an envelope's columns pass through the host's slots, and whether through a buffer. */
+/* Whether an envelope's columns pass through the host's slots. */
 static inline bool tl_is_staged(const job *j, const envelope *e) {
     return tl_fronts_on_device(j) && !is_on_device(e->place);
 }
 
-static inline bool tl_is_buffered(const job *j, const envelope *e) {
-    return tl_is_staged(j, e) || is_by_diagonals(e);
+/* Whether the kernel that factors reads and writes the caller's arrays itself, but for the tip. */
+static inline bool tl_is_direct(const front *f) {
+    return f->kind == FRONT_OF_FACTOR && tl_fronts_on_device(f->job) &&
+           is_on_device(f->stored->place);
+}
+
+/* Whether the columns pass through a buffer. */
+static inline bool tl_is_buffered(const front *f) {
+    return tl_is_staged(f->job, f->stored) || (is_by_diagonals(f->stored) && !tl_is_direct(f));
 }
 
 /* The most rows of a panel, with its diagonal block and without the border. */
@@ -90,7 +96,7 @@ const char *tl_why_host_front_sweeps(const settings *s, matrix m, view b);
 /* host.c */
 
 /* How the host cuts an envelope. */
-front_plan tl_front_plan_of_host(const envelope *e);
+front_plan tl_front_plan_of_host(const envelope *e, front_kind kind);
 /* Whether the job should leave the envelope to host/band.h, which works where it is. */
 bool tl_is_unblocked(const job *j, const envelope *e);
 bool tl_solves_unblocked(const job *j, const envelope *e, int64_t nrhs);
@@ -133,12 +139,12 @@ void tl_scan_envelope(job *j, const envelope *e, double *logdet, int *first_zero
 
 /* Clears the info, and loads the tip, which every panel updates. */
 void tl_start_front_factor(front *f);
-/* L(j, j) = chol(A(j, j)) */
-void tl_front_potrf(front *f, const front_panel *p);
-/* L(r, j) = A(r, j) L(j, j)^-H */
-void tl_front_trsm(front *f, const front_panel *p);
-/* A(r, r) -= L(r, j) L(r, j)^H, in the columns that are not stored yet. It loads them first. */
-void tl_front_herk(front *f, const front_panel *p);
+/* The columns k before a panel that reach it. */
+range tl_columns_reaching(const front *f, const front_panel *p);
+/* L(j:, j) = the factor of A(j:, j) - L(j:, k) L(j, k)^H */
+void tl_front_pbtrf(front *f, const front_panel *p);
+/* T -= F(:, j) F(:, j)^H, for the border F and those columns of the tip T that are not stored. */
+void tl_update_tip(front *f, const front_panel *p);
 
 /* Slides a Hermitian front to the panel, and sets A(j, j) = I / 2. */
 void tl_start_with_half_identity(front *f, const front_panel *p);

@@ -1,23 +1,14 @@
 #include "core/envelope.h"
 
-static envelope_part part_at(const pattern *p, int64_t row, int64_t col) {
-    if (row >= p->n)
-        return col >= p->n ? PART_TIP : PART_BORDER;
-    return row >= pattern_block_end(p, col) ? PART_BELOW : PART_DIAGONAL;
-}
-
 view tl_sheared(const envelope *e, int64_t row, int64_t col, heading down, heading across,
                 view shape) {
     shape.type = e->type;
     shape.ld = max64(1, shape.row_major ? shape.cols : shape.rows);
     if (view_is_empty(shape))
         return shape;
-    const lattice *l = &e->parts[part_at(&e->pattern, row, col)];
+    const lattice *l = &e->parts[pattern_part(&e->pattern, row, col)];
     const heading to_next_line = shape.row_major ? down : across;
-    const int64_t blocks = e->pattern.block ? col / e->pattern.block : 0;
-    shape.data =
-        l->data + (l->origin + row * l->row_step + col * l->col_step + blocks * l->block_step) *
-                      element_size(e->type);
+    shape.data = lattice_entry(l, &e->pattern, e->type, row, col);
     if (view_lines(shape) > 1)
         shape.ld = to_next_line.rows * l->row_step + to_next_line.cols * l->col_step;
     return shape;
@@ -51,7 +42,7 @@ envelope tl_packed_columns(const envelope *like, range cols, char *data, locatio
     const int64_t width = range_length(cols), ld = packed_leading(like, cols);
     const bool row_major = like->layout == BY_ROWS;
     envelope packed = {*p, .place = place, like->type, like->layout};
-    for (int part = 0; part < PARTS; part++) {
+    for (int part = 0; part < ENVELOPE_PARTS; part++) {
         const int64_t skipped = part == PART_BORDER ? p->n - pattern_reach(p, cols) : 0;
         packed.parts[part] = lattice_at(data, row_major, ld, cols.begin + skipped, cols.begin);
     }

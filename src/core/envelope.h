@@ -1,25 +1,15 @@
-/* Where the entries of a pattern lie in memory. Blocks have four parts, and a band only the first.
- */
+/* A pattern's entries in memory, and views of them. */
 #pragma once
 
 #include "core/backend.h"
 #include "core/pattern.h"
-
-/* Entry (i, j) is `origin` + i `row_step` + j `col_step` entries from `data`, and `block_step` more
- * for each block before column j's. */
-typedef struct {
-    char *data;
-    int64_t origin, row_step, col_step, block_step;
-} lattice;
-
-typedef enum { PART_DIAGONAL, PART_BELOW, PART_BORDER, PART_TIP, PARTS } envelope_part;
 
 /* What lies together in memory. Row-major band storage keeps diagonals together. */
 typedef enum { BY_COLUMNS, BY_ROWS, BY_DIAGONALS, BY_DIAGONALS_INWARDS } envelope_layout;
 
 typedef struct {
     pattern pattern;
-    lattice parts[PARTS];
+    lattice parts[ENVELOPE_PARTS];
     location place;
     element type;
     envelope_layout layout;

@@ -46,3 +46,26 @@ static inline range pattern_border(const pattern *p, range cols) {
 static inline int64_t pattern_block_end(const pattern *p, int64_t col) {
     return col >= p->n ? pattern_order(p) : p->block ? round_down(col, p->block) + p->block : p->n;
 }
+
+/* Entry (i, j) is `origin` + i `row_step` + j `col_step` entries from `data`, and `block_step` more
+ * for each block before column j's. */
+typedef struct {
+    char *data;
+    int64_t origin, row_step, col_step, block_step;
+} lattice;
+
+static inline char *lattice_entry(const lattice *l, const pattern *p, element type, int64_t row,
+                                  int64_t col) {
+    const int64_t blocks = p->block ? col / p->block : 0;
+    return l->data + (l->origin + row * l->row_step + col * l->col_step + blocks * l->block_step) *
+                         element_size(type);
+}
+
+/* D, E, F and T. A band has only the first. */
+typedef enum { PART_DIAGONAL, PART_BELOW, PART_BORDER, PART_TIP, ENVELOPE_PARTS } envelope_part;
+
+static inline envelope_part pattern_part(const pattern *p, int64_t row, int64_t col) {
+    if (row >= p->n)
+        return col >= p->n ? PART_TIP : PART_BORDER;
+    return row >= pattern_block_end(p, col) ? PART_BELOW : PART_DIAGONAL;
+}

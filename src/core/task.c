@@ -23,6 +23,20 @@ static footprint of_batch(const batch_args *b) {
     return (footprint){names[b->routine], {b->out, b->results}, {b->in}};
 }
 
+/* All the bytes from a view's first entry to its last. */
+static view span_of(view v) {
+    return view_of_bytes(
+        v.data, view_is_empty(v) ? 0 : (view_lines(v) - 1) * view_pitch(v) + view_line_bytes(v));
+}
+
+static footprint of_pbtrf(const pbtrf_args *p) {
+    const range rows = tl_pbtrf_rows(p);
+    return (footprint){
+        "pbtrf",
+        {span_of(tl_pbtrf_block(p, rows, p->cols)), tl_pbtrf_border(p, p->cols), of_info(p->info)},
+        {span_of(tl_pbtrf_block(p, rows, p->earlier)), tl_pbtrf_border(p, p->earlier)}};
+}
+
 static footprint of_pivoted(const pivoted_args *p) {
     return (footprint){"pivoted",
                        .written = {p->a, view_of_array(p->state, p->a.rows + 1, sizeof *p->state),
@@ -48,7 +62,8 @@ static footprint of_gather(const gather_args *work) {
     return uses;
 }
 
-/* A batch shows only its first matrix, and residues only their first plane. */
+/* A batch shows only its first matrix, and residues only their first plane. PBTRF leaves out the
+ * stored arrays, in which no other task of a job touches its columns. */
 footprint tl_footprint(const task *t) {
     switch (t->kernel) {
     case KERNEL_COPY:
@@ -67,6 +82,8 @@ footprint tl_footprint(const task *t) {
                            {ascending(t->add.from), t->add.row_scales, t->add.col_scales}};
     case KERNEL_POTRF:
         return (footprint){"potrf", .written = {t->potrf.a, of_info(t->potrf.info)}};
+    case KERNEL_PBTRF:
+        return of_pbtrf(&t->pbtrf);
     case KERNEL_TRSM:
         return (footprint){"trsm", {t->trsm.b}, {t->trsm.l}};
     case KERNEL_HERK:
@@ -143,10 +160,26 @@ static task_work work_on_split(const emulate_args *e, tile_arithmetic arithmetic
                    arithmetic);
 }
 
+/* A column counts with the products that it gives to later ones, taken at the middle of its step.
+ */
+static task_work work_on_pattern(const pbtrf_args *p) {
+    const double border = (double)p->border.rows;
+    double products = 0;
+    for (range k = {0, p->cols.begin}; k.end < p->cols.end;) {
+        k = (range){k.end, min64(p->cols.end, k.end + p->step)};
+        const int64_t col = (k.begin + k.end) / 2;
+        const double height = (double)(pattern_reach(&p->pattern, (range){col, col + 1}) - col);
+        products += (double)range_length(k) * height * (height / 2 + border);
+    }
+    return work_on(view_block(p->a, 0, 0, 1, 1), products, TILE_NATIVE);
+}
+
 task_work tl_work_of(const task *t) {
     switch (t->kernel) {
     case KERNEL_POTRF:
         return work_on_tile(t->potrf.a, (double)t->potrf.a.cols / 6, t->potrf.tf32);
+    case KERNEL_PBTRF:
+        return work_on_pattern(&t->pbtrf);
     case KERNEL_TRSM:
         return work_on_tile(t->trsm.b, (double)t->trsm.b.cols / 2, t->trsm.tf32);
     case KERNEL_HERK:

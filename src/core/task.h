@@ -8,6 +8,7 @@
 
 #include "core/batch.h"
 #include "core/deal.h"
+#include "core/pattern.h"
 
 #include <tile.h>
 
@@ -97,6 +98,53 @@ typedef struct {
     int64_t offset;
     tf32_mode tf32;
 } potrf_args;
+
+/* Turns the columns `cols` of a pattern into those of its factor, from the finished columns
+ * `earlier` that reach them. `info` is as for POTRF.
+ *
+ * Both views start in the first of the earlier columns, and `a` in its diagonal entry. The lines of
+ * `a` overlap. Only its pattern has memory of its own, with zeros for 2 `step` entries past that.
+ */
+typedef struct {
+    view a, border;
+    pattern pattern;
+    range earlier, cols;
+    int64_t step;
+    int *info;
+    /* If set, the columns come from these arrays and return to them, and `a` and `border` only get
+     * a copy. The task then writes the zeros itself. */
+    lattice stored[PART_TIP];
+    bool by_diagonals; /* those lie together in the arrays, and not the lines of `a` */
+} pbtrf_args;
+
+/* The `step` that a device needs. Its `cols` start a multiple of this past the first of the pattern
+ * or of the tip, and `earlier` a multiple of 16. */
+enum { PBTRF_STEP = 128 };
+
+/* The most rows that `step` columns reach. */
+static inline int64_t tl_pbtrf_height(const pattern *p, int64_t step) {
+    return step + p->kd + 2 * p->block;
+}
+
+/* The rows of `a` that the task may write. */
+static inline range tl_pbtrf_rows(const pbtrf_args *work) {
+    const pattern *p = &work->pattern;
+    const range rows = {work->cols.begin,
+                        work->stored[PART_DIAGONAL].data
+                            ? min64(p->n, work->cols.end + tl_pbtrf_height(p, work->step))
+                            : pattern_reach(p, work->cols)};
+    return rows;
+}
+
+/* A block of `a`, by its place in the whole matrix. */
+static inline view tl_pbtrf_block(const pbtrf_args *work, range rows, range cols) {
+    return view_block(work->a, rows.begin - work->earlier.begin, cols.begin - work->earlier.begin,
+                      range_length(rows), range_length(cols));
+}
+
+static inline view tl_pbtrf_border(const pbtrf_args *work, range cols) {
+    return view_cols(work->border, cols.begin - work->earlier.begin, range_length(cols));
+}
 
 /* b = b l^-H, which finishes the rows of a panel below its factored tile l. */
 typedef struct {
@@ -285,6 +333,7 @@ typedef enum {
     KERNEL_ZERO,
     KERNEL_ADD,
     KERNEL_POTRF,
+    KERNEL_PBTRF,
     KERNEL_TRSM,
     KERNEL_HERK,
     KERNEL_GRAM,
@@ -320,6 +369,7 @@ typedef struct {
         view zero;
         add_args add;
         potrf_args potrf;
+        pbtrf_args pbtrf;
         trsm_args trsm;
         herk_args herk;
         gram_args gram;

@@ -24,9 +24,9 @@ const tuning tl_hopper_tuning = {
     .trial_panel                  = 2048,    /* of a downdate: launches / workspace */
     .smallest_realigned           = 9216,    /* unaligned products      / a copy of the array */
 
-    /* Bands and blocks. These two are estimates from the dense kernels' times */
-    .widest_front_panel           = 2048,    /* a shorter chain         / fewer zeros */
-    .shortest_tall_front          = 1536,    /* kd, or a block's order, from which it is factored by tiles */
+    /* Bands and blocks */
+    .widest_front_panel           = 8192,    /* fewer launches of PBTRF / workspace */
+    .shortest_tall_front          = 3072,    /* rows of an inverse's panel: no events / copies under work */
 
     /* One kernel against a sequence of panels: no launches, but slower products */
     .largest_single_panel         = 8192,    /* in place */
@@ -74,6 +74,12 @@ const tuning tl_hopper_tuning = {
     .tiles.widest_short           = 8,       /* of a solve with a deep pipeline */
     .tiles.fewest_whole           = 1000,    /* matrices, from which a block takes a whole one */
     .tiles.whole_for_each_row     = 7,       /* and as many for each of their rows */
+
+    /* The same on a band or blocks, by the tiles in a mean column */
+    .envelope.tallest_alone       = 16,      /* a block to a multiprocessor, as above */
+    .envelope.tallest_deep        = 44,      /* then two, and then three with a shallow pipeline */
+    .envelope.tallest_in_pairs    = 80,      /* of columns, and then in fours: less waiting / shared reads */
+    .envelope.in_flight           = 1024,    /* far tiles lag by this over the height, in columns */
 
     /* Solves: kernels with a shorter chain from band to band have a lower peak rate */
     .solve.fewest_counted_rows    = 512,     /* a shorter solve counts as this tall */

@@ -30,6 +30,9 @@ typedef struct {
         int64_t largest_free, largest_alone, widest_short, fewest_whole, whole_for_each_row;
     } tiles;
     struct {
+        int64_t tallest_alone, tallest_deep, tallest_in_pairs, in_flight;
+    } envelope;
+    struct {
         int64_t fewest_counted_rows, always_narrow, narrow_double, narrow_single,
             narrow_wide_single, narrow_large_groups, band;
     } solve;
@@ -69,6 +72,7 @@ enum {
 
     /* Bands and blocks */
     FRONT_HEIGHTS                  = 4,        /* of columns: fewer moves / workspace */
+    FACTOR_PANELS                  = 3,        /* in a front: fewer moves / workspace */
     WIDEST_UNBLOCKED_BAND          = 20,       /* on the host: no copies  / BLAS's rates */
     MOST_UNBLOCKED_SOLVES          = 6,        /* right-hand sides: the same, on any band */
     HOST_FRONT_SHARE               = 16,       /* of kd: fewer zeros      / deeper products */
@@ -138,7 +142,7 @@ enum {
 /* Rates, a second, that decide between the host and the devices. */
 static const double host_core_flops = 19e9, host_solve_flops = 300e9, host_bytes = 10e9;
 static const double staged_bytes = 30e9, shortest_device_call = 350e-6;
-/* A band's chain of kernels, however narrow it is. Both are estimates from the dense kernels'. */
+/* A band's chain of kernels, however narrow it is. */
 static const double front_seconds_for_each_column = 0.2e-6,
                     front_seconds_for_each_solved_row = 0.08e-6;
 /* While a host array's copies at these rates outlast native arithmetic, emulation gains nothing. */

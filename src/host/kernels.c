@@ -85,6 +85,9 @@ void tl_host_run(const task *t) {
     case KERNEL_POTRF:
         factor(&t->potrf);
         break;
+    case KERNEL_PBTRF:
+        tl_host_factor_columns(&t->pbtrf);
+        break;
     case KERNEL_TRSM:
         tl_host_trsm(t->trsm.b, t->trsm.l);
         break;

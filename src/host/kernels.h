@@ -18,7 +18,8 @@ int tl_host_first_zero(view diagonal);
 /* runs.c */
 void tl_host_copy_runs(const copy_runs_args *work);
 
-/* rotations.c and pivoted.c */
+/* pbtrf.c, rotations.c and pivoted.c */
+void tl_host_factor_columns(const pbtrf_args *work);
 void tl_host_rotate(const rotate_args *work);
 void tl_host_pivoted(const pivoted_args *work);
 

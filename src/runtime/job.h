@@ -58,9 +58,10 @@ typedef struct {
     int64_t replica_width; /* if set, windows that are not packed are replicated */
 } panel_plan;
 
-/* How many columns of an envelope are worked on, held, and copied at once. */
+/* How many columns of an envelope are worked on, held, and copied at once, and how many one dense
+ * block may have. */
 typedef struct {
-    int64_t width, capacity, chunk;
+    int64_t width, capacity, chunk, step;
 } front_plan;
 
 /* How a job runs. It depends on nothing but the problem and the memory allowed, so results repeat

@@ -31,8 +31,10 @@ run() {
     ! grep -m 5 -P '^tile: (?!\w+ n=0 ).*(host because|failed)' "$work/calls" ||
         fail "$1: calls missed the devices"
     for routine in "${@:3}"; do
-        echo -n "$routine calls on devices in tiles of 16: "
-        grep -cE "^tile: $routine n=[0-9]+ devices=[a-z]+:0(,[a-z]+:[01])? nb=16 " "$work/calls"
+        # A band is factored in panels of at least 128 columns.
+        [[ $routine = ?pb@(trf|sv) ]] && nb='(16|128)' || nb=16
+        echo -n "$routine calls on devices in tiles of $nb: "
+        grep -cE "^tile: $routine n=[0-9]+ devices=[a-z]+:0(,[a-z]+:[01])? nb=$nb " "$work/calls"
     done
     grep -qE "devices=[a-z]+:0,[a-z]+:[01] " "$work/calls" || fail "$1 never used both devices"
 }

@@ -34,6 +34,23 @@ TEST_IN_ROUNDS(each_routine_matches_the_dense_result, 5 * ALL_FORMS, 1) {
     assert_sparse_works(draw_recipe(seed, round, round % 3 ? 130 : 40));
 }
 
+/* A factorization's panels have at least 128 columns, and its kernel's tiles 64. The widths lie on
+ * both sides of those, and a GPU also gets two that make its kernel reorder the tiles. */
+TEST_IN_ROUNDS(so_does_a_factor_of_many_panels, 8 * (is_on_gpu() ? 12 : 10), 16) {
+    static const int64_t widths[] = {0, 1, 15, 63, 64, 65, 127, 129, 200, 331, 1100, 2300};
+    const int64_t width = widths[round / 8];
+    sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, 0);
+    r.shape.n = draw(seed, 520, 700) + width;
+    r.shape.kd = width;
+    r.shape.nb = width / 2 + 1;
+    r.shape.blocks = ceil_div(r.shape.n, r.shape.nb);
+    r.shape.m = draw(seed, 0, 2) ? draw(seed, 1, draw(seed, 0, 1) ? 8 : 300) : 0;
+    r.shape = sparse_shaped(r.shape, draw(seed, 0, 1));
+    if (draw(seed, 0, 1))
+        set_number("TILE_NB", draw(seed, 256, 1024));
+    assert_sparse_works(r);
+}
+
 TEST_IN_ROUNDS(the_smallest_shapes_work_too, 12 * ALL_FORMS, 2) {
     sparse_recipe r = draw_recipe(seed, round, 0);
     r.shape.n = draw(seed, 0, 4);
@@ -60,10 +77,10 @@ TEST_IN_ROUNDS(each_routine_goes_in_a_queue, 2 * ALL_FORMS, 3) {
  * slide too, since the matrix is long. */
 TEST_IN_ROUNDS(a_long_host_array_passes_through_little_memory, ALL_FORMS, 4) {
     sparse_recipe r = draw_recipe(seed, round, 0);
-    r.shape.n = 330;
+    r.shape.n = sparse_factors(r.routine) ? 600 : 330;
     r.shape.kd = draw(seed, 21, 24);
     r.shape.nb = draw(seed, 7, 10);
-    r.shape.blocks = 330 / r.shape.nb;
+    r.shape.blocks = r.shape.n / r.shape.nb;
     r.shape.m = draw(seed, 0, 3);
     r.shape = sparse_shaped(r.shape, 0);
     r.nrhs = 7;
@@ -102,14 +119,14 @@ TEST_IN_ROUNDS(the_workspace_does_not_grow_with_the_order, 16, 6) {
     sparse_recipe r = draw_for(round < 8 ? SPARSE_FACTOR : SPARSE_INVERT, seed, round, 20);
     r.memory = MEMORY_PAGEABLE;
     set("TILE_NB", "16");
-    const int64_t bytes = workspace_for(r, 200);
+    const int64_t bytes = workspace_for(r, 500);
     assert_true(bytes > 0);
-    assert_int_equal(workspace_for(r, 600), bytes);
+    assert_int_equal(workspace_for(r, 900), bytes);
 }
 
 TEST_IN_ROUNDS(a_bad_pivot_has_its_place_and_leaves_a_leading_factor, 96, 7) {
-    sparse_recipe r =
-        draw_for(round % 3 ? SPARSE_FACTOR : SPARSE_FACTOR_AND_SOLVE, seed, round, 120);
+    sparse_recipe r = draw_for(round % 3 ? SPARSE_FACTOR : SPARSE_FACTOR_AND_SOLVE, seed, round,
+                               round % 4 ? 120 : 500);
     r.async = tested_backend() && round % 5 == 0;
     const int64_t n = r.shape.n, bad = draw(seed, 0, n - 1);
     const dense a = within(&r.shape, generated(DOMINANT, r.shape.type, n, *seed)),
@@ -151,7 +168,7 @@ TEST_IN_ROUNDS(a_factor_may_have_any_diagonal, 32, 9) {
 }
 
 TEST_IN_ROUNDS(a_pivots_imaginary_part_is_ignored_and_an_infinite_one_accepted, 16, 10) {
-    sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, 80);
+    sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, 300);
     r.shape.type = ELEMENT_Z;
     r.shape = sparse_shaped(r.shape, 0);
     const dense a = sparse_fixture_create(r).a, l = cholesky_of(a);
@@ -234,18 +251,27 @@ static dense result_of(sparse_recipe r, sparse_routine which, dense a, sparse_fi
                : fetched_sparse(f, which == SPARSE_ADJOINT ? &f->placed.gradient : &f->placed.a);
 }
 
-TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 32, 11) {
+TEST_IN_ROUNDS(an_ill_conditioned_factor_has_the_error_of_lapack, 24, 17) {
+    const sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, round % 3 ? 450 : 100);
+    const element type = r.shape.type;
+    const dense a = ill_conditioned(&r.shape, seed, round % 5 == 0);
+    sparse_fixture f;
+    const dense l = result_of(r, SPARSE_FACTOR, a, &f);
+    const view factor = array_of(type, a);
+    assert_false(
+        FOR_TYPE(type, LAPACKE_, potrf_work, LAPACK_COL_MAJOR, 'L', (int)a.rows, NARROW(factor)));
+    assert_true(backward_error(type, l, a, a) <=
+                4 * fmax(4, backward_error(type, dense_from(factor, true), a, a)));
+}
+
+TEST_IN_ROUNDS(so_have_its_solve_and_its_inverse, 32, 11) {
     const sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, 100);
     const element type = r.shape.type;
     const int n = (int)r.shape.n;
     const dense a = ill_conditioned(&r.shape, seed, round % 3 == 0);
     sparse_fixture f;
     const dense l = result_of(r, SPARSE_FACTOR, a, &f);
-    const view factor = array_of(type, a), ours = array_of(type, l);
-    assert_false(FOR_TYPE(type, LAPACKE_, potrf_work, LAPACK_COL_MAJOR, 'L', n, NARROW(factor)));
-    assert_true(backward_error(type, l, a, a) <=
-                4 * fmax(4, backward_error(type, dense_from(factor, true), a, a)));
-
+    const view ours = array_of(type, l);
     const dense x = result_of(r, SPARSE_SOLVE, l, &f);
     const view y = array_of(type, f.b);
     assert_false(FOR_TYPE(type, LAPACKE_, potrs_work, LAPACK_COL_MAJOR, 'L', n, (int)r.nrhs,

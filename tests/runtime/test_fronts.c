@@ -10,8 +10,9 @@ static void start_afresh(void) {
 
 TEST_IN_ROUNDS(no_race_under_delays, 32 * SPARSE_ROUTINES, 1) {
     sparse_recipe r = random_sparse_recipe(seed, round, round % 3 ? 60 : 4);
-    r.shape.n *= 3;
-    r.shape.blocks *= 3;
+    const int64_t times = sparse_factors(r.routine) ? 12 : 3; /* its panels are wider */
+    r.shape.n *= times;
+    r.shape.blocks *= times;
     r.shape = sparse_shaped(r.shape, draw(seed, 0, 1));
     r.async = draw(seed, 0, 3) == 0;
     set_number("TILE_NB", draw(seed, 4, 20));
@@ -47,7 +48,8 @@ static int64_t run_with(mischief plan, sparse_recipe r, dense a, int bad) {
 
 /* The watcher's slots are small, so a panel is stored in several pieces. */
 TEST_IN_ROUNDS(a_host_array_is_always_finished, 8 * SPARSE_ROUTINES, 2) {
-    sparse_recipe r = random_sparse_recipe(seed, round, 90);
+    sparse_recipe r =
+        random_sparse_recipe(seed, round, round % SPARSE_ROUTINES == SPARSE_FACTOR ? 400 : 90);
     r.shape.type = ELEMENT_Z;
     r.shape = sparse_shaped(r.shape, 0);
     r.memory = round % 5 ? MEMORY_PAGEABLE : MEMORY_DEVICE;

@@ -66,21 +66,28 @@ struct tile_task {
     tile_memory<T, ROW_MAJOR, STAGES> &memory;
     int2 tile;
     int row, col;
+    int first; // the column that its sums start in. Those before 0 were finished by earlier
+               // launches.
     matrix_corner<T> c;
     int stored = 0; // columns
 
     __device__ tile_task(const tile_job<T> &job, tile_memory<T, ROW_MAJOR, STAGES> &memory,
-                         int2 tile)
-        : job(job), memory(memory), tile(tile), row(tile.x * EDGE<T>),
-          col(tile.y * EDGE<T>), c{at<ROW_MAJOR>(job.c, row, col),
-                                   job.c.ld,
-                                   min(EDGE<T>, job.rows - row),
-                                   min(EDGE<T>, job.cols - col),
-                                   job.kind != KERNEL_TRSM && tile.x == tile.y,
-                                   0} {}
+                         int2 tile, int first = 0)
+        : job(job), memory(memory), tile(tile), row(tile.x * EDGE<T>), col(tile.y * EDGE<T>),
+          first(first), c{at<ROW_MAJOR>(job.c, row, col),
+                          job.c.ld,
+                          min(EDGE<T>, job.rows - row),
+                          min(EDGE<T>, job.cols - col),
+                          job.kind != KERNEL_TRSM && tile.x == tile.y,
+                          0} {}
 
     __device__ void run() {
         memory.result.load(c);
+        finish();
+    }
+
+    // The rest, once the tile's load has been started.
+    __device__ void finish() {
         update();
         if (job.kind == KERNEL_POTRF && c.lower_only)
             factor();
@@ -97,10 +104,10 @@ struct tile_task {
     }
 
     __device__ void update() {
-        int depth = job.kind == KERNEL_HERK ? job.depth : col;
-        int relayed = job.boxes && c.lower_only ? col - EDGE<T> : depth;
-        stage_loader<T, ROW_MAJOR> load({at<ROW_MAJOR>(job.a, row, 0), job.a.ld, c.rows, depth},
-                                        {at<ROW_MAJOR>(job.b, col, 0), job.b.ld, c.cols, depth},
+        int depth = (job.kind == KERNEL_HERK ? job.depth : col) - first;
+        int relayed = job.boxes && c.lower_only && col ? depth - EDGE<T> : depth;
+        stage_loader<T, ROW_MAJOR> load({at<ROW_MAJOR>(job.a, row, first), job.a.ld, c.rows, depth},
+                                        {at<ROW_MAJOR>(job.b, col, first), job.b.ld, c.cols, depth},
                                         c.lower_only);
         update_tile<SPLIT>(
             memory, {c.rows, c.cols, depth, c.lower_only, false},
@@ -113,7 +120,8 @@ struct tile_task {
                 return min(relayed,
                            await_counters(rows[tile.x].solved,
                                           rows[job.kind == KERNEL_POTRF ? tile.y : tile.x].solved,
-                                          k + 1, memory.message));
+                                          first + k + 1, memory.message) -
+                               first);
             },
             [&](auto &stages, int k) {
                 if (k < relayed)
@@ -123,15 +131,15 @@ struct tile_task {
             });
     }
 
-    __device__ void receive_stage(shared_tile<T, ROW_MAJOR, DEPTH> &stage, int first) {
+    __device__ void receive_stage(shared_tile<T, ROW_MAJOR, DEPTH> &stage, int begin) {
         relay_box<T> *left = box(tile.y - 1, true);
         relayed_strip<T> strips[DEPTH / STRIP];
 #pragma unroll
         for (int k = 0; k < DEPTH; k += STRIP)
-            strips[k / STRIP].look(left, first + k);
+            strips[k / STRIP].look(left, begin + k);
 #pragma unroll
         for (int k = 0; k < DEPTH; k += STRIP)
-            strips[k / STRIP].take(left, first + k, &job.sync->no_bad_pivot,
+            strips[k / STRIP].take(left, begin + k, &job.sync->no_bad_pivot,
                                    [&](int i, int j, T entry) { stage(i, k + j) = entry; });
     }
 
@@ -229,6 +237,47 @@ struct tile_task {
         return end;
     }
 };
+
+template <typename T>
+__device__ sync_state *sync_of(const tile_job<T> &job, int member) {
+    return reinterpret_cast<sync_state *>(reinterpret_cast<int *>(job.sync) +
+                                          member * job.sync_ints);
+}
+
+// Returns the number of the block's tile. After a bad pivot the remaining tiles are only ticked
+// off, and their numbers have all bits flipped.
+template <typename T>
+__device__ int claim(const tile_job<T> &job, int &message) {
+    int claimed = 0;
+    if (threadIdx.x == 0) {
+        claimed = atomicAdd(&job.sync->work_counter, 1) + 1;
+        claimed ^= ~*static_cast<volatile int *>(&sync_of(job, claimed % job.count)->no_bad_pivot);
+    }
+    return block_broadcast(message, claimed);
+}
+
+template <typename T>
+__device__ void announce_tile(const tile_job<T> &job, int2 tile) {
+    auto &counters = job.sync->rows[tile.x];
+    announce(job.kind == KERNEL_POTRF && tile.x == tile.y ? &counters.factored : &counters.solved,
+             (tile.y + 1) * EDGE<T>);
+}
+
+inline int64_t sync_bytes_for(int64_t tile_rows) {
+    return sizeof(sync_state) + tile_rows * sizeof(sync_state::rows);
+}
+
+// Gives the job `bytes` of counters from the scratch, and the relay's boxes if they fit after
+// those.
+template <typename T>
+cudaError_t start_counters(tile_job<T> &job, int64_t bytes, bool may_relay, scratch space,
+                           cudaStream_t stream) {
+    const int64_t boxes = round_up(bytes, 256), end = boxes + RELAY_BOXES * sizeof(relay_box<T>);
+    job.sync = reinterpret_cast<sync_state *>(space.data);
+    if (may_relay && space.bytes >= end)
+        job.boxes = reinterpret_cast<relay_box<T> *>(space.data + boxes);
+    return cudaMemsetAsync(space.data, -1, job.boxes ? end : bytes, stream);
+}
 
 template <typename T>
 operand<T> operand_of(view v) {

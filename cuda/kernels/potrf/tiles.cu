@@ -39,27 +39,12 @@ __device__ int2 lower_tile_at(int index, int tile_rows, bool grouped) {
     return {col + row + index / width, col + index % width};
 }
 
-template <typename T>
-__device__ sync_state *sync_of(const tile_job<T> &job, int member) {
-    return reinterpret_cast<sync_state *>(reinterpret_cast<int *>(job.sync) +
-                                          member * job.sync_ints);
-}
-
 template <typename T, bool ROW_MAJOR, int STAGES, tf32_mode SPLIT = TF32_NONE>
 __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPLIT, STAGES>))
     tile_kernel(const __grid_constant__ tile_job<T> given) {
     tile_job<T> job = given; // writing to a plain parameter would cost registers for all of it
     auto &memory = dynamic_shared<tile_memory<T, ROW_MAJOR, STAGES>>();
-    int claimed = static_cast<int>(blockIdx.x);
-    if (job.sync) {
-        // After a bad pivot the remaining tiles are only ticked off. A negative number says so.
-        if (threadIdx.x == 0) {
-            claimed = atomicAdd(&job.sync->work_counter, 1) + 1;
-            claimed ^=
-                ~*static_cast<volatile int *>(&sync_of(job, claimed % job.count)->no_bad_pivot);
-        }
-        claimed = block_broadcast(memory.message, claimed);
-    }
+    const int claimed = job.sync ? claim(job, memory.message) : static_cast<int>(blockIdx.x);
     int index = claimed < 0 ? ~claimed : claimed;
     if (job.kind == KERNEL_POTRF) {
         int member = index % job.count;
@@ -76,14 +61,10 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, ROW_MAJOR || SPL
                                             : lower_tile_at(index, down, grouped);
         if (claimed >= 0)
             tile_task<T, ROW_MAJOR, STAGES, SPLIT>(job, memory, tile).run();
-        if (job.sync) {
-            auto &counters = job.sync->rows[tile.x];
-            announce(job.kind == KERNEL_POTRF && tile.x == tile.y ? &counters.factored
-                                                                  : &counters.solved,
-                     (tile.y + 1) * EDGE<T>);
-        } else {
+        if (job.sync)
+            announce_tile(job, tile);
+        else
             __syncthreads();
-        }
     }
 }
 
@@ -118,14 +99,10 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
     int64_t down = ceil_div(work->batch.out.rows, EDGE<T>),
             across = ceil_div(work->batch.out.cols, EDGE<T>);
     int64_t tiles = kind == KERNEL_TRSM ? down * across : down * (down + 1) / 2;
-    int64_t sync_bytes = sizeof(sync_state) + down * sizeof(sync_state::rows),
-            count = work->batch.count;
+    int64_t sync_bytes = sync_bytes_for(down), count = work->batch.count;
     int64_t most = max64(1, min64(space.bytes / sync_bytes, INT_MAX / tiles));
     bool whole = work->choice.whole_matrices,
          waits = dependent && !whole && (kind == KERNEL_POTRF ? down : across) > 1;
-    int64_t boxes_start = round_up(sync_bytes, 256),
-            relay_bytes = boxes_start + RELAY_BOXES * sizeof(relay_box<T>);
-    bool relays = kind == KERNEL_POTRF && count == 1 && down > 1 && space.bytes >= relay_bytes;
     int least_bytes = 0;
     cudaError_t error = bytes_for_blocks(work->choice.most_blocks, &least_bytes);
     for (int64_t first = 0; first < count && !error; first += most) {
@@ -137,9 +114,8 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
                            static_cast<int>(part.out.rows),
                            static_cast<int>(part.out.cols),
                            static_cast<int>(a.cols),
-                           waits ? reinterpret_cast<sync_state *>(space.data) : nullptr,
-                           relays ? reinterpret_cast<relay_box<T> *>(space.data + boxes_start)
-                                  : nullptr,
+                           nullptr,
+                           nullptr,
                            reinterpret_cast<int *>(part.results.data),
                            static_cast<int>(work->offset),
                            static_cast<int>(part.count),
@@ -147,8 +123,8 @@ cudaError_t launch_tiles(const tile_args *work, scratch space, cudaStream_t stre
                            static_cast<int>(whole ? tiles : 1),
                            part.apart[0]};
         if (waits)
-            error = cudaMemsetAsync(space.data, -1, relays ? relay_bytes : part.count * sync_bytes,
-                                    stream);
+            error = start_counters(job, part.count * sync_bytes, kind == KERNEL_POTRF && count == 1,
+                                   space, stream);
         if (!error)
             error =
                 launch(tile_kernel<T, ROW_MAJOR, STAGES, SPLIT>,

@@ -1,9 +1,11 @@
-/* pbtrf and potrf_arrow: right-looking Cholesky, in which a panel updates only what it reaches. */
+/* pbtrf and potrf_arrow: left-looking Cholesky, in which a panel reads only the columns that reach
+ * it. */
 #include "algorithms/algorithms.h"
 #include "blas/front.h"
 #include "host/band.h"
 
-/* When the host takes over, it repeats the updates of the stored panels, which stayed behind. */
+/* When the host takes over, it repeats the stored panels' updates of the tip, which stayed behind.
+ */
 static void run_factor(job *j, const matrix m[], void *arguments) {
     const envelope *a = &((envelope_args *)arguments)->a;
     const int64_t stored = tl_take_over_columns(j);
@@ -13,18 +15,18 @@ static void run_factor(job *j, const matrix m[], void *arguments) {
         return;
     }
     front f;
-    tl_open_front(&f, j, a, FRONT_OF_UPDATES);
+    tl_open_front(&f, j, a, FRONT_OF_FACTOR);
     f.resumed = stored;
     tl_start_front_factor(&f);
     for (front_panel p = {0}; tl_next_front_panel(&f, &p);) {
-        if (p.cols.begin < stored) {
-            tl_front_herk(&f, &p);
-            continue;
-        }
-        tl_front_potrf(&f, &p); /* L(j, j) = chol(A(j, j)) */
-        tl_front_trsm(&f, &p);  /* L(r, j) = A(r, j) L(j, j)^-H */
-        tl_front_herk(&f, &p);  /* A(r, r) -= L(r, j) L(r, j)^H */
-        tl_store_panel(&f, &p);
+        const bool is_new = p.cols.begin >= stored;
+        if (p.cols.begin < a->pattern.n)
+            tl_load_panel(&f, &p, tl_columns_reaching(&f, &p));
+        if (is_new)
+            tl_front_pbtrf(&f, &p);
+        tl_update_tip(&f, &p);
+        if (is_new)
+            tl_store_panel(&f, &p);
     }
     tl_close_front(&f);
 }

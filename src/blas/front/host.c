@@ -4,11 +4,13 @@
 #include "core/arena.h"
 #include "core/tuning.h"
 
-front_plan tl_front_plan_of_host(const envelope *e) {
+front_plan tl_front_plan_of_host(const envelope *e, front_kind kind) {
     const pattern *p = &e->pattern;
     const int64_t wanted = round_up((p->block + p->kd + p->border) / HOST_FRONT_SHARE, LINE_STEP);
-    const int64_t width = max64(NARROWEST_HOST_FRONT, min64(WIDEST_HOST_FRONT, wanted));
-    return (front_plan){width, FRONT_HEIGHTS * tl_front_height(p, width), width};
+    const int64_t step = max64(NARROWEST_HOST_FRONT, min64(WIDEST_HOST_FRONT, wanted));
+    const int64_t height = tl_front_height(p, step);
+    const int64_t width = kind == FRONT_OF_FACTOR ? round_up(height, step) : step;
+    return (front_plan){width, FRONT_HEIGHTS * height, width, step};
 }
 
 static bool is_hosts_band(const job *j, const envelope *e) {

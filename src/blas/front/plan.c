@@ -11,20 +11,33 @@ typedef struct {
     const matrix *b;
 } problem;
 
-/* Near a short envelope the device is idle, so its panels are wide, though they are mostly zeros.
+static int64_t columns_in_slot(const job *j, const envelope *e) {
+    return (j->slot_bytes - (int64_t)sizeof(int)) / tl_column_bytes(e);
+}
+
+/* A host array's next panel is loaded while this one waits in the slots to be stored. */
+static int64_t width_of_factor(const job *j, const envelope *e) {
+    const int64_t widest = j->tuning->widest_front_panel;
+    return tl_is_staged(j, e) ? min64(widest, (SLOTS - 1) * columns_in_slot(j, e)) : widest;
+}
+
+/* One kernel solves with a panel, which is a whole block if that is not much wider. */
+static int64_t width_of_inverse(const tuning *t, const pattern *p) {
+    return p->block <= t->wide_tile ? max64(p->block, t->tile_of_large) : t->tile_of_large;
+}
+
+/* Even a short envelope's panels are wide, since one launch on zeros beats a chain of small ones.
  */
 static int64_t best_width(const job *j, const problem *q) {
-    const pattern *p = &q->envelope->pattern;
-    const tuning *t = j->tuning;
+    const envelope *e = q->envelope;
     if (!j->plan.devices)
-        return tl_front_plan_of_host(q->envelope).width;
-    const int64_t wanted =
-        j->settings->nb != AUTOMATIC    ? min64(j->settings->nb, WIDEST_TILE)
-        : q->kind == FRONT_OF_HERMITIAN ? t->wide_tile
-        : q->kind == FRONT_OF_UPDATES && p->kd + p->block >= t->shortest_tall_front
-            ? t->tile_of_large
-            : t->widest_front_panel;
-    return max64(1, min64(wanted, pattern_order(p)));
+        return tl_front_plan_of_host(e, q->kind).width;
+    const int64_t wanted = j->settings->nb != AUTOMATIC ? min64(j->settings->nb, WIDEST_TILE)
+                           : q->kind == FRONT_OF_FACTOR ? width_of_factor(j, e)
+                           : q->kind == FRONT_OF_HERMITIAN
+                               ? width_of_inverse(j->tuning, &e->pattern)
+                               : j->tuning->solve_tall_tile;
+    return max64(1, min64(wanted, pattern_order(&e->pattern)));
 }
 
 static void reserve_fronts(job *j, const problem *q) {
@@ -36,23 +49,37 @@ static void reserve_fronts(job *j, const problem *q) {
         tl_open_front(&f, j, q->envelope, FRONT_OF_PANELS);
 }
 
-static int64_t attempt(job *j, const problem *q, int64_t width, int64_t capacity, int64_t budget) {
+/* A roomy front slides less often, and loads a panel while it works on the last. */
+static front_plan front_for(const job *j, const problem *q, int64_t width, bool roomy) {
     const envelope *e = q->envelope;
-    const int64_t tallest = max64(tl_front_height(&e->pattern, width), e->pattern.border);
-    const bool staged = tl_is_staged(j, e);
-    const int64_t in_slot = (j->slot_bytes - (int64_t)sizeof(int)) / tl_column_bytes(e);
-    const matrix square = tl_held_by(view_packed(NULL, e->type, width, width), 0);
-    if (staged && in_slot < 1)
+    const bool factors = q->kind == FRONT_OF_FACTOR;
+    const int64_t height = tl_front_height(&e->pattern, factors ? 1 : width);
+    if (factors && width < pattern_order(&e->pattern))
+        width = max64(PBTRF_STEP, round_down(width, PBTRF_STEP));
+    const int64_t pieces = tl_is_staged(j, e) ? ceil_div(width, columns_in_slot(j, e)) : 1;
+    const int64_t capacity = factors ? height + LINE_STEP + (roomy ? FACTOR_PANELS : 1) * width
+                             : roomy ? FRONT_HEIGHTS * height
+                                     : height + 2 * width;
+    return (front_plan){width, capacity, ceil_div(width, pieces), factors ? PBTRF_STEP : width};
+}
+
+static int64_t attempt(job *j, const problem *q, int64_t wanted, bool roomy, int64_t budget) {
+    const envelope *e = q->envelope;
+    if (tl_is_staged(j, e) && columns_in_slot(j, e) < 1)
         return impossible;
-    j->plan.front =
-        (front_plan){width, capacity, staged ? ceil_div(width, ceil_div(width, in_slot)) : width};
-    j->plan.out_of_core = staged && capacity < e->pattern.n;
+    const front_plan *planned = &j->plan.front;
+    j->plan.front = front_for(j, q, wanted, roomy);
+    const int64_t width = planned->width;
+    const int64_t rows = width + tl_pbtrf_height(&e->pattern, PBTRF_STEP) + e->pattern.border;
+    const matrix square = tl_held_by(view_packed(NULL, e->type, width, width), 0);
+    j->plan.out_of_core = tl_is_staged(j, e) && planned->capacity < e->pattern.n;
     j->plan.by_tiles = q->kind == FRONT_OF_HERMITIAN;
-    tl_distribute(j, square, j->plan.by_tiles ? j->tuning->tile_of_large : width);
-    tl_plan_scratch(j, tallest, q->b ? q->b->shape.cols : tallest, budget);
+    j->plan.serial = q->kind == FRONT_OF_HERMITIAN && rows < j->tuning->shortest_tall_front;
+    tl_distribute(j, square, width);
+    tl_plan_scratch(j, rows, q->b ? q->b->shape.cols : rows, budget);
     reserve_fronts(j, q);
     tl_reserve(j, INFO_WORDS * sizeof(int));
-    return q->kind == FRONT_OF_UPDATES
+    return q->kind == FRONT_OF_FACTOR
                ? j->reserved
                : tl_plan_buffers(j, q->b ? *q->b : square, width, q->b ? 0 : NEEDS_TILES, budget);
 }
@@ -61,17 +88,16 @@ static int64_t attempt(job *j, const problem *q, int64_t width, int64_t capacity
 static int64_t plan_fronts(job *j, const problem *q, int64_t budget) {
     j->plan.devices = j->plan.devices > 0;
     for (int64_t width = best_width(j, q);; width /= 2) {
-        const int64_t height = tl_front_height(&q->envelope->pattern, width);
-        int64_t bytes = attempt(j, q, width, FRONT_HEIGHTS * height, budget);
+        int64_t bytes = attempt(j, q, width, true, budget);
         if (bytes > budget)
-            bytes = attempt(j, q, width, height + 2 * width, budget);
+            bytes = attempt(j, q, width, false, budget);
         if (bytes <= budget || width / 2 < NARROWEST_SHRUNK_TILE)
             return bytes;
     }
 }
 
 int64_t tl_plan_front_factor(job *j, const envelope *e, int64_t budget) {
-    return plan_fronts(j, &(problem){e, FRONT_OF_UPDATES, NULL}, budget);
+    return plan_fronts(j, &(problem){e, FRONT_OF_FACTOR, NULL}, budget);
 }
 
 int64_t tl_plan_front_inverse(job *j, const envelope *e, int64_t budget) {

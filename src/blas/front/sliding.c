@@ -19,17 +19,19 @@ static void place_at(front *f, int64_t first) {
 
 /* A buffer that a chunk of columns passes through, on its way in or on its way out. */
 static int64_t buffer_bytes(const front *f) {
-    return tl_is_buffered(f->job, f->stored) ? f->plan.chunk * tl_column_bytes(f->stored) : 0;
+    return tl_is_buffered(f) ? f->plan.chunk * tl_column_bytes(f->stored) : 0;
 }
 
 /* Cuts the front's memory from a block, and returns the bytes that it takes. */
 static int64_t lay_out(front *f, char *block) {
     const pattern *p = &f->dense.pattern;
     const bool row_major = f->dense.layout == BY_ROWS;
-    const int64_t height = tl_front_height(p, f->plan.width), size = element_size(f->dense.type);
+    const int64_t height =
+        (f->kind == FRONT_OF_FACTOR ? tl_pbtrf_height : tl_front_height)(p, f->plan.step);
+    const int64_t size = element_size(f->dense.type);
     const int64_t lines = f->plan.capacity + (row_major ? height : 0);
     arena memory = {block, 0};
-    f->ld = round_up(height + (f->kind == FRONT_OF_HERMITIAN ? height : f->plan.width), LINE_STEP);
+    f->ld = round_up(height + (f->kind == FRONT_OF_HERMITIAN ? height : f->plan.step), LINE_STEP);
     f->band = arena_bytes(&memory, lines * (f->ld + 1) * size);
     const view border = arena_matrix(
         &memory, (view){NULL, p->border, f->plan.capacity, 1, f->dense.type, row_major, false});
@@ -43,7 +45,7 @@ static int64_t lay_out(front *f, char *block) {
 
 void tl_open_front(front *f, job *j, const envelope *e, front_kind kind) {
     const bool on_host = !tl_fronts_on_device(j);
-    *f = (front){j, e, *e, on_host ? tl_front_plan_of_host(e) : j->plan.front, .kind = kind};
+    *f = (front){j, e, *e, on_host ? tl_front_plan_of_host(e, kind) : j->plan.front, .kind = kind};
     f->dense.layout = e->layout == BY_ROWS ? BY_ROWS : BY_COLUMNS;
     f->dense.place = (location){on_host ? MEMORY_PAGEABLE : MEMORY_DEVICE, NULL, 0};
     if (kind == FRONT_OF_PANELS)
@@ -55,16 +57,20 @@ void tl_open_front(front *f, job *j, const envelope *e, front_kind kind) {
     place_at(f, 0);
 }
 
-/* Wide blocks are cut into even pieces, and narrow ones go several to a panel. */
-static range columns_around(const pattern *p, int64_t width, int64_t col) {
-    const bool in_tip = col >= p->n, in_block = !in_tip && p->block > width;
+/* Wide blocks are cut into even pieces, and narrow ones go several to a panel. A factorization's
+ * panels take no notice of them. */
+static range columns_around(const front *f, int64_t col) {
+    const pattern *p = &f->dense.pattern;
+    const bool in_tip = col >= p->n, by_blocks = p->block && !in_tip && f->kind != FRONT_OF_FACTOR;
+    int64_t width = f->plan.width;
+    const bool in_block = by_blocks && p->block > width;
     const range whole = in_tip     ? (range){p->n, pattern_order(p)}
                         : in_block ? (range){round_down(col, p->block), pattern_block_end(p, col)}
                                    : (range){0, p->n};
     if (in_block)
         width = round_up(ceil_div(p->block, ceil_div(p->block, width)),
                          width % PANEL_STEP ? 1 : PANEL_STEP);
-    else if (p->block && !in_tip)
+    else if (by_blocks)
         width = round_down(width, p->block);
     const int64_t begin = whole.begin + round_down(col - whole.begin, width);
     return (range){begin, min64(whole.end, begin + width)};
@@ -73,7 +79,7 @@ static range columns_around(const pattern *p, int64_t width, int64_t col) {
 front_panel tl_front_panel_at(const front *f, int64_t col) {
     const pattern *p = &f->dense.pattern;
     const int64_t cut = f->kind == FRONT_OF_HERMITIAN ? pattern_order(p) - f->resumed : f->resumed;
-    range cols = columns_around(p, f->plan.width, col);
+    range cols = columns_around(f, col);
     cols = col < cut ? (range){cols.begin, min64(cols.end, cut)}
                      : (range){max64(cols.begin, cut), cols.end};
     return (front_panel){cols, {{cols.end, pattern_reach(p, cols)}, pattern_border(p, cols)}};
@@ -100,16 +106,17 @@ static void move_columns(job *j, view to, view from, int64_t shift) {
     for (int64_t i = 0; i < pieces; i++) {
         const int64_t col = (shift > 0 ? pieces - 1 - i : i) * step,
                       width = min64(step, from.cols - col);
-        tl_submit_copy(&j->graph, 0, QUEUE_LOAD, view_cols(to, col, width),
+        tl_submit_copy(&j->graph, 0, QUEUE_FACTOR, view_cols(to, col, width),
                        view_cols(from, col, width));
     }
 }
 
 /* All the memory of the lines that have these columns' entries. */
 static view lines_of(const front *f, range cols) {
-    const bool by_rows = f->dense.layout == BY_ROWS && f->kind != FRONT_OF_HERMITIAN;
+    const bool by_rows = f->dense.layout == BY_ROWS && f->kind == FRONT_OF_FACTOR;
     return view_packed(tl_envelope_diagonal(&f->dense, cols).data, f->dense.type, f->ld + 1,
-                       (by_rows ? pattern_reach(&f->dense.pattern, cols) : cols.end) - cols.begin);
+                       range_length(cols) +
+                           (by_rows ? tl_pbtrf_height(&f->dense.pattern, f->plan.step) : 0));
 }
 
 void tl_slide_front(front *f, range cols, range kept) {

@@ -16,14 +16,14 @@ static bool is_staged(const front *f) {
     return tl_is_staged(f->job, f->stored);
 }
 
-static bool is_buffered(const front *f) {
-    return tl_is_buffered(f->job, f->stored);
+static bool needs_copies(const front *f, const front_panel *p) {
+    return !tl_is_direct(f) || p->cols.begin >= f->dense.pattern.n;
 }
 
 /* The columns that pass through a buffer together, from `col` to the right, or else up to it. */
 static range chunk_of(const front *f, range panel, int64_t col, bool leftwards) {
     const pattern *p = &f->dense.pattern;
-    if (!is_buffered(f))
+    if (!tl_is_buffered(f))
         return panel;
     if (!leftwards)
         return (range){col,
@@ -73,21 +73,43 @@ static void load_chunk(const front *f, range cols) {
         const envelope staged = tl_packed_columns(f->stored, cols, slot, on_host);
         tl_copy_envelope(j, &staged, f->stored, cols, QUEUE_LOAD);
         cross_bus(f, slot, cols, IN);
-    } else if (is_buffered(f)) {
+    } else if (tl_is_buffered(f)) {
         tl_copy_envelope(j, &buffer, f->stored, cols, QUEUE_LOAD);
     }
-    exchange(f, is_buffered(f) ? &buffer : f->stored, cols, IN);
+    exchange(f, tl_is_buffered(f) ? &buffer : f->stored, cols, IN);
+}
+
+/* The address past the last entry of the columns before `end`. */
+static char *end_of_columns(const front *f, int64_t end) {
+    const range last = {end - 1, end};
+    const int64_t reach = end ? pattern_reach(&f->dense.pattern, last) : 0;
+    return end ? tl_rectangle(&f->dense, (range){reach - 1, reach}, last).data +
+                     element_size(f->dense.type)
+               : f->band;
+}
+
+/* Sets what lies beside the pattern to zero. A factorization's panel is too wide to be a dense
+ * block, so there it clears all the memory that the panel adds. */
+static void clear_beside(const front *f, const front_panel *p) {
+    const range rows = {p->cols.begin, p->below[0].end};
+    view beside = {0};
+    if (f->kind == FRONT_OF_FACTOR && p->cols.begin < f->dense.pattern.n) {
+        char *begin = end_of_columns(f, p->cols.begin);
+        beside = view_of_bytes(begin, end_of_columns(f, p->cols.end) - begin);
+    } else if (pattern_first(&f->dense.pattern, rows.end - 1) > p->cols.begin) {
+        beside = tl_rectangle(&f->dense, rows, p->cols);
+    }
+    tl_submit(&f->job->graph, 0, QUEUE_LOAD, &(task){KERNEL_ZERO, .zero = beside});
 }
 
 void tl_load_panel(front *f, const front_panel *p, range kept) {
     job *j = f->job;
-    const range rows = {p->cols.begin, p->below[0].end};
     if (j->graph.status)
         return;
     tl_slide_front(f, p->cols, kept);
-    if (pattern_first(&f->dense.pattern, rows.end - 1) > p->cols.begin)
-        tl_submit(&j->graph, 0, QUEUE_LOAD,
-                  &(task){KERNEL_ZERO, .zero = tl_rectangle(&f->dense, rows, p->cols)});
+    if (!needs_copies(f, p))
+        return;
+    clear_beside(f, p);
     for (range cols = {0, p->cols.begin}; cols.end < p->cols.end && !j->graph.status;) {
         cols = chunk_of(f, p->cols, cols.end, false);
         load_chunk(f, cols);
@@ -129,10 +151,10 @@ static void start_store(front *f, range cols) {
 
 static void store_chunk(front *f, range cols) {
     const envelope buffer = tl_packed_columns(f->stored, cols, f->buffers[OUT], f->dense.place);
-    exchange(f, is_buffered(f) ? &buffer : f->stored, cols, OUT);
+    exchange(f, tl_is_buffered(f) ? &buffer : f->stored, cols, OUT);
     if (is_staged(f))
         start_store(f, cols);
-    else if (is_buffered(f))
+    else if (tl_is_buffered(f))
         tl_copy_envelope(f->job, f->stored, &buffer, cols, QUEUE_STORE);
 }
 
@@ -140,7 +162,7 @@ void tl_store_panel(front *f, const front_panel *p) {
     job *j = f->job;
     const bool leftwards = f->kind == FRONT_OF_HERMITIAN;
     j->spoiled |= is_on_device(f->stored->place);
-    for (range left = p->cols; range_length(left) && tl_job_ok(j);) {
+    for (range left = p->cols; needs_copies(f, p) && range_length(left) && tl_job_ok(j);) {
         const range cols = chunk_of(f, left, leftwards ? left.end : left.begin, leftwards);
         store_chunk(f, cols);
         left = leftwards ? (range){left.begin, cols.begin} : (range){cols.end, left.end};
