@@ -1,8 +1,19 @@
 /* The asynchronous routines in CUDA graphs and on CUDA's own streams. Needs a GPU. */
 #include "fixture.h"
 #include "gpu_kernels.h"
+#include "sparse_fixture.h"
 
 #include <tile_cuda.h>
+
+/* Ends the capture, and returns its graph ready to launch. */
+static cudaGraphExec_t end_capture(cudaStream_t stream) {
+    cudaGraph_t captured = NULL;
+    cudaGraphExec_t runnable = NULL;
+    assert_cuda(cudaStreamEndCapture(stream, &captured));
+    assert_cuda(cudaGraphInstantiate(&runnable, captured, 0));
+    assert_cuda(cudaGraphDestroy(captured));
+    return runnable;
+}
 
 /* Any wait, or any use of the default stream, would end a capture in this mode with an error. */
 static void assert_replays(recipe r, cudaStream_t stream, const char *math) {
@@ -11,14 +22,11 @@ static void assert_replays(recipe r, cudaStream_t stream, const char *math) {
     fixture_run(&f);
     assert_right(&f);
 
-    cudaGraph_t captured = NULL;
-    cudaGraphExec_t runnable = NULL;
     assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     assert_int_equal(run_tile(&f.placed), 0);
     if (math && is_among(r.routine, "posv trtri lauum potri"))
         assert_mentions(tile_last_run(), math);
-    assert_cuda(cudaStreamEndCapture(stream, &captured));
-    assert_cuda(cudaGraphInstantiate(&runnable, captured, 0));
+    cudaGraphExec_t runnable = end_capture(stream);
     for (int replay = 0; replay < 2; replay++) {
         fixture_send(&f);
         assert_cuda(cudaGraphLaunch(runnable, stream));
@@ -26,7 +34,6 @@ static void assert_replays(recipe r, cudaStream_t stream, const char *math) {
     }
     assert_right(&f);
     assert_cuda(cudaGraphExecDestroy(runnable));
-    assert_cuda(cudaGraphDestroy(captured));
     release_all();
 }
 
@@ -55,6 +62,21 @@ TEST(every_routine_can_be_captured_and_replayed) {
             assert_replays(r, stream, modes[lap][1]);
     }
     assert_cuda(cudaStreamDestroy(stream));
+}
+
+TEST_IN_ROUNDS(so_can_those_for_bands_and_blocks, 8 * SPARSE_ROUTINES, 2) {
+    sparse_recipe r = random_sparse_recipe(seed, round, 300);
+    r.async = true;
+    set("TILE_NB", round % 2 ? "auto" : "40");
+    const sparse_fixture first = sparse_fixture_create(r), f = sparse_fixture_create(r);
+    assert_int_equal(sparse_run(&first), 0);
+    assert_cuda(cudaStreamBeginCapture(f.placed.stream, cudaStreamCaptureModeGlobal));
+    assert_int_equal(run_sparse(&f.placed), 0);
+    cudaGraphExec_t runnable = end_capture(f.placed.stream);
+    assert_cuda(cudaGraphLaunch(runnable, f.placed.stream));
+    assert_int_equal(sparse_finish(&f, 0), 0);
+    assert_sparse_right(&f);
+    assert_cuda(cudaGraphExecDestroy(runnable));
 }
 
 TEST_IN_ROUNDS(info_and_the_log_determinant_arrive_in_order, 9, 100) {
