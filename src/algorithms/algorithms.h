@@ -27,7 +27,6 @@ void tl_potrs(job *j, matrix l, matrix b);
 /* trtri: L = L^-1. lauum: L = L^H L. potri: one after the other. Each takes L, and trtri also a
  * bool for a unit diagonal. In a job that waits, L must not be singular. */
 extern const algorithm tl_trtri_algorithm, tl_lauum_algorithm, tl_potri_algorithm;
-void tl_potri(job *j, matrix l);
 
 typedef struct {
     bool transposed, unit;

@@ -46,8 +46,8 @@ static void lauum(job *j, matrix l) {
         lauum_by_halves(j, tl_halves(j, l, l));
 }
 
-void tl_potri(job *j, matrix l) {
-    if (tl_runs_in_window(j, tl_potri, l))
+static void potri(job *j, matrix l) {
+    if (tl_runs_in_window(j, potri, l))
         return;
     trtri(j, l);
     lauum(j, l);
@@ -78,7 +78,7 @@ const algorithm tl_lauum_algorithm = {plan_inverse, run_lauum, NULL};
 static void run_potri(job *j, const matrix m[], void *arguments) {
     (void)arguments;
     tl_report_first_zero(j, m[0], 0);
-    tl_potri(j, m[0]);
+    potri(j, m[0]);
 }
 
 const algorithm tl_potri_algorithm = {plan_inverse, run_potri, NULL};

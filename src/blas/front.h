@@ -112,8 +112,6 @@ void tl_open_front(front *f, job *j, const envelope *e, front_kind kind);
  * failure or a bad pivot. `p` starts as all zeros. */
 bool tl_next_front_panel(const front *f, front_panel *p);
 bool tl_previous_front_panel(const front *f, front_panel *p);
-/* The panel that has this column. */
-front_panel tl_front_panel_at(const front *f, int64_t col);
 /* Slides the front so that it has room for `cols`, and still has the columns `kept` beside them. */
 void tl_slide_front(front *f, range cols, range kept);
 /* A block of what the front holds. Each range lies wholly within the border's indices or before. */

@@ -79,17 +79,6 @@ void tl_mirror(job *j, int device, queue_id queue, view square) {
     assign(j, device, queue, view_transpose(square), lower, TAKE_HERMITIAN, false);
 }
 
-void tl_add_hermitian_part(job *j, int device, queue_id queue, double alpha, view s, bool overwrite,
-                           view out) {
-    for (int turn = 0; turn < 2; turn++)
-        tl_submit(&j->graph, device, queue,
-                  &(task){KERNEL_ADD, .add = {out,
-                                              turn ? view_adjoint(s) : s,
-                                              {alpha / 2, 0},
-                                              TAKE_HERMITIAN,
-                                              .overwrite = overwrite && !turn}});
-}
-
 static bool is_one_kernel(const job *j, matrix l) {
     return !j->graph.devices || l.shape.rows <= LARGEST_SMALL_INVERSE;
 }
@@ -159,5 +148,11 @@ void tl_tile_congruence(job *j, bool solving, matrix t, matrix s, matrix out) {
             tl_multiply_by_tile(j, tile_queue, 1, held, x);
     }
     /* With an ill-conditioned t, one triangle alone is not the result for any matrix near s. */
-    tl_add_hermitian_part(j, device, tile_queue, 1, s.shape, true, tl_view(out));
+    for (int turn = 0; turn < 2; turn++)
+        tl_submit(&j->graph, device, tile_queue,
+                  &(task){KERNEL_ADD, .add = {tl_view(out),
+                                              turn ? view_adjoint(s.shape) : s.shape,
+                                              {0.5, 0},
+                                              TAKE_HERMITIAN,
+                                              .overwrite = !turn}});
 }

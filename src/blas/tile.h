@@ -21,7 +21,3 @@ void tl_multiply_by_tile(job *j, queue_id queue, double alpha, matrix t, matrix 
 view tl_tile_in_buffer(job *j, int device, queue_id queue, double alpha, matrix tile, portion take);
 /* Makes the square Hermitian, from its lower triangle. */
 void tl_mirror(job *j, int device, queue_id queue, view square);
-/* out += alpha (s + s^H) / 2, in the lower triangle, whose two sources have different rounding
- * errors. With `overwrite`, out counts as zero. */
-void tl_add_hermitian_part(job *j, int device, queue_id queue, double alpha, view s, bool overwrite,
-                           view out);

@@ -76,7 +76,7 @@ static range columns_around(const front *f, int64_t col) {
     return (range){begin, min64(whole.end, begin + width)};
 }
 
-front_panel tl_front_panel_at(const front *f, int64_t col) {
+static front_panel panel_at(const front *f, int64_t col) {
     const pattern *p = &f->dense.pattern;
     const int64_t cut = f->kind == FRONT_OF_HERMITIAN ? pattern_order(p) - f->resumed : f->resumed;
     range cols = columns_around(f, col);
@@ -88,7 +88,7 @@ front_panel tl_front_panel_at(const front *f, int64_t col) {
 static bool move_to(const front *f, front_panel *p, int64_t col) {
     if (col < 0 || col >= pattern_order(&f->dense.pattern) || !tl_job_ok(f->job))
         return false;
-    *p = tl_front_panel_at(f, col);
+    *p = panel_at(f, col);
     return true;
 }
 
