@@ -174,7 +174,7 @@ static void multiply_where_c_is(job *j, product p) {
     for (range k = {0}; k.end < p.a.shape.cols && !j->graph.status; p.overwrite = false) {
         k = step_at(k.end, s.depth, p.a.shape.cols);
         for (range cols = {0}; cols.end < c.cols;) {
-            view b[MAX_DEVICES];
+            view b[MAX_DEVICES] = {0};
             cols = step_at(cols.end, s.cols, c.cols);
             tl_fetch(j, b, tl_submatrix(p.b, k, cols), p.c,
                      tl_right_buffer(p.queue, p.hermitian ? 0 : b_fetches++), p.queue);

@@ -63,7 +63,7 @@ void tl_start_with_half_identity(front *f, const front_panel *p) {
 void tl_add_upper_to_lower(front *f, const front_panel *p) {
     const view square = block(f, p->cols, p->cols);
     submit(f, QUEUE_BULK,
-           &(task){KERNEL_ADD, .add = {square, view_adjoint(square), ONE, TAKE_HERMITIAN}});
+           &(task){KERNEL_ADD, .add = {square, view_adjoint(square), ONE, .take = TAKE_HERMITIAN}});
 }
 
 void tl_mirror_panel(front *f, const front_panel *p) {
