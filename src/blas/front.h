@@ -144,6 +144,8 @@ void tl_front_pbtrf(front *f, const front_panel *p);
 /* T -= F(:, j) F(:, j)^H, for the border F and those columns of the tip T that are not stored. */
 void tl_update_tip(front *f, const front_panel *p);
 
+/* Z(r, j) -= Z(r, r) L(r, j), or with `overwrite` Z(r, j) starts as zero. */
+void tl_front_hemm(const front *z, const front *l, const front_panel *p, bool overwrite);
 /* Slides a Hermitian front to the panel, and sets A(j, j) = I / 2. */
 void tl_start_with_half_identity(front *f, const front_panel *p);
 /* A(j, j) += A(j, j)^H, in the lower triangle. */

@@ -3,21 +3,7 @@
  * the envelope. */
 #include "algorithms/algorithms.h"
 #include "blas/front.h"
-#include "blas/product.h"
 #include "host/band.h"
-
-/* Z(r, j) -= Z(r, r) L(r, j), or with `overwrite` Z(r, j) starts as zero. */
-static void subtract_later(job *j, const front *z, const front *l, const front_panel *p,
-                           bool overwrite) {
-    for (int k = 0; k < ROW_GROUPS; k++) {
-        for (int g = 0; g < ROW_GROUPS; g++)
-            tl_product(j, (product){tl_front_block(z, p->below[g], p->cols),
-                                    tl_front_block(z, p->below[g], p->below[k]),
-                                    tl_front_block(l, p->below[k], p->cols), -1, overwrite,
-                                    .queue = QUEUE_BULK});
-        overwrite &= !range_length(p->below[k]);
-    }
-}
 
 /* Z(i, j) = Z(i, j) L(j, j)^-1, for the panel's rows i from `top` on. */
 static void divide(job *j, const front *z, const front *l, const front_panel *p, int64_t top) {
@@ -44,7 +30,7 @@ static void subtract_from_top(job *j, double alpha, const front *z, const front 
  * So is one triangle of Z(j, j) alone, and so half of it is computed and added to its adjoint. */
 static void invert_panel(job *j, front *z, const front *l, const front_panel *p) {
     tl_start_with_half_identity(z, p);
-    subtract_later(j, z, l, p, true);
+    tl_front_hemm(z, l, p, true);
     divide(j, z, l, p, p->cols.begin);
     subtract_from_top(j, 0.5, z, l, z, p);
     tl_trsm(j, LEFT, ONE, tl_adjoint(tl_front_block(l, p->cols, p->cols)),
@@ -57,7 +43,7 @@ static void reverse_panel(job *j, front *z, const front *l, const front_panel *p
     tl_load_panel(z, p, p->below[0]);
     for (int g = 0; g < ROW_GROUPS; g++)
         tl_scal(j, (number){0.5, 0}, tl_front_block(z, p->below[g], p->cols));
-    subtract_later(j, z, l, p, false);
+    tl_front_hemm(z, l, p, false);
     divide(j, z, l, p, p->cols.end);
     subtract_from_top(j, 2, z, z, l, p);
     tl_potrf_adjoint(j, tl_front_block(z, p->cols, p->cols), tl_front_block(l, p->cols, p->cols));

@@ -53,6 +53,17 @@ void tl_update_tip(front *f, const front_panel *p) {
            &(task){KERNEL_GRAM, .gram = {block(f, rows, rows), block(f, rows, p->cols), -1, 1}});
 }
 
+void tl_front_hemm(const front *z, const front *l, const front_panel *p, bool overwrite) {
+    for (int k = 0; k < ROW_GROUPS; k++) {
+        for (int g = 0; g < ROW_GROUPS; g++)
+            tl_product(z->job, (product){tl_front_block(z, p->below[g], p->cols),
+                                         tl_front_block(z, p->below[g], p->below[k]),
+                                         tl_front_block(l, p->below[k], p->cols), -1, overwrite,
+                                         .queue = QUEUE_BULK});
+        overwrite &= !range_length(p->below[k]);
+    }
+}
+
 void tl_start_with_half_identity(front *f, const front_panel *p) {
     tl_slide_front(f, p->cols, p->below[0]);
     submit(f, QUEUE_LOAD,
