@@ -1,13 +1,15 @@
 // PBTRF: the factorization of tiles.cu with most of its tiles absent. A tile's sum starts where its
 // rows do, which may be in the columns of an earlier launch.
 //
-//       earlier  | 0 |                   A tile near the diagonal has a long sum, and one far from
-//       columns  | 1 | 3 |               it a short one. Claimed in plain column order, the far
-//       ones
-//                | 2 | 4 | 6 |           would only wait. So rows are cut into stretches, and each
-//                    | 5 | 7 | 9 |       stretch is claimed a group of columns behind the one
-//                    above.
-//       border   | b | b | b | b |       That is still after all the tiles that it needs.
+//       earlier  | 0 |
+//       columns  | 1 | 3 |
+//                | 2 | 4 | 6 |
+//                    | 5 | 7 | 9 |
+//       border   | b | b | b | b |
+//
+// A tile near the diagonal has a long sum, and one far from it a short one. Claimed in plain column
+// order, the far ones would only wait. So rows are cut into stretches, and each stretch is claimed
+// a group of columns behind the one above. That is still after all the tiles that it needs.
 #include "device/block/stored_tile.cuh"
 #include "kernels/potrf/tile_task.cuh"
 
