@@ -43,12 +43,18 @@ static dense stored(form f, dense m) {
     return operated(lower_of(m), f.uplo == 'U' ? 'C' : 'N');
 }
 
-static void *pack(form f, dense m) {
+/* The array has a spare line for the peer, which may be one entry longer than the matrix's. */
+static void *pack_on_host(form f, dense m) {
     const view full = array_of(f, stored(f, m));
-    void *packed = owned_memory(MEMORY_PAGEABLE, (int64_t)packed_bytes(f) + 1);
+    void *packed = owned_memory(MEMORY_PAGEABLE, (int64_t)packed_bytes(f) + spare_bytes(full) +
+                                                     element_size(f.type));
     assert_false(FOR_TYPE(f.type, LAPACKE_, trttf_work, f.layout, f.transr, f.uplo, (int)f.n,
                           (void *)full.data, (int)full.ld, packed));
-    return f.n ? placed_copy(f.memory, packed, packed_bytes(f)) : NULL;
+    return packed;
+}
+
+static void *pack(form f, dense m) {
+    return f.n ? placed_copy(f.memory, pack_on_host(f, m), packed_bytes(f)) : NULL;
 }
 
 static dense unpack(form f, const void *placed) {
@@ -128,25 +134,26 @@ static double solve_residual(form f, dense a, dense b, view x) {
 
 TEST_IN_ROUNDS(an_ill_conditioned_matrix_has_the_errors_of_lapack, 16, 4) {
     const form f = draw_form(round, seed, draw(seed, 120, 160));
-    form on_host = f;
-    on_host.memory = MEMORY_PAGEABLE;
+    form peer = f;
+    peer.memory = MEMORY_PAGEABLE;
+    peer.layout = TILE_COL_MAJOR; /* or LAPACKE works on a copy, which has no spare line */
     const dense a = generated(GAUSSIAN, f.type, f.n, *seed);
-    void *ours = pack(f, a), *theirs = pack(on_host, a);
-    assert_false(pftrf(f, ours) || FOR_TYPE(f.type, LAPACKE_, pftrf_work, f.layout, f.transr,
+    void *ours = pack(f, a), *theirs = pack_on_host(peer, a);
+    assert_false(pftrf(f, ours) || FOR_TYPE(f.type, LAPACKE_, pftrf_work, peer.layout, f.transr,
                                             f.uplo, (int)f.n, theirs));
     assert_true(backward_error(f.type, unpack(f, ours), a, a) <=
-                fmax(16, 2 * backward_error(f.type, unpack(on_host, theirs), a, a)));
+                fmax(16, 2 * backward_error(f.type, unpack(peer, theirs), a, a)));
     const dense b = random_dense(seed, f.type, f.n, 20);
-    const view x = array_of(f, b), y = array_of(f, b);
+    const view x = array_of(f, b), y = array_of(peer, b);
     assert_false(
         FOR_TYPE(f.type, tile_, pftrs, f.layout, f.transr, f.uplo, f.n, b.cols, ours, ARRAY(x)) ||
-        FOR_TYPE(f.type, LAPACKE_, pftrs_work, f.layout, f.transr, f.uplo, (int)f.n, (int)b.cols,
+        FOR_TYPE(f.type, LAPACKE_, pftrs_work, peer.layout, f.transr, f.uplo, (int)f.n, (int)b.cols,
                  theirs, (void *)y.data, (int)y.ld));
-    assert_true(solve_residual(f, a, b, x) <= 4 * solve_residual(f, a, b, y));
-    assert_false(pftri(f, ours) || FOR_TYPE(f.type, LAPACKE_, pftri_work, f.layout, f.transr,
+    assert_true(solve_residual(f, a, b, x) <= 4 * solve_residual(peer, a, b, y));
+    assert_false(pftri(f, ours) || FOR_TYPE(f.type, LAPACKE_, pftri_work, peer.layout, f.transr,
                                             f.uplo, (int)f.n, theirs));
     assert_true(inverse_residual(a, unpack(f, ours)) <=
-                4 * inverse_residual(a, unpack(on_host, theirs)));
+                4 * inverse_residual(a, unpack(peer, theirs)));
 }
 
 TEST_IN_ROUNDS(solves_and_multiplies_from_either_side, 128, 5) {
