@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <tile_cuda.h>
-#include <unistd.h>
 
 enum { COL = TILE_COL_MAJOR, ROW = TILE_ROW_MAJOR };
 
@@ -232,12 +231,7 @@ TEST_IN_ROUNDS(nothing_past_the_array_is_read, 16 * routine_count(), 500) {
         return;
     r.type = routine_named(r.routine)->refines ? r.type : (element)(round / routine_count() % 4);
     fixture f = fixture_create(in_memory(r, MEMORY_PAGEABLE));
-    const size_t bytes = (size_t)view_storage(f.placed.a),
-                 open = (size_t)round_up((int64_t)bytes, sysconf(_SC_PAGESIZE));
-    char *pages = map_sparsely(2 * open);
-    assert_int_equal(mprotect(pages + open, open, PROT_NONE), 0);
-    f.placed.a.data = pages + open - bytes;
+    f.placed.a.data = memory_before_closed_page(view_storage(f.placed.a));
     fixture_run(&f);
     assert_right(&f);
-    munmap(pages, 2 * open);
 }

@@ -349,6 +349,27 @@ TEST_IN_ROUNDS(the_unused_corner_is_never_read, 8, 13) {
     munmap(pages, (size_t)(room + 2 * page));
 }
 
+static void end_at_a_closed_page(view *v) {
+    if (!view_is_empty(*v))
+        v->data =
+            memcpy(memory_before_closed_page(view_storage(*v)), v->data, (size_t)view_storage(*v));
+}
+
+TEST_IN_ROUNDS(nothing_past_an_array_is_read, 4 * ALL_FORMS, 18) {
+    sparse_recipe r = draw_recipe(seed, round, 100);
+    r.memory = r.b_memory = MEMORY_PAGEABLE;
+    r.shape.type = (element)(round / ALL_FORMS);
+    r.shape = sparse_shaped(r.shape, 0);
+    sparse_fixture f = sparse_fixture_create(r);
+    for (int i = 0; i < SPARSE_ARRAYS; i++) {
+        end_at_a_closed_page(&f.placed.a.arrays[i]);
+        end_at_a_closed_page(&f.placed.gradient.arrays[i]);
+    }
+    end_at_a_closed_page(&f.placed.b);
+    assert_int_equal(sparse_run(&f), 0);
+    assert_sparse_right(&f);
+}
+
 /* Only the pages that hold entries are ever touched. */
 TEST_IN_ROUNDS(a_leading_dimension_may_be_huge, 4, 14) {
     const int64_t ld = INT64_C(1) << 31, kd = round < 2 ? 1 : 30, n = 31;

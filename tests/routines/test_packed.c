@@ -54,7 +54,13 @@ static void *pack_on_host(form f, dense m) {
 }
 
 static void *pack(form f, dense m) {
-    return f.n ? placed_copy(f.memory, pack_on_host(f, m), packed_bytes(f)) : NULL;
+    if (!f.n)
+        return NULL;
+    const int64_t bytes = (int64_t)packed_bytes(f);
+    void *placed = f.memory == MEMORY_PAGEABLE ? memory_before_closed_page(bytes)
+                                               : owned_memory(f.memory, bytes);
+    copy_bytes(f.memory, placed, pack_on_host(f, m), packed_bytes(f));
+    return placed;
 }
 
 static dense unpack(form f, const void *placed) {
