@@ -17,15 +17,16 @@ static const char usage[] =
     "\n"
     "  SHAPE  N,KD for a band, such as 200000,4000, or BLOCKS,NB,M for blocks, such as 250,4002,6";
 
-enum { RUNS = 4, ROUTINES = 3 };
+enum { RUNS = 4, ROUTINES = 3, CHECKED_COLUMNS = 256 };
 
 /* A factorization of over so many seconds is timed only once. */
 static const double long_call = 1.5;
 
-/* A matrix and a right-hand side, on the host and where they are worked on. */
+/* A model and its right-hand side, in the arrays that are worked on. */
 typedef struct {
-    sparse_call host, placed;
-    double *sums;
+    const model *model;
+    view sums;
+    sparse_call placed;
     bool on_device;
 } problem;
 
@@ -45,38 +46,71 @@ static view *array_at(sparse_call *c, int index) {
     return index < SPARSE_ARRAYS ? &c->a.arrays[index] : &c->b;
 }
 
-static problem open_problem(sparse shape, bool on_device) {
-    problem p = {{.a = shape, .b = view_packed(NULL, ELEMENT_D, shape.n, 1)},
-                 .on_device = on_device};
-    p.placed = p.host;
+static void release_on_device(void *data) {
+    gpu()->release(IN_DEVICE, data);
+}
+
+static view on_host(int64_t rows, int64_t cols) {
+    return view_packed(allocate_owned(rows * cols, sizeof(double)), ELEMENT_D, rows, cols);
+}
+
+static problem open_problem(const model *m, bool on_device) {
+    const int64_t n = m->shape.n;
+    problem p = {
+        m, on_host(n, 1), {.a = m->shape, .b = view_packed(NULL, ELEMENT_D, n, 1)}, on_device};
     for (int i = 0; i <= SPARSE_ARRAYS; i++) {
-        const int64_t bytes = view_storage(*array_at(&p.host, i)) + 1;
-        char *data = array_at(&p.host, i)->data = allocate_owned(bytes, 1);
-        if (!(array_at(&p.placed, i)->data = on_device ? gpu()->allocate(IN_DEVICE, bytes) : data))
+        view *v = array_at(&p.placed, i);
+        const int64_t bytes = view_storage(*v) + 1;
+        if (!(v->data = on_device ? own(gpu()->allocate(IN_DEVICE, bytes), release_on_device)
+                                  : allocate_owned(bytes, 1)))
             die("the GPU has no room for the matrix");
     }
-    p.sums = allocate_owned(shape.n, sizeof(double));
-    write_row_sums(&shape, p.sums);
+    write_row_sums(m, (void *)p.sums.data);
     return p;
 }
 
-static void move_arrays(const problem *p, sparse_call to, sparse_call from, int first) {
-    for (int i = first; i <= SPARSE_ARRAYS && p->on_device; i++)
-        if (!view_is_empty(*array_at(&to, i)))
-            gpu()->copy(*array_at(&to, i), *array_at(&from, i));
+static void copy(const problem *p, view to, view from) {
+    if (p->on_device)
+        gpu()->copy(to, from);
+    else
+        copy_trapezoid(to, from, to.cols);
 }
 
+/* Only an array's first period comes from the host. The rest are copies of what is there. */
 static void restore(const problem *p) {
-    write_model(&p->host.a);
-    memcpy(p->host.b.data, p->sums, (size_t)view_bytes(p->host.b));
-    move_arrays(p, p->placed, p->host, 0);
+    for (int i = 0; i < SPARSE_ARRAYS; i++) {
+        const view v = p->placed.a.arrays[i], period = p->model->periods[i];
+        if (view_is_empty(v))
+            continue;
+        copy(p, view_cols(v, 0, period.cols), period);
+        for (int64_t done = period.cols; done < v.cols; done *= 2) {
+            const int64_t more = min64(done, v.cols - done);
+            copy(p, view_cols(v, done, more), view_cols(v, 0, more));
+        }
+    }
+    copy(p, p->placed.b, p->sums);
 }
 
 static void check_solution(const problem *p) {
-    move_arrays(p, p->host, p->placed, SPARSE_ARRAYS);
-    for (int64_t i = 0; i < p->host.b.rows; i++)
-        if (!(fabs(view_real(p->host.b, i, 0) - 1) < 1e-8))
+    const view x = on_host(p->sums.rows, 1);
+    copy(p, x, p->placed.b);
+    for (int64_t i = 0; i < x.rows; i++)
+        if (!(fabs(view_real(x, i, 0) - 1) < 1e-8))
             die("entry %lld of the solution is wrong", (long long)i);
+}
+
+static void check_inverse(const problem *p) {
+    double trace = 0;
+    for (int i = 0; i < SPARSE_ARRAYS; i++) {
+        const view z = p->placed.a.arrays[i], room = on_host(z.rows, CHECKED_COLUMNS);
+        for (int64_t first = 0; z.rows && first < z.cols; first += CHECKED_COLUMNS) {
+            const view piece = view_cols(room, 0, min64(CHECKED_COLUMNS, z.cols - first));
+            copy(p, piece, view_cols(z, first, piece.cols));
+            trace += trace_with_model(p->model, i, first, piece);
+        }
+    }
+    if (!(fabs(trace / (double)p->sums.rows - 1) < 1e-8))
+        die("the selected inverse is wrong");
 }
 
 static int run_cusolver(const sparse_call *c) {
@@ -118,15 +152,15 @@ static double flops_of_factor(const sparse *a) {
 
 static void measure(const char *name, sparse shape, bool on_device) {
     static const char *const routines[] = {"factor", "solve", "inverse"};
-    problem p = open_problem(shape, on_device);
+    const model m = model_of(shape);
+    const problem p = open_problem(&m, on_device);
     double ours[ROUTINES], theirs[ROUTINES] = {0};
     time_routines(&p, run_sparse, ROUTINES, ours);
     const int64_t held = tile_context_count(NULL, TILE_COUNT_BYTES_HELD_AT_MOST, TILE_DEVICE_ALL);
-    move_arrays(&p, p.host, p.placed, 0);
-    if (!(fabs(trace_with_model(&p.host.a) / (double)shape.n - 1) < 1e-8))
-        die("the selected inverse is wrong");
+    check_inverse(&p);
     if (shape.is_band) {
-        time_routines(&(problem){p.host, p.host, p.sums, false}, run_sparse_peer, 2, theirs);
+        const problem of_peer = on_device ? open_problem(&m, false) : p;
+        time_routines(&of_peer, run_sparse_peer, 2, theirs);
     } else if (on_device) {
         time_routines(&p, run_cusolver, 2, theirs);
         theirs[1] = 0;
@@ -139,8 +173,6 @@ static void measure(const char *name, sparse shape, bool on_device) {
         printf(" %8.0f", 1e-6 * (double)held);
         printf(theirs[i] > 0 ? " %10.2f %7.2f\n" : "\n", 1e3 * theirs[i], theirs[i] / ours[i]);
     }
-    for (int i = 0; i <= SPARSE_ARRAYS && on_device; i++)
-        gpu()->release(IN_DEVICE, array_at(&p.placed, i)->data);
     release_all();
 }
 

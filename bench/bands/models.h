@@ -5,9 +5,17 @@
 
 #include "sparse.h"
 
-/* Writes the matrix to arrays in host memory. */
-void write_model(const sparse *a);
+/* Each array of a matrix repeats a few columns: one for a band, and a block's for blocks. The
+ * border and the tip do not repeat, and are there in whole. These periods are owned host memory. */
+typedef struct {
+    sparse shape;
+    view periods[SPARSE_ARRAYS];
+} model;
+
+/* The shape is a column-major lower triangle with no padding. */
+model model_of(sparse shape);
 /* The sums of its rows, which are the right-hand side for a solution of all ones. */
-void write_row_sums(const sparse *a, double *sums);
-/* tr(Z A), which is n if the host arrays `z` hold the selected inverse. */
-double trace_with_model(const sparse *z);
+void write_row_sums(const model *m, double *sums);
+/* The terms of tr(Z A) that come from `z`, the columns from `first` on of one of Z's arrays. All
+ * the terms add up to n if Z is the selected inverse, in arrays that held the model. */
+double trace_with_model(const model *m, int array, int64_t first, view z);

@@ -4,7 +4,7 @@ add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/
   ${PROJECT_VERSION})
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
 add_test(NAME devices COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_devices.sh ${PROJECT_BINARY_DIR})
-add_test(NAME bench_bands COMMAND bench_bands host 300,40 50,60 5,20,2)
+add_test(NAME bench_bands COMMAND bench_bands host 300,40 50,60 15,20,2 1,7,0)
 set_tests_properties(bench_bands PROPERTIES ENVIRONMENT "TILE_DEVICES=sim;TILE_MIN_N=0;TILE_NB=32")
 set_tests_properties(install devices PROPERTIES LABELS unsanitized)
 
