@@ -134,14 +134,6 @@ cudaError_t launch_envelope(const pbtrf_args *work, envelope_choice choice, scra
 }
 
 template <typename T, bool ROW_MAJOR>
-cudaError_t prepare(int least_bytes) {
-    const int64_t bytes = max64(sizeof(tile_memory<T, ROW_MAJOR>), least_bytes);
-    const cudaError_t error = allow_shared_bytes(envelope_kernel<T, ROW_MAJOR, DEEP>, bytes);
-    return error ? error
-                 : allow_shared_bytes(envelope_kernel<T, ROW_MAJOR, CROWDED_STAGES<T>>, bytes);
-}
-
-template <typename T, bool ROW_MAJOR>
 cudaError_t choose_and_launch(const pbtrf_args *work, envelope_choice choice, scratch space,
                               cudaStream_t stream) {
     return (choice.crowded ? launch_envelope<T, ROW_MAJOR, CROWDED_STAGES<T>>
@@ -151,12 +143,10 @@ cudaError_t choose_and_launch(const pbtrf_args *work, envelope_choice choice, sc
 } // namespace
 
 cudaError_t tl_prepare_envelope(void) {
-    int alone = 0;
-    if (cudaError_t error = bytes_for_blocks(1, &alone))
-        return error;
-    return for_each_type([&](auto zero) {
-        cudaError_t error = prepare<decltype(zero), false>(alone);
-        return error ? error : prepare<decltype(zero), true>(alone);
+    return allow_tile_memory([](auto zero, auto row_major) {
+        using T = decltype(zero);
+        return std::array{envelope_kernel<T, row_major, DEEP>,
+                          envelope_kernel<T, row_major, CROWDED_STAGES<T>>};
     });
 }
 

@@ -5,6 +5,8 @@
 #include "device/grid/counters.cuh"
 #include "device/grid/relay.cuh"
 
+#include <array>
+
 // Blocks that share a multiprocessor, which sets how many registers a thread may have.
 template <typename T, bool ROOMY, int STAGES>
 constexpr int TILE_BLOCKS = sizeof(T) == 4      ? (ROOMY ? 4 : 5)
@@ -292,4 +294,24 @@ inline cudaError_t bytes_for_blocks(int blocks, int *bytes) {
         error = cudaDeviceGetAttribute(bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
     *bytes = blocks ? *bytes / (blocks + 1) : 0;
     return error;
+}
+
+// Lets kernels have a block's memory, or as much as keeps a block alone on its multiprocessor.
+// `kernels_of` lists them, given a zero of the element type and a constant for the layout.
+template <typename Kernels>
+cudaError_t allow_tile_memory(Kernels kernels_of) {
+    int alone = 0;
+    if (cudaError_t error = bytes_for_blocks(1, &alone))
+        return error;
+    const auto allow = [&](auto zero, auto row_major) {
+        const int64_t bytes = max64(sizeof(tile_memory<decltype(zero), row_major>), alone);
+        for (auto kernel : kernels_of(zero, row_major))
+            if (cudaError_t error = allow_shared_bytes(kernel, bytes))
+                return error;
+        return cudaSuccess;
+    };
+    return for_each_type([&](auto zero) {
+        cudaError_t error = allow(zero, std::false_type{});
+        return error ? error : allow(zero, std::true_type{});
+    });
 }

@@ -149,27 +149,15 @@ cudaError_t choose_and_launch(const tile_args *work, scratch space, cudaStream_t
                                 : launch_tiles<T, ROW_MAJOR, DEEP>(work, space, stream);
 }
 
-template <typename T, bool ROW_MAJOR>
-cudaError_t prepare(int least_bytes) {
-    int64_t bytes = max64(sizeof(tile_memory<T, ROW_MAJOR>), least_bytes);
-    for (auto kernel :
-         {tile_kernel<T, ROW_MAJOR, DEEP>, tile_kernel<T, ROW_MAJOR, CROWDED_STAGES<T>>,
-          tile_kernel<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_LOSSY>>,
-          tile_kernel<T, ROW_MAJOR, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>})
-        if (cudaError_t error = allow_shared_bytes(kernel, bytes))
-            return error;
-    return cudaSuccess;
-}
-
 } // namespace
 
 cudaError_t tl_prepare_tiles(void) {
-    int alone = 0;
-    if (cudaError_t error = bytes_for_blocks(1, &alone))
-        return error;
-    return for_each_type([&](auto zero) {
-        cudaError_t error = prepare<decltype(zero), false>(alone);
-        return error ? error : prepare<decltype(zero), true>(alone);
+    return allow_tile_memory([](auto zero, auto row_major) {
+        using T = decltype(zero);
+        return std::array{tile_kernel<T, row_major, DEEP>,
+                          tile_kernel<T, row_major, CROWDED_STAGES<T>>,
+                          tile_kernel<T, row_major, DEEP, SPLIT_OF<T, TF32_LOSSY>>,
+                          tile_kernel<T, row_major, DEEP, SPLIT_OF<T, TF32_FAITHFUL>>};
     });
 }
 
