@@ -71,6 +71,10 @@ static inline bool tl_is_direct(const front *f) {
            is_on_device(f->stored->place);
 }
 
+static inline bool tl_is_direct_panel(const front *f, const front_panel *p) {
+    return tl_is_direct(f) && p->cols.begin < f->dense.pattern.n;
+}
+
 /* Whether the columns pass through a buffer. */
 static inline bool tl_is_buffered(const front *f) {
     return tl_is_staged(f->job, f->stored) || (is_by_diagonals(f->stored) && !tl_is_direct(f));

@@ -42,7 +42,7 @@ void tl_front_pbtrf(front *f, const front_panel *p) {
                        f->plan.step,
                        tl_front_info(f),
                        .by_diagonals = is_by_diagonals(f->stored)};
-    if (tl_is_direct(f) && p->cols.begin < f->dense.pattern.n)
+    if (tl_is_direct_panel(f, p))
         memcpy(work.stored, f->stored->parts, sizeof work.stored);
     submit(f, QUEUE_FACTOR, &(task){KERNEL_PBTRF, .pbtrf = work});
 }

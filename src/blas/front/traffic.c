@@ -16,10 +16,6 @@ static bool is_staged(const front *f) {
     return tl_is_staged(f->job, f->stored);
 }
 
-static bool needs_copies(const front *f, const front_panel *p) {
-    return !tl_is_direct(f) || p->cols.begin >= f->dense.pattern.n;
-}
-
 /* The columns that pass through a buffer together, from `col` to the right, or else up to it. */
 static range chunk_of(const front *f, range panel, int64_t col, bool leftwards) {
     const pattern *p = &f->dense.pattern;
@@ -107,7 +103,7 @@ void tl_load_panel(front *f, const front_panel *p, range kept) {
     if (j->graph.status)
         return;
     tl_slide_front(f, p->cols, kept);
-    if (!needs_copies(f, p))
+    if (tl_is_direct_panel(f, p))
         return;
     clear_beside(f, p);
     for (range cols = {0, p->cols.begin}; cols.end < p->cols.end && !j->graph.status;) {
@@ -162,7 +158,7 @@ void tl_store_panel(front *f, const front_panel *p) {
     job *j = f->job;
     const bool leftwards = f->kind == FRONT_OF_HERMITIAN;
     j->spoiled |= is_on_device(f->stored->place);
-    for (range left = p->cols; needs_copies(f, p) && range_length(left) && tl_job_ok(j);) {
+    for (range left = p->cols; !tl_is_direct_panel(f, p) && range_length(left) && tl_job_ok(j);) {
         const range cols = chunk_of(f, left, leftwards ? left.end : left.begin, leftwards);
         store_chunk(f, cols);
         left = leftwards ? (range){left.begin, cols.begin} : (range){cols.end, left.end};
