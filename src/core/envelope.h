@@ -19,6 +19,12 @@ static inline bool is_by_diagonals(const envelope *e) {
     return e->layout >= BY_DIAGONALS;
 }
 
+static inline stored_envelope tl_stored_for_kernel(const envelope *e) {
+    return (stored_envelope){e->pattern,
+                             {e->parts[PART_DIAGONAL], e->parts[PART_BELOW], e->parts[PART_BORDER]},
+                             is_by_diagonals(e)};
+}
+
 /* The lattice of a dense array whose first entry is (row, col). */
 static inline lattice lattice_at(char *data, bool row_major, int64_t ld, int64_t row, int64_t col) {
     const int64_t row_step = row_major ? ld : 1, col_step = row_major ? 1 : ld;

@@ -64,6 +64,13 @@ static inline char *lattice_entry(const lattice *l, const pattern *p, element ty
 /* D, E, F and T. A band has only the first. */
 typedef enum { PART_DIAGONAL, PART_BELOW, PART_BORDER, PART_TIP, ENVELOPE_PARTS } envelope_part;
 
+/* The arrays of a pattern without its tip, for a kernel that reads and writes them itself. */
+typedef struct {
+    pattern shape;
+    lattice parts[PART_TIP];
+    bool by_diagonals; /* those lie together in memory, and not rows or columns */
+} stored_envelope;
+
 static inline envelope_part pattern_part(const pattern *p, int64_t row, int64_t col) {
     if (row >= p->n)
         return col >= p->n ? PART_TIP : PART_BORDER;

@@ -113,8 +113,7 @@ typedef struct {
     int *info;
     /* If set, the columns come from these arrays and return to them, and `a` and `border` only get
      * a copy. The task then writes the zeros itself. */
-    lattice stored[PART_TIP];
-    bool by_diagonals; /* those lie together in the arrays, and not the lines of `a` */
+    stored_envelope stored;
 } pbtrf_args;
 
 /* The `step` that a device needs. Its `cols` start a multiple of this past the first of the pattern
@@ -130,7 +129,7 @@ static inline int64_t tl_pbtrf_height(const pattern *p, int64_t step) {
 static inline range tl_pbtrf_rows(const pbtrf_args *work) {
     const pattern *p = &work->pattern;
     const range rows = {work->cols.begin,
-                        work->stored[PART_DIAGONAL].data
+                        work->stored.parts[PART_DIAGONAL].data
                             ? min64(p->n, work->cols.end + tl_pbtrf_height(p, work->step))
                             : pattern_reach(p, work->cols)};
     return rows;

@@ -49,12 +49,13 @@ static void factor_steps(const pbtrf_args *p) {
 /* Copies a column's entries from the stored arrays, or back. Only simulated devices come here. */
 static void exchange(const pbtrf_args *p, view column, int64_t top, int64_t col, bool back) {
     const size_t size = (size_t)element_size(column.type);
-    const int64_t reach = pattern_reach(&p->pattern, (range){col, col + 1});
+    const pattern *shape = &p->stored.shape;
+    const int64_t reach = pattern_reach(shape, (range){col, col + 1});
     for (int64_t row = top; row < top + column.rows; row++) {
         char *own = view_at(column, row - top, 0);
-        if (row < reach || row >= p->pattern.n) {
-            char *stored = lattice_entry(&p->stored[pattern_part(&p->pattern, row, col)],
-                                         &p->pattern, column.type, row, col);
+        if (row < reach || row >= shape->n) {
+            char *stored = lattice_entry(&p->stored.parts[pattern_part(shape, row, col)], shape,
+                                         column.type, row, col);
             memcpy(back ? stored : own, back ? own : stored, size);
         } else if (!back) {
             memset(own, 0, size);
@@ -64,7 +65,9 @@ static void exchange(const pbtrf_args *p, view column, int64_t top, int64_t col,
 
 static void exchange_columns(const pbtrf_args *p, bool back) {
     const int64_t n = p->pattern.n, height = tl_pbtrf_height(&p->pattern, p->step);
-    for (int64_t col = p->cols.begin; p->stored[PART_DIAGONAL].data && col < p->cols.end; col++) {
+    if (!p->stored.parts[PART_DIAGONAL].data)
+        return;
+    for (int64_t col = p->cols.begin; col < p->cols.end; col++) {
         const range one = {col, col + 1};
         exchange(p, tl_pbtrf_block(p, (range){col, min64(n, col + height)}, one), col, col, back);
         exchange(p, tl_pbtrf_border(p, one), n, col, back);

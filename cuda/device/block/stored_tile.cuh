@@ -3,12 +3,6 @@
 
 #include "device/block/shared_tile.cuh"
 
-struct stored_envelope {
-    pattern shape;
-    lattice parts[PART_TIP];
-    bool by_diagonals;
-};
-
 // The entries of a tile, by their place in the whole matrix.
 struct stored_place {
     int64_t row, col;

@@ -19,7 +19,7 @@ template <typename T>
 struct envelope_job {
     tile_job<T> tiles;
     operand<T> border;
-    int border_rows;
+    int border_top, border_rows;
     int kd, block;
     int earlier, phase; // the columns before these, and how far into a block these start
     // In tiles: the columns of a group, the rows that it reaches, and those of a stretch.
@@ -66,8 +66,8 @@ __global__ void __launch_bounds__(TILE_THREADS, (TILE_BLOCKS<T, true, STAGES>))
     const int first = first_column(given, in_border ? tile.y : tile.x);
     if (first >= (tile.y + 1) * EDGE<T>)
         return;
-    const int64_t row =
-        in_border ? given.stored.shape.n + (-1 - tile.x) * EDGE<T> : job.offset + tile.x * EDGE<T>;
+    const int64_t row = in_border ? int64_t{given.border_top} + (-1 - tile.x) * EDGE<T>
+                                  : job.offset + tile.x * EDGE<T>;
     if (in_border) {
         // Its tiles follow the others after a gap, so that none seems to be next to the diagonal.
         const int top = (job.rows + EDGE<T> - 1) / EDGE<T> + 1;
@@ -109,18 +109,18 @@ cudaError_t launch_envelope(const pbtrf_args *work, envelope_choice choice, scra
     tiles.cols = static_cast<int>(range_length(cols));
     tiles.info = work->info;
     tiles.offset = static_cast<int>(cols.begin);
-    envelope_job<T> job = {
-        tiles,
-        operand_of<T>(tl_pbtrf_border(work, cols)),
-        static_cast<int>(work->border.rows),
-        static_cast<int>(kd),
-        static_cast<int>(block),
-        static_cast<int>(range_length(work->earlier)),
-        static_cast<int>(block ? cols.begin % block : 0),
-        choice.group,
-        static_cast<int>(height),
-        choice.stretch,
-        {p, {work->stored[0], work->stored[1], work->stored[2]}, work->by_diagonals}};
+    envelope_job<T> job = {tiles,
+                           operand_of<T>(tl_pbtrf_border(work, cols)),
+                           static_cast<int>(p.n),
+                           static_cast<int>(work->border.rows),
+                           static_cast<int>(kd),
+                           static_cast<int>(block),
+                           static_cast<int>(range_length(work->earlier)),
+                           static_cast<int>(block ? cols.begin % block : 0),
+                           choice.group,
+                           static_cast<int>(height),
+                           choice.stretch,
+                           work->stored};
     int least_bytes = 0;
     cudaError_t error = bytes_for_blocks(choice.most_blocks, &least_bytes);
     if (!error)

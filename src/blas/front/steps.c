@@ -4,8 +4,6 @@
 #include "blas/tile.h"
 #include "core/arena.h"
 
-#include <string.h>
-
 static view block(const front *f, range rows, range cols) {
     return tl_rectangle(&f->dense, rows, cols);
 }
@@ -40,10 +38,9 @@ void tl_front_pbtrf(front *f, const front_panel *p) {
                        earlier,
                        p->cols,
                        f->plan.step,
-                       tl_front_info(f),
-                       .by_diagonals = is_by_diagonals(f->stored)};
+                       .info = tl_front_info(f)};
     if (tl_is_direct_panel(f, p))
-        memcpy(work.stored, f->stored->parts, sizeof work.stored);
+        work.stored = tl_stored_for_kernel(f->stored);
     submit(f, QUEUE_FACTOR, &(task){KERNEL_PBTRF, .pbtrf = work});
 }
 
