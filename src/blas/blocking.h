@@ -22,6 +22,9 @@ static inline int64_t tl_step_beside(matrix t, matrix m, int64_t nb) {
                               : tl_step_through(m, nb);
 }
 
+/* Sums of products are subtracted in pieces that double from this length. */
+enum { FIRST_SUM = 512 };
+
 /* The end of the next piece of a long sum over a factor's columns `k`. Pieces double in length
  * from `first`, because the first columns of L often hold most of A, and one long sum would round
  * all later terms at their size. */

@@ -4,12 +4,7 @@
 #include "blas/tile.h"
 #include "core/tuning.h"
 
-enum {
-    /* Sums of products are subtracted in pieces that double from this length. */
-    FIRST_SUM = 512,
-    PENDING_PANELS = 2 * PANELS_AHEAD,
-    MOST_WINDOWS = 2
-};
+enum { PENDING_PANELS = 2 * PANELS_AHEAD, MOST_WINDOWS = 2 };
 
 /* Columns that are on the devices, from `first_row` down. */
 typedef struct {
