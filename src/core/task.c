@@ -160,16 +160,25 @@ static task_work work_on_split(const emulate_args *e, tile_arithmetic arithmetic
                    arithmetic);
 }
 
-/* A column counts with the products that it gives to later ones, taken at the middle of its step.
- */
+/* The sum for entry (row, col) starts where that row does, or where the earlier columns do. */
+static double terms_of_entry(const pbtrf_args *p, int64_t row, int64_t col) {
+    return (double)max64(0, col - max64(p->earlier.begin, pattern_first(&p->pattern, row)));
+}
+
+/* It goes by squares of a step, and takes each one's middle entry for all. */
 static task_work work_on_pattern(const pbtrf_args *p) {
-    const double border = (double)p->border.rows;
     double products = 0;
     for (range k = {0, p->cols.begin}; k.end < p->cols.end;) {
         k = (range){k.end, min64(p->cols.end, k.end + p->step)};
-        const int64_t col = (k.begin + k.end) / 2;
-        const double height = (double)(pattern_reach(&p->pattern, (range){col, col + 1}) - col);
-        products += (double)range_length(k) * height * (height / 2 + border);
+        const int64_t col = (k.begin + k.end) / 2,
+                      reach = pattern_reach(&p->pattern, (range){col, col + 1});
+        double terms = (double)p->border.rows * terms_of_entry(p, col, col);
+        for (range rows = {0, col}; rows.end < reach;) {
+            rows = (range){rows.end, min64(reach, rows.end + p->step)};
+            terms +=
+                (double)range_length(rows) * terms_of_entry(p, (rows.begin + rows.end) / 2, col);
+        }
+        products += (double)range_length(k) * terms;
     }
     return work_on(view_block(p->a, 0, 0, 1, 1), products, TILE_NATIVE);
 }
