@@ -137,6 +137,15 @@ void tl_read_back(job *j, void *to, void *from, int64_t bytes);
 /* Writes 2 sum ln |e(i,i)|, or the place of the first zero there, where the pointer is not NULL. */
 void tl_scan_envelope(job *j, const envelope *e, double *logdet, int *first_zero);
 
+/* wide_blocks.c, for a front whose plan has wide blocks. */
+
+/* The memory that takes the place of its band. */
+int64_t tl_wide_blocks_bytes(const front *f);
+/* What it holds of the block column that has this column. */
+envelope tl_front_at_block(const front *f, int64_t col);
+/* tl_front_pbtrf for columns before the tip. */
+void tl_factor_in_wide_block(const front *f, range cols);
+
 /* steps.c, for a panel j and the rows r below it. */
 
 /* Clears the info, and loads the tip, which every panel updates. */

@@ -34,7 +34,8 @@ static footprint of_pbtrf(const pbtrf_args *p) {
     return (footprint){
         "pbtrf",
         {span_of(tl_pbtrf_block(p, rows, p->cols)), tl_pbtrf_border(p, p->cols), of_info(p->info)},
-        {span_of(tl_pbtrf_block(p, rows, p->earlier)), tl_pbtrf_border(p, p->earlier)}};
+        {span_of(tl_pbtrf_block(p, rows, p->earlier)), tl_pbtrf_border(p, p->earlier),
+         p->after[PART_DIAGONAL], p->after[PART_BELOW], p->after[PART_BORDER]}};
 }
 
 static footprint of_pivoted(const pivoted_args *p) {
@@ -62,8 +63,8 @@ static footprint of_gather(const gather_args *work) {
     return uses;
 }
 
-/* A batch shows only its first matrix, and residues only their first plane. PBTRF leaves out the
- * stored arrays, in which no other task of a job touches its columns. */
+/* A batch shows only its first matrix, and residues only their first plane. PBTRF leaves out
+ * what it writes in the stored arrays, since no later task of a job touches that. */
 footprint tl_footprint(const task *t) {
     switch (t->kernel) {
     case KERNEL_COPY:

@@ -103,7 +103,8 @@ typedef struct {
  * `earlier` that reach them. `info` is as for POTRF.
  *
  * Both views start in the first of the earlier columns, and `a` in its diagonal entry. The lines of
- * `a` overlap. Only its pattern has memory of its own, with zeros for 2 `step` entries past that.
+ * `a` may overlap. Only its pattern has memory of its own, with zeros for 2 `step` entries past
+ * that.
  */
 typedef struct {
     view a, border;
@@ -114,10 +115,11 @@ typedef struct {
     /* If set, the columns come from these arrays and return to them, and `a` and `border` only get
      * a copy. The task then writes the zeros itself. */
     stored_envelope stored;
+    view after[PART_TIP]; /* what earlier tasks may still be writing in those arrays */
 } pbtrf_args;
 
-/* The `step` that a device needs. Its `cols` start a multiple of this past the first of the pattern
- * or of the tip, and `earlier` a multiple of 16. */
+/* The `step` that a device needs. Where the lines of `a` overlap, `cols` start a multiple of this
+ * past the first of the pattern or of the tip, and `earlier` a multiple of 16. */
 enum { PBTRF_STEP = 128 };
 
 /* The most rows that `step` columns reach. */

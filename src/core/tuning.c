@@ -27,6 +27,9 @@ const tuning tl_hopper_tuning = {
     /* Bands and blocks */
     .widest_front_panel           = 8192,    /* fewer launches of PBTRF / workspace */
     .shortest_tall_front          = 3072,    /* rows of an inverse's panel: no events / copies under work */
+    .narrowest_wide_block         = 3328,    /* PBTRF's short chain     / cuBLAS's products */
+    .narrowest_wide_z_block       = 1792,    /* the same in double complex, whose tiles are smaller */
+    .wide_block_panel             = 2048,    /* larger products         / more of the work in them */
 
     /* One kernel against a sequence of panels: no launches, but slower products */
     .largest_single_panel         = 8192,    /* in place */

@@ -13,7 +13,9 @@ typedef struct {
 
     int64_t tile_of_small, largest_small, tile_of_medium, largest_medium, tile_of_large, wide_tile,
         smallest_wide_distributed, smallest_wide_shared, largest_wide_in_core, pivoted_panel,
-        widest_front_panel, shortest_tall_front, trial_panel, smallest_realigned;
+        trial_panel, smallest_realigned;
+    int64_t widest_front_panel, shortest_tall_front, narrowest_wide_block, narrowest_wide_z_block,
+        wide_block_panel;
     int64_t largest_single_panel, largest_single_z_panel, largest_single_copy,
         largest_single_pinned_copy, wide_last_panel, emulated_last_panel, emulated_last_tf32_panel,
         solve_few_columns, solve_some_columns, solve_tall_tile, solve_many_columns,

@@ -62,6 +62,7 @@ typedef struct {
  * block may have. */
 typedef struct {
     int64_t width, capacity, chunk, step;
+    bool wide_blocks; /* the front holds two block columns, and not a band */
 } front_plan;
 
 /* How a job runs. It depends on nothing but the problem and the memory allowed, so results repeat

@@ -51,6 +51,29 @@ TEST_IN_ROUNDS(so_does_a_factor_of_many_panels, 8 * (is_on_gpu() ? 12 : 10), 16)
     assert_sparse_works(r);
 }
 
+/* Blocks that take several panels, in a device array. A GPU's last two rounds are wide enough for
+ * that by default, or else for its sums to be cut. */
+enum { SMALL_WIDE_ROUNDS = 16 };
+
+static int wide_rounds(void) {
+    return SMALL_WIDE_ROUNDS + 2 * is_on_gpu();
+}
+
+static sparse_recipe draw_wide_blocks(uint64_t *seed, int round) {
+    require_devices();
+    sparse_recipe r = random_wide_blocks(seed, round);
+    set("TILE_NB", round < SMALL_WIDE_ROUNDS ? "128" : round % 2 ? "1280" : "auto");
+    if (round >= SMALL_WIDE_ROUNDS)
+        r.shape = sparse_shaped((sparse){round % 2 ? ELEMENT_S : ELEMENT_Z, r.shape.layout, 'L',
+                                         .blocks = 2, .nb = round % 2 ? 1401 : 1801, .m = 6},
+                                1);
+    return r;
+}
+
+TEST_IN_ROUNDS(so_does_a_factor_of_wide_blocks, wide_rounds(), 19) {
+    assert_sparse_works(draw_wide_blocks(seed, round));
+}
+
 TEST_IN_ROUNDS(the_smallest_shapes_work_too, 12 * ALL_FORMS, 2) {
     sparse_recipe r = draw_recipe(seed, round, 0);
     r.shape.n = draw(seed, 0, 4);
@@ -124,10 +147,7 @@ TEST_IN_ROUNDS(the_workspace_does_not_grow_with_the_order, 16, 6) {
     assert_int_equal(workspace_for(r, 900), bytes);
 }
 
-TEST_IN_ROUNDS(a_bad_pivot_has_its_place_and_leaves_a_leading_factor, 96, 7) {
-    sparse_recipe r = draw_for(round % 3 ? SPARSE_FACTOR : SPARSE_FACTOR_AND_SOLVE, seed, round,
-                               round % 4 ? 120 : 500);
-    r.async = tested_backend() && round % 5 == 0;
+static void assert_finds_bad_pivot(sparse_recipe r, uint64_t *seed) {
     const int64_t n = r.shape.n, bad = draw(seed, 0, n - 1);
     const dense a = within(&r.shape, generated(DOMINANT, r.shape.type, n, *seed)),
                 l = cholesky_of(a);
@@ -141,6 +161,17 @@ TEST_IN_ROUNDS(a_bad_pivot_has_its_place_and_leaves_a_leading_factor, 96, 7) {
     assert_true(distance(block_of(fetched_sparse(&f, &f.placed.a), 0, 0, bad, bad), leading) <=
                 32 * unit_roundoff(r.shape.type) * size_of(leading));
     assert_true(r.async || distance(fetched_columns(&f), f.b) == 0);
+}
+
+TEST_IN_ROUNDS(a_bad_pivot_has_its_place_and_leaves_a_leading_factor, 96, 7) {
+    sparse_recipe r = draw_for(round % 3 ? SPARSE_FACTOR : SPARSE_FACTOR_AND_SOLVE, seed, round,
+                               round % 4 ? 120 : 500);
+    r.async = tested_backend() && round % 5 == 0;
+    assert_finds_bad_pivot(r, seed);
+}
+
+TEST_IN_ROUNDS(so_has_one_in_a_wide_block, SMALL_WIDE_ROUNDS, 20) {
+    assert_finds_bad_pivot(draw_wide_blocks(seed, round), seed);
 }
 
 TEST_IN_ROUNDS(a_singular_factor_is_not_inverted, 32, 8) {
@@ -251,10 +282,9 @@ static dense result_of(sparse_recipe r, sparse_routine which, dense a, sparse_fi
                : fetched_sparse(f, which == SPARSE_ADJOINT ? &f->placed.gradient : &f->placed.a);
 }
 
-TEST_IN_ROUNDS(an_ill_conditioned_factor_has_the_error_of_lapack, 24, 17) {
-    const sparse_recipe r = draw_for(SPARSE_FACTOR, seed, round, round % 3 ? 450 : 100);
+static void assert_error_of_lapack(sparse_recipe r, uint64_t *seed, bool scales_rows) {
     const element type = r.shape.type;
-    const dense a = ill_conditioned(&r.shape, seed, round % 5 == 0);
+    const dense a = ill_conditioned(&r.shape, seed, scales_rows);
     sparse_fixture f;
     const dense l = result_of(r, SPARSE_FACTOR, a, &f);
     const view factor = array_of(type, a);
@@ -262,6 +292,15 @@ TEST_IN_ROUNDS(an_ill_conditioned_factor_has_the_error_of_lapack, 24, 17) {
         FOR_TYPE(type, LAPACKE_, potrf_work, LAPACK_COL_MAJOR, 'L', (int)a.rows, NARROW(factor)));
     assert_true(backward_error(type, l, a, a) <=
                 4 * fmax(4, backward_error(type, dense_from(factor, true), a, a)));
+}
+
+TEST_IN_ROUNDS(an_ill_conditioned_factor_has_the_error_of_lapack, 24, 17) {
+    assert_error_of_lapack(draw_for(SPARSE_FACTOR, seed, round, round % 3 ? 450 : 100), seed,
+                           round % 5 == 0);
+}
+
+TEST_IN_ROUNDS(so_has_one_of_wide_blocks, wide_rounds(), 21) {
+    assert_error_of_lapack(draw_wide_blocks(seed, round), seed, round % 5 == 0);
 }
 
 TEST_IN_ROUNDS(so_have_its_solve_and_its_inverse, 32, 11) {

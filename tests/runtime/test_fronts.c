@@ -8,14 +8,7 @@ static void start_afresh(void) {
     assert_int_equal(tile_context_release(NULL), 0);
 }
 
-TEST_IN_ROUNDS(no_race_under_delays, 32 * SPARSE_ROUTINES, 1) {
-    sparse_recipe r = random_sparse_recipe(seed, round, round % 3 ? 60 : 4);
-    const int64_t times = sparse_factors(r.routine) ? 12 : 3; /* its panels are wider */
-    r.shape.n *= times;
-    r.shape.blocks *= times;
-    r.shape = sparse_shaped(r.shape, draw(seed, 0, 1));
-    r.async = draw(seed, 0, 3) == 0;
-    set_number("TILE_NB", draw(seed, 4, 20));
+static void assert_no_race(sparse_recipe r, uint64_t *seed) {
     const sparse_fixture f = sparse_fixture_create(r);
     watch((mischief){.delay_seed = *seed, .refuse_pinning = draw(seed, 0, 5) == 0});
     const int status = run_sparse(&f.placed);
@@ -24,6 +17,22 @@ TEST_IN_ROUNDS(no_race_under_delays, 32 * SPARSE_ROUTINES, 1) {
     assert_int_equal(observed().races + observed().violations + unfinished_accesses(), 0);
     assert_sparse_right(&f);
     start_afresh();
+}
+
+TEST_IN_ROUNDS(no_race_under_delays, 32 * SPARSE_ROUTINES, 1) {
+    sparse_recipe r = random_sparse_recipe(seed, round, round % 3 ? 60 : 4);
+    const int64_t times = sparse_factors(r.routine) ? 12 : 3; /* its panels are wider */
+    r.shape.n *= times;
+    r.shape.blocks *= times;
+    r.shape = sparse_shaped(r.shape, draw(seed, 0, 1));
+    r.async = draw(seed, 0, 3) == 0;
+    set_number("TILE_NB", draw(seed, 4, 20));
+    assert_no_race(r, seed);
+}
+
+TEST_IN_ROUNDS(nor_in_a_factor_of_wide_blocks, 16, 3) {
+    set("TILE_NB", "128");
+    assert_no_race(random_wide_blocks(seed, round), seed);
 }
 
 /* Returns how many back-end calls the run made. `bad` is a pivot that is made negative, or 0. */

@@ -10,7 +10,7 @@ front_plan tl_front_plan_of_host(const envelope *e, front_kind kind) {
     const int64_t step = max64(NARROWEST_HOST_FRONT, min64(WIDEST_HOST_FRONT, wanted));
     const int64_t height = tl_front_height(p, step);
     const int64_t width = kind == FRONT_OF_FACTOR ? round_up(height, step) : step;
-    return (front_plan){width, FRONT_HEIGHTS * height, width, step};
+    return (front_plan){width, FRONT_HEIGHTS * height, width, .step = step};
 }
 
 static bool is_hosts_band(const job *j, const envelope *e) {

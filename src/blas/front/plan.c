@@ -15,9 +15,20 @@ static int64_t columns_in_slot(const job *j, const envelope *e) {
     return (j->slot_bytes - (int64_t)sizeof(int)) / tl_column_bytes(e);
 }
 
+/* Whether a factorization's blocks are wide enough for BLAS's products. With TILE_NB they are if
+ * they take several panels. A host array would gain nothing, since its copies set the time. */
+static bool has_wide_blocks(const job *j, const envelope *e) {
+    const tuning *t = j->tuning;
+    const int64_t narrowest = j->settings->nb != AUTOMATIC ? max64(j->settings->nb, PBTRF_STEP) + 1
+                              : e->type == ELEMENT_Z       ? t->narrowest_wide_z_block
+                                                           : t->narrowest_wide_block;
+    return is_on_device(e->place) && e->pattern.block >= narrowest;
+}
+
 /* A host array's next panel is loaded while this one waits in the slots to be stored. */
 static int64_t width_of_factor(const job *j, const envelope *e) {
-    const int64_t widest = j->tuning->widest_front_panel;
+    const int64_t widest =
+        has_wide_blocks(j, e) ? j->tuning->wide_block_panel : j->tuning->widest_front_panel;
     return tl_is_staged(j, e) ? min64(widest, (SLOTS - 1) * columns_in_slot(j, e)) : widest;
 }
 
@@ -56,11 +67,15 @@ static front_plan front_for(const job *j, const problem *q, int64_t width, bool 
     const int64_t height = tl_front_height(&e->pattern, factors ? 1 : width);
     if (factors && width < pattern_order(&e->pattern))
         width = max64(PBTRF_STEP, round_down(width, PBTRF_STEP));
+    if (factors && has_wide_blocks(j, e))
+        return (front_plan){min64(width, round_up(e->pattern.block, PBTRF_STEP)),
+                            .step = PBTRF_STEP, .wide_blocks = true};
     const int64_t pieces = tl_is_staged(j, e) ? ceil_div(width, columns_in_slot(j, e)) : 1;
     const int64_t capacity = factors ? height + LINE_STEP + (roomy ? FACTOR_PANELS : 1) * width
                              : roomy ? FRONT_HEIGHTS * height
                                      : height + 2 * width;
-    return (front_plan){width, capacity, ceil_div(width, pieces), factors ? PBTRF_STEP : width};
+    return (front_plan){width, capacity, ceil_div(width, pieces),
+                        .step = factors ? PBTRF_STEP : width};
 }
 
 static int64_t attempt(job *j, const problem *q, int64_t wanted, bool roomy, int64_t budget) {

@@ -32,7 +32,8 @@ static int64_t lay_out(front *f, char *block) {
     const int64_t lines = f->plan.capacity + (row_major ? height : 0);
     arena memory = {block, 0};
     f->ld = round_up(height + (f->kind == FRONT_OF_HERMITIAN ? height : f->plan.step), LINE_STEP);
-    f->band = arena_bytes(&memory, lines * (f->ld + 1) * size);
+    f->band = arena_bytes(&memory, f->plan.wide_blocks ? tl_wide_blocks_bytes(f)
+                                                       : lines * (f->ld + 1) * size);
     const view border = arena_matrix(
         &memory, (view){NULL, p->border, f->plan.capacity, 1, f->dense.type, row_major, false});
     f->border = border.data;
@@ -58,10 +59,12 @@ void tl_open_front(front *f, job *j, const envelope *e, front_kind kind) {
 }
 
 /* Wide blocks are cut into even pieces, and narrow ones go several to a panel. A factorization's
- * panels take no notice of them. */
+ * panels take no notice of them, unless its plan has wide blocks. */
 static range columns_around(const front *f, int64_t col) {
     const pattern *p = &f->dense.pattern;
-    const bool in_tip = col >= p->n, by_blocks = p->block && !in_tip && f->kind != FRONT_OF_FACTOR;
+    const bool in_tip = col >= p->n;
+    const bool by_blocks =
+        p->block && !in_tip && (f->kind != FRONT_OF_FACTOR || f->plan.wide_blocks);
     int64_t width = f->plan.width;
     const bool in_block = by_blocks && p->block > width;
     const range whole = in_tip     ? (range){p->n, pattern_order(p)}
@@ -122,6 +125,10 @@ static view lines_of(const front *f, range cols) {
 void tl_slide_front(front *f, range cols, range kept) {
     const pattern *p = &f->dense.pattern;
     const int64_t before = f->first, capacity = f->plan.capacity;
+    if (f->plan.wide_blocks && cols.begin < p->n) {
+        f->dense = tl_front_at_block(f, cols.begin);
+        return;
+    }
     if (cols.begin >= p->n || (cols.begin >= before && cols.end <= before + capacity))
         return;
     const bool keeps = range_length(kept) > 0, forwards = cols.begin >= before;

@@ -31,6 +31,10 @@ range tl_columns_reaching(const front *f, const front_panel *p) {
 }
 
 void tl_front_pbtrf(front *f, const front_panel *p) {
+    if (f->plan.wide_blocks && tl_is_direct_panel(f, p)) {
+        tl_factor_in_wide_block(f, p->cols);
+        return;
+    }
     const range earlier = tl_columns_reaching(f, p), all = {earlier.begin, p->cols.end};
     pbtrf_args work = {block(f, (range){all.begin, p->below[0].end}, all),
                        block(f, p->below[1], all),
@@ -46,7 +50,7 @@ void tl_front_pbtrf(front *f, const front_panel *p) {
 
 void tl_update_tip(front *f, const front_panel *p) {
     const range border = p->below[1], rows = {max64(border.begin, f->resumed), border.end};
-    submit(f, QUEUE_BULK,
+    submit(f, QUEUE_DIAGONAL,
            &(task){KERNEL_GRAM, .gram = {block(f, rows, rows), block(f, rows, p->cols), -1, 1}});
 }
 
