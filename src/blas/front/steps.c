@@ -1,6 +1,7 @@
 /* The arithmetic on a front, and the queues that it goes in. */
 #include "blas/front.h"
 
+#include "blas/blocking.h"
 #include "blas/tile.h"
 #include "core/arena.h"
 
@@ -50,8 +51,11 @@ void tl_front_pbtrf(front *f, const front_panel *p) {
 
 void tl_update_tip(front *f, const front_panel *p) {
     const range border = p->below[1], rows = {max64(border.begin, f->resumed), border.end};
-    submit(f, QUEUE_DIAGONAL,
-           &(task){KERNEL_GRAM, .gram = {block(f, rows, rows), block(f, rows, p->cols), -1, 1}});
+    for (range k = {0, p->cols.begin}; k.end < p->cols.end;) {
+        k = (range){k.end, tl_end_of_sum((range){k.end, p->cols.end}, FIRST_SUM)};
+        submit(f, QUEUE_DIAGONAL,
+               &(task){KERNEL_GRAM, .gram = {block(f, rows, rows), block(f, rows, k), -1, 1}});
+    }
 }
 
 void tl_front_hemm(const front *z, const front *l, const front_panel *p, bool overwrite) {
