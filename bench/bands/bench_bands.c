@@ -162,6 +162,9 @@ static void measure(const char *name, sparse shape, bool on_device) {
         const problem of_peer = on_device ? open_problem(&m, false) : p;
         time_routines(&of_peer, run_sparse_peer, 2, theirs);
     } else if (on_device) {
+        /* A long call is timed only once, so this one makes the handles and loads the kernels. */
+        restore(&p);
+        factor_by_cusolver_loop(&p.placed.a);
         time_routines(&p, run_cusolver, 2, theirs);
         theirs[1] = 0;
     }
